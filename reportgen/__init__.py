@@ -1,0 +1,54 @@
+"""One self-contained HTML or PDF audit from fitted tabular models and held-out data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from reportgen.errors import InputError, NotApplicable
+
+if TYPE_CHECKING:
+    from reportgen.analyses.base import Analysis
+    from reportgen.archive.changes import Diff, diff
+    from reportgen.archive.reading import load
+    from reportgen.archive.verification import verify
+    from reportgen.checks.base import Check
+    from reportgen.pipeline import audit
+    from reportgen.record import Finding
+    from reportgen.report import Report
+
+__version__ = "0.1.0"
+__all__ = [
+    "Analysis",
+    "Check",
+    "Diff",
+    "Finding",
+    "InputError",
+    "NotApplicable",
+    "Report",
+    "audit",
+    "diff",
+    "load",
+    "verify",
+]
+
+# These load on first use, so that `reportgen --help` imports no numeric library.
+_HOMES = {
+    "Analysis": "analyses.base",
+    "Check": "checks.base",
+    "Diff": "archive.changes",
+    "Finding": "record",
+    "Report": "report",
+    "audit": "pipeline",
+    "diff": "archive.changes",
+    "load": "archive.reading",
+    "verify": "archive.verification",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reportgen' has no attribute {name!r}")
+    return getattr(import_module(f"reportgen.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

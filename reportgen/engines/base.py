@@ -1,0 +1,85 @@
+"""The questions that an analysis may ask of a model.
+
+Rows are float64 matrices with one column for each of the subject's features. Every answer ends in an axis of
+outputs: one for regression and for two classes, and one for each class otherwise.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from reportgen.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A model behind the subject's rows. It can be pickled with cloudpickle, to travel to a worker."""
+
+    label: str
+    estimator: Any
+    """The model as its library knows it: a pipeline, a booster, a function."""
+    columns: tuple[int, ...]
+    """The subject's features that it reads, in its own order."""
+    levels: tuple[int, ...]
+    """For each of the subject's features, the number of levels; 0 unless it is categorical."""
+    to_input: Callable[[Floats], Any]
+    """From rows to the table or array that `estimator` takes."""
+    call: Callable[[Any], Floats]
+    """From that input to predictions on the report's scale, shaped (rows, outputs)."""
+    classes: tuple[int, ...] = ()
+    """For a classifier, the position of each output among the estimator's own classes."""
+
+    def __call__(self, rows: Floats) -> Floats:
+        return self.call(self.to_input(rows))
+
+
+class Change(NamedTuple):
+    """Alternative values to write into some columns of each row."""
+
+    columns: tuple[int, ...]
+    values: Floats
+    """Shaped (alternatives, columns) where all rows get the same ones, else (rows, alternatives, columns)."""
+
+
+class Shapley(NamedTuple):
+    values: Floats
+    """Shaped (rows, players, outputs). They sum to the prediction less the background's mean prediction."""
+    errors: Floats | None
+    """The standard errors of sampled values; None where the values are exact."""
+
+
+class Engine(ABC):
+    name: str
+    """As the report prints it."""
+    note: str = ""
+    """Why a faster engine gave way, if one did."""
+
+    @abstractmethod
+    def predict(self, rows: Floats) -> Floats:
+        """Shaped (rows, outputs)."""
+
+    @abstractmethod
+    def vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
+        """For each change in turn, the predictions under it, shaped (rows, alternatives, outputs)."""
+
+    def average(self, rows: Floats, weights: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
+        """For each change in turn, the weighted mean of `vary` over the rows, shaped (alternatives, outputs).
+
+        All rows get the same alternatives.
+        """
+        shares = weights / weights.sum()
+        for predictions in self.vary(rows, changes):
+            yield (predictions * shares[:, None, None]).sum(axis=0)
+
+    @abstractmethod
+    def shapley(
+        self, rows: Floats, background: Floats, weights: Floats, players: Sequence[tuple[int, ...]], seed: int
+    ) -> Shapley:
+        """Interventional Shapley values of `rows` against the weighted background.
+
+        A player is a set of columns that join together, and every column belongs to one. An engine that must
+        sample draws its orders from `seed`, so that all models see the same.
+        """

@@ -1,0 +1,22 @@
+"""The two ways in which reportgen declines to go on."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user supplied cannot be used. The message names the cause and the way out."""
+
+
+class NotApplicable(Exception):
+    """An analysis or a check has nothing to work on. The message is the reason that the report prints."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name closest to `name`, or else lists the choices."""
+    choices = list(known)
+    by_folded = {choice.casefold(): choice for choice in choices}
+    if close := difflib.get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    shown = ", ".join(map(repr, choices[:20]))
+    return f"Choose from {shown}{f' and {len(choices) - 20} more' if len(choices) > 20 else ''}."

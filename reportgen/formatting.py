@@ -1,0 +1,53 @@
+"""Numbers and lists as a reader should see them, in findings and in the document alike."""
+
+import math
+from collections.abc import Iterable
+
+UNDEFINED = "undefined"
+
+
+def decimals_for(magnitude: float, digits: int) -> int:
+    """The decimal places that show `digits` significant digits of `magnitude`; negative to round to tens and up."""
+    if not math.isfinite(magnitude) or magnitude == 0:
+        return 0
+    return min(12, digits - 1 - math.floor(math.log10(abs(magnitude))))
+
+
+def fixed(value: float, decimals: int, *, signed: bool = False) -> str:
+    """`value` to that many places, with thousands marks, a true minus sign and no negative zero."""
+    if not math.isfinite(value):
+        return UNDEFINED
+    rounded = round(float(value), decimals)
+    sign = "−" if rounded < 0 else "+" if signed and rounded > 0 else ""
+    return f"{sign}{abs(rounded):,.{max(decimals, 0)}f}"
+
+
+def number(value: float, digits: int = 3) -> str:
+    """`value` to `digits` significant digits. Whole digits are never rounded away, nor zeros added."""
+    text = fixed(value, max(decimals_for(value, digits), 0))
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def percent(share: float) -> str:
+    """A share in per cent that never rounds to none or to all unless it is."""
+    if not math.isfinite(share):
+        return UNDEFINED
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    near_an_end = 0 < abs(share) < 0.0095 or 0.9905 < share < 1
+    return f"{fixed(100 * share, int(near_an_end))}%"
+
+
+def count(amount: float, noun: str, plural: str | None = None) -> str:
+    """Such as "1 row" or "5,404 rows"."""
+    return f"{fixed(amount, 0)} {noun if amount == 1 else plural or noun + 's'}"
+
+
+def listing(names: Iterable[str], most: int = 6) -> str:
+    """Such as "a, b and c", ending in "and 4 more" past `most` names."""
+    parts = list(names)
+    if len(parts) > most:
+        parts = [*parts[: most - 1], f"{len(parts) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -1,0 +1,162 @@
+"""The record: everything that an audit found, as plain data. Every output is a function of it alone."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import msgspec
+import pandas as pd
+
+from reportgen.errors import NotApplicable
+from reportgen.settings import Settings
+
+FORMAT = 1
+
+Tables = dict[str, pd.DataFrame]
+Severity = Literal["note", "warning", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("note", "warning", "critical")
+FeatureKind = Literal["numeric", "date", "categorical"]
+
+# How the `level` column of a table shows a gap, and levels with too few rows to be named.
+MISSING = "(missing)"
+POOLED = "(rare levels)"
+
+
+class Part(msgspec.Struct, frozen=True, kw_only=True):
+    """A piece of the record."""
+
+
+class Source(Part, frozen=True, kw_only=True):
+    """One thing that the audit read."""
+
+    role: Literal["model", "data", "train"]
+    label: str | None = None
+    """The model's label."""
+    name: str | None = None
+    """The file's name without its folder; None for an object in memory."""
+    sha256: str
+    rows: int | None = None
+    """Rows that were audited."""
+    left_out: int = 0
+    """Rows that were not, for want of a target or a weight above zero."""
+
+
+class Provenance(Part, frozen=True, kw_only=True):
+    date: str
+    """When the audit ran: ISO 8601, in UTC."""
+    versions: dict[str, str]
+    """Of reportgen, Python and the libraries that had a part in the result."""
+    sources: tuple[Source, ...]
+
+
+class TaskInfo(Part, frozen=True, kw_only=True):
+    kind: Literal["regression", "binary", "multiclass"]
+    target: str
+    transform: str | None = None
+    classes: tuple[str, ...] = ()
+    """With two classes, the positive one is last."""
+    headline: str
+    """The metric by which the verdict ranks the models."""
+
+    @property
+    def positive(self) -> str | None:
+        return self.classes[1] if self.kind == "binary" else None
+
+
+class FeatureInfo(Part, frozen=True, kw_only=True):
+    name: str
+    kind: FeatureKind
+
+
+class ModelInfo(Part, frozen=True, kw_only=True):
+    label: str
+    family: str
+    """The final estimator's class name, "function" or "scores"."""
+    steps: tuple[str, ...] = ()
+    """Wrappers and pipeline steps, from the outside in."""
+    parameters: dict[str, str] = {}
+    """The main parameters, as text."""
+    features: tuple[str, ...] = ()
+    cutoff: float | None = None
+    """With two classes, a row is positive from this probability up."""
+    engine: str | None = None
+    """None for a model known only by its scores."""
+    notes: tuple[str, ...] = ()
+    """What a reader should know about how the model was read and run."""
+    saved_under: dict[str, tuple[str, str]] = {}
+    """For each library whose version differs: the version that saved the model, and the one that ran it."""
+    instability: float = 0.0
+    """The largest gap between two scorings of the same rows, in standard deviations of the predictions."""
+
+
+class Finding(Part, frozen=True, kw_only=True):
+    code: str
+    severity: Severity
+    headline: str
+    """The fact in one line, for the first page."""
+    message: str
+    """The evidence, and what it means for the reader."""
+    advice: str = ""
+    models: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    value: float | None = None
+    limit: float | None = None
+    evidence: str | None = None
+    """The analysis whose section shows the evidence."""
+    weakens: tuple[str, ...] = ()
+    """The analyses whose figures of these features and models need this finding as a caveat."""
+    accepted: str | None = None
+    """The owner's written reason for accepting it."""
+
+
+class CheckOutcome(Part, frozen=True, kw_only=True):
+    code: str
+    condition: str
+    """What makes the check fire, in words."""
+    status: Literal["passed", "fired", "skipped", "failed"]
+    value: float | None = None
+    limit: float | None = None
+    reason: str = ""
+    """Why it was skipped, or how it failed."""
+
+
+class GateOutcome(Part, frozen=True, kw_only=True):
+    requirement: str
+    status: Literal["passed", "failed", "unjudged"]
+    detail: str
+
+
+class AnalysisOutcome(Part, frozen=True, kw_only=True):
+    name: str
+    status: Literal["shown", "hidden", "skipped", "failed"]
+    """A hidden analysis was not asked for, and ran because another needed it."""
+    reason: str = ""
+    tables: tuple[str, ...] = ()
+
+
+class Record(Part, frozen=True, kw_only=True):
+    provenance: Provenance
+    settings: Settings
+    task: TaskInfo
+    features: tuple[FeatureInfo, ...]
+    models: tuple[ModelInfo, ...]
+    notes: tuple[str, ...] = ()
+    """What reading the data changed or left out."""
+    analyses: tuple[AnalysisOutcome, ...]
+    tables: Tables
+    findings: tuple[Finding, ...] = ()
+    """Worst first."""
+    checks: tuple[CheckOutcome, ...] = ()
+    gates: tuple[GateOutcome, ...] = ()
+
+    def shows(self, analysis: str) -> bool:
+        return any(outcome.name == analysis and outcome.status == "shown" for outcome in self.analyses)
+
+    def tables_of(self, analysis: str) -> Tables:
+        """The tables of an analysis that ran. For one that did not, NotApplicable gives the reason."""
+        outcome = next(outcome for outcome in self.analyses if outcome.name == analysis)
+        if outcome.status == "failed":
+            raise NotApplicable(f"Needs the {analysis} analysis, which failed.")
+        if outcome.status == "skipped":
+            raise NotApplicable(outcome.reason)
+        return {name: self.tables[name] for name in outcome.tables}

@@ -1,0 +1,83 @@
+"""A statistic together with each row's influence on it, from which any interval follows in one pass."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """To first order, `value` misses the truth by the sum of `influence`. An undefined statistic is NaN.
+
+    Estimates from the same rows combine by arithmetic, and the result stays paired.
+    """
+
+    value: float
+    influence: Floats
+    floor: float = -math.inf
+    ceiling: float = math.inf
+    trials: float | None = None
+    """For a share between 0 and 1, the number of cases that it rests on."""
+    is_root: bool = False
+    """The statistic is the square root of a mean, and takes the root of that mean's interval."""
+
+    def __add__(self, other: Estimate) -> Estimate:
+        return Estimate(self.value + other.value, self.influence + other.influence)
+
+    def __sub__(self, other: Estimate) -> Estimate:
+        return Estimate(self.value - other.value, self.influence - other.influence)
+
+    def __truediv__(self, other: Estimate) -> Estimate:
+        if other.value == 0:
+            return undefined(len(self.influence))
+        ratio = self.value / other.value
+        return Estimate(ratio, (self.influence - ratio * other.influence) / other.value)
+
+    def complement(self) -> Estimate:
+        """One minus the statistic."""
+        return Estimate(1 - self.value, -self.influence, 1 - self.ceiling, 1 - self.floor, self.trials)
+
+    def root(self) -> Estimate:
+        root = math.sqrt(self.value)
+        return Estimate(root, self.influence / (2 * root) if root else self.influence, floor=0, is_root=True)
+
+
+def undefined(rows: int) -> Estimate:
+    return Estimate(math.nan, np.zeros(rows))
+
+
+def mean(values: Floats, weights: Floats, *, floor: float = -math.inf) -> Estimate:
+    total = weights.sum()
+    if total == 0:
+        return undefined(len(values))
+    value = float(weights @ values / total)
+    influence = values - value
+    influence *= weights
+    influence /= total
+    return Estimate(value, influence, floor)
+
+
+def share(hits: Floats, weights: Floats) -> Estimate:
+    """The weighted share of rows that are hits. Rows of weight 0 are outside the base."""
+    return replace(mean(hits, weights, floor=0), ceiling=1, trials=effective_rows(weights))
+
+
+def average(estimates: Sequence[Estimate]) -> Estimate:
+    """The plain mean of estimates of one kind."""
+    first = estimates[0]
+    trials = None if first.trials is None else min(each.trials or 0 for each in estimates)
+    value = sum(each.value for each in estimates) / len(estimates)
+    influence = sum((each.influence for each in estimates[1:]), first.influence) / len(estimates)
+    return replace(first, value=value, influence=influence, trials=trials)
+
+
+def effective_rows(weights: Floats) -> float:
+    """Kish's count: how many equally weighted rows would be as informative."""
+    squares = weights @ weights
+    return float(weights.sum() ** 2 / squares) if squares else 0.0

@@ -1,0 +1,66 @@
+"""Measures of accuracy, each as an estimate. Definitions follow scikit-learn's; an undefined one is NaN."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.stats.estimates import Estimate, effective_rows, mean, share, undefined
+from reportgen.stats.quantiles import Distribution
+
+SMALLEST_PROBABILITY = float(np.finfo(float).eps)
+
+
+def r2(observed: Floats, predicted: Floats, weights: Floats) -> Estimate:
+    if observed.min() == observed.max():
+        return undefined(len(observed))
+    spread = mean((observed - np.average(observed, weights=weights)) ** 2, weights)
+    return replace(mean((observed - predicted) ** 2, weights) / spread, floor=0).complement()
+
+
+def percentage_error(observed: Floats, predicted: Floats, weights: Floats) -> Estimate:
+    if (observed == 0).any():
+        return undefined(len(observed))
+    return mean(np.abs(1 - predicted / observed), weights, floor=0)
+
+
+def median(values: Floats, weights: Floats) -> Estimate:
+    """The influence needs the density at the median, which comes from quantiles at Hall and Sheather's distance."""
+    reach = min(0.97 * effective_rows(weights) ** (-1 / 3), 0.5)
+    least, low, middle, high, most = Distribution(values, weights).quantiles([0, 0.5 - reach, 0.5, 0.5 + reach, 1])
+    side = mean(np.sign(values - middle) / 2, weights)
+    return Estimate(float(middle), side.influence * (high - low) / (2 * reach), least, most)
+
+
+def surprise(probability: Floats) -> Floats:
+    """Each row's log loss, from the probability given to its true class."""
+    return -np.log(np.clip(probability, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
+
+
+def auc(is_positive: Floats, scores: Floats, weights: Floats) -> Estimate:
+    """The chance that a positive row outscores a negative one; ties count half. The influence is DeLong's."""
+    positive = weights * is_positive
+    negative = weights - positive
+    positives, negatives = positive.sum(), negative.sum()
+    if positives == 0 or negatives == 0:
+        return undefined(len(scores))
+    _, rank = np.unique(scores, return_inverse=True)
+    positive_at, negative_at = np.bincount(rank, positive) / positives, np.bincount(rank, negative) / negatives
+    beats = np.cumsum(negative_at) - negative_at / 2
+    beaten = 1 - np.cumsum(positive_at) + positive_at / 2
+    value = float(np.clip(positive_at @ beats, 0, 1))
+    influence = positive * ((beats - value) / positives)[rank] + negative * ((beaten - value) / negatives)[rank]
+    return Estimate(value, influence, 0, 1, trials=min(effective_rows(positive), effective_rows(negative)))
+
+
+def precision(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:
+    return share(is_positive, weights * called)
+
+
+def recall(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:
+    return share(called, weights * is_positive)
+
+
+def f1(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:
+    """A hit counts twice in the base, a miss and a false alarm once each."""
+    return share(is_positive * called, weights * (is_positive + called))

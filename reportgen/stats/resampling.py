@@ -1,0 +1,96 @@
+"""Intervals by the studentised bootstrap of influences, at a cost that does not grow with the rows."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Flags, Floats, Ints
+from reportgen.stats.estimates import Estimate
+
+RESAMPLES = 2000
+MOST_BLOCKS = 1000
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Resampler:
+    """One set of resamples of a table's rows, shared by every statistic so that differences are paired.
+
+    Rows of one unit (an id) stay together. Units are dealt at random into blocks, and the blocks are resampled.
+    """
+
+    def __init__(self, units: Ints, rng: np.random.Generator, most_blocks: int = MOST_BLOCKS) -> None:
+        present = np.bincount(units) > 0
+        found = int(present.sum())
+        self.size = min(found, most_blocks)
+        dealt = np.zeros(len(present), dtype=np.int32)
+        dealt[present] = rng.permutation(found) % self.size
+        self.blocks: Ints = dealt[units]
+        self._seed = rng.integers(2**63)
+
+    def pool(self, estimate: Estimate, rows: Ints | Flags | None = None) -> Estimate:
+        """The estimate with its influence summed by block. `rows` says which rows it came from, if not all.
+
+        Pooled estimates combine by arithmetic even when they come from different rows.
+        """
+        blocks = self.blocks if rows is None else self.blocks[rows]
+        return replace(estimate, influence=np.bincount(blocks, estimate.influence, self.size).astype(float))
+
+    def summarise(self, estimate: Estimate, rows: Ints | Flags | None = None) -> Interval:
+        """The 95% interval of an estimate that is not yet pooled."""
+        return self.interval(self.pool(estimate, rows))
+
+    def interval(self, pooled: Estimate, level: float = 0.95) -> Interval:
+        value = pooled.value
+        if math.isnan(value) or self.size < 2:
+            return Interval(value, math.nan, math.nan)
+        if pooled.is_root:
+            _, low, high = self.interval(Estimate(value**2, 2 * value * pooled.influence, floor=0), level)
+            return Interval(value, math.sqrt(low), math.sqrt(high))
+        error = self.standard_error(pooled)
+        if pooled.trials is not None:
+            return _wilson(value, error, pooled.trials, level)
+        if error <= 1e-13 * abs(value):
+            return Interval(value, value, value)
+        below, above = np.quantile(self._studentised(pooled.influence / error), [(1 - level) / 2, (1 + level) / 2])
+        low, high = value - max(above, 0) * error, value - min(below, 0) * error
+        return Interval(value, float(max(low, pooled.floor)), float(min(high, pooled.ceiling)))
+
+    def standard_error(self, pooled: Estimate) -> float:
+        return math.sqrt(pooled.influence @ pooled.influence)
+
+    def _studentised(self, influence: Floats) -> Floats:
+        """Each resample's error in units of its own standard error. `influence` has length 1."""
+        columns = np.stack([influence, influence**2, influence != 0]).astype(np.float32)
+        shift, squares, drawn = (columns @ self._counts).astype(float)
+        variance = squares - shift**2 / np.maximum(drawn, 1)
+        # A resample that misses the few rows which carry all the spread would otherwise give an endless interval.
+        return shift / np.sqrt(np.maximum(variance, 1 / 9))
+
+    @cached_property
+    def _counts(self) -> Floats:
+        """How often each block (down) is drawn in each resample (across)."""
+        draws = np.random.default_rng(self._seed).integers(self.size, size=(self.size, RESAMPLES), dtype=np.int32)
+        cells = (draws * RESAMPLES + np.arange(RESAMPLES)).ravel()
+        return np.bincount(cells, minlength=self.size * RESAMPLES).astype(np.float32).reshape(self.size, RESAMPLES)
+
+
+def _wilson(value: float, error: float, trials: float, level: float) -> Interval:
+    """Wilson's interval, on the number of independent trials that would give this standard error.
+
+    A bootstrap cannot leave 0% or 100%, so it is too sure of shares near either end.
+    """
+    if error > 1e-12 and 0 < value < 1:
+        trials = value * (1 - value) / error**2
+    pull = NormalDist().inv_cdf((1 + level) / 2) ** 2 / trials
+    centre = (value + pull / 2) / (1 + pull)
+    half = math.sqrt(max(pull * value * (1 - value) + pull**2 / 4, 0)) / (1 + pull)
+    return Interval(value, max(min(centre - half, value), 0), min(max(centre + half, value), 1))

@@ -1,0 +1,189 @@
+"""The thing under audit, with every difference between libraries and files already settled.
+
+Rows are one float64 matrix with a column for each feature. A number is itself, a date is days since 1970, a level
+is its position in `Feature.levels`, and a gap is NaN. Only a model's predictor turns rows back into a table.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.engines.base import Engine
+from reportgen.errors import InputError, NotApplicable, suggest
+from reportgen.record import MISSING, POOLED, FeatureKind, ModelInfo, Source
+from reportgen.settings import Settings
+from reportgen.stats.resampling import Resampler
+from reportgen.stats.sampling import draw_rows
+from reportgen.tasks import Scored, Task
+
+FEWEST_ROWS = 5
+"""A level, bin or cell with fewer rows could point to a person, and is pooled or withheld."""
+
+
+def stream(seed: int, name: str) -> np.random.Generator:
+    """A random stream for one purpose, so that skipping one analysis leaves the others' numbers alone."""
+    return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    kind: FeatureKind
+    levels: tuple[str, ...] = ()
+    """The text of each level in the test rows, the training rows or the user's grid."""
+    named: frozenset[int] = frozenset()
+    """The levels that may be shown: those with enough test rows, and those that the user named."""
+    whole: bool = False
+    """The column holds only whole numbers or whole days, so no other value may be written into it."""
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind == "categorical"
+
+    def level(self, value: float) -> str | None:
+        """What the `level` column of a table shows for a value; None for a number."""
+        if np.isnan(value):
+            return MISSING
+        if self.is_categorical:
+            return self.levels[int(value)] if int(value) in self.named else POOLED
+        if self.kind == "date":
+            moment = np.datetime64(round(value * 86_400), "s")
+            return str(moment).removesuffix("T00:00:00").replace("T", " ")
+        return None
+
+    def cells(self, values: Floats) -> dict[str, Any]:
+        """The `value` and `level` columns of a table. A date has both, its days since 1970 and its text."""
+        numbers = np.full(len(values), np.nan) if self.is_categorical else np.asarray(values, dtype=float)
+        return {"value": numbers, "level": np.array([self.level(value) for value in values], dtype=object)}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that stand for a whole split when taken with their weights."""
+
+    indices: Ints
+    rows: Floats
+    target: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The test rows or the training rows. Every row has a target and a weight above zero."""
+
+    name: Literal["test", "train"]
+    rows: Floats
+    """In column-major order."""
+    target: Floats
+    weights: Floats
+    positions: Ints
+    """Where each row stood in the user's table, from 0, counting the rows that were left out."""
+    predictions: dict[str, Floats]
+    """By model label. A model known only by its scores may have none for the training rows."""
+    ids: Ints | None = None
+    """Codes from 0 that the two splits share. Each row without an id has a code of its own."""
+    time: Floats | None = None
+    groups: dict[str, Floats] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @property
+    def units(self) -> Ints:
+        """Rows of one unit are not independent, and are resampled together."""
+        return np.arange(len(self)) if self.ids is None else self.ids
+
+    def scored(self, model: Model, indices: Ints | slice = slice(None)) -> Scored:
+        predictions = self.predictions[model.label]
+        return Scored(self.target[indices], predictions[indices], self.weights[indices], model.info.cutoff)
+
+
+@dataclass(frozen=True)
+class OwnImportance:
+    """What a model says of its own features, by column of the subject."""
+
+    measure: Literal["impurity", "gain", "coefficient"]
+    values: dict[int, float]
+    """A coefficient is per standard deviation of the feature, and signed where the feature has just one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    info: ModelInfo
+    columns: tuple[int, ...] = ()
+    """The subject's features that it reads."""
+    engine: Engine | None = None
+    """None for a model known only by its scores."""
+    own_importance: OwnImportance | None = None
+    fitted_levels: dict[int, frozenset[int]] = field(default_factory=dict)
+    """For the categorical columns where the model tells: which levels it was fitted on."""
+
+    @property
+    def label(self) -> str:
+        return self.info.label
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    task: Task
+    features: tuple[Feature, ...]
+    models: tuple[Model, ...]
+    test: Split
+    train: Split | None
+    settings: Settings
+    sources: tuple[Source, ...]
+    roles: dict[str, str]
+    """For each column of the test table: feature, target, weight, id, time, group, scores or unused.
+
+    A feature that has another role too is listed under that other role.
+    """
+    groups: tuple[Feature, ...] = ()
+    time: Feature | None = None
+    favourable: int | None = None
+    """The code of the class that people want to be given."""
+    cases: tuple[int, ...] = ()
+    """The test rows that the user asked to see explained, as indices into the split."""
+    grids: dict[int, Floats] = field(default_factory=dict)
+    """The user's own grids, by column."""
+    loss: Callable[..., float] | None = None
+    """The user's own loss for importance, where it is a function."""
+    notes: tuple[str, ...] = ()
+    """What reading the data changed or left out."""
+
+    def column(self, name: str) -> int:
+        """The position of a feature that the user named."""
+        if name not in self._columns:
+            raise InputError(f"{name!r} is not a feature of any model. {suggest(name, self._columns)}")
+        return self._columns[name]
+
+    def engines(self) -> dict[str, Engine]:
+        """The models that can be asked about new rows, by label."""
+        found = {model.label: model.engine for model in self.models if model.engine is not None}
+        if not found:
+            raise NotApplicable("Needs a model to question, and only scores were given; pass --model.")
+        return found
+
+    def sample(self, size: int, rng: np.random.Generator, split: Split | None = None) -> Sample:
+        """At most `size` test rows, or rows of `split`, with enough of a rare class."""
+        split = self.test if split is None else split
+        indices, weights = draw_rows(split.weights, size, rng, self.task.strata(split.target))
+        return Sample(indices, np.ascontiguousarray(split.rows[indices]), split.target[indices], weights)
+
+    @cached_property
+    def resampler(self) -> Resampler:
+        """The resamples of the test rows, which every analysis shares so that their intervals agree."""
+        return Resampler(self.test.units, stream(self.settings.seed, "resampling"))
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {feature.name: column for column, feature in enumerate(self.features)}
