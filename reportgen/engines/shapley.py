@@ -1,0 +1,149 @@
+"""Shapley values for any model, from its predictions along walks.
+
+A walk starts at a background row and takes the explained row's values one player at a time.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.engines.base import Shapley
+
+STEPS_AT_ONCE = 2**20
+FEWEST_ORDERS = 16
+"""A small background is walked from several times, since a standard error needs a spread."""
+
+
+class Walks(NamedTuple):
+    background: Floats
+    origins: Ints
+    """The background row at which each walk starts."""
+    turns: Ints
+    """Shaped (walks, players): how many players have joined before each one does."""
+    owners: Ints
+    """For each column, its player. It is arbitrary for a column that the model does not read."""
+
+
+Follow = Callable[[Floats, Walks], Floats]
+"""From rows and walks to the predictions at every step, shaped (rows, walks, players + 1, outputs)."""
+
+
+def owners_of(players: Sequence[tuple[int, ...]], columns: int) -> Ints:
+    """For each column, the position of its player."""
+    owners = np.zeros(columns, dtype=np.int64)
+    for position, player in enumerate(players):
+        owners[list(player)] = position
+    return owners
+
+
+def shapley_by_walks(
+    follow: Follow,
+    read: Sequence[int],
+    rows: Floats,
+    background: Floats,
+    weights: Floats,
+    players: Sequence[tuple[int, ...]],
+    seed: int,
+) -> Shapley:
+    """Exact values where they are cheap, and sampled ones otherwise. Players with no `read` column get zero."""
+    active = np.unique(owners_of(players, rows.shape[1])[list(read) or [0]])
+    owners = owners_of([players[position] for position in active], rows.shape[1])
+    shares = weights / weights.sum()
+
+    def among_all(found: Floats) -> Floats:
+        values = np.zeros((len(rows), len(players), found.shape[2]))
+        values[:, active] = found
+        return values
+
+    if _is_cheap(len(active), len(rows) * len(background)):
+        return Shapley(among_all(_exact(follow, rows, background, shares, owners, len(active))), None)
+    repeats = -(-FEWEST_ORDERS // len(background))
+    # Lots are drawn for every player, so that models which read different columns still share their orders.
+    lots = np.random.default_rng(seed).random((len(background) * repeats, len(players)))
+    turns = lots[:, active].argsort(axis=1).argsort(axis=1)
+    walks = Walks(background, np.arange(len(background)).repeat(repeats), turns, owners)
+    values, errors = _sampled(follow, rows, walks, shares[walks.origins] / repeats)
+    return Shapley(among_all(values), among_all(errors))
+
+
+def _is_cheap(players: int, pairs: int) -> bool:
+    return players <= 5 or (players <= 8 and pairs <= 5000) or pairs * 2**players <= 2**18
+
+
+def _pieces(count: int, cost: int) -> list[slice]:
+    size = max(1, STEPS_AT_ONCE // cost)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _exact(follow: Follow, rows: Floats, background: Floats, shares: Floats, owners: Ints, players: int) -> Floats:
+    orders = _covering_orders(players)
+    passed = np.pad(np.cumsum(1 << orders, axis=1), ((0, 0), (1, 0)))
+    coalitions, visits = np.unique(passed, return_index=True)
+    turns = orders.argsort(axis=1)
+
+    def worth(some: Floats, part: slice) -> Floats:
+        origins = np.arange(len(background))[part]
+        walks = Walks(background, origins.repeat(len(turns)), np.tile(turns, (len(origins), 1)), owners)
+        steps = follow(some, walks).reshape(len(some), len(origins), passed.size, -1)
+        return (steps[:, :, visits] * shares[part, None, None]).sum(axis=1)
+
+    parts = _pieces(len(background), passed.size)
+    worths = np.concatenate(
+        [sum(worth(rows[some], part) for part in parts) for some in _pieces(len(rows), len(background) * passed.size)]
+    )
+    values = []
+    for player in range(players):
+        without = coalitions[coalitions & (1 << player) == 0]
+        chances = np.array([1 / (players * comb(players - 1, others.bit_count())) for others in without.tolist()])
+        values.append(((worths[:, without | (1 << player)] - worths[:, without]) * chances[:, None]).sum(axis=1))
+    return np.stack(values, axis=1)
+
+
+def _covering_orders(players: int) -> Ints:
+    """The fewest orders that between them pass through every coalition.
+
+    These are Greene and Kleitman's symmetric chains: each coalition of half the players is read as brackets, with
+    a member closing the last open outsider, and the players left unpaired may join from left to right.
+    """
+    orders = []
+    for members in combinations(range(players), players // 2):
+        first, last, unpaired_members, outsiders = [], [], [], []
+        for player in range(players):
+            if player not in members:
+                outsiders.append(player)
+            elif outsiders:
+                first.append(player)
+                last.append(outsiders.pop())
+            else:
+                unpaired_members.append(player)
+        orders.append(first + unpaired_members + outsiders + last)
+    return np.array(orders)
+
+
+def _sampled(follow: Follow, rows: Floats, walks: Walks, shares: Floats) -> tuple[Floats, Floats]:
+    """Each walk and its reverse make one draw. The error is that of a weighted mean of independent draws.
+
+    The draws also differ by their background rows, so it overstates what the choice of orders alone can do.
+    """
+    draws, players = walks.turns.shape
+
+    def moments(some: Floats, part: slice) -> Floats:
+        turns = np.concatenate([walks.turns[part], players - 1 - walks.turns[part]])
+        steps = np.diff(follow(some, walks._replace(origins=np.tile(walks.origins[part], 2), turns=turns)), axis=2)
+        forth, back = np.split(steps[:, np.arange(len(turns))[:, None], turns], 2, axis=1)
+        share = shares[part, None, None]
+        gains = (forth + back) * (share / 2)
+        return np.stack([gains.sum(axis=1), (gains * share).sum(axis=1), (gains**2).sum(axis=1)])
+
+    parts = _pieces(draws, 2 * players)
+    means, crossed, squares = np.concatenate(
+        [sum(moments(rows[some], part) for part in parts) for some in _pieces(len(rows), 2 * players * draws)], axis=1
+    )
+    spread = squares - 2 * means * crossed + means**2 * (shares**2).sum()
+    return means, np.sqrt(np.maximum(spread, 0) * draws / (draws - 1))
