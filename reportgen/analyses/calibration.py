@@ -1,0 +1,72 @@
+"""Whether predictions can be taken at face value.
+
+reliability  model, predicted, observed, low, high (of observed), rows, share; means in bins of the prediction
+calibration  model, term (`slope`, `intercept`), value, low, high, size, p_value (against a slope of 1 or an intercept
+             of 0). The slope is that of the outcome on the prediction. The intercept is the shift that would make the
+             mean prediction right, and its size is that shift in RMSEs. For classes both are in log-odds.
+
+With more than two classes each table ends in `label`, and each class stands against the rest.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analyses.base import samples
+from reportgen.analyses.grids import cut
+from reportgen.arrays import Floats
+from reportgen.record import Tables
+from reportgen.stats import recalibration
+from reportgen.stats.estimates import mean, share
+from reportgen.stats.significance import p_value, score
+from reportgen.subject import Feature, Subject
+
+ROWS_PER_BIN = 30
+
+
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+    overview, task = subject.overview, subject.task
+    observed = task.observed(overview.target)
+    points, terms = [], []
+    for model, predictions in subject.test.predictions.items():
+        for output, label in enumerate(task.labels or [None]):
+            pair = observed[:, output], predictions[overview.indices, output]
+            points += [(model, *row, label) for row in _reliability(subject, *pair)]
+            terms += [(model, *row, label) for row in _terms(subject, *pair)]
+    tables = {
+        "reliability": pd.DataFrame(
+            points, columns=["model", "predicted", "observed", "low", "high", "rows", "share", "label"]
+        ),
+        "calibration": pd.DataFrame(
+            terms, columns=["model", "term", "value", "low", "high", "size", "p_value", "label"]
+        ),
+    }
+    tables = {name: table if task.labels else table.drop(columns="label") for name, table in tables.items()}
+    return tables | {"samples": samples("calibration", ("calibration", len(overview)))}
+
+
+def _reliability(subject: Subject, observed: Floats, predicted: Floats) -> Iterator[tuple[float, ...]]:
+    overview, average = subject.overview, share if subject.task.classes else mean
+    most = int(np.clip(len(overview) // ROWS_PER_BIN, 3, 10))
+    bins = cut(Feature("prediction", "numeric"), predicted, overview.weights, most)
+    for at in range(len(bins)):
+        rows = np.flatnonzero(bins.index == at)
+        interval = subject.resampler.summarise(average(observed[rows], overview.weights[rows]), overview.indices[rows])
+        yield bins.cells["value"][at], *interval, len(rows), bins.cells["share"][at]
+
+
+def _terms(subject: Subject, observed: Floats, predicted: Floats) -> Iterator[tuple[str | float, ...]]:
+    overview, resampler = subject.overview, subject.resampler
+    if subject.task.classes:
+        slope, intercept = recalibration.logistic(observed, predicted, overview.weights)
+        unit = 1.0
+    else:
+        slope, intercept = recalibration.linear(observed, predicted, overview.weights)
+        # Errors that are mere rounding are no yardstick for a shift.
+        unit = max(np.sqrt(np.average((observed - predicted) ** 2, weights=overview.weights)), 1e-4 * observed.std())
+    tests = 2 * len(subject.models) * subject.task.outputs
+    for term, estimate, ideal, scale in (("slope", slope, 1, 1), ("intercept", intercept, 0, unit or np.nan)):
+        pooled = resampler.pool(estimate, overview.indices)
+        chance = p_value(score(pooled.value - ideal, resampler.standard_error(pooled)), tests, resampler.size - 2)
+        yield term, *resampler.interval(pooled), pooled.value / scale, float(chance)

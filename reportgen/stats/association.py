@@ -1,0 +1,104 @@
+"""How closely columns of any kind go together, on the rows where both have a value."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Flags, Floats, Ints
+
+
+class Associations(NamedTuple):
+    """Symmetric matrices over the columns."""
+
+    value: Floats
+    """Spearman's correlation, Cramér's V or the correlation ratio; NaN where a column does not vary."""
+    freedom: Floats
+    scale: Floats
+    """Between independent columns, `rows * scale * value**2` is chi-square with `freedom` degrees."""
+
+
+def ranks(values: Floats, weights: Floats) -> Floats:
+    """Each value's place between 0 and 1, as if rows were repeated by their weights. Ties share; gaps stay."""
+    present = ~np.isnan(values)
+    _, position = np.unique(values[present], return_inverse=True)
+    totals = np.bincount(position, weights[present])
+    found = np.full(len(values), np.nan)
+    found[present] = ((totals.cumsum() - totals / 2) / totals.sum())[position]
+    return found
+
+
+def spearman(first: Floats, second: Floats, weights: Floats) -> float:
+    both = ~np.isnan(first + second)
+    ranked = np.column_stack([ranks(values[both], weights[both]) for values in (first, second)])
+    return float(_correlations(ranked - 0.5, weights[both])[0, 1])
+
+
+def associations(columns: Floats, is_categorical: Flags, weights: Floats) -> Associations:
+    """Levels are codes from 0. A numeric column is ranked once, so beside a gappy one `spearman` is more exact."""
+    width = len(is_categorical)
+    value, freedom, scale = np.full((width, width), np.nan), np.ones((width, width)), np.ones((width, width))
+    numeric, categorical = np.flatnonzero(~is_categorical), np.flatnonzero(is_categorical)
+    ranked = np.array([ranks(columns[:, column], weights) - 0.5 for column in numeric]).reshape(-1, len(weights)).T
+    value[np.ix_(numeric, numeric)] = _correlations(ranked, weights)
+
+    # A gap gets the code 0, whose counts are then dropped.
+    codes = {column: np.nan_to_num(columns[:, column] + 1).astype(np.intp) for column in categorical}
+    moments = _moments(columns[:, numeric], weights) if codes else np.empty(0)
+    for column, own in codes.items():
+        value[column, numeric] = value[numeric, column] = _correlation_ratios(own, moments)
+        freedom[column, numeric] = freedom[numeric, column] = max(own.max() - 1, 1)
+    for a, b in combinations(categorical, 2):
+        value[a, b], freedom[a, b], scale[a, b] = found = _cramers_v(codes[a], codes[b], weights)
+        value[b, a], freedom[b, a], scale[b, a] = found
+    return Associations(value, freedom, scale)
+
+
+def determination(feature: Floats, outcomes: Floats, steps: float = 0) -> float:
+    """The share of the outcomes' variance that a column explains, in whatever shape.
+
+    Once sorted by the column, neighbouring rows differ only by what it leaves unexplained (as in Chatterjee's
+    coefficient). The rows must come in random order. `steps` is the squared change that even a perfect sort leaves.
+    """
+    spread = 2 * len(feature) * outcomes.var(axis=0).sum()
+    changes = (np.diff(outcomes[np.argsort(feature, kind="stable")], axis=0) ** 2).sum()
+    return float(np.clip(1 - (changes - steps) / spread, 0, 1)) if spread > 0 else np.nan
+
+
+def _correlations(centred: Floats, weights: Floats) -> Floats:
+    present = (~np.isnan(centred)).astype(float)
+    values = np.nan_to_num(centred)
+    weighted = values.T * weights
+    total, sums, squares = (present.T * weights) @ present, weighted @ present, (weighted * values.T) @ present
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = squares - sums**2 / total
+        spread[spread <= 1e-12 * total] = np.nan
+        return np.clip((weighted @ values - sums * sums.T / total) / np.sqrt(spread * spread.T), -1, 1)
+
+
+def _moments(numbers: Floats, weights: Floats) -> Floats:
+    """Each row's weight, weighted value and weighted square, shaped (3, rows, columns)."""
+    present = ~np.isnan(numbers) * weights[:, None]
+    first = numbers[(present > 0).argmax(axis=0), np.arange(numbers.shape[1])]
+    shifted = np.nan_to_num(numbers - first)
+    return np.stack([present, present * shifted, present * shifted**2])
+
+
+def _correlation_ratios(codes: Ints, moments: Floats) -> Floats:
+    total, sums, squares = (codes == np.arange(1, codes.max() + 1)[:, None]).astype(float) @ moments
+    with np.errstate(divide="ignore", invalid="ignore"):
+        level = sums.sum(axis=0) ** 2 / total.sum(axis=0)
+        between, spread = np.nansum(sums**2 / total, axis=0) - level, squares.sum(axis=0) - level
+        is_defined = (spread > 1e-12 * level) & (np.count_nonzero(total, axis=0) > 1)
+        return np.where(is_defined, np.sqrt(np.clip(between / spread, 0, 1)), np.nan)
+
+
+def _cramers_v(first: Ints, second: Ints, weights: Floats) -> tuple[float, int, int]:
+    height, width = first.max() + 1, second.max() + 1
+    table = np.bincount(first * width + second, weights, height * width).reshape(height, width)[1:, 1:]
+    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    scale = min(table.shape) - 1
+    if scale < 1:
+        return np.nan, 1, 1
+    contingency = (table**2 / np.outer(table.sum(axis=1), table.sum(axis=0))).sum() - 1
+    return float(np.sqrt(np.clip(contingency / scale, 0, 1))), scale * (max(table.shape) - 1), scale

@@ -1,0 +1,137 @@
+"""Rules that hold in every row of a table: exact linear identities, and orderings of two columns.
+
+Candidates come from a sample, and each is then confirmed on all rows.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Floats
+
+SPARE_ROWS = 10
+"""Any n columns fit n rows exactly, so an identity must hold on this many rows more than it has terms."""
+TOLERANCE = 1e-5
+"""In standard deviations. It lets through the rounding of single precision."""
+LEAST_BROKEN = 0.01
+FEWEST_ON_EDGE = 5
+
+
+class Identity(NamedTuple):
+    """`column` equals `constant` plus each term's column times its coefficient."""
+
+    column: int
+    terms: dict[int, float]
+    constant: float
+    rows: int
+
+
+class Ordering(NamedTuple):
+    """`larger` is at least `smaller` plus `margin`."""
+
+    larger: int
+    smaller: int
+    margin: float
+    broken: float
+    """The share of rows that would break the rule if the two columns were independent."""
+    rows: int
+
+
+def searchable(sample: Floats, columns: Sequence[int]) -> list[int]:
+    """As many of the columns as leave enough complete rows to seek identities in, the fullest first."""
+    gaps = np.isnan(sample)
+    complete, kept = np.ones(len(sample), dtype=bool), list[int]()
+    for column in sorted(columns, key=lambda column: gaps[:, column].sum()):
+        if (remaining := complete & ~gaps[:, column]).sum() > 1.2 * len(kept) + SPARE_ROWS:
+            complete = remaining
+            kept.append(column)
+    return sorted(kept)
+
+
+def identities(table: Floats, sample: Floats, columns: Sequence[int]) -> Iterator[Identity]:
+    """Among `columns`, which `searchable` chose."""
+    numbers = sample[:, columns]
+    numbers = numbers[~np.isnan(numbers).any(axis=1)]
+    varying = np.flatnonzero(np.ptp(numbers, axis=0) > 0) if numbers.size else np.empty(0, dtype=int)
+    if len(varying) < 2:
+        return
+    # Eliminating a column leaves the others' residual variances on the diagonal, and their coefficients above it.
+    matrix, basis = np.corrcoef(numbers[:, varying].T), list[int]()
+    for at in range(len(varying)):
+        if matrix[at, at] > TOLERANCE**2:
+            pivot = matrix[at] / matrix[at, at]
+            matrix -= np.outer(matrix[:, at], pivot)
+            matrix[at] = pivot
+            basis.append(at)
+            continue
+        members = [columns[varying[each]] for each in [*basis, at] if each == at or abs(matrix[each, at]) > TOLERANCE]
+        if identity := _confirm_identity(table, members):
+            yield identity
+
+
+def orderings(table: Floats, sample: Floats, columns: Sequence[int], most: int) -> list[Ordering]:
+    """Those that independent columns would break most often, and too often for chance to explain."""
+    numbers, tests = sample[:2000, columns], len(columns) ** 2
+    marks = [np.sort(values[~np.isnan(values)]) for values in numbers.T]
+    candidates = []
+    for a, larger in enumerate(columns):
+        unbroken = np.flatnonzero(~(numbers[:50, [a]] < numbers[:50]).any(axis=0))
+        for b in unbroken[~(numbers[:, [a]] < numbers[:, unbroken]).any(axis=0)]:
+            if b != a and len(marks[a]) and len(marks[b]) and marks[a][0] < marks[b][-1]:
+                margin = _margin(numbers[:, a], numbers[:, b])
+                broken = np.searchsorted(marks[a], marks[b] + margin).mean() / len(marks[a])
+                candidates.append((-broken, larger, columns[b]))
+    found = [_confirm_ordering(table, *pair) for broken, *pair in sorted(candidates)[:most] if -broken >= LEAST_BROKEN]
+    return [each for each in found if each and each.broken * each.rows > math.log(1000 * tests)]
+
+
+def _complete(table: Floats, columns: list[int]) -> Floats:
+    values = table[:, columns]
+    return values[~np.isnan(values).any(axis=1)]
+
+
+def _confirm_identity(table: Floats, members: list[int]) -> Identity | None:
+    values = _complete(table, members)
+    # Columns that are nearly always zero can agree by luck in the few rows where they are not.
+    if (values != np.median(values[:1000], axis=0)).any(axis=1).sum() < len(members) + SPARE_ROWS:
+        return None
+    centre, spread = values.mean(axis=0), values.std(axis=0)
+    slack = 10 * TOLERANCE + 2e-7 * np.abs(values).max(axis=0) / spread
+    values -= centre
+    values /= spread
+    null = np.linalg.eigh(values.T @ values)[1][:, 0]
+    if np.abs(values @ null).max() > slack @ np.abs(null):
+        return None
+    # Solved for the column whose sign stands alone, the rule reads as a sum.
+    alone = [at for at, sign in enumerate(np.sign(null)) if (np.sign(null) == sign).sum() == 1]
+    left = alone[-1] if alone else len(members) - 1
+    coefficients = -(null / spread) / (null / spread)[left]
+    constant = -coefficients @ centre
+    terms = {
+        member: float(f"{c:.6g}")
+        for at, (member, c) in enumerate(zip(members, coefficients, strict=True))
+        if at != left
+    }
+    is_zero = abs(constant) <= slack[left] * spread[left]
+    return Identity(members[left], terms, 0.0 if is_zero else float(f"{constant:.6g}"), len(values))
+
+
+def _margin(larger: Floats, smaller: Floats) -> float:
+    """The least difference, if rows pile up against it as they do against a hard limit, and else 0."""
+    difference = larger - smaller
+    least = np.fmin.reduce(difference)
+    on_edge = difference == least
+    is_wall = on_edge.mean() >= LEAST_BROKEN and len(np.unique(smaller[on_edge])) >= FEWEST_ON_EDGE
+    return float(least) if is_wall else 0.0
+
+
+def _confirm_ordering(table: Floats, larger: int, smaller: int) -> Ordering | None:
+    above, below = _complete(table, [larger, smaller]).T
+    if not len(above) or (above < below).any() or np.ptp(above - below) == 0:
+        return None
+    margin, step = _margin(above, below), len(above) // 50_000 + 1
+    marks = np.sort(above[::step])
+    broken = np.searchsorted(marks, below[::step] + margin).mean() / len(marks)
+    return Ordering(larger, smaller, margin, float(broken), len(above))

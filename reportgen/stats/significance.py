@@ -1,0 +1,44 @@
+"""How often chance alone would give a result, allowing for the number of results that were looked at."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from reportgen.arrays import Floats, Ints
+from reportgen.stats.estimates import effective_rows
+
+
+def score(gap: ArrayLike, error: ArrayLike) -> Floats:
+    """A gap in standard errors. Without any error it is endless, or undefined if there is no gap either."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.divide(gap, error)
+
+
+def p_value(z: ArrayLike, tests: float = 1, freedom: ArrayLike | None = None) -> Floats:
+    """Two-sided, for a score that is one of `tests` (Bonferroni). An undefined score gives 1.
+
+    The score is standard normal, or Student's t where its standard error rests on `freedom` degrees.
+    """
+    tail = special.ndtr(-np.abs(z)) if freedom is None else special.stdtr(freedom, -np.abs(z))
+    return np.fmin(2 * tail * tests, 1)
+
+
+def chi_square_p_value(statistic: ArrayLike, freedom: ArrayLike, tests: float = 1) -> Floats:
+    return np.fmin(special.chdtrc(freedom, statistic) * tests, 1)
+
+
+def share_gap_score(first: ArrayLike, first_trials: ArrayLike, second: ArrayLike, second_trials: ArrayLike) -> Floats:
+    """The gap between two shares in standard errors.
+
+    The pooled error is too small where a small group has the rare outcome, and the unpooled one where it lacks it,
+    so the larger counts.
+    """
+    a, m, b, n = (np.asarray(each, dtype=float) for each in (first, first_trials, second, second_trials))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        both = (a * m + b * n) / (m + n)
+        return (a - b) / np.sqrt(np.maximum(both * (1 - both) * (1 / m + 1 / n), a * (1 - a) / m + b * (1 - b) / n))
+
+
+def independent_rows(weights: Floats, units: Ints) -> float:
+    """How many independent rows of equal weight these are worth, at the least."""
+    return effective_rows(np.bincount(units, weights))

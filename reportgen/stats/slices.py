@@ -1,0 +1,146 @@
+"""Searching the slices of a table, by one or two columns, for rows whose scores lean one way.
+
+A slice's z is its summed score over the root of ⅓ of its squared scores plus ⅔ of their expected squares. By Delyon's
+inequality that has tails no heavier than a normal's, however skewed the scores and however few the rows. This is what
+lets a plain correction for the number of slices keep noise out.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Flags, Floats, Ints
+from reportgen.stats.significance import p_value, score
+
+FEWEST_IN_SLICE = 15
+LARGEST_SHARE = 0.7
+PAIRED_COLUMNS = 20
+PER_SEARCH = 3
+STILL_APART = 3.5
+"""The z that a slice must keep once the slices before it are allowed for."""
+
+
+class Axis(NamedTuple):
+    """A column cut into cells, and the conditions on it, each a set of cells."""
+
+    cells: Ints
+    conditions: Flags
+    """Shaped (conditions, cells)."""
+    simple: Ints
+    """The conditions that are also tried in pairs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """One way in which a slice may stand out."""
+
+    scores: Floats
+    """For each row; their mean is 0 in any slice where nothing is amiss."""
+    variances: Floats
+    """What each score's variance would be, as far as it is known."""
+    effects: Floats
+    """A slice matters where their mean is 1 or more, or with `is_two_sided` −1 or less."""
+    weights: Floats
+    is_two_sided: bool
+
+    @cached_property
+    def terms(self) -> Floats:
+        """What each row adds to a slice's score, to its variance and to its effect."""
+        centred = self.scores - np.average(self.scores, weights=self.weights)
+        unexplained = max(np.average(centred**2 - self.variances, weights=self.weights), 0)
+        spread = (centred**2 + 2 * (self.variances + unexplained)) / 3
+        return np.stack([centred, self.weights * spread, self.effects]) * self.weights
+
+
+class Slice(NamedTuple):
+    p_value: float
+    signal: int
+    conditions: tuple[tuple[int, int], ...]
+    """Each an axis and one of its conditions."""
+    tests: float
+
+    def holds(self, axes: Sequence[Axis]) -> Flags:
+        return np.logical_and.reduce([axes[axis].conditions[at][axes[axis].cells] for axis, at in self.conditions])
+
+
+def search(axes: Sequence[Axis], signals: Sequence[Signal], significance: float) -> list[Slice]:
+    """The slices that matter and that chance does not explain, clearest first."""
+    weights = signals[0].weights
+    terms = np.concatenate([[np.ones(len(weights)), weights], *(signal.terms for signal in signals)])
+    two_sided = np.array([signal.is_two_sided for signal in signals])[:, None]
+    # Single conditions and pairs each get half of the allowance for error, although pairs are far more.
+    simple = np.array([len(axis.simple) for axis in axes], dtype=float)
+    singles, pairs = (
+        len(signals) * 2 * n
+        for n in (sum(len(axis.conditions) for axis in axes), (simple.sum() ** 2 - simple @ simple) / 2)
+    )
+
+    found, promise = [], []
+    for number, axis in enumerate(axes):
+        sums = _sums(terms, axis.cells, axis.conditions.shape[1]) @ axis.conditions.T
+        z, matters = _scores(sums, two_sided, len(weights))
+        promise.append(z.max(initial=0))
+        found += [
+            Slice(p, signal, ((number, at),), singles) for p, signal, at in _best(z * matters, singles, significance)
+        ]
+    for a, b in combinations(sorted(np.argsort(promise, kind="stable")[::-1][:PAIRED_COLUMNS].tolist()), 2):
+        first, second = (axes[each].conditions[axes[each].simple] for each in (a, b))
+        cells = _sums(terms, axes[a].cells * second.shape[1] + axes[b].cells, first.shape[1] * second.shape[1])
+        sums = (first @ cells.reshape(len(terms), first.shape[1], -1) @ second.T).reshape(len(terms), -1)
+        z, matters = _scores(sums, two_sided, len(weights))
+        for p, signal, at in _best(z * matters, pairs, significance):
+            conditions = (a, int(axes[a].simple[at // len(second)])), (b, int(axes[b].simple[at % len(second)]))
+            found.append(Slice(p, signal, conditions, pairs))
+    return sorted(found)
+
+
+def distinct(
+    candidates: Sequence[Slice], axes: Sequence[Axis], signals: Sequence[Signal], units: Ints, significance: float
+) -> Iterator[Slice]:
+    """The candidates that still stand out with rows of one unit counted together, and beside those before them."""
+    weights = signals[0].weights
+    remaining = np.array([signal.terms[0] for signal in signals])
+    for candidate in candidates:
+        rows = np.flatnonzero(candidate.holds(axes))
+        scores, spreads, _ = signals[candidate.signal].terms[:, rows]
+        error = np.sqrt(spreads.sum() * _clustering(scores, weights[rows], units[rows]))
+        chance = float(p_value(score(scores.sum(), error), candidate.tests))
+        if (
+            chance < significance
+            and remaining[candidate.signal, rows].sum() * np.sign(scores.sum()) >= STILL_APART * error
+        ):
+            remaining[:, rows] -= np.outer(remaining[:, rows].sum(axis=1), weights[rows] / weights[rows].sum())
+            yield candidate._replace(p_value=chance)
+
+
+def _sums(terms: Floats, cells: Ints, size: int) -> Floats:
+    return np.array([np.bincount(cells, term, size) for term in terms])
+
+
+def _scores(sums: Floats, two_sided: Flags, total_rows: int) -> tuple[Floats, Flags]:
+    """Each signal's z in each slice, 0 where the slice is too small or too large, and whether its effect matters."""
+    rows, weight, scores, spreads, effects = sums[0], sums[1], sums[2::3], sums[3::3], sums[4::3]
+    z = np.nan_to_num(score(scores, np.sqrt(spreads)), posinf=0, neginf=0)
+    sign = np.where(two_sided, np.sign(z), 1)
+    is_sized = (rows >= FEWEST_IN_SLICE) & (rows <= LARGEST_SHARE * total_rows)
+    return (sign * z * is_sized).clip(0).round(9), sign * effects >= weight
+
+
+def _best(z: Floats, tests: float, significance: float) -> Iterator[tuple[float, int, int]]:
+    for signal in np.flatnonzero(p_value(z.max(axis=1, initial=0), tests) < significance):
+        for at in np.argsort(-z[signal], kind="stable")[:PER_SEARCH]:
+            if (chance := float(p_value(z[signal, at], tests))) < significance:
+                yield chance, int(signal), int(at)
+
+
+def _clustering(scores: Floats, weights: Floats, units: Ints) -> float:
+    """How much the variance grows because rows of one unit err alike."""
+    around = scores - weights * scores.sum() / weights.sum()
+    _, unit = np.unique(units, return_inverse=True)
+    sums = np.bincount(unit, around)
+    # A few units cannot show their likeness, so each then counts as a single row.
+    return len(unit) / len(sums) if len(sums) < FEWEST_IN_SLICE else max(sums @ sums / (around @ around or 1), 1)
