@@ -1,4 +1,4 @@
-"""The two ways in which reportgen declines to go on."""
+"""What reportgen raises, and the wording that its messages share."""
 
 import difflib
 from collections.abc import Iterable
@@ -10,6 +10,16 @@ class InputError(ValueError):
 
 class NotApplicable(Exception):
     """An analysis or a check has nothing to work on. The message is the reason that the report prints."""
+
+
+class AuditIncomplete(UserWarning):
+    """An analysis or a check failed, and the report lacks it."""
+
+
+def describe(error: BaseException) -> str:
+    """An unexpected error in one short line."""
+    first_line = next(iter(str(error).strip().splitlines()), "")[:240]
+    return f"{type(error).__name__}: {first_line}".rstrip(": .") + "."
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

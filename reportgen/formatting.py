@@ -1,9 +1,11 @@
 """Numbers and lists as a reader should see them, in findings and in the document alike."""
 
 import math
+import re
 from collections.abc import Iterable
 
 UNDEFINED = "undefined"
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 def decimals_for(magnitude: float, digits: int) -> int:
@@ -51,3 +53,8 @@ def listing(names: Iterable[str], most: int = 6) -> str:
     if len(parts) > most:
         parts = [*parts[: most - 1], f"{len(parts) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that would break XML, drive a terminal or reverse a line."""
+    return _CONTROLS.sub(" ", text)

@@ -20,6 +20,10 @@ FeatureKind = Literal["numeric", "date", "categorical"]
 # How the `level` column of a table shows a gap, and levels with too few rows to be named.
 MISSING = "(missing)"
 POOLED = "(rare levels)"
+# In a wide table, the `feature` that stands for all the minor ones together.
+OTHERS = "(other features)"
+
+HIGHER_IS_BETTER = frozenset({"r2", "auc", "accuracy", "precision", "recall", "f1"})
 
 
 class Part(msgspec.Struct, frozen=True, kw_only=True):
@@ -160,3 +164,17 @@ class Record(Part, frozen=True, kw_only=True):
         if outcome.status == "skipped":
             raise NotApplicable(outcome.reason)
         return {name: self.tables[name] for name in outcome.tables}
+
+
+class Changes(Part, frozen=True, kw_only=True):
+    """What a diff found. The two records are without their tables."""
+
+    old: Record
+    new: Record
+    pairs: dict[str, str]
+    """For each model of the new record that has a counterpart, the old one's label."""
+    same_data: bool
+    same_task: bool
+    tables: Tables
+    findings: dict[Literal["new", "worse", "milder", "gone", "unchecked"], tuple[Finding, ...]]
+    fail_on: Severity | None = None

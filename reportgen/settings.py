@@ -1,8 +1,9 @@
 """Every choice that can change what a report says. The record keeps them all."""
 
 import datetime
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -131,12 +132,34 @@ class Settings(Section, frozen=True, kw_only=True):
     def sizes(self) -> Sizes:
         return EFFORTS[self.effort]
 
+    def flattened(self) -> dict[str, str]:
+        """Each setting as text under its dotted key. The author's words are not settings of any result."""
+        plain = {key: value for key, value in msgspec.to_builtins(self).items() if key != "about"}
+        return dict(_flatten(plain, ""))
+
+    def changed(self) -> dict[str, str]:
+        """The flattened settings that are not at their defaults."""
+        defaults = Settings().flattened()
+        return {key: text for key, text in self.flattened().items() if defaults.get(key) != text}
+
+
+def _flatten(table: dict[str, Any], place: str) -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{place}{key}.")
+        elif value not in (None, (), []):
+            yield place + key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
 
 def parse_settings(given: Mapping[str, Any]) -> Settings:
     """Settings from keywords or a TOML table. None stands for the default."""
     try:
         plain = msgspec.to_builtins({key: value for key, value in given.items() if value is not None}, enc_hook=_plain)
-        _refuse_unknown_keys(plain, inspect.type_info(Settings), "")
+        expected = inspect.type_info(Settings)
+        _refuse_unknown_keys(plain, expected, "")
+        for field in getattr(expected, "fields", ()):
+            if isinstance(field.type, inspect.VarTupleType) and isinstance(plain.get(field.name), str | int):
+                plain[field.name] = [plain[field.name]]  # One name serves for a list of one.
         return msgspec.convert(plain, Settings)
     except (msgspec.ValidationError, TypeError) as error:
         problem, _, place = str(error).partition(" - at `$.")

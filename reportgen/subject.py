@@ -17,14 +17,18 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Engine
 from reportgen.errors import InputError, NotApplicable, suggest
-from reportgen.record import MISSING, POOLED, FeatureKind, ModelInfo, Source
+from reportgen.record import HIGHER_IS_BETTER, MISSING, POOLED, FeatureKind, ModelInfo, Source
 from reportgen.settings import Settings
+from reportgen.stats.estimates import Estimate
+from reportgen.stats.quantiles import Distribution
 from reportgen.stats.resampling import Resampler
 from reportgen.stats.sampling import draw_rows
 from reportgen.tasks import Scored, Task
 
 FEWEST_ROWS = 5
 """A level, bin or cell with fewer rows could point to a person, and is pooled or withheld."""
+
+OVERVIEW_ROWS = 50_000
 
 
 def stream(seed: int, name: str) -> np.random.Generator:
@@ -183,6 +187,34 @@ class Subject:
     def resampler(self) -> Resampler:
         """The resamples of the test rows, which every analysis shares so that their intervals agree."""
         return Resampler(self.test.units, stream(self.settings.seed, "resampling"))
+
+    @cached_property
+    def estimates(self) -> dict[str, dict[str, Estimate]]:
+        """Every metric of every model on the test rows, pooled for the resampler."""
+        pool, metrics = self.resampler.pool, self.task.metrics
+        scored = {model.label: self.test.scored(model) for model in self.models}
+        return {label: {name: pool(metric(rows)) for name, metric in metrics.items()} for label, rows in scored.items()}
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """The models' labels, from the best headline metric to the worst."""
+        sign = -1 if self.task.headline in HIGHER_IS_BETTER else 1
+        return sorted(self.estimates, key=lambda label: sign * self.estimates[label][self.task.headline].value)
+
+    @cached_property
+    def overview(self) -> Sample:
+        """The rows from which grids and bins are cut: all of them, unless the table is very long."""
+        return self.sample(OVERVIEW_ROWS, stream(self.settings.seed, "overview"))
+
+    def distribution(self, column: int) -> Distribution:
+        """Of one feature, in the overview."""
+        if column not in self._distributions:
+            self._distributions[column] = Distribution(self.overview.rows[:, column], self.overview.weights)
+        return self._distributions[column]
+
+    @cached_property
+    def _distributions(self) -> dict[int, Distribution]:
+        return {}
 
     @cached_property
     def _columns(self) -> dict[str, int]:

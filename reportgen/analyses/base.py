@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from reportgen.arrays import Floats
+from reportgen.formatting import decimals_for
 from reportgen.record import Tables
 from reportgen.subject import Subject
 
@@ -17,7 +19,7 @@ class Analysis:
     """`run(subject, rng, earlier)` returns tidy tables, or raises NotApplicable with the reason.
 
     `earlier` holds the tables of the analyses named in `needs`, without those that were not applicable.
-    Where several analyses return a table of one name, the record holds their rows together.
+    Any analysis may add rows to the tables `samples` and `notes`; every other name belongs to one.
     """
 
     name: str
@@ -63,6 +65,11 @@ def samples(analysis: str, *used: tuple[str, int]) -> pd.DataFrame:
 def notes(analysis: str, sentences: Iterable[str]) -> pd.DataFrame:
     """Rows for the `notes` table: what the analysis left out and why, printed in its section."""
     return pd.DataFrame([(analysis, sentence) for sentence in sentences], columns=["analysis", "note"])
+
+
+def rounded(values: Floats, scale: float, digits: int = 4) -> Floats:
+    """Values that are only drawn, kept to `digits` significant digits of `scale` so that the file stays small."""
+    return np.round(values, decimals_for(scale, digits) if scale > 0 else 12) + 0.0
 
 
 def _text_as_objects(value: Any) -> type | None:

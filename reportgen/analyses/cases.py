@@ -1,0 +1,163 @@
+"""Single predictions, explained in several ways. `case` is a row's position or a composite's name.
+
+cases                    model, case, prediction, observed (real rows only), break_down_start, shapley_start (the
+                         mean predictions from which the two set out), surrogate_r2
+case_values              case, feature, value, level, quantile (where the value stands in its column)
+what_if                  model, case, feature, value, level, prediction
+what_if_quantiles        feature, value, quantile
+oscillations             model, case, feature, oscillation
+break_down               model, case, step, feature, contribution, cumulative
+break_down_interactions  model, case, step, feature, other, contribution, cumulative
+case_shapley             model, case, feature, contribution, error (0 where the values are exact)
+surrogate                model, case, feature, contribution
+"""
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analyses.base import OutputRows, Rows, notes, samples
+from reportgen.analyses.break_down import BreakDown
+from reportgen.analyses.grids import MOST_LEVELS, grid, typical
+from reportgen.analyses.leading import DETAILED, players, varying
+from reportgen.analyses.shapley import explain
+from reportgen.analyses.surrogate import Neighbourhood
+from reportgen.arrays import Floats
+from reportgen.engines.base import Change
+from reportgen.errors import NotApplicable
+from reportgen.formatting import count
+from reportgen.record import OTHERS, Tables
+from reportgen.subject import Sample, Subject
+
+Cases = dict[int | str, Floats]
+COMPOSITES = {"low": 0.1, "typical": 0.5, "high": 0.9}
+FEWEST_IN_COMPOSITE = 9
+
+
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+    engines = subject.engines()
+    cases = {int(subject.test.positions[at]): subject.test.rows[at] for at in subject.cases} or _composites(subject)
+    rows = np.array(list(cases.values()))
+    parties = players(subject, earlier)
+    columns = [subject.column(name) for name in parties if name != OTHERS]
+    sample = subject.sample(subject.settings.sizes.break_down_rows, rng)
+    background, shapley = explain(subject, rows, list(parties.values()), rng)
+    neighbourhoods = [Neighbourhood(subject, sample, row, columns, rng) for row in rows]
+    observed = subject.task.observed(subject.test.target[list(subject.cases)])
+
+    heads = ("model", "case", "prediction", "observed", "break_down_start", "shapley_start", "surrogate_r2")
+    summary = OutputRows(subject, *heads)
+    attributions = OutputRows(subject, "model", "case", "feature", "contribution", "error")
+    surrogate = OutputRows(subject, "model", "case", "feature", "contribution")
+    for label, engine in engines.items():
+        predictions, (values, errors) = engine.predict(rows), shapley[label]
+        everywhere = subject.test.predictions[label]
+        starts = {
+            "break_down_start": np.average(everywhere[sample.indices], axis=0, weights=sample.weights),
+            "shapley_start": np.average(everywhere[background.indices], axis=0, weights=background.weights),
+        }
+        for at, (case, near) in enumerate(zip(cases, neighbourhoods, strict=True)):
+            fit = near.fit(engine.predict(near.rows))
+            truth = observed[at] if subject.cases else np.full(subject.task.outputs, np.nan)
+            facts = {"prediction": predictions[at], "observed": truth, "surrogate_r2": fit.r2, **starts}
+            summary.add_outputs(facts, model=label, case=case)
+            error = np.zeros_like(values[at]) if errors is None else errors[at]
+            attributions.add_outputs(
+                {"contribution": values[at], "error": error}, model=label, case=case, feature=list(parties)
+            )
+            surrogate.add_outputs(
+                {"contribution": fit.contributions}, model=label, case=case, feature=list(parties)[: len(columns)]
+            )
+
+    minor = len(parties.get(OTHERS, ()))
+    return {
+        "cases": summary.table(),
+        "case_values": _case_values(subject, cases, columns),
+        **_what_if(subject, cases, varying(subject, earlier)[:DETAILED]),
+        **_break_downs(subject, sample, cases, parties),
+        "case_shapley": attributions.table(),
+        "surrogate": surrogate.table(),
+        "samples": samples("cases", ("break-down", len(sample)), ("the Shapley background", len(background))),
+        "notes": notes("cases", [f"The {count(minor, 'least important feature')} count as one."] if minor > 1 else []),
+    }
+
+
+def _composites(subject: Subject) -> Cases:
+    """Rows that belong to nobody: the typical values of the rows around a percentile of the mean prediction."""
+    overview = subject.overview
+    if len(overview) < FEWEST_IN_COMPOSITE:
+        raise NotApplicable(f"Needs {FEWEST_IN_COMPOSITE} test rows to blend into composites; name rows with --case.")
+    scores = sum(subject.test.predictions[label][overview.indices, -1] for label in subject.engines())
+    order = np.argsort(scores, kind="stable")
+    weights = overview.weights[order]
+    standing = (weights.cumsum() - weights / 2) / weights.sum()
+    cases: Cases = {}
+    for name, percentile in COMPOSITES.items():
+        distance = np.abs(standing - percentile)
+        near = order[distance <= max(0.025, np.sort(distance)[FEWEST_IN_COMPOSITE - 1])]
+        rows, carried = overview.rows[near], overview.weights[near]
+        cases[name] = np.array([typical(each, rows[:, at], carried) for at, each in enumerate(subject.features)])
+    return cases
+
+
+def _case_values(subject: Subject, cases: Cases, columns: list[int]) -> pd.DataFrame:
+    table = Rows("case", "feature", "value", "level", "quantile")
+    for case, row in cases.items():
+        for column in columns:
+            feature, value = subject.features[column], row[[column]]
+            cells = feature.cells(value)
+            if subject.cases and feature.is_categorical and not np.isnan(value[0]):
+                cells["level"] = feature.levels[int(value[0])]  # The user asked for this row, rare levels and all.
+            table.add(case=case, feature=feature.name, quantile=_standing(subject, column, value), **cells)
+    return table.table()
+
+
+def _standing(subject: Subject, column: int, values: Floats) -> Floats:
+    distribution = subject.distribution(column)
+    if subject.features[column].is_categorical or not len(distribution):
+        return np.full(len(values), np.nan)
+    return np.where(np.isnan(values), np.nan, distribution.share_below(values).round(4))
+
+
+def _what_if(subject: Subject, cases: Cases, columns: list[int]) -> Tables:
+    sizes = {True: MOST_LEVELS, False: subject.settings.sizes.grid_values}
+    grids = {column: grid(subject, column, sizes[subject.features[column].is_categorical]) for column in columns}
+    grids = {column: points for column, points in grids.items() if len(points)}
+    rows = np.array(list(cases.values()))
+    curves = OutputRows(subject, "model", "case", "feature", "value", "level", "prediction")
+    oscillations = OutputRows(subject, "model", "case", "feature", "oscillation")
+    for label, engine in subject.engines().items():
+        changes = [Change((column,), points[:, None]) for column, points in grids.items()]
+        unchanged, *answers = engine.vary(rows, [Change((0,), rows[:, None, :1]), *changes])
+        for (column, points), answer in zip(grids.items(), answers, strict=True):
+            feature = subject.features[column]
+            where = {"model": label, "feature": feature.name}
+            oscillations.add_outputs(
+                {"oscillation": np.abs(answer - unchanged).mean(axis=1)}, case=list(cases), **where
+            )
+            for case, curve in zip(cases, answer, strict=True):
+                curves.add_outputs({"prediction": curve}, case=case, **where, **feature.cells(points))
+    quantiles = Rows("feature", "value", "quantile")
+    for column, points in grids.items():
+        if not subject.features[column].is_categorical:
+            quantiles.add(
+                feature=subject.features[column].name, value=points, quantile=_standing(subject, column, points)
+            )
+    return {"what_if": curves.table(), "what_if_quantiles": quantiles.table(), "oscillations": oscillations.table()}
+
+
+def _break_downs(subject: Subject, sample: Sample, cases: Cases, parties: dict[str, tuple[int, ...]]) -> Tables:
+    plain = OutputRows(subject, "model", "case", "step", "feature", "contribution", "cumulative")
+    paired = OutputRows(subject, "model", "case", "step", "feature", "other", "contribution", "cumulative")
+    for label, engine in subject.engines().items():
+        for case, row in cases.items():
+            walker = BreakDown(engine, sample, row, parties)
+            for table, (features, running) in ((plain, walker.plain()), (paired, walker.with_interactions())):
+                table.add_outputs(
+                    {"contribution": np.diff(running, axis=0), "cumulative": running[1:]},
+                    model=label,
+                    case=case,
+                    step=np.arange(1, len(features) + 1),
+                    feature=[step[0] for step in features],
+                    other=np.array([step[1] if step[1:] else None for step in features], dtype=object),
+                )
+    return {"break_down": plain.table(), "break_down_interactions": paired.table()}

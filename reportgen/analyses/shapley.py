@@ -1,0 +1,98 @@
+"""Interventional Shapley values of many rows, kept only as summaries.
+
+shapley            model, feature, mean_absolute, error (the root mean square standard error of one value; 0 where
+                   the values are exact)
+shapley_bins       model, feature, value, level, start, end, rows, share, p10, mean, p90; by bin of the feature
+shapley_agreement  model, other, feature, gap (the mean absolute difference of two models' values), correlation
+"""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from reportgen.analyses.base import OutputRows, rounded, samples
+from reportgen.analyses.grids import cut
+from reportgen.analyses.leading import players
+from reportgen.arrays import Floats
+from reportgen.engines.base import Shapley
+from reportgen.record import OTHERS, Tables
+from reportgen.stats.quantiles import Distribution
+from reportgen.subject import Sample, Subject
+
+BINNED_FEATURES = 12
+BINS = 5
+
+
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+    subject.engines()
+    parties = players(subject, earlier)
+    sample = subject.sample(subject.settings.sizes.shapley_rows, rng)
+    background, found = explain(subject, sample.rows, list(parties.values()), rng)
+    shares = sample.weights / sample.weights.sum()
+    sizes = OutputRows(subject, "model", "feature", "mean_absolute", "error")
+    for label, (values, errors) in found.items():
+        error = np.zeros(values.shape[1:]) if errors is None else np.sqrt(np.tensordot(shares, errors**2, 1))
+        summary = {"mean_absolute": np.tensordot(shares, np.abs(values), 1), "error": error}
+        sizes.add_outputs(summary, model=label, feature=list(parties))
+    attributions = {label: each.values for label, each in found.items()}
+    return {
+        "shapley": sizes.table(),
+        "shapley_bins": _by_bin(subject, sample, list(parties), attributions),
+        "shapley_agreement": _agreement(subject, shares, list(parties), attributions),
+        "samples": samples("shapley", ("the rows explained", len(sample)), ("the background", len(background))),
+    }
+
+
+def explain(
+    subject: Subject, rows: Floats, parties: Sequence[tuple[int, ...]], rng: np.random.Generator
+) -> tuple[Sample, dict[str, Shapley]]:
+    """Each model's Shapley values for `rows`, against one background and with the same sampled orders."""
+    background = subject.sample(subject.settings.background or subject.settings.sizes.background_rows, rng)
+    seed = int(rng.integers(2**31))
+    # An engine wants every column to belong to a player, so those that no model reads ride with the last.
+    unread = set(range(len(subject.features))).difference(*parties)
+    everyone = [*parties[:-1], (*parties[-1], *sorted(unread))]
+    engines = subject.engines().items()
+    return background, {
+        label: each.shapley(rows, background.rows, background.weights, everyone, seed) for label, each in engines
+    }
+
+
+def _by_bin(subject: Subject, sample: Sample, names: list[str], attributions: dict[str, Floats]) -> pd.DataFrame:
+    heads = ("model", "feature", "value", "level", "start", "end", "rows", "share", "p10", "mean", "p90")
+    table = OutputRows(subject, *heads)
+    magnitude = sum(np.abs(values).mean(axis=(0, 2)) for values in attributions.values())
+    largest = [at for at in np.argsort(-np.asarray(magnitude), kind="stable") if names[at] != OTHERS]
+    for player in largest[:BINNED_FEATURES]:
+        column = subject.column(names[player])
+        bins = cut(subject.features[column], sample.rows[:, column], sample.weights, BINS)
+        members = [bins.index == at for at in range(len(bins))]
+        for label, values in attributions.items() if members else ():
+            own = values[:, player]
+            ends = np.array(
+                [
+                    [Distribution(output, sample.weights[rows]).quantiles([0.1, 0.9]) for output in own[rows].T]
+                    for rows in members
+                ]
+            )
+            summary = {"p10": ends[..., 0], "mean": bins.means(own), "p90": ends[..., 1]}
+            summary = {name: rounded(each, np.ptp(values)) for name, each in summary.items()}
+            table.add_outputs(summary, model=label, feature=names[player], **bins.cells)
+    return table.table()
+
+
+def _agreement(subject: Subject, shares: Floats, names: list[str], attributions: dict[str, Floats]) -> pd.DataFrame:
+    def mean(values: Floats) -> Floats:
+        return np.tensordot(shares, values, 1)
+
+    table = OutputRows(subject, "model", "other", "feature", "gap", "correlation")
+    for (label, ours), (other, theirs) in combinations(attributions.items(), 2):
+        first, second = ours - mean(ours), theirs - mean(theirs)
+        scale = np.sqrt(mean(first**2) * mean(second**2))
+        correlation = mean(first * second) / np.where(scale > 0, scale, np.nan)
+        gap = mean(np.abs(ours - theirs))
+        summary = {"gap": rounded(gap, gap.max()), "correlation": correlation.round(3)}
+        table.add_outputs(summary, model=label, other=other, feature=names)
+    return table.table()

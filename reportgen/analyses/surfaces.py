@@ -1,0 +1,58 @@
+"""The prediction over a grid of two features, with the regions that hold no data marked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen.analyses.base import OutputRows
+from reportgen.analyses.grids import grid, nearest
+from reportgen.arrays import Flags, Floats
+from reportgen.engines.base import Change
+from reportgen.subject import FEWEST_ROWS, Subject
+
+
+@dataclass(frozen=True)
+class Surface:
+    change: Change
+    cells: dict[str, Any]
+    """The columns of a table that say where each alternative lies."""
+
+
+def surface_rows(subject: Subject) -> OutputRows:
+    heads = ("model", "feature", "other", "value", "level", "other_value", "other_level", "empty", "prediction")
+    return OutputRows(subject, *heads)
+
+
+def surface(subject: Subject, pair: tuple[int, int]) -> Surface:
+    first, second = (subject.features[column] for column in pair)
+    axes = [_axis(subject, column) for column in pair]
+    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
+    cells = {"feature": first.name, "other": second.name, "empty": _empty(subject, pair, axes).ravel()}
+    cells |= first.cells(points[:, 0])
+    cells |= {f"other_{name}": values for name, values in second.cells(points[:, 1]).items()}
+    return Surface(Change(pair, points), cells)
+
+
+def has_axis(subject: Subject, column: int) -> bool:
+    return len(_axis(subject, column)) > 1
+
+
+def _axis(subject: Subject, column: int) -> Floats:
+    size = subject.settings.sizes.surface_values
+    points = grid(subject, column, size, gaps=subject.features[column].is_categorical)
+    return points[np.unique(np.linspace(0, len(points) - 1, min(len(points), size + 1)).round().astype(int))]
+
+
+def _empty(subject: Subject, pair: tuple[int, int], axes: list[Floats]) -> Flags:
+    """Whether too few rows lie near each cell. "Near" widens in a small table, which could not fill the grid."""
+    overview = subject.overview
+    places = [nearest(subject.features[at], overview.rows[:, at], axis) for at, axis in zip(pair, axes, strict=True)]
+    counts = np.zeros([len(axis) + 1 for axis in axes])
+    np.add.at(counts, tuple(places), 1)  # Rows off the grid land in the spare last row and column.
+    windows = []
+    for column, axis in zip(pair, axes, strict=True):
+        width = len(axis) * np.sqrt(3 * FEWEST_ROWS / len(overview))
+        reach = 0 if subject.features[column].is_categorical else round(width / 2)
+        windows.append(np.abs(np.subtract.outer(np.arange(len(axis)), np.arange(len(axis)))) <= reach)
+    return windows[0] @ counts[:-1, :-1] @ windows[1] < FEWEST_ROWS

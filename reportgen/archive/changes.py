@@ -1,0 +1,242 @@
+"""What changed between two reports.
+
+changed_inputs  item, old, new; files, models, settings and library versions that differ
+metrics         model, metric, old, old_low, old_high, new, new_low, new_high, change; on the test rows
+importance      model, feature, old, new, change; each as a share of the model's summed importance
+profile_shifts  model, feature, shift (the mean distance between the two curves), spread (of the new predictions)
+profiles        model, release (`old`, `new`), feature, value, level, prediction; for the curves that moved most
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from reportgen.archive.reading import load
+from reportgen.encoding import as_stored
+from reportgen.errors import InputError
+from reportgen.record import SEVERITIES, Changes, Finding, Record, Tables
+from reportgen.report import Place, Publishable, Report, blocking
+
+if TYPE_CHECKING:
+    from reportgen.render.document import Document
+
+DRAWN_PROFILES = 6
+
+
+class Diff(Publishable):
+    """The comparison of two reports, to be saved in any format."""
+
+    def __init__(self, changes: Changes, *, templates: Place | None = None, jobs: int | None = None) -> None:
+        super().__init__(templates=templates, jobs=jobs)
+        self.changes = changes
+
+    @cached_property
+    def tables(self) -> Tables:
+        return {name: table.copy() for name, table in self.changes.tables.items()}
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Those that are new or worse. `changes.findings` has the milder and the gone ones too."""
+        return [*self.changes.findings["new"], *self.changes.findings["worse"]]
+
+    @property
+    def exit_status(self) -> int:
+        """As the command's. Under `fail_on` it is 1 for a new or worse finding, and 2 if part of the new audit failed."""
+        if self.changes.fail_on and Report(self.changes.new).failures:
+            return 2
+        return int(bool(blocking(self.findings, self.changes.fail_on)))
+
+    def _compose(self) -> Document:
+        from reportgen.render.diff import compose
+
+        return compose(self.changes, self._templates, self._jobs)
+
+
+def diff(
+    old: Report | Place,
+    new: Report | Place,
+    *,
+    fail_on: Literal["warning", "critical"] | None = None,
+    templates: Place | None = None,
+    jobs: int | None = None,
+) -> Diff:
+    """Compare two reports, or the files that hold them. Models pair by label, or as the only model of each."""
+    if fail_on not in (None, "warning", "critical"):
+        raise InputError(f"fail_on cannot be {fail_on!r}. Choose 'warning' or 'critical'.")
+    before, after = (each.record if isinstance(each, Report) else load(each).record for each in (old, new))
+    pairs = _pairs(before, after)
+    same_task = before.task == after.task
+    comparable = pairs if same_task else {}
+    digests = [
+        [source.sha256 for source in each.provenance.sources if source.role == "data"] for each in (before, after)
+    ]
+    changes = Changes(
+        old=replace(before, tables={}),
+        new=replace(after, tables={}),
+        pairs=pairs,
+        same_data=digests[0] == digests[1] and before.settings.weight == after.settings.weight,
+        same_task=same_task,
+        tables={
+            "changed_inputs": _changed_inputs(before, after, pairs),
+            "metrics": _metrics(before, after, comparable),
+            "importance": _importance(before, after, pairs),
+            **_profiles(before, after, comparable),
+        },
+        findings=_findings(before, after, pairs),
+        fail_on=fail_on,
+    )
+    return Diff(as_stored(changes), templates=templates, jobs=jobs)
+
+
+def _pairs(old: Record, new: Record) -> dict[str, str]:
+    before, after = ([model.label for model in record.models] for record in (old, new))
+    if len(before) == len(after) == 1:
+        return {after[0]: before[0]}
+    return {label: label for label in after if label in before}
+
+
+def _changed_inputs(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame:
+    before, after = dict(_facts(old, {was: now for now, was in pairs.items()})), dict(_facts(new, {}))
+    rows = [(item, before.get(item), after.get(item)) for item in after | before if before.get(item) != after.get(item)]
+    for now, was in pairs.items():
+        used = [
+            next(model.features for model in record.models if model.label == label)
+            for record, label in ((old, was), (new, now))
+        ]
+        dropped, added = ([name for name in ours if name not in theirs] for ours, theirs in (used, used[::-1]))
+        if dropped or added:
+            rows.append((f"{now}: features dropped and added", ", ".join(dropped) or None, ", ".join(added) or None))
+    return pd.DataFrame(rows, columns=["item", "old", "new"])
+
+
+def _facts(record: Record, renamed: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for source in record.provenance.sources:
+        item = {"data": "test data", "train": "training data"}.get(
+            source.role
+        ) or f"model {renamed.get(source.label or '', source.label)}"
+        rows = "" if source.rows is None else f", {source.rows:,} rows"
+        yield item, f"{source.name or 'in memory'}{rows}, SHA-256 {source.sha256[:12]}"
+    for model in record.models:
+        label = renamed.get(model.label, model.label)
+        yield f"{label}: kind", " → ".join(model.steps) or model.family
+        yield from ((f"{label}: {name}", value) for name, value in model.parameters.items())
+    yield "classes", ", ".join(record.task.classes)
+    yield from ((f"setting {key}", text) for key, text in record.settings.flattened().items())
+    yield from ((f"{library} version", version) for library, version in record.provenance.versions.items())
+
+
+def _paired(
+    old: Record, new: Record, pairs: dict[str, str], name: str, columns: list[str], **wanted: str
+) -> list[pd.DataFrame]:
+    """One table of each record, for the paired models under their new labels. Both are empty if either lacks it."""
+    if name not in old.tables or name not in new.tables:
+        return [pd.DataFrame(columns=["model", *columns])] * 2
+    tables = []
+    for record, labels in ((old, {was: now for now, was in pairs.items()}), (new, {now: now for now in pairs})):
+        table = record.tables[name]
+        keep = table["model"].isin(labels)
+        for column, value in wanted.items():
+            keep &= table[column] == value
+        table = table[keep].assign(model=table["model"][keep].map(labels).astype(object))
+        tables.append(table[["model", *columns, *({"label"} & set(table))]])
+    return tables
+
+
+def _metrics(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame:
+    before, after = (
+        table.rename(columns={"value": side, "low": f"{side}_low", "high": f"{side}_high"})
+        for side, table in zip(
+            ("old", "new"),
+            _paired(old, new, pairs, "metrics", ["metric", "value", "low", "high"], split="test"),
+            strict=True,
+        )
+    )
+    table = before.merge(after, on=["model", "metric"])
+    return table.assign(change=table["new"] - table["old"])
+
+
+def _importance(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame:
+    shares = []
+    for side, table in zip(
+        ("old", "new"), _paired(old, new, pairs, "importance", ["feature", "difference"]), strict=True
+    ):
+        gains = table["difference"].astype(float).clip(lower=0)
+        shares.append(
+            table[["model", "feature"]].assign(**{side: gains / gains.groupby(table["model"]).transform("sum")})
+        )
+    both = set(shares[0]["model"]) & set(shares[1]["model"])
+    table = shares[0].merge(shares[1], how="outer", on=["model", "feature"]).fillna({"old": 0, "new": 0})
+    table = table[table["model"].isin(both)].assign(change=lambda rows: rows["new"] - rows["old"])
+    return table.sort_values("change", key=np.abs, ascending=False, kind="stable", ignore_index=True)
+
+
+def _profiles(old: Record, new: Record, pairs: dict[str, str]) -> Tables:
+    columns = ["feature", "value", "level", "prediction"]
+    before, after = _paired(old, new, pairs, "profiles", columns, kind="partial")
+    keys = ["model", "feature", *({"label"} & set(after))]
+    curves: list[dict[Any, pd.DataFrame]] = [dict(iter(table.groupby(keys))) for table in (before, after)]
+    shapes = new.tables.get("profile_shapes")
+    spreads = {} if shapes is None or after.empty else shapes.set_index(keys)["spread"].to_dict()
+    rows = [(*key, _shift(curves[0][key], curve), spreads[key]) for key, curve in curves[1].items() if key in curves[0]]
+    shifts = (
+        pd.DataFrame(rows, columns=[*keys, "shift", "spread"])
+        .dropna()
+        .sort_values("shift", ascending=False, kind="stable")
+    )
+    moved = (
+        shifts[shifts["shift"] > 1e-9 * shifts["spread"]]
+        .drop_duplicates(["model", "feature"])
+        .groupby("model")
+        .head(DRAWN_PROFILES)
+    )
+    drawn = [
+        side[key].assign(release=release)
+        for key in moved[keys].itertuples(index=False, name=None)
+        for release, side in zip(("old", "new"), curves, strict=True)
+    ]
+    profiles = pd.concat(drawn or [after[:0].assign(release="")], ignore_index=True)
+    return {"profile_shifts": shifts.reset_index(drop=True), "profiles": profiles}
+
+
+def _shift(old: pd.DataFrame, new: pd.DataFrame) -> float:
+    """The mean distance between two curves, at the new grid's values that the old one also covers."""
+    numbers = [curve.dropna(subset="value").sort_values("value") for curve in (old, new)]
+    levels = [curve[curve["value"].isna()].groupby("level")["prediction"].first() for curve in (old, new)]
+    gaps = [*(levels[1] - levels[0]).dropna()]
+    if len(numbers[0]) and len(numbers[1]):
+        was = np.interp(numbers[1]["value"], numbers[0]["value"], numbers[0]["prediction"], left=np.nan, right=np.nan)
+        gaps += [*(numbers[1]["prediction"] - was).dropna()]
+    return float(np.abs(gaps).mean()) if gaps else np.nan
+
+
+def _findings(old: Record, new: Record, pairs: dict[str, str]) -> dict[Any, tuple[Finding, ...]]:
+    """Findings merge what is related, so they are matched by their parts: each code, model and feature."""
+    renamed = {was: now for now, was in pairs.items()}
+    before, after = _severities(old, renamed), _severities(new, {})
+    ran = {check.code for check in new.checks if check.status in ("passed", "fired")}
+    sorted_: dict[str, list[Finding]] = {kind: [] for kind in ("new", "worse", "milder", "gone", "unchecked")}
+    for finding in new.findings:
+        was, now = [before.get(part, -1) for part in _parts(finding, {})], SEVERITIES.index(finding.severity)
+        if kind := "new" if max(was) < 0 else "worse" if min(was) < now else "milder" if min(was) > now else None:
+            sorted_[kind].append(finding)
+    for finding in old.findings:
+        if not any(part in after for part in _parts(finding, renamed)):
+            sorted_["gone" if finding.code in ran else "unchecked"].append(finding)
+    return {kind: tuple(found) for kind, found in sorted_.items()}
+
+
+def _parts(finding: Finding, renamed: dict[str, str]) -> list[tuple[str, str, str]]:
+    models = [renamed.get(model, model) for model in finding.models] or [""]
+    return [(finding.code, model, feature) for model in models for feature in finding.features or [""]]
+
+
+def _severities(record: Record, renamed: dict[str, str]) -> dict[tuple[str, str, str], int]:
+    """The worst severity of each part."""
+    mildest_first = sorted(record.findings, key=lambda finding: SEVERITIES.index(finding.severity))
+    return {part: SEVERITIES.index(finding.severity) for finding in mildest_first for part in _parts(finding, renamed)}

@@ -1,0 +1,81 @@
+"""Finds the record in an HTML, PDF or JSON file."""
+
+import io
+import logging
+import re
+from pathlib import Path
+
+import msgspec
+
+from reportgen.encoding import Envelope, decode
+from reportgen.errors import InputError
+from reportgen.record import FORMAT, Record
+from reportgen.render.pdf import ATTACHMENT
+from reportgen.report import Place, Report
+
+LARGEST_REPORT = 200_000_000
+DATA_BLOCK = re.compile(rb'<script type="application/json" id="reportgen-record">([^<]*)</script>')
+
+
+def load(path: Place, *, templates: Place | None = None, jobs: int | None = None) -> Report:
+    """Reopen a report from the .html, .pdf or .json file that reportgen wrote. No model or data is needed."""
+    path = Path(path)
+    envelope = find_envelope(read_report(path), path)
+    if not envelope.is_intact:
+        raise InputError(
+            f"The record in {path} is damaged or was edited: it does not match its digest. Use an untouched copy."
+        )
+    return Report(open_record(envelope, path), templates=templates, jobs=jobs)
+
+
+def read_report(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file. Name an .html, .pdf or .json report.")
+        if path.stat().st_size > LARGEST_REPORT:
+            raise InputError(
+                f"{path} is over {LARGEST_REPORT // 10**6} MB, which no report is. Check that it is the right file."
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Name an .html, .pdf or .json report.") from None
+
+
+def find_envelope(content: bytes, path: Path) -> Envelope:
+    if content.startswith(b"%PDF"):
+        content = _attachment(content)
+    elif block := DATA_BLOCK.search(content):
+        content = block[1]
+    try:
+        return msgspec.json.decode(content, type=Envelope)
+    except (ValueError, RecursionError):
+        raise InputError(
+            f"{path} holds no readable record: it is damaged, or reportgen did not write it. "
+            "Name an untouched .html, .pdf or .json report; a .md summary has no record."
+        ) from None
+
+
+def open_record(envelope: Envelope, path: Path) -> Record:
+    if envelope.format > FORMAT:
+        raise InputError(
+            f"{path} is in format {envelope.format}, and this reportgen reads up to {FORMAT}. Upgrade reportgen."
+        )
+    if envelope.kind != "audit":
+        raise InputError(f"{path} is a comparison of two reports. Name one of the reports themselves.")
+    try:
+        return decode(envelope.record, Record)
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"The record in {path} is damaged: {error}. Use an untouched copy.") from None
+
+
+def _attachment(content: bytes) -> bytes:
+    import pypdf
+
+    logger = logging.getLogger("pypdf")
+    logger.addHandler(quiet := logging.NullHandler())
+    try:
+        return pypdf.PdfReader(io.BytesIO(content)).attachments[ATTACHMENT][0]
+    except Exception:  # pypdf meets a damaged file with errors of every kind, and all mean that there is no record.
+        return b""
+    finally:
+        logger.removeHandler(quiet)

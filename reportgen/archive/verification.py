@@ -1,0 +1,57 @@
+"""Detects mix-ups and edits by the digests that a report stores. Anyone can recompute those, so it is no signature."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from reportgen.archive.reading import find_envelope, open_record, read_report
+from reportgen.encoding import SEAL_PREFIX, is_sealed
+from reportgen.errors import InputError
+from reportgen.inputs.digests import file_digest
+from reportgen.record import Source
+from reportgen.report import Place
+
+
+class Verification(NamedTuple):
+    passed: bool
+    statement: str
+
+
+def verify(report: Place, *files: Place) -> list[Verification]:
+    """Whether the report is as reportgen wrote it, and then whether each file is one that it audited."""
+    path, content = Path(report), read_report(Path(report))
+    is_document = not content.lstrip().startswith(b"{")
+    edited = Verification(False, f"{path} was edited or damaged after reportgen wrote it.")
+    try:
+        envelope = find_envelope(content, path)
+    except InputError:
+        if SEAL_PREFIX in content:
+            return [edited]
+        raise
+    if not envelope.is_intact:
+        return [edited]
+    is_whole = is_sealed(content) or not is_document
+    whole = Verification(True, f"{path} is as reportgen wrote it.")
+    restorable = Verification(False, f"{edited.statement} Its record is intact, so `reportgen render` restores it.")
+    sources = open_record(envelope, path).provenance.sources if files else ()
+    return [whole if is_whole else restorable, *(_match(Path(file), sources) for file in files)]
+
+
+def _match(file: Path, sources: tuple[Source, ...]) -> Verification:
+    try:
+        digest = file_digest(file)
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {file}: {error.strerror}. Name the model and data files that were audited."
+        ) from None
+    if roles := [_role(source) for source in sources if source.sha256 == digest]:
+        return Verification(True, f"{file} is {' and '.join(roles)} of this audit.")
+    if roles := [_role(source) for source in sources if source.name == file.name]:
+        return Verification(False, f"{file} has the name of {' and '.join(roles)}, but other contents.")
+    in_memory = (
+        " Objects that were audited in memory match no file." if any(not source.name for source in sources) else ""
+    )
+    return Verification(False, f"{file} is none of the files that were audited.{in_memory}")
+
+
+def _role(source: Source) -> str:
+    return {"model": f"the model {source.label}", "data": "the test data", "train": "the training data"}[source.role]

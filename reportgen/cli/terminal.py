@@ -1,0 +1,119 @@
+"""What the command prints: progress, the closing summary and errors."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from reportgen.errors import AuditIncomplete, InputError, describe
+from reportgen.formatting import count, listing, printable
+from reportgen.outputs import check_outputs
+
+if TYPE_CHECKING:
+    from reportgen.pipeline import Progress
+    from reportgen.record import Finding
+    from reportgen.report import Report
+
+LISTED_FINDINGS = 10
+
+
+class Commands(click.Group):
+    """Ends every failure with one message and status 2, since 1 means that a gate said no."""
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", AuditIncomplete)  # The summary lists them.
+                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", to_errors=True)
+                return super().invoke(context)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except InputError as error:
+            message = f"Error: {error}"
+        except KeyboardInterrupt:
+            message = "Interrupted. Nothing was written."
+        except MemoryError:
+            message = "Error: the machine ran out of memory. Try --effort quick, fewer --jobs or fewer rows."
+        except Exception as error:
+            if os.environ.get("REPORTGEN_DEBUG"):
+                raise
+            message = f"Error: reportgen met a fault of its own. {describe(error)} Set REPORTGEN_DEBUG=1 to see where."
+        say(message, to_errors=True)
+        sys.exit(2)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a command will write, and the files that it must leave alone."""
+
+    outputs: Sequence[Path]
+    inputs: Sequence[Path]
+    templates: Path | None
+    jobs: int | None
+
+    def prepare(self) -> None:
+        """Fail now on whatever would stop the writing later."""
+        check_outputs(self.outputs, self.inputs)
+        from reportgen.render import prepare
+
+        prepare({path.suffix.lower() for path in self.outputs}, self.templates, self.jobs)
+
+
+def run_audit(audit: Callable[[Progress], Report], plan: Plan) -> None:
+    plan.prepare()
+    with _progress() as progress:
+        report = audit(lambda step, share: progress(step, 0.7 * share))
+        progress("writing", 0.7)
+        report.save(*plan.outputs)
+    say(report.verdict)
+    say_findings(report.findings)
+    for gate in report.gates:
+        say(
+            f"Gate {'could not be judged' if gate.status == 'unjudged' else gate.status}: {gate.requirement}. {gate.detail}"
+        )
+    for failure in report.failures:
+        say(f"Error: {failure}", to_errors=True)
+    say_written(plan.outputs)
+    sys.exit(report.exit_status)
+
+
+def say(text: str, *, to_errors: bool = False) -> None:
+    click.echo("\n".join(map(printable, text.splitlines())), err=to_errors)
+
+
+def say_findings(findings: Sequence[Finding]) -> None:
+    serious = [finding for finding in findings if finding.severity != "note"]
+    for finding in serious[:LISTED_FINDINGS]:
+        say(f"  {'accepted' if finding.accepted else finding.severity:<9}{finding.headline}")
+    if serious[LISTED_FINDINGS:]:
+        say(f"  and {count(len(serious) - LISTED_FINDINGS, 'more finding')}")
+
+
+def say_written(paths: Sequence[Path]) -> None:
+    say(f"Wrote {listing(map(str, paths), most=len(paths))}")
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield lambda step, share: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description:<13}", markup=False),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("starting", total=1)
+        yield lambda step, share: bar.update(task, description=step, completed=share)

@@ -1,0 +1,64 @@
+"""What a record takes from its surroundings: the date, the libraries' versions and the logo."""
+
+import base64
+import contextlib
+import io
+import os
+import platform
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from msgspec.structs import replace
+
+import reportgen
+from reportgen.errors import InputError
+from reportgen.settings import Settings
+
+LIBRARIES = (
+    *("numpy", "scipy", "pandas", "pyarrow", "numba", "scikit-learn", "skops", "statsmodels"),
+    *("lightgbm", "xgboost", "xgboost-cpu", "catboost", "onnxruntime", "matplotlib", "weasyprint"),
+)
+LARGEST_LOGO = 500_000
+
+
+def audit_date() -> str:
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        moment = datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"SOURCE_DATE_EPOCH is {epoch!r}. Set it to whole seconds since 1970, or unset it.") from None
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def library_versions() -> dict[str, str]:
+    versions = {"reportgen": reportgen.__version__, "Python": platform.python_version()}
+    for name in LIBRARIES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+def with_embedded_logo(settings: Settings) -> Settings:
+    """The settings with the logo's path replaced by the image, so that the record needs no other file."""
+    if settings.about.logo is None or settings.about.logo.startswith("data:image/"):
+        return settings
+    from PIL import Image
+
+    path = Path(settings.about.logo)
+    try:
+        if path.stat().st_size > LARGEST_LOGO:
+            raise InputError(f"The logo {path.name} is over {LARGEST_LOGO // 1000} kB. Use a smaller image.")
+        content = path.read_bytes()
+        is_svg = path.suffix.lower() == ".svg" and b"<svg" in content
+        kind = (
+            "image/svg+xml"
+            if is_svg
+            else Image.open(io.BytesIO(content), formats=("PNG", "JPEG")).get_format_mimetype()
+        )
+    except (OSError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or "it is not an image of a known kind"
+        raise InputError(f"Cannot read the logo {path}: {cause}. Name a PNG, JPEG or SVG file.") from None
+    return replace(
+        settings, about=replace(settings.about, logo=f"data:{kind};base64,{base64.b64encode(content).decode()}")
+    )

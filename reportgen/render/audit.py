@@ -1,0 +1,43 @@
+"""The audit's document: what its templates may see of the record, and which figures it has."""
+
+from pathlib import Path
+from typing import Any
+
+from reportgen.encoding import encode
+from reportgen.record import HIGHER_IS_BETTER, MISSING, OTHERS, POOLED, Record
+from reportgen.render.document import Document
+from reportgen.render.rows import TemplateTables
+from reportgen.render.scene import MOST_PANELS, Scene
+from reportgen.render.studio import Drawing
+
+
+def compose(record: Record, templates: Path | None, jobs: int | None) -> Document:
+    scene = Scene(record)
+
+    def drawings() -> dict[str, Drawing]:
+        from reportgen.render.figures import TOPICS
+
+        return {name: each for topic, list_ in TOPICS.items() if record.shows(topic) for name, each in list_(scene)}
+
+    return Document("audit", context(scene), encode(record, "audit"), record.provenance.date, drawings, templates, jobs)
+
+
+def context(scene: Scene) -> dict[str, Any]:
+    """Every field of the record under its own name, with the tables made safe, and what the figures chose to show."""
+    record = scene.record
+    return {name: getattr(record, name) for name in record.__struct_fields__} | {
+        "tables": TemplateTables(record.tables),
+        "about": record.settings.about,
+        "changed_settings": record.settings.changed(),
+        "shows": record.shows,
+        "words": scene.words,
+        "ranked": scene.ranked,
+        "explained": scene.explained,
+        "shown_classes": scene.labels,
+        "class_of": scene.class_of,
+        "most_panels": MOST_PANELS,
+        "higher_is_better": HIGHER_IS_BETTER,
+        "MISSING": MISSING,
+        "OTHERS": OTHERS,
+        "POOLED": POOLED,
+    }

@@ -1,0 +1,24 @@
+"""Tables → matplotlib figures. Each topic's `drawings(scene)` names the figures that it can draw from a record."""
+
+from reportgen.render.figures import (
+    cases,
+    comparison,
+    importance,
+    interactions,
+    performance,
+    profiles,
+    response,
+    shapley,
+    svg,  # noqa: F401  A helper process loads it along with the rest.
+)
+
+TOPICS = {
+    "performance": performance.drawings,
+    "comparison": comparison.drawings,
+    "importance": importance.drawings,
+    "shapley": shapley.drawings,
+    "profiles": profiles.drawings,
+    "interactions": interactions.drawings,
+    "response": response.drawings,
+    "cases": cases.drawings,
+}

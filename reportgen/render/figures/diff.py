@@ -1,0 +1,59 @@
+"""Two releases overlaid: shares of importance, and the profiles that moved most."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from reportgen.formatting import percent
+from reportgen.render.figures import marks
+from reportgen.render.figures.canvas import Canvas
+from reportgen.render.figures.profiles import small_multiples
+from reportgen.render.figures.theme import COLOURS, FAINT, MUTED, Pen
+from reportgen.render.scene import Scene, select
+from reportgen.render.studio import Drawing
+
+MOST_FEATURES = 8
+RELEASES = {"old": Pen(MUTED, (4, 1.4), "s"), "new": Pen(COLOURS[0], (), "o")}
+
+
+def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
+    for table, draw in (("importance", importance), ("profiles", profiles)):
+        for model in scene.tables[table]["model"].unique():
+            yield f"{table}:{model}", partial(draw, scene, model)
+
+
+def importance(scene: Scene, model: str) -> Canvas:
+    canvas, table = Canvas(), scene.select("importance", model=model)[:MOST_FEATURES]
+    canvas.legend(RELEASES, lines=False)
+    (ax,) = canvas.rows([scene.words.name(name) for name in table["feature"]], right=1.2)
+    marks.scale(canvas, ax, "x", marks.extent(0, table[["old", "new"]]), "share of importance", percent=True)
+    rows = np.arange(len(table))
+    marks.strokes(ax, table[["old", "new"]].to_numpy(), np.stack([rows, rows], axis=1), color=FAINT, linewidth=2)
+    for release, pen in RELEASES.items():
+        marks.line(ax, table[release], rows, markersize=5, **pen.dots)
+    canvas.tip_rows(ax, (f"{percent(row.old)} → {percent(row.new)}" for row in table.itertuples()))
+    return canvas
+
+
+def profiles(scene: Scene, model: str) -> Canvas:
+    canvas, table = Canvas(), scene.select("profiles", model=model)
+    canvas.legend(RELEASES)
+    features, has_classes = list(table["feature"].unique()), "label" in table
+    scale = "probability" if has_classes else scene.words.scale()
+    for ax, axis in small_multiples(scene, canvas, table, features, marks.extent(table["prediction"]), scale, 3):
+        rows = select(table, feature=axis.feature)
+        for (release, pen), shift in zip(RELEASES.items(), marks.offsets(2, 0.4), strict=True):
+            axis.curve(ax, select(rows, release=release), "prediction", pen, shift=shift)
+        axis.tips(canvas, ax, rows, "release")
+        if has_classes:
+            ax.text(
+                0.02,
+                0.98,
+                scene.words.scale(rows["label"].iloc[0])[:34],
+                transform=ax.transAxes,
+                va="top",
+                size=7,
+                color=MUTED,
+            )
+    return canvas

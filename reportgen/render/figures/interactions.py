@@ -1,0 +1,133 @@
+"""The prediction over two features: contours for numbers, and a heat map where a feature has levels."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from reportgen.formatting import number
+from reportgen.render.figures import lettering, marks
+from reportgen.render.figures.canvas import WIDTH, Canvas, Tip
+from reportgen.render.figures.theme import SMALL_SIZE, ramp
+from reportgen.render.scene import MOST_PANELS, Scene
+from reportgen.render.studio import Drawing
+
+
+def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
+    pairs = scene.tables["surfaces"][["feature", "other"]].drop_duplicates()
+    for at, (feature, other) in enumerate(pairs.itertuples(index=False), 1):
+        yield "interactions" if at == 1 else f"interactions:{at}", partial(surfaces, scene, "surfaces", feature, other)
+
+
+def surfaces(scene: Scene, name: str, feature: str, other: str) -> Canvas:
+    """Both axes step through their grids evenly, so that the area follows the rows and not the outliers."""
+    canvas, panels = Canvas(), scene.panels[:MOST_PANELS]
+    tables = [scene.select(name, feature=feature, other=other, model=model, label=label) for model, label in panels]
+    sides = [
+        (feature, _axis_texts(scene, feature, tables[0], "")),
+        (other, _axis_texts(scene, other, tables[0], "other_")),
+    ]
+    shape = tuple(len(texts) for _, texts in sides)
+    # Levels read better down the side than along the bottom.
+    is_turned = scene.kinds[feature] == "categorical" and (scene.kinds[other] != "categorical" or shape[0] > shape[1])
+    (across, x_texts), (down, y_texts) = sides[::-1] if is_turned else sides
+
+    seen = np.concatenate([table["prediction"][~table["empty"] | table["empty"].all()] for table in tables])
+    levels = _levels(seen)
+    colours = ramp(len(levels) - 1, "viridis")
+    _colour_key(canvas, levels, colours, scene.words.scale())
+
+    y_step = 1 if scene.kinds[down] == "categorical" else -(-len(y_texts) // 6)
+    y_labels = [lettering.fit(text, 1.3, SMALL_SIZE) for text in y_texts[::y_step]]
+    left = max(lettering.width(text, SMALL_SIZE) for text in y_labels) + 0.3
+    columns = max(len(panels), 2)
+    width = (WIDTH - left - 0.2) / columns - 0.2
+    x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, scene.kinds[across] == "categorical")
+    drop = 0.14 + 0.72 * max(lettering.width(text, SMALL_SIZE) for text in x_labels) if is_slanted else 0.2
+    titles = [f"{model}: {label}" if label else model for model, label in panels]
+    height = max(1.55, 0.13 * len(y_labels))
+    row = canvas.panels(
+        titles, height, left=max(left, drop - 0.1), right=0.2, gap=0.3, below=drop + 0.2, columns=columns
+    )
+    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "va": "center"} if is_slanted else {}
+    is_smooth = "categorical" not in (scene.kinds[across], scene.kinds[down]) and min(shape) > 3
+    for ax, table in zip(row, tables, strict=True):
+        values, empty = (table[column].to_numpy().reshape(shape) for column in ("prediction", "empty"))
+        values, empty = (values, empty) if is_turned else (values.T, empty.T)
+        _fill(ax, values, empty, levels, colours, is_smooth)
+        ax.set_xticks(range(0, len(x_texts), x_step), x_labels, **slant)
+        ax.set_yticks(*((range(0, len(y_texts), y_step), y_labels) if ax is row[0] else ([],)))
+        marks.x_label(canvas, ax, scene.words.with_unit(across), drop)
+        _tips(canvas, ax, values, x_texts, y_texts)
+    row[0].set_ylabel(lettering.fit(scene.words.with_unit(down), height + 0.3, SMALL_SIZE + 0.5), va="baseline")
+    row[0].yaxis.set_label_coords(-(left - 0.16) / canvas.size(row[0])[0], 0.5)
+    return canvas
+
+
+def _axis_texts(scene: Scene, feature: str, table: pd.DataFrame, prefix: str) -> list[str]:
+    cells = table[[f"{prefix}value", f"{prefix}level"]].drop_duplicates()
+    return [scene.words.value(feature, value, level) for value, level in cells.itertuples(index=False)]
+
+
+def _bottom_labels(texts: list[str], width: float, are_levels: bool) -> tuple[int, list[str], bool]:
+    widest = max(lettering.width(text, SMALL_SIZE) for text in texts) + 0.08
+    step = int(np.ceil(widest * len(texts) / width))
+    if not are_levels or step == 1:
+        return step, texts[::step], False
+    step = int(np.ceil(0.13 * len(texts) / width))
+    return step, [lettering.fit(text, 0.95, SMALL_SIZE) for text in texts[::step]], True
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    """Round boundaries between colours. The first and last colours take whatever lies beyond."""
+    low, high = marks.extent(values, pad=0)
+    inner, _ = marks.nice_ticks((low + (high - low) * 1e-6, high - (high - low) * 1e-6), 9, vertical=True, most=11)
+    return np.array([-np.inf, *inner, np.inf])
+
+
+def _colour_key(canvas: Canvas, levels: np.ndarray, colours: list[str], scale: str) -> None:
+    labels = marks.tick_labels(levels[1:-1])
+    pitch = max([0.3, *(lettering.width(text, SMALL_SIZE) + 0.06 for text in labels)])
+    width = min(pitch * len(colours), 4.8)
+    ax = canvas.axes(0.04, canvas.top + 0.02, width, 0.09)
+    for at, colour in enumerate(colours):
+        marks.boxes(ax, at, at + 1, 0, 1, colour)
+    ax.set(xlim=(0, len(colours)), ylim=(0, 1), yticks=[])
+    step = 1 if pitch * len(colours) <= 4.8 else 2
+    ax.set_xticks(range(1, len(colours), step), labels[::step])
+    canvas.text(
+        width + 0.14,
+        canvas.top + 0.065,
+        lettering.fit(scale, WIDTH - width - 0.2, SMALL_SIZE + 0.5),
+        size=SMALL_SIZE + 0.5,
+    )
+    canvas.top += 0.34
+
+
+def _fill(
+    ax: Axes, values: np.ndarray, empty: np.ndarray, levels: np.ndarray, colours: list[str], is_smooth: bool
+) -> None:
+    rows, columns = values.shape
+    y, x = np.indices(values.shape)
+    if is_smooth:
+        margin = np.ptp(values) + np.abs(levels[1:-1] - values.mean()).max(initial=0) + 1
+        ax.contourf(values, levels=np.clip(levels, values.min() - margin, values.max() + margin), colors=colours)
+    else:
+        shade = np.searchsorted(levels[1:-1], values)
+        for at, colour in enumerate(colours):
+            cells = shade == at
+            marks.boxes(ax, x[cells] - 0.5, x[cells] + 0.5, y[cells] - 0.5, y[cells] + 0.5, colour)
+    marks.boxes(ax, x[empty] - 0.5, x[empty] + 0.5, y[empty] - 0.5, y[empty] + 0.5, "#f1f2f4", zorder=2)
+    edge = 0 if is_smooth else 0.5
+    ax.set(xlim=(-edge, columns - 1 + edge), ylim=(-edge, rows - 1 + edge))
+
+
+def _tips(canvas: Canvas, ax: Axes, values: np.ndarray, x_texts: list[str], y_texts: list[str]) -> None:
+    """On a coarser grid, since 400 tips a panel would outweigh the picture."""
+    y_step, x_step = (-(-size // 6) for size in values.shape)
+    for y in range(y_step // 2, len(y_texts), y_step):
+        for x in range(x_step // 2, len(x_texts), x_step):
+            corners = ((x - x_step / 2, y - y_step / 2), (x + x_step / 2, y + y_step / 2))
+            canvas.tips.append(Tip(ax.transData, corners, f"{x_texts[x]}, {y_texts[y]}: {number(values[y, x], 4)}"))

@@ -1,0 +1,176 @@
+"""How the prediction moves with each feature: three views of a leading one, and small multiples of the rest."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from reportgen.arrays import Flags
+from reportgen.render.figures import marks
+from reportgen.render.figures.canvas import RIGHT, WIDTH, Canvas
+from reportgen.render.figures.feature_axis import FeatureAxis, above_density
+from reportgen.render.figures.theme import FAINT, INK, Pen, pens
+from reportgen.render.scene import Scene, select
+from reportgen.render.studio import Drawing
+
+OFF_DATA = 0.5
+"""A curve fades where at least this share of the rows behind it lie off the data."""
+LEFT, GAP = 0.62, 0.2
+ABREAST, PER_SHEET, MOST_SHEETS = 4, 12, 3
+OBSERVED = Pen(INK, marker="o")
+
+
+def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
+    if not scene.has("observed") and not scene.has("profiles"):
+        return
+    has_curves = scene.has("profiles")
+    every = list(scene.tables["profiles" if has_curves else "observed"]["feature"].unique())
+    detailed = list(scene.tables["curve_bands"]["feature"].unique()) if has_curves else []
+    for feature in detailed:
+        yield f"profile:{feature}", partial(three_views, scene, feature)
+    yield "profiles", partial(sheet, scene, detailed or every[:PER_SHEET])
+    rest = every[len(detailed) or PER_SHEET :][: PER_SHEET * MOST_SHEETS - len(detailed) * (len(every) > 40)]
+    for number, first in enumerate(range(0, len(rest), PER_SHEET), 2):
+        yield f"profiles:{number}", partial(sheet, scene, rest[first : first + PER_SHEET])
+
+
+def panel_width(columns: int) -> float:
+    return (WIDTH - LEFT - RIGHT - GAP * (columns - 1)) / columns
+
+
+def three_views(scene: Scene, feature: str) -> Canvas:
+    canvas = Canvas()
+    curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
+    axis = FeatureAxis(scene, feature, curves, panel_width(3))
+    canvas.legend(
+        {**pens(scene.models), "observed mean ": OBSERVED}
+        if len(scene.models) > 3
+        else pens(scene.models) | {"single rows ": Pen(FAINT), "observed mean ": OBSERVED}
+    )
+    limits = _shared_limits(scene)
+    for label in scene.labels:
+        is_first, is_last = label == scene.labels[0], label == scene.labels[-1]
+        titles = ["Partial dependence", "Accumulated local effects", "Observed and predicted"] if is_first else [""] * 3
+        below = axis.room_below + 0.2 if is_last else 0.06
+        row = canvas.panels(titles, 1.45 if label is None else 1.0, left=LEFT, gap=GAP, below=below)
+        for ax in row:
+            marks.scale(canvas, ax, "y", limits, (label or scene.words.scale()) * (ax is row[0]), ticks=ax is row[0])
+            axis.dress(canvas, ax, label=is_last, ticks=is_last)
+        _individual_curves(scene, row[0], axis, label)
+        for ax, kind in zip(row, ("partial", "accumulated"), strict=False):
+            table = select(curves, kind=kind, label=label)
+            draw_models(scene, ax, axis, table, fade=kind == "partial")
+            axis.tips(canvas, ax, table, "model")
+        _observed_means(scene, canvas, row[2], axis, select(observed, label=label))
+    return canvas
+
+
+def sheet(scene: Scene, features: Sequence[str]) -> Canvas:
+    """Partial dependence, or observed means where there is no model to question. Many classes show the first."""
+    label = scene.labels[0]
+    if scene.has("profiles"):
+        table = scene.select("profiles", kind="partial", label=label)
+    else:
+        table = scene.select("observed", label=label)
+    table = table[table["feature"].isin(features)]
+    canvas = Canvas()
+    has_curves = "prediction" in table
+    canvas.legend(
+        {model: pen for model, pen in pens(scene.models).items() if model in set(table["model"])}
+        | ({} if has_curves else {"observed mean ": OBSERVED})
+    )
+    limits = above_density(marks.extent(table[["prediction"] if has_curves else ["observed", "predicted"]]))
+    for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), ABREAST):
+        rows = select(table, feature=axis.feature)
+        if has_curves:
+            draw_models(scene, ax, axis, rows, fade=True)
+            axis.tips(canvas, ax, rows, "model")
+        else:
+            _observed_means(scene, canvas, ax, axis, rows)
+    return canvas
+
+
+def small_multiples(
+    scene: Scene,
+    canvas: Canvas,
+    table: pd.DataFrame,
+    features: Sequence[str],
+    limits: marks.Limits,
+    scale: str,
+    abreast: int,
+    include: pd.DataFrame | None = None,
+) -> Iterator[tuple[Axes, FeatureAxis]]:
+    """A dressed panel for each feature, all on one vertical scale."""
+    for first in range(0, len(features), abreast):
+        names = features[first : first + abreast]
+        axes = [
+            FeatureAxis(
+                scene,
+                name,
+                select(table, feature=name),
+                panel_width(abreast),
+                None if include is None else select(include, feature=name),
+            )
+            for name in names
+        ]
+        below = max(axis.room_below for axis in axes) + 0.08
+        titles = [scene.words.with_unit(name) for name in names]
+        row = canvas.panels(titles, 1.25 if abreast < 4 else 1.05, left=LEFT, gap=GAP, below=below, columns=abreast)
+        for ax, axis in zip(row, axes, strict=True):
+            marks.scale(canvas, ax, "y", limits, scale * (ax is row[0]), ticks=ax is row[0])
+            axis.dress(canvas, ax, label=False)
+            yield ax, axis
+
+
+def draw_models(
+    scene: Scene, ax: Axes, axis: FeatureAxis, table: pd.DataFrame, *, column: str = "prediction", fade: bool = False
+) -> None:
+    looks, models = pens(scene.models), list(table["model"].unique())
+    faded = _off_data(scene, axis.feature) if fade else None
+    for model, shift in zip(models, marks.offsets(len(models), min(0.2 * len(models), 0.7)), strict=True):
+        axis.curve(ax, select(table, model=model), column, looks[model], shift=shift, faded=faded)
+
+
+def _off_data(scene: Scene, feature: str) -> Flags | None:
+    shares = scene.select("off_data", feature=feature)["share"].to_numpy() if scene.has("off_data") else []
+    return shares >= OFF_DATA if isinstance(shares, np.ndarray) and len(shares) else None
+
+
+def _shared_limits(scene: Scene) -> marks.Limits:
+    """One scale for every leading feature, so that a weak one looks weak."""
+    bands = scene.tables["curve_bands"]
+    shown = [
+        table[table["feature"].isin(bands["feature"])] for table in (scene.tables["profiles"], scene.tables["observed"])
+    ]
+    return above_density(
+        marks.extent(bands[["p10", "p90"]], shown[0]["prediction"], shown[1][["observed", "predicted"]])
+    )
+
+
+def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) -> None:
+    curves = scene.select("curves", feature=axis.feature, label=label)
+    if not axis.is_categorical:
+        curves = curves[curves["value"].notna()]
+    number = curves["curve"].nunique()
+    if number:
+        x, y = axis.places(curves).reshape(number, -1), curves["prediction"].to_numpy().reshape(number, -1)
+        order = np.argsort(x[0])
+        marks.strokes(ax, x[:, order], y[:, order], color=FAINT, linewidth=0.45, alpha=0.8, zorder=1)
+
+
+def _observed_means(scene: Scene, canvas: Canvas, ax: Axes, axis: FeatureAxis, table: pd.DataFrame) -> None:
+    if table.empty:
+        return
+    draw_models(scene, ax, axis, table, column="predicted")
+    truth = select(table, model=table["model"].iloc[0])
+    marks.line(ax, axis.places(truth), truth["observed"], markersize=2.8, zorder=3, **OBSERVED.dots)
+    axis.tips(
+        canvas,
+        ax,
+        pd.concat([truth.assign(model="observed", predicted=truth["observed"]), table]),
+        "model",
+        "predicted",
+    )

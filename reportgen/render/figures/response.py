@@ -1,0 +1,37 @@
+"""Curves and a surface through the typical row, and the alluvial plots."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from reportgen.render.figures import marks
+from reportgen.render.figures.alluvial import alluvial
+from reportgen.render.figures.canvas import Canvas
+from reportgen.render.figures.feature_axis import above_density
+from reportgen.render.figures.interactions import surfaces
+from reportgen.render.figures.profiles import draw_models, small_multiples
+from reportgen.render.figures.theme import pens
+from reportgen.render.scene import Scene, select
+from reportgen.render.studio import Drawing
+
+
+def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
+    yield "response", partial(curves, scene)
+    if scene.has("response_surface"):
+        pair = scene.tables["response_surface"].iloc[0]
+        yield "response_surface", partial(surfaces, scene, "response_surface", pair["feature"], pair["other"])
+    for model in scene.explained:
+        yield "alluvial" if model == scene.explained[0] else f"alluvial:{model}", partial(alluvial, scene, model)
+
+
+def curves(scene: Scene) -> Canvas:
+    canvas, label = Canvas(), scene.labels[0]
+    table, base = scene.select("response_curves", label=label), scene.tables["response_base"]
+    canvas.legend({model: pen for model, pen in pens(scene.models).items() if model in scene.explained})
+    limits = above_density(marks.extent(table["prediction"]))
+    features = list(table["feature"].unique())
+    for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), 3, base):
+        rows = select(table, feature=axis.feature)
+        marks.rules(ax, "x", axis.places(select(base, feature=axis.feature)), linestyle=(0, (1, 2)))
+        draw_models(scene, ax, axis, rows)
+        axis.tips(canvas, ax, rows, "model")
+    return canvas

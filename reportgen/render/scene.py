@@ -1,0 +1,56 @@
+"""What the figures of one record share: its tables, its words, and which models and classes get room."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.record import Record
+from reportgen.render.vocabulary import Vocabulary
+
+MOST_PANELS = 3
+
+
+def select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
+    """The rows with those values. None matches any, so that `label=None` serves tasks without that column."""
+    keep = np.ones(len(table), dtype=bool)
+    for column, value in wanted.items():
+        if value is not None:
+            keep &= (table[column] == value).to_numpy()
+    return table[keep]
+
+
+class Scene:
+    def __init__(self, record: Record) -> None:
+        self.record, self.tables, self.words = record, record.tables, Vocabulary(record)
+        self.kinds = {feature.name: feature.kind for feature in record.features}
+        self.models = [model.label for model in record.models]
+        self.ranked: list[str] = list(self.tables["ranking"]["model"]) if "ranking" in self.tables else self.models
+        explained = {model.label for model in record.models if model.engine}
+        self.explained = [label for label in self.ranked if label in explained]
+        """The models that have explanations, best first."""
+        self.labels: list[Any] = self._commonest_classes() if record.task.kind == "multiclass" else [None]
+        """The classes that figures show one by one; a single None where there is no `label` column."""
+
+    def select(self, table: str, **wanted: Any) -> pd.DataFrame:
+        return select(self.tables[table], **wanted)
+
+    def has(self, table: str) -> bool:
+        return table in self.tables and len(self.tables[table]) > 0
+
+    @property
+    def panels(self) -> list[tuple[str, Any]]:
+        """Each model and class that a figure could show in a panel of its own, in order of interest."""
+        return [(model, label) for model in self.explained for label in self.labels]
+
+    def class_of(self, case: Any) -> Any:
+        """The class whose probability is explained for a case: the one that the best model gives it."""
+        rows = self.select("cases", model=self.explained[0], case=case)
+        return rows["label"].iloc[rows["prediction"].argmax()] if "label" in rows else None
+
+    def _commonest_classes(self) -> list[str]:
+        classes = list(self.record.task.classes)
+        if "target_distribution" in self.tables:
+            commonest = set(self.tables["target_distribution"].nlargest(MOST_PANELS, "share")["level"])
+            classes = [label for label in classes if label in commonest]
+        return classes[:MOST_PANELS]

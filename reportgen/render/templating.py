@@ -1,0 +1,131 @@
+"""The sandbox in which all templates run, the built-in ones and the user's alike."""
+
+import contextlib
+import functools
+import html
+import math
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+from markupsafe import Markup, escape
+
+from reportgen import formatting
+from reportgen.errors import InputError, describe, suggest
+from reportgen.render import TEMPLATES, vocabulary
+
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+# A name that is also an everyday word would be set in bold all over a finding's message.
+EVERYDAY_WORDS = frozenset(
+    {"a", "all", "and", "as", "error", "feature", "in", "is", "model", "of", "on", "row", "rows", "test", "the", "to"}
+)
+
+
+@functools.cache
+def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environment:
+    """A file in `own` replaces the built-in one of its name, which it can still extend as "reportgen/NAME"."""
+    built_in = jinja2.FileSystemLoader(TEMPLATES)
+    loaders = [built_in, jinja2.PrefixLoader({"reportgen": built_in})]
+    sandbox = ImmutableSandboxedEnvironment(
+        loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(own), *loaders] if own else loaders),
+        autoescape=not markdown,
+        finalize=_as_markdown if markdown else _as_html,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    sandbox.filters.update(
+        number=formatting.number,
+        fixed=formatting.fixed,
+        percent=formatting.percent,
+        counted=formatting.count,
+        places=vocabulary.places,
+        metric=vocabulary.metric_name,
+        listing=lambda names, most=6: Markup(formatting.listing((str(escape(name)) for name in names), most)),
+        bold=_bold,
+        emphasise=_emphasise,
+        upper_first=lambda text: text[:1].upper() + text[1:],
+        long_date=_long_date,
+    )
+    sandbox.tests["finite"] = lambda value: value is not None and math.isfinite(value)
+    sandbox.globals.update(supported_places=vocabulary.supported_places)
+    return sandbox
+
+
+def check_templates(own: Path) -> None:
+    """Refuse a folder that is missing, overrides nothing or holds a template that does not parse."""
+    if not own.is_dir():
+        raise InputError(f"There is no folder {own}. Name a folder that holds your own templates.")
+    names, known = jinja2.FileSystemLoader(own).list_templates(), jinja2.FileSystemLoader(TEMPLATES).list_templates()
+    if not any(name in known or name.startswith("sections/") for name in names):
+        raise InputError(
+            f"No file in {own} has the name of a built-in template. {suggest(next(iter(names), ''), known)}"
+        )
+    with blaming(own):
+        for name in names:
+            if name.endswith(".j2"):
+                environment(own).get_template(name)
+
+
+@contextlib.contextmanager
+def blaming(own: Path | None) -> Iterator[None]:
+    """With templates of the user's, whatever goes wrong in rendering is theirs to mend."""
+    try:
+        yield
+    except Exception as error:
+        if own is None or isinstance(error, InputError):
+            raise
+        place = f" in {error.name}, line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        raise InputError(f"The templates in {own} cannot be used{place}. {describe(error)}") from error
+
+
+def plain_text(markup: str) -> str:
+    return html.unescape(re.sub(r"<[^>]*>", "", " ".join(markup.split())))
+
+
+def _bold(name: Any) -> Markup:
+    return Markup("<b>{}</b>").format(name)
+
+
+def _emphasise(text: str, names: Iterable[str], words: vocabulary.Vocabulary) -> Markup:
+    """Plain text with each of `names` in bold, under its display name."""
+    marked = sorted(
+        (name for name in set(names) if name and name.lower() not in EVERYDAY_WORDS),
+        key=lambda name: (-len(name), name),
+    )
+    if not marked:
+        return escape(text)
+    pieces = re.split(rf"(?<![\w.,])({'|'.join(map(re.escape, marked))})(?![\w%]|[.,]\w)", text)
+    return Markup().join(_bold(words.name(piece)) if at % 2 else piece for at, piece in enumerate(pieces))
+
+
+def _long_date(moment: str) -> str:
+    date = datetime.fromisoformat(moment)
+    return f"{date.day} {MONTHS[date.month - 1]} {date.year}"
+
+
+def _as_html(value: Any) -> Any:
+    return (
+        formatting.printable(value)
+        if type(value) is str
+        else Markup(formatting.printable(value))
+        if isinstance(value, Markup) and len(value) < 10_000
+        else value
+    )
+
+
+def _as_markdown(value: Any) -> str:
+    """Text that no ticket system will read as markup, a link or a mention. Bold in shared sentences stays bold."""
+    if isinstance(value, Markup):
+        pieces = re.split(r"</?b>", " ".join(value.split()))
+        inert = (_as_markdown(html.unescape(re.sub(r"<[^>]*>", "", piece))) for piece in pieces)
+        return "".join(f"**{piece.strip()}**" if at % 2 else piece for at, piece in enumerate(inert))
+    text = re.sub(r"\s+", " ", formatting.printable(str(value)))
+    text = re.sub(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    # A word joiner is invisible, and stops what a backslash does not: mentions, references, emoji and bare links.
+    return re.sub(r"(?i)(@|#|:|\bwww|\bgh(?=-\d))(?=\S)", "\\1\u2060", html.escape(text, quote=False))

@@ -1,0 +1,125 @@
+"""What an audit hands back."""
+
+from __future__ import annotations
+
+import html
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reportgen.errors import InputError, suggest
+from reportgen.outputs import check_outputs, write_outputs
+from reportgen.record import SEVERITIES, CheckOutcome, Finding, GateOutcome, Record, Severity, Tables
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from reportgen.render.document import Document
+
+Place = str | os.PathLike[str]
+
+
+class Publishable(ABC):
+    """Results that can be saved as a document, shown in a notebook, and asked for their figures."""
+
+    def __init__(self, *, templates: Place | None = None, jobs: int | None = None) -> None:
+        self._templates, self._jobs = None if templates is None else Path(templates), jobs
+
+    @cached_property
+    def document(self) -> Document:
+        return self._compose()
+
+    @abstractmethod
+    def _compose(self) -> Document: ...
+
+    def save(self, path: Place, *more: Place) -> None:
+        """Write each file whole, or none. The suffix picks the format: .html, .pdf, .md or .json."""
+        paths = [Path(each) for each in (path, *more)]
+        check_outputs(paths)
+        write_outputs({each: self.document.as_bytes(each.suffix.lower()) for each in paths})
+
+    @property
+    def verdict(self) -> str:
+        """The sentences that open the document, as plain text."""
+        return self.document.verdict()
+
+    @property
+    def figures(self) -> list[str]:
+        """The names that `figure` takes."""
+        return list(self.document.drawings)
+
+    def figure(self, name: str) -> Figure:
+        """A fresh matplotlib Figure. Restyling it leaves the document as it is."""
+        if name not in self.figures:
+            raise InputError(f"There is no figure {name!r}. {suggest(name, self.figures)}")
+        return self.document.figure(name)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles and the notebook's apart.
+        page = html.escape(self.document.as_bytes(".html").decode())
+        return f'<iframe title="reportgen" sandbox srcdoc="{page}" style="width:100%;height:46rem;border:0"></iframe>'
+
+
+class Report(Publishable):
+    """An audit's results. Everything here is a view of `record`, so a reopened report equals a fresh one."""
+
+    def __init__(self, record: Record, *, templates: Place | None = None, jobs: int | None = None) -> None:
+        super().__init__(templates=templates, jobs=jobs)
+        self.record = record
+
+    @cached_property
+    def tables(self) -> Tables:
+        """The tidy tables of the analyses that were asked for. They are copies, free to be changed."""
+        shown = [name for each in self.record.analyses if each.status == "shown" for name in each.tables]
+        return {name: self.record.tables[name].copy() for name in dict.fromkeys(shown)}
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Worst first."""
+        return list(self.record.findings)
+
+    @property
+    def checks(self) -> list[CheckOutcome]:
+        return list(self.record.checks)
+
+    @property
+    def gates(self) -> list[GateOutcome]:
+        return list(self.record.gates)
+
+    @property
+    def failures(self) -> list[str]:
+        """What broke while the audit ran."""
+        analyses = [
+            f"The {each.name} analysis failed. {each.reason}"
+            for each in self.record.analyses
+            if each.status == "failed"
+        ]
+        return analyses + [
+            f"The {each.code} check failed. {each.reason}" for each in self.checks if each.status == "failed"
+        ]
+
+    @property
+    def exit_status(self) -> int:
+        """As the command's: 2 if a part failed or a gate could not be judged, 1 if a gate or `fail_on` says no, else 0."""
+        statuses = {gate.status for gate in self.gates}
+        if self.failures or "unjudged" in statuses:
+            return 2
+        return int("failed" in statuses or bool(blocking(self.findings, self.record.settings.fail_on)))
+
+    def _compose(self) -> Document:
+        from reportgen.render.audit import compose
+
+        return compose(self.record, self._templates, self._jobs)
+
+    def __repr__(self) -> str:
+        labels = ", ".join(model.label for model in self.record.models)
+        return f"<Report on {labels} for {self.record.task.target}: {len(self.findings)} findings>"
+
+
+def blocking(findings: Iterable[Finding], fail_on: Severity | None) -> list[Finding]:
+    """The findings that nobody has accepted, of severity `fail_on` or worse."""
+    severe = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on else ()
+    return [finding for finding in findings if finding.severity in severe and finding.accepted is None]
