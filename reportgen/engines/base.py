@@ -43,6 +43,10 @@ class Change(NamedTuple):
     values: Floats
     """Shaped (alternatives, columns) where all rows get the same ones, else (rows, alternatives, columns)."""
 
+    @property
+    def alternatives(self) -> int:
+        return self.values.shape[-2]
+
 
 class Shapley(NamedTuple):
     values: Floats
@@ -83,3 +87,21 @@ class Engine(ABC):
         A player is a set of columns that join together, and every column belongs to one. An engine that must
         sample draws its orders from `seed`, so that all models see the same.
         """
+
+
+class Unsuited(Exception):
+    """A fast engine cannot serve a model of its kind. The message completes "The engine gave way because"."""
+
+
+def in_groups(changes: Sequence[Change], most: int) -> Iterator[list[Change]]:
+    """Runs of changes with at most `most` alternatives between them, or one change that alone has more."""
+    group: list[Change] = []
+    size = 0
+    for change in changes:
+        if group and size + change.alternatives > most:
+            yield group
+            group, size = [], 0
+        group.append(change)
+        size += change.alternatives
+    if group:
+        yield group

@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from math import comb
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Shapley
@@ -29,6 +30,16 @@ class Walks(NamedTuple):
     owners: Ints
     """For each column, its player. It is arbitrary for a column that the model does not read."""
 
+    def running_sums(self, cells: NDArray[Any], background_cells: NDArray[Any]) -> NDArray[Any]:
+        """The sum over columns of some number for each cell, at every step. Shaped (rows, walks, players + 1, ...)."""
+        count, players = self.turns.shape
+        orders = self.turns.argsort(axis=1)
+        leaving = by_player(background_cells, self.owners, players)
+        sums = np.empty((len(cells), count, players + 1, *cells.shape[2:]), dtype=cells.dtype)
+        sums[:, :, 0] = leaving.sum(axis=1)[self.origins]
+        sums[:, :, 1:] = by_player(cells, self.owners, players)[:, orders] - leaving[self.origins[:, None], orders]
+        return np.cumsum(sums, axis=2, out=sums)
+
 
 Follow = Callable[[Floats, Walks], Floats]
 """From rows and walks to the predictions at every step, shaped (rows, walks, players + 1, outputs)."""
@@ -40,6 +51,13 @@ def owners_of(players: Sequence[tuple[int, ...]], columns: int) -> Ints:
     for position, player in enumerate(players):
         owners[list(player)] = position
     return owners
+
+
+def by_player(cells: NDArray[Any], owners: Ints, players: int) -> NDArray[Any]:
+    """Sums over each player's columns, which are on the second axis."""
+    sums = np.zeros((len(cells), players, *cells.shape[2:]), dtype=cells.dtype)
+    np.add.at(sums.swapaxes(0, 1), owners, cells.swapaxes(0, 1))
+    return sums
 
 
 def shapley_by_walks(
@@ -113,7 +131,8 @@ def _covering_orders(players: int) -> Ints:
     """
     orders = []
     for members in combinations(range(players), players // 2):
-        first, last, unpaired_members, outsiders = [], [], [], []
+        outsiders: list[int] = []
+        first, last, unpaired_members = [], [], []
         for player in range(players):
             if player not in members:
                 outsiders.append(player)

@@ -1,30 +1,112 @@
-"""Where predictions run."""
+"""The threads, processes and cluster that one audit may use."""
 
 from __future__ import annotations
 
+import pickle
+import signal
+import tempfile
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
 
 import joblib
-from threadpoolctl import threadpool_limits
+import numpy as np
+import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be limited.
+from joblib.externals.loky import ProcessPoolExecutor
+from threadpoolctl import ThreadpoolController
 
 from reportgen.arrays import Floats
+from reportgen.engines import travel
 from reportgen.engines.base import Predictor
-
-
-class Workers:
-    def __init__(self, jobs: int) -> None:
-        self.jobs = jobs
-
-    def employ(self, predictor: Predictor) -> Callable[[Sequence[Callable[[], Floats]]], list[Floats]]:
-        def score(batches: Sequence[Callable[[], Floats]]) -> list[Floats]:
-            with joblib.parallel_config(backend="sequential"):
-                return [predictor(batch()) for batch in batches]
-
-        return score
+from reportgen.engines.cluster import Cluster, connect
+from reportgen.engines.scoring import Batch, Guarded, Result, Scorer, Submit, in_order
+from reportgen.errors import InputError
 
 
 @contextmanager
 def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
-    with threadpool_limits(1):
-        yield Workers(jobs or joblib.cpu_count())
+    """Workers for `jobs` cores: all by default, and counting back from all if negative, as in joblib.
+
+    Inside the block BLAS and OpenMP run on one thread, since their sums round differently with more.
+    """
+    if jobs == 0:
+        raise InputError("--jobs cannot be 0. Give a number of cores, or leave it out to use them all.")
+    count = joblib.cpu_count() if jobs is None else jobs if jobs > 0 else max(joblib.cpu_count() + 1 + jobs, 1)
+    with ExitStack() as stack:
+        yield Workers(count, stack.enter_context(connect(scheduler)) if scheduler else None, stack)
+
+
+class Workers:
+    def __init__(self, jobs: int, cluster: Cluster | None, stack: ExitStack) -> None:
+        self.jobs, self.cluster, self._stack = jobs, cluster, stack
+        self._limit_libraries()
+        self._threads: ThreadPoolExecutor | None = None
+        if jobs > 1:
+            self._threads = ThreadPoolExecutor(jobs, thread_name_prefix="reportgen")
+            stack.callback(self._stop_threads, self._threads)
+
+    def map(self, function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+        """Call a function that releases the GIL on each item, and keep their order."""
+        if len(items) == 1:
+            return [function(items[0])]
+        # scikit-learn saves and restores the warning filters in each call, and threads can undo each other's.
+        with warnings.catch_warnings():
+            return list(in_order((self._on_thread(partial(function, item)) for item in items), 4 * self.jobs))
+
+    def employ(self, predictor: Predictor) -> Scorer:
+        """The way to score a model's batches on this machine."""
+        self._limit_libraries()
+        shared = travel.for_threads(predictor)
+        if shared is None:
+            return Guarded(predictor, self.jobs, self._on_thread, partial(self._pack, predictor))
+
+        def score(batches: Sequence[Batch]) -> Floats:
+            return np.concatenate(self.map(lambda batch: travel.predict_alone(shared, batch()), batches))
+
+        return score
+
+    def _limit_libraries(self) -> None:
+        """Opening a model may load another library with a pool of threads, so this is done again for each."""
+        pools = ThreadpoolController()
+        self._stack.enter_context(pools.limit(limits=1))
+        self._openmp = pools.select(user_api="openmp")
+
+    def _on_thread(self, task: Callable[[], Result]) -> Future[Result]:
+        if self._threads is None:
+            done: Future[Result] = Future()
+            done.set_result(task())
+            return done
+        settings = travel.scikit_settings()
+
+        def run() -> Result:
+            # OpenMP keeps its limit by thread.
+            with self._openmp.limit(limits=1), travel.under(settings):
+                return task()
+
+        return self._threads.submit(run)
+
+    def _stop_threads(self, threads: ThreadPoolExecutor) -> None:
+        self._threads = None
+        threads.shutdown(cancel_futures=True)
+
+    def _pack(self, predictor: Predictor) -> tuple[travel.Parcel, Submit]:
+        visitor = travel.Visitor(travel.pickled(predictor), travel.scikit_settings())
+        path = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="reportgen-")), "model")
+        path.write_bytes(pickle.dumps(visitor))
+        return travel.Parcel(path), self._processes.submit
+
+    @cached_property
+    def _processes(self) -> ProcessPoolExecutor:
+        # Ctrl-C reaches every process of the group. Only this one acts on it, and ends the others.
+        processes = ProcessPoolExecutor(
+            self.jobs,
+            initializer=signal.signal,
+            initargs=(signal.SIGINT, signal.SIG_IGN),
+            env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"},
+        )
+        self._stack.callback(processes.shutdown, kill_workers=True)
+        return processes

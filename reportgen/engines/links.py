@@ -1,0 +1,43 @@
+"""From a model's raw scores, on the last axis, to its predictions."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from reportgen.arrays import Floats
+
+Link = Callable[[Floats], Floats]
+
+
+def sigmoid(raw: Floats, slope: float = 1.0) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-slope * raw))
+
+
+def softmax(raw: Floats) -> Floats:
+    return _normalised(np.exp(raw - raw.max(axis=-1, keepdims=True)))
+
+
+def logistic(raw: Floats) -> Floats:
+    """For one score, the second class's probability; for several, each class's."""
+    return sigmoid(raw) if raw.shape[-1] == 1 else softmax(raw)
+
+
+def one_against_rest(raw: Floats) -> Floats:
+    return sigmoid(raw) if raw.shape[-1] == 1 else _normalised(sigmoid(raw))
+
+
+def for_classes(link: Link | None, classes: Sequence[int]) -> Link:
+    """The link narrowed to the classes that the report shows. A lone score is that of the second of two classes."""
+
+    def narrowed(raw: Floats) -> Floats:
+        chances = raw if link is None else link(raw)
+        if chances.shape[-1] > 1:
+            return chances[..., list(classes)]
+        return chances if classes[0] else 1 - chances
+
+    return narrowed
+
+
+def _normalised(chances: Floats) -> Floats:
+    return chances / chances.sum(axis=-1, keepdims=True)

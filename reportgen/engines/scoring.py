@@ -1,0 +1,100 @@
+"""The ways to get a model's predictions for a list of batches: on threads, in processes, or on a Dask cluster.
+
+Each batch is predicted by one thread with the same bytes in, so the way never shows in the results.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.engines.base import Predictor
+from reportgen.engines.travel import Parcel, predict_alone
+
+Batch = Callable[[], Floats]
+"""Builds its rows when called, so that only the batches at work take memory."""
+Scorer = Callable[[Sequence[Batch]], Floats]
+Result = TypeVar("Result")
+
+SLOW_SECONDS = 1.0
+"""A model gets processes once it has taken about as long as starting them does."""
+SLOW_SECONDS_PER_CELL = 2e-8
+"""A model that is quicker than this is done before its rows could be sent to it."""
+
+
+class Submit(Protocol):
+    def __call__(self, task: Callable[[], Result], /) -> Future[Result]: ...
+
+
+def in_order(
+    futures: Iterable[Any], ahead: int, wait: Callable[[Any], Any] = lambda future: future.result()
+) -> Iterator[Any]:
+    """The results of futures that are made on demand, with at most `ahead` waiting behind the next one."""
+    waiting: deque[Any] = deque()
+    try:
+        for future in futures:
+            waiting.append(future)
+            if len(waiting) > ahead:
+                yield wait(waiting.popleft())
+        while waiting:
+            yield wait(waiting.popleft())
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+def agree(here: Floats, there: Floats) -> bool:
+    """Whether a model still predicts the same after travelling, up to another processor's rounding in float32."""
+    size = np.abs(here[np.isfinite(here)]).max(initial=0)
+    return here.shape == there.shape and np.allclose(here, there, rtol=0, atol=1e-6 * size, equal_nan=True)
+
+
+class Guarded:
+    """Scores a model that may not be safe to call from two threads, such as a user's function.
+
+    It is called from the caller's thread while other threads build its batches. If it proves slow, copies of it
+    start in processes, and they take over once one has reproduced a batch. A model that cannot be pickled, or that
+    rests on state which does not travel with it, stays here.
+    """
+
+    def __init__(
+        self, predictor: Predictor, jobs: int, on_thread: Submit, pack: Callable[[], tuple[Parcel, Submit]]
+    ) -> None:
+        self._predictor, self._jobs, self._on_thread, self._pack = predictor, jobs, on_thread, pack
+        self._seconds, self._cells = 0.0, 0
+        self._may_travel = jobs > 1
+        self._trial: tuple[Floats, Future[Floats]] | None = None
+        self._send: Callable[[Floats], Future[Floats]]
+
+    def __call__(self, batches: Sequence[Batch]) -> Floats:
+        built = in_order(map(self._on_thread, batches), ahead=min(self._jobs, 4))
+        return np.concatenate(list(in_order(map(self._start, built), ahead=2 * self._jobs)))
+
+    def _start(self, rows: Floats) -> Future[Floats]:
+        if self._trial and self._trial[1].done():
+            expected, tried = self._trial
+            if tried.exception() is None and np.array_equal(expected, tried.result(), equal_nan=True):
+                return self._send(rows)
+        began = time.perf_counter()
+        done: Future[Floats] = Future()
+        done.set_result(predict_alone(self._predictor, rows))
+        self._seconds, self._cells = self._seconds + time.perf_counter() - began, self._cells + rows.size
+        if self._may_travel and self._seconds >= max(SLOW_SECONDS, SLOW_SECONDS_PER_CELL * self._cells):
+            self._may_travel = False
+            self._try_processes(rows, done.result())
+        return done
+
+    def _try_processes(self, rows: Floats, expected: Floats) -> None:
+        try:
+            parcel, in_process = self._pack()
+        except Exception:  # Pickling runs the model's own code, which may raise anything.
+            return
+        self._send = lambda rows: in_process(partial(parcel.predict, rows))
+        self._trial = expected, self._send(rows)

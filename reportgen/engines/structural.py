@@ -1,0 +1,103 @@
+"""What the tree engine and the additive engine share: inputs, refusals and the link."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from reportgen.arrays import Floats, Ints
+from reportgen.engines.base import Change, Engine, Unsuited
+from reportgen.engines.links import Link, for_classes
+from reportgen.engines.steps import Chain
+
+Levels = Mapping[int, Sequence[Any]]
+"""For each input that the model itself turns into codes, the values that get the codes from 0."""
+
+
+class StructuralEngine(Engine):
+    """Explains from the model's parameters. Plain predictions still come from the model, so metrics are its own."""
+
+    coarse = False
+    """The library computes in float32, so it agrees with exact sums to some six digits only."""
+
+    def __init__(self, chain: Chain, plain: Engine, link: Link | None, levels: Levels) -> None:
+        self._chain, self._plain, self._levels = chain, plain, levels
+        self._link = for_classes(link, chain.predictor.classes) if link and chain.predictor.classes else link
+        self._is_linear = link is None and not chain.inverses
+        self._accepted: set[tuple[int, bytes]] = set()
+
+    def predict(self, rows: Floats) -> Floats:
+        return self._plain.predict(rows)
+
+    def _finish(self, raw: Floats) -> Floats:
+        """From raw scores to the report's scale."""
+        predictions = raw if self._link is None else self._link(raw)
+        for inverse in self._chain.inverses:
+            predictions = np.asarray(inverse(predictions.reshape(-1, 1)), dtype=float).reshape(predictions.shape)
+        return predictions
+
+    def _inputs(self, rows: Floats) -> Any:
+        """The numbers that the model at the end of the pipeline sees: a float64 array, or a CSC matrix."""
+        table = self._chain.table(rows)
+        if table.shape[1] != len(self._chain.features):
+            raise Unsuited("its inputs could not be traced back to the features")
+        if sparse.issparse(table):
+            inputs = sparse.csc_array(table, dtype=np.float64)
+            cells = inputs.tocoo()
+            odd = _is_odd(cells.data)
+            self._ask_about(rows, cells.row[odd], cells.col[odd])
+        else:
+            inputs = _as_numbers(table, self._levels)
+            self._ask_about(rows, *np.nonzero(_is_odd(inputs)))
+        return inputs
+
+    def _ask_about(self, rows: Floats, odd_rows: Ints, odd_inputs: Ints) -> None:
+        """Show the model each new value that reaches it as a gap or an overflow, so that it may refuse."""
+        features = self._chain.features[odd_inputs]
+        cells = pd.DataFrame({"feature": features, "value": rows[odd_rows, features]}).drop_duplicates()
+        keys = [(int(feature), value.tobytes()) for feature, value in cells.to_numpy()]
+        new = cells.index[[key not in self._accepted for key in keys]]
+        if len(new):
+            self._plain.predict(rows[np.unique(odd_rows[new])])
+            self._accepted.update(keys)
+
+
+def stack(rows: Floats, changes: Sequence[Change]) -> tuple[Floats, list[dict[int, slice]]]:
+    """The rows, and below them every alternative value in its own column; and for each change, where those lie.
+
+    Columns do not meet before the model, so one pass through the steps transforms all of a question's values.
+    """
+    ends = np.full(rows.shape[1], len(rows))
+    places = []
+    for columns, values in changes:
+        count = int(np.prod(values.shape[:-1]))
+        places.append({column: slice(ends[column], ends[column] + count) for column in columns})
+        ends[list(columns)] += count
+    stacked = np.empty((ends.max(), rows.shape[1]), order="F")
+    stacked[: len(rows)], stacked[len(rows) :] = rows, rows[0]
+    for (_, values), place in zip(changes, places, strict=True):
+        for position, (column, span) in enumerate(place.items()):
+            stacked[span, column] = values[..., position].ravel()
+    return stacked, places
+
+
+def _as_numbers(table: Any, levels: Levels) -> Floats:
+    if not levels and not isinstance(table, pd.DataFrame):
+        return np.asarray(table, dtype=np.float64)
+    frame = pd.DataFrame(table)
+    numbers = np.empty(frame.shape, order="F")
+    plain = [column for column in range(frame.shape[1]) if column not in levels]
+    numbers[:, plain] = frame.iloc[:, plain].to_numpy(dtype=np.float64, na_value=np.nan)
+    for column, known in levels.items():
+        values = frame.iloc[:, column].astype(object)
+        codes = pd.Index(known, dtype=object).get_indexer(values)
+        numbers[:, column] = np.where((codes < 0) | values.isna(), np.nan, codes)
+    return numbers
+
+
+def _is_odd(numbers: Floats) -> Any:
+    return ~(np.abs(numbers) <= np.finfo(np.float32).max)

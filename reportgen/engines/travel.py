@@ -1,0 +1,117 @@
+"""Copies of a model for other threads, processes and machines, each of which keeps to one core."""
+
+from __future__ import annotations
+
+import io
+import pickle
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from reportgen.arrays import Floats
+from reportgen.engines.base import Predictor
+
+_THREAD_SAFE = {"sklearn", "lightgbm", "xgboost", "catboost", "onnxruntime"}
+_OWN_THREADS = {"lightgbm", "xgboost"}
+"""These keep a number of threads in the model, which outranks any limit on the process."""
+
+
+def predict_alone(predictor: Predictor, rows: Floats) -> Floats:
+    # A forest with n_jobs sums its trees in whatever order its threads finish.
+    with joblib.parallel_config(backend="sequential"):
+        return predictor(rows)
+
+
+def for_threads(predictor: Predictor) -> Predictor | None:
+    """A predictor that several threads may call at once, or None if the model holds code of unknown habits."""
+    libraries = set(_libraries(predictor.estimator))
+    if not libraries <= _THREAD_SAFE:
+        return None
+    return pickle.loads(pickled(predictor)) if libraries & _OWN_THREADS else predictor
+
+
+def pickled(predictor: Predictor) -> bytes:
+    """The predictor, with every booster in it set to one thread, even one that only a function refers to."""
+    with io.BytesIO() as buffer:
+        _Pickler(buffer).dump(predictor)
+        return buffer.getvalue()
+
+
+def scikit_settings() -> dict[str, Any]:
+    """scikit-learn keeps its settings by thread, and `transform_output` decides what a pipeline's steps receive."""
+    return sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else {}
+
+
+def under(settings: dict[str, Any]) -> AbstractContextManager[Any]:
+    if not settings:
+        return nullcontext()
+    import sklearn
+
+    return sklearn.config_context(**settings)
+
+
+class Visitor:
+    """A model at work away from home. Each thread that calls it unpickles a copy of its own."""
+
+    def __init__(self, payload: bytes, settings: dict[str, Any]) -> None:
+        self._payload, self._settings, self._local = payload, settings, threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Visitor, (self._payload, self._settings)
+
+    def predict(self, rows: Floats) -> Floats:
+        if not hasattr(self._local, "predictor"):
+            self._local.predictor = pickle.loads(self._payload)
+            self._local.pools = ThreadpoolController()
+        with self._local.pools.limit(limits=1), under(self._settings):
+            return predict_alone(self._local.predictor, rows)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A visitor left in a private folder, so that it crosses to each local process once and not with every batch."""
+
+    path: Path
+
+    def predict(self, rows: Floats) -> Floats:
+        return _unpacked(self.path).predict(rows)
+
+
+@lru_cache
+def _unpacked(path: Path) -> Visitor:
+    return pickle.loads(path.read_bytes())
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        if _library(obj) in _OWN_THREADS and (hasattr(obj, "n_jobs") or hasattr(obj, "set_param")):
+            return _with_one_thread, (cloudpickle.dumps(obj),)
+        return super().reducer_override(obj)
+
+
+def _with_one_thread(payload: bytes) -> Any:
+    booster = pickle.loads(payload)
+    if hasattr(booster, "n_jobs"):
+        return booster.set_params(n_jobs=1)
+    booster.set_param("nthread", 1)
+    return booster
+
+
+def _library(thing: Any) -> str:
+    return type(thing).__module__.partition(".")[0]
+
+
+def _libraries(model: Any) -> Iterator[str]:
+    """The library behind a model, and behind each estimator among its parameters."""
+    yield _library(model)
+    if _library(model) == "sklearn":
+        yield from (_library(part) for part in model.get_params(deep=True).values() if hasattr(part, "fit"))

@@ -1,0 +1,227 @@
+"""One array form for every library's trees.
+
+Inputs become int32 codes, so that a split on a number, a gap or a set of levels is the same test: a row goes right
+if `code & keep > cut`. A number's code is its rank among the thresholds on its input, and a gap's is one high bit
+that a split keeps if gaps go right. A level's code has a bit for each of up to 31 sets.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from reportgen.arrays import Flags, Floats, Ints
+from reportgen.engines.base import Unsuited
+from reportgen.engines.links import Link
+from reportgen.engines.structural import Levels
+from reportgen.errors import InputError
+
+COLUMN, KEEP, CUT, LEFT, RIGHT = range(5)
+GAP = 1 << 30
+SETS_IN_A_CODE = 31
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A tree as a reader hands it over. Each array has an entry for each node, and the root is first."""
+
+    inputs: Ints
+    left: Ints
+    """Negative at a leaf."""
+    right: Ints
+    thresholds: Floats
+    """A number above the threshold goes right."""
+    gaps_go_right: Flags
+    values: Floats
+    """Shaped (nodes, scores): what a leaf adds to the raw scores from `output` on."""
+    output: int = 0
+    sets: Mapping[int, Ints] = field(default_factory=dict)
+    """For each node that splits on levels, the codes that go right."""
+
+    def mirrored_at_sets(self) -> Tree:
+        """The same tree, for a library whose sets hold the levels that go left."""
+        if not self.sets:
+            return self
+        turn = np.isin(np.arange(len(self.left)), list(self.sets))
+        left, right = np.where(turn, self.right, self.left), np.where(turn, self.left, self.right)
+        gaps = self.gaps_go_right ^ turn
+        return Tree(self.inputs, left, right, self.thresholds, gaps, self.values, self.output, self.sets)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A library's model: raw scores are `base` plus a leaf from each tree."""
+
+    trees: Sequence[Tree]
+    base: Floats
+    link: Link | None = None
+    levels: Levels = field(default_factory=dict)
+    see: Callable[[Floats, int], Floats] = lambda values, _: values
+    """From an input's values and its position to the numbers that the library compares."""
+    absent: float = 0.0
+    """What a cell that a sparse matrix leaves out counts as."""
+    coarse: bool = False
+
+
+def in_float32(values: Floats, _: int = 0) -> Floats:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
+
+
+def declared_levels(table: Any) -> Levels:
+    """The levels of a frame's categorical columns, by position."""
+    dtypes = table.dtypes if isinstance(table, pd.DataFrame) else ()
+    return {position: kind.categories for position, kind in enumerate(dtypes) if isinstance(kind, pd.CategoricalDtype)}
+
+
+def members(words: Ints) -> Ints:
+    """The codes in a set that is stored as 32-bit words."""
+    return np.flatnonzero(np.unpackbits(np.ascontiguousarray(words, dtype="<u4").view(np.uint8), bitorder="little"))
+
+
+class _Ranks(NamedTuple):
+    input: int
+    thresholds: Floats
+
+    def encode(self, values: Floats) -> Ints:
+        return np.where(np.isnan(values), GAP, np.searchsorted(self.thresholds, values))[None]
+
+
+class _Memberships(NamedTuple):
+    input: int
+    levels: Ints
+    codes: Ints
+    """Shaped (codes, levels + 2). The last two entries are for any other level, and for a gap."""
+
+    def encode(self, values: Floats) -> Ints:
+        whole = np.trunc(values)
+        place = np.where(np.isin(whole, self.levels), np.searchsorted(self.levels, whole), -2)
+        return self.codes[:, np.where(np.isnan(values), -1, place)]
+
+
+class Forest:
+    """The trees of an ensemble, checked and laid out for the kernels, which trust every index here."""
+
+    splits: Ints
+    """Shaped (splits, 5). A child or a root is a position among the splits, or the complement of one among leaves."""
+    leaves: Floats
+    roots: Ints
+    outputs: Ints
+    """The first raw score that each tree adds to."""
+    depth: int
+    inputs: Ints
+    """The input behind each column of codes."""
+
+    def __init__(self, ensemble: Ensemble, width: int) -> None:
+        trees, self._ensemble = ensemble.trees, ensemble
+
+        def joined(name: str) -> Any:
+            return np.concatenate([getattr(tree, name) for tree in trees])
+
+        sizes = np.array([len(tree.left) for tree in trees])
+        starts = np.cumsum(sizes) - sizes
+        inputs, children = joined("inputs"), np.column_stack([joined("left"), joined("right")])
+        is_split, is_leaf, self.depth = _explore(children, starts, sizes)
+        self.leaves = np.ascontiguousarray(joined("values")[is_leaf], dtype=np.float64)
+        self.outputs = np.array([tree.output for tree in trees], dtype=np.int32)
+        _require(_within(inputs[is_split], width), "splits on an input that the model does not have")
+        _require(_within(self.outputs, len(ensemble.base) - self.leaves.shape[1] + 1), "adds to an unknown output")
+        if not np.isfinite(self.leaves).all():
+            raise Unsuited("a leaf holds no finite number")
+
+        names = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(is_leaf)).astype(np.int32)
+        self.roots = names[starts]
+        self.splits = np.empty((np.count_nonzero(is_split), 5), dtype=np.int32)
+        self.splits[:, LEFT:] = names[(children + starts.repeat(sizes)[:, None])[is_split]]
+        sets = {
+            int(names[start + node]): levels
+            for start, tree in zip(starts, trees, strict=True)
+            for node, levels in tree.sets.items()
+            if is_split[start + node]
+        }
+        self._coders: list[_Ranks | _Memberships] = []
+        self.inputs = np.empty(0, dtype=np.int64)
+        inputs, gaps = inputs[is_split], joined("gaps_go_right")[is_split].astype(bool)
+        self._code_numbers(
+            np.flatnonzero(~np.isin(np.arange(len(inputs)), list(sets))), inputs, joined("thresholds")[is_split], gaps
+        )
+        self._code_sets(sets, inputs, gaps)
+        self.reach = float(
+            sum(np.maximum.reduceat(np.abs(self.leaves).max(axis=1), np.cumsum(is_leaf)[starts] - is_leaf[starts]))
+        )
+        """No sum of leaves is larger than this."""
+
+    def encode(self, inputs: Any) -> Ints:
+        """From the model's inputs to codes, shaped (columns, rows)."""
+        codes = [np.empty((0, inputs.shape[0]), dtype=np.int32)]
+        for coder in self._coders:
+            if sparse.issparse(inputs):
+                stored = slice(inputs.indptr[coder.input], inputs.indptr[coder.input + 1])
+                values = np.full(inputs.shape[0], self._ensemble.absent)
+                values[inputs.indices[stored]] = inputs.data[stored]
+            else:
+                values = inputs[:, coder.input]
+            codes.append(coder.encode(self._ensemble.see(values, coder.input)))
+        return np.concatenate(codes, dtype=np.int32)
+
+    def _enlist(self, coder: _Ranks | _Memberships, columns: int) -> int:
+        """Give a coder the next columns of codes, and return the first."""
+        self._coders.append(coder)
+        self.inputs = np.append(self.inputs, [coder.input] * columns)
+        return len(self.inputs) - columns
+
+    def _code_numbers(self, splits: Ints, inputs: Ints, thresholds: Floats, gaps: Flags) -> None:
+        splits = splits[np.argsort(inputs[splits], kind="stable")]
+        used, firsts = np.unique(inputs[splits], return_index=True)
+        for position, alike in zip(used.tolist(), np.split(splits, firsts)[1:], strict=True):
+            distinct, self.splits[alike, CUT] = np.unique(thresholds[alike], return_inverse=True)
+            self.splits[alike, KEEP] = (GAP - 1) | gaps[alike] * GAP
+            self.splits[alike, COLUMN] = self._enlist(_Ranks(position, distinct), 1)
+
+    def _code_sets(self, sets: Mapping[int, Ints], inputs: Ints, gaps: Flags) -> None:
+        alike: dict[int, dict[tuple[bool, tuple[int, ...]], list[int]]] = defaultdict(lambda: defaultdict(list))
+        for split, levels in sets.items():
+            alike[int(inputs[split])][bool(gaps[split]), tuple(levels.tolist())].append(split)
+        for position, distinct in alike.items():
+            known = np.array(sorted({level for _, chosen in distinct for level in chosen}), dtype=np.int64)
+            codes = np.zeros((-(-len(distinct) // SETS_IN_A_CODE), len(known) + 2), dtype=np.int32)
+            first = self._enlist(_Memberships(position, known, codes), len(codes))
+            for number, ((gap, chosen), splits) in enumerate(distinct.items()):
+                column, bit = divmod(number, SETS_IN_A_CODE)
+                codes[column, np.searchsorted(known, chosen)] |= 1 << bit
+                codes[column, -1] |= gap << bit
+                self.splits[splits, :LEFT] = first + column, 1 << bit, 0
+
+
+def _explore(children: Ints, starts: Ints, sizes: Ints) -> tuple[Flags, Flags, int]:
+    """Which nodes are splits and which are leaves among those that can be reached, and the longest path."""
+    _require(bool(sizes.all()), "has no nodes")
+    tree_of = np.arange(len(sizes)).repeat(sizes)
+    reached = np.zeros(len(children), dtype=bool)
+    level, depth, visits = starts, -1, 0
+    while len(level) and visits <= len(children):
+        reached[level] = True
+        depth, visits = depth + 1, visits + len(level)
+        level = level[children[level, 0] >= 0]
+        below, trees = children[level], tree_of[level, None]
+        _require(_within(below, sizes[trees]), "points to a node that it does not have")
+        level = (below + starts[trees]).ravel()
+    _require(visits == np.count_nonzero(reached), "reaches a node twice")
+    is_split = reached & (children[:, 0] >= 0)
+    return is_split, reached & ~is_split, depth
+
+
+def _within(indices: Ints, bounds: Ints | int) -> bool:
+    return bool(((indices >= 0) & (indices < bounds)).all())
+
+
+def _require(holds: bool, fault: str) -> None:
+    # The library would read out of bounds on such a tree too, so there is no engine to give way to.
+    if not holds:
+        raise InputError(f"The model is damaged: one of its trees {fault}. Save it again from the fitted original.")

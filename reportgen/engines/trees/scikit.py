@@ -1,0 +1,101 @@
+"""Reading scikit-learn's trees, forests and both boosters."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.engines import links
+from reportgen.engines.base import Unsuited
+from reportgen.engines.steps import kind_of
+from reportgen.engines.structural import Levels
+from reportgen.engines.trees.form import Ensemble, Tree, in_float32, members
+
+_BITSET, _HASHED = 1, 2
+
+
+def read_forest(model: Any, _: Any, classes: Sequence[int]) -> Ensemble:
+    """A forest, or a lone tree. A classifier's leaves hold probabilities, so it needs no link."""
+    fitted = [each.tree_ for each in getattr(model, "estimators_", [model])]
+    scores = list(classes) or [0]
+    trees = [_tree(tree, tree.value[:, 0, scores] / len(fitted), 0) for tree in fitted]
+    levels = _levels(model, getattr(model, "_categorical_encoder", None))
+    return Ensemble(trees, np.zeros(len(scores)), None, levels, in_float32)
+
+
+def read_gradient_boosting(model: Any, *_: Any) -> Ensemble:
+    if model.init_ != "zero" and kind_of(model.init_) not in {"DummyRegressor", "DummyClassifier"}:
+        raise Unsuited("its trees start from the predictions of another model")
+    trees = [
+        _tree(each.tree_, each.tree_.value[:, 0] * model.learning_rate, output)
+        for stage in model.estimators_
+        for output, each in enumerate(stage)
+    ]
+    base = model._raw_predict_init(np.zeros((1, model.n_features_in_), dtype=np.float32))[0]
+    return Ensemble(trees, base, _link(model), {}, in_float32)
+
+
+def read_histogram_boosting(model: Any, *_: Any) -> Ensemble:
+    inputs, levels = np.arange(model.n_features_in_), {}
+    if model._preprocessor is not None:
+        # Its trees count the categorical inputs first.
+        inputs = np.argsort(~model.is_categorical_, kind="stable")
+        levels = _levels(model, model._preprocessor.named_transformers_["encoder"])
+
+    def tree(predictor: Any, output: int) -> Tree:
+        nodes = predictor.nodes
+        at_leaf = nodes["is_leaf"].astype(bool)
+        on_levels = np.flatnonzero(nodes["is_categorical"].astype(bool) & ~at_leaf)
+        return Tree(
+            inputs=inputs[nodes["feature_idx"]],
+            left=np.where(at_leaf, -1, nodes["left"].astype(np.int64)),
+            right=nodes["right"].astype(np.int64),
+            thresholds=nodes["num_threshold"],
+            gaps_go_right=nodes["missing_go_to_left"] == 0,
+            values=nodes["value"][:, None],
+            output=output,
+            sets={node: members(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]]) for node in on_levels},
+        ).mirrored_at_sets()
+
+    trees = [tree(each, output) for stage in model._predictors for output, each in enumerate(stage)]
+    return Ensemble(trees, model._baseline_prediction.ravel(), _link(model), levels)
+
+
+def _tree(tree: Any, values: Floats, output: int) -> Tree:
+    sets = {}
+    if hasattr(tree, "split_kind") and (tree.split_kind > 0).any():
+        bitsets = tree.__getstate__()["nodes"]["left_cat_bitset"]
+        sets = {node: members(bitsets[node]) for node in np.flatnonzero(tree.split_kind == _BITSET)}
+        for node in np.flatnonzero(tree.split_kind == _HASHED):
+            sets[node] = _hashed_members(bitsets[node, 0], tree._n_categories[tree.feature[node]])
+    arrays = tree.feature, tree.children_left, tree.children_right, tree.threshold, tree.missing_go_to_left == 0
+    return Tree(*arrays, values, output, sets).mirrored_at_sets()
+
+
+def _hashed_members(seed: np.uint32, levels: int) -> Ints:
+    """The levels that an extremely randomised split sends left: those with an odd lowbias32 hash."""
+    bits = np.arange(levels, dtype=np.uint32) ^ seed
+    bits = (bits ^ (bits >> 16)) * np.uint32(0x7FEB352D)
+    bits = (bits ^ (bits >> 15)) * np.uint32(0x846CA68B)
+    return np.flatnonzero((bits ^ (bits >> 16)) & 1)
+
+
+def _levels(model: Any, encoder: Any) -> Levels:
+    if encoder is None:
+        return {}
+    return dict(zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_, strict=True))
+
+
+def _link(model: Any) -> links.Link | None:
+    known: dict[str | None, links.Link | None] = {
+        "IdentityLink": None,
+        "LogLink": np.exp,
+        "LogitLink": links.sigmoid,
+        "HalfLogitLink": partial(links.sigmoid, slope=2),
+        "MultinomialLogit": links.softmax,
+    }
+    return known[kind_of(model._loss.link)]
