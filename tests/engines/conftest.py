@@ -1,0 +1,9 @@
+import pytest
+
+from reportgen.engines import open_workers
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with open_workers(2) as opened:
+        yield opened
