@@ -26,7 +26,7 @@ from reportgen.stats.resampling import Interval
 from reportgen.stats.slices import Axis, Signal, Slice, distinct, search
 from reportgen.subject import Model, Subject
 
-KEPT, MOST_CONFIRMED, MOST_CANDIDATES = 5, 25, 600
+KEPT, MOST_CONFIRMED = 5, 25
 PERIODS = 12
 HEADS = ["model", "segment", "feature", "other", "reason", "rows", "share", "metric", "loss", "low", "high", "overall"]
 HEADS += ["ratio", "bias", "bias_low", "bias_high", "bias_size", "label", "p_value"]
@@ -64,9 +64,7 @@ def _segments(subject: Subject, model: Model, conditions: list[Conditions], axes
         return []
     reasons, signals = zip(*_signals(subject, predictions, errors), strict=True)
     candidates = search(axes, signals, significance)
-    confirmed = distinct(
-        candidates[:MOST_CANDIDATES], axes, signals, subject.test.units[overview.indices], significance
-    )
+    confirmed = distinct(candidates, axes, signals, subject.test.units[overview.indices], significance)
 
     found = []
     for each in islice(confirmed, MOST_CONFIRMED):

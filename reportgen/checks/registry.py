@@ -1,5 +1,43 @@
-"""The built-in checks. Findings of one severity are listed in this order."""
+"""The built-in checks. Findings of one severity are listed in this order: what voids the test comes first."""
 
-from reportgen.checks.base import Check
+from reportgen.checks import (
+    calibration,
+    comparison,
+    dependence,
+    groups,
+    importance,
+    leakage,
+    profiles,
+    reproducibility,
+    robustness,
+    sample,
+    segments,
+    shift,
+    skill,
+)
 
-CHECKS: tuple[Check, ...] = ()
+CHECKS = (
+    leakage.TARGET_LEAK,
+    leakage.OVERLAP,
+    leakage.TIME_OVERLAP,
+    skill.NO_SKILL,
+    reproducibility.UNSTABLE,
+    reproducibility.VERSION_MISMATCH,
+    sample.FEW_ROWS,
+    groups.GROUP_DISPARITY,
+    segments.WEAK_SEGMENT,
+    calibration.MISCALIBRATED,
+    skill.OVERFIT,
+    shift.DRIFT,
+    shift.UNSEEN_LEVELS,
+    robustness.FRAGILE,
+    robustness.NOT_MONOTONE,
+    dependence.IDENTITY,
+    profiles.EXTRAPOLATION,
+    dependence.CORRELATED,
+    profiles.HETEROGENEITY,
+    comparison.MODELS_DISAGREE,
+    comparison.NO_CLEAR_WINNER,
+    sample.IMBALANCE,
+    importance.UNUSED_FEATURE,
+)

@@ -1,5 +1,48 @@
 """Phrases that several checks share."""
 
+from collections.abc import Iterable
+
+import pandas as pd
+
+from reportgen.formatting import listing, number
+
+METRICS = {"rmse": "RMSE", "mse": "MSE", "mae": "MAE", "r2": "R²", "auc": "AUC"}
+
 
 def metric_name(metric: str) -> str:
-    return metric.replace("_", " ")
+    return METRICS.get(metric, metric.replace("_", " "))
+
+
+def names(values: Iterable[str]) -> tuple[str, ...]:
+    """Each once, in the order met."""
+    return tuple(dict.fromkeys(values))
+
+
+def subject_verb(subjects: Iterable[str], singular: str, plural: str, most: int = 4) -> str:
+    """Such as "a is" or "a and b are"."""
+    each = names(subjects)
+    return f"{listing(each, most)} {singular if len(each) == 1 else plural}"
+
+
+def sentences(parts: Iterable[str], most: int = 4) -> str:
+    """The first few statements, and how many were left out."""
+    each = list(parts)
+    rest = [f"The tables hold {len(each) - most} more."] if len(each) > most else []
+    return " ".join(each[:most] + rest)
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    return f"{number(value)} (95% interval {number(low)} to {number(high)})"
+
+
+def equation(terms: pd.DataFrame) -> str:
+    """The rows of one identity, such as "total = a + 2 × b − 1"."""
+    parts = [
+        (coefficient, other if abs(coefficient) == 1 else f"{number(abs(coefficient), 4)} × {other}")
+        for other, coefficient in zip(terms["other"], terms["coefficient"], strict=True)
+    ]
+    if constant := terms["constant"].iloc[0]:
+        parts.append((constant, number(abs(constant), 6)))
+    parts.sort(key=lambda part: part[0] < 0)
+    shown = " ".join(f"{'−' if sign < 0 else '+'} {text}" for sign, text in parts[:6]).removeprefix("+ ")
+    return f"{terms['feature'].iloc[0]} = {shown}{f' and {len(parts) - 6} more terms' if len(parts) > 6 else ''}"

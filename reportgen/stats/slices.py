@@ -14,12 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Flags, Floats, Ints
+from reportgen.stats.estimates import mean
 from reportgen.stats.significance import p_value, score
 
 FEWEST_IN_SLICE = 15
 LARGEST_SHARE = 0.7
 PAIRED_COLUMNS = 20
 PER_SEARCH = 3
+MOST_CANDIDATES = 400
 STILL_APART = 3.5
 """The z that a slice must keep once the slices before it are allowed for."""
 
@@ -104,17 +106,36 @@ def distinct(
     """The candidates that still stand out with rows of one unit counted together, and beside those before them."""
     weights = signals[0].weights
     remaining = np.array([signal.terms[0] for signal in signals])
-    for candidate in candidates:
+    singles = [candidate for candidate in candidates if len(candidate.conditions) == 1]
+    for found in candidates[:MOST_CANDIDATES]:
+        candidate = _simplest(found, singles, axes, signals[found.signal])
         rows = np.flatnonzero(candidate.holds(axes))
         scores, spreads, _ = signals[candidate.signal].terms[:, rows]
+        left = remaining[candidate.signal, rows].sum() * np.sign(scores.sum())
+        if left < STILL_APART * np.sqrt(spreads.sum()):
+            continue
         error = np.sqrt(spreads.sum() * _clustering(scores, weights[rows], units[rows]))
-        chance = float(p_value(score(scores.sum(), error), candidate.tests))
-        if (
-            chance < significance
-            and remaining[candidate.signal, rows].sum() * np.sign(scores.sum()) >= STILL_APART * error
-        ):
+        if (chance := float(p_value(score(scores.sum(), error), candidate.tests))) < significance:
             remaining[:, rows] -= np.outer(remaining[:, rows].sum(axis=1), weights[rows] / weights[rows].sum())
             yield candidate._replace(p_value=chance)
+
+
+def _simplest(found: Slice, singles: Sequence[Slice], axes: Sequence[Axis], signal: Signal) -> Slice:
+    """A pair of conditions gives way to one on either column that stands out alone, unless it is clearly worse."""
+    if len(found.conditions) == 1:
+        return found
+    inside, columns = found.holds(axes), [axis for axis, _ in found.conditions]
+    for single in singles:
+        if single.signal != found.signal or single.conditions[0][0] not in columns:
+            continue
+        wider = single.holds(axes)
+        if (inside & wider).sum() < 0.9 * inside.sum():
+            continue
+        parts = [mean(signal.scores[part], signal.weights[part]) for part in (inside, wider & ~inside)]
+        error = np.sqrt(sum(part.influence @ part.influence for part in parts))
+        if (wider & ~inside).sum() < FEWEST_IN_SLICE or abs(parts[0].value - parts[1].value) < STILL_APART * error:
+            return single
+    return found
 
 
 def _sums(terms: Floats, cells: Ints, size: int) -> Floats:

@@ -1,0 +1,47 @@
+"""Features that a model could do without."""
+
+import pandas as pd
+
+from reportgen.checks.base import Check, Result
+from reportgen.checks.wording import subject_verb
+from reportgen.errors import NotApplicable
+from reportgen.formatting import count, listing, number
+from reportgen.record import Finding, Record
+
+
+def _unused_feature(record: Record) -> Result:
+    tables, limit = record.tables_of("importance"), record.settings.limits.unused_feature
+    losses, table = tables["importance_losses"].set_index("model"), tables["importance"]
+    skill = table["model"].map(losses["chance"] - losses["intact"])
+    read = {(model.label, feature) for model in record.models for feature in model.features}
+    is_read = [pair in read for pair in zip(table["model"], table["feature"], strict=True)]
+    table = table.assign(part=table["difference"].abs() / skill)[(skill > 0) & pd.Series(is_read, table.index)]
+    if table.empty:
+        raise NotApplicable("No model has skill for its features to share.")
+    is_idle = (table["part"] < limit) & ~(table["low"] > 0)
+    idle = is_idle.groupby(table["feature"], sort=False).all()
+    least, unused = table.groupby("feature")["part"].max().min(), tuple(idle.index[idle])
+    if not unused:
+        return Result([], least, limit, "Small, but measurable." if least < limit else "")
+    finding = Finding(
+        code=UNUSED_FEATURE.code,
+        severity="note",
+        headline=f"{subject_verb(unused, 'has', 'have')} no measurable importance",
+        message=f"Shuffling {'any of ' * (len(unused) > 1)}{listing(unused, 12)} makes no model measurably worse. "
+        f"That is {count(len(unused), 'feature')} of {len(idle)} to collect and watch for no gain that this test can see.",
+        advice="Try a refit without them, one at a time where they are associated with each other.",
+        features=unused,
+        value=least,
+        limit=limit,
+        evidence="importance",
+    )
+    return Result([finding])
+
+
+UNUSED_FEATURE = Check(
+    "unused-feature",
+    lambda limits: (
+        f"Shuffling a feature costs no model a measurable loss, nor {number(100 * limits.unused_feature)}% of its skill"
+    ),
+    _unused_feature,
+)

@@ -1,0 +1,64 @@
+"""Whether the test rows can carry the conclusions."""
+
+from reportgen.checks.base import Check, Result
+from reportgen.checks.wording import subject_verb
+from reportgen.errors import NotApplicable
+from reportgen.formatting import count, listing, number, percent
+from reportgen.record import Finding, Record
+
+VERY_FEW = 0.25
+"""A class with under this part of the limit is a warning; above it the intervals tell the story well enough."""
+
+
+def _few_rows(record: Record) -> Result:
+    limit = record.settings.limits.min_rows
+    rows = next(source.rows or 0 for source in record.provenance.sources if source.role == "data")
+    fewest, fact = rows, f"The test has only {count(rows, 'row')}"
+    if rows >= limit and record.task.classes:
+        classes = record.tables_of("data")["target_distribution"]
+        fewest, label = min(zip(classes["rows"], classes["level"], strict=True))
+        fact = f"The test has {'only ' * bool(fewest)}{count(fewest, 'row')} of the class {label}"
+    finding = Finding(
+        code=FEW_ROWS.code,
+        severity="warning" if rows < limit or fewest < VERY_FEW * limit else "note",
+        headline=fact,
+        message=f"{fact}, where {number(limit)} is the usual least. Scores are unsure, and a check that passed may "
+        "simply have had too little to go on.",
+        advice="Read the intervals rather than the estimates, and test on more rows if you can.",
+        value=fewest,
+        limit=limit,
+        evidence="performance",
+    )
+    return Result([finding] if fewest < limit else [], fewest, limit)
+
+
+def _imbalance(record: Record) -> Result:
+    if not record.task.classes:
+        raise NotApplicable("The target has no classes.")
+    classes = record.tables_of("data")["target_distribution"].sort_values("share", kind="stable")
+    # Among many classes, each is small even when they are even.
+    limit = record.settings.limits.imbalance * min(5 / len(classes), 1)
+    rare, least = classes[classes["share"] < limit], classes["share"].iloc[0]
+    if rare.empty:
+        return Result([], least, limit)
+    finding = Finding(
+        code=IMBALANCE.code,
+        severity="note",
+        headline=f"The class {rare['level'].iloc[0]} makes up only {percent(least)} of the test rows",
+        message=f"{subject_verb(rare['level'], 'makes', 'make')} up {listing(map(percent, rare['share'][:4]))} of the test "
+        f"rows. Always predicting {classes['level'].iloc[-1]} would be right {percent(classes['share'].iloc[-1])} of "
+        "the time, so accuracy says little.",
+        advice="Judge the model by its precision and recall for the rare class.",
+        value=least,
+        limit=limit,
+        evidence="performance",
+    )
+    return Result([finding])
+
+
+FEW_ROWS = Check(
+    "few-rows", lambda limits: f"Under {count(limits.min_rows, 'test row')}, in all or in one class", _few_rows
+)
+IMBALANCE = Check(
+    "imbalance", lambda limits: f"A class has under {number(100 * limits.imbalance)}% of the rows", _imbalance
+)

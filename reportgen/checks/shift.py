@@ -1,0 +1,98 @@
+"""Whether the test rows are like those that the model learnt from."""
+
+import pandas as pd
+
+from reportgen.checks.base import Check, Result, measured
+from reportgen.checks.wording import names, sentences, subject_verb
+from reportgen.errors import NotApplicable
+from reportgen.formatting import count, listing, number, percent
+from reportgen.record import Finding, Record
+
+
+def _drift(record: Record) -> Result:
+    table, limits = record.tables_of("drift")["drift"], record.settings.limits
+    # Time moves on by design, and predictions for training rows differ just because the model has seen them.
+    table = table[(table["kind"] != "prediction") & ~table["name"].isin([record.settings.time, record.settings.id])]
+    least = min(limits.drift_note, limits.drift)
+    shifted = table[(table["psi"] >= least) & (table["p_value"] < limits.significance)]
+    shifted = shifted.sort_values("psi", ascending=False, kind="stable")
+    findings = [
+        Finding(
+            code=DRIFT.code,
+            severity="warning" if is_large else "note",
+            headline=f"{subject_verb(rows['name'], 'has', 'have')} shifted {'' if is_large else 'somewhat '}since "
+            f"training (stability index {'up to ' * (len(rows) > 1)}{number(rows['psi'].iloc[0], 2)})",
+            message=f"The test rows are distributed differently from the training rows in "
+            f"{listing(f'{row.name} ({number(row.psi, 2)})' for row in rows.itertuples())}. The number is the "
+            f"population stability index: 0 is no change, and {number(limits.drift)} or more is a large one. The model "
+            "learnt from a different mix of cases than it is tested on.",
+            advice="Find out whether the population changed or the way that it is recorded, and which set is like real use.",
+            features=tuple(rows.loc[rows["kind"] == "feature", "name"]),
+            value=rows["psi"].iloc[0],
+            limit=limits.drift if is_large else least,
+            evidence="drift",
+        )
+        for is_large, rows in shifted.groupby(shifted["psi"] >= limits.drift)
+    ]
+    return measured(findings, table["psi"].max(), limits.drift)
+
+
+def _unseen_levels(record: Record) -> Result:
+    table, limit = _level_tables(record), record.settings.limits.unseen_levels
+    unseen = table[table["share"] > 0].sort_values("share", ascending=False, kind="stable")
+    if unseen.empty:
+        return Result([], 0, limit)
+    each = unseen.drop_duplicates("feature")
+    worst = each.iloc[0]
+    facts = (
+        f"In {row.feature}, {percent(row.share)} of test rows have a level that was not met in training"
+        + (f", such as {row.examples}." if row.examples else ".")
+        for row in each.itertuples()
+    )
+    others = f", as do rows in {count(len(each) - 1, 'other feature')}" if len(each) > 1 else ""
+    finding = Finding(
+        code=UNSEEN_LEVELS.code,
+        severity="warning" if worst["share"] >= limit else "note",
+        headline=f"{percent(worst['share'])} of test rows have a level of {worst['feature']} not met in training{others}",
+        message=f"{sentences(facts)} The model learnt nothing about such levels, and falls back on a default for them.",
+        advice="Check for a change of spelling or coding. If the levels are truly new, refit with rows that have them.",
+        models=names(unseen["model"]),
+        features=tuple(each["feature"]),
+        value=worst["share"],
+        limit=limit,
+        evidence=worst["evidence"],
+    )
+    return Result([finding])
+
+
+def _level_tables(record: Record) -> pd.DataFrame:
+    """What each model tells of its own levels, and for the rest what the training rows hold."""
+    if not any(feature.kind == "categorical" for feature in record.features):
+        raise NotApplicable("No feature has levels.")
+    rows = []
+    if "unseen_levels" in record.tables:
+        told = record.tables["unseen_levels"].itertuples()
+        rows += [(row.model, row.feature, row.share, row.examples, "robustness") for row in told]
+    if "drift" in record.tables:
+        for shift in record.tables["drift"].query("kind == 'feature'").dropna(subset="unseen").itertuples():
+            readers = [model.label for model in record.models if shift.name in model.features or model.engine is None]
+            rows += [(label, shift.name, shift.unseen, "", "drift") for label in readers]
+    if not rows:
+        record.tables_of("drift")  # Gives the reason why neither source is there.
+    return pd.DataFrame(rows, columns=["model", "feature", "share", "examples", "evidence"]).drop_duplicates(
+        ["model", "feature"]
+    )
+
+
+DRIFT = Check(
+    "drift",
+    lambda limits: (
+        f"A feature or the target has a stability index of {number(limits.drift)} (a note from {number(limits.drift_note)})"
+    ),
+    _drift,
+)
+UNSEEN_LEVELS = Check(
+    "unseen-levels",
+    lambda limits: f"Rows have levels not met in training (a note under {number(100 * limits.unseen_levels)}% of rows)",
+    _unseen_levels,
+)

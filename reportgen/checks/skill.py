@@ -1,0 +1,138 @@
+"""Whether a model predicts at all, and whether it does so only on the rows that it has seen."""
+
+from typing import Any
+
+import pandas as pd
+
+from reportgen.checks.base import Check, Result, measured
+from reportgen.checks.wording import metric_name, sentences, subject_verb, with_interval
+from reportgen.errors import NotApplicable
+from reportgen.formatting import number
+from reportgen.record import SEVERITIES, Finding, Record, Severity
+
+MEMORISING = (
+    "forest",
+    "extratrees",
+    "bagging",
+    "boost",
+    "lgbm",
+    "xgb",
+    "neighbors",
+    "gaussianprocess",
+    "stacking",
+    "voting",
+)
+"""Parts of the names of the families that fit their training rows closely by design."""
+LEAST_GAP = 0.05
+"""As a share of a constant's loss. Between two losses that are both near zero, a large ratio means little."""
+
+
+def _no_skill(record: Record) -> Result:
+    metric, limit = _skill_limit(record)
+    scores = _scores(record, "test", metric).dropna(subset="value")
+    if scores.empty:
+        raise NotApplicable(f"{metric_name(metric)} is undefined, since the test rows hold a single outcome.")
+    faults = {label: fault for label in scores.index if (fault := _skill_fault(record, label))}
+    findings = []
+    for severity in SEVERITIES:
+        if labels := sorted((label for label in faults if faults[label][0] == severity), key=scores["value"].get):
+            worst = scores.loc[labels[0]]
+            verdict = "worse than a constant" if severity == "critical" else "little or no better than a constant"
+            findings.append(
+                Finding(
+                    code=NO_SKILL.code,
+                    severity=severity,
+                    headline=f"{subject_verb(labels, 'does', 'do')} {verdict}: {faults[labels[0]][1]}",
+                    message=sentences(f"For {label}, {faults[label][1]}." for label in labels)
+                    + " A constant gives every row the same prediction, whatever its features. The explanations of "
+                    "a model that does not beat it say little about the outcome.",
+                    advice="Check that the target, its transform and the positive class match those used in fitting.",
+                    models=tuple(labels),
+                    value=worst["value"],
+                    limit=limit,
+                    evidence="performance",
+                )
+            )
+    return Result(findings, scores["value"].min(), limit)
+
+
+def _skill_limit(record: Record) -> tuple[str, float]:
+    limits = record.settings.limits
+    return ("auc", limits.min_auc) if record.task.classes else ("r2", limits.min_r2)
+
+
+def _skill_fault(record: Record, label: str) -> tuple[Severity, str] | None:
+    """The severity and the evidence, if the model lacks skill."""
+    metric, limit = _skill_limit(record)
+    score = _scores(record, "test", metric).loc[label]
+    gain = record.tables["skill"].set_index(["model", "metric"]).loc[label, record.task.headline]
+    evidence = f"{metric_name(metric)} is {with_interval(*score[['value', 'low', 'high']])}"
+    evidence += f", where a constant scores {number(round(score['baseline'], 9))}"
+    is_worse, is_better = (
+        (gain["high"] < 0, gain["low"] > 0) if record.task.kind == "binary" else (gain["low"] > 0, gain["high"] < 0)
+    )
+    if not (score["value"] >= limit and (is_better or (record.task.classes and score["low"] > 0.5))):
+        return "critical" if is_worse else "warning", evidence
+    if is_worse:  # Classes are ranked well enough, so the fault lies in the probabilities.
+        loss = _scores(record, "test", "log_loss").loc[label]
+        return "warning", f"log loss is {number(loss['value'])}, where a constant scores {number(loss['baseline'])}"
+    return None
+
+
+def _scores(record: Record, split: str, metric: str) -> pd.DataFrame:
+    table = record.tables_of("performance")["metrics"]
+    return table[(table["split"] == split) & (table["metric"] == metric)].set_index("model")
+
+
+def _overfit(record: Record) -> Result:
+    metric, limit = "log_loss" if record.task.classes else "rmse", record.settings.limits.overfit
+    both = _scores(record, "test", metric).join(_scores(record, "train", metric), how="inner", rsuffix="_train")
+    if both.empty:
+        raise NotApplicable("Needs predictions for the training rows; pass --train.")
+    both["ratio"] = both["value"] / both["value_train"]
+    is_large = (both["ratio"] >= limit) & (both["value"] - both["value_train"] >= LEAST_GAP * both["baseline"])
+    overfit = both[is_large & (both["low"] > both["high_train"])].sort_values("ratio", ascending=False, kind="stable")
+    is_natural = pd.Series([_is_natural(record, label, row) for label, row in overfit.iterrows()], overfit.index, bool)
+    findings = [_overfit_finding(rows, metric, limit, bool(natural)) for natural, rows in overfit.groupby(is_natural)]
+    return measured(findings, both["ratio"].max(), limit)
+
+
+def _is_natural(record: Record, label: str, loss: Any) -> bool:
+    family = next(model.family for model in record.models if model.label == label).lower()
+    is_sound = _skill_fault(record, label) is None and (record.task.classes or loss["value"] < loss["baseline"])
+    return bool(is_sound) and any(part in family for part in MEMORISING)
+
+
+def _overfit_finding(rows: pd.DataFrame, metric: str, limit: float, is_natural: bool) -> Finding:
+    gaps = {
+        label: f"{metric_name(metric)} {number(round(row['value_train'], 9))} in training, {number(row['value'])} in test"
+        for label, row in rows.iterrows()
+    }
+    meaning = (
+        "That is usual for this kind of model, and the test score is sound."
+        if is_natural
+        else "Much of what was learnt is peculiar to the training rows, and does not carry over to new ones."
+    )
+    return Finding(
+        code=OVERFIT.code,
+        severity="note" if is_natural else "warning",
+        headline=f"{subject_verb(gaps, 'does', 'do')} far better on training rows: {next(iter(gaps.values()))}",
+        message=f"{sentences(f'{label} has {gap}.' for label, gap in gaps.items())} {meaning}",
+        advice="Quote only the test score." if is_natural else "Try a simpler or more regularised model, or more rows.",
+        models=tuple(gaps),
+        value=rows["ratio"].iloc[0],
+        limit=limit,
+        evidence="performance",
+    )
+
+
+NO_SKILL = Check(
+    "no-skill",
+    lambda limits: (
+        f"No clear gain over a constant, or R² under {number(limits.min_r2)} or AUC under {number(limits.min_auc)}"
+    ),
+    _no_skill,
+)
+OVERFIT = Check(
+    "overfit", lambda limits: f"Test loss is {number(limits.overfit)} times training loss or more", _overfit
+)
