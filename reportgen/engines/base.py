@@ -105,3 +105,7 @@ def in_groups(changes: Sequence[Change], most: int) -> Iterator[list[Change]]:
         size += change.alternatives
     if group:
         yield group
+
+
+def even_parts(total: int, count: int) -> list[slice]:
+    return [slice(total * part // count, total * (part + 1) // count) for part in range(count)]

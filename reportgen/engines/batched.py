@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Change, Engine, Predictor, Shapley, in_groups
+from reportgen.engines.base import Change, Engine, Predictor, Shapley, even_parts, in_groups
 from reportgen.engines.shapley import Walks, shapley_by_walks
 from reportgen.engines.scoring import Scorer
 
@@ -109,8 +109,7 @@ class BatchedEngine(Engine):
     def _batches(self, rows: int) -> list[slice]:
         """Even cuts that depend on the question alone, since a row's place in its batch can move its last bit."""
         most = max(1, min(BATCH_ROWS, BATCH_CELLS // self._width))
-        count = max(1, -(-rows // most), min(4, rows // 4096))
-        return [slice(rows * position // count, rows * (position + 1) // count) for position in range(count)]
+        return even_parts(rows, max(1, -(-rows // most), min(4, rows // 2048)))
 
     def _hash(self, cells: Floats, columns: Sequence[int]) -> Ints:
         """64 bits for each cell, by its value and column; 0 in a column that the model does not read."""

@@ -51,7 +51,12 @@ def function_of(function, width, columns=None):
     """A predictor for a function of the bare matrix."""
     columns = tuple(range(width)) if columns is None else columns
     return Predictor(
-        "function", function, columns, (0,) * width, lambda rows: rows, lambda rows: function(rows).reshape(len(rows), -1)
+        "function",
+        function,
+        columns,
+        (0,) * width,
+        lambda rows: rows,
+        lambda rows: function(rows).reshape(len(rows), -1),
     )
 
 

@@ -166,7 +166,9 @@ def front(name):
         return make_pipeline(steps, "passthrough", preprocessing.RobustScaler()).set_output(transform="pandas")
     rare = preprocessing.OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=4)
     curves = make_pipeline(SimpleImputer(), preprocessing.SplineTransformer(n_knots=3))
-    logged = make_union(preprocessing.FunctionTransformer(np.log1p), preprocessing.KBinsDiscretizer(3, strategy="uniform"))
+    logged = make_union(
+        preprocessing.FunctionTransformer(np.log1p), preprocessing.KBinsDiscretizer(3, strategy="uniform")
+    )
     steps = make_column_transformer(
         (rare, ["town"]),
         (preprocessing.TargetEncoder(), ["kind"]),

@@ -4,63 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 
-from reportgen.arrays import Flags, Floats, Ints
-from reportgen.engines.base import Change, Engine, Shapley, in_groups
+from reportgen.arrays import Floats, Ints
+from reportgen.engines.base import Change, Engine, Shapley, even_parts, in_groups
 from reportgen.engines.shapley import Walks, owners_of, shapley_by_walks
 from reportgen.engines.steps import Chain
 from reportgen.engines.structural import StructuralEngine, stack
 from reportgen.engines.trees import kernels
 from reportgen.engines.trees.form import Ensemble, Forest
-from reportgen.engines.trees.lanes import LANES
+from reportgen.engines.trees.lanes import LANES, STRIDE
+from reportgen.engines.trees.variants import Variants
 from reportgen.engines.workers import Workers
 
 SCORES_AT_ONCE = 2**20
 CODES_AT_ONCE = 2**23
 SHAPLEY_ROWS = 256
-SHAPLEY_PARTS = 16
-"""Shapley values are summed in floats, so the trees are cut into the same parts whatever the number of threads."""
-
-
-class Variants:
-    """What each variant writes into a row, in the layout of `kernels.add_leaves`."""
-
-    def __init__(self, codes: Ints, count: int) -> None:
-        self.count = count
-        self._codes = [codes]
-        self._entries = [np.empty((2, 0), dtype=np.int64)]
-        self._shared = np.zeros((len(codes), -(-count // LANES) * LANES), dtype=np.int32)
-        self._touched = np.zeros(self._shared.shape, dtype=bool)
-
-    def share(self, columns: Ints | slice, first: int, codes: Ints, where: Flags | bool = True) -> None:
-        """From the variant `first` on, write the same codes into every row. They are shaped (columns, variants)."""
-        variants = slice(first, first + codes.shape[1])
-        self._shared[columns, variants], self._touched[columns, variants] = codes * where, where
-
-    def give_each(self, columns: Ints, first: int, codes: Ints) -> None:
-        """The same for codes that differ by row, shaped (columns, rows, variants)."""
-        variants = np.arange(first, first + codes.shape[2])
-        self._touched[columns[:, None], variants] = True
-        self._entries.append(np.stack([columns.repeat(len(variants)), np.tile(variants, len(columns))]))
-        self._codes.append(codes.swapaxes(1, 2).reshape(-1, codes.shape[1]))
-
-    def arrays(self) -> tuple[Ints, ...]:
-        width, blocks = len(self._shared), self._shared.shape[1] // LANES
-        columns, variants = np.concatenate(self._entries, axis=1)
-        keys = variants // LANES * width + columns
-        order = np.concatenate([np.arange(width), width + np.argsort(keys, kind="stable")])
-        bounds = width + np.searchsorted(np.sort(keys), np.arange(blocks * width + 1))
-        arrays = (
-            np.concatenate(self._codes)[order],
-            np.packbits(self._touched, axis=1, bitorder="little").view(np.uint64).T,
-            self._shared.reshape(width, blocks, LANES).swapaxes(0, 1),
-            np.column_stack([bounds[:-1], bounds[1:]]).reshape(blocks, width, 2).astype(np.uint64),
-            np.uint64(1) << np.pad(variants % LANES, (width, 0))[order].astype(np.uint64),
-        )
-        return tuple(map(np.ascontiguousarray, arrays))
+MOST_PARTS = 32
 
 
 class TreeEngine(StructuralEngine):
@@ -110,18 +71,22 @@ class TreeEngine(StructuralEngine):
         return max(blocks, 1) * LANES
 
     def _raw_scores(self, rows: Floats, changes: Sequence[Change], shares: Floats) -> Iterator[Floats]:
-        for group in in_groups(changes, self._most_variants(len(rows))):
-            stacked, places = stack(rows, group)
-            codes = self._encode(stacked)
-            bounds = np.cumsum([0] + [change.alternatives for change in group])
-            variants = Variants(codes[:, : len(rows)], bounds[-1])
-            for change, place, first in zip(group, places, bounds, strict=False):
-                for feature, span in place.items():
-                    columns = np.flatnonzero(self._features == feature)
-                    written = codes[columns, span].reshape(len(columns), *change.values.shape[:-1])
-                    (variants.share if written.ndim == 2 else variants.give_each)(columns, first, written)
-            raw = self._sum_leaves(variants, shares)
-            yield from (raw[:, start:stop] for start, stop in pairwise(bounds))
+        tidied = [_tidy(change) for change in changes]
+        groups = in_groups([change for change, _ in tidied], self._most_variants(len(rows)))
+        answers = (answer for group in groups for answer in self._answer_together(rows, group, shares))
+        return (answer[:, order] for answer, (_, order) in zip(answers, tidied, strict=True))
+
+    def _answer_together(self, rows: Floats, changes: list[Change], shares: Floats) -> list[Floats]:
+        stacked, places = stack(rows, changes)
+        codes = self._encode(stacked)
+        bounds = np.cumsum([0] + [change.alternatives for change in changes])
+        variants = Variants(codes[:, : len(rows)], bounds[-1])
+        for change, place, first in zip(changes, places, bounds, strict=False):
+            for feature, span in place.items():
+                columns = np.flatnonzero(self._features == feature)
+                written = codes[columns, span].reshape(len(columns), *change.values.shape[:-1])
+                (variants.share if written.ndim == 2 else variants.give_each)(columns, first, written)
+        return np.split(self._sum_leaves(variants, shares), bounds[1:-1], axis=1)
 
     def _follow(self, codes: Ints, walks: Walks) -> Floats:
         """Each step of each walk is a variant of the explained rows, with the background in the players yet to join."""
@@ -138,56 +103,64 @@ class TreeEngine(StructuralEngine):
 
     def _sum_leaves(self, variants: Variants, shares: Floats) -> Floats:
         """Raw scores, shaped (rows, variants, scores). With shares, the one row is their weighted mean."""
-        forest, arrays = self._forest, variants.arrays()
-        rows, blocks = arrays[0].shape[1], len(arrays[1])
-        kept = 1 if len(shares) else rows
+        forest, arrays, kept = self._forest, variants.arrays(), 1 if len(shares) else variants.rows
 
         def add(part: slice) -> Ints:
-            steps = np.zeros((len(self._base), blocks, kept, LANES + 1), dtype=np.int64)
+            steps = np.zeros((len(self._base), variants.blocks, kept, LANES + 1), dtype=np.int64)
             trees = forest.splits, self._leaves_in_units, forest.roots[part], forest.outputs[part]
-            kernels.add_leaves(*trees, *arrays, shares, *self._scratch(rows, 2), steps)
+            kernels.add_leaves(*trees, *arrays, shares, *self._scratch(variants.rows), steps)
             return steps
 
-        steps, *others = self._workers.map(add, self._parts(min(self._workers.jobs, SHAPLEY_PARTS)))
+        steps, *others = self._workers.map(add, self._parts(min(self._workers.jobs, MOST_PARTS)))
         for other in others:
             steps += other
-        sums = np.cumsum(steps[..., :LANES], axis=3).transpose(2, 1, 3, 0).reshape(kept, blocks * LANES, len(steps))
+        sums = np.cumsum(steps[..., :LANES], axis=3).transpose(2, 1, 3, 0).reshape(kept, -1, len(steps))
         return self._base + sums[:, : variants.count] * self._unit
 
     def _exact_shapley(
         self, codes: Ints, background: Ints, shares: Floats, owners: Ints, players: int, slots: int
     ) -> Floats:
         forest, rows, codes = self._forest, codes.shape[1], np.ascontiguousarray(codes)
-        padded = np.pad(background, ((0, 0), (0, -len(shares) % LANES)))
-        chances = np.array(
-            [
-                [held and 1 / (held * math.comb(held + barred, held)) for held in range(slots + 1)]
-                for barred in range(slots + 1)
-            ],
-            dtype=np.float64,
-        )
-        slots = -(-slots // 8) * 8
+        padded, chances = np.pad(background, ((0, 0), (0, -len(shares) % LANES))), _chances(slots)
+        room = -(-slots // STRIDE) * STRIDE
 
         def add(part: slice) -> Floats:
             trees = forest.splits, forest.leaves, forest.roots[part], forest.outputs[part]
-            strays, holders = np.empty((forest.depth + 2, LANES), dtype=np.uint64), np.zeros(slots, dtype=np.int64)
-            sums, values = np.zeros((forest.leaves.shape[1], rows, slots)), np.zeros((players, len(self._base), rows))
-            scratch = *self._scratch(rows, 3), strays, holders, sums
+            pending, listed, masks = self._scratch(rows)
+            strays = np.empty_like(masks), np.empty((len(pending), LANES), dtype=np.uint64)
+            slotted = np.zeros(room, dtype=np.uint64), np.zeros((forest.leaves.shape[1], rows, room))
+            values = np.zeros((players, len(self._base), rows))
             for start in range(0, len(shares), LANES):
                 others = np.ascontiguousarray(padded[:, start : start + LANES]), shares[start : start + LANES]
-                kernels.add_shapley(*trees, codes, *others, owners, chances, *scratch, values)
+                game = codes, *others, owners.astype(np.uint64), chances
+                kernels.add_shapley(*trees, *game, pending, listed, masks, *strays, *slotted, values)
             return values
 
-        return np.sum(self._workers.map(add, self._parts(SHAPLEY_PARTS)), axis=0).transpose(2, 0, 1)
+        # These sums are floats, so the trees are cut into the same parts whatever the number of threads.
+        return np.sum(self._workers.map(add, self._parts(MOST_PARTS)), axis=0).transpose(2, 0, 1)
 
     def _parts(self, most: int) -> list[slice]:
-        count = min(most, len(self._forest.roots))
-        return [
-            slice(len(self._forest.roots) * part // count, len(self._forest.roots) * (part + 1) // count)
-            for part in range(count)
-        ]
+        return even_parts(len(self._forest.roots), min(most, len(self._forest.roots)))
 
-    def _scratch(self, rows: int, item_size: int) -> tuple[Ints, Ints]:
-        """Room for the nodes that wait their turn, and for their items: at most one list for each level."""
+    def _scratch(self, rows: int) -> tuple[Ints, Ints, Ints]:
+        """Room for the nodes that wait their turn, and for the rows and masks of one list for each level."""
         levels = self._forest.depth + 2
-        return np.empty((levels, 4), dtype=np.int64), np.empty((levels * rows, item_size), dtype=np.uint64)
+        items = levels * (rows + 1)
+        return np.empty((levels, 4), dtype=np.int64), np.empty(items, dtype=np.uint32), np.empty(items, dtype=np.uint64)
+
+
+def _tidy(change: Change) -> tuple[Change, Ints | slice]:
+    """A change's distinct alternatives in sorted order, in which neighbours share leaves; and the way back."""
+    if change.values.ndim == 3 or change.alternatives < 3 or not change.columns:
+        return change, slice(None)
+    order = np.lexsort(change.values.T[::-1])
+    ranked = change.values[order]
+    is_new = np.append(True, (ranked[1:] != ranked[:-1]).any(axis=1))
+    return Change(change.columns, ranked[is_new]), (np.cumsum(is_new) - 1)[np.argsort(order)]
+
+
+def _chances(slots: int) -> Floats:
+    """At [barred, needed]: the chance that one player joins last of the needed ones, and before all the barred."""
+    counts = range(slots + 1)
+    chances = [[needed and 1 / (needed * math.comb(needed + barred, needed)) for needed in counts] for barred in counts]
+    return np.array(chances, dtype=np.float64)

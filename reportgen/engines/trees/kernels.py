@@ -1,9 +1,11 @@
 """The two compiled loops of the tree engine.
 
-Both take all rows down a tree together. A node holds a list of items: a row, and a mask of the 64 lanes in which
-it gets there. A split deals the items to its children without a branch, as the processor could not guess one.
-Indices in the inner loops are unsigned, which spares numba's test for negative ones. The caller allocates every
-array, since allocation is the slowest thing to compile.
+Both take all rows down a tree together. A node has a list of items, each a row with the mask of the 64 lanes in
+which it gets there, and an empty mask ends the list. A split deals its items to both children without a branch,
+since the processor could not guess one: the right child's list overwrites the parent's, and the left's follows it.
+
+Each kernel is one function, and is handed every array, because calls and allocations are slow to compile.
+Indices in the inner loops are unsigned, which spares numba's test for negative ones.
 """
 
 from collections.abc import Callable
@@ -12,189 +14,164 @@ from typing import Any
 import numba
 from numba import int64, uint64
 
-from reportgen.arrays import Floats, Ints
 from reportgen.engines.trees.form import COLUMN, CUT, KEEP, LEFT, RIGHT
-from reportgen.engines.trees.lanes import LANES, add_to_lanes, count_lanes, lanes_going_right, lowest_lane
+from reportgen.engines.trees.lanes import LANES, add_to_lanes, all_if_right, count_lanes, lanes_going_right, lowest_lane
+
+Array = Any
 
 
 def _compiled(function: Callable[..., None]) -> Any:
-    options = {"nogil": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(nogil=True, cache=True)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        return numba.njit(**options)(function)
+        return numba.njit(nogil=True)(function)
 
 
 @_compiled
 def add_leaves(
-    splits: Ints,
-    leaves: Floats,
-    roots: Ints,
-    outputs: Ints,
-    codes: Ints,
-    touched: Ints,
-    shared: Ints,
-    spans: Ints,
-    lanes: Ints,
-    shares: Floats,
-    pending: Ints,
-    items: Ints,
-    steps: Ints,
-) -> None:
+    splits: Array, leaves: Array, roots: Array, outputs: Array,
+    codes: Array, lanes: Array, entries: Array, touched: Array, shared: Array, shares: Array,
+    pending: Array, rows: Array, masks: Array,
+    steps: Array,
+) -> None:  # fmt: skip
     """Sum the leaves that each row reaches under each variant. A lane is a variant, and a block is 64 of them.
 
-    `codes` has the rows' own columns first. `touched[block, column]` masks the lanes that replace a column: with
-    `shared[block, column]`, or in `lanes[entry]` with `codes[entry]` for each entry in `spans[block, column]`.
-    `steps[score, block, row]` gets the differences between neighbouring lanes, so a run costs two additions.
-    With `shares`, its one row gets their weighted sum.
+    `codes` starts with the rows' own columns. `touched[block, column]` masks the lanes that replace one, either with
+    `shared[block, column]`, or in `lanes[entry]` with `codes[entry]`, from `entries[block, column]` to an empty one.
+    `steps[score, block, row]` gets the differences between neighbouring lanes, so a run of lanes costs two additions.
+    With `shares`, its one row gets the weighted sum of all.
     """
-    one, pooled = uint64(1), len(shares) > 0
-    for block in range(len(touched)):
-        for tree in range(len(roots)):
-            for first in range(codes.shape[1]):
-                items[first, 0], items[first, 1] = first, ~uint64(0)
-            pending[0, 0], pending[0, 1], pending[0, 2] = roots[tree], 0, codes.shape[1]
-            height = 1
+    zero, one, pooled, count = uint64(0), uint64(1), len(shares) > 0, codes.shape[1]
+    for tree in range(len(roots)):
+        for block in range(len(touched)):
+            for each in range(count):
+                rows[each], masks[each] = each, ~zero
+            pending[0, 0], pending[0, 1], pending[0, 2], masks[count], height = roots[tree], 0, count, zero, one
             while height:
-                height -= 1
+                height -= one
                 node, start, stop = pending[height, 0], uint64(pending[height, 1]), uint64(pending[height, 2])
                 if node < 0:
                     for score in range(leaves.shape[1]):
-                        value, output, amount = leaves[~node, score], uint64(outputs[tree] + score), 0
-                        for item in range(start, stop if value != 0 else start):
-                            row, mask = items[item, 0], items[item, 1]
+                        value, output, amount = leaves[uint64(~node), score], uint64(outputs[tree] + score), 0
+                        item = start if value != 0 else stop
+                        while masks[item]:
+                            row, mask = uint64(rows[item]), masks[item]
+                            item += one
                             amount += int64(value * shares[row] if pooled else value)
                             if pooled:
-                                if item + one < stop and items[item + one, 1] == mask:
+                                if masks[item] == mask:
                                     continue
-                                row = uint64(0)
+                                row = zero
                             while mask:
                                 steps[output, block, row, lowest_lane(mask)] += amount
-                                mask += mask & -mask
+                                mask += mask & -mask  # The carry clears the run, and lands just past it.
                                 steps[output, block, row, lowest_lane(mask)] -= amount
                                 mask &= mask - one
                             amount = 0
                     continue
 
-                column, keep, cut = uint64(splits[node, COLUMN]), splits[node, KEEP], splits[node, CUT]
-                own, moved = ~touched[block, column], uint64(0)
-                if touched[block, column]:
-                    moved = lanes_going_right(shared, (block * shared.shape[1] + int64(column)) * LANES, keep, cut)
-                entries, end = spans[block, column, 0], spans[block, column, 1]
-                right, left = start, stop
-                for item in range(start, stop):
-                    row, mask = items[item, 0], items[item, 1]
-                    going = moved | (own & -uint64(codes[column, row] & keep > cut))
-                    entry = entries
-                    while entry < end:
-                        going |= lanes[entry] & -uint64(codes[entry, row] & keep > cut)
+                split = splits[uint64(node)]
+                column, keep, cut = uint64(split[COLUMN]), split[KEEP], split[CUT]
+                own, first = ~touched[block, column], entries[block, column]
+                moved = lanes_going_right(shared, (block * shared.shape[1] + int64(column)) * LANES, keep, cut)
+                item, right, left = start, start, stop + one
+                while masks[item]:
+                    row, mask, entry = uint64(rows[item]), masks[item], first
+                    going = moved | own & all_if_right(codes[column, row], keep, cut)
+                    while lanes[entry]:
+                        going |= lanes[entry] & all_if_right(codes[entry, row], keep, cut)
                         entry += one
-                    items[right, 0], items[right, 1] = row, mask & going
-                    items[left, 0], items[left, 1] = row, mask & ~going
+                    rows[right], masks[right] = row, mask & going
+                    rows[left], masks[left] = row, mask & ~going
                     right += uint64(mask & going != 0)
                     left += uint64(mask & ~going != 0)
-                pending[height, 0], pending[height, 1], pending[height, 2] = splits[node, RIGHT], start, right
-                height += right > start
-                pending[height, 0], pending[height, 1], pending[height, 2] = splits[node, LEFT], stop, left
-                height += left > stop
+                    item += one
+                masks[right] = masks[left] = zero
+                pending[height, 0], pending[height, 1], pending[height, 2] = split[RIGHT], start, right
+                height += uint64(right > start)
+                pending[height, 0], pending[height, 1], pending[height, 2] = split[LEFT], stop + one, left
+                height += uint64(left > stop + one)
 
 
 @_compiled
 def add_shapley(
-    splits: Ints,
-    leaves: Floats,
-    roots: Ints,
-    outputs: Ints,
-    codes: Ints,
-    background: Ints,
-    shares: Floats,
-    owners: Ints,
-    chances: Floats,
-    pending: Ints,
-    items: Ints,
-    strays: Ints,
-    holders: Ints,
-    sums: Floats,
-    values: Floats,
-) -> None:
+    splits: Array, leaves: Array, roots: Array, outputs: Array,
+    codes: Array, background: Array, shares: Array, owners: Array, chances: Array,
+    pending: Array, rows: Array, masks: Array, strays: Array, lane_strays: Array, holders: Array, sums: Array,
+    values: Array,
+) -> None:  # fmt: skip
     """Add exact Shapley values against up to 64 background rows, one in each lane, to `values[player, score, row]`.
 
-    Each player on the path to a node has a slot. A row strays in a slot if its own values leave the path at one of
-    that player's splits. A pair of rows reaches a leaf only if they stray in no slot together, and then only in the
-    coalitions with every player where the background strays and none where the explained row does. That game's
-    value for each of the former is `chances[latter, former]`, and for each of the latter the reverse, negated.
-    Sums gather by slot, and move to `values` when the slot changes hands.
+    Each player on the path to a node holds a slot. A row strays in a slot if its own values leave the path at one of
+    that player's splits. An explained row and a background row reach a leaf only if they never stray in the same
+    slot, and then only in the coalitions that have every player where the latter strays and none where the former
+    does. `chances` has the Shapley values of that game. They gather in `sums` until a slot changes hands.
     """
-    zero, one, rows, slots = uint64(0), uint64(1), codes.shape[1], sums.shape[2]
+    zero, one, count, slots = uint64(0), uint64(1), codes.shape[1], len(holders)
     for tree in range(len(roots)):
-        for first in range(rows):
-            items[first, 0], items[first, 1], items[first, 2] = first, ~zero >> uint64(LANES - len(shares)), zero
-        pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = roots[tree], 0, rows, 0
+        for each in range(count):
+            rows[each], masks[each], strays[each] = each, ~zero >> uint64(LANES - len(shares)), zero
         for lane in range(LANES):
-            strays[0, lane] = zero
-        height = 1
+            lane_strays[0, lane] = zero
+        pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = roots[tree], 0, count, 0
+        masks[count], height = zero, one
         while height:
-            height -= 1
+            height -= one
             node, used = pending[height, 0], pending[height, 3]
             start, stop = uint64(pending[height, 1]), uint64(pending[height, 2])
             if start == stop:
                 continue
             if node < 0:
                 for score in range(leaves.shape[1]):
-                    value = leaves[~node, score]
-                    for item in range(start, stop if value != 0 else start):
-                        mask, strayed = items[item, 1], items[item, 2]
-                        place, count, loss = (score * rows + int64(items[item, 0])) * slots, count_lanes(strayed), 0.0
+                    value = leaves[uint64(~node), score]
+                    item = start if value != 0 else stop
+                    while masks[item]:
+                        mask, barred, loss = masks[item], count_lanes(strays[item]), 0.0
+                        place = (score * count + rows[item]) * slots
                         while mask:
                             other = lowest_lane(mask)
+                            strayed, worth = lane_strays[height, other], value * shares[other]
+                            add_to_lanes(sums, place, used, strayed, worth * chances[barred, count_lanes(strayed)])
+                            loss -= worth * chances[count_lanes(strayed), barred]
                             mask &= mask - one
-                            others, worth = strays[height, other], value * shares[other]
-                            gain = worth * chances[count, count_lanes(others)]
-                            loss -= worth * chances[count_lanes(others), count]
-                            for byte in range(0, used, 8):
-                                add_to_lanes(sums, place + byte, others >> uint64(byte), gain)
-                        for byte in range(0, used, 8):
-                            add_to_lanes(sums, place + byte, strayed >> uint64(byte), loss)
+                        add_to_lanes(sums, place, used, strays[item], loss)
+                        item += one
                 continue
 
-            column, keep, cut = uint64(splits[node, COLUMN]), splits[node, KEEP], splits[node, CUT]
-            slot = 0
+            split = splits[uint64(node)]
+            column, keep, cut, slot = uint64(split[COLUMN]), split[KEEP], split[CUT], 0
             while slot < used and holders[slot] != owners[column]:
                 slot += 1
-            if slot == used:
-                used += 1
-                if holders[slot] != owners[column]:
-                    for score in range(leaves.shape[1]):
-                        for first in range(rows):
-                            values[holders[slot], outputs[tree] + score, first] += sums[score, first, slot]
-                            sums[score, first, slot] = 0.0
-                    holders[slot] = owners[column]
+            if holders[slot] != owners[column]:
+                for score in range(leaves.shape[1]):
+                    for each in range(count):
+                        values[holders[slot], outputs[tree] + score, each] += sums[score, each, slot]
+                        sums[score, each, slot] = 0.0
+                holders[slot] = owners[column]
 
-            bit, going, faithful = (
-                one << uint64(slot),
-                lanes_going_right(background, int64(column) * LANES, keep, cut),
-                zero,
-            )
+            bit, faithful = one << uint64(slot), zero
+            going = lanes_going_right(background, int64(column) * LANES, keep, cut)
             for lane in range(LANES):
-                before, turns = strays[height, lane], -(going >> uint64(lane) & one)
+                before, turns = lane_strays[height, lane], -(going >> uint64(lane) & one)
                 faithful |= uint64(before & bit == 0) << uint64(lane)
-                strays[height, lane], strays[height + 1, lane] = before | bit & ~turns, before | bit & turns
-            right, left = start, stop
-            for item in range(start, stop):
-                row, mask, strayed = items[item, 0], items[item, 1], items[item, 2]
-                turns, free = -uint64(codes[column, row] & keep > cut), -uint64(strayed & bit == 0)
-                to_right = mask & (turns & free | faithful & going)
-                to_left = mask & (~turns & free | faithful & ~going)
-                items[right, 0], items[right, 1], items[right, 2] = row, to_right, strayed | bit & ~turns
-                items[left, 0], items[left, 1], items[left, 2] = row, to_left, strayed | bit & turns
+                lane_strays[height, lane], lane_strays[height + one, lane] = before | bit & ~turns, before | bit & turns
+            item, right, left = start, start, stop + one
+            while masks[item]:
+                row, mask, before = uint64(rows[item]), masks[item], strays[item]
+                turns, free = all_if_right(codes[column, row], keep, cut), (before >> uint64(slot) & one) - one
+                to_right, to_left = mask & (free & turns | faithful & going), mask & (free & ~turns | faithful & ~going)
+                rows[right], masks[right], strays[right] = row, to_right, before | bit & ~turns
+                rows[left], masks[left], strays[left] = row, to_left, before | bit & turns
                 right += uint64(to_right != 0)
                 left += uint64(to_left != 0)
-            pending[height, 0], pending[height, 1], pending[height, 2] = splits[node, RIGHT], start, right
-            pending[height + 1, 0], pending[height + 1, 1], pending[height + 1, 2] = splits[node, LEFT], stop, left
-            pending[height, 3] = pending[height + 1, 3] = used
-            height += 1 + (left > stop)
+                item += one
+            masks[right] = masks[left] = zero
+            pending[height, 0], pending[height, 1], pending[height, 2] = split[RIGHT], start, right
+            pending[height + one, 0], pending[height + one, 1], pending[height + one, 2] = split[LEFT], stop + one, left
+            pending[height, 3] = pending[height + one, 3] = used + (slot == used)
+            height += one + one
         for slot in range(slots):
             for score in range(leaves.shape[1]):
-                for first in range(rows):
-                    values[holders[slot], outputs[tree] + score, first] += sums[score, first, slot]
-                    sums[score, first, slot] = 0.0
+                for each in range(count):
+                    values[holders[slot], outputs[tree] + score, each] += sums[score, each, slot]
+                    sums[score, each, slot] = 0.0

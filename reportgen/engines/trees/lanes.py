@@ -1,15 +1,19 @@
 """Single processor instructions on 64-bit masks, which numba has no names for.
 
-They are written as LLVM's portable vector operations. None checks its bounds.
+They are written as LLVM's portable vector operations. None checks its bounds. numba's cache does not watch this
+file, so touch kernels.py after changing it.
 """
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 64
+STRIDE = 8
+"""The floats in one vector addition."""
 
 
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, length: int) -> Any:
@@ -36,6 +40,17 @@ def count_lanes(_: Any, mask: Any) -> Any:
 
 
 @intrinsic
+def all_if_right(_: Any, code: Any, keep: Any, cut: Any) -> Any:
+    """All lanes if one code goes right at a split, else none. LLVM would compile a comparison to a branch."""
+
+    def emit(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        margin = builder.sub(given[2], builder.and_(given[0], given[1]))
+        return builder.sext(builder.ashr(margin, ir.IntType(32)(31)), ir.IntType(LANES))
+
+    return types.uint64(types.int32, types.int32, types.int32), emit
+
+
+@intrinsic
 def lanes_going_right(_: Any, codes: Any, offset: Any, keep: Any, cut: Any) -> Any:
     """Test the 64 codes from a flat offset against one split."""
 
@@ -48,15 +63,19 @@ def lanes_going_right(_: Any, codes: Any, offset: Any, keep: Any, cut: Any) -> A
 
 
 @intrinsic
-def add_to_lanes(_: Any, sums: Any, offset: Any, mask: Any, amount: Any) -> Any:
-    """Add an amount to those of the 8 floats from a flat offset that the mask's lowest byte picks."""
+def add_to_lanes(_: Any, sums: Any, offset: Any, used: Any, mask: Any, amount: Any) -> Any:
+    """Add an amount to the floats that a mask picks among the first `used` from a flat offset."""
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        place = _vector_at(context, builder, sums, given[0], given[1], 8)
-        picked = builder.bitcast(builder.trunc(given[2], ir.IntType(8)), ir.VectorType(ir.IntType(1), 8))
-        amounts = _repeated(builder, given[3], 8)
-        added = builder.select(picked, amounts, ir.Constant(amounts.type, None))
-        builder.store(builder.fadd(builder.load(place, align=8), added), place, align=8)
+        array, offset, used, mask, amount = given
+        amounts = _repeated(builder, amount, STRIDE)
+
+        with cgutils.for_range_slice(builder, used.type(0), used, used.type(STRIDE)) as (first, _):
+            place = _vector_at(context, builder, sums, array, builder.add(offset, first), STRIDE)
+            bits = builder.trunc(builder.lshr(mask, first), ir.IntType(STRIDE))
+            picked = builder.bitcast(bits, ir.VectorType(ir.IntType(1), STRIDE))
+            added = builder.select(picked, amounts, ir.Constant(amounts.type, None))
+            builder.store(builder.fadd(builder.load(place, align=8), added), place, align=8)
         return context.get_dummy_value()
 
-    return types.void(sums, types.intp, types.uint64, types.float64), emit
+    return types.void(sums, types.int64, types.int64, types.uint64, types.float64), emit
