@@ -1,26 +1,31 @@
-"""Models and clean tables, put together as a Subject."""
+"""Models, tables and settings, put together as the Subject."""
 
-import hashlib
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
-import joblib
 import numpy as np
-import pandas as pd
 
-from reportgen.engines.base import Predictor
+from reportgen.arrays import Floats
+from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
-from reportgen.inputs.digests import file_digest
-from reportgen.record import ModelInfo, Source
+from reportgen.formatting import listing
+from reportgen.inputs.binding import Binding, bind, free_columns, purpose_of
+from reportgen.inputs.columns import Column, Purpose, read_column
+from reportgen.inputs.gathering import Gathered, gather, source_of
+from reportgen.inputs.identities import read_ids
+from reportgen.inputs.limits import refuse_past_limit
+from reportgen.inputs.models.opening import default_label, open_model
+from reportgen.inputs.probing import probe
+from reportgen.inputs.readying import Ground, Predictions, ready_model, ready_scores
+from reportgen.inputs.requests import choose_cases, read_grid, refuse_unknown_names, refuse_unordered
+from reportgen.inputs.scores import class_names
+from reportgen.inputs.tables.table import Table
+from reportgen.inputs.target import find_class, read_weights, settle_outcome, stated_task, target_purpose, usable_rows
 from reportgen.settings import Settings
-from reportgen.subject import FEWEST_ROWS, Feature, Model, Split, Subject
-from reportgen.tasks import TRANSFORMS, Binary, Multiclass, Regression
+from reportgen.subject import Model, Split, Subject
 
-
-def label_sources(specs: Sequence[str]) -> dict[str, str]:
-    return dict(spec.split("=", 1) if "=" in spec else (Path(spec).stem, spec) for spec in specs)
+_SPLITS: tuple[Literal["test"], Literal["train"]] = ("test", "train")
 
 
 def read_subject(
@@ -32,143 +37,151 @@ def read_subject(
     predictions: Any = None,
     settings: Settings,
     trust: bool = False,
-    workers: Any = None,
+    workers: Workers,
 ) -> Subject:
-    from reportgen.engines import choose_engine
+    """The arguments are those of `reportgen.audit`. Whatever cannot be used raises InputError."""
+    opened = {label: open_model(label, model, trust=trust) for label, model in _labelled(models).items()}
+    fitted = {label: each for label, (each, _) in opened.items()}
+    task = stated_task(fitted, settings)
+    given = gather(data, target, train, predictions, fitted, settings)
+    _refuse_labels([*fitted, *given.scores])
 
-    sources, fitted, frames = [], {}, {}
-    for label, model in (
-        models if isinstance(models, Mapping) else {} if models is None else {"model": models}
-    ).items():
-        if isinstance(model, str | os.PathLike):
-            if not trust:
-                raise InputError(f"{Path(model).name} runs code when opened. Pass --trust if you trust it.")
-            sources.append(Source(role="model", label=label, name=Path(model).name, sha256=file_digest(model)))
-            model = joblib.load(model)
-        fitted[label] = model
-    for name, table in {"test": data, "train": train}.items():
-        if isinstance(table, str | os.PathLike):
-            table = pd.read_parquet(table) if str(table).endswith(".parquet") else pd.read_csv(table)
-        if table is not None:
-            frames[name] = table
-            digest = hashlib.sha256(pd.util.hash_pandas_object(table).to_numpy().tobytes()).hexdigest()
-            sources.append(Source(role="data" if name == "test" else "train", sha256=digest, rows=len(table)))
-    if not isinstance(target, str):
-        frames["test"], target = frames["test"].assign(target=np.asarray(target)), "target"
-    test, both = frames["test"], pd.concat(frames.values(), ignore_index=True)
-    scored = predictions if isinstance(predictions, Mapping) else {predictions: predictions} if predictions else {}
-    scored = {label: [c] if isinstance(c, str) else list(c) for label, c in scored.items()}
-    roles = dict.fromkeys(settings.groups, "group") | {c: "scores" for cs in scored.values() for c in cs}
-    roles |= {settings.time: "time", settings.id: "id", settings.weight: "weight", target: "target"}
-    default = list(settings.features) or [c for c in test if c not in roles]
-    reads = {label: list(getattr(model, "feature_names_in_", default)) for label, model in fitted.items()}
-    names = [c for c in test if any(c in r for r in reads.values() or [default])]
-    originals = {}
+    purpose = target_purpose(task, fitted, settings)
+    tables, left_out = _usable(given, purpose, settings)
+    bindings = [bind(label, each, tables[0], given.roles, settings) for label, each in fitted.items()]
+    columns, rows, grids = _features(_feature_names(bindings, given, settings), tables, bindings, given, settings)
+    probes = [probe(binding, columns, rows[0]) for binding in bindings]
+    widths = [*(each.width for each in probes), *map(len, given.scores.values())]
+    outcome, target_notes = settle_outcome(given.target, tables, purpose, task, fitted, widths, settings)
+    favourable = None if settings.favourable is None else find_class(settings.favourable, outcome.classes, "favourable")
+    groups = [_side_column(name, tables, columns, Purpose(), settings) for name in settings.groups]
+    time = _side_column(settings.time, tables, columns, Purpose("time"), settings) if settings.time else None
 
-    def encode(name: str) -> tuple[Feature, Any]:
-        column = both[name]
-        if name == settings.time and column.dtype.kind not in "iuf":
-            days = (pd.to_datetime(column) - pd.Timestamp(0)) / pd.Timedelta(days=1)
-            return Feature(name, "date"), days.to_numpy(float)
-        if column.dtype.kind in "iuf":
-            return Feature(name, "numeric", whole=bool((column.dropna() % 1 == 0).all())), column.to_numpy(float)
-        codes, levels = pd.factorize(column, sort=True)
-        originals[name] = np.array([*levels, np.nan], dtype=object)
-        counts = np.bincount(codes[: len(test)] + 1)[1:]
-        named = frozenset(np.flatnonzero(counts >= FEWEST_ROWS).tolist())
-        return Feature(name, "categorical", tuple(map(str, levels)), named), np.where(codes < 0, np.nan, codes)
-
-    encoded = {name: encode(name) for name in [*names, *settings.groups, *filter(None, [settings.time])]}
-    features = tuple(encoded[name][0] for name in names)
-    matrix = np.column_stack([encoded[name][1] for name in names])
-    task: Any
-    if (
-        settings.task == "classification"
-        or both[target].dtype.kind not in "iuf"
-        or any(hasattr(m, "classes_") for m in fitted.values())
-        or (settings.task is None and both[target].nunique() == 2)
-    ):
-        classes = sorted(both[target].unique(), key=lambda c: (str(c) == str(settings.positive), c))
-        task = (Binary if len(classes) == 2 else Multiclass)(target, tuple(map(str, classes)))
-        y = pd.Index(classes).get_indexer(both[target]).astype(float)
-        outputs = tuple(sorted(classes).index(c) for c in classes[-task.outputs :])
-    else:
-        task, outputs = Regression(target, transform=settings.target_transform), ()
-        y = both[target].to_numpy(float)
-        y = TRANSFORMS[task.transform][0](y) if task.transform else y
-    spans = {"test": slice(len(test)), "train": slice(len(test), None)}
-    rows = {name: np.asfortranarray(matrix[spans[name]]) for name in frames}
-
-    def build(label: str, model: Any) -> Model:
-        columns = tuple(names.index(name) for name in reads[label])
-
-        def to_input(x: Any) -> Any:
-            frame = pd.DataFrame(
-                {
-                    names[j]: originals[names[j]][np.nan_to_num(x[:, j], nan=-1).astype(int)]
-                    if names[j] in originals
-                    else x[:, j]
-                    for j in columns
-                }
-            ).infer_objects()
-            return frame if hasattr(model, "feature_names_in_") or callable(model) else frame.to_numpy()
-
-        def call(x: Any) -> Any:
-            out = np.asarray(getattr(model, "predict_proba" if outputs else "predict", model)(x), float)
-            out = out.reshape(len(x), -1)
-            if outputs and out.shape[1] == 1:
-                out = np.column_stack([1 - out, out])
-            return out[:, outputs] if outputs else out
-
-        levels = tuple(len(f.levels) for f in features)
-        engine = choose_engine(Predictor(label, model, columns, levels, to_input, call, outputs), rows["test"], workers)
-        final = model.steps[-1][1] if hasattr(model, "steps") else model
-        info = ModelInfo(
-            label=label,
-            family=type(final).__name__,
-            features=tuple(reads[label]),
-            engine=engine.name,
-            cutoff=(settings.cutoff or 0.5) if len(outputs) == 1 else None,
-        )
-        return Model(info, columns, engine)
-
-    built = [build(label, model) for label, model in fitted.items()]
-    built += [Model(ModelInfo(label=label, family="scores", cutoff=settings.cutoff)) for label in scored]
-    weights = both[settings.weight].to_numpy(float) if settings.weight else np.ones(len(both))
-    ids = pd.factorize(both[settings.id])[0] if settings.id else None
-    splits = {
-        name: Split(
-            name,
-            rows[name],
-            y[span],
-            weights[span],
-            np.arange(len(frames[name])),
-            {m.label: m.engine.predict(rows[name]) for m in built if m.engine}
-            | {label: frames[name][c].to_numpy(float) for label, c in scored.items() if c[0] in frames[name]},
-            None if ids is None else ids[span],
-            encoded[settings.time][1][span] if settings.time else None,
-            {g: encoded[g][1][span] for g in settings.groups},
-        )
-        for name, span in spans.items()
-        if name in frames
-    }
-    return Subject(
-        task,
-        features,
-        tuple(built),
-        splits["test"],
-        splits.get("train"),
-        settings,
-        tuple(sources),
-        {c: roles.get(c, "feature" if c in names else "unused") for c in test},
-        tuple(encoded[g][0] for g in settings.groups),
-        encoded[settings.time][0] if settings.time else None,
-        None if settings.favourable is None else task.classes.index(str(settings.favourable)),
-        tuple(c for c in settings.cases if isinstance(c, int)),
-        {
-            names.index(n): np.array(
-                [features[names.index(n)].levels.index(str(v)) if n in originals else v for v in g], float
-            )
-            for n, g in settings.grids.items()
-        },
+    features = tuple(column.feature for column in columns)
+    ground = Ground(
+        tables, rows, [read_weights(table, settings.weight) for table in tables], features, outcome, settings
     )
+    ready = [ready_model(each, ground, workers) for each in probes]
+    ready += [
+        ready_scores(label, names, class_names(names, given.added), ground) for label, names in given.scores.items()
+    ]
+    splits = _splits(ground, ready, groups, time)
+    used = {feature.name for feature in features}
+    read = {column.feature.name: column.notes for column in (*columns, *groups, *filter(None, [time]))}
+    return Subject(
+        task=outcome.task,
+        features=features,
+        models=tuple(model for model, _ in ready),
+        test=splits[0],
+        train=splits[1] if len(splits) > 1 else None,
+        settings=settings,
+        sources=(*(source for _, source in opened.values()), *map(source_of, (data, train), ("data", "train"), tables)),
+        roles={name: given.roles.get(name, "feature" if name in used else "unused") for name in tables[0].columns},
+        groups=tuple(column.feature for column in groups),
+        time=time.feature if time else None,
+        favourable=favourable,
+        cases=choose_cases(settings, tables[0], splits[0], outcome.task),
+        grids=grids,
+        notes=(*given.notes, *left_out, *_reading_notes({given.target: target_notes} | read)),
+    )
+
+
+def _labelled(models: Any) -> dict[str, Any]:
+    if models is None:
+        return {}
+    if isinstance(models, list | tuple):
+        raise InputError('Several models need labels. Give a mapping, such as {"forest": forest, "lasso": lasso}.')
+    labelled = models.items() if isinstance(models, Mapping) else [(default_label(models), models)]
+    if labelled:
+        _refuse_labels([str(label) for label, _ in labelled])
+    return {str(label): model for label, model in labelled}
+
+
+def _refuse_labels(labels: Sequence[str]) -> None:
+    if not labels:
+        raise InputError("There is nothing to audit. Give a model with --model, or its scores with --predictions.")
+    refuse_past_limit(len(labels), "models", "The audit", "Audit the leading ones.")
+    for label in labels:
+        if not label.strip() or labels.count(label) > 1:
+            raise InputError(f"The label {label!r} is empty or taken twice. Give each model a label of its own.")
+
+
+def _usable(given: Gathered, purpose: Purpose, settings: Settings) -> tuple[list[Table], list[str]]:
+    for table in given.tables if settings.weight else ():
+        table.require(str(settings.weight), "which --weight names")
+    kept = [usable_rows(table, given.target, purpose, settings.weight) for table in given.tables]
+    return [table for table, _ in kept], [note for _, notes in kept for note in notes]
+
+
+def _feature_names(bindings: Sequence[Binding], given: Gathered, settings: Settings) -> list[str]:
+    """In the first model's order, so that the order of a file's columns changes nothing."""
+    names = [name for binding in bindings for name in binding.needs]
+    if not bindings or (settings.features and given.scores):
+        names += free_columns(given.tables[0], given.roles, settings)
+    elif settings.features and all(binding.fitted.names for binding in bindings):
+        free_columns(given.tables[0], given.roles, settings)  # It serves no model, but a slip in it is still named.
+    return list(dict.fromkeys(names))
+
+
+def _features(
+    names: Sequence[str], tables: Sequence[Table], bindings: Sequence[Binding], given: Gathered, settings: Settings
+) -> tuple[list[Column], list[Floats], dict[int, Floats]]:
+    """The features' columns, each table's matrix of them, and the user's grids."""
+    refuse_unknown_names(settings, names, list(tables[0].columns))
+    rows = [np.empty((len(table), len(names)), order="F") for table in tables]
+    columns, grids = [], {}
+    for place, name in enumerate(names):
+        for table in tables[1:]:
+            table.require(name, "which is a feature")
+        purpose = purpose_of(name, bindings)
+        column = read_column(name, tables, purpose, settings.date_order)
+        for matrix, values in zip(rows, column.values, strict=True):
+            matrix[:, place] = values
+        column = replace(column, values=tuple(matrix[:, place] for matrix in rows))
+        if given.roles.get(name) == "id":
+            column = replace(column, feature=replace(column.feature, named=frozenset()))
+        if name in settings.grids:
+            column, grids[place] = read_grid(column, settings.grids[name], purpose, settings)
+        columns.append(column)
+    refuse_unordered(settings, columns)
+    return columns, rows, grids
+
+
+def _side_column(
+    name: str, tables: Sequence[Table], features: Sequence[Column], purpose: Purpose, settings: Settings
+) -> Column:
+    """A group or the time, which the training table need not have."""
+    for column in features:
+        if column.feature.name == name and (purpose.want != "time" or not column.feature.is_categorical):
+            return column
+    return read_column(name, [table for table in tables if name in table.columns], purpose, settings.date_order)
+
+
+def _splits(
+    ground: Ground, ready: Sequence[tuple[Model, Predictions]], groups: Sequence[Column], time: Column | None
+) -> list[Split]:
+    name = ground.settings.id
+    ids = read_ids(name, [table for table in ground.tables if name in table.columns]) if name else []
+    return [
+        Split(
+            name=_SPLITS[part],
+            rows=ground.rows[part],
+            target=ground.outcome.values[part],
+            weights=ground.weights[part],
+            positions=table.positions,
+            predictions={model.label: scores for model, each in ready if (scores := each[part]) is not None},
+            ids=ids[part] if part < len(ids) else None,
+            time=np.array(time.values[part]) if time and part < len(time.values) else None,
+            groups={each.feature.name: np.array(each.values[part]) for each in groups if part < len(each.values)},
+        )
+        for part, table in enumerate(ground.tables)
+    ]
+
+
+def _reading_notes(clauses: Mapping[str, Sequence[str]]) -> list[str]:
+    """One sentence for each way in which cells were read, with the columns concerned."""
+    columns: dict[str, list[str]] = {}
+    for name, each in clauses.items():
+        for clause in each:
+            columns.setdefault(clause, []).append(name)
+    return [f"In {listing(names, 12)}, {clause}." for clause, names in columns.items()]

@@ -1,0 +1,100 @@
+"""Which columns each model reads, and what the models together ask of each column."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from reportgen.errors import InputError
+from reportgen.formatting import count, listing
+from reportgen.inputs.columns import Purpose, are_numbers
+from reportgen.inputs.models.fitted import Fitted, Need
+from reportgen.inputs.names import quoted
+from reportgen.inputs.tables.table import UNNAMED, Table
+from reportgen.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Binding:
+    """A model and the table's columns that it reads, in its own order."""
+
+    label: str
+    fitted: Fitted
+    needs: dict[str, Need]
+    own_names: tuple[Hashable, ...]
+    notes: tuple[str, ...]
+
+
+def free_columns(table: Table, roles: Mapping[str, str], settings: Settings) -> list[str]:
+    """What a function takes: `--features`, or else every column that has a name and no other role."""
+    if len(set(settings.features)) < len(settings.features):
+        raise InputError("--features names a column twice. Name each once.")
+    chosen = [table.require(name, "which --features names") for name in settings.features]
+    return chosen or [name for name in table.columns if name not in roles and not name.startswith(UNNAMED)]
+
+
+def bind(label: str, fitted: Fitted, table: Table, roles: Mapping[str, str], settings: Settings) -> Binding:
+    notes: tuple[str, ...] = ()
+    if fitted.names is not None:
+        columns = _by_name(label, fitted.names, table)
+    else:
+        columns = free_columns(table, roles, settings)
+        if fitted.needs is not None:
+            columns = _by_position(label, len(fitted.needs), columns, table, roles, settings)
+            notes = (f"It keeps no column names, so it was given by position: {listing(columns, 30)}.",)
+    if not columns:
+        raise InputError(
+            f"No column of {table.name} is left for the model {label!r}. Name its columns with --features."
+        )
+    needs = fitted.needs or (Need(),) * len(columns)
+    if fitted.place_levels:
+        try:
+            needs = fitted.place_levels([pd.unique(table.cells(name)[:5000].dropna()).tolist() for name in columns])
+        except InputError as error:
+            raise InputError(f"The model {label!r} {error}") from None
+    own_names = fitted.names or tuple(table.labels.get(name, name) for name in columns)
+    return Binding(label, fitted, dict(zip(columns, needs, strict=True)), own_names, notes)
+
+
+def _by_name(label: str, names: Sequence[str], table: Table) -> list[str]:
+    absent = [name for name in names if table.find(name) is None]
+    if len(absent) > 1:
+        raise InputError(
+            f"The model {label!r} reads the columns {quoted(absent)}, which are not in {table.name}. Give the table "
+            "as the model takes it, or wrap the preparation and the model in one pipeline or function."
+        )
+    columns = [table.require(name, f"which the model {label!r} reads") for name in names]
+    if len(set(columns)) < len(columns):
+        shared = max(columns, key=columns.count)
+        rivals = [name for name, column in zip(names, columns, strict=True) if column == shared]
+        raise InputError(
+            f"The model {label!r} reads {quoted(rivals)}, but {table.name} has only {shared!r}. Add the other."
+        )
+    return columns
+
+
+def _by_position(
+    label: str, width: int, free: list[str], table: Table, roles: Mapping[str, str], settings: Settings
+) -> list[str]:
+    with_groups = [name for name in table.columns if name in free or roles.get(name) == "group"]
+    for columns in [free] if settings.features else [free, with_groups]:
+        if len(columns) == width:
+            return columns
+    raise InputError(
+        f"The model {label!r} keeps no column names and takes {count(width, 'column')}, but {table.name} offers "
+        f"{len(free)}: {quoted(free)}. List its columns, in its order, with --features."
+    )
+
+
+def purpose_of(name: str, bindings: Sequence[Binding]) -> Purpose:
+    """A column holds levels if any model takes it so, and numbers if any model needs those."""
+    needs = {binding.label: binding.needs[name] for binding in bindings if name in binding.needs}
+    known = tuple(dict.fromkeys(level for need in needs.values() for level in need.levels))
+    as_levels = any(need.kind == "levels" for need in needs.values())
+    for label, need in needs.items():
+        if need.kind == "number" or are_numbers(need.levels):
+            why = f"The model {label!r} takes numbers there. Correct it, empty the cell or remove the row."
+            return Purpose("number", as_levels, known if are_numbers(known) else (), why)
+    if any(isinstance(level, str) for level in known):
+        return Purpose("text", as_levels, known)
+    return Purpose("levels" if as_levels else "any", as_levels, known)

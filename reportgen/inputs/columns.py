@@ -1,0 +1,186 @@
+"""One column of the test and training tables together, as a feature and its values."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Floats, Ints
+from reportgen.errors import InputError
+from reportgen.formatting import count
+from reportgen.inputs.cells import Cells, Coded, Dates, Numbers, Want, as_coded, gaps, read_cells
+from reportgen.inputs.levels import Levels, in_order, is_number, level_text
+from reportgen.inputs.names import fold
+from reportgen.inputs.numbers import is_gap
+from reportgen.inputs.tables.table import Table
+from reportgen.subject import FEWEST_ROWS, Feature
+
+GAP = -1
+"""The code of a gap, which in a table of levels is the last place."""
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What the models or a role ask of a column."""
+
+    want: Want = "any"
+    as_levels: bool = False
+    """Even numbers are levels."""
+    known: tuple[Any, ...] = ()
+    """The levels that the models were fitted on."""
+    why: str = "Correct it, empty the cell or remove the row."
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    feature: Feature
+    values: tuple[Floats, ...]
+    """For each table."""
+    originals: tuple[Any, ...] = ()
+    """The value for which each level stands."""
+    dtype: Any = None
+    """Of the numbers or of a category column. For dates, their time zone."""
+    spellings: dict[int, list[str]] = field(default_factory=dict)
+    """For each code, the other ways in which a file wrote it."""
+    notes: tuple[str, ...] = ()
+    """Clauses that say how the cells were read."""
+
+    def numbers(self) -> tuple[Floats, ...]:
+        """The values of a column that was read for numbers, and may be one of flags."""
+        if not self.feature.is_categorical:
+            return self.values
+        return tuple(np.array([*self.originals, np.nan], dtype=float)[to_codes(part)] for part in self.values)
+
+
+def to_codes(values: Floats) -> Ints:
+    return np.fmax(values, GAP).astype(np.intp)
+
+
+def read_column(name: str, tables: Sequence[Table], purpose: Purpose, date_order: str | None = None) -> Column:
+    parts = [read_cells(table, name, purpose.want, date_order, purpose.why) for table in tables]
+    notes = tuple(dict.fromkeys(part.note for part in parts if not isinstance(part, Dates) and part.note))
+    telling = [part for part in parts if not gaps(part).all()] or parts[:1]
+    kinds = {type(part) for part in telling}
+    if kinds == {Dates, Numbers}:
+        raise InputError(f"Column {name!r} holds dates in one table and numbers in the other. Write both alike.")
+    if kinds == {Dates, Coded} and purpose.want == "any":
+        return read_column(name, tables, Purpose("time"), date_order)
+    if len(kinds) > 1 and purpose.want in ("any", "levels") and not all(table.typed for table in tables):
+        return read_column(name, tables, Purpose("text", as_levels=True, known=purpose.known))
+    if len(kinds) > 1 and purpose.want == "number":
+        parts = telling = [_flags_as_numbers(part) for part in parts]
+    elif purpose.as_levels or Coded in kinds or (purpose.want == "any" and any(map(_beyond_floats, telling))):
+        return _as_levels(name, [as_coded(part) for part in parts], tables, purpose.known, notes)
+    values = tuple(
+        np.full(len(part.codes), np.nan) if isinstance(part, Coded) else part.values.astype(float, copy=False)
+        for part in parts
+    )
+    for table, part in zip(tables, values, strict=True):
+        _refuse_sum(table, name, part)
+    whole = not any((np.floor(part) < part).any() for part in values)
+    if isinstance(telling[0], Dates):
+        return Column(Feature(name, "date", whole=whole), values, dtype=telling[0].zone, notes=notes)
+    dtype = np.result_type(*(part.dtype for part in telling if isinstance(part, Numbers)))
+    return Column(Feature(name, "numeric", whole=whole), values, dtype=dtype, notes=notes)
+
+
+def _flags_as_numbers(cells: Cells) -> Cells:
+    if not isinstance(cells, Coded):
+        return cells
+    return Numbers(np.where(cells.codes == GAP, np.nan, cells.codes), np.int64)
+
+
+def _beyond_floats(cells: Cells) -> bool:
+    return isinstance(cells, Numbers) and cells.values.dtype.kind in "iu" and int(np.abs(cells.values).max()) > 2**53
+
+
+def _refuse_sum(table: Table, name: str, values: Floats) -> None:
+    """A row of totals without a label shows in its last number being the sum of those above."""
+    above, last = values[:-1], values[-1]
+    if table.typed or not np.isclose(np.nansum(above), last, rtol=1e-9, atol=0):
+        return
+    if np.count_nonzero(np.nan_to_num(above)) >= 10 and abs(last) > 3 * np.nanmax(np.abs(above)):
+        problem = "is the sum of the column. Remove the row of totals."
+        raise table.fault(name, np.arange(len(values)) == len(above), problem)
+
+
+def _as_levels(
+    name: str, parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[Any], notes: tuple[str, ...]
+) -> Column:
+    meanings = _meanings(parts, tables, known)
+    present = {level_text(meant): meant for each in reversed(meanings) for meant in each if meant is not None}
+    dtype = next((part.dtype for part in parts if part.dtype is not None), None)
+    originals = in_order(list(present.values()))
+    if dtype is not None and dtype.ordered:
+        order = Levels(dtype.categories.tolist())
+        originals.sort(key=lambda level: len(dtype.categories) if (place := order.find(level)) is None else place)
+    code_of = {level_text(level): code for code, level in enumerate(originals)}
+
+    values, spellings, changed = [], dict[int, list[str]](), Counter[str]()
+    for part, meant in zip(parts, meanings, strict=True):
+        codes = [GAP if level is None else code_of[level_text(level)] for level in meant]
+        values.append(np.array([*(np.nan if code == GAP else code for code in codes), np.nan])[part.codes])
+        for written, level, code, rows in zip(part.levels, meant, codes, _rows(part), strict=True):
+            if isinstance(written, str) and written.strip() and (level is None or written != level_text(level)):
+                spellings.setdefault(code, []).append(written)
+                changed[
+                    "read as gaps, from text such as NA" if level is None else "matched to another spelling of a level"
+                ] += rows
+    notes += tuple(f"{count(rows, 'cell')} {'was' if rows == 1 else 'were'} {how}" for how, rows in changed.items())
+    test_rows = np.bincount(to_codes(values[0]) + 1, minlength=len(originals) + 1)[1:]
+    named = frozenset(np.flatnonzero(test_rows >= FEWEST_ROWS).tolist())
+    feature = Feature(name, "categorical", tuple(text or "(empty)" for text in code_of), named)
+    return Column(feature, tuple(values), tuple(originals), dtype, spellings, notes)
+
+
+def _rows(part: Coded) -> list[int]:
+    return np.bincount(part.codes + 1, minlength=len(part.levels) + 1)[1:].tolist()
+
+
+def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[Any]) -> list[list[Any]]:
+    """For each level as it is written in each table, the level that it means, or None for a gap."""
+    fitted = Levels(known)
+    usual = _usual_spellings([part for part, table in zip(parts, tables, strict=True) if not table.typed])
+
+    def meaning(written: Any, typed: bool, has_empty_cells: bool) -> Any:
+        is_text = isinstance(written, str)
+        if is_text and not typed and not written.strip():
+            return None
+        if (place := fitted.find(written)) is not None:
+            return known[place] if is_text or isinstance(known[place], str) else written
+        if typed or not is_text:
+            return written
+        # With no model to tell, "None" is taken at its word, and so is "NA" in a column that leaves gaps empty.
+        if is_gap(written) and (known or not (has_empty_cells or fold(written) == "none")):
+            return None
+        return usual.get(fold(written), written.strip())
+
+    return [
+        [meaning(level, table.typed, empty) for level in part.levels]
+        for part, table in zip(parts, tables, strict=True)
+        for empty in [bool((part.codes == GAP).any()) or "" in part.levels]
+    ]
+
+
+def _usual_spellings(parts: Sequence[Coded]) -> dict[str, str]:
+    """The commonest of the spellings that differ in case or spaces alone. In a code of one letter, case counts."""
+    usual: dict[str, str] = {}
+    for part in reversed(parts):  # The training table comes last, and spells as the models learnt it.
+        for _, level in sorted(zip(_rows(part), part.levels, strict=True), key=lambda pair: -pair[0]):
+            if isinstance(level, str) and len(level.strip()) > 1:
+                usual.setdefault(fold(level), level.strip())
+    return usual
+
+
+def are_numbers(levels: Sequence[Any]) -> bool:
+    return bool(levels) and all(map(is_number, levels))
+
+
+def category_dtype(column: Column) -> pd.CategoricalDtype:
+    """The user's own dtype, widened by any level that only the other table or a grid holds."""
+    own = column.dtype.categories.tolist()
+    more = [level for level in column.originals if level not in column.dtype.categories]
+    return pd.CategoricalDtype([*own, *more], column.dtype.ordered) if more else column.dtype

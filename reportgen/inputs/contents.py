@@ -1,0 +1,120 @@
+"""Content hashes of tables and models in memory, the same in every process.
+
+A pickle would not do: its bytes depend on which objects happen to be shared, on the order of sets and on the
+padding inside arrays.
+"""
+
+import hashlib
+import pickle
+import sys
+import types
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_DEEPEST = 80
+_INCIDENTAL = frozenset({"cv_results_", "refit_time_", "n_jobs", "_cache"})
+"""Attributes that record how a model was run, and say nothing of what it predicts."""
+
+
+def table_digest(columns: Mapping[str, pd.Series]) -> str:
+    """Of the names and values, whichever dtypes hold them."""
+    digest = hashlib.sha256()
+    for name, cells in columns.items():
+        digest.update(f"{name!r} {len(cells)}\n".encode())
+        if cells.dtype.kind in "iuf":
+            values = cells.to_numpy(float, na_value=np.nan)
+            if not (np.abs(values) > 2**53).any():
+                digest.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").data)
+                continue
+        try:
+            codes, distinct = pd.factorize(cells)
+        except (TypeError, NotImplementedError):  # Lists or arrays as cells
+            codes, distinct = pd.factorize(cells.map(str))
+        digest.update(codes.astype("<i8").data)
+        digest.update(ascii([_plain_text(value) for value in distinct.tolist()]).encode())
+    return digest.hexdigest()
+
+
+def _plain_text(value: Any) -> str:
+    return type(value).__name__ if type(value).__repr__ is object.__repr__ else str(value)
+
+
+def model_digest(model: Any) -> str:
+    """Of a model's fitted state, or of a function's code and all that it refers to."""
+    return _digest(model, ()).hex()
+
+
+def _digest(value: Any, within: tuple[int, ...]) -> bytes:
+    digest = hashlib.sha256(type(value).__qualname__.encode())
+    if id(value) not in within and len(within) < _DEEPEST:
+        for piece in _pieces(value, (*within, id(value))):
+            digest.update(piece)
+    return digest.digest()
+
+
+def _pieces(value: Any, within: tuple[int, ...]) -> Iterator[Any]:
+    match value:
+        case None | bool() | int() | float() | complex() | str() | np.dtype():
+            yield ascii(value).encode()
+        case bytes() | bytearray():
+            yield value
+        case np.ndarray() if value.dtype.names:
+            yield from (_digest(value[field], within) for field in value.dtype.names)
+        case np.ndarray() if not value.dtype.hasobject:
+            yield f"{value.dtype.str}{value.shape}".encode()
+            yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
+        case list() | tuple():
+            yield from (_digest(item, within) for item in value)
+        case set() | frozenset():
+            yield from sorted(_digest(item, within) for item in value)
+        case dict():
+            yield from sorted(_digest(item, within) for item in value.items() if item[0] not in _INCIDENTAL)
+        case _:
+            yield _digest(_state(value), within)
+
+
+def _state(value: Any) -> Any:
+    """What stands for an object, in simpler terms."""
+    match value:
+        case np.ndarray():
+            return value.tolist()
+        case pd.DataFrame() | pd.Series():
+            return table_digest({str(name): cells for name, cells in pd.DataFrame(value).reset_index().items()})
+        case types.ModuleType():
+            return value.__name__
+        case types.CodeType():
+            return value.co_code, value.co_consts, value.co_names
+        case types.MethodType():
+            return value.__func__, value.__self__
+        case types.FunctionType():
+            enclosed = [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
+            if _is_installed(value):
+                return value.__module__, value.__qualname__, enclosed
+            used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
+            return value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used
+        case type():
+            methods = {} if _is_installed(value) else vars(value)
+            return value.__qualname__, {name: item for name, item in methods.items() if callable(item)}
+    # Locks, files and native handles have no state to give, and count by their type alone.
+    with suppress(TypeError, ValueError, AttributeError, RuntimeError, pickle.PickleError):
+        reduced = value.__reduce_ex__(4)
+        if isinstance(reduced, str):
+            return reduced
+        return [list(part) if isinstance(part, Iterator) else part for part in reduced]
+    return getattr(value, "__dict__", None)
+
+
+def _is_installed(value: Any) -> bool:
+    """Whether a function or class belongs to a library, whose version then stands for its code."""
+    package = str(value.__module__).partition(".")[0]
+    return package in sys.stdlib_module_names or "-packages" in (
+        getattr(sys.modules.get(package), "__file__", "") or ""
+    )
+
+
+def _names(code: types.CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names(inner) for inner in code.co_consts if isinstance(inner, types.CodeType)))

@@ -1,0 +1,77 @@
+"""Dates as people write them, and as the subject holds them: in days since 1970."""
+
+import datetime
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Flags, Floats
+
+_MICROSECONDS_A_DAY = 86_400e6
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"(?:(?:T|,? +)\d\d?:\d\d.*)?"
+_YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}|\d{{8}}T\d{{4,6}}Z?"
+_YEAR_LAST = rf"^(\d\d?(?=[-/])|\d\d|\d(?=\.\d\d?\.\d{{4}}))[-/.](\d\d?)[-/.](\d{{4}}|\d\d)({_TIME})$"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_IN_WORDS = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[ -]?{_MONTH}[ ,-]*|{_MONTH} {_DAY},? )(?:\d{{4}}|\d\d){_TIME}"
+_PERIOD = rf"\d{{4}}[-/]\d\d|\d{{4}}-?Q[1-4]|{_MONTH}[ -]\d{{4}}"
+_OFFSET = r":\d\d(?:\.\d+)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+_DATE = re.compile(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}", re.IGNORECASE)
+
+
+class Reading(NamedTuple):
+    """What some texts are as dates."""
+
+    days: Floats
+    """NaN for a text that is no date."""
+    ambiguous: Flags
+    """Such as 01/02/2024, where no other date tells which part is the day."""
+    zone: datetime.tzinfo | None
+
+
+def looks_like_date(text: str) -> bool:
+    return _DATE.fullmatch(text.strip()) is not None
+
+
+def read_dates(texts: pd.Series, order: str | None) -> Reading:
+    """A month or a quarter is read as its first day."""
+    texts = texts.astype(object).str.strip().reset_index(drop=True)
+    ambiguous = np.zeros(len(texts), dtype=bool)
+    others = texts[~texts.str.fullmatch(_YEAR_FIRST)]
+    parts = others.str.extract(_YEAR_LAST).dropna()
+    texts[others.index[~others.str.fullmatch(f"{_IN_WORDS}|{_PERIOD}", case=False).astype(bool)]] = ""
+    if len(parts):
+        first, second, year = (parts[place].astype(int) for place in range(3))
+        if order is None and not ((first > 12) | (second > 12)).any():
+            ambiguous[parts.index] = first != second
+        day_first = order == "day-first" if order else (first > 12).sum() >= (second > 12).sum()
+        day, month = (parts[0], parts[1]) if day_first else (parts[1], parts[0])
+        century = np.where(year >= 100, 0, np.where(year < 69, 2000, 1900))  # As strptime has it
+        rewritten = (year + century).astype(str).astype(object) + "-" + month + "-" + day + parts[3]
+        texts[parts.index] = rewritten.where(month.astype(int) <= 12, "")
+    moments = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
+    return Reading(to_days(moments), ambiguous, _zone(texts[moments.notna()]))
+
+
+def _zone(texts: pd.Series) -> datetime.tzinfo | None:
+    """The offset that the texts share, so that a model sees the hour as it was written; else UTC."""
+    if not len(texts) or not re.search(_OFFSET, texts.iloc[0]):
+        return None
+    shared = texts.str.extract(_OFFSET)[0].nunique(dropna=False) == 1
+    return pd.Timestamp(texts.iloc[0]).tzinfo if shared else datetime.UTC
+
+
+def to_days(moments: pd.Series) -> Floats:
+    """Moments with a time zone are counted in UTC."""
+    stamps = (moments.dt.tz_convert(None) if moments.dt.tz else moments).to_numpy().astype("datetime64[us]")
+    return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64) / _MICROSECONDS_A_DAY)
+
+
+def from_days(days: Floats, zone: datetime.tzinfo | None) -> pd.DatetimeIndex:
+    whole = np.floor(np.nan_to_num(days))
+    ticks = whole.astype(np.int64) * int(_MICROSECONDS_A_DAY)
+    ticks += np.rint((np.nan_to_num(days) - whole) * _MICROSECONDS_A_DAY).astype(np.int64)
+    moments = pd.DatetimeIndex(np.where(np.isnan(days), np.datetime64("NaT", "us"), ticks.view("datetime64[us]")))
+    return moments.tz_localize("UTC").tz_convert(zone) if zone else moments

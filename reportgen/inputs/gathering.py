@@ -1,0 +1,151 @@
+"""The test and training tables, with the user's columns found in them and their roles settled."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError
+from reportgen.inputs.contents import table_digest
+from reportgen.inputs.digests import file_digest
+from reportgen.inputs.models.fitted import Fitted
+from reportgen.inputs.names import fold
+from reportgen.inputs.requests import named_features
+from reportgen.inputs.scores import mentioned_columns, score_columns
+from reportgen.inputs.tables.reading import is_array, is_path, read_table
+from reportgen.inputs.tables.table import Expected, Table
+from reportgen.record import Source
+from reportgen.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    tables: tuple[Table, ...]
+    """The test table, and the training table if there is one."""
+    target: str
+    roles: dict[str, str]
+    """Of the columns that have one besides being a feature."""
+    scores: dict[str, list[str]]
+    """The columns of each model that is known only by its scores."""
+    added: set[str]
+    """The columns of scores that were given as arrays."""
+    notes: tuple[str, ...]
+
+
+def gather(
+    data: Any, target: Any, train: Any, predictions: Any, models: Mapping[str, Fitted], settings: Settings
+) -> Gathered:
+    spelt = [*_named_in(settings, target), *(name for fitted in models.values() for name in fitted.names or ())]
+    expected = _expected(spelt, predictions, target, models, settings)
+    by_position = settings.features or next((fitted.names for fitted in models.values() if fitted.names), ())
+    test = _respelt(read_table(data, "the test data", expected, by_position), spelt)
+    notes = ["The test data has no column names, so its columns were taken by position."] if is_array(data) else []
+    test, name = _with_target(test, target)
+    test, scores, added = score_columns(predictions, test)
+    tables = [test]
+    if train is not None:
+        rows, values = train if isinstance(train, tuple) and len(train) == 2 else (train, None)
+        unadded = [each for each in test.columns if each not in added and (each != name or isinstance(target, str))]
+        table = _respelt(
+            read_table(rows, "the training data", expected, unadded if is_array(data) else by_position),
+            test.columns,
+            loosely=True,
+        )
+        table = table if values is None else _with_target(table, values, name)[0]
+        table.require(name, "which is the target (in Python, train may be a pair of rows and target)")
+        tables.append(table)
+    roles = _roles(test, name, scores, settings)
+    return Gathered(
+        tuple(tables), name, roles, scores, added, (*notes, *(note for each in tables for note in each.notes))
+    )
+
+
+def source_of(given: Any, role: Any, table: Table) -> Source:
+    name, digest = None, None
+    if is_path(given):
+        name, digest = Path(given).name, file_digest(Path(given).expanduser())
+    digest = digest or table_digest(table.columns)
+    return Source(role=role, name=name, sha256=digest, rows=len(table), left_out=table.size - len(table))
+
+
+def _named_in(settings: Settings, target: Any) -> list[str]:
+    roles = [target if isinstance(target, str) else None, settings.weight, settings.id, settings.time]
+    others = [*settings.groups, *settings.features, *(name for name, _ in named_features(settings))]
+    return [name for name in (*roles, *others, *settings.names, *settings.units) if name is not None]
+
+
+def _expected(
+    names: list[str], predictions: Any, target: Any, models: Mapping[str, Fitted], settings: Settings
+) -> Expected:
+    def has_text(levels: Iterable[Any] | None) -> bool:
+        return any(isinstance(level, str) for level in levels or ())
+
+    verbatim = {settings.id} if settings.id else set()
+    for fitted in models.values():
+        verbatim |= {
+            name for name, need in zip(fitted.names or (), fitted.needs or (), strict=False) if has_text(need.levels)
+        }
+        verbatim |= {target} if isinstance(target, str) and has_text(fitted.classes) else set()
+    return Expected(
+        frozenset(names) | mentioned_columns(predictions), frozenset(verbatim), settings.decimal, settings.sheet
+    )
+
+
+def _respelt(table: Table, names: Iterable[str], *, loosely: bool = False) -> Table:
+    """The table with its columns spelt as in `names`, where only case or spaces differ, or with `loosely` more."""
+    names, renamed = list(names), {}
+    taken = set(names)
+    for name in names:
+        found = table.find(name)
+        if found is not None and found not in taken and (loosely or fold(found) == fold(name)):
+            renamed[found] = name
+            taken.add(found)
+    return table.rename(renamed)
+
+
+def _with_target(table: Table, target: Any, name: str | None = None) -> tuple[Table, str]:
+    if isinstance(target, str):
+        return table, _exactly(table, target, "which --target names")
+    target = target.to_pandas() if hasattr(target, "to_pandas") else target
+    if isinstance(target, pd.DataFrame) and target.shape[1] == 1:
+        target = target.iloc[:, 0]
+    shape = np.shape(target)
+    if shape not in ((len(table),), (len(table), 1)):
+        raise InputError(
+            f"The target has the shape {shape}, and {table.name} has {len(table):,} rows. "
+            "Give a column's name, or one value for each row."
+        )
+    table.refuse_other_order(target, "The target's values")
+    values = pd.Series(np.ravel(target) if len(shape) == 2 else target).reset_index(drop=True)
+    if name is None:
+        name = values.name if isinstance(values.name, str) and values.name else "target"
+        if name in table.columns and not np.array_equal(table.cells(name).astype(str), values.astype(str)):
+            name = f"{name} (given)"
+    return table.add(name, values), name
+
+
+def _exactly(table: Table, name: str, purpose: str) -> str:
+    """Settings are recorded and looked up as they were given, so they must spell a column as the report does."""
+    if (found := table.require(name, purpose)) != name:
+        raise InputError(f"There is no column {name!r} in {table.name}, {purpose}. Did you mean {found!r}?")
+    return name
+
+
+def _roles(table: Table, target: str, scores: Mapping[str, list[str]], settings: Settings) -> dict[str, str]:
+    """A column with two roles is listed under the later one here."""
+    named = [(name, "group") for name in settings.groups]
+    named += [
+        (getattr(settings, role), role) for role in ("time", "id", "weight") if getattr(settings, role) is not None
+    ]
+    if len(set(settings.groups)) < len(settings.groups):
+        raise InputError("--group names a column twice. Name each once.")
+    roles = {_exactly(table, name, f"which --{role} names"): role for name, role in named}
+    if settings.id in (*settings.groups, settings.time) and settings.id is not None:
+        raise InputError(f"{settings.id!r} is the id, which no report shows, so it cannot be a group or the time too.")
+    roles |= {name: "scores" for columns in scores.values() for name in columns}
+    if target in roles:
+        raise InputError(f"{target!r} is the target, and cannot be the {roles[target]} too. Name another column.")
+    return roles | {target: "target"}

@@ -1,0 +1,66 @@
+"""Levels: how they are shown, and which known level a cell means."""
+
+import datetime
+import numbers
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from reportgen.inputs.names import fold
+
+TRUTH = {"true": True, "false": False}
+ANSWERS = TRUTH | {"yes": True, "no": False}
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Number) and not isinstance(value, bool | complex | np.timedelta64)
+
+
+def is_flag(value: Any) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
+def level_text(value: Any) -> str:
+    """The same text for 3 and 3.0, and for a day and its midnight."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def in_order(values: Sequence[Any]) -> list[Any]:
+    """Numbers by size, then everything else by its text."""
+    return sorted(values, key=lambda value: (0, value, "") if is_number(value) else (1, 0, level_text(value)))
+
+
+class Levels:
+    """Known levels. A value means the one that it equals, else the only one that it is another spelling of."""
+
+    def __init__(self, known: Sequence[Any]) -> None:
+        self._places: dict[Hashable, int | None] = {}
+        for place, level in enumerate(known):
+            for key in _keys(level):
+                self._places[key] = None if key in self._places else place
+
+    def find(self, value: Any) -> int | None:
+        if not self._places:
+            return None
+        return next((self._places[key] for key in _keys(value) if key in self._places), None)
+
+
+def _keys(value: Any) -> Iterator[Hashable]:
+    """What two spellings of a level may share, from the closest likeness to the loosest."""
+    text = level_text(value)
+    yield "exact", isinstance(value, str), text
+    yield "trimmed", text.strip()
+    folded = fold(text)
+    yield "folded", folded
+    with suppress(ValueError):
+        number = float(ANSWERS.get(folded, folded))
+        if abs(number) < 2**53 and "_" not in folded:
+            yield "number", number

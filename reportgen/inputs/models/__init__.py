@@ -1,0 +1,1 @@
+"""Models of every library, opened and described in one form."""

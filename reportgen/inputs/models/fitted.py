@@ -1,0 +1,112 @@
+"""What a fitted model says of itself, whichever library made it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Floats
+
+Form = Literal["frame", "frame with dates as text", "array", "polars frame"]
+
+
+@dataclass(frozen=True)
+class Need:
+    """What a model expects of one column."""
+
+    kind: Literal["any", "number", "levels"] = "any"
+    levels: tuple[Any, ...] = ()
+    """Those that it was fitted on, where it tells."""
+    holder: Literal["plain", "category", "text"] = "plain"
+    """A category dtype has exactly the fitted levels, in their order."""
+    gap: Any = np.nan
+    """How it knows a gap among levels."""
+
+
+NUMBER = Need("number")
+
+
+class Weighing(NamedTuple):
+    """What a model says of its own columns, by their place in its input."""
+
+    measure: Literal["impurity", "gain", "coefficient"]
+    values: dict[int, float]
+    signed: frozenset[int] = frozenset()
+    """The values whose sign gives a direction: for a classifier, towards its second class."""
+
+
+class Threshold(NamedTuple):
+    """A classifier's own cut-off: the class at `place` among its classes is chosen from `probability` up."""
+
+    place: int
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    estimator: Any
+    predict: Callable[[Any], Any]
+    """Gives values or probabilities. Many threads call it at once, so it starts none of its own."""
+    family: str
+    names: tuple[str, ...] | None = None
+    """None for a model that takes its columns by position, or whatever it is given."""
+    needs: tuple[Need, ...] | None = None
+    """None where even the number of columns is unknown."""
+    task: Literal["regression", "classification"] | None = None
+    classes: tuple[Any, ...] | None = None
+    """None where it keeps no labels."""
+    threshold: Threshold | None = None
+    steps: tuple[str, ...] = ()
+    parameters: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    saved_under: dict[str, tuple[str, str]] = field(default_factory=dict)
+    importance: Callable[[Any, Floats], Weighing | None] | None = None
+    """From some rows of its input and their weights."""
+    place_levels: Callable[[Sequence[Sequence[Any]]], tuple[Need, ...]] | None = None
+    """For a model that keeps levels but not their columns: its needs, given each column's first distinct values."""
+    takes_array: bool = False
+    """It was fitted on an array, although its columns' names are known."""
+    essence: Any = None
+    """What to hash in place of an estimator whose state is out of reach or holds more than the model."""
+
+    @property
+    def forms(self) -> tuple[Form, ...]:
+        """The forms of input to try, in turn."""
+        if self.names is not None and not self.takes_array:
+            return "frame", "frame with dates as text", "polars frame"
+        if self.needs is not None:
+            return "array", "frame"
+        return "frame", "frame with dates as text", "array", "polars frame"
+
+
+def gains(values: Sequence[float] | Floats) -> Callable[[Any, Floats], Weighing]:
+    importance = Weighing("gain", dict(enumerate(map(float, values))))
+    return lambda rows, weights: importance
+
+
+def main_parameters(parameters: Mapping[str, Any]) -> dict[str, str]:
+    """Those that shape the model and are short. Paths, machines and data have no place in a report."""
+    incidental = (
+        "verbos",
+        "thread",
+        "n_jobs",
+        "silent",
+        "logging",
+        "file",
+        "dir",
+        "path",
+        "device",
+        "machine",
+        "warm_",
+    )
+
+    def is_short(value: Any) -> bool:
+        if isinstance(value, tuple | list):
+            return len(value) <= 8 and all(isinstance(item, int | float) for item in value)
+        if isinstance(value, str):
+            return len(value) <= 40 and "/" not in value and "\\" not in value
+        return isinstance(value, int | float | np.number) and value == value
+
+    shown = {name: value for name, value in parameters.items() if not any(part in name for part in incidental)}
+    return {name: str(value) for name, value in sorted(shown.items()) if is_short(value)}

@@ -1,0 +1,114 @@
+"""skops files. Those of ordinary models hold no code, and open without the user's trust."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reportgen.errors import InputError
+from reportgen.inputs.names import quoted
+
+_ORDINARY = frozenset(
+    """
+    numpy.dtype collections.OrderedDict functools.partial
+    sklearn.utils.validation.check_array sklearn.utils._bunch.Bunch
+    sklearn.compose._column_transformer.make_column_selector sklearn.compose._column_transformer._RemainderColsList
+    sklearn.tree._tree.Tree sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor
+    sklearn.ensemble._hist_gradient_boosting.binning._BinMapper
+    sklearn.calibration._CalibratedClassifier sklearn.calibration._SigmoidCalibration
+    sklearn.calibration._TemperatureScaling
+    sklearn.neural_network._stochastic_optimizers.AdamOptimizer sklearn.neural_network._stochastic_optimizers.SGDOptimizer
+    sklearn.metrics._scorer._PassthroughScorer sklearn.metrics._scorer._Scorer sklearn.metrics._scorer._CurveScorer
+    sklearn.model_selection._classification_threshold._CurveScorer
+    sklearn.model_selection._split.KFold sklearn.model_selection._split.StratifiedKFold
+    sklearn.model_selection._split.GroupKFold sklearn.model_selection._split.TimeSeriesSplit
+    sklearn.neighbors._kd_tree.KDTree sklearn.neighbors._ball_tree.BallTree
+    sklearn.metrics._dist_metrics.EuclideanDistance64 sklearn.metrics._dist_metrics.ManhattanDistance64
+    scipy.interpolate._bsplines.BSpline
+    lightgbm.basic.Booster lightgbm.sklearn.LGBMClassifier lightgbm.sklearn.LGBMRegressor
+    xgboost.core.Booster xgboost.sklearn.XGBClassifier xgboost.sklearn.XGBRegressor
+    catboost.core.CatBoostClassifier catboost.core.CatBoostRegressor
+    """.split()  # noqa: SIM905
+)
+"""Parts of ordinary models that skops does not trust unasked. None of them runs what a file says."""
+
+_ORDINARY_MODULES = frozenset(
+    {
+        "sklearn._loss.link",
+        "sklearn._loss.loss",
+        "sklearn._loss._loss",
+        "sklearn.metrics._classification",
+        "sklearn.metrics._ranking",
+        "sklearn.metrics._regression",
+        "sklearn.feature_selection._univariate_selection",
+    }
+)
+"""Modules that hold nothing but arithmetic."""
+
+
+def load_skops(path: Path, *, trust: bool) -> Any:
+    import skops.io
+
+    types = skops.io.get_untrusted_types(file=path)
+    unusual = [name for name in types if name not in _ORDINARY and not _is_arithmetic(name)]
+    if unusual and not trust:
+        raise InputError(
+            f"{path.name} holds {quoted(unusual)}, which could run code. "
+            "Pass --trust (in Python, trust=True) if you trust where the file came from."
+        )
+    model = skops.io.load(path, trusted=types)
+    if not all(_is_sound(part) for part in _parts(model, set())):
+        raise InputError(f"{path.name} is damaged: a tree in it points outside itself. Save the model again.")
+    return model
+
+
+def _is_arithmetic(name: str) -> bool:
+    """Whether the name is defined in one of those modules, and not merely imported there."""
+    import importlib
+
+    module, _, attribute = name.rpartition(".")
+    if module not in _ORDINARY_MODULES:
+        return False
+    owner = getattr(getattr(importlib.import_module(module), attribute, None), "__module__", None)
+    return owner in (module, "_loss")
+
+
+def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
+    """Every object inside a model."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, np.ndarray):
+        inner = list(value.flat) if value.dtype == object else []
+    elif isinstance(value, list | tuple | dict):
+        inner = list(value.values() if isinstance(value, dict) else value)
+    else:
+        yield value
+        inner = list(getattr(value, "__dict__", {}).values()) if hasattr(value, "get_params") or _wraps(value) else []
+    for each in inner:
+        yield from _parts(each, seen)
+
+
+def _wraps(value: Any) -> bool:
+    return type(value).__name__ == "_CalibratedClassifier"
+
+
+def _is_sound(part: Any) -> bool:
+    """scikit-learn walks its trees without checking an index, so a damaged one could read any memory."""
+    if type(tree := getattr(part, "tree_", None)).__name__ == "Tree":
+        if tree.node_count != tree.capacity or tree.n_features != getattr(part, "n_features_in_", tree.n_features):
+            return False
+        inner = tree.children_left != -1
+        return _points_inside(inner, tree.children_left, tree.children_right, tree.feature, tree.n_features)
+    every = (predictor.nodes for step in getattr(part, "_predictors", ()) for predictor in step)
+    return all(
+        _points_inside(nodes["is_leaf"] == 0, nodes["left"], nodes["right"], nodes["feature_idx"], part.n_features_in_)
+        for nodes in every
+    )
+
+
+def _points_inside(inner: np.ndarray, left: np.ndarray, right: np.ndarray, feature: np.ndarray, width: int) -> bool:
+    place = np.arange(len(inner))
+    onward = (np.minimum(left, right) > place) & (np.maximum(left, right) < len(inner))
+    return len(inner) > 0 and bool((onward & (feature >= 0) & (feature < width))[inner].all())

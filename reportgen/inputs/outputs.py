@@ -1,0 +1,241 @@
+"""What the numbers that a model gives stand for: which class each belongs to, and on which scale."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Flags, Floats
+from reportgen.errors import InputError
+from reportgen.formatting import count, listing, number
+from reportgen.inputs.levels import Levels, in_order, is_number, level_text
+from reportgen.inputs.names import fold, quoted, slug
+from reportgen.inputs.target import Outcome, are_codes, second_class
+from reportgen.settings import Settings
+from reportgen.stats import metrics
+from reportgen.tasks import TRANSFORMS
+
+EVIDENCE_ROWS = 2000
+_CLEAR = 3.0
+"""Standard errors by which one reading must beat another."""
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """From the columns that a model gives to those of the report."""
+
+    width: int
+    classes: tuple[int, ...] = ()
+    """For each output of the report, its place among the model's classes. One column is the second class's."""
+    note: str | None = None
+
+    def __call__(self, answer: Floats) -> Floats:
+        if answer.shape[1] != self.width:
+            raise ValueError(f"it returned {count(answer.shape[1], 'column')} where it had returned {self.width}")
+        if self.width > 1:
+            return answer[:, self.classes]
+        return 1 - answer if self.classes == (0,) else answer
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """What a model or its scores give for some test rows."""
+
+    who: str
+    """Such as "The model 'forest'"."""
+    values: Floats
+    target: Floats
+    classes: tuple[Any, ...] | None = None
+    """The model's own labels."""
+    names: tuple[Any, ...] | None = None
+    """The names of the columns."""
+    is_classifier: bool = False
+
+
+def settle_outputs(answer: Answer, outcome: Outcome, settings: Settings) -> Outputs:
+    width, classes = answer.values.shape[1], outcome.classes
+    if not classes:
+        if width > 1:
+            raise InputError(
+                f"{answer.who} gives {width} numbers for each row, where a regression needs one. "
+                "Give a function that returns the one to audit, or pass --task classification."
+            )
+        _refuse_other_scale(answer, outcome)
+        return Outputs(1)
+    if width != len(classes) and (width, len(classes)) != (1, 2):
+        raise InputError(
+            f"{answer.who} gives {count(width, 'number')} for each row, but the target has {len(classes)} classes: "
+            f"{quoted(outcome.task.classes)}. It must give the probability of each. If the test rows lack a class, add --train."
+        )
+    _refuse_other_than_probabilities(answer)
+    places = _by_labels(answer, classes)
+    note = None
+    if places is None:
+        places, note = _of_two(answer, outcome, settings) if len(classes) == 2 else _of_many(answer, outcome)
+    return Outputs(width, tuple(places[1:] if len(classes) == 2 else places), note)
+
+
+def improbable(values: Floats) -> Flags:
+    """The rows that are not probabilities, allowing for scores that were rounded when they were saved."""
+    outside = ((values < -1e-6) | (values > 1 + 1e-6)).any(axis=1)
+    return outside | (np.abs(values.sum(axis=1) - 1) > 0.0051 * values.shape[1]) if values.shape[1] > 1 else outside
+
+
+def _refuse_other_than_probabilities(answer: Answer) -> None:
+    values = answer.values
+    if (wrong := improbable(values)).any():
+        raise InputError(
+            f"{answer.who} gives {listing(map(number, values[wrong.argmax()]))} for a row, where probabilities are "
+            "needed: from 0 to 1, and summing to 1 over the classes. Convert them, or pass --task regression."
+        )
+    if values.shape[1] == 1 and not answer.is_classifier and len(values) >= 10 and set(values[:, 0]) == {0, 1}:
+        raise InputError(
+            f"{answer.who} gives only 0 and 1, which are labels. Give probabilities, as from predict_proba. "
+            "If it really is that sure, give a column for each class."
+        )
+
+
+def _by_labels(answer: Answer, classes: Sequence[Any]) -> list[int] | None:
+    """For each class, its place among the model's, where the model's labels or its columns' names tell."""
+    if answer.classes is not None:
+        places = _places(answer.classes, classes)
+        if places is None and not are_codes(answer.classes):
+            raise InputError(
+                f"{answer.who} knows the classes {quoted(answer.classes)}, but the audit has {quoted(classes)}. "
+                "Models in one audit must share their classes."
+            )
+        return places
+    if answer.names is None or len(answer.names) < 2:
+        return None
+    names = [level_text(name) for name in answer.names]
+    if places := _places(answer.names, classes) or _places(_without_shared_ends(names), classes):
+        return places
+    mentioned = [_mentioned(name, classes) for name in names]
+    if all(each is None for each in mentioned):
+        return None
+    if None in mentioned or len(set(mentioned)) < len(classes):
+        raise InputError(
+            f"{answer.who} has the columns {quoted(names)}, which name some of the classes {quoted(classes)} and "
+            "not others. End each column's name with its class."
+        )
+    return [mentioned.index(code) for code in range(len(classes))]
+
+
+def _places(labels: Sequence[Any], classes: Sequence[Any]) -> list[int] | None:
+    places = [place for place in map(Levels(labels).find, classes) if place is not None]
+    return places if len(set(places)) == len(classes) == len(labels) else None
+
+
+def _without_shared_ends(names: Sequence[str]) -> list[str]:
+    """ "p(a)" and "p(b)" as "a" and "b", never cutting into a word that is set apart."""
+    start = os.path.commonprefix(names)
+    start = re.sub(r"(?<=[\W_])[^\W_]+$|(?<=\D)\d+$", "", start)
+    end = os.path.commonprefix([name[len(start) :][::-1] for name in names])
+    end = re.sub(r"[^\W_]+$", "", end)
+    return [name[len(start) : len(name) - len(end)] for name in names]
+
+
+def _mentioned(name: str, classes: Sequence[Any]) -> int | None:
+    """The class, of those named in words, with which a column's name ends or begins."""
+    words = re.sub(r"\W+", "_", fold(name)).strip("_")
+    found = {
+        code: text
+        for code, text in enumerate(slug(level_text(each)) for each in classes if not is_number(each))
+        if re.search(rf"(^|(?<!not)(?<!non)(?<!no)_){re.escape(text)}$|^{re.escape(text)}_(p|prob\w*|score)$", words)
+    }
+    return max(found, key=lambda code: len(found[code]), default=None)
+
+
+def _of_two(answer: Answer, outcome: Outcome, settings: Settings) -> tuple[list[int], str | None]:
+    """Two classes, and no label to say whose probability comes second or alone."""
+    classes, texts, is_alone = outcome.classes, outcome.task.classes, answer.values.shape[1] == 1
+    usual = classes.index(second_class(classes))
+    named = _mentioned(level_text(answer.names[0]), classes) if answer.names and is_alone else None
+    # How clearly that probability rises with the positive class, in standard errors of an AUC without skill.
+    positives, rows = answer.target.sum(), len(answer.target)
+    auc = metrics.auc(answer.target, answer.values[:, -1], np.ones(rows)).value
+    evidence = np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1)))
+    is_plain = Levels(classes).find(0) is not None and Levels(classes).find(1) is not None
+    if named is not None:
+        second = named
+    elif settings.positive is None or usual == 1:
+        second = usual
+    elif answer.is_classifier or not is_alone:
+        # It was fitted either on the classes in sorted order or on "is it the positive one", and only its scores tell.
+        second = usual if is_plain or evidence < -_CLEAR else 1
+        if not is_plain and abs(evidence) <= _CLEAR:
+            raise InputError(
+                f"{answer.who} does not name its classes, and its scores do not show whether it numbers {texts[0]!r} "
+                f"or {texts[1]!r} as 1. Write the target as the 0 and 1 that it was fitted on."
+            )
+    else:
+        second = 1
+    is_stated = named is None and second == usual and (is_plain or settings.positive is not None)
+    if not is_stated and (evidence if second else -evidence) < -_CLEAR:
+        raise InputError(
+            f"{answer.who} was taken to give the probability of {texts[second]!r}, but its scores clearly rise with "
+            f"{texts[1 - second]!r}. If that is the class it predicts, pass --positive {texts[1 - second]}"
+        )
+    note = f"It does not name its classes, and was read as giving the probability of {texts[second]}."
+    return [1 - second, second], None if is_plain and second == usual else note
+
+
+def _of_many(answer: Answer, outcome: Outcome) -> tuple[list[int], str | None]:
+    """Many classes without labels: in sorted order, as label encoders number them, unless the scores deny it."""
+    from scipy.optimize import linear_sum_assignment
+
+    classes, codes = outcome.classes, answer.target.astype(int)
+    if are_codes(classes):
+        return list(range(len(classes))), None
+    centred = answer.values - answer.values.mean(axis=0)
+    best = linear_sum_assignment(outcome.task.observed(answer.target).T @ centred, maximize=True)[1]
+
+    def is_denied(places: list[int]) -> bool:
+        gain = centred[np.arange(len(codes)), best[codes]] - centred[np.arange(len(codes)), np.array(places)[codes]]
+        return bool(gain.mean() > (_CLEAR + np.log(len(classes))) * gain.std() / np.sqrt(len(gain)))
+
+    for order in in_order(classes), [classes[code] for code in outcome.own_order]:
+        if not is_denied(places := [order.index(each) for each in classes]):
+            return (
+                places,
+                f"It does not name its classes, which were taken in the order {listing(map(level_text, order), 100)}.",
+            )
+    raise InputError(
+        f"{answer.who} does not name its classes, and its scores do not fit them in the order "
+        f"{quoted(in_order(classes))}. Name each column of probabilities after its class, in a function that returns "
+        "a DataFrame if need be, or write the target as the numbers that the model was fitted on."
+    )
+
+
+def _refuse_other_scale(answer: Answer, outcome: Outcome) -> None:
+    """Predictions that miss the target altogether on the stated scale, and fit it on another, reveal a slip."""
+    predicted, stated = answer.values[:, 0], outcome.task.transform
+    own = TRANSFORMS[stated][1](answer.target) if stated else answer.target
+
+    def unexplained(target: Floats) -> float:
+        return float(np.mean((target - predicted) ** 2) / target.var()) if target.var() > 0 else np.inf
+
+    if len(own) < 8 or not predicted.std() > 0 or not 1 < unexplained(answer.target) < np.inf:
+        return
+    low, high = np.quantile(answer.target, [0.05, 0.95])
+    is_off = not low <= np.median(predicted) <= high
+    scales: dict[str | None, Callable[[Floats], Floats]] = {None: np.asarray}
+    scales |= {name: pair[0] for name, pair in TRANSFORMS.items() if own.min() > (-1 if name == "log1p" else 0)}
+    others = {name: scale(own) for name, scale in scales.items() if name != stated}
+    apart = {name: each for name, each in others.items() if not 0.5 < each.std() / answer.target.std() < 2}
+    for name, target in sorted(apart.items(), key=lambda item: unexplained(item[1]))[:1]:
+        if unexplained(target) < (1.25 if is_off else 0.5) and np.corrcoef(target, predicted)[0, 1] > 0.1:
+            logs = "log or log1p, whichever it was fitted on" if name in ("log", "log1p") else name
+            raise InputError(
+                f"{answer.who} predicts about {number(np.median(predicted))} where the target"
+                f"{f' under {stated}' if stated else ''} is about {number(np.median(answer.target))}. It fits "
+                + (
+                    f"the target's logarithm: pass --target-transform {logs}."
+                    if name
+                    else "the target itself: drop --target-transform."
+                )
+                + " Where models differ in scale, give a function that converts the predictions."
+            )

@@ -1,0 +1,81 @@
+"""Where the table lies in a file that people laid out: under a title, among empty rows, above a row of totals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Flags, Ints
+from reportgen.formatting import count
+from reportgen.inputs.names import slug
+from reportgen.inputs.tables.table import Expected, Table, new_table
+
+HEADER_WITHIN = 50
+"""The header is sought among this many rows."""
+
+_TOTAL = r"(?i)\s*((grand |sub-? ?)?(totals?|totale|totaal|sum|summe|gesamt|gesamtsumme)|average|mean)\s*:?\s*"
+
+
+class Header(NamedTuple):
+    """A row that may be the header. The likelier of two is the greater."""
+
+    known: int
+    """How many of the expected names it holds."""
+    words: int
+    earliness: int
+
+    @property
+    def row(self) -> int:
+        return -self.earliness
+
+
+def find_header(rows: Sequence[Sequence[Any]], expected: Expected) -> Header:
+    wanted = {slug(name) for name in expected.names}
+
+    def judge(place: int) -> Header:
+        cells = [cell for cell in rows[place] if isinstance(cell, str) and cell.strip()]
+        words = sum(any(map(str.isalpha, cell)) for cell in cells)
+        return Header(len(wanted.intersection(map(slug, cells))), words, -place)
+
+    return max(map(judge, range(min(len(rows), HEADER_WITHIN))), default=Header(0, 0, 0))
+
+
+def blank(cells: pd.Series) -> Flags:
+    if cells.dtype == object:
+        return np.array([cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells], dtype=bool)
+    if cells.dtype.kind == "U":
+        return (cells.str.strip() == "").to_numpy(bool, na_value=True)
+    return cells.isna().to_numpy(bool)
+
+
+def laid_out(
+    name: str, header: Sequence[str], columns: Sequence[pd.Series], lines: Ints, above: int, decimal: str | None
+) -> Table:
+    """The table without its empty rows and its empty, nameless columns. `above` rows of text preceded the header."""
+    filled = [
+        (label.strip(), cells)
+        for label, cells in zip(header, columns, strict=True)
+        if label.strip() or not blank(cells).all()
+    ]
+    empty = np.ones(len(lines), dtype=bool)
+    for _, cells in filled:
+        if empty.any():
+            empty &= blank(cells)
+    kept = [cells[~empty] if empty.any() else cells for _, cells in filled]
+    table = new_table(name, [label for label, _ in filled], kept, typed=False, lines=lines[~empty], decimal=decimal)
+    _refuse_totals(table)
+    return replace(table, notes=(f"{count(above, 'row')} above the header of {name} went unread.",) if above else ())
+
+
+def _refuse_totals(table: Table) -> None:
+    """A row of totals passes for data when its label stands in a column that nothing reads."""
+    for name, cells in table.columns.items():
+        if cells.dtype.kind in "OU" and len(table) > 3:
+            ends = pd.concat([cells.iloc[:1], cells.iloc[-3:]]).astype(str)
+            for label in ends[ends.str.fullmatch(_TOTAL)]:
+                found = (cells == label).to_numpy(bool, na_value=False)
+                # As a level, "average" has company: other rows of it, or other words in a column without gaps.
+                if found.sum() == 1 and (name == next(iter(table.columns)) or blank(cells).sum() > len(table) / 2):
+                    raise table.fault(name, found, "marks a row of totals, which is not data. Remove that row.")
