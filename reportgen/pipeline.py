@@ -48,7 +48,7 @@ def audit(
     """Audit fitted models on held-out rows.
 
     Args:
-        models: A fitted model, a function of a DataFrame or the path of a model file, or a mapping from labels to these.
+        models: A fitted model, a function of a DataFrame or a model file's path, or a mapping from labels to these.
         data: The held-out rows: a pandas or polars DataFrame, an array or a path.
         target: The name of the outcome's column, or its values.
         train: The training rows, for the checks of overfitting, drift and overlap.

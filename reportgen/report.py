@@ -103,7 +103,7 @@ class Report(Publishable):
 
     @property
     def exit_status(self) -> int:
-        """As the command's: 2 if a part failed or a gate could not be judged, 1 if a gate or `fail_on` says no, else 0."""
+        """2 if a part failed or a gate could not be judged, 1 if a gate or `fail_on` says no, else 0."""
         statuses = {gate.status for gate in self.gates}
         if self.failures or "unjudged" in statuses:
             return 2

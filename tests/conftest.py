@@ -1,8 +1,14 @@
 import os
+import shutil
 from pathlib import Path
 
+import joblib
 import pytest
 from hypothesis import settings
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import LinearRegression
+
+from tests.problems import problem
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -22,3 +28,25 @@ def shared(lacking):
     if not SHARED.is_dir():
         lacking("The folder ../shared, with public data and reference values, is not here.")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def saved(tmp_path_factory):
+    """A folder with test.csv, train.csv and two fitted models, for the target `y`."""
+    folder = tmp_path_factory.mktemp("saved")
+    train, test = (problem("regression", 400, seed)[1].drop(columns="shade") for seed in (1, 2))
+    train.to_csv(folder / "train.csv", index=False)
+    test.to_csv(folder / "test.csv", index=False)
+    models = {
+        "linear": LinearRegression(),
+        "forest": RandomForestRegressor(20, min_samples_leaf=3, n_jobs=-1, random_state=0),
+    }
+    for label, model in models.items():
+        joblib.dump(model.fit(train.drop(columns="y"), train["y"]), folder / f"{label}.joblib")
+    return folder
+
+
+@pytest.fixture
+def folder(saved, tmp_path):
+    """A copy of `saved` to write in."""
+    return Path(shutil.copytree(saved, tmp_path / "work"))

@@ -28,7 +28,7 @@ def plan(subject: Subject, sample: Sample, column: int, levels: Floats, interval
     distribution = Distribution(values, sample.weights)
     if len(distribution.distinct) < 2:
         return None
-    edges = np.unique(distribution.observed_quantiles(np.arange(intervals + 1) / intervals))
+    edges = np.unique(distribution.observed_quantiles(np.linspace(0, 1, intervals + 1)))
     present = ~np.isnan(values)
     interval = np.clip(np.searchsorted(edges, values) - 1, 0, len(edges) - 2)
     ends = np.where(present[:, None], edges[np.stack([interval, interval + 1], axis=1)], np.nan)

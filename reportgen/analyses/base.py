@@ -1,6 +1,6 @@
 """What an analysis is, and the table shapes that all of them share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,7 +50,7 @@ class OutputRows(Rows):
         self._labels = subject.task.labels
         super().__init__(*columns, *(["label"] if self._labels else []))
 
-    def add_outputs(self, by_output: dict[str, ArrayLike], **shared: Any) -> None:
+    def add_outputs(self, by_output: Mapping[str, ArrayLike], **shared: Any) -> None:
         """The last axis of each array in `by_output` runs over the outputs."""
         arrays = {name: np.asarray(values) for name, values in by_output.items()}
         for output, label in enumerate(self._labels or [""]):
@@ -67,9 +67,9 @@ def notes(analysis: str, sentences: Iterable[str]) -> pd.DataFrame:
     return pd.DataFrame([(analysis, sentence) for sentence in sentences], columns=["analysis", "note"])
 
 
-def rounded(values: Floats, scale: float, digits: int = 4) -> Floats:
+def rounded(values: Floats, scale: float | np.floating[Any], digits: int = 4) -> Floats:
     """Values that are only drawn, kept to `digits` significant digits of `scale` so that the file stays small."""
-    return np.round(values, decimals_for(scale, digits) if scale > 0 else 12) + 0.0
+    return np.round(values, decimals_for(float(scale), digits) if scale > 0 else 12) + 0.0
 
 
 def _text_as_objects(value: Any) -> type | None:

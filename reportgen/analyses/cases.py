@@ -35,12 +35,15 @@ FEWEST_IN_COMPOSITE = 9
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     engines = subject.engines()
-    cases = {int(subject.test.positions[at]): subject.test.rows[at] for at in subject.cases} or _composites(subject)
+    real: Cases = {int(subject.test.positions[at]): subject.test.rows[at] for at in subject.cases}
+    cases = real or _composites(subject)
     rows = np.array(list(cases.values()))
     parties = players(subject, earlier)
     columns = [subject.column(name) for name in parties if name != OTHERS]
     sample = subject.sample(subject.settings.sizes.break_down_rows, rng)
-    background, shapley = explain(subject, rows, list(parties.values()), rng)
+    # On the break-down's own rows, the methods set out from one mean and differ only where they truly disagree.
+    background = subject.sample(subject.settings.background, rng) if subject.settings.background else sample
+    shapley = explain(subject, rows, background, list(parties.values()), rng)
     neighbourhoods = [Neighbourhood(subject, sample, row, columns, rng) for row in rows]
     observed = subject.task.observed(subject.test.target[list(subject.cases)])
 

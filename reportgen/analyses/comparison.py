@@ -10,6 +10,7 @@ rank_agreement      model, other, correlation (Spearman's, of permutation import
 """
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,9 +63,8 @@ def _residuals(subject: Subject) -> Tables:
     residuals = {label: subject.task.residuals(test.target, values) for label, values in test.predictions.items()}
     ends = np.array([Distribution(values, test.weights).quantiles([0.005, 0.995]) for values in residuals.values()])
     bins = int(np.clip(np.sqrt(len(test)), 6, 48))
-    edges = np.histogram_bin_edges(
-        [], bins, (ends.min(), ends.max()) if np.ptp(ends) > 1e-9 else (ends.min() - 0.5, ends.max() + 0.5)
-    )
+    margin = 0.5 * (np.ptp(ends) <= 1e-9 * test.target.std())  # A perfect model's residuals still need an axis.
+    edges = np.linspace(ends.min() - margin, ends.max() + margin, bins + 1)
     drawn = rounded(edges, edges[1] - edges[0], 3)
     histogram, boxes = Rows("model", "start", "end", "share"), Rows("model", *BOX, "rms")
     for label, values in residuals.items():
@@ -83,7 +83,7 @@ def _disagreement(subject: Subject) -> pd.DataFrame:
     overview, predictions = subject.overview, subject.test.predictions
     gaps = {other: predictions[best][overview.indices] - predictions[other][overview.indices] for other in others}
     overall = {other: np.average(np.abs(gap), axis=0, weights=overview.weights) for other, gap in gaps.items()}
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for column, feature in enumerate(subject.features if others else ()):
         bins = cut(feature, overview.rows[:, column], overview.weights, 10)
         for other, gap in gaps.items() if len(bins) > 1 else ():

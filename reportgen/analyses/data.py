@@ -57,7 +57,8 @@ def _numbers(feature: Feature, values: Floats, weights: Floats, bins: int) -> tu
     else:
         # A far outlier joins the last bin, so that it does not squeeze all other rows into the first.
         low, high = distribution.quantiles([0.005, 0.995])
-        inner = np.linspace(*((low, high) if low < high else distinct[[0, -1]]), bins + 1)
+        low, high = (low, high) if low < high else (distinct[0], distinct[-1])
+        inner = np.linspace(low, high, bins + 1)
         inner = rounded(inner, inner[1] - inner[0], 3)
         start, end = inner[:-1], inner[1:]
         first_rows = np.append(0, np.searchsorted(distribution.values, start[1:]))

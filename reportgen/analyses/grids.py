@@ -134,7 +134,7 @@ def _edges(ordered: Floats, most: int) -> Floats:
         size = FEWEST_ROWS if few_values else max((len(ordered) - start) // (most - len(edges)), FEWEST_ROWS)
         if start + size > len(ordered):
             break
-        first, last = (int(np.searchsorted(ordered, ordered[start + size - 1], side)) for side in ("left", "right"))  # type: ignore[call-overload]
+        first, last = (int(np.searchsorted(ordered, ordered[start + size - 1], side)) for side in ("left", "right"))
         start = last if len(ordered) - last >= FEWEST_ROWS else first if first - start >= FEWEST_ROWS else 0
         if not start:
             break

@@ -27,5 +27,5 @@ def varies(subject: Subject, column: int) -> bool:
 def players(subject: Subject, earlier: Tables) -> dict[str, tuple[int, ...]]:
     """The parties among which a prediction is shared out: each leading feature, and all the others as one."""
     columns = leading(subject, earlier)
-    named = {subject.features[column].name: (column,) for column in columns[:DETAILED]}
+    named: dict[str, tuple[int, ...]] = {subject.features[column].name: (column,) for column in columns[:DETAILED]}
     return named | {OTHERS: tuple(columns[DETAILED:])} if columns[DETAILED:] else named

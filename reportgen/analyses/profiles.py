@@ -4,7 +4,8 @@ profiles        model, feature, kind (`partial`, `accumulated`), value, level, p
 profile_shapes  model, feature, size (the standard deviation of the mean curve), divergence (that of the centred
                 individual curves around it), spread (that of the predictions), rising, falling (the shares of
                 curves that end higher and lower than they start); grid values count by the rows nearest to them
-curve_bands     model, feature, value, level, p10, p25, p75, p90; of the individual curves of the shown features
+curve_bands     model, feature, value, level, p10, p25, p75, p90; of the individual curves of the shown features,
+                each shifted to the level of the mean curve
 curves          model, feature, curve, value, level, prediction; a few of those curves, for the best model
 observed        model, feature, value, level, start, end, rows, share, observed, predicted; means by bin
 off_data        see support.py
@@ -99,6 +100,8 @@ def _partial(subject: Subject, sample: Sample, grids: dict[int, Floats], rng: np
             shapes.add_outputs(_shape(curves, shares, masses[column], points) | {"spread": spread}, **where)
             if column not in shown:
                 continue
+            # Shifted to one level, the curves show their shapes, and no longer any row's prediction.
+            curves = curves - (masses[column] @ (curves - mean))[:, None]
             scale = float(np.ptp(curves))
             quantiles = rounded(_curve_quantiles(curves, shares), scale, 3)
             bands.add_outputs(dict(zip(BANDS, quantiles, strict=True)), **where, **cells[column])
@@ -125,7 +128,7 @@ def _shape(curves: Floats, shares: Floats, mass: Floats, points: Floats) -> dict
     moves = curves - curves[:, :1]  # Exactly zero where the feature is unused.
     centred = moves - (mass @ moves)[:, None]
     mean = np.tensordot(shares, centred, 1)
-    ends = np.argsort(points)[[0, max(np.count_nonzero(~np.isnan(points)) - 1, 0)]]
+    ends = np.argsort(points)[[0, max(int(np.isfinite(points).sum()) - 1, 0)]]
     rise = curves[:, ends[1]] - curves[:, ends[0]]
     return {
         "size": np.sqrt(mass @ mean**2),

@@ -75,7 +75,11 @@ def _axis(subject: Subject, column: int) -> Floats:
     if len(distribution.distinct) <= size:
         return distribution.distinct
     middles = (np.arange(size - 2) + 0.5) / max(size - 2, 1)
-    return np.unique(distribution.observed_quantiles([0, *middles, 1]))
+    values = np.unique(distribution.observed_quantiles([0, *middles, 1]))
+    # Where ties make two of those one, the commonest other values take their places.
+    totals = np.bincount(np.searchsorted(distribution.distinct, distribution.values), distribution.weights)
+    commonest = distribution.distinct[np.argsort(-totals, kind="stable")]
+    return np.union1d(values, commonest[~np.isin(commonest, values)][: size - len(values)])
 
 
 def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: Floats) -> Tables:

@@ -29,7 +29,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     subject.engines()
     parties = players(subject, earlier)
     sample = subject.sample(subject.settings.sizes.shapley_rows, rng)
-    background, found = explain(subject, sample.rows, list(parties.values()), rng)
+    background = subject.sample(subject.settings.background or subject.settings.sizes.background_rows, rng)
+    found = explain(subject, sample.rows, background, list(parties.values()), rng)
     shares = sample.weights / sample.weights.sum()
     sizes = OutputRows(subject, "model", "feature", "mean_absolute", "error")
     for label, (values, errors) in found.items():
@@ -46,17 +47,16 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
 
 
 def explain(
-    subject: Subject, rows: Floats, parties: Sequence[tuple[int, ...]], rng: np.random.Generator
-) -> tuple[Sample, dict[str, Shapley]]:
-    """Each model's Shapley values for `rows`, against one background and with the same sampled orders."""
-    background = subject.sample(subject.settings.background or subject.settings.sizes.background_rows, rng)
+    subject: Subject, rows: Floats, background: Sample, parties: Sequence[tuple[int, ...]], rng: np.random.Generator
+) -> dict[str, Shapley]:
+    """Each model's Shapley values for `rows`, with the same sampled orders."""
     seed = int(rng.integers(2**31))
     # An engine wants every column to belong to a player, so those that no model reads ride with the last.
     unread = set(range(len(subject.features))).difference(*parties)
     everyone = [*parties[:-1], (*parties[-1], *sorted(unread))]
-    engines = subject.engines().items()
-    return background, {
-        label: each.shapley(rows, background.rows, background.weights, everyone, seed) for label, each in engines
+    return {
+        label: engine.shapley(rows, background.rows, background.weights, everyone, seed)
+        for label, engine in subject.engines().items()
     }
 
 

@@ -19,7 +19,9 @@ class Fit(NamedTuple):
 class Neighbourhood:
     """Copies of a case in which about half of the features take the values of other rows."""
 
-    def __init__(self, subject: Subject, sample: Sample, case: Floats, columns: list[int], rng: np.random.Generator):
+    def __init__(
+        self, subject: Subject, sample: Sample, case: Floats, columns: list[int], rng: np.random.Generator
+    ) -> None:
         shares = sample.weights / sample.weights.sum()
         size = max(subject.settings.sizes.break_down_rows, 10 * len(columns))
         # Each cell draws its own giver, so that the fit can tell associated features apart.

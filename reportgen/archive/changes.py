@@ -47,7 +47,7 @@ class Diff(Publishable):
 
     @property
     def exit_status(self) -> int:
-        """As the command's. Under `fail_on` it is 1 for a new or worse finding, and 2 if part of the new audit failed."""
+        """Under `fail_on`: 1 for a new or worse finding, and 2 if part of the new audit failed."""
         if self.changes.fail_on and Report(self.changes.new).failures:
             return 2
         return int(bool(blocking(self.findings, self.changes.fail_on)))

@@ -76,9 +76,7 @@ def run_audit(audit: Callable[[Progress], Report], plan: Plan) -> None:
     say(report.verdict)
     say_findings(report.findings)
     for gate in report.gates:
-        say(
-            f"Gate {'could not be judged' if gate.status == 'unjudged' else gate.status}: {gate.requirement}. {gate.detail}"
-        )
+        say(f"Gate {gate.status.replace('unjudged', 'not judged')}: {gate.requirement}. {gate.detail}")
     for failure in report.failures:
         say(f"Error: {failure}", to_errors=True)
     say_written(plan.outputs)

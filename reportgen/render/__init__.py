@@ -9,7 +9,7 @@ TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PA
 
 
 def prepare(suffixes: Collection[str], templates: Path | None, jobs: int | None) -> None:
-    """Fail before any computing if these formats cannot be written, and let the workers that draw start up meanwhile."""
+    """Fail before any computing if these formats cannot be written, and start the processes that will draw."""
     from reportgen.render import studio
 
     if {".html", ".pdf"}.intersection(suffixes):

@@ -35,6 +35,7 @@ def context(scene: Scene) -> dict[str, Any]:
         "explained": scene.explained,
         "shown_classes": scene.labels,
         "class_of": scene.class_of,
+        "group_class": scene.group_class,
         "most_panels": MOST_PANELS,
         "higher_is_better": HIGHER_IS_BETTER,
         "MISSING": MISSING,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -87,12 +88,11 @@ class Document:
         return seal((page if end else _).encode() + block + b"<!-- " + BLANK_SEAL + b" -->\n</body>\n</html>\n")
 
     def _render(self, name: str, **more: Any) -> str:
+        is_markdown = name.endswith(".md.j2")
         with blaming(self.templates):
-            return (
-                environment(self.templates, markdown=name.endswith(".md.j2"))
-                .get_template(name)
-                .render({**self.context, **more})
-            )
+            text = environment(self.templates, markdown=is_markdown).get_template(name).render({**self.context, **more})
+        # Control tags leave blank lines behind, which mean something only in Markdown.
+        return text if is_markdown else re.sub(r"\n\s+", "\n", text).lstrip()
 
     @cached_property
     def _verdict(self) -> Markup:

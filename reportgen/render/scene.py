@@ -24,8 +24,8 @@ class Scene:
     def __init__(self, record: Record) -> None:
         self.record, self.tables, self.words = record, record.tables, Vocabulary(record)
         self.kinds = {feature.name: feature.kind for feature in record.features}
-        self.models = [model.label for model in record.models]
-        self.ranked: list[str] = list(self.tables["ranking"]["model"]) if "ranking" in self.tables else self.models
+        labels = [model.label for model in record.models]
+        self.ranked: list[str] = list(self.tables["ranking"]["model"]) if "ranking" in self.tables else labels
         explained = {model.label for model in record.models if model.engine}
         self.explained = [label for label in self.ranked if label in explained]
         """The models that have explanations, best first."""
@@ -42,6 +42,12 @@ class Scene:
     def panels(self) -> list[tuple[str, Any]]:
         """Each model and class that a figure could show in a panel of its own, in order of interest."""
         return [(model, label) for model in self.explained for label in self.labels]
+
+    @property
+    def group_class(self) -> str | None:
+        """The class whose rates are shown by group: the favourable one, else the positive or the last."""
+        labels = self.tables["groups"]["label"].dropna() if self.has("groups") else []
+        return list(labels)[-1] if len(labels) else None
 
     def class_of(self, case: Any) -> Any:
         """The class whose probability is explained for a case: the one that the best model gives it."""

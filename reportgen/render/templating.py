@@ -19,10 +19,6 @@ from reportgen.errors import InputError, describe, suggest
 from reportgen.render import TEMPLATES, vocabulary
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
-# A name that is also an everyday word would be set in bold all over a finding's message.
-EVERYDAY_WORDS = frozenset(
-    {"a", "all", "and", "as", "error", "feature", "in", "is", "model", "of", "on", "row", "rows", "test", "the", "to"}
-)
 
 
 @functools.cache
@@ -35,7 +31,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         autoescape=not markdown,
         finalize=_as_markdown if markdown else _as_html,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
+        trim_blocks=markdown,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
@@ -45,7 +41,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         percent=formatting.percent,
         counted=formatting.count,
         places=vocabulary.places,
-        metric=vocabulary.metric_name,
+        metric=formatting.metric_name,
         listing=lambda names, most=6: Markup(formatting.listing((str(escape(name)) for name in names), most)),
         bold=_bold,
         emphasise=_emphasise,
@@ -94,13 +90,7 @@ def _bold(name: Any) -> Markup:
 
 def _emphasise(text: str, names: Iterable[str], words: vocabulary.Vocabulary) -> Markup:
     """Plain text with each of `names` in bold, under its display name."""
-    marked = sorted(
-        (name for name in set(names) if name and name.lower() not in EVERYDAY_WORDS),
-        key=lambda name: (-len(name), name),
-    )
-    if not marked:
-        return escape(text)
-    pieces = re.split(rf"(?<![\w.,])({'|'.join(map(re.escape, marked))})(?![\w%]|[.,]\w)", text)
+    pieces = vocabulary.split_at_names(text, names)
     return Markup().join(_bold(words.name(piece)) if at % 2 else piece for at, piece in enumerate(pieces))
 
 

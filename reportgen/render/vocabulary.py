@@ -1,6 +1,7 @@
 """How a record's names and values are worded, the same in figures and in prose."""
 
 import math
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,27 +9,17 @@ import numpy as np
 from reportgen.formatting import UNDEFINED, decimals_for, fixed, printable
 from reportgen.record import Record
 
-METRICS = {
-    "rmse": "RMSE",
-    "mse": "MSE",
-    "mae": "MAE",
-    "mad": "median absolute error",
-    "r2": "R²",
-    "bias": "mean residual",
-    "mape": "mean relative error",
-    "rmse_original": "RMSE in own units",
-    "mae_original": "MAE in own units",
-    "bias_original": "mean residual in own units",
-    "auc": "AUC",
-    "log_loss": "log loss",
-    "brier": "Brier score",
-}
+# A name that is also an everyday word would be set in bold all over a finding's message.
+EVERYDAY_WORDS = frozenset(
+    {"a", "all", "and", "as", "error", "feature", "in", "is", "model", "of", "on", "row", "rows", "test", "the", "to"}
+)
 
 
-def metric_name(metric: str) -> str:
-    if metric.startswith("1-"):
-        return f"1 − {metric_name(metric[2:])}"
-    return METRICS.get(metric, "F1" if metric == "f1" else metric.replace("_", " "))
+def split_at_names(text: str, names: Iterable[str | None]) -> list[str]:
+    """The text in pieces, of which every second is one of the names."""
+    found = {name for name in names if isinstance(name, str) and name and name.lower() not in EVERYDAY_WORDS}
+    choices = "|".join(map(re.escape, sorted(found, key=lambda name: (-len(name), name))))
+    return re.split(rf"(?<![\w.,])({choices})(?![\w%]|[.,]\w)", text) if found else [text]
 
 
 def places(values: Iterable[float], digits: int = 3) -> int:
@@ -54,6 +45,10 @@ class Vocabulary:
 
     def name(self, column: str) -> str:
         return printable(self._settings.names.get(column, column))
+
+    def renamed(self, text: str, columns: Iterable[str | None]) -> str:
+        """Text from the record, with those columns under their display names."""
+        return "".join(self.name(piece) if at % 2 else piece for at, piece in enumerate(split_at_names(text, columns)))
 
     def with_unit(self, column: str) -> str:
         unit = self._settings.units.get(column)

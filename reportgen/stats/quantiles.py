@@ -43,13 +43,13 @@ class Distribution:
         shares = np.asarray(shares, dtype=float)
         if not len(self):
             return np.full(shares.shape, np.nan)
-        rank = np.ceil(shares * self._total * (1 - 1e-14)) - 1
+        rank = np.ceil(shares * self._total) - 1
         return np.where(shares <= 0, self.values[0], np.where(shares >= 1, self.values[-1], self._ranked(rank)))
 
     def share_below(self, values: ArrayLike) -> Floats:
         """Where each value stands between 0 and 1. Ties count half."""
         running = np.concatenate([[0], self._running])
-        sides = [np.searchsorted(self.values, values, side=side) for side in ("left", "right")]  # type: ignore[call-overload]
+        sides = [np.searchsorted(self.values, values, side=side) for side in ("left", "right")]
         return (running[sides[0]] + running[sides[1]]) / (2 * self._total)
 
     @cached_property

@@ -1,13 +1,18 @@
 """Tables → matplotlib figures. Each topic's `drawings(scene)` names the figures that it can draw from a record."""
 
 from reportgen.render.figures import (
+    calibration,
     cases,
     comparison,
+    dependence,
+    drift,
+    groups,
     importance,
     interactions,
     performance,
     profiles,
     response,
+    segments,
     shapley,
     svg,  # noqa: F401  A helper process loads it along with the rest.
 )
@@ -15,6 +20,11 @@ from reportgen.render.figures import (
 TOPICS = {
     "performance": performance.drawings,
     "comparison": comparison.drawings,
+    "calibration": calibration.drawings,
+    "segments": segments.drawings,
+    "groups": groups.drawings,
+    "drift": drift.drawings,
+    "dependence": dependence.drawings,
     "importance": importance.drawings,
     "shapley": shapley.drawings,
     "profiles": profiles.drawings,

@@ -1,6 +1,7 @@
 """The alluvial plot: every combination of a few features' values, flowing from the prediction that it gets."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from reportgen.formatting import count, number, percent
 from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import WIDTH, Canvas, Tip
 from reportgen.render.figures.feature_axis import FeatureAxis
-from reportgen.render.figures.theme import COLOURS, FAINT, INK, MUTED, RULE, SMALL_SIZE, ink_on, pens, ramp
+from reportgen.render.figures.theme import COLOURS, FAINT, INK, MUTED, RULE, SMALL_SIZE, ink_on, model_pens, ramp
 from reportgen.render.scene import Scene, select
 
 HEIGHT = 4.5
@@ -90,7 +91,7 @@ def _flows(canvas: Canvas, ax: Axes, columns: list[Column], centres: np.ndarray,
         return slots * thickness + rank * gap + spare
 
     ribbons: list[list[Path]] = [[] for _ in colours]
-    for at, (left, right) in enumerate(zip(columns, columns[1:], strict=False)):
+    for at, (left, right) in enumerate(pairwise(columns)):
         # Flows of one colour between the same two values lie side by side, and are drawn as one band.
         bundles = np.stack([colour_of, left.position, right.position], axis=1)
         keys, first, sizes = np.unique(bundles, axis=0, return_index=True, return_counts=True)
@@ -195,9 +196,9 @@ def _margins(scene: Scene, canvas: Canvas, model: str, features: list[str], colo
     ax.spines["bottom"].set_visible(False)
     ax.set_yticks(places, [lettering.fit(name, 1.2, SMALL_SIZE) for name in parts], color=INK)
     widths = np.array(list(parts.values()))
-    marks.boxes(ax, 0, widths[:-1], places[:-1] - 0.33, places[:-1] + 0.33, pens(scene.models)[model].colour)
+    marks.boxes(ax, 0, widths[:-1], places[:-1] - 0.33, places[:-1] + 0.33, model_pens(scene)[model].colour)
     marks.boxes(ax, 0, widths[-1], places[-1] - 0.33, places[-1] + 0.33, FAINT)
-    for at, share in zip(places, widths, strict=True):
+    for at, share in enumerate(widths):
         ax.text(share + 0.03 * widths.max(), at, percent(share), size=SMALL_SIZE, va="center_baseline", color=MUTED)
     ax.set_title("Share of importance")
 

@@ -1,6 +1,7 @@
 """A figure that is laid out from the top down, in inches. matplotlib's own layout engines double the drawing time."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
@@ -44,6 +45,10 @@ class Canvas:
         self._boxes[ax] = (left, top, width, height)
         return ax
 
+    def shift(self, ax: Axes, right: float) -> None:
+        left, top, width, height = self._boxes[ax]
+        self._boxes[ax] = (left + right, top, width, height)
+
     def size(self, ax: Axes) -> tuple[float, float]:
         return self._boxes[ax][2:]
 
@@ -70,10 +75,16 @@ class Canvas:
         return row
 
     def rows(
-        self, labels: Sequence[str], titles: Sequence[str] = ("",), *, pitch: float = 0.19, **layout: Any
+        self,
+        labels: Sequence[str],
+        titles: Sequence[str] = ("",),
+        *,
+        pitch: float = 0.19,
+        room: float = LABEL_ROOM,
+        **layout: Any,
     ) -> list[Axes]:
         """Panels that share labelled rows. Row 0 is at the top, and each is one unit high."""
-        fitted = [lettering.fit(label, LABEL_ROOM, lines=3) for label in labels]
+        fitted = [lettering.fit(label, room, lines=3) for label in labels]
         pitch = max(pitch, *(lettering.height(label) + 0.03 for label in fitted))
         left = max(map(lettering.width, fitted)) + 0.12
         row = self.panels(titles, pitch * len(labels), left=layout.pop("left", max(left, 0.5)), **layout)
@@ -117,7 +128,7 @@ class Canvas:
     def tip_columns(self, ax: Axes, places: Sequence[float], texts: Iterable[str]) -> None:
         """Each text covers the strip of the panel that is nearest to its place. The places rise."""
         low, high = ax.get_xlim()
-        edges = [low, *((a + b) / 2 for a, b in zip(places, places[1:], strict=False)), high]
+        edges = [low, *((a + b) / 2 for a, b in pairwise(places)), high]
         for place, start, end, text in zip(places, edges, edges[1:], texts, strict=False):
             if low <= place <= high:
                 self.tips.append(Tip(ax.get_xaxis_transform(), ((max(start, low), 0), (min(end, high), 1)), text))

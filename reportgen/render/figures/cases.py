@@ -14,7 +14,7 @@ from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import LABEL_ROOM, Canvas
 from reportgen.render.figures.feature_axis import above_density
 from reportgen.render.figures.profiles import small_multiples
-from reportgen.render.figures.theme import FAINT, FALL, INK, MARKERS, MUTED, RISE, SMALL_SIZE, Pen, pens
+from reportgen.render.figures.theme import FAINT, FALL, INK, MARKERS, MUTED, RISE, SMALL_SIZE, Pen, model_pens, pens
 from reportgen.render.scene import MOST_PANELS, Scene, select
 from reportgen.render.studio import Drawing
 from reportgen.render.vocabulary import places
@@ -148,7 +148,7 @@ def _waterfall(canvas: Canvas, ax: Axes, walk: pd.DataFrame, limits: marks.Limit
     decimals, margin = places([limits[1] - limits[0]], 3), 0.025 * (limits[1] - limits[0])
     decimals -= decimals > 3 and abs(end).max() > 0.1
     said = []
-    for at, first, last in zip(rows, start, end, strict=True):
+    for at, (first, last) in enumerate(zip(start, end, strict=True)):
         is_step = 0 < at < rows[-1]
         text = fixed(last - first, decimals, signed=True) if is_step else fixed(last, decimals)
         ax.text(
@@ -171,7 +171,7 @@ def what_if(scene: Scene, cases: list[Any]) -> Canvas:
     table = table[table["case"].isin(cases) & table["model"].isin(models)]
     features = _most_oscillating(scene, label, cases, models, set(table["feature"]))
     table, own = table[table["feature"].isin(features)], own[own["case"].isin(cases)]
-    looks, shapes = pens(scene.models), dict(zip(cases, MARKERS, strict=False))
+    looks, shapes = model_pens(scene), dict(zip(cases, MARKERS, strict=False))
     canvas.legend({model: Pen(looks[model].colour, looks[model].dashes) for model in models})
     canvas.legend({scene.words.case(case): Pen(INK, marker=shape) for case, shape in shapes.items()}, lines=False)
     scores = scene.select("cases", label=label).set_index(["model", "case"])["prediction"]

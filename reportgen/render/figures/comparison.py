@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.formatting import number, percent
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import Canvas
-from reportgen.render.figures.theme import INK, pens
+from reportgen.render.figures.theme import INK, model_pens
 from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
 
@@ -18,10 +18,10 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 
 def residuals(scene: Scene) -> Canvas:
-    canvas, looks = Canvas(), pens(scene.models)
+    canvas, looks = Canvas(), model_pens(scene)
     histogram, boxes = scene.tables["residual_histogram"], scene.tables["residual_boxes"]
     titles = ("Residuals", "Size of the residuals")
-    left, right = canvas.rows(scene.models, titles, pitch=float(np.clip(1.5 / len(looks), 0.42, 1.0)), gap=0.4)
+    left, right = canvas.rows(scene.ranked, titles, pitch=float(np.clip(1.5 / len(looks), 0.42, 1.0)), gap=0.4)
     is_multiclass = scene.record.task.kind == "multiclass"
     meaning = "1 − probability of the true class" if is_multiclass else "observed − predicted"
     marks.scale(canvas, left, "x", marks.extent(histogram["start"], histogram["end"], pad=0.01), meaning)
@@ -37,9 +37,7 @@ def residuals(scene: Scene) -> Canvas:
         marks.boxes(right, box["p25"], box["p75"], at - 0.18, at + 0.18, pen.colour, zorder=2.1)
         marks.line(right, [box["p50"]] * 2, [at - 0.18, at + 0.18], color="white", linewidth=1.3, zorder=2.2)
         marks.line(right, [box["rms"]], [at], color=INK, marker="D", markersize=4.5, zorder=2.3)
-        said.append(
-            f"{model}\nmedian {number(box['p50'])}, 95% under {number(box['p95'])}, root mean square {number(box['rms'])}"
-        )
+        said.append(f"{model}\nmedian {number(box['p50'])}, 95% under {number(box['p95'])}")
     canvas.tip_rows(right, said)
     bars = histogram.groupby(["start", "end"], sort=True)
     texts = [

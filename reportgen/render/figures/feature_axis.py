@@ -1,6 +1,7 @@
 """A horizontal axis for a feature of any kind: numbers, dates or levels, with a place of its own for gaps."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ from reportgen.render.scene import Scene
 from reportgen.render.vocabulary import places
 
 MOST_LEVELS = 12
+MOST_TIPS = 16
+SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "va": "center"}
 SLANTED_ROOM = 0.95
 DENSITY_HEIGHT = 0.11
 TICKS_ROOM = 0.2
@@ -25,7 +28,7 @@ class FeatureAxis:
     def __init__(
         self, scene: Scene, feature: str, table: pd.DataFrame, width: float, include: pd.DataFrame | None = None
     ) -> None:
-        """An axis `width` inches wide for the `value` and `level` columns of `table`, and surely for those of `include`."""
+        """`width` inches for the values and levels in `table`. Those in `include` are never left off."""
         self._scene, self.feature, self._width = scene, feature, width
         self.is_categorical = scene.kinds[feature] == "categorical"
         self._density = scene.select("distributions", feature=feature) if scene.has("distributions") else None
@@ -49,7 +52,7 @@ class FeatureAxis:
     def room_below(self) -> float:
         """The inches that the tick labels need."""
         if self._is_slanted:
-            return 0.14 + 0.72 * max(lettering.width(label, SMALL_SIZE) for label in self._labels)
+            return slanted_room(self._labels)
         return max((lettering.height(label, SMALL_SIZE) + 0.08 for label in self._labels), default=TICKS_ROOM)
 
     def places(self, table: pd.DataFrame) -> Floats:
@@ -62,7 +65,7 @@ class FeatureAxis:
         places, labels = self._number_ticks() if ticks and not self.is_categorical else ([], [])
         if ticks:
             places, labels = [*places, *self._places.values()], [*labels, *self._labels]
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "va": "center"} if self._is_slanted else {}
+        slant = SLANT if self._is_slanted else {}
         ax.set_xticks(places, labels, **slant)
         marks.x_label(canvas, ax, self._scene.words.with_unit(self.feature) if label else "", self.room_below)
         self.density(ax, DENSITY_HEIGHT)
@@ -97,17 +100,14 @@ class FeatureAxis:
 
     def tips(self, canvas: Canvas, ax: Axes, table: pd.DataFrame, series: str, column: str = "prediction") -> None:
         """Hovering names the feature's value and each series' number there."""
-        low, high = ax.get_ylim()
-        decimals = places([high - low])
+        decimals = places([np.ptp(ax.get_ylim())])
         said: dict[float, str] = {}
-        for at, name, value, level, number in zip(
-            self.places(table), table[series], table["value"], table["level"], table[column], strict=True
-        ):
+        rows = table[[series, "value", "level", column]].itertuples(index=False)
+        for at, (name, value, level, number) in zip(self.places(table), rows, strict=True):
             if math.isfinite(at):
-                said[at] = (
-                    f"{said.get(at) or self._scene.words.value(self.feature, value, level)}\n{name}: {fixed(number, decimals)}"
-                )
-        kept = sorted(said)[:: math.ceil(len(said) / 25) or 1]
+                said.setdefault(at, self._scene.words.value(self.feature, value, level))
+                said[at] += f"\n{name}: {fixed(number, decimals)}"
+        kept = sorted(said)[:: math.ceil(len(said) / MOST_TIPS) or 1]
         canvas.tip_columns(ax, kept, [said[at] for at in kept])
 
     def _is_point(self, table: pd.DataFrame) -> Flags:
@@ -136,8 +136,9 @@ class FeatureAxis:
         low, high = self._range
         room = self._width * (high - low) / (self.limits[1] - low)
         if self._scene.kinds[self.feature] == "date":
-            ticks = low + (high - low) * (np.arange(count := max(int(room / 0.8), 1)) + 0.5) / count
-            return list(ticks.round()), [self._scene.words.value(self.feature, tick) for tick in ticks.round()]
+            count = max(int(room / 0.8), 1)
+            days = [float(round(low + (high - low) * (at + 0.5) / count)) for at in range(count)]
+            return days, [self._scene.words.value(self.feature, day) for day in days]
         ticks, labels = marks.nice_ticks((low, high), room, whole=self._is_whole, plain=True)
         # A label at the very end would run into the next panel's first, or into "missing".
         spare = [
@@ -155,8 +156,7 @@ class FeatureAxis:
             start = end = np.array([self._places.get(level, np.nan) for level in density["level"]])
         else:
             start, end = density["start"].to_numpy(float), density["end"].to_numpy(float)
-        half = 0.3 if self.is_categorical else (self._range[1] - self._range[0]) / 70
-        half = np.where(start == end, half, 0)
+        half = (start == end) * (0.3 if self.is_categorical else (self._range[1] - self._range[0]) / 70)
         tallest = density["share"].max() or 1
         heights = height * density["share"].to_numpy() / tallest
         marks.boxes(
@@ -170,6 +170,11 @@ class FeatureAxis:
             alpha=0.75,
             zorder=0.5,
         )
+
+
+def slanted_room(labels: list[str]) -> float:
+    """The inches that slanted tick labels reach below their axis."""
+    return 0.14 + 0.72 * max(lettering.width(label, SMALL_SIZE) for label in labels)
 
 
 def above_density(limits: marks.Limits) -> marks.Limits:

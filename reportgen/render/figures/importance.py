@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reportgen.formatting import number
+from reportgen.formatting import metric_name, number
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import Canvas
-from reportgen.render.figures.theme import INK, pens
+from reportgen.render.figures.theme import INK, model_pens
 from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
-from reportgen.render.vocabulary import metric_name
 
 MOST_FEATURES, MOST_GROUPS = 12, 8
 MOST_ABREAST = 4
@@ -44,13 +43,13 @@ def by_group(scene: Scene) -> Canvas:
 
 
 def _bars(scene: Scene, table: pd.DataFrame, labels: dict[str, str]) -> Canvas:
-    canvas, looks = Canvas(), pens(scene.models)
+    canvas, looks = Canvas(), model_pens(scene)
     anchors = scene.tables["importance_losses"].set_index("model")
     table = table.loc[list(labels)]
     start = anchors["intact"].reindex(table["model"]).to_numpy()
     limits = marks.extent(start, start + table["least"], start + table["most"], pad=0.04)
-    models, places = list(anchors.index), np.arange(len(labels))
-    abreast = -(-len(models) // -(-len(models) // MOST_ABREAST))
+    models, places = scene.explained, np.arange(len(labels))
+    abreast = marks.evenly(len(models), MOST_ABREAST)
     for first in range(0, len(models), abreast):
         shown = models[first : first + abreast]
         for ax, model in zip(canvas.rows(list(labels.values()), shown, gap=0.3, columns=abreast), shown, strict=True):

@@ -10,9 +10,12 @@ from matplotlib.axes import Axes
 from reportgen.formatting import number
 from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import WIDTH, Canvas, Tip
+from reportgen.render.figures.feature_axis import SLANT, SLANTED_ROOM, slanted_room
 from reportgen.render.figures.theme import SMALL_SIZE, ramp
 from reportgen.render.scene import MOST_PANELS, Scene
 from reportgen.render.studio import Drawing
+
+MASK = "#f1f2f4"
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
@@ -40,27 +43,28 @@ def surfaces(scene: Scene, name: str, feature: str, other: str) -> Canvas:
     _colour_key(canvas, levels, colours, scene.words.scale())
 
     y_step = 1 if scene.kinds[down] == "categorical" else -(-len(y_texts) // 6)
-    y_labels = [lettering.fit(text, 1.3, SMALL_SIZE) for text in y_texts[::y_step]]
+    y_labels = [lettering.fit(text, 1.3, SMALL_SIZE) for text in y_texts[y_step // 2 :: y_step]]
     left = max(lettering.width(text, SMALL_SIZE) for text in y_labels) + 0.3
     columns = max(len(panels), 2)
     width = (WIDTH - left - 0.2) / columns - 0.2
     x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, scene.kinds[across] == "categorical")
-    drop = 0.14 + 0.72 * max(lettering.width(text, SMALL_SIZE) for text in x_labels) if is_slanted else 0.2
+    drop = slanted_room(x_labels) if is_slanted else 0.2
     titles = [f"{model}: {label}" if label else model for model, label in panels]
     height = max(1.55, 0.13 * len(y_labels))
     row = canvas.panels(
         titles, height, left=max(left, drop - 0.1), right=0.2, gap=0.3, below=drop + 0.2, columns=columns
     )
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "va": "center"} if is_slanted else {}
+    slant = SLANT if is_slanted else {}
     is_smooth = "categorical" not in (scene.kinds[across], scene.kinds[down]) and min(shape) > 3
     for ax, table in zip(row, tables, strict=True):
         values, empty = (table[column].to_numpy().reshape(shape) for column in ("prediction", "empty"))
         values, empty = (values, empty) if is_turned else (values.T, empty.T)
         _fill(ax, values, empty, levels, colours, is_smooth)
-        ax.set_xticks(range(0, len(x_texts), x_step), x_labels, **slant)
-        ax.set_yticks(*((range(0, len(y_texts), y_step), y_labels) if ax is row[0] else ([],)))
+        ax.set_xticks(range(x_step // 2, len(x_texts), x_step), x_labels, **slant)
+        ax.set_yticks([])
         marks.x_label(canvas, ax, scene.words.with_unit(across), drop)
         _tips(canvas, ax, values, x_texts, y_texts)
+    row[0].set_yticks(range(y_step // 2, len(y_texts), y_step), y_labels)
     row[0].set_ylabel(lettering.fit(scene.words.with_unit(down), height + 0.3, SMALL_SIZE + 0.5), va="baseline")
     row[0].yaxis.set_label_coords(-(left - 0.16) / canvas.size(row[0])[0], 0.5)
     return canvas
@@ -75,14 +79,14 @@ def _bottom_labels(texts: list[str], width: float, are_levels: bool) -> tuple[in
     widest = max(lettering.width(text, SMALL_SIZE) for text in texts) + 0.08
     step = int(np.ceil(widest * len(texts) / width))
     if not are_levels or step == 1:
-        return step, texts[::step], False
+        return step, texts[step // 2 :: step], False
     step = int(np.ceil(0.13 * len(texts) / width))
-    return step, [lettering.fit(text, 0.95, SMALL_SIZE) for text in texts[::step]], True
+    return step, [lettering.fit(text, SLANTED_ROOM, SMALL_SIZE) for text in texts[step // 2 :: step]], True
 
 
 def _levels(values: np.ndarray) -> np.ndarray:
     """Round boundaries between colours. The first and last colours take whatever lies beyond."""
-    low, high = marks.extent(values, pad=0)
+    low, high = marks.extent(np.quantile(values, [0.02, 0.98]), pad=0)
     inner, _ = marks.nice_ticks((low + (high - low) * 1e-6, high - (high - low) * 1e-6), 9, vertical=True, most=11)
     return np.array([-np.inf, *inner, np.inf])
 
@@ -110,7 +114,7 @@ def _fill(
     ax: Axes, values: np.ndarray, empty: np.ndarray, levels: np.ndarray, colours: list[str], is_smooth: bool
 ) -> None:
     rows, columns = values.shape
-    y, x = np.indices(values.shape)
+    y, x = np.mgrid[:rows, :columns]
     if is_smooth:
         margin = np.ptp(values) + np.abs(levels[1:-1] - values.mean()).max(initial=0) + 1
         ax.contourf(values, levels=np.clip(levels, values.min() - margin, values.max() + margin), colors=colours)
@@ -119,9 +123,13 @@ def _fill(
         for at, colour in enumerate(colours):
             cells = shade == at
             marks.boxes(ax, x[cells] - 0.5, x[cells] + 0.5, y[cells] - 0.5, y[cells] + 0.5, colour)
-    marks.boxes(ax, x[empty] - 0.5, x[empty] + 0.5, y[empty] - 0.5, y[empty] + 0.5, "#f1f2f4", zorder=2)
     edge = 0 if is_smooth else 0.5
-    ax.set(xlim=(-edge, columns - 1 + edge), ylim=(-edge, rows - 1 + edge))
+    across, down = (-edge, columns - 1 + edge), (-edge, rows - 1 + edge)
+    ax.set(xlim=across, ylim=down)
+    sides = [np.clip(at[empty] + half, *ends) for at, ends in ((x, across), (y, down)) for half in (-0.5, 0.5)]
+    marks.boxes(
+        ax, sides[0], sides[1], sides[2], sides[3], MASK, edgecolor=MASK, linewidth=0.5, clip_on=False, zorder=2
+    )
 
 
 def _tips(canvas: Canvas, ax: Axes, values: np.ndarray, x_texts: list[str], y_texts: list[str]) -> None:

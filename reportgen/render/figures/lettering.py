@@ -16,7 +16,7 @@ BOLD = 1.14
 
 @functools.cache
 def _advance(character: str) -> float:
-    """In ems. DejaVu Sans is wider than the fonts that a browser will put in its place, so what fits here fits there."""
+    """In ems. DejaVu Sans is wider than the fonts that a browser may use, so what fits here fits there."""
     if unicodedata.east_asian_width(character) in "WF":
         return 1.0
     font = FontProperties(family="DejaVu Sans", size=100)
@@ -36,7 +36,7 @@ def height(text: str, size: float = TEXT_SIZE) -> float:
 
 
 def fit(text: str, room: float, size: float = TEXT_SIZE, lines: int = 1) -> str:
-    """`text` in at most that many lines of `room` inches. What is too long loses its middle, since names differ at the ends."""
+    """`text` in that many lines of `room` inches. Too long a text loses its middle, since names differ at the ends."""
     text = " ".join(printable(text).split())[:400]
     rows: list[str] = []
     while width(text, size) > room and len(rows) < lines - 1:
@@ -46,7 +46,8 @@ def fit(text: str, room: float, size: float = TEXT_SIZE, lines: int = 1) -> str:
             for found in re.finditer(r"[ _./,-]", text[: longest + 1])
             if longest / 2 < found.end() <= longest + (text[longest] == " ")
         ]
-        cut = breaks[-1] if breaks else longest
+        at_spaces = [at for at in breaks if text[at - 1] == " "]
+        cut = (at_spaces or breaks or [longest])[-1]
         rows.append(text[:cut].rstrip())
         text = text[cut:]
     if width(text, size) > room:

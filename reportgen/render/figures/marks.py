@@ -1,5 +1,6 @@
-"""Scales and marks that many figures use. Like marks are joined into one path, which is far quicker to draw and print."""
+"""Scales and marks that many figures use. Like marks are joined into one path, which is far quicker to draw."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
@@ -148,3 +149,8 @@ def whiskers(
 def offsets(series: int, room: float = 0.7) -> Floats:
     """Where each of several series stands within a row or column one unit wide."""
     return (np.arange(series) - (series - 1) / 2) * room / series
+
+
+def evenly(panels: int, most: int) -> int:
+    """How many panels stand abreast, so that the fewest rows are as full as one another."""
+    return math.ceil(panels / math.ceil(panels / most))

@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.formatting import percent
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import Canvas
-from reportgen.render.figures.theme import FAINT, pens
+from reportgen.render.figures.theme import FAINT, model_pens
 from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
 
@@ -25,7 +25,7 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 
 def ranking_curves(scene: Scene) -> Canvas:
-    canvas, looks = Canvas(), pens(scene.models)
+    canvas, looks = Canvas(), model_pens(scene)
     canvas.legend(looks)
     for label in scene.labels:
         table = scene.select("ranking_curves", label=label)

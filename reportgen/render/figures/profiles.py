@@ -12,15 +12,17 @@ from reportgen.arrays import Flags
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import RIGHT, WIDTH, Canvas
 from reportgen.render.figures.feature_axis import FeatureAxis, above_density
-from reportgen.render.figures.theme import FAINT, INK, Pen, pens
+from reportgen.render.figures.theme import FAINT, INK, Pen, model_pens
 from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
 
 OFF_DATA = 0.5
 """A curve fades where at least this share of the rows behind it lie off the data."""
 LEFT, GAP = 0.62, 0.2
+OWN_SCALE = 0.36
+"""Room for the ticks of a panel that does not share its neighbours' scale."""
 ABREAST, PER_SHEET, MOST_SHEETS = 4, 12, 3
-OBSERVED = Pen(INK, marker="o")
+OBSERVED = Pen(INK, None, "o")
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
@@ -44,20 +46,21 @@ def panel_width(columns: int) -> float:
 def three_views(scene: Scene, feature: str) -> Canvas:
     canvas = Canvas()
     curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
-    axis = FeatureAxis(scene, feature, curves, panel_width(3))
-    canvas.legend(
-        {**pens(scene.models), "observed mean ": OBSERVED}
-        if len(scene.models) > 3
-        else pens(scene.models) | {"single rows ": Pen(FAINT), "observed mean ": OBSERVED}
-    )
-    limits = _shared_limits(scene)
+    axis = FeatureAxis(scene, feature, curves, panel_width(3) - OWN_SCALE / 3)
+    canvas.legend(model_pens(scene) | {"single rows ": Pen(FAINT), "observed mean ": OBSERVED})
+    effects = _shared_limits(scene)
+    means = above_density(marks.extent(observed[["observed", "predicted"]]))
     for label in scene.labels:
         is_first, is_last = label == scene.labels[0], label == scene.labels[-1]
-        titles = ["Partial dependence", "Accumulated local effects", "Observed and predicted"] if is_first else [""] * 3
-        below = axis.room_below + 0.2 if is_last else 0.06
-        row = canvas.panels(titles, 1.45 if label is None else 1.0, left=LEFT, gap=GAP, below=below)
-        for ax in row:
-            marks.scale(canvas, ax, "y", limits, (label or scene.words.scale()) * (ax is row[0]), ticks=ax is row[0])
+        titles = ["Partial dependence", "Local effects (ALE)", "Real rows"] if is_first else [""] * 3
+        below = axis.room_below + 0.17 if is_last else 0.06
+        height = 1.45 if label is None else 0.95
+        row = canvas.panels(titles, height, left=LEFT, right=RIGHT + OWN_SCALE, gap=GAP, below=below)
+        canvas.shift(row[2], OWN_SCALE)
+        for ax, limits in zip(row, (effects, effects, means), strict=True):
+            marks.scale(
+                canvas, ax, "y", limits, (label or scene.words.scale()) * (ax is row[0]), ticks=ax is not row[1]
+            )
             axis.dress(canvas, ax, label=is_last, ticks=is_last)
         _individual_curves(scene, row[0], axis, label)
         for ax, kind in zip(row, ("partial", "accumulated"), strict=False):
@@ -79,7 +82,7 @@ def sheet(scene: Scene, features: Sequence[str]) -> Canvas:
     canvas = Canvas()
     has_curves = "prediction" in table
     canvas.legend(
-        {model: pen for model, pen in pens(scene.models).items() if model in set(table["model"])}
+        {model: pen for model, pen in model_pens(scene).items() if model in set(table["model"])}
         | ({} if has_curves else {"observed mean ": OBSERVED})
     )
     limits = above_density(marks.extent(table[["prediction"] if has_curves else ["observed", "predicted"]]))
@@ -128,7 +131,7 @@ def small_multiples(
 def draw_models(
     scene: Scene, ax: Axes, axis: FeatureAxis, table: pd.DataFrame, *, column: str = "prediction", fade: bool = False
 ) -> None:
-    looks, models = pens(scene.models), list(table["model"].unique())
+    looks, models = model_pens(scene), list(table["model"].unique())
     faded = _off_data(scene, axis.feature) if fade else None
     for model, shift in zip(models, marks.offsets(len(models), min(0.2 * len(models), 0.7)), strict=True):
         axis.curve(ax, select(table, model=model), column, looks[model], shift=shift, faded=faded)
@@ -141,13 +144,12 @@ def _off_data(scene: Scene, feature: str) -> Flags | None:
 
 def _shared_limits(scene: Scene) -> marks.Limits:
     """One scale for every leading feature, so that a weak one looks weak."""
-    bands = scene.tables["curve_bands"]
-    shown = [
-        table[table["feature"].isin(bands["feature"])] for table in (scene.tables["profiles"], scene.tables["observed"])
-    ]
-    return above_density(
-        marks.extent(bands[["p10", "p90"]], shown[0]["prediction"], shown[1][["observed", "predicted"]])
-    )
+    bands, curves = scene.tables["curve_bands"], scene.tables["profiles"]
+    curves = curves[curves["feature"].isin(bands["feature"])]
+    if "label" in curves:
+        bands, curves = (table[table["label"].isin(scene.labels)] for table in (bands, curves))
+    ends = bands[["p10", "p90"]].clip(0, 1) if scene.record.task.classes else bands[["p10", "p90"]]
+    return above_density(marks.extent(ends, curves["prediction"]))
 
 
 def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) -> None:
@@ -155,6 +157,10 @@ def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) ->
     if not axis.is_categorical:
         curves = curves[curves["value"].notna()]
     number = curves["curve"].nunique()
+    if number and not axis.is_categorical:
+        bands = scene.select("curve_bands", model=curves["model"].iloc[0], feature=axis.feature, label=label)
+        bands = bands.dropna(subset="value").sort_values("value")
+        marks.band(ax, bands["value"], bands["p10"], bands["p90"], FAINT, 0.22)
     if number:
         x, y = axis.places(curves).reshape(number, -1), curves["prediction"].to_numpy().reshape(number, -1)
         order = np.argsort(x[0])

@@ -9,7 +9,7 @@ from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.feature_axis import above_density
 from reportgen.render.figures.interactions import surfaces
 from reportgen.render.figures.profiles import draw_models, small_multiples
-from reportgen.render.figures.theme import pens
+from reportgen.render.figures.theme import model_pens
 from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
 
@@ -26,7 +26,7 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 def curves(scene: Scene) -> Canvas:
     canvas, label = Canvas(), scene.labels[0]
     table, base = scene.select("response_curves", label=label), scene.tables["response_base"]
-    canvas.legend({model: pen for model, pen in pens(scene.models).items() if model in scene.explained})
+    canvas.legend({model: pen for model, pen in model_pens(scene).items() if model in scene.explained})
     limits = above_density(marks.extent(table["prediction"]))
     features = list(table["feature"].unique())
     for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), 3, base):

@@ -10,6 +10,8 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.colors import to_hex
 
+from reportgen.render.scene import Scene
+
 INK, MUTED, FAINT, RULE = "#1f2933", "#566170", "#b6bdc7", "#e6e9ed"
 RISE, FALL = "#1b7f79", "#c4562b"
 TEXT_SIZE, SMALL_SIZE = 8.0, 7.0
@@ -72,12 +74,16 @@ class Pen:
     """One series' look. The dashes and the marker tell it from others in grey print."""
 
     colour: str
-    dashes: tuple[float, ...] = ()
+    dashes: tuple[float, ...] | None = ()
+    """None for dots with no line."""
     marker: str = ""
 
     @property
     def line(self) -> dict[str, Any]:
-        return {"color": self.colour, "linestyle": (0, self.dashes) if self.dashes else "-"}
+        return {
+            "color": self.colour,
+            "linestyle": (0, self.dashes) if self.dashes else "none" if self.dashes is None else "-",
+        }
 
     @property
     def dots(self) -> dict[str, Any]:
@@ -89,6 +95,12 @@ def pens(labels: list[str]) -> dict[str, Pen]:
         label: Pen(COLOURS[at % len(COLOURS)], DASHES[at % len(DASHES)], MARKERS[at % len(MARKERS)])
         for at, label in enumerate(labels)
     }
+
+
+def model_pens(scene: Scene) -> dict[str, Pen]:
+    """Best first. A model's look follows its place among the inputs, so that it lasts from release to release."""
+    looks = pens([model.label for model in scene.record.models])
+    return {label: looks[label] for label in scene.ranked}
 
 
 def ramp(steps: int, name: str = "plasma") -> list[str]:
@@ -104,7 +116,7 @@ def ink_on(colour: str) -> str:
 
 @contextlib.contextmanager
 def themed() -> Iterator[None]:
-    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
+    defaults: dict[Any, Any] = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
     with mpl.rc_context(), warnings.catch_warnings():
         # The reader's browser sets the text, so matplotlib's own font need not have every glyph.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -1,0 +1,105 @@
+"""The five analyses as scikit-learn, dalex and shap compute them, at the sample sizes of `--effort standard`.
+
+Where a peer has no way of its own to use several cores, its separate calls are spread over processes.
+"""
+
+import warnings
+
+import dalex
+import numpy as np
+import pandas as pd
+import shap
+from joblib import Parallel, delayed
+from sklearn.inspection import partial_dependence, permutation_importance
+from sklearn.pipeline import Pipeline
+
+from reportgen.settings import EFFORTS
+
+SIZES = EFFORTS["standard"]
+CASES = 3
+SURFACES = 3
+
+
+def contenders(model, rows, target, pairs):
+    """For each analysis, every peer's way of computing it. `model` uses all cores where it can."""
+    rows = rows.astype(dict.fromkeys(rows.select_dtypes(["integer", "bool"]), float))
+    explainer = dalex.Explainer(model, rows, target, verbose=False)
+    small = dalex.Explainer(model, rows[: SIZES.break_down_rows], target[: SIZES.break_down_rows], verbose=False)
+    levels = list(rows.select_dtypes(exclude="number"))
+    numbers = list(rows.columns.drop(levels))
+    categorical = {"categorical_features": levels} if levels else {}
+
+    def sklearn_curves(size, feature_sets, resolution, jobs):
+        options = {"method": "brute", "grid_resolution": resolution, "percentiles": (0, 1), **categorical}
+        calls = (delayed(partial_dependence)(model, rows[:size], each, **options) for each in feature_sets)
+        return lambda: Parallel(jobs)(calls)
+
+    def sklearn_importance(jobs):
+        size, rounds = SIZES.importance_rows, SIZES.importance_rounds
+        scoring = "neg_root_mean_squared_error"
+        return lambda: permutation_importance(
+            model, rows[:size], target[:size], scoring=scoring, n_repeats=rounds, n_jobs=jobs
+        )
+
+    def dalex_profiles():
+        for kind, names in {"numerical": numbers, "categorical": levels}.items():
+            if names:
+                explainer.model_profile(
+                    N=SIZES.profile_rows,
+                    variables=names,
+                    variable_type=kind,
+                    grid_points=SIZES.grid_values,
+                    variable_splits_type="quantiles",
+                    verbose=False,
+                )
+
+    def cases():
+        small.predict_profile(
+            rows[:CASES], grid_points=SIZES.grid_values, variable_splits_type="quantiles", verbose=False
+        )
+        for at in range(CASES):
+            small.predict_parts(rows.iloc[[at]], type="break_down")
+        shapley(model, rows, CASES)
+
+    singles = [[name] for name in rows]
+    return {
+        "importance": {
+            "scikit-learn": sklearn_importance(1),
+            "scikit-learn, processes": sklearn_importance(-1),
+            "dalex": lambda: explainer.model_parts(N=SIZES.importance_rows, B=SIZES.importance_rounds),
+        },
+        "profiles": {
+            "scikit-learn": sklearn_curves(SIZES.profile_rows, singles, SIZES.grid_values, 1),
+            "scikit-learn, processes": sklearn_curves(SIZES.profile_rows, singles, SIZES.grid_values, -1),
+            "dalex": dalex_profiles,
+        },
+        "interactions": {
+            "scikit-learn": sklearn_curves(SIZES.interaction_rows, pairs[:SURFACES], SIZES.surface_values, 1),
+            "scikit-learn, processes": sklearn_curves(
+                SIZES.interaction_rows, pairs[:SURFACES], SIZES.surface_values, -1
+            ),
+        },
+        "shapley": {
+            "shap": lambda: shapley(model, rows, SIZES.shapley_rows),
+            "shap, processes": lambda: Parallel(-1)(
+                delayed(shapley)(model, rows, SIZES.shapley_rows, part) for part in range(2)
+            ),
+        },
+        "cases": {"dalex and shap": cases},
+    }
+
+
+def shapley(model, rows, size, half=None):
+    """By TreeExplainer where the model ends in trees, and else by one order and its reverse."""
+    warnings.simplefilter("ignore")
+    explained, background = rows[:size] if half is None else rows[half:size:2], rows[-SIZES.background_rows :]
+    steps, final = (model[:-1].transform, model[-1]) if isinstance(model, Pipeline) else (lambda each: each, model)
+    if any(word in type(final).__name__ for word in ("Forest", "Boosting", "LGBM", "XGB")):
+        explainer = shap.TreeExplainer(
+            final, np.asarray(steps(background), float), feature_perturbation="interventional"
+        )
+        return explainer.shap_values(np.asarray(steps(explained), float), check_additivity=False)
+    explainer = shap.PermutationExplainer(
+        lambda values: model.predict(pd.DataFrame(values, columns=rows.columns)), background.to_numpy()
+    )
+    return explainer(explained.to_numpy(), max_evals=2 * rows.shape[1] + 1, silent=True)

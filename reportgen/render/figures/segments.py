@@ -1,0 +1,70 @@
+"""Loss and bias in the weak slices, and loss by period."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from reportgen.formatting import count, metric_name, number
+from reportgen.render.figures import marks
+from reportgen.render.figures.canvas import Canvas
+from reportgen.render.figures.theme import model_pens
+from reportgen.render.scene import MOST_PANELS, Scene, select
+from reportgen.render.studio import Drawing
+
+LABEL_ROOM = 2.9
+
+
+def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
+    if scene.has("segments"):
+        yield "segments", partial(slices, scene)
+    if scene.has("periods"):
+        yield "periods", partial(periods, scene)
+
+
+def slices(scene: Scene) -> Canvas:
+    canvas, looks, table = Canvas(), model_pens(scene), scene.tables["segments"]
+    models = [model for model in scene.ranked if model in set(table["model"])][:MOST_PANELS]
+    table, loss = table[table["model"].isin(models)], metric_name(table["metric"].iloc[0])
+    losses = marks.extent(0, table[["loss", "high", "overall"]])
+    biases = marks.extent(0, table[["bias", "bias_low", "bias_high"]])
+    for model in models:
+        rows, is_last = select(table, model=model), model == models[-1]
+        labels = [
+            f"{scene.words.renamed(row.segment, [row.feature, row.other])} ({count(row.rows, 'row')})"
+            for row in rows.itertuples()
+        ]
+        below = 0.42 if is_last else 0.22
+        left, right = canvas.rows(labels, (model, ""), room=LABEL_ROOM, left=LABEL_ROOM + 0.12, gap=0.35, below=below)
+        marks.scale(canvas, left, "x", losses, loss * is_last)
+        marks.scale(canvas, right, "x", biases, "observed − predicted" * is_last)
+        marks.rules(left, "x", rows["overall"][:1])
+        marks.rules(right, "x", [0])
+        at = np.arange(len(rows))
+        marks.whiskers(left, at, rows["loss"], rows["low"], rows["high"], looks[model])
+        marks.whiskers(right, at, rows["bias"], rows["bias_low"], rows["bias_high"], looks[model])
+        canvas.tip_rows(
+            left, (f"{loss} {number(row.loss)}, {number(row.ratio, 2)} times the whole" for row in rows.itertuples())
+        )
+        classes = [f" of {label}" if isinstance(label, str) else "" for label in rows["label"]]
+        canvas.tip_rows(
+            right, (f"bias{label} {number(bias)}" for label, bias in zip(classes, rows["bias"], strict=True))
+        )
+    return canvas
+
+
+def periods(scene: Scene) -> Canvas:
+    canvas, looks, table = Canvas(), model_pens(scene), scene.tables["periods"]
+    names, loss = list(table["period"].unique()), metric_name(table["metric"].iloc[0])
+    canvas.legend(looks, lines=False)
+    (ax,) = canvas.rows(names, pitch=0.1 + 0.05 * len(looks), right=0.8)
+    marks.scale(canvas, ax, "x", marks.extent(0, table[["loss", "high"]]), loss)
+    for (model, pen), shift in zip(looks.items(), marks.offsets(len(looks)), strict=True):
+        rows = select(table, model=model)
+        marks.whiskers(ax, np.arange(len(rows)) + shift, rows["loss"], rows["low"], rows["high"], pen)
+    said = (
+        "\n".join(f"{row.model}: {number(row.loss)}" for row in select(table, period=name).itertuples())
+        for name in names
+    )
+    canvas.tip_rows(ax, said)
+    return canvas

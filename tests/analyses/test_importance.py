@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import mean_absolute_error
+
+import reportgen
+from tests.problems import additive, audit, by_feature, problem, rows_of
+
+
+def importance(model, data, **options):
+    return audit(model, data, "y", only=["importance"], **options).tables
+
+
+def test_the_rise_in_squared_error_has_its_closed_form():
+    data = problem("regression", 4000)[1]
+    data["y"] = additive(data)
+    rise = by_feature(importance(additive, data, loss="mse")["importance"], "difference")
+    assert rise["x"] == pytest.approx(2 * 3**2 * data["x"].var(), rel=0.05)
+    assert rise["count"] == pytest.approx(2 * 0.5**2 * data["count"].var(), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("loss", "runs"), [("mse", 60), (lambda y, p: np.mean((y - p) ** 2), 30)], ids=["name", "function"]
+)
+def test_the_interval_allows_for_the_sampling_of_rows(loss, runs):
+    covered = 0
+    for seed in range(runs):
+        rng = np.random.default_rng(seed)
+        data = pd.DataFrame({"x": rng.normal(size=300)}).assign(y=lambda rows: 3 * rows["x"] + rng.normal(size=300))
+        found = importance(lambda rows: 3 * rows["x"], data, loss=loss, seed=seed)["importance"].iloc[0]
+        covered += found["low"] <= 18 <= found["high"]
+    assert covered >= 0.86 * runs
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_loss_function_gives_what_its_name_gives(is_weighted):
+    model, data = problem("regression")
+    data["w"] = 1 + is_weighted * data["count"]
+    by_name, by_function = (importance(model, data, loss=loss, weight="w") for loss in ("mae", mean_absolute_error))
+    assert by_feature(by_function["importance"], "loss") == pytest.approx(by_feature(by_name["importance"], "loss"))
+    assert by_function["importance_losses"]["metric"].item() == "mean_absolute_error"
+
+
+@pytest.mark.parametrize(
+    ("loss", "message"),
+    [("rsme", "Did you mean 'rmse'"), ("auc", "no loss 'auc'"), (lambda y: 0, r"loss\(observed, predicted\)")],
+)
+def test_a_bad_loss_is_refused(loss, message):
+    with pytest.raises(reportgen.InputError, match=message):
+        importance(*problem("regression"), loss=loss)
+
+
+def test_twin_columns_are_shuffled_together_and_so_are_the_users_groups():
+    data = problem("regression", 1000)[1].assign(twin=lambda rows: rows["x"], y=lambda rows: 2 * rows["x"] + rows["z"])
+    tables = importance(
+        lambda rows: rows["x"] + rows["twin"] + rows["z"], data, loss="mse", feature_groups={"mine": ["z", "idle"]}
+    )
+    together = tables["group_importance"].set_index("group")["difference"]
+    alone = by_feature(tables["importance"], "difference")
+    assert together["twin + x"] == pytest.approx(4 * alone["x"])
+    assert together["mine"] == pytest.approx(alone["z"])
+
+
+def test_a_linear_models_coefficients_stand_beside_the_ranks():
+    data = problem("regression")[1].drop(columns="shade")
+    fitted = LinearRegression().fit(data[["x", "z", "count"]], data["y"])
+    found = rows_of(importance(fitted, data)["importance"], feature="x").iloc[0]
+    assert found["own_measure"] == "coefficient"
+    assert found["own"] == pytest.approx(fitted.coef_[0] * data["x"].std(), rel=0.01)
+
+
+def test_near_equal_features_come_out_the_same_twice_with_their_spread():
+    data = problem("regression", 3000)[1].assign(y=lambda rows: rows["x"] + rows["idle"])
+    first, second = (importance(lambda rows: rows["x"] + rows["idle"], data)["importance"] for _ in range(2))
+    pd.testing.assert_frame_equal(first, second)
+    assert first["least"][0] < first["difference"][0] < first["most"][0]

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from tests.problems import audit, blurred, problem, rows_of
+
+
+def measured(model, data, **options):
+    tables = audit(model, data, "y", only=["performance"], **options).tables
+    return tables, rows_of(tables["metrics"], split="test").set_index("metric")
+
+
+@pytest.fixture(params=[False, True], ids=["plain", "weighted"])
+def weights(request):
+    return np.random.default_rng(5).uniform(0.1, 4, 300) if request.param else np.ones(300)
+
+
+def test_regression_metrics_are_scikit_learns(weights):
+    model, data = problem("regression")
+    found = measured(model, data.assign(w=weights), weight="w")[1]
+    peers = {
+        "rmse": metrics.root_mean_squared_error,
+        "mse": metrics.mean_squared_error,
+        "mae": metrics.mean_absolute_error,
+        "r2": metrics.r2_score,
+        "mape": metrics.mean_absolute_percentage_error,
+    }
+    for name, peer in peers.items():
+        assert found["value"][name] == pytest.approx(peer(data["y"], model(data), sample_weight=weights), rel=1e-12)
+    constant = np.full(300, np.average(data["y"], weights=weights))
+    assert found["baseline"]["rmse"] == pytest.approx(
+        metrics.root_mean_squared_error(data["y"], constant, sample_weight=weights)
+    )
+    assert (found["low"] <= found["value"]).all() and (found["value"] <= found["high"]).all()
+
+
+def test_metrics_of_two_classes_are_scikit_learns_with_tied_scores(weights):
+    model, data = problem("binary")
+    scores, truth = model(data).round(1).clip(0.05, 0.95), data["y"] == "yes"
+    tables, found = measured(None, data.assign(w=weights, p=scores), weight="w", predictions="p")
+    on_scores = {"auc": metrics.roc_auc_score, "log_loss": metrics.log_loss, "brier": metrics.brier_score_loss}
+    on_calls = {name: getattr(metrics, f"{name}_score") for name in ("accuracy", "precision", "recall", "f1")}
+    for peers, given in ((on_scores, scores), (on_calls, scores >= 0.5)):
+        for name, peer in peers.items():
+            assert found["value"][name] == pytest.approx(peer(truth, given, sample_weight=weights), rel=1e-12)
+    assert tables["confusion"]["weight"].to_numpy() == pytest.approx(
+        metrics.confusion_matrix(truth, scores >= 0.5, sample_weight=weights).ravel()
+    )
+    alarms, recall, _ = metrics.roc_curve(truth, scores, sample_weight=weights, drop_intermediate=False)
+    curve = tables["ranking_curves"]
+    assert curve[["false_positive_rate", "recall"]].to_numpy() == pytest.approx(
+        np.stack([alarms, recall], axis=1)[1:], abs=1e-4
+    )
+
+
+def test_metrics_of_many_classes_are_scikit_learns(weights):
+    model, data = problem("multiclass")
+    found, scores = measured(model, data.assign(w=weights), weight="w")[1]["value"], model(data)
+    called = np.array(["a", "b", "c"])[scores.argmax(axis=1)]
+    assert found["log_loss"] == pytest.approx(metrics.log_loss(data["y"], scores, sample_weight=weights))
+    assert found["auc"] == pytest.approx(
+        metrics.roc_auc_score(data["y"], scores, multi_class="ovr", sample_weight=weights)
+    )
+    macro = metrics.precision_recall_fscore_support(data["y"], called, average="macro", sample_weight=weights)
+    assert found[["precision", "recall", "f1"]].tolist() == pytest.approx(macro[:3])
+
+
+def test_errors_under_a_transform_come_in_the_targets_own_units_too():
+    model, data = problem("regression")
+    found = measured(lambda rows: model(rows) / 10, data.assign(y=10 ** (data["y"] / 10)), target_transform="log10")[1]
+    errors = 10 ** (data["y"] / 10) - 10 ** (model(data) / 10)
+    assert found["value"]["rmse"] == pytest.approx(metrics.root_mean_squared_error(data["y"], model(data)) / 10)
+    assert found["value"][["mae_original", "bias_original"]].tolist() == pytest.approx(
+        [errors.abs().mean(), errors.mean()]
+    )
+
+
+def test_an_undefined_metric_is_withheld_with_its_reason(tmp_path):
+    model, data = problem("regression")
+    data.loc[0, "y"] = 0
+    report = audit(model, data, "y", only=["performance"])
+    assert rows_of(report.tables["metrics"], metric="mape")[["value", "low", "high"]].isna().all(axis=None)
+    report.save(tmp_path / "audit.html")
+    assert "undefined because the target is 0 in some rows" in (tmp_path / "audit.html").read_text()
+
+
+def test_precision_is_undefined_where_no_row_is_flagged():
+    model, data = problem("binary")
+    found = measured(lambda rows: model(rows) * 0.4, data)[1]["value"]
+    assert np.isnan(found["precision"])
+    assert found["recall"] == 0
+
+
+def test_both_splits_are_scored():
+    (model, test), (_, train) = problem("regression"), problem("regression", 500, seed=9)
+    tables = measured(blurred(model), test, train=train)[0]
+    residuals = train["y"] - blurred(model)(train)
+    assert rows_of(tables["metrics"], split="train", metric="mad")["value"].item() == pytest.approx(
+        residuals.abs().median()
+    )
+    assert rows_of(tables["residual_quantiles"], split="train")["residual"].to_numpy() == pytest.approx(
+        np.quantile(residuals, np.arange(11) / 10)
+    )

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+import reportgen
+from tests.command import reportgen_in
+from tests.problems import TASKS, audit, blurred, by_feature, problem, rows_of
+
+ANALYSES = ["performance", "segments", "importance", "profiles"]
+
+
+def release(models, data, **options):
+    return audit(models, data, "y", **{"only": ANALYSES, "effort": "quick", **options})
+
+
+@pytest.fixture(scope="module")
+def releases(tmp_path_factory):
+    """Version 2 has lost sight of `z`."""
+    folder, (model, data) = tmp_path_factory.mktemp("releases"), problem("regression", 1000)
+    release({"v1": model}, data).save(folder / "old.html")
+    release({"v2": blurred(model)}, data, seed=1).save(folder / "new.json")
+    return folder
+
+
+def test_it_finds_what_changed_between_the_only_model_of_each(releases):
+    changes, (model, data) = reportgen.diff(releases / "old.html", releases / "new.json"), problem("regression", 1000)
+    errors = [np.sqrt(np.mean((data["y"] - each(data)) ** 2)) for each in (model, blurred(model))]
+    rmse = rows_of(changes.tables["metrics"], model="v2", metric="rmse").iloc[0]
+    assert [rmse["old"], rmse["new"], rmse["change"]] == pytest.approx([*errors, errors[1] - errors[0]])
+    assert (
+        by_feature(changes.tables["importance"], "new")["z"] == 0 < by_feature(changes.tables["importance"], "old")["z"]
+    )
+    assert {"z", "x"} == set(changes.tables["profile_shifts"]["feature"][:2])
+    assert rows_of(changes.tables["changed_inputs"], item="setting seed")[["old", "new"]].to_numpy().tolist() == [
+        ["0", "1"]
+    ]
+    assert "weak-segment" in [finding.code for finding in changes.findings]
+    assert "RMSE of v2 worsens" in changes.verdict
+    assert "like for like" not in changes.verdict
+
+
+def test_the_command_writes_every_format_and_fails_on_new_findings_alone(releases):
+    outputs = [part for suffix in ("html", "pdf", "md", "json") for part in ("-o", f"diff.{suffix}")]
+    reportgen_in(releases, "diff", "old.html", "new.json", *outputs, "--fail-on", "warning", status=1)
+    assert (releases / "diff.html").read_text().count("<figure ") == 2
+    assert "### New findings" in (releases / "diff.md").read_text()
+    reportgen_in(releases, "verify", "diff.pdf")
+    assert "comparison of two reports" in reportgen_in(releases, "render", "diff.json", status=2)
+    same = reportgen_in(releases, "diff", "new.json", "new.json", "--fail-on", "warning")
+    assert "No finding is new, worse or gone" in same
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_models_pair_by_label_and_other_test_data_is_pointed_out(task, tmp_path):
+    (model, data), (_, later) = problem(task), problem(task, seed=7)
+    changes = reportgen.diff(
+        release({"kept": model, "dropped": model}, data), release({"added": model, "kept": blurred(model)}, later)
+    )
+    assert set(changes.tables["metrics"]["model"]) == {"kept"}
+    assert changes.verdict.startswith("The test data differs, so the metrics are not like for like.")
+    changes.save(tmp_path / "diff.html")
+    assert "Only the old report has <b>dropped</b>" in (tmp_path / "diff.html").read_text()
+
+
+def test_a_finding_whose_check_did_not_run_is_not_called_gone(releases):
+    model, data = problem("regression", 1000)
+    mended, unchecked = release(model, data), release(blurred(model), data, only=["performance"])
+    for new, kind in ((mended, "gone"), (unchecked, "unchecked")):
+        moved = reportgen.diff(releases / "new.json", new).changes.findings
+        assert {name for name, found in moved.items() if any(each.code == "weak-segment" for each in found)} == {kind}
+
+
+def test_reports_of_different_tasks_are_not_compared_by_metric(releases, tmp_path):
+    changes = reportgen.diff(releases / "old.html", release(*problem("multiclass")))
+    changes.save(tmp_path / "diff.html", tmp_path / "diff.md")
+    assert changes.tables["metrics"].empty
+    assert "predict different things" in changes.verdict

@@ -1,0 +1,29 @@
+import functools
+import shutil
+
+import pytest
+
+from tests.problems import audit
+
+
+@pytest.fixture(scope="session")
+def written(tmp_path_factory):
+    """The report of a hard case, and a function from a suffix to its file. Each is made once."""
+
+    @functools.cache
+    def write(case):
+        report, folder = audit(target="y", effort="quick", **case()), tmp_path_factory.mktemp(case.__name__)
+
+        @functools.cache
+        def file(suffix):
+            report.save(folder / f"audit{suffix}")
+            return folder / f"audit{suffix}"
+
+        return report, file
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def program(lacking):
+    return lambda name: shutil.which(name) or lacking(f"This test needs the program {name} on the PATH.")

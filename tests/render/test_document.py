@@ -1,0 +1,210 @@
+"""What the documents say, and what they keep to themselves."""
+
+import html
+import re
+
+import numpy as np
+import pypdf
+import pytest
+from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
+from PIL import Image
+
+import reportgen
+from tests.problems import audit, problem, rows_of
+from tests.render import hard_cases
+
+
+def prose(path):
+    page = re.sub(r"<(svg|script|style)\b.*?</\1>", "", path.read_text(), flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())
+
+
+def test_the_verdict_gives_the_tables_numbers(written):
+    report = written(hard_cases.three_models)[0]
+    pattern = r"full is the most accurate model: RMSE (\S+) against (\S+) for the next, (\w+), a gain of (\S+) \(95% interval (\S+) to (\S+)\)"
+    best, second, rival, *gain = re.match(pattern, report.verdict).groups()
+    scores = rows_of(report.tables["metrics"], split="test", metric="rmse").set_index("model")["value"]
+    paired = rows_of(report.tables["comparison"], model=rival, other="full", metric="rmse").iloc[0]
+    assert rival == scores.drop("full").idxmin()
+    said = [float(text.replace(",", "")) for text in (best, second, *gain)]
+    assert said == pytest.approx(
+        [scores["full"], scores[rival], *paired[["difference", "low", "high"]]],
+        abs=(paired["high"] - paired["low"]) / 8,
+    )
+    assert "The release fails 1 of 1 gate." in report.verdict
+
+
+def test_a_caveat_stands_beside_the_figures_that_it_weakens_and_no_others(written):
+    page = written(hard_cases.three_models)[1](".html").read_text()
+    captions = [
+        " ".join(re.sub(r"<[^>]*>", "", each).split())
+        for each in re.findall(r"<figcaption>.*?</figcaption>", page, re.DOTALL)
+    ]
+    profiles = {re.search(r"With (.+?),", each)[1]: each for each in captions if re.match(r"Figure \d+\. With ", each)}
+    assert re.search(r"Caveat\. z moves with twin \(1\.00\)", profiles["z"])
+    assert "moves with" not in profiles["count"]
+    assert "Floor area" in profiles
+
+
+@pytest.mark.parametrize("case", [hard_cases.awkward_names, hard_cases.eight_models, hard_cases.three_models])
+def test_the_ticket_comment_is_short_and_inert(written, case):
+    report, file = written(case)
+    text = file(".md").read_text()
+    rendered = MarkdownIt("commonmark").enable("table").render(text)
+    assert len(text) < 4000
+    assert set(re.findall(r"<(\w+)", rendered)) <= {
+        "h2",
+        "h3",
+        "p",
+        "strong",
+        "table",
+        "thead",
+        "tbody",
+        "tr",
+        "th",
+        "td",
+        "ul",
+        "li",
+    }
+    assert not re.search(r"@\w|://", text)
+    shown = " ".join(html.unescape(re.sub(r"<[^>]*>", "", rendered)).replace("\u2060", "").split())
+    assert report.verdict in shown
+
+
+def test_the_comment_stays_short_under_a_flood_of_findings(tmp_path):
+    def flood(record):
+        return [
+            reportgen.Finding(code="flood", severity="warning", headline=f"{at} " + "<&>" * 300, message="")
+            for at in range(200)
+        ]
+
+    audit(
+        *problem("regression", 50), "y", only=["performance"], checks=[reportgen.Check("flood", "always", flood)]
+    ).save(tmp_path / "a.md")
+    text = (tmp_path / "a.md").read_text()
+    assert len(text) < 4000
+    assert "more in the full report" in text
+
+
+def test_no_private_value_reaches_any_output(tmp_path):
+    model, data = problem("regression", 200)
+    data = data.assign(who=[f"person-{at}-SECRET" for at in range(200)], remark="SECRET remark", clinic="north")
+    data.loc[:99, "clinic"], data.loc[7, "clinic"], data.loc[7, "y"] = "south", "SECRET clinic", 500
+    (folder := tmp_path / "SECRET folder").mkdir()
+    data.to_csv(folder / "test.csv", index=False)
+    data[:150].drop(7).to_csv(folder / "train.csv", index=False)
+    seen = set()
+
+    def watching(rows):
+        seen.update(rows["clinic"])
+        return model(rows) + 5 * (rows["clinic"] == "south")
+
+    options = {"features": ["x", "z", "count", "shade", "clinic"], "id": "who", "groups": ["clinic"], "effort": "quick"}
+    outputs = [tmp_path / f"audit{suffix}" for suffix in (".html", ".json", ".md", ".pdf")]
+    audit(watching, folder / "test.csv", "y", train=folder / "train.csv", **options).save(*outputs)
+    reader = pypdf.PdfReader(outputs[-1])
+    texts = [*(path.read_text() for path in outputs[:-1]), *(page.extract_text() for page in reader.pages)]
+    assert "SECRET clinic" in seen
+    assert not any("SECRET" in text or str(tmp_path) in text for text in texts)
+
+
+def test_the_file_does_not_grow_with_the_rows_or_much_with_the_columns(written, tmp_path):
+    sizes = []
+    for rows in (3000, 150_000):
+        audit(*problem("regression", rows), "y", effort="quick").save(tmp_path / "audit.json")
+        sizes.append((tmp_path / "audit.json").stat().st_size)
+    assert sizes[1] < 1.1 * sizes[0]
+    wide = written(hard_cases.wide)[1](".html")
+    assert wide.stat().st_size < 2_000_000
+    assert "460 least important features" in prose(wide)
+
+
+def test_every_figure_can_be_had_for_restyling(written):
+    report = written(hard_cases.three_models)[0]
+    assert {
+        "importance",
+        "profiles",
+        "shapley",
+        "alluvial",
+        "alluvial:blind",
+        "profile:x",
+        "dependence",
+        "what_if",
+    } <= set(report.figures)
+    for name in report.figures:
+        figure = report.figure(name)
+        assert isinstance(figure, Figure)
+        assert figure.axes
+    with pytest.raises(reportgen.InputError, match="Did you mean 'importance'"):
+        report.figure("importanc")
+
+
+def test_importance_bars_run_from_the_models_own_loss(written):
+    report = written(hard_cases.three_models)[0]
+    panel = report.figure("importance").axes[0]
+    corners = panel.patches[0].get_path().vertices.reshape(-1, 5, 2)
+    losses = rows_of(report.tables["importance"], model="full").set_index("feature")["loss"][
+        report.tables["leading"]["feature"]
+    ]
+    assert panel.get_title("left") == "full"
+    assert corners[:, 0, 0] == pytest.approx(rows_of(report.tables["importance_losses"], model="full")["intact"].item())
+    assert corners[:, 1, 0] == pytest.approx(losses.to_numpy())
+
+
+def test_a_report_shows_itself_in_a_notebook(written):
+    report, file = written(hard_cases.tiny)
+    assert html.unescape(re.search(r'srcdoc="([^"]*)"', report._repr_html_())[1]) == file(".html").read_text()
+
+
+def test_the_logo_travels_in_the_record(tmp_path):
+    Image.fromarray(np.zeros((8, 8, 3), np.uint8)).save(tmp_path / "logo.png")
+    about = {"logo": tmp_path / "logo.png", "accent": "#7a1f5c"}
+    audit(*problem("regression", 50), "y", only=["data"], about=about).save(tmp_path / "a.json")
+    (tmp_path / "logo.png").unlink()
+    reportgen.load(tmp_path / "a.json").save(tmp_path / "a.html", tmp_path / "a.pdf")
+    assert re.search(
+        r'--accent: #7a1f5c.*<img class="logo" src="data:image/png;base64,',
+        (tmp_path / "a.html").read_text(),
+        re.DOTALL,
+    )
+    assert len(pypdf.PdfReader(tmp_path / "a.pdf").pages[0].images) == 1
+
+
+class TestOwnTemplates:
+    def save(self, folder, files):
+        for name, text in files.items():
+            (folder / "own" / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / "own" / name).write_text(text)
+        audit(*problem("regression", 50), "y", only=["performance"], templates=folder / "own").save(
+            folder / "audit.html"
+        )
+        return prose(folder / "audit.html")
+
+    def test_any_block_can_be_overridden(self, tmp_path):
+        files = {
+            "audit.html.j2": '{% extends "reportgen/audit.html.j2" %}{% block footer %}Internal: {{ task.target }}{% endblock %}',
+            "sections/performance.html.j2": '{% extends "reportgen/sections/performance.html.j2" %}{% block lead %}Ours. {{ super() }}{% endblock %}',
+        }
+        text = self.save(tmp_path, files)
+        assert "Internal: y" in text
+        assert "Ours. model accounts for" in text
+        assert reportgen.verify(tmp_path / "audit.html")[0].passed
+
+    @pytest.mark.parametrize(
+        ("template", "message"),
+        [
+            ("{{ shows.__self__.tables }}", "SecurityError"),
+            ("{{ words._settings }}", "SecurityError"),
+            ("{{ tables.metrics.to_csv('x') }}", "to_csv"),
+            ("{% include '../../pyproject.toml' %}", "TemplateNotFound"),
+            ("{% if %}", "audit.html.j2, line 1"),
+        ],
+    )
+    def test_a_bad_one_is_refused(self, tmp_path, template, message):
+        with pytest.raises(reportgen.InputError, match=message):
+            self.save(tmp_path, {"audit.html.j2": template})
+
+    def test_a_folder_that_overrides_nothing_is_refused(self, tmp_path):
+        with pytest.raises(reportgen.InputError, match=r"Did you mean 'audit\.html\.j2'"):
+            self.save(tmp_path, {"audit.html": "x"})

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from reportgen.stats import metrics
+from reportgen.stats.estimates import mean, share
+from reportgen.stats.resampling import Resampler
+
+
+def resampler(units):
+    return Resampler(np.asarray(units), np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("rows", [20, 500, 50_000])
+def test_the_interval_of_a_normal_mean_is_students(rows):
+    values = np.random.default_rng(1).normal(size=rows)
+    found = resampler(range(rows)).summarise(mean(values, np.ones(rows)))
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    assert found.high - found.low == pytest.approx(high - low, rel=0.1)
+
+
+@pytest.mark.parametrize("hits", [0, 3, 40])
+def test_the_interval_of_a_share_is_wilsons(hits):
+    found = resampler(range(40)).summarise(share((np.arange(40) < hits) * 1.0, np.ones(40)))
+    assert found[1:] == pytest.approx(stats.binomtest(hits, 40).proportion_ci(method="wilson"))
+
+
+def test_copies_of_a_row_under_one_id_do_not_narrow_an_interval():
+    values = np.random.default_rng(1).normal(size=200)
+    once = resampler(range(200)).summarise(mean(values, np.ones(200)))
+    copied = resampler(np.repeat(range(200), 5)).summarise(mean(np.repeat(values, 5), np.ones(1000)))
+    assert copied == pytest.approx(once, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["auc", "r2", "median"])
+def test_influences_give_the_standard_error_of_a_plain_bootstrap(name):
+    rng, ones = np.random.default_rng(2), np.ones(1500)
+    scores = rng.normal(size=1500)
+    outcome = scores + rng.normal(size=1500)
+    measure = {
+        "auc": lambda rows: metrics.auc((outcome[rows] > 0.5) * 1.0, scores[rows], ones),
+        "r2": lambda rows: metrics.r2(outcome[rows], scores[rows], ones),
+        "median": lambda rows: metrics.median(outcome[rows], ones),
+    }[name]
+    spread = np.std([measure(rng.integers(1500, size=1500)).value for _ in range(500)])
+    assert np.linalg.norm(measure(np.arange(1500)).influence) == pytest.approx(spread, rel=0.2)

@@ -1,0 +1,25 @@
+import contextlib
+import runpy
+from pathlib import Path
+
+import pytest
+
+import reportgen
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+EXPECTED = {
+    "king_county": ("king_county.html", "forest is the more accurate model"),
+    "attrition": ("attrition.html", "impossible"),
+    "multiclass_booster": ("multiclass_booster.html", "booster has log loss"),
+    "boston_alluvial": ("boston_alluvial.html", ""),
+    "release": ("v2.html", "Version 2 may be released."),
+}
+
+
+@pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
+def test_the_example_runs(script, tmp_path, capsys):
+    written, said = EXPECTED[script.stem]
+    with contextlib.chdir(tmp_path):
+        runpy.run_path(str(script), run_name="__main__")
+    assert said in capsys.readouterr().out
+    assert reportgen.load(tmp_path / written).exit_status == 0
