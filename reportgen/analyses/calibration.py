@@ -64,7 +64,8 @@ def _terms(subject: Subject, observed: Floats, predicted: Floats) -> Iterator[tu
     else:
         slope, intercept = recalibration.linear(observed, predicted, overview.weights)
         # Errors that are mere rounding are no yardstick for a shift.
-        unit = max(np.sqrt(np.average((observed - predicted) ** 2, weights=overview.weights)), 1e-4 * observed.std())
+        error = np.sqrt(np.average((observed - predicted) ** 2, weights=overview.weights))
+        unit = float(max(error, 1e-4 * observed.std()))
     tests = 2 * len(subject.models) * subject.task.outputs
     for term, estimate, ideal, scale in (("slope", slope, 1, 1), ("intercept", intercept, 0, unit or np.nan)):
         pooled = resampler.pool(estimate, overview.indices)

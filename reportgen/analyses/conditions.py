@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.analyses.grids import MOST_LEVELS, commonest_levels
 from reportgen.analyses.naming import value_name
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Flags, Floats, Ints
 from reportgen.formatting import decimals_for
 from reportgen.subject import Feature, Subject
 
@@ -40,7 +40,7 @@ class Conditions:
         return np.where(np.isnan(values), self.gap_cell, cells)
 
     @property
-    def members(self) -> np.ndarray:
+    def members(self) -> Flags:
         """Which cells (across) each condition (down) holds."""
         first, last = np.array(self.runs).T[:, :, None]
         return (first <= np.arange(self.gap_cell + 1)) & (np.arange(self.gap_cell + 1) <= last)
@@ -73,7 +73,9 @@ def conditions_on(subject: Subject, column: int) -> Conditions:
     # Of conditions that hold the same rows the first is taken, so those with one end come before those with two.
     runs.sort(key=lambda run: run[0] > 0 and run[1] < top)
     runs.append((top + 1, top + 1))
-    cuts = np.abs(marks - distribution.observed_quantiles(PAIRED_SHARES)[:, None]).argmin(axis=1) if top else []
+    cuts: list[int] = (
+        np.abs(marks - distribution.observed_quantiles(PAIRED_SHARES)[:, None]).argmin(axis=1).tolist() if top else []
+    )
     tails = {run for at in cuts for run in ((0, at), (at + 1, top))} | {runs[-1]}
     simple = [at for at, run in enumerate(runs) if run in tails]
     return Conditions(feature, marks, runs, simple, distribution.distinct if is_few else None)

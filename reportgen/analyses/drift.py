@@ -106,7 +106,7 @@ def _compare(
 
     freedom, noise = max(len(bins) - 1, 1), sum(1 / side.independent for side in sides)
     chance = float(chi_square_p_value(psi / noise, freedom, tests))
-    novel = _novel_share(feature, *columns, sides[1].split.weights)
+    novel = _novel_share(feature, columns[0], columns[1], sides[1].split.weights)
     outside, unseen = (np.nan, novel) if feature.is_categorical else (novel, np.nan)
     numbers = np.round([max(psi - freedom * noise, 0), freedom * noise, chance, outside, unseen], 6)
     cells = bins.cells | {"train": shares[0].round(4), "test": shares[1].round(4)}

@@ -6,9 +6,9 @@ group_gaps         model, group, metric, label, level, other, value, other_value
                    highest (`other`), so that the difference is at least 0 and the ratio at most 1
 group_disparities  the same for the widest gap that chance does not explain, where there is one
 
-The metrics are the task's, with no label, and for a classifier also selection_rate, true_positive_rate,
-false_positive_rate and bias (observed less predicted share), for the class in `label`: the favourable one if the user
-named it, and otherwise each.
+The metrics are the task's, with no label. A classifier also has selection_rate, for the favourable class or else each,
+and true_positive_rate, false_positive_rate and bias (observed less predicted share), for the positive class or
+else each.
 """
 
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ import pandas as pd
 from reportgen.analyses.base import notes
 from reportgen.analyses.grids import cut
 from reportgen.analyses.naming import bin_names
+from reportgen.arrays import Floats, Ints
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count
 from reportgen.record import Tables
@@ -45,7 +46,8 @@ Measure = tuple[str, str | None]
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     if not subject.groups:
         raise NotApplicable("Needs a column that names the groups; pass --group.")
-    levels, gaps, disparities, left_out = [], [], [], []
+    levels, left_out = [], []
+    gaps, disparities = list[tuple[Any, ...]](), list[tuple[Any, ...]]()
     for feature in subject.groups:
         members = _members(subject, feature)
         if missed := len(subject.test) - sum(map(len, members.values())):
@@ -61,7 +63,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
             for measure, found in _by_measure(subject, model, members).items():
                 intervals = {name: subject.resampler.interval(estimate) for name, estimate in found.items()}
                 levels += [(*where, name, *sizes[name], *measure, *intervals[name]) for name in found]
-                for table, gap in zip((gaps, disparities), _widest_gaps(subject, found, sizes), strict=True):
+                for table, gap in zip((gaps, disparities), _widest_gaps(subject, found, members), strict=True):
                     table += [(*where, *measure, *gap)] if gap else []
     return {
         "groups": pd.DataFrame(levels, columns=HEADS),
@@ -71,14 +73,14 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     }
 
 
-def _members(subject: Subject, feature: Feature) -> dict[str, np.ndarray]:
+def _members(subject: Subject, feature: Feature) -> dict[str, Ints]:
     values = subject.test.groups[feature.name]
     is_banded = not feature.is_categorical and len(np.unique(values[subject.overview.indices])) > FEW_VALUES
     bins = cut(feature, values, subject.test.weights, BANDS if is_banded else MOST_GROUPS)
     return {name: np.flatnonzero(bins.index == at) for at, name in enumerate(bin_names(feature, bins))}
 
 
-def _by_measure(subject: Subject, model: Model, members: dict[str, np.ndarray]) -> dict[Measure, dict[str, Estimate]]:
+def _by_measure(subject: Subject, model: Model, members: dict[str, Ints]) -> dict[Measure, dict[str, Estimate]]:
     found: dict[Measure, dict[str, Estimate]] = {}
     for name, rows in members.items():
         for measure, estimate in _measures(subject, subject.test.scored(model, rows)):
@@ -94,18 +96,20 @@ def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[Measure, Estimat
     if not isinstance(task, Classification):
         return
     decisions = task.decisions(rows.predictions, rows.cutoff)
-    for code in range(len(task.classes)) if subject.favourable is None else [subject.favourable]:
-        label, selected, belongs = task.classes[code], (decisions == code).astype(float), rows.target == code
-        yield ("selection_rate", label), share(selected, rows.weights)
-        yield ("true_positive_rate", label), share(selected, rows.weights * belongs)
-        yield ("false_positive_rate", label), share(selected, rows.weights * ~belongs)
-        yield ("bias", label), mean(belongs - task.probability(rows.predictions, code), rows.weights)
+    for code, label in enumerate(task.classes):
+        selected, belongs = (decisions == code).astype(float), rows.target == code
+        if subject.favourable in (None, code):
+            yield ("selection_rate", label), share(selected, rows.weights)
+        if task.labels or label == task.info.positive:
+            yield ("true_positive_rate", label), share(selected, rows.weights * belongs)
+            yield ("false_positive_rate", label), share(selected, rows.weights * ~belongs)
+            yield ("bias", label), mean(belongs - task.probability(rows.predictions, code), rows.weights)
 
 
 def _widest_gaps(
-    subject: Subject, found: dict[str, Estimate], sizes: dict[str, tuple[int, float]]
+    subject: Subject, found: dict[str, Estimate], members: dict[str, Ints]
 ) -> list[tuple[Any, ...] | None]:
-    """The widest gap, and the widest clear one. A small group may own the first by luck, and must not hide the second."""
+    """The widest gap and the widest clear one, since a small group may own the first by luck."""
     names = [name for name, estimate in found.items() if not np.isnan(estimate.value)]
     if len(names) < 2:
         return [None, None]
@@ -115,7 +119,7 @@ def _widest_gaps(
     width[np.diag_indices(len(names))] = -1
     # The check looks at three measures of each class, for every pair of groups, column and model.
     tests = len(names) * (len(names) - 1) / 2 * 3 * subject.task.outputs * len(subject.groups) * len(subject.models)
-    chance = _p_values(estimates, np.array([sizes[name][0] for name in names]), tests)
+    chance = _p_values(estimates, np.array([len(members[name]) for name in names]), tests)
     gaps: list[tuple[Any, ...] | None] = []
     for candidates in (width, np.where(chance < subject.settings.limits.significance, width, -1)):
         low, high = divmod(int(candidates.argmax()), len(names))
@@ -124,7 +128,7 @@ def _widest_gaps(
     return gaps
 
 
-def _p_values(estimates: list[Estimate], rows: np.ndarray, tests: float) -> np.ndarray:
+def _p_values(estimates: list[Estimate], rows: Ints, tests: float) -> Floats:
     values = np.array([estimate.value for estimate in estimates])
     influences = np.array([estimate.influence for estimate in estimates])
     errors = np.array([np.sqrt(((influences - each) ** 2).sum(axis=1)) for each in influences])

@@ -22,7 +22,7 @@ def overlap_table(subject: Subject, train: Split) -> pd.DataFrame:
     test = subject.test
     shared_ids = later = np.nan
     if test.ids is not None and train.ids is not None:
-        shared_ids = np.isin(test.ids, train.ids).sum()
+        shared_ids = float(np.isin(test.ids, train.ids).sum())
     if test.time is not None and train.time is not None and not np.isnan(test.time).all():
         later = (train.time > np.nanmin(test.time)).mean()
 

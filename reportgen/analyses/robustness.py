@@ -7,12 +7,13 @@ monotone       model, feature, direction, share (of individual curves that break
                way), size (that move in standard deviations of the predictions)
 unseen_levels  model, feature, levels, rows, share, examples; test rows with levels that the model was not fitted on
 
-The effects are: lost (the share of the model's skill that goes, where skill is its gain over a constant in squared error
-or Brier score; undefined without clear skill), low, high, moved (the mean absolute change in prediction) and flipped
-(the share of rows that get another class; undefined for regression).
+The effects are: lost (the share of the model's skill that goes, where skill is its gain over a constant in squared
+error or Brier score; undefined without clear skill), low, high, moved (the mean absolute change in prediction) and
+flipped (the share of rows that get another class; undefined for regression).
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -112,7 +113,7 @@ def _with_noise(subject: Subject, rows: Floats, rng: np.random.Generator) -> lis
     return noisy
 
 
-def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample) -> list[tuple[str | float, ...]]:
+def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample) -> list[tuple[Any, ...]]:
     columns = _taking_gaps(engine, sample.rows[:2], model.columns)
     answers = engine.vary(sample.rows, [Change((column,), np.full((1, 1), np.nan)) for column in columns])
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
@@ -136,7 +137,7 @@ def _taking_gaps(engine: Engine, rows: Floats, columns: tuple[int, ...]) -> list
     return list(columns) if takes(columns) else [column for column in columns if takes((column,))]
 
 
-def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) -> Iterator[tuple[str | float, ...]]:
+def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) -> Iterator[tuple[Any, ...]]:
     """With many classes, a direction is that of the favourable class's probability, or else the last class's."""
     output = subject.favourable if subject.task.labels and subject.favourable is not None else -1
     spread = subject.test.predictions[model.label][sample.indices, output].std() or 1.0
@@ -155,7 +156,7 @@ def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) 
         yield name, "increasing" if rises else "decreasing", share, setback.max(), setback.max() / spread
 
 
-def _unseen_levels(subject: Subject, model: Model) -> Iterator[tuple[str | float, ...]]:
+def _unseen_levels(subject: Subject, model: Model) -> Iterator[tuple[Any, ...]]:
     test = subject.test
     for column, fitted in sorted(model.fitted_levels.items()):
         feature, values = subject.features[column], test.rows[:, column]

@@ -26,7 +26,8 @@ from reportgen.stats.resampling import Interval
 from reportgen.stats.slices import Axis, Signal, Slice, distinct, search
 from reportgen.subject import Model, Subject
 
-KEPT, MOST_CONFIRMED = 5, 25
+KEPT = {"loss": 3, "bias": 2, "hard": 1}
+MOST_CONFIRMED = 25
 PERIODS = 12
 HEADS = ["model", "segment", "feature", "other", "reason", "rows", "share", "metric", "loss", "low", "high", "overall"]
 HEADS += ["ratio", "bias", "bias_low", "bias_high", "bias_size", "label", "p_value"]
@@ -69,15 +70,14 @@ def _segments(subject: Subject, model: Model, conditions: list[Conditions], axes
     found = []
     for each in islice(confirmed, MOST_CONFIRMED):
         rows = np.flatnonzero(each.holds(axes))
-        effects = [np.average(signal.effects[rows], weights=overview.weights[rows]) for signal in signals]
-        output = int(np.abs(effects[-len(errors) :]).argmax())
-        found.append((_severity(signals, rows), each, output))
-    # A slice that is merely hard gives way to those where the model is wrong about itself.
-    found.sort(key=lambda item: (reasons[item[1].signal] == "hard", -item[0]))
-    return [
-        _describe(subject, model, conditions, each, output, errors[output]) | {"reason": reasons[each.signal]}
-        for _, each, output in found[:KEPT]
-    ]
+        leanings = [abs(np.average(signal.effects[rows], weights=signal.weights[rows])) for signal in signals]
+        output = int(np.argmax(leanings[-len(errors) :]))
+        found.append((reasons[each.signal], _severity(signals[each.signal], rows), each, output))
+    kept: list[dict[str, Any]] = []
+    for reason, _, each, output in sorted(found, key=lambda item: -item[1]):
+        if sum(row["reason"] == reason for row in kept) < KEPT[reason]:
+            kept.append(_describe(subject, model, conditions, each, output, errors[output]) | {"reason": reason})
+    return sorted(kept, key=lambda row: (row["reason"] == "hard", -row["ratio"]))
 
 
 def _signals(subject: Subject, predictions: Floats, errors: Floats) -> Iterator[tuple[str, Signal]]:
@@ -106,10 +106,10 @@ def _signals(subject: Subject, predictions: Floats, errors: Floats) -> Iterator[
         yield "bias", Signal(leanings[:, output], variances[:, output], sizes, weights, True)
 
 
-def _severity(signals: tuple[Signal, ...], rows: Ints) -> float:
-    """The least that the slice's loss is likely to be, so that a small slice does not lead by luck."""
-    loss = mean(signals[0].effects[rows], signals[0].weights[rows])
-    return loss.value - float(np.sqrt(loss.influence @ loss.influence))
+def _severity(signal: Signal, rows: Ints) -> float:
+    """The effect less its standard error, so that a small slice does not lead by luck."""
+    effect = mean(signal.effects[rows], signal.weights[rows])
+    return abs(effect.value) - float(np.sqrt(effect.influence @ effect.influence))
 
 
 def _describe(

@@ -21,6 +21,8 @@ from reportgen.record import Tables
 from reportgen.subject import Sample, Subject
 
 PARTNERS = 3
+CELLS = MOST_LEVELS + 2
+"""The commonest levels, all others, and gaps."""
 LEAST_EXPECTED = 5
 RARITY = 0.05
 """A cell is unseen if it holds at most this part of the rows that independent features would put there."""
@@ -82,8 +84,7 @@ def _unseen(subject: Subject, earlier: Tables, rows: Floats, column: int, points
         other = second if first == name else first
         partner = subject.column(other)
         ours, theirs = (_cells(subject, each, overview.rows[:, each]) for each in (column, partner))
-        counts = np.bincount(theirs * (MOST_LEVELS + 2) + ours, minlength=(MOST_LEVELS + 2) ** 2)
-        counts = counts.reshape(MOST_LEVELS + 2, -1)
+        counts = np.bincount(theirs * CELLS + ours, minlength=CELLS**2).reshape(CELLS, CELLS)
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(overview)
         is_empty = (expected >= LEAST_EXPECTED) & (counts <= RARITY * expected)
         yield (

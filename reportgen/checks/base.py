@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from reportgen.errors import NotApplicable
 from reportgen.policy import Limits
-from reportgen.record import Finding, Record
+from reportgen.record import Finding, Record, Tables
 
 
 @dataclass(frozen=True)
@@ -34,3 +35,15 @@ def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floo
     return Result(
         findings, value, limit, "Past the limit, but chance could explain it." if is_past and not findings else ""
     )
+
+
+def profile_tables(record: Record) -> Tables:
+    """With scores alone the profiles analysis still runs, but draws no curves."""
+    tables = record.tables_of("profiles")
+    if "profile_shapes" not in tables:
+        raise NotApplicable("Needs a model to question, and only scores were given; pass --model.")
+    return tables
+
+
+def audited_rows(record: Record) -> int:
+    return next(source.rows or 0 for source in record.provenance.sources if source.role == "data")

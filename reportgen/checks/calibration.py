@@ -64,7 +64,8 @@ MISCALIBRATED = Check(
     "miscalibrated",
     lambda limits: (
         f"The calibration slope is outside {number(1 / limits.calibration_slope)} to "
-        f"{number(limits.calibration_slope)}, or the intercept beyond ±{number(limits.calibration_intercept)} (in RMSEs or log-odds)"
+        f"{number(limits.calibration_slope)}, or the intercept is beyond ±{number(limits.calibration_intercept)} "
+        "(in RMSEs or log-odds)"
     ),
     _miscalibrated,
 )

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.checks.base import Check, Result, measured
-from reportgen.checks.wording import metric_name, names, sentences, with_interval
+from reportgen.checks.wording import names, sentences, with_interval
 from reportgen.errors import NotApplicable
-from reportgen.formatting import listing, number, percent
+from reportgen.formatting import listing, metric_name, percent
 from reportgen.record import Finding, Record
 
 ALIKE = 0.05
@@ -42,15 +42,13 @@ def _no_clear_winner(record: Record) -> Result:
     gap = record.tables["comparison"].set_index(["model", "other", "metric"]).loc[best, second, metric]
     if len(tied) < 2:
         return Result([], abs(gap["difference"]))
+    allowance = ", once the number of models is allowed for" if len(ranking) > 2 else ""
     finding = Finding(
         code=NO_CLEAR_WINNER.code,
         severity="note",
         headline=f"The test cannot tell {listing(tied, 4)} apart on {metric_name(metric)}",
         message=f"The {metric_name(metric)} of {best} differs from that of {second} by "
-        f"{with_interval(*gap[['difference', 'low', 'high']])}. "
-        + "Allowing for the number of models compared, other" * (len(ranking) > 2)
-        + "Other" * (len(ranking) == 2)
-        + " test rows could reverse the order.",
+        f"{with_interval(*gap[['difference', 'low', 'high']])}. Other test rows could reverse the order{allowance}.",
         advice="Choose on other grounds, such as simplicity or cost, or test on more rows.",
         models=tied,
         value=abs(gap["difference"]),
@@ -77,8 +75,8 @@ def _models_disagree(record: Record) -> Result:
         code=MODELS_DISAGREE.code,
         severity="warning",
         headline=f"Models of like accuracy disagree: {disputes[0].fact}",
-        message=f"These models score about alike, yet {sentences(f'{each.fact}.' for each in disputes)} The data allows "
-        "more than one account, so neither model's explanation should be taken as the truth about the outcome.",
+        message=f"These models score about alike, yet {sentences(f'{each.fact}.' for each in disputes)} The data "
+        "allows more than one account, so neither model's explanation should be taken as the truth about the outcome.",
         advice="Choose the model whose account makes sense to those who know the subject.",
         models=names(label for each in disputes for label in each.models),
         features=names(feature for each in disputes for feature in each.features),
@@ -92,7 +90,7 @@ def _models_disagree(record: Record) -> Result:
 
 def _alike(record: Record) -> list[str]:
     ranking = _ranking(record).set_index("model")
-    skill = record.tables["skill"].query("metric == @record.task.headline").set_index("model").loc[ranking.index]
+    skill = record.tables["skill"].set_index(["metric", "model"]).loc[record.task.headline].loc[ranking.index]
     is_better = skill["low"] > 0 if record.task.headline == "auc" else skill["high"] < 0
     is_close = (ranking["value"] - ranking["value"].iloc[0]).abs() <= ALIKE * abs(skill["difference"].iloc[0])
     return list(ranking.index[is_better & (ranking["tied"] | is_close)])
@@ -137,7 +135,7 @@ NO_CLEAR_WINNER = Check("no-clear-winner", "The interval of the leaders' differe
 MODELS_DISAGREE = Check(
     "models-disagree",
     lambda limits: (
-        f"Models of like accuracy differ in {number(100 * limits.disagreement)}% of their importance, or in a slope's sign"
+        f"Models of like accuracy differ in {percent(limits.disagreement)} of their importance, or in a direction"
     ),
     _models_disagree,
 )

@@ -1,6 +1,6 @@
 """Features that move together, so that no explanation can tell them apart."""
 
-from reportgen.checks.base import Check, Result, measured
+from reportgen.checks.base import Check, Result, audited_rows, measured
 from reportgen.checks.wording import equation, names, sentences
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, fixed, listing, number
@@ -49,8 +49,7 @@ def _linear_identity(record: Record) -> Result:
     if table.empty:
         return Result([], 0, 0)
     rules = [equation(terms) for _, terms in table.groupby("identity")]
-    total = next(source.rows for source in record.provenance.sources if source.role == "data")
-    where = "in every row" if (table["rows"] == total).all() else "in every row that has these values"
+    where = "in every row" if (table["rows"] == audited_rows(record)).all() else "in every row that has these values"
     finding = Finding(
         code=IDENTITY.code,
         severity="warning" if _is_explained(record) else "note",

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from reportgen.checks.wording import metric_name
 from reportgen.errors import InputError, NotApplicable, suggest
-from reportgen.formatting import number
+from reportgen.formatting import metric_name, number
 from reportgen.policy import GroupGap, Require
 from reportgen.record import HIGHER_IS_BETTER, GateOutcome, Record
 from reportgen.settings import Settings

@@ -5,7 +5,7 @@ import pandas as pd
 from reportgen.checks.base import Check, Result
 from reportgen.checks.wording import subject_verb
 from reportgen.errors import NotApplicable
-from reportgen.formatting import count, listing, number
+from reportgen.formatting import count, listing, percent
 from reportgen.record import Finding, Record
 
 
@@ -28,7 +28,7 @@ def _unused_feature(record: Record) -> Result:
         severity="note",
         headline=f"{subject_verb(unused, 'has', 'have')} no measurable importance",
         message=f"Shuffling {'any of ' * (len(unused) > 1)}{listing(unused, 12)} makes no model measurably worse. "
-        f"That is {count(len(unused), 'feature')} of {len(idle)} to collect and watch for no gain that this test can see.",
+        f"That is {count(len(unused), 'feature')} of {len(idle)} to maintain, for no gain that this test can see.",
         advice="Try a refit without them, one at a time where they are associated with each other.",
         features=unused,
         value=least,
@@ -41,7 +41,7 @@ def _unused_feature(record: Record) -> Result:
 UNUSED_FEATURE = Check(
     "unused-feature",
     lambda limits: (
-        f"Shuffling a feature costs no model a measurable loss, nor {number(100 * limits.unused_feature)}% of its skill"
+        f"Shuffling a feature costs no model a measurable loss, nor {percent(limits.unused_feature)} of its skill"
     ),
     _unused_feature,
 )

@@ -1,14 +1,13 @@
 """Ways in which the answer can reach the model, so that the test flatters it."""
 
 import math
-from collections.abc import Iterator
 
 import pandas as pd
 
 from reportgen.checks.base import Check, Result, measured
 from reportgen.checks.wording import sentences, subject_verb
 from reportgen.errors import NotApplicable
-from reportgen.formatting import count, number, percent
+from reportgen.formatting import count, listing, number, percent
 from reportgen.record import Finding, Record
 
 NEARLY_ALL = 0.9
@@ -17,52 +16,50 @@ CERTAIN = 0.99
 
 def _target_leak(record: Record) -> Result:
     leaks, limit = record.tables_of("dependence")["leaks"], record.settings.limits.target_leak
-    read = {feature for model in record.models for feature in model.features}
+    read = {feature for model in record.models if model.engine for feature in model.features}
     if not read:
         raise NotApplicable("Scores do not say which columns the model read; pass --model.")
-    leaks = leaks[leaks["feature"].isin(read)]
-    findings = list(_leak_findings(record, leaks, limit))
-    if not findings and leaks["determination"].isna().all():
+    leaks = leaks[leaks["feature"].isin(read)].set_index("feature")
+    explained = leaks["determination"].mask(leaks.index == record.task.target, 1)
+    telling = explained[explained >= limit].sort_values(ascending=False, kind="stable")
+    findings = [_telling(record, telling)] if len(telling) else []
+    if identifiers := tuple(leaks.index[leaks["identifier"].astype(bool)]):
+        findings.append(_identifying(record, identifiers))
+    if not findings and explained.isna().all():
         raise NotApplicable("There are too few distinct rows, or too few with each outcome, to tell.")
-    return Result(findings, leaks["determination"].max(), limit)
+    return Result(findings, explained.max(), limit)
 
 
-def _leak_findings(record: Record, leaks: pd.DataFrame, limit: float) -> Iterator[Finding]:
+def _telling(record: Record, shares: pd.Series) -> Finding:
     target = record.task.target
-    explained = leaks["determination"].mask(leaks["feature"] == target, 1).set_axis(leaks["feature"])
-    if not (telling := explained[explained >= limit].sort_values(ascending=False, kind="stable")).empty:
-        alone = f"{subject_verb(telling.index, 'alone explains', 'each explain')} {percent(telling.min())} of {target}"
-        yield Finding(
-            code=TARGET_LEAK.code,
-            severity="critical" if telling.max() >= CERTAIN else "warning",
-            headline=f"The target {target} is itself a feature"
-            if target in telling
-            else f"{alone}, which suggests a leak",
-            message=sentences(
-                f"{name} alone explains {percent(share)} of the variation in {target}."
-                for name, share in telling.items()
-            )
-            + " A column this telling is often recorded after the outcome, or computed from it. If so, the test "
-            "scores will not be met in use.",
-            advice="Confirm that the value is known when the prediction is made. If it is not, refit without it.",
-            models=_readers(record, set(telling.index)),
-            features=tuple(telling.index),
-            value=telling.max(),
-            limit=limit,
-            evidence="dependence",
-        )
-    if naming := tuple(leaks.loc[leaks["identifier"].astype(bool), "feature"]):
-        yield Finding(
-            code=TARGET_LEAK.code,
-            severity="warning",
-            headline=f"{subject_verb(naming, 'looks like an identifier and is a feature', 'look like identifiers and are features')}",
-            message=f"{subject_verb(naming, 'names', 'name')} rows rather than describing them. A model can use an "
-            "identifier to recall single rows, or the order in which they were collected, and neither helps on new rows.",
-            advice="Refit without it.",
-            models=_readers(record, set(naming)),
-            features=naming,
-            evidence="dependence",
-        )
+    facts = [f"{name} alone explains {percent(share)} of the variation in {target}" for name, share in shares.items()]
+    return Finding(
+        code=TARGET_LEAK.code,
+        severity="critical" if shares.max() >= CERTAIN else "warning",
+        headline=f"The target {target} is itself a feature" if target in shares else f"A likely leak: {facts[0]}",
+        message=f"{sentences(f'{fact}.' for fact in facts)} A column this telling is often recorded after the "
+        "outcome, or computed from it. If so, the test scores will not be met in use.",
+        advice="Confirm that the value is known when the prediction is made. If it is not, refit without it.",
+        models=_readers(record, set(shares.index)),
+        features=tuple(shares.index),
+        value=shares.max(),
+        limit=record.settings.limits.target_leak,
+        evidence="dependence",
+    )
+
+
+def _identifying(record: Record, features: tuple[str, ...]) -> Finding:
+    return Finding(
+        code=TARGET_LEAK.code,
+        severity="warning",
+        headline=f"Among the features, {subject_verb(features, 'looks like an identifier', 'look like identifiers')}",
+        message=f"{subject_verb(features, 'names', 'name')} rows rather than describing them. A model can use an "
+        "identifier to recall single rows, or the order in which they were collected. Neither helps on new rows.",
+        advice="Refit without identifiers.",
+        models=_readers(record, set(features)),
+        features=features,
+        evidence="dependence",
+    )
 
 
 def _readers(record: Record, features: set[str]) -> tuple[str, ...]:
@@ -74,30 +71,24 @@ def _overlap(record: Record) -> Result:
     rows, equal, shared = found["rows"], found["equal_rows"], found["shared_ids"]
     excess = max(equal - found["expected"], 0) / rows
     has_copies = bool(equal > 0 and excess >= limits.shared_rows and found["p_value"] < limits.significance)
-    facts = []
-    if has_copies:
-        facts.append(
-            f"{count(equal, 'test row')} ({percent(equal / rows)}) {'is a copy' if equal == 1 else 'are copies'} of training rows"
-        )
+    facts, chance = [], ""
     if shared > 0:
         facts.append(f"{count(shared, 'test row shares', 'test rows share')} an id with a training row")
+    if has_copies:
+        facts.append(f"{count(equal, 'test row is', 'test rows are')} also in training ({percent(equal / rows)})")
+        chance = f" Chance would make about {number(round(found['expected']))} equal in every feature and the target."
     if not facts:
         return measured([], excess, limits.shared_rows)
 
     is_same = has_copies and equal >= NEARLY_ALL * rows
-    chance = (
-        f"Chance would make about {count(found['expected'], 'row')} equal in every feature and the target. "
-        * has_copies
-    )
+    advice = "Audit rows that took no part in fitting." if is_same else "Drop repeated rows, and split the data by id."
     finding = Finding(
         code=OVERLAP.code,
         severity="critical" if is_same else "warning",
-        headline=f"The audit ran on training rows: {facts[0]}" if is_same else ", and ".join(facts),
-        message=f"Of {count(rows, 'test row')}, {', and '.join(facts).replace(' test row', '')}. {chance}A model tends to do "
-        "better on what it has already seen, so the test scores may flatter it.",
-        advice="Audit rows that took no part in fitting."
-        if is_same
-        else "Split the data by id, after removing repeated rows.",
+        headline=f"The audit ran on training rows: {facts[-1]}" if is_same else ", and ".join(facts),
+        message=f"The test has {count(rows, 'row')}, and {listing(facts)}.{chance} A model tends to do better on what "
+        "it has already seen, so the test scores may flatter it.",
+        advice=advice,
         value=excess if has_copies else shared,
         limit=limits.shared_rows if has_copies else 0,
         evidence="drift",
@@ -126,16 +117,12 @@ def _time_overlap(record: Record) -> Result:
 
 TARGET_LEAK = Check(
     "target-leak",
-    lambda limits: (
-        f"One feature explains {number(100 * limits.target_leak)}% of the target, or an identifier is a feature"
-    ),
+    lambda limits: f"One feature explains {percent(limits.target_leak)} of the target, or an identifier is a feature",
     _target_leak,
 )
 OVERLAP = Check(
     "train-test-overlap",
-    lambda limits: (
-        f"An id is in both sets, or {number(100 * limits.shared_rows)}% more rows are equal than chance gives"
-    ),
+    lambda limits: f"An id is in both sets, or {percent(limits.shared_rows)} more rows are equal than chance gives",
     _overlap,
 )
 TIME_OVERLAP = Check("time-overlap", "Training rows are dated after a test row", _time_overlap)

@@ -31,7 +31,7 @@ def _fragile(record: Record) -> Result:
             f"That costs {label} {cost} of its gain over a constant prediction." for label, cost in costs.items()
         )
         + " Rounding, or a slight change in how values are measured, could do the same in use.",
-        advice="Regularise the model, or drop features that nearly repeat each other. If the values are exact, accept this.",
+        advice="Regularise the model, or drop features that nearly repeat each other.",
         models=tuple(costs),
         value=fragile["lost"].iloc[0],
         limit=limit,
@@ -73,7 +73,7 @@ def _not_monotone(record: Record) -> Result:
 FRAGILE = Check(
     "fragile",
     lambda limits: (
-        f"Noise of {percent(SMALL_NOISE)} of each feature's spread costs {number(100 * limits.fragile)}% of the skill"
+        f"Noise of {percent(SMALL_NOISE)} of each feature's spread costs {percent(limits.fragile)} of the skill"
     ),
     _fragile,
 )

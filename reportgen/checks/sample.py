@@ -1,7 +1,6 @@
 """Whether the test rows can carry the conclusions."""
 
-from reportgen.checks.base import Check, Result
-from reportgen.checks.wording import subject_verb
+from reportgen.checks.base import Check, Result, audited_rows
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record import Finding, Record
@@ -12,7 +11,7 @@ VERY_FEW = 0.25
 
 def _few_rows(record: Record) -> Result:
     limit = record.settings.limits.min_rows
-    rows = next(source.rows or 0 for source in record.provenance.sources if source.role == "data")
+    rows = audited_rows(record)
     fewest, fact = rows, f"The test has only {count(rows, 'row')}"
     if rows >= limit and record.task.classes:
         classes = record.tables_of("data")["target_distribution"]
@@ -45,8 +44,8 @@ def _imbalance(record: Record) -> Result:
         code=IMBALANCE.code,
         severity="note",
         headline=f"The class {rare['level'].iloc[0]} makes up only {percent(least)} of the test rows",
-        message=f"{subject_verb(rare['level'], 'makes', 'make')} up {listing(map(percent, rare['share'][:4]))} of the test "
-        f"rows. Always predicting {classes['level'].iloc[-1]} would be right {percent(classes['share'].iloc[-1])} of "
+        message=f"Of the test rows, {listing(f'{percent(row.share)} are {row.level}' for row in rare.itertuples())}. "
+        f"Always predicting {classes['level'].iloc[-1]} would be right {percent(classes['share'].iloc[-1])} of "
         "the time, so accuracy says little.",
         advice="Judge the model by its precision and recall for the rare class.",
         value=least,
@@ -59,6 +58,4 @@ def _imbalance(record: Record) -> Result:
 FEW_ROWS = Check(
     "few-rows", lambda limits: f"Under {count(limits.min_rows, 'test row')}, in all or in one class", _few_rows
 )
-IMBALANCE = Check(
-    "imbalance", lambda limits: f"A class has under {number(100 * limits.imbalance)}% of the rows", _imbalance
-)
+IMBALANCE = Check("imbalance", lambda limits: f"A class has under {percent(limits.imbalance)} of the rows", _imbalance)

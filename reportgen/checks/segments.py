@@ -5,77 +5,74 @@ from typing import Any
 
 import pandas as pd
 
-from reportgen.checks.base import Check, Result
-from reportgen.checks.wording import metric_name, names, sentences, with_interval
+from reportgen.checks.base import Check, Result, audited_rows
+from reportgen.checks.wording import names, sentences, with_interval
 from reportgen.errors import NotApplicable
-from reportgen.formatting import count, fixed, number, percent
+from reportgen.formatting import count, fixed, metric_name, number, percent
 from reportgen.record import Finding, Record, Severity
 from reportgen.stats.slices import FEWEST_IN_SLICE, LARGEST_SHARE
 
 
 def _weak_segment(record: Record) -> Result:
-    """For each model, the slices with high loss make one finding and those that lean to one side another."""
-    tables, limits = record.tables_of("segments"), record.settings.limits
-    searched = tables["samples"].query("analysis == 'segments'")["rows"].iloc[0]
-    if not record.features or searched * LARGEST_SHARE < FEWEST_IN_SLICE:
+    table, limits = record.tables_of("segments")["segments"], record.settings.limits
+    if not record.features or audited_rows(record) * LARGEST_SHARE < FEWEST_IN_SLICE:
         raise NotApplicable("There are too few rows, or no features, to search for segments.")
-    table = tables["segments"]
-    leaning = table[table["reason"] == "bias"].sort_values("bias_size", key=abs, ascending=False, kind="stable")
-    findings = []
-    for rows in (leaning, table[table["reason"] == "loss"]):
-        # Models whose worst slice is the same share a finding.
-        worst = rows.groupby("model")["segment"].transform("first")
-        findings += [_finding(record, part, "warning") for _, part in rows.groupby(worst, sort=False)]
+    is_clear = (table["bias_low"] > 0) | (table["bias_high"] < 0)
+    leans = (table["reason"] == "bias") | (is_clear & (table["bias_size"].abs() >= limits.segment_bias))
+    costs = (table["reason"] != "bias") | (table["ratio"] >= limits.segment_loss)
+    # Errors that are both large and one-sided do the most harm, so the most biased of such slices leads.
+    table = table.assign(leans=leans, costs=costs, harm=table["bias_size"].abs() * (leans & costs))
+    table = table.sort_values(["harm", "ratio"], ascending=False, kind="stable")
+    weak = table[table["reason"] != "hard"]
+    # Models whose worst slice is the same share a finding.
+    worst = weak.groupby("model")["segment"].transform("first")
+    findings = [_finding(record, rows, "warning") for _, rows in weak.groupby(worst, sort=False)]
     if len(table) and not findings:
-        findings.append(_finding(record, table.drop_duplicates("model"), "note"))
+        findings.append(_finding(record, table, "note"))
     return Result(findings, None, limits.segment_loss)
 
 
 def _finding(record: Record, rows: pd.DataFrame, severity: Severity) -> Finding:
     limits, first = record.settings.limits, next(rows.itertuples())
-    is_biased = first.reason == "bias"
-    faults = [f"{fixed(first.ratio, 1)} times its overall error"] if first.ratio >= limits.segment_loss else []
-    lean = f"{'and ' if faults else ''}{_lean(first, record)}" if is_biased else ""
-    headline = f"In the {count(first.rows, 'row')} with {first.segment}, "
-    headline += (
-        f"{first.model} has {', '.join(filter(None, [*faults, lean]))}" if faults else f"{lean} by {first.model}"
-    )
+    fault = f"{first.model} has {fixed(first.ratio, 1)} times its overall error"
+    if first.leans:
+        lean = _lean(first, record)
+        fault = f"{fault}, and {lean} its prediction" if first.costs else f"{lean} what {first.model} predicts"
     meaning = (
         "The model's own probabilities show this doubt, so these cases are hard rather than misjudged."
         if severity == "note"
-        else "The overall score hides this. It is more than chance gives, even allowing for the number of slices searched."
+        else "The overall score hides this, and it is more than chance gives in so wide a search."
     )
     return Finding(
         code=WEAK_SEGMENT.code,
         severity=severity,
-        headline=headline,
+        headline=f"In the {count(first.rows, 'row')} with {first.segment}, {fault}",
         message=f"{sentences((_evidence(row, record) for row in rows.itertuples()), 3)} {meaning}",
         advice="Have such cases reviewed by a person, or give the model more rows or better features for them.",
         models=names(rows["model"]),
-        features=names(rows[["feature", "other"]].stack().dropna()),
-        value=abs(first.bias_size) if is_biased else first.ratio,
-        limit=limits.segment_bias if is_biased else limits.segment_loss,
+        features=names(name for name in rows[["feature", "other"]].to_numpy().ravel() if isinstance(name, str)),
+        value=first.ratio if first.costs else abs(first.bias_size),
+        limit=limits.segment_loss if first.costs else limits.segment_bias,
         evidence="segments",
     )
 
 
 def _evidence(row: Any, record: Record) -> str:
-    is_clear = row.bias_low > 0 or row.bias_high < 0
+    lean = f", and on average {_lean(row, record)} its prediction" if row.leans else ""
     return (
         f"In the {count(row.rows, 'row')} with {row.segment}, {row.model} has {metric_name(row.metric)} "
-        f"{with_interval(row.loss, row.low, row.high)} against {number(row.overall)} overall"
-        + (f", and {_lean(row, record)}." if is_clear and row.reason == "bias" else ".")
+        f"{with_interval(row.loss, row.low, row.high)} against {number(row.overall)} overall{lean}."
     )
 
 
 def _lean(row: Any, record: Record) -> str:
     task, side = record.task, "above" if row.bias > 0 else "below"
     if task.classes:
-        return f"the share of {row.label} is {number(100 * abs(row.bias), 2)} points {side} that predicted"
+        return f"the share of {row.label} is {number(100 * abs(row.bias), 2)} points {side}"
     if base := {"log10": 10, "log": math.e}.get(task.transform or ""):
-        return f"{task.target} is {percent(abs(base**row.bias - 1))} {side} that predicted"
+        return f"{task.target} is {percent(abs(base**row.bias - 1))} {side}"
     scale = f"{task.transform}({task.target})" if task.transform else task.target
-    return f"{scale} is {number(abs(row.bias))} {side} that predicted"
+    return f"{scale} is {number(abs(row.bias))} {side}"
 
 
 WEAK_SEGMENT = Check(

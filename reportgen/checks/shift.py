@@ -26,7 +26,7 @@ def _drift(record: Record) -> Result:
             f"{listing(f'{row.name} ({number(row.psi, 2)})' for row in rows.itertuples())}. The number is the "
             f"population stability index: 0 is no change, and {number(limits.drift)} or more is a large one. The model "
             "learnt from a different mix of cases than it is tested on.",
-            advice="Find out whether the population changed or the way that it is recorded, and which set is like real use.",
+            advice="Find out whether the cases changed or the way they are recorded, and which set is like real use.",
             features=tuple(rows.loc[rows["kind"] == "feature", "name"]),
             value=rows["psi"].iloc[0],
             limit=limits.drift if is_large else least,
@@ -49,11 +49,11 @@ def _unseen_levels(record: Record) -> Result:
         + (f", such as {row.examples}." if row.examples else ".")
         for row in each.itertuples()
     )
-    others = f", as do rows in {count(len(each) - 1, 'other feature')}" if len(each) > 1 else ""
+    others = f", and some in {count(len(each) - 1, 'other feature')}" if len(each) > 1 else ""
     finding = Finding(
         code=UNSEEN_LEVELS.code,
         severity="warning" if worst["share"] >= limit else "note",
-        headline=f"{percent(worst['share'])} of test rows have a level of {worst['feature']} not met in training{others}",
+        headline=f"{percent(worst['share'])} of test rows have a level of {worst['feature']} new to the model{others}",
         message=f"{sentences(facts)} The model learnt nothing about such levels, and falls back on a default for them.",
         advice="Check for a change of spelling or coding. If the levels are truly new, refit with rows that have them.",
         models=names(unseen["model"]),
@@ -87,12 +87,13 @@ def _level_tables(record: Record) -> pd.DataFrame:
 DRIFT = Check(
     "drift",
     lambda limits: (
-        f"A feature or the target has a stability index of {number(limits.drift)} (a note from {number(limits.drift_note)})"
+        f"A feature or the target has a stability index of {number(limits.drift)} "
+        f"(a note from {number(limits.drift_note)})"
     ),
     _drift,
 )
 UNSEEN_LEVELS = Check(
     "unseen-levels",
-    lambda limits: f"Rows have levels not met in training (a note under {number(100 * limits.unseen_levels)}% of rows)",
+    lambda limits: f"Rows have levels not met in training (a note under {percent(limits.unseen_levels)} of rows)",
     _unseen_levels,
 )

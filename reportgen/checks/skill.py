@@ -1,13 +1,11 @@
 """Whether a model predicts at all, and whether it does so only on the rows that it has seen."""
 
-from typing import Any
-
 import pandas as pd
 
 from reportgen.checks.base import Check, Result, measured
-from reportgen.checks.wording import metric_name, sentences, subject_verb, with_interval
+from reportgen.checks.wording import sentences, subject_verb, with_interval
 from reportgen.errors import NotApplicable
-from reportgen.formatting import number
+from reportgen.formatting import metric_name, number
 from reportgen.record import SEVERITIES, Finding, Record, Severity
 
 MEMORISING = (
@@ -67,7 +65,7 @@ def _skill_fault(record: Record, label: str) -> tuple[Severity, str] | None:
     score = _scores(record, "test", metric).loc[label]
     gain = record.tables["skill"].set_index(["model", "metric"]).loc[label, record.task.headline]
     evidence = f"{metric_name(metric)} is {with_interval(*score[['value', 'low', 'high']])}"
-    evidence += f", where a constant scores {number(round(score['baseline'], 9))}"
+    evidence += f", where a constant scores {_beside(score['baseline'], 1)}"
     is_worse, is_better = (
         (gain["high"] < 0, gain["low"] > 0) if record.task.kind == "binary" else (gain["low"] > 0, gain["high"] < 0)
     )
@@ -86,30 +84,35 @@ def _scores(record: Record, split: str, metric: str) -> pd.DataFrame:
 
 def _overfit(record: Record) -> Result:
     metric, limit = "log_loss" if record.task.classes else "rmse", record.settings.limits.overfit
-    both = _scores(record, "test", metric).join(_scores(record, "train", metric), how="inner", rsuffix="_train")
+    both = _scores(record, "test", metric).join(_scores(record, "train", metric).add_suffix("_train"), how="inner")
     if both.empty:
         raise NotApplicable("Needs predictions for the training rows; pass --train.")
     both["ratio"] = both["value"] / both["value_train"]
     is_large = (both["ratio"] >= limit) & (both["value"] - both["value_train"] >= LEAST_GAP * both["baseline"])
     overfit = both[is_large & (both["low"] > both["high_train"])].sort_values("ratio", ascending=False, kind="stable")
-    is_natural = pd.Series([_is_natural(record, label, row) for label, row in overfit.iterrows()], overfit.index, bool)
+    is_natural = pd.Series([_is_natural(record, label) for label in overfit.index], overfit.index, bool)
     findings = [_overfit_finding(rows, metric, limit, bool(natural)) for natural, rows in overfit.groupby(is_natural)]
     return measured(findings, both["ratio"].max(), limit)
 
 
-def _is_natural(record: Record, label: str, loss: Any) -> bool:
+def _is_natural(record: Record, label: str) -> bool:
     family = next(model.family for model in record.models if model.label == label).lower()
-    is_sound = _skill_fault(record, label) is None and (record.task.classes or loss["value"] < loss["baseline"])
-    return bool(is_sound) and any(part in family for part in MEMORISING)
+    return any(part in family for part in MEMORISING) and _skill_fault(record, label) is None
+
+
+def _beside(value: float, scale: float) -> str:
+    """A value in which anything far below `scale` is rounding."""
+    return number(value if abs(value) > 1e-9 * scale else 0)
 
 
 def _overfit_finding(rows: pd.DataFrame, metric: str, limit: float, is_natural: bool) -> Finding:
+    name = metric_name(metric)
     gaps = {
-        label: f"{metric_name(metric)} {number(round(row['value_train'], 9))} in training, {number(row['value'])} in test"
-        for label, row in rows.iterrows()
+        row.Index: f"{name} {_beside(row.value_train, row.value)} in training, {number(row.value)} in test"
+        for row in rows.itertuples()
     }
     meaning = (
-        "That is usual for this kind of model, and the test score is sound."
+        "That is usual for this kind of model, which still clearly beats a constant on the test rows."
         if is_natural
         else "Much of what was learnt is peculiar to the training rows, and does not carry over to new ones."
     )

@@ -4,13 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from reportgen.formatting import listing, number
-
-METRICS = {"rmse": "RMSE", "mse": "MSE", "mae": "MAE", "r2": "R²", "auc": "AUC"}
-
-
-def metric_name(metric: str) -> str:
-    return METRICS.get(metric, metric.replace("_", " "))
+from reportgen.formatting import decimals_for, fixed, listing, number
 
 
 def names(values: Iterable[str]) -> tuple[str, ...]:
@@ -32,7 +26,11 @@ def sentences(parts: Iterable[str], most: int = 4) -> str:
 
 
 def with_interval(value: float, low: float, high: float) -> str:
-    return f"{number(value)} (95% interval {number(low)} to {number(high)})"
+    """All three to the same decimal place: that of the value's third digit, unless the interval needs fewer or more."""
+    places = decimals_for(max(abs(value), abs(low), abs(high)), 3)
+    places = max(min(places, decimals_for(high - low, 2)), decimals_for(high - low, 1)) if high > low else places
+    middle, lower, upper = (fixed(each, max(places, 0)) for each in (value, low, high))
+    return f"{middle} (95% interval {lower} to {upper})"
 
 
 def equation(terms: pd.DataFrame) -> str:

@@ -47,7 +47,7 @@ def associations(columns: Floats, is_categorical: Flags, weights: Floats) -> Ass
     moments = _moments(columns[:, numeric], weights) if codes else np.empty(0)
     for column, own in codes.items():
         value[column, numeric] = value[numeric, column] = _correlation_ratios(own, moments)
-        freedom[column, numeric] = freedom[numeric, column] = max(own.max() - 1, 1)
+        freedom[column, numeric] = freedom[numeric, column] = max(int(own.max()) - 1, 1)
     for a, b in combinations(categorical, 2):
         value[a, b], freedom[a, b], scale[a, b] = found = _cramers_v(codes[a], codes[b], weights)
         value[b, a], freedom[b, a], scale[b, a] = found

@@ -58,7 +58,7 @@ def identities(table: Floats, sample: Floats, columns: Sequence[int]) -> Iterato
     if len(varying) < 2:
         return
     # Eliminating a column leaves the others' residual variances on the diagonal, and their coefficients above it.
-    matrix, basis = np.corrcoef(numbers[:, varying].T), list[int]()
+    matrix, basis = np.atleast_2d(np.corrcoef(numbers[:, varying].T)), list[int]()
     for at in range(len(varying)):
         if matrix[at, at] > TOLERANCE**2:
             pivot = matrix[at] / matrix[at, at]
@@ -134,4 +134,7 @@ def _confirm_ordering(table: Floats, larger: int, smaller: int) -> Ordering | No
     margin, step = _margin(above, below), len(above) // 50_000 + 1
     marks = np.sort(above[::step])
     broken = np.searchsorted(marks, below[::step] + margin).mean() / len(marks)
+    # Where only its least value would break the rule, as in "no garage, no cars", the two are not like quantities.
+    if np.searchsorted(marks[marks > marks[0]], below[::step] + margin).mean() / len(marks) < LEAST_BROKEN / 2:
+        return None
     return Ordering(larger, smaller, margin, float(broken), len(above))

@@ -7,7 +7,6 @@ from reportgen.arrays import Floats
 from reportgen.stats.estimates import Estimate, mean, undefined
 
 NEAREST_TO_CERTAIN = 1e-6
-"""Probabilities of 0 and 1 have no log-odds."""
 
 
 def linear(observed: Floats, predicted: Floats, weights: Floats) -> tuple[Estimate, Estimate]:
@@ -21,7 +20,7 @@ def linear(observed: Floats, predicted: Floats, weights: Floats) -> tuple[Estima
 
 def logistic(observed: Floats, predicted: Floats, weights: Floats) -> tuple[Estimate, Estimate]:
     """Cox's calibration slope, and the intercept with the slope held at 1 (calibration in the large)."""
-    odds = logit(np.clip(predicted, NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN))
+    odds = _log_odds(predicted)
     slope = shift = undefined(len(odds))
     hits, misses = odds[observed == 1], odds[observed == 0]
     if len(hits) and len(misses):
@@ -30,6 +29,13 @@ def logistic(observed: Floats, predicted: Floats, weights: Floats) -> tuple[Esti
             design = np.column_stack([np.ones(len(odds)), odds - odds.mean()])
             slope = _last_coefficient(design, np.zeros(len(odds)), observed, weights)
     return slope, shift
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    """A forest's 0 or 1 has none, so it is placed halfway between the end and the nearest other probability."""
+    doubt = np.minimum(probabilities, 1 - probabilities)
+    nearest = max(doubt[doubt > 0].min(initial=0.02) / 2, NEAREST_TO_CERTAIN)
+    return logit(np.clip(probabilities, nearest, 1 - nearest))
 
 
 def _last_coefficient(design: Floats, offset: Floats, observed: Floats, weights: Floats) -> Estimate:

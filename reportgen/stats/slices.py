@@ -164,4 +164,4 @@ def _clustering(scores: Floats, weights: Floats, units: Ints) -> float:
     _, unit = np.unique(units, return_inverse=True)
     sums = np.bincount(unit, around)
     # A few units cannot show their likeness, so each then counts as a single row.
-    return len(unit) / len(sums) if len(sums) < FEWEST_IN_SLICE else max(sums @ sums / (around @ around or 1), 1)
+    return len(unit) / len(sums) if len(sums) < FEWEST_IN_SLICE else max(float(sums @ sums / (around @ around or 1)), 1)
