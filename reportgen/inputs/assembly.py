@@ -128,7 +128,7 @@ def _features(
 ) -> tuple[list[Column], list[Floats], dict[int, Floats]]:
     """The features' columns, each table's matrix of them, and the user's grids."""
     refuse_unknown_names(settings, names, list(tables[0].columns))
-    rows = [np.empty((len(table), len(names)), order="F") for table in tables]
+    rows: list[Floats] = [np.empty((len(table), len(names)), order="F") for table in tables]
     columns, grids = [], {}
     for place, name in enumerate(names):
         for table in tables[1:]:

@@ -52,7 +52,7 @@ def bind(label: str, fitted: Fitted, table: Table, roles: Mapping[str, str], set
             needs = fitted.place_levels([pd.unique(table.cells(name)[:5000].dropna()).tolist() for name in columns])
         except InputError as error:
             raise InputError(f"The model {label!r} {error}") from None
-    own_names = fitted.names or tuple(table.labels.get(name, name) for name in columns)
+    own_names: tuple[Hashable, ...] = fitted.names or tuple(table.labels.get(name, name) for name in columns)
     return Binding(label, fitted, dict(zip(columns, needs, strict=True)), own_names, notes)
 
 

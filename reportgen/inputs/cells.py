@@ -154,14 +154,14 @@ class _Distinct:
     def _are_numbers(self) -> bool:
         """Whether the column is one of numbers, be it with a few cells that are not."""
         reading = self._reading
-        distinct = np.count_nonzero(~np.isnan(reading.values))
+        distinct = int(np.count_nonzero(~np.isnan(reading.values)))
         if numbers.is_coded(self.texts) or (numbers.has_currency(self.texts) and distinct <= _MANY):
             return False
         if not reading.unreadable.any():
             return distinct > 0 or not len(self.values)
-        odd, good = self._rows(reading.unreadable).sum(), self._rows(~np.isnan(reading.values)).sum()
+        odd, good = int(self._rows(reading.unreadable).sum()), int(self._rows(~np.isnan(reading.values)).sum())
         stray = odd <= max(2, good / 100) and good > 4 * odd
-        return not self.table.typed and (stray or distinct > max(_MANY, 10 * reading.unreadable.sum()))
+        return not self.table.typed and (stray or distinct > max(_MANY, 10 * int(reading.unreadable.sum())))
 
     def _numbers(self, why: str) -> Numbers:
         reading = self._reading

@@ -144,7 +144,7 @@ def choose_writer(column: Column, need: Need, form: Form, respelt: Mapping[int, 
 def _lookup(values: list[Any], need: Need) -> _Lookup:
     levels, gap = values[:-1], values[-1]
     objects = np.fromiter(values, dtype=object, count=len(values))
-    if not all(is_number(level) or is_flag(level) for level in levels):
+    if need.holder == "object" or not all(is_number(level) or is_flag(level) for level in levels):
         return _Lookup(objects, objects)
     if need.kind == "number":
         return _Lookup(floats := objects.astype(float), floats)

@@ -1,6 +1,5 @@
 """What the numbers that a model gives stand for: which class each belongs to, and on which scale."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from reportgen.arrays import Flags, Floats
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.inputs.levels import Levels, in_order, is_number, level_text
-from reportgen.inputs.names import fold, quoted, slug
+from reportgen.inputs.names import fold, quoted
 from reportgen.inputs.target import Outcome, are_codes, second_class
 from reportgen.settings import Settings
 from reportgen.stats import metrics
@@ -68,9 +67,10 @@ def settle_outputs(answer: Answer, outcome: Outcome, settings: Settings) -> Outp
     if width != len(classes) and (width, len(classes)) != (1, 2):
         raise InputError(
             f"{answer.who} gives {count(width, 'number')} for each row, but the target has {len(classes)} classes: "
-            f"{quoted(outcome.task.classes)}. It must give the probability of each. If the test rows lack a class, add --train."
+            f"{quoted(outcome.task.classes)}. It must give the probability of each. "
+            "If the test rows lack a class, add --train."
         )
-    _refuse_other_than_probabilities(answer)
+    _refuse_labels(answer)
     places = _by_labels(answer, classes)
     note = None
     if places is None:
@@ -84,13 +84,8 @@ def improbable(values: Floats) -> Flags:
     return outside | (np.abs(values.sum(axis=1) - 1) > 0.0051 * values.shape[1]) if values.shape[1] > 1 else outside
 
 
-def _refuse_other_than_probabilities(answer: Answer) -> None:
+def _refuse_labels(answer: Answer) -> None:
     values = answer.values
-    if (wrong := improbable(values)).any():
-        raise InputError(
-            f"{answer.who} gives {listing(map(number, values[wrong.argmax()]))} for a row, where probabilities are "
-            "needed: from 0 to 1, and summing to 1 over the classes. Convert them, or pass --task regression."
-        )
     if values.shape[1] == 1 and not answer.is_classifier and len(values) >= 10 and set(values[:, 0]) == {0, 1}:
         raise InputError(
             f"{answer.who} gives only 0 and 1, which are labels. Give probabilities, as from predict_proba. "
@@ -111,7 +106,8 @@ def _by_labels(answer: Answer, classes: Sequence[Any]) -> list[int] | None:
     if answer.names is None or len(answer.names) < 2:
         return None
     names = [level_text(name) for name in answer.names]
-    if places := _places(answer.names, classes) or _places(_without_shared_ends(names), classes):
+    last_numbers = [(re.findall(r"(?:(?<!\w)-)?\d+(?:\.\d+)?", name) or [name])[-1] for name in names]
+    if places := _places(answer.names, classes) or _places(last_numbers, classes):
         return places
     mentioned = [_mentioned(name, classes) for name in names]
     if all(each is None for each in mentioned):
@@ -129,24 +125,20 @@ def _places(labels: Sequence[Any], classes: Sequence[Any]) -> list[int] | None:
     return places if len(set(places)) == len(classes) == len(labels) else None
 
 
-def _without_shared_ends(names: Sequence[str]) -> list[str]:
-    """ "p(a)" and "p(b)" as "a" and "b", never cutting into a word that is set apart."""
-    start = os.path.commonprefix(names)
-    start = re.sub(r"(?<=[\W_])[^\W_]+$|(?<=\D)\d+$", "", start)
-    end = os.path.commonprefix([name[len(start) :][::-1] for name in names])
-    end = re.sub(r"[^\W_]+$", "", end)
-    return [name[len(start) : len(name) - len(end)] for name in names]
-
-
 def _mentioned(name: str, classes: Sequence[Any]) -> int | None:
     """The class, of those named in words, with which a column's name ends or begins."""
-    words = re.sub(r"\W+", "_", fold(name)).strip("_")
+    words = _words(name)
+    texts = {code: _words(level_text(each)) for code, each in enumerate(classes) if not is_number(each)}
     found = {
         code: text
-        for code, text in enumerate(slug(level_text(each)) for each in classes if not is_number(each))
-        if re.search(rf"(^|(?<!not)(?<!non)(?<!no)_){re.escape(text)}$|^{re.escape(text)}_(p|prob\w*|score)$", words)
+        for code, text in texts.items()
+        if text and re.search(rf"(^|(?<!not)(?<!non)(?<!no)_){text}$|^{text}_(p|prob\w*|score)$", words)
     }
     return max(found, key=lambda code: len(found[code]), default=None)
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", "_", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))).strip("_")
 
 
 def _of_two(answer: Answer, outcome: Outcome, settings: Settings) -> tuple[list[int], str | None]:
@@ -230,8 +222,8 @@ def _refuse_other_scale(answer: Answer, outcome: Outcome) -> None:
         if unexplained(target) < (1.25 if is_off else 0.5) and np.corrcoef(target, predicted)[0, 1] > 0.1:
             logs = "log or log1p, whichever it was fitted on" if name in ("log", "log1p") else name
             raise InputError(
-                f"{answer.who} predicts about {number(np.median(predicted))} where the target"
-                f"{f' under {stated}' if stated else ''} is about {number(np.median(answer.target))}. It fits "
+                f"{answer.who} predicts about {number(float(np.median(predicted)))} where the target"
+                f"{f' under {stated}' if stated else ''} is about {number(float(np.median(answer.target)))}. It fits "
                 + (
                     f"the target's logarithm: pass --target-transform {logs}."
                     if name

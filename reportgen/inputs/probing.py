@@ -44,9 +44,9 @@ class Probe:
 
 def as_matrix(answer: Any, rows: int) -> Floats:
     values = np.asarray(answer, dtype=float)
-    if values.shape[:1] != (rows,) or values.ndim > 2:
-        if rows != 1 or values.ndim > 1:  # A function may squeeze the answer for one row.
-            raise ValueError(f"it returned an array of shape {values.shape} for {count(rows, 'row')}")
+    squeezed = rows == 1 and values.ndim < 2
+    if not squeezed and (values.shape[:1] != (rows,) or values.ndim > 2):
+        raise ValueError(f"it returned an array of shape {values.shape} for {count(rows, 'row')}")
     return values.reshape(rows, -1)
 
 
@@ -187,9 +187,8 @@ class _Trial:
                 continue
             if len(column.originals) <= _MOST_TRIED_LEVELS and (respelt := self._known_spellings(feed, at, place)):
                 feed = self._with(feed, at, respelt)
-                notes.append(
-                    f"It knows {count(len(respelt), 'value')} of {column.feature.name} by another spelling, which it was given."
-                )
+                some = f"{count(len(respelt), 'value')} of {column.feature.name}"
+                notes.append(f"It knows {some} by another spelling, which it was given.")
         return feed, notes
 
     def _with(self, feed: Feed, at: int, respelt: dict[int, Hashable]) -> Feed:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.arrays import Flags, Floats
+from reportgen.arrays import Floats, Ints
 from reportgen.engines import choose_engine
 from reportgen.engines.base import Predictor
 from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
-from reportgen.formatting import count
+from reportgen.formatting import count, listing, number
 from reportgen.inputs.outputs import EVIDENCE_ROWS, Answer, Outputs, improbable, settle_outputs
 from reportgen.inputs.probing import Probe, as_matrix, failure
 from reportgen.inputs.scores import read_scores
@@ -47,7 +47,7 @@ class Ground:
     outcome: Outcome
     settings: Settings
 
-    def evidence(self) -> np.ndarray:
+    def evidence(self) -> Ints:
         """Test rows from all over the table, with some of every class, on which to judge what an answer means."""
         target = self.outcome.values[0]
         parts = [np.flatnonzero(target == code) for code in range(len(self.outcome.classes))] or [
@@ -64,7 +64,7 @@ def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, 
         values = as_matrix(fitted.predict(feed(ground.rows[0][some])), len(some))
     except Exception as error:
         raise failure(binding, error) from error
-    _refuse_gaps(who, values, some, ground.tables[0])
+    _refuse_unusable(who, values, some, ground.tables[0], ground.outcome)
     answer = Answer(
         who, values, ground.outcome.values[0][some], fitted.classes, probe.labels, fitted.task == "classification"
     )
@@ -79,8 +79,7 @@ def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, 
             predictions.append(scores := engine.predict(rows))
         except Exception as error:
             raise failure(binding, error, f"the rows of {table.name}") from error
-        _refuse_gaps(who, scores, np.arange(len(rows)), table)
-        _refuse_improbable(who, scores, table, ground.outcome)
+        _refuse_unusable(who, scores, np.arange(len(rows)), table, ground.outcome)
     info = ModelInfo(
         label=binding.label,
         family=fitted.family,
@@ -104,7 +103,7 @@ def ready_scores(
     assert scores[0] is not None
     for table, values in zip(ground.tables, scores, strict=True):
         if values is not None:
-            _refuse_improbable(who, values, table, ground.outcome)
+            _refuse_unusable(who, values, np.arange(len(values)), table, ground.outcome)
     answer = Answer(who, scores[0][some], ground.outcome.values[0][some], names=names)
     outputs = settle_outputs(answer, ground.outcome, ground.settings)
     info = ModelInfo(
@@ -116,23 +115,17 @@ def ready_scores(
     return Model(info), [None if values is None else outputs(values) for values in scores]
 
 
-def _where(wrong: Flags, rows: np.ndarray, table: Table) -> str:
-    return f"{table.place(rows[wrong.argmax()])} of {table.name}"
-
-
-def _refuse_gaps(who: str, values: Floats, rows: np.ndarray, table: Table) -> None:
+def _refuse_unusable(who: str, values: Floats, rows: Ints, table: Table, outcome: Outcome) -> None:
+    """`values` are the answers for those `rows` of the table."""
     if (wrong := ~np.isfinite(values).all(axis=1)).any():
         raise InputError(
-            f"{who} gives no finite prediction for {count(wrong.sum(), 'row')} of the {len(rows):,} tried, first for "
-            f"{_where(wrong, rows, table)}. Make it handle that row's gaps or levels, or remove such rows."
+            f"{who} gives no finite prediction for {count(int(wrong.sum()), 'row')} of the {len(rows):,} tried, first "
+            f"for {table.place(rows[wrong.argmax()])} of {table.name}. Make it handle that row's gaps or levels."
         )
-
-
-def _refuse_improbable(who: str, values: Floats, table: Table, outcome: Outcome) -> None:
     if outcome.classes and (wrong := improbable(values)).any():
         raise InputError(
-            f"{who} gives {values[wrong.argmax()].round(4).tolist()} for {_where(wrong, np.arange(len(wrong)), table)}, "
-            "where probabilities are needed: from 0 to 1, and summing to 1 over the classes. "
+            f"{who} gives {listing(map(number, values[wrong.argmax()]))} for {table.place(rows[wrong.argmax()])} of "
+            f"{table.name}, where probabilities are needed: from 0 to 1, and summing to 1 over the classes. "
             "Convert them, or pass --task regression."
         )
 

@@ -1,7 +1,7 @@
 """The settings that point at features, values and rows, checked against the data before any analysis runs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +23,7 @@ from reportgen.tasks import Task
 
 def named_features(settings: Settings) -> Iterator[tuple[str, str]]:
     """Each name that must be a feature's, with the setting in which it stands."""
-    lists = {
+    lists: dict[str, Iterable[str]] = {
         "grids": settings.grids,
         "monotone": settings.monotone,
         "profile_features": settings.profile_features,

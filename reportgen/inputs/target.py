@@ -33,7 +33,7 @@ class Outcome:
 
 def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
     """The task as far as the settings and the models settle it."""
-    by_task = {fitted.task: label for label, fitted in reversed(models.items())}
+    by_task = {fitted.task: label for label, fitted in models.items()}
     if "classification" in by_task and settings.task == "regression":
         raise InputError(f"The model {by_task['classification']!r} is a classifier. Drop --task regression.")
     if settings.task is None and {"classification", "regression"} <= by_task.keys():

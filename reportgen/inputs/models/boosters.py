@@ -208,5 +208,7 @@ def _catboost(model: Any) -> Fitted:
         ),
     )
     if classifies and len(labels) <= 2:
-        return replace(fitted, threshold=Threshold(1, float(model.get_probability_threshold())))
+        return replace(
+            fitted, threshold=Threshold(1, float(model.get_metadata().get("binclass_probability_threshold", 0.5)))
+        )
     return fitted

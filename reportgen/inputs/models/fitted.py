@@ -18,7 +18,7 @@ class Need:
     kind: Literal["any", "number", "levels"] = "any"
     levels: tuple[Any, ...] = ()
     """Those that it was fitted on, where it tells."""
-    holder: Literal["plain", "category", "text"] = "plain"
+    holder: Literal["plain", "object", "category", "text"] = "plain"
     """A category dtype has exactly the fitted levels, in their order."""
     gap: Any = np.nan
     """How it knows a gap among levels."""

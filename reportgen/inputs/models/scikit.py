@@ -1,6 +1,7 @@
 """scikit-learn's estimators with their pipelines and wrappers, and any other object that has their methods."""
 
 import inspect
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -76,6 +77,8 @@ def _inputs(model: Any, layers: list[Any]) -> tuple[tuple[str, ...] | None, tupl
     first = next((working_steps(layer)[0] for layer in layers if is_pipeline(layer)), layers[-1])
     while is_pipeline(first):
         first = working_steps(first)[0]
+    names: Sequence[str] | None
+    width: int | None
     if booster := describe_booster(first):
         names, width = booster.names, len(booster.needs or ())
     else:

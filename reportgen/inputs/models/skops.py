@@ -1,5 +1,6 @@
 """skops files. Those of ordinary models hold no code, and open without the user's trust."""
 
+import importlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,15 @@ from reportgen.inputs.names import quoted
 
 _ORDINARY = frozenset(
     """
-    numpy.dtype collections.OrderedDict functools.partial
+    builtins.object numpy.dtype numpy.number collections.OrderedDict functools.partial
     sklearn.utils.validation.check_array sklearn.utils._bunch.Bunch
     sklearn.compose._column_transformer.make_column_selector sklearn.compose._column_transformer._RemainderColsList
     sklearn.tree._tree.Tree sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor
     sklearn.ensemble._hist_gradient_boosting.binning._BinMapper
     sklearn.calibration._CalibratedClassifier sklearn.calibration._SigmoidCalibration
     sklearn.calibration._TemperatureScaling
-    sklearn.neural_network._stochastic_optimizers.AdamOptimizer sklearn.neural_network._stochastic_optimizers.SGDOptimizer
+    sklearn.neural_network._stochastic_optimizers.AdamOptimizer
+    sklearn.neural_network._stochastic_optimizers.SGDOptimizer
     sklearn.metrics._scorer._PassthroughScorer sklearn.metrics._scorer._Scorer sklearn.metrics._scorer._CurveScorer
     sklearn.model_selection._classification_threshold._CurveScorer
     sklearn.model_selection._split.KFold sklearn.model_selection._split.StratifiedKFold
@@ -65,8 +67,6 @@ def load_skops(path: Path, *, trust: bool) -> Any:
 
 def _is_arithmetic(name: str) -> bool:
     """Whether the name is defined in one of those modules, and not merely imported there."""
-    import importlib
-
     module, _, attribute = name.rpartition(".")
     if module not in _ORDINARY_MODULES:
         return False
@@ -96,7 +96,8 @@ def _wraps(value: Any) -> bool:
 
 def _is_sound(part: Any) -> bool:
     """scikit-learn walks its trees without checking an index, so a damaged one could read any memory."""
-    if type(tree := getattr(part, "tree_", None)).__name__ == "Tree":
+    tree: Any = getattr(part, "tree_", None)
+    if type(tree).__name__ == "Tree":
         if tree.node_count != tree.capacity or tree.n_features != getattr(part, "n_features_in_", tree.n_features):
             return False
         inner = tree.children_left != -1

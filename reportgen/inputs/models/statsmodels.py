@@ -23,6 +23,7 @@ def describe_statsmodels(results: Any) -> Fitted:
             "Give a function that passes that column to its predict method."
         )
     formula, family = getattr(model, "formula", None), type(getattr(model, "family", None)).__name__
+    needs: tuple[Need, ...] | None
     if formula is None:
         names, needs, predict = _of_matrix(results)
     else:
@@ -30,6 +31,8 @@ def describe_statsmodels(results: Any) -> Fitted:
     kind = type(model).__name__
     classifies = kind in ("Logit", "Probit", "MNLogit", "OrderedModel")
     classes = _classes(model)
+    if classes and family == "Binomial":
+        predict = partial(_ask_for_second, predict)
     return Fitted(
         None,
         predict,
@@ -47,14 +50,18 @@ def _ask(results: Any, rows: Any) -> Floats:
     return np.asarray(results.predict(rows))
 
 
+def _ask_for_second(predict: Any, rows: Any) -> Floats:
+    """A formula turns a text outcome into two columns, and the model predicts the first of them."""
+    return 1 - predict(rows)
+
+
 def _classes(model: Any) -> tuple[Any, ...] | None:
     if hasattr(model, "labels") and type(model).__name__ == "OrderedModel":
         return tuple(np.asarray(model.labels).tolist())
     if type(model).__name__ == "MNLogit":
         return tuple(re.sub(r"^[^\[]+\[(.*)\]$", r"\1", name) for name in model._ynames_map.values())
     dummies = [re.fullmatch(r"[^\[]+\[(.*)\]", name) for name in np.atleast_1d(model.endog_names)]
-    # A formula turns a text outcome into two columns, and the model predicts the first of them.
-    return tuple(each[1] for each in reversed(dummies) if each) if len(dummies) == 2 and all(dummies) else None
+    return tuple(each[1] for each in dummies if each) if len(dummies) == 2 and all(dummies) else None
 
 
 def _of_matrix(results: Any) -> tuple[tuple[str, ...] | None, tuple[Need, ...], Any]:

@@ -105,8 +105,8 @@ class Trace:
         of_levels = [need for need in asked if need.kind == "levels"]
         if not of_levels:
             return NUMBER if asked and all(need.kind == "number" for need in asked) else Need()
-        need = next((need for need in of_levels if need.holder != "plain"), of_levels[0])
-        if need.holder != "plain":
+        need = next((need for need in of_levels if need.holder in ("category", "text")), of_levels[0])
+        if need.holder in ("category", "text"):
             return need
         levels = [level for each in of_levels for level in each.levels]
         marker = self._gaps.get(source, np.nan)
@@ -186,11 +186,13 @@ def _takes_numbers(step: Any) -> bool:
 
 
 def _encoded(encoder: Any) -> list[Need]:
-    def need(levels: list[Any]) -> Need:
+    def need(fitted: np.ndarray) -> Need:
+        levels = fitted.tolist()
         gap = next((level for level in reversed(levels) if pd.isna(level)), "" if "" in levels else np.nan)
-        return Need("levels", tuple(level for level in levels if not pd.isna(level)), gap=gap)
+        known = tuple(level for level in levels if not pd.isna(level))
+        return Need("levels", known, "object" if fitted.dtype == object else "plain", gap)
 
-    return [need(levels.tolist()) for levels in encoder.categories_]
+    return list(map(need, encoder.categories_))
 
 
 def _own_categories(estimator: Any) -> list[Need] | None:

@@ -81,7 +81,7 @@ class Table:
         return f"position {position}" if self.lines is None else f"row {self.lines[position]}"
 
     def refuse_other_order(self, values: Any, what: str) -> None:
-        """Values are matched to rows by position, which is wrong for a series that was shuffled apart from its frame."""
+        """Values meet rows by position, which is wrong for a series that was shuffled apart from its frame."""
         index, other = next(iter(self.columns.values())).index, getattr(values, "index", None)
         if isinstance(other, pd.Index) and not index.equals(other) and index.isin(other).all():
             raise InputError(
