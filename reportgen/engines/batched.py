@@ -15,11 +15,11 @@ import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Change, Engine, Predictor, Shapley, even_parts, in_groups
-from reportgen.engines.shapley import Walks, shapley_by_walks
 from reportgen.engines.scoring import Scorer
+from reportgen.engines.shapley import Walks, shapley_by_walks
 
 BATCH_ROWS = 16_384
-BATCH_CELLS = 2**22
+BATCH_CELLS = 2**21
 ROWS_AT_ONCE = 2**20
 """Changes are planned together until they make this many rows."""
 

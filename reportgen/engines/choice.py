@@ -27,11 +27,11 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engin
     """The fastest engine that agrees with the model's own predictions on some of `rows`, and on perturbed ones."""
     sample = np.ascontiguousarray(rows[np.linspace(0, len(rows) - 1, min(len(rows), CHECKED_ROWS), dtype=int)])
     plain = BatchedEngine(predictor, workers.employ(predictor))
-    chain = Chain.of(predictor)
+    chain = Chain.of(predictor, sample)
     note = ""
     build: Callable[[], StructuralEngine] | None = None
     if reader := reader_for(chain.model):
-        name, build = "tree", partial(_tree_engine, chain, plain, sample, reader, workers)
+        name, build = "tree", partial(_tree_engine, chain, plain, reader, workers)
     elif is_linear(chain.model):
         name, build = "additive", partial(AdditiveEngine, chain, plain)
     if build:
@@ -52,8 +52,8 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engin
     return served
 
 
-def _tree_engine(chain: Chain, plain: Engine, sample: Floats, read: Reader, workers: Workers) -> StructuralEngine:
-    ensemble = read(chain.model, chain.table(sample), chain.predictor.classes)
+def _tree_engine(chain: Chain, plain: Engine, read: Reader, workers: Workers) -> StructuralEngine:
+    ensemble = read(chain.model, chain.table(chain.sample), chain.predictor.classes)
     forest = Forest(ensemble, len(chain.features))
     if not len(forest.splits):
         raise Unsuited("the trees have no splits")

@@ -21,8 +21,12 @@ FEWEST_ORDERS = 16
 """A small background is walked from several times, since a standard error needs a spread."""
 
 
+Cells = NDArray[Any]
+"""Rows, or what an engine has made of each of their cells."""
+
+
 class Walks(NamedTuple):
-    background: Floats
+    background: Cells
     origins: Ints
     """The background row at which each walk starts."""
     turns: Ints
@@ -30,7 +34,7 @@ class Walks(NamedTuple):
     owners: Ints
     """For each column, its player. It is arbitrary for a column that the model does not read."""
 
-    def running_sums(self, cells: NDArray[Any], background_cells: NDArray[Any]) -> NDArray[Any]:
+    def running_sums(self, cells: Cells, background_cells: Cells) -> Cells:
         """The sum over columns of some number for each cell, at every step. Shaped (rows, walks, players + 1, ...)."""
         count, players = self.turns.shape
         orders = self.turns.argsort(axis=1)
@@ -41,7 +45,7 @@ class Walks(NamedTuple):
         return np.cumsum(sums, axis=2, out=sums)
 
 
-Follow = Callable[[Floats, Walks], Floats]
+Follow = Callable[[Cells, Walks], Floats]
 """From rows and walks to the predictions at every step, shaped (rows, walks, players + 1, outputs)."""
 
 
@@ -53,7 +57,7 @@ def owners_of(players: Sequence[tuple[int, ...]], columns: int) -> Ints:
     return owners
 
 
-def by_player(cells: NDArray[Any], owners: Ints, players: int) -> NDArray[Any]:
+def by_player(cells: Cells, owners: Ints, players: int) -> Cells:
     """Sums over each player's columns, which are on the second axis."""
     sums = np.zeros((len(cells), players, *cells.shape[2:]), dtype=cells.dtype)
     np.add.at(sums.swapaxes(0, 1), owners, cells.swapaxes(0, 1))
@@ -63,8 +67,8 @@ def by_player(cells: NDArray[Any], owners: Ints, players: int) -> NDArray[Any]:
 def shapley_by_walks(
     follow: Follow,
     read: Sequence[int],
-    rows: Floats,
-    background: Floats,
+    rows: Cells,
+    background: Cells,
     weights: Floats,
     players: Sequence[tuple[int, ...]],
     seed: int,
@@ -99,13 +103,13 @@ def _pieces(count: int, cost: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def _exact(follow: Follow, rows: Floats, background: Floats, shares: Floats, owners: Ints, players: int) -> Floats:
+def _exact(follow: Follow, rows: Cells, background: Cells, shares: Floats, owners: Ints, players: int) -> Floats:
     orders = _covering_orders(players)
     passed = np.pad(np.cumsum(1 << orders, axis=1), ((0, 0), (1, 0)))
     coalitions, visits = np.unique(passed, return_index=True)
     turns = orders.argsort(axis=1)
 
-    def worth(some: Floats, part: slice) -> Floats:
+    def worth(some: Cells, part: slice) -> Floats:
         origins = np.arange(len(background))[part]
         walks = Walks(background, origins.repeat(len(turns)), np.tile(turns, (len(origins), 1)), owners)
         steps = follow(some, walks).reshape(len(some), len(origins), passed.size, -1)
@@ -145,14 +149,14 @@ def _covering_orders(players: int) -> Ints:
     return np.array(orders)
 
 
-def _sampled(follow: Follow, rows: Floats, walks: Walks, shares: Floats) -> tuple[Floats, Floats]:
+def _sampled(follow: Follow, rows: Cells, walks: Walks, shares: Floats) -> tuple[Floats, Floats]:
     """Each walk and its reverse make one draw. The error is that of a weighted mean of independent draws.
 
     The draws also differ by their background rows, so it overstates what the choice of orders alone can do.
     """
     draws, players = walks.turns.shape
 
-    def moments(some: Floats, part: slice) -> Floats:
+    def moments(some: Cells, part: slice) -> Floats:
         turns = np.concatenate([walks.turns[part], players - 1 - walks.turns[part]])
         steps = np.diff(follow(some, walks._replace(origins=np.tile(walks.origins[part], 2), turns=turns)), axis=2)
         forth, back = np.split(steps[:, np.arange(len(turns))[:, None], turns], 2, axis=1)

@@ -49,13 +49,15 @@ class Chain:
     """A predictor taken apart."""
 
     predictor: Predictor
+    sample: Floats
+    """Some real rows."""
     steps: tuple[Any, ...]
     model: Any
     inverses: tuple[Callable[[Floats], Floats], ...]
     """What undoes each transform of the target, innermost first."""
 
     @classmethod
-    def of(cls, predictor: Predictor) -> Chain:
+    def of(cls, predictor: Predictor, sample: Floats) -> Chain:
         model, steps, inverses = predictor.estimator, [], []
         while True:
             kind = kind_of(model)
@@ -68,7 +70,7 @@ class Chain:
             elif kind in _WRAPPED and hasattr(model, _WRAPPED[kind]):
                 model = getattr(model, _WRAPPED[kind])
             else:
-                return cls(predictor, tuple(filter(_acts, steps)), model, tuple(reversed(inverses)))
+                return cls(predictor, sample, tuple(filter(_acts, steps)), model, tuple(reversed(inverses)))
 
     def table(self, rows: Floats) -> Any:
         """What the model at the end receives."""
@@ -80,9 +82,14 @@ class Chain:
     @cached_property
     def features(self) -> Ints:
         """For each column of that table, the subject's feature that it comes from."""
-        origins = np.array(self.predictor.columns)
+        origins, given = np.array(self.predictor.columns), self.predictor.to_input(self.sample)
+        fitted_on = getattr(self.steps[0], "feature_names_in_", None) if self.steps else None
+        if fitted_on is not None and hasattr(given, "columns"):
+            # A first step that picks its columns by name need not be given those that it drops.
+            by_name = dict(zip(given.columns, origins, strict=True))
+            origins = np.array([by_name.get(name, -1) for name in fitted_on])
         for step in self.steps:
-            origins = _through(step, origins)
+            origins = origins_after(step, origins)
         return origins
 
 
@@ -90,7 +97,7 @@ def _acts(step: Any) -> bool:
     return step is not None and step != "passthrough"
 
 
-def _through(step: Any, origins: Ints) -> Ints:
+def origins_after(step: Any, origins: Ints) -> Ints:
     """The origin of each column that a step puts out, given those of the columns that it takes."""
     kind = kind_of(step)
     if not _acts(step) or kind in _ONE_FOR_ONE or (kind == "FunctionTransformer" and _is_elementwise(step.func)):
@@ -98,19 +105,23 @@ def _through(step: Any, origins: Ints) -> Ints:
     match kind:
         case "Pipeline":
             for _, inner in step.steps:
-                origins = _through(inner, origins)
+                origins = origins_after(inner, origins)
             return origins
         case "FrozenEstimator":
-            return _through(step.estimator, origins)
+            return origins_after(step.estimator, origins)
         case "FeatureUnion":
-            return np.concatenate([_through(inner, origins) for _, inner in step.transformer_list if inner != "drop"])
+            return np.concatenate(
+                [origins_after(inner, origins) for _, inner in step.transformer_list if inner != "drop"]
+            )
         case "ColumnTransformer":
             parts = [(inner, step._transformer_to_input_indices.get(name)) for name, inner, _ in step.transformers_]
-            return np.concatenate([_through(inner, origins[cut]) for inner, cut in parts if inner != "drop" and cut])
+            return np.concatenate(
+                [origins_after(inner, origins[cut]) for inner, cut in parts if inner != "drop" and cut]
+            )
         case "SimpleImputer":
             never_seen = step.statistics_ != step.statistics_
             filled = origins if step.keep_empty_features else origins[~never_seen]
-            return np.concatenate([filled, _through(step.indicator_, origins)]) if step.add_indicator else filled
+            return np.concatenate([filled, origins_after(step.indicator_, origins)]) if step.add_indicator else filled
         case "MissingIndicator":
             return origins[step.features_]
         case "OneHotEncoder":

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +20,9 @@ from threadpoolctl import ThreadpoolController
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
 
-_THREAD_SAFE = {"sklearn", "lightgbm", "xgboost", "catboost", "onnxruntime"}
-_OWN_THREADS = {"lightgbm", "xgboost"}
-"""These keep a number of threads in the model, which outranks any limit on the process."""
+_THREAD_SAFE = {"sklearn", "lightgbm", "xgboost", "catboost"}
+_OWN_THREADS = {"lightgbm", "xgboost", "catboost"}
+"""These choose their own number of threads, whatever the limit on the process."""
 
 
 def predict_alone(predictor: Predictor, rows: Floats) -> Floats:
@@ -93,16 +93,20 @@ def _unpacked(path: Path) -> Visitor:
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
-        if _library(obj) in _OWN_THREADS and (hasattr(obj, "n_jobs") or hasattr(obj, "set_param")):
+        if _library(obj) in _OWN_THREADS and hasattr(obj, "predict"):
             return _with_one_thread, (cloudpickle.dumps(obj),)
         return super().reducer_override(obj)
 
 
 def _with_one_thread(payload: bytes) -> Any:
     booster = pickle.loads(payload)
-    if hasattr(booster, "n_jobs"):
-        return booster.set_params(n_jobs=1)
-    booster.set_param("nthread", 1)
+    if _library(booster) == "catboost":
+        for name in filter(partial(hasattr, booster), ("predict", "predict_proba")):
+            setattr(booster, name, partial(getattr(booster, name), thread_count=1))
+    elif hasattr(booster, "n_jobs"):
+        booster.set_params(n_jobs=1)
+    elif _library(booster) == "xgboost":
+        booster.set_param("nthread", 1)
     return booster
 
 

@@ -59,7 +59,7 @@ class TreeEngine(StructuralEngine):
             ]
             return Shapley(np.concatenate(values), None)
         # A walk only moves cells between rows, so it can move their codes instead.
-        teams = [tuple(np.flatnonzero(owners[self._features] == player)) for player in range(len(players))]
+        teams = [tuple(np.flatnonzero(owners[self._features] == player).tolist()) for player in range(len(players))]
         read = range(len(codes))
         return shapley_by_walks(self._follow, read, codes.T, background_codes.T, weights, teams, seed)
 
@@ -81,7 +81,7 @@ class TreeEngine(StructuralEngine):
         codes = self._encode(stacked)
         bounds = np.cumsum([0] + [change.alternatives for change in changes])
         variants = Variants(codes[:, : len(rows)], bounds[-1])
-        for change, place, first in zip(changes, places, bounds, strict=False):
+        for change, place, first in zip(changes, places, bounds.tolist(), strict=False):
             for feature, span in place.items():
                 columns = np.flatnonzero(self._features == feature)
                 written = codes[columns, span].reshape(len(columns), *change.values.shape[:-1])

@@ -7,13 +7,15 @@ file, so touch kernels.py after changing it.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 LANES = 64
 STRIDE = 8
 """The floats in one vector addition."""
+
+intrinsic: Any = extending.intrinsic
+"""Its first parameter is numba's own, and callers leave it out."""
 
 
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, length: int) -> Any:

@@ -54,7 +54,7 @@ def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
     sets = {}
     if on_levels.any():
         stored = np.split(numbers("cat_threshold"), numbers("cat_boundaries")[1:-1])
-        sets = {node: members(stored[int(thresholds[node])]) for node in np.flatnonzero(on_levels)}
+        sets = {node: members(stored[int(thresholds[node])]) for node in np.flatnonzero(on_levels).tolist()}
 
     def then_leaves(at_splits: Any, filler: int = 0) -> Any:
         return np.concatenate([at_splits, np.full(len(leaves), filler, dtype=at_splits.dtype)])

@@ -40,7 +40,8 @@ def read_gradient_boosting(model: Any, *_: Any) -> Ensemble:
 
 
 def read_histogram_boosting(model: Any, *_: Any) -> Ensemble:
-    inputs, levels = np.arange(model.n_features_in_), {}
+    inputs = np.arange(model.n_features_in_)
+    levels: Levels = {}
     if model._preprocessor is not None:
         # Its trees count the categorical inputs first.
         inputs = np.argsort(~model.is_categorical_, kind="stable")
@@ -49,7 +50,7 @@ def read_histogram_boosting(model: Any, *_: Any) -> Ensemble:
     def tree(predictor: Any, output: int) -> Tree:
         nodes = predictor.nodes
         at_leaf = nodes["is_leaf"].astype(bool)
-        on_levels = np.flatnonzero(nodes["is_categorical"].astype(bool) & ~at_leaf)
+        on_levels = np.flatnonzero(nodes["is_categorical"].astype(bool) & ~at_leaf).tolist()
         return Tree(
             inputs=inputs[nodes["feature_idx"]],
             left=np.where(at_leaf, -1, nodes["left"].astype(np.int64)),
@@ -69,8 +70,8 @@ def _tree(tree: Any, values: Floats, output: int) -> Tree:
     sets = {}
     if hasattr(tree, "split_kind") and (tree.split_kind > 0).any():
         bitsets = tree.__getstate__()["nodes"]["left_cat_bitset"]
-        sets = {node: members(bitsets[node]) for node in np.flatnonzero(tree.split_kind == _BITSET)}
-        for node in np.flatnonzero(tree.split_kind == _HASHED):
+        sets = {node: members(bitsets[node]) for node in np.flatnonzero(tree.split_kind == _BITSET).tolist()}
+        for node in np.flatnonzero(tree.split_kind == _HASHED).tolist():
             sets[node] = _hashed_members(bitsets[node, 0], tree._n_categories[tree.feature[node]])
     arrays = tree.feature, tree.children_left, tree.children_right, tree.threshold, tree.missing_go_to_left == 0
     return Tree(*arrays, values, output, sets).mirrored_at_sets()

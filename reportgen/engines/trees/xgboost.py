@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from typing import Any
 
-
 import numpy as np
 
 from reportgen.arrays import Floats
