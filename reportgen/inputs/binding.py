@@ -23,6 +23,7 @@ class Binding:
     needs: dict[str, Need]
     own_names: tuple[Hashable, ...]
     notes: tuple[str, ...]
+    table: Table
 
 
 def free_columns(table: Table, roles: Mapping[str, str], settings: Settings) -> list[str]:
@@ -52,8 +53,10 @@ def bind(label: str, fitted: Fitted, table: Table, roles: Mapping[str, str], set
             needs = fitted.place_levels([pd.unique(table.cells(name)[:5000].dropna()).tolist() for name in columns])
         except InputError as error:
             raise InputError(f"The model {label!r} {error}") from None
-    own_names: tuple[Hashable, ...] = fitted.names or tuple(table.labels.get(name, name) for name in columns)
-    return Binding(label, fitted, dict(zip(columns, needs, strict=True)), own_names, notes)
+    own_names: tuple[Hashable, ...] = (
+        fitted.names or settings.features or tuple(table.labels.get(name, name) for name in columns)
+    )
+    return Binding(label, fitted, dict(zip(columns, needs, strict=True)), own_names, notes, table)
 
 
 def _by_name(label: str, names: Sequence[str], table: Table) -> list[str]:

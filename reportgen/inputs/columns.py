@@ -1,5 +1,6 @@
 """One column of the test and training tables together, as a feature and its values."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -62,6 +63,7 @@ def to_codes(values: Floats) -> Ints:
 def read_column(name: str, tables: Sequence[Table], purpose: Purpose, date_order: str | None = None) -> Column:
     parts = [read_cells(table, name, purpose.want, date_order, purpose.why) for table in tables]
     notes = tuple(dict.fromkeys(part.note for part in parts if not isinstance(part, Dates) and part.note))
+    notes += ("every test cell is empty",) if gaps(parts[0]).all() else ()
     telling = [part for part in parts if not gaps(part).all()] or parts[:1]
     kinds = {type(part) for part in telling}
     if kinds == {Dates, Numbers}:
@@ -156,7 +158,7 @@ def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[A
         # With no model to tell, "None" is taken at its word, and so is "NA" in a column that leaves gaps empty.
         if is_gap(written) and (known or not (has_empty_cells or fold(written) == "none")):
             return None
-        return usual.get(fold(written), written.strip())
+        return usual.get(fold(written)) or _tidy(written)
 
     return [
         [meaning(level, table.typed, empty) for level in part.levels]
@@ -165,13 +167,17 @@ def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[A
     ]
 
 
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
 def _usual_spellings(parts: Sequence[Coded]) -> dict[str, str]:
     """The commonest of the spellings that differ in case or spaces alone. In a code of one letter, case counts."""
     usual: dict[str, str] = {}
     for part in reversed(parts):  # The training table comes last, and spells as the models learnt it.
         for _, level in sorted(zip(_rows(part), part.levels, strict=True), key=lambda pair: -pair[0]):
             if isinstance(level, str) and len(level.strip()) > 1:
-                usual.setdefault(fold(level), level.strip())
+                usual.setdefault(fold(level), _tidy(level))
     return usual
 
 

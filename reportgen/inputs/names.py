@@ -10,17 +10,23 @@ from reportgen.formatting import listing
 
 
 def fold(text: str) -> str:
-    """Text without what people do not see as a difference: letter case, stray spaces and composed accents."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    """Text without what people do not see as a difference: letter case, stray spaces and forms of a letter."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("\0", "").casefold().split())
 
 
 def slug(name: str) -> str:
-    """A name as it is left by libraries that store "loan amount" or "m2.price" with an underscore."""
-    return re.sub(r"[\s._-]", "_", fold(name))
+    """The same for "loan amount", "loan_amount" and "LoanAmount". Only between digits does a separator count."""
+    return re.sub(r"(?<!\d)_|_(?!\d)", "", re.sub(r"[\s._-]", "_", fold(name)))
 
 
 def quoted(names: Iterable[object]) -> str:
     return listing(repr(str(name)) for name in names)
+
+
+def _keys(name: str, *, stored: bool = False) -> list[tuple[str, str]]:
+    """From the closest likeness to the loosest. Libraries store "m2.price" or "age (years)" with underscores."""
+    underscored = fold(name) if stored else re.sub(r"\W", "_", fold(name))
+    return [("exact", name), ("folded", fold(name)), ("underscored", underscored), ("slug", slug(name))]
 
 
 class Names:
@@ -30,12 +36,11 @@ class Names:
         self._table = table
         self._spelt: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for column in columns:
-            word = re.sub(r"\W", "_", fold(column))
-            for key in ("exact", column), ("folded", fold(column)), ("slug", slug(column)), ("word", word):
+            for key in _keys(column):
                 self._spelt[key].append(column)
 
     def find(self, name: str) -> str | None:
-        for key in ("exact", name), ("folded", fold(name)), ("slug", slug(name)), ("word", fold(name)):
+        for key in _keys(name, stored=True):
             match self._spelt.get(key):
                 case [column]:
                     return column

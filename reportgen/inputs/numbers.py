@@ -96,12 +96,17 @@ def has_currency(texts: pa.Array) -> bool:
 
 
 def _bare(texts: pa.Array) -> pa.Array:
-    """Without one currency's sign and spaces between thousands, and with a plain minus."""
-    if not _matches(texts, r"[^\w.,+-]").any():
+    """Without one currency's sign and spaces between thousands, and with a plain minus in front."""
+    if not _matches(texts, r"[^\w.,+-]|\d-$").any():
         return texts
     signs = pc.unique(pc.extract_regex(texts, f"(?P<sign>{_CURRENCY})").drop_null().field(0))
     rewrites = [(rf"{_SPACE}?[{signs[0]}]{_SPACE}?", "")] if len(signs) else []
-    rewrites += [("−", "-"), (r"^\((\d[^()]*)\)$", r"-\1"), (rf"(?:{_SPACE}|['’])(\d{{3}})\b", r"\1")]
+    rewrites += [
+        ("−", "-"),
+        (r"^(\d[^-]*)-$", r"-\1"),
+        (r"^\((\d[^()]*)\)$", r"-\1"),
+        (rf"(?:{_SPACE}|['’])(\d{{3}})\b", r"\1"),
+    ]
     for pattern, replacement in rewrites:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts

@@ -1,5 +1,6 @@
 """Trying a model on a few rows, to learn how it wants them and whether its answers can be audited."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from reportgen.arrays import Floats
 from reportgen.errors import InputError, describe
 from reportgen.formatting import count, listing, percent
 from reportgen.inputs.binding import Binding
+from reportgen.inputs.cells import gaps, read_cells
 from reportgen.inputs.columns import GAP, Column, to_codes
 from reportgen.inputs.feeding import Feed, choose_writer, fitted_places, handed
 from reportgen.inputs.levels import level_text
@@ -19,6 +21,7 @@ from reportgen.inputs.models.fitted import Form, Need
 from reportgen.inputs.models.opening import version_advice
 from reportgen.inputs.names import quoted
 from reportgen.inputs.numbers import is_gap
+from reportgen.inputs.tables.table import Table
 
 PROBE_ROWS = 48
 _MOST_TRIED_LEVELS = 100
@@ -69,15 +72,27 @@ def probe(binding: Binding, columns: Sequence[Column], rows: Floats) -> Probe:
     return Probe(binding, feed, first.shape[1], labels, instability, fitted_levels, tuple(notes))
 
 
-def failure(binding: Binding, error: BaseException, rows: str = "the test rows") -> InputError:
-    fitted = binding.fitted
-    if fitted.saved_under:
+def failure(binding: Binding, error: BaseException, table: Table | None = None) -> InputError:
+    """The model's own error, with its likeliest cause."""
+    fitted, table = binding.fitted, table or binding.table
+    empty = (
+        (name, gaps(read_cells(table, name, "number" if need.kind == "number" else "text")))
+        for name, need in binding.needs.items()
+    )
+    gap = (
+        next((each for each in empty if each[1].any()), None)
+        if re.search(r"NaN|nan\b|missing|gaps", str(error))
+        else None
+    )
+    if gap:
+        advice = str(table.fault(*gap, "is a gap. Fill such cells, remove their rows, or give the model an imputer."))
+    elif fitted.saved_under:
         advice = version_advice(fitted.saved_under)
     elif fitted.names is None:
         advice = f"It was given the columns {quoted(binding.needs)}; name others with --features."
     else:
-        advice = "Check that the table holds what the model was fitted on, and no gaps or levels that it cannot take."
-    return InputError(f"The model {binding.label!r} fails on {rows}: {describe(error)} {advice}")
+        advice = "Check that the table holds what the model was fitted on, and no levels that it cannot take."
+    return InputError(f"The model {binding.label!r} fails on {table.name}: {describe(error)} {advice}")
 
 
 def _numbers(binding: Binding, answer: Any, rows: int) -> Floats:
@@ -165,7 +180,7 @@ class _Trial:
         try:
             return as_matrix(self.binding.fitted.predict(feed(rows)), len(rows))
         except Exception as error:
-            raise failure(self.binding, error, "a part of the test rows") from error
+            raise failure(self.binding, error) from error
 
     def refuse_dependence_on_batch(self, feed: Feed, first: Floats) -> None:
         """Every explanation sends altered rows in batches of its own, so a row's score must be the row's alone."""

@@ -78,7 +78,7 @@ def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, 
         try:
             predictions.append(scores := engine.predict(rows))
         except Exception as error:
-            raise failure(binding, error, f"the rows of {table.name}") from error
+            raise failure(binding, error, table) from error
         _refuse_unusable(who, scores, np.arange(len(rows)), table, ground.outcome)
     info = ModelInfo(
         label=binding.label,

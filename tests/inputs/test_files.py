@@ -1,6 +1,7 @@
 """Every form of one table gives the clean table's numbers, or a message that points at the cell."""
 
 import gzip
+import unicodedata
 
 import numpy as np
 import openpyxl
@@ -58,6 +59,7 @@ TEXTS = {
     "rows end in a comma": lines(HEADER, *(f"{row}," for row in ROWS)),
     "all lines end in a comma": CSV.replace("\n", ",\n"),
     "capitals": CSV.upper(),
+    "accents apart": unicodedata.normalize("NFD", CSV),
     "spaces": CSV.replace(",", " , "),
     "index": TABLE.to_csv(),
     "other order": TABLE.iloc[:, ::-1].to_csv(index=False),
@@ -211,6 +213,17 @@ def test_a_damaged_file_is_refused(tmp_path, suffix):
     path.write_bytes(path.read_bytes()[:300])
     with pytest.raises(InputError, match=f"loans.{suffix} cannot be read"):
         read(MODEL, path)
+
+
+def test_other_ways_to_write_a_minus(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,y\n−1.5,1\n(2.5),2\n3.5-,3\n+4,4\n", encoding="utf-8")
+    assert values(read(Spy(), path), "x").tolist() == [-1.5, -2.5, -3.5, 4]
+
+
+def test_names_written_as_words(tmp_path):
+    subject = read(MODEL, TABLE.rename(columns={"loan amount": "LoanAmount"}))
+    np.testing.assert_allclose(predicted(subject), MODEL.predict(TABLE[FEATURES]))
+    assert subject.features[0].name == "LoanAmount"
 
 
 def test_a_missing_file_gets_a_suggestion(tmp_path):
