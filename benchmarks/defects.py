@@ -4,12 +4,17 @@ python -m benchmarks.defects [--first SEED] [--planted N] [--clean N]
 """
 
 import argparse
+import tempfile
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
+import joblib
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from benchmarks.problems import TASKS, Problem, design
@@ -183,6 +188,16 @@ def unstable(p):
     p.models = {"model": p.model_of(lambda rows: p.signal(rows) + 0.01 * p.rng.normal(size=len(rows)))}
 
 
+def old_file(p):
+    """The model was saved under another scikit-learn"""
+    p.features = ["a", "b"]
+    estimator = (LinearRegression if p.task == "regression" else LogisticRegression)()
+    estimator.fit(p.train[p.features], p.train["y"])
+    p.models, p.options["trust"] = {"model": p.folder / "old.joblib"}, True
+    with mock.patch("sklearn.base.__version__", "1.0.2"):
+        joblib.dump(estimator, p.models["model"])
+
+
 DEFECTS = (
     Defect("correlated-features", correlated, ("dependence",), "twin"),
     Defect("linear-identity", identity, ("dependence",), "total"),
@@ -209,18 +224,25 @@ DEFECTS = (
     Defect("unused-feature", unused, ("importance",), "idle", is_note=True),
     Defect("no-clear-winner", tie, ("comparison",), is_note=True),
     Defect("models-disagree", rivals, ("comparison",)),
+    Defect("version-mismatch", old_file, ("data",)),
     Defect("unstable-predictions", unstable, ("data",)),
 )
 
 
-def is_found(defect, seed):
-    problem = Problem(seed, defect.tasks[seed % len(defect.tasks)])
-    defect.plant(problem)
+def planted(defect, seed, task=None, rows=None):
+    """The report on a problem with this defect, from the analyses that its check reads."""
+    with tempfile.TemporaryDirectory() as folder:
+        problem = Problem(seed, task or defect.tasks[seed % len(defect.tasks)], rows, folder=Path(folder))
+        defect.plant(problem)
+        return complete(problem.audit(only=defect.analyses))
+
+
+def is_found(defect, report):
     return any(
         finding.code == defect.code
         and (defect.is_note or finding.severity != "note")
         and defect.feature in (None, *finding.features)
-        for finding in complete(problem.audit(only=defect.analyses)).findings
+        for finding in report.findings
     )
 
 
@@ -245,11 +267,11 @@ def main():
     print("| Check | Planted defect | Found |\n|---|---|--:|")
     total = 0
     for defect in DEFECTS if options.planted else ():
-        found = sum(is_found(defect, options.first + at) for at in range(options.planted))
+        found = sum(is_found(defect, planted(defect, options.first + at)) for at in range(options.planted))
         total += found
         print(f"| `{defect.code}` | {defect.plant.__doc__} | {found} of {options.planted} |", flush=True)
-    planted = options.planted * len(DEFECTS)
-    print(f"| **All** | | **{total:,} of {planted:,} ({total / max(planted, 1):.1%})** |")
+    tried = options.planted * len(DEFECTS)
+    print(f"| **All** | | **{total:,} of {tried:,} ({total / max(tried, 1):.1%})** |")
 
     alarms = [false_alarms(options.first + at) for at in range(options.clean)]
     warned, codes = sum(map(bool, alarms)), Counter(code for each in alarms for code in sorted(each))

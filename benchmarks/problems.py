@@ -1,6 +1,7 @@
 """Synthetic problems with nothing wrong in them, in many tasks, sizes and units, for defects to be planted in."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -35,7 +36,8 @@ class Problem:
     task: str | None = None
     rows: int | None = None
     features: list = field(default_factory=lambda: ["a", "b", "c", "d", "region"])
-    options: dict = field(default_factory=dict)
+    folder: Path | None = None
+    """Where a model may be saved."""
 
     def __post_init__(self):
         self.rng = rng = np.random.default_rng(self.seed)

@@ -34,7 +34,7 @@ class Limits(Section, frozen=True, kw_only=True):
     calibration_slope: Factor = 1.25
     calibration_intercept: Size = 0.25
     segment_loss: Factor = 1.2
-    segment_bias: Size = 0.3
+    segment_bias: Size = 0.4
     selection_ratio: Share = 0.8
     error_rate_gap: Share = 0.1
     drift: Size = 0.25

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
 from reportgen.errors import NotApplicable
 from reportgen.policy import Limits
-from reportgen.record import Finding, Record, Tables
+from reportgen.record import HIGHER_IS_BETTER, Finding, Record, Tables
 
 
 @dataclass(frozen=True)
@@ -47,3 +49,11 @@ def profile_tables(record: Record) -> Tables:
 
 def audited_rows(record: Record) -> int:
     return next(source.rows or 0 for source in record.provenance.sources if source.role == "data")
+
+
+def gains(record: Record) -> pd.DataFrame:
+    """By model, how far the headline metric beats a constant's: `value`, `low` and `high`, where more is better."""
+    skill = record.tables_of("performance")["skill"].set_index(["metric", "model"]).loc[record.task.headline]
+    if record.task.headline in HIGHER_IS_BETTER:
+        return skill.rename(columns={"difference": "value"})
+    return -skill.rename(columns={"difference": "value", "low": "high", "high": "low"})

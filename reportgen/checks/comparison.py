@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.checks.base import Check, Result, measured
+from reportgen.checks.base import Check, Result, gains, measured
 from reportgen.checks.wording import names, sentences, with_interval
 from reportgen.errors import NotApplicable
 from reportgen.formatting import listing, metric_name, percent
@@ -90,10 +90,9 @@ def _models_disagree(record: Record) -> Result:
 
 def _alike(record: Record) -> list[str]:
     ranking = _ranking(record).set_index("model")
-    skill = record.tables["skill"].set_index(["metric", "model"]).loc[record.task.headline].loc[ranking.index]
-    is_better = skill["low"] > 0 if record.task.headline == "auc" else skill["high"] < 0
-    is_close = (ranking["value"] - ranking["value"].iloc[0]).abs() <= ALIKE * abs(skill["difference"].iloc[0])
-    return list(ranking.index[is_better & (ranking["tied"] | is_close)])
+    gain = gains(record).loc[ranking.index]
+    is_close = gain["value"] >= (1 - ALIKE) * gain["value"].max()
+    return list(ranking.index[(gain["low"] > 0) & (ranking["tied"] | is_close)])
 
 
 def _different_features(importance: pd.DataFrame, pair: tuple[str, str]) -> tuple[float, Dispute | None]:

@@ -1,12 +1,14 @@
 """Whether a model predicts at all, and whether it does so only on the rows that it has seen."""
 
+from typing import NamedTuple
+
 import pandas as pd
 
-from reportgen.checks.base import Check, Result, measured
+from reportgen.checks.base import Check, Result, gains, measured
 from reportgen.checks.wording import sentences, subject_verb, with_interval
 from reportgen.errors import NotApplicable
 from reportgen.formatting import metric_name, number
-from reportgen.record import SEVERITIES, Finding, Record, Severity
+from reportgen.record import Finding, Record
 
 MEMORISING = (
     "forest",
@@ -21,37 +23,41 @@ MEMORISING = (
     "voting",
 )
 """Parts of the names of the families that fit their training rows closely by design."""
+WORSE = "clearly less skill than a constant"
 LEAST_GAP = 0.05
 """As a share of a constant's loss. Between two losses that are both near zero, a large ratio means little."""
 
 
+class Fault(NamedTuple):
+    verdict: str
+    evidence: str
+
+
 def _no_skill(record: Record) -> Result:
     metric, limit = _skill_limit(record)
-    scores = _scores(record, "test", metric).dropna(subset="value")
+    scores = _scores(record, "test", metric)["value"].dropna().sort_values(kind="stable")
     if scores.empty:
         raise NotApplicable(f"{metric_name(metric)} is undefined, since the test rows hold a single outcome.")
-    faults = {label: fault for label in scores.index if (fault := _skill_fault(record, label))}
-    findings = []
-    for severity in SEVERITIES:
-        if labels := sorted((label for label in faults if faults[label][0] == severity), key=scores["value"].get):
-            worst = scores.loc[labels[0]]
-            verdict = "worse than a constant" if severity == "critical" else "little or no better than a constant"
-            findings.append(
-                Finding(
-                    code=NO_SKILL.code,
-                    severity=severity,
-                    headline=f"{subject_verb(labels, 'does', 'do')} {verdict}: {faults[labels[0]][1]}",
-                    message=sentences(f"For {label}, {faults[label][1]}." for label in labels)
-                    + " A constant gives every row the same prediction, whatever its features. The explanations of "
-                    "a model that does not beat it say little about the outcome.",
-                    advice="Check that the target, its transform and the positive class match those used in fitting.",
-                    models=tuple(labels),
-                    value=worst["value"],
-                    limit=limit,
-                    evidence="performance",
-                )
-            )
-    return Result(findings, scores["value"].min(), limit)
+    by_verdict: dict[str, dict[str, str]] = {}
+    for label in scores.index:
+        if fault := _skill_fault(record, label):
+            by_verdict.setdefault(fault.verdict, {})[label] = fault.evidence
+    findings = [
+        Finding(
+            code=NO_SKILL.code,
+            severity="critical" if verdict == WORSE else "warning",
+            headline=f"{subject_verb(evidence, 'has', 'have')} {verdict}: {next(iter(evidence.values()))}",
+            message=f"{sentences(f'For {label}, {fact}.' for label, fact in evidence.items())} A constant gives every "
+            "row the same prediction. The explanations of a model that does not beat it say little about the outcome.",
+            advice="Check that the target, its transform and the positive class match those used in fitting.",
+            models=tuple(evidence),
+            value=scores[list(evidence)].min(),
+            limit=limit,
+            evidence="performance",
+        )
+        for verdict, evidence in by_verdict.items()
+    ]
+    return Result(findings, scores.min(), limit)
 
 
 def _skill_limit(record: Record) -> tuple[str, float]:
@@ -59,21 +65,21 @@ def _skill_limit(record: Record) -> tuple[str, float]:
     return ("auc", limits.min_auc) if record.task.classes else ("r2", limits.min_r2)
 
 
-def _skill_fault(record: Record, label: str) -> tuple[Severity, str] | None:
-    """The severity and the evidence, if the model lacks skill."""
+def _skill_fault(record: Record, label: str) -> Fault | None:
     metric, limit = _skill_limit(record)
-    score = _scores(record, "test", metric).loc[label]
-    gain = record.tables["skill"].set_index(["model", "metric"]).loc[label, record.task.headline]
+    score, gain = _scores(record, "test", metric).loc[label], gains(record).loc[label]
     evidence = f"{metric_name(metric)} is {with_interval(*score[['value', 'low', 'high']])}"
     evidence += f", where a constant scores {_beside(score['baseline'], 1)}"
-    is_worse, is_better = (
-        (gain["high"] < 0, gain["low"] > 0) if record.task.kind == "binary" else (gain["low"] > 0, gain["high"] < 0)
-    )
-    if not (score["value"] >= limit and (is_better or (record.task.classes and score["low"] > 0.5))):
-        return "critical" if is_worse else "warning", evidence
-    if is_worse:  # Classes are ranked well enough, so the fault lies in the probabilities.
+    if score["value"] < limit:
+        return Fault(WORSE if gain["high"] < 0 else "little or no more skill than a constant", evidence)
+    if not (score["low"] > 0.5 if record.task.classes else gain["low"] > 0):
+        return Fault("no clear gain over a constant", evidence)
+    if gain["high"] < 0:  # Many classes are ranked well enough, so the fault lies in the probabilities.
         loss = _scores(record, "test", "log_loss").loc[label]
-        return "warning", f"log loss is {number(loss['value'])}, where a constant scores {number(loss['baseline'])}"
+        return Fault(
+            "worse probabilities than a constant",
+            f"log loss is {number(loss['value'])} against {number(loss['baseline'])}",
+        )
     return None
 
 

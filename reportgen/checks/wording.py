@@ -1,5 +1,6 @@
 """Phrases that several checks share."""
 
+import math
 from collections.abc import Iterable
 
 import pandas as pd
@@ -27,6 +28,8 @@ def sentences(parts: Iterable[str], most: int = 4) -> str:
 
 def with_interval(value: float, low: float, high: float) -> str:
     """All three to the same decimal place: that of the value's third digit, unless the interval needs fewer or more."""
+    if math.isnan(low) or math.isnan(high):
+        return number(value)
     places = decimals_for(max(abs(value), abs(low), abs(high)), 3)
     places = max(min(places, decimals_for(high - low, 2)), decimals_for(high - low, 1)) if high > low else places
     middle, lower, upper = (fixed(each, max(places, 0)) for each in (value, low, high))

@@ -13,8 +13,9 @@ from reportgen.arrays import Floats
 
 SPARE_ROWS = 10
 """Any n columns fit n rows exactly, so an identity must hold on this many rows more than it has terms."""
-TOLERANCE = 1e-5
-"""In standard deviations. It lets through the rounding of single precision."""
+NEAR, EXACT = 1e-5, 1e-7
+"""In standard deviations: the residual that makes a candidate, and what arithmetic alone may leave."""
+SINGLE_PRECISION = 2e-7
 LEAST_BROKEN = 0.01
 FEWEST_ON_EDGE = 5
 
@@ -60,13 +61,14 @@ def identities(table: Floats, sample: Floats, columns: Sequence[int]) -> Iterato
     # Eliminating a column leaves the others' residual variances on the diagonal, and their coefficients above it.
     matrix, basis = np.atleast_2d(np.corrcoef(numbers[:, varying].T)), list[int]()
     for at in range(len(varying)):
-        if matrix[at, at] > TOLERANCE**2:
+        if matrix[at, at] > NEAR**2:
             pivot = matrix[at] / matrix[at, at]
             matrix -= np.outer(matrix[:, at], pivot)
             matrix[at] = pivot
             basis.append(at)
             continue
-        members = [columns[varying[each]] for each in [*basis, at] if each == at or abs(matrix[each, at]) > TOLERANCE]
+        least = max(math.sqrt(abs(matrix[at, at])), EXACT)
+        members = [columns[varying[each]] for each in [*basis, at] if each == at or abs(matrix[each, at]) > least]
         if identity := _confirm_identity(table, members):
             yield identity
 
@@ -98,7 +100,8 @@ def _confirm_identity(table: Floats, members: list[int]) -> Identity | None:
     if (values != np.median(values[:1000], axis=0)).any(axis=1).sum() < len(members) + SPARE_ROWS:
         return None
     centre, spread = values.mean(axis=0), values.std(axis=0)
-    slack = 10 * TOLERANCE + 2e-7 * np.abs(values).max(axis=0) / spread
+    is_rounded = (values != np.round(values)).any(axis=0)
+    slack = EXACT + is_rounded * SINGLE_PRECISION * np.abs(values).max(axis=0) / spread
     values -= centre
     values /= spread
     null = np.linalg.eigh(values.T @ values)[1][:, 0]
@@ -114,7 +117,7 @@ def _confirm_identity(table: Floats, members: list[int]) -> Identity | None:
         for at, (member, c) in enumerate(zip(members, coefficients, strict=True))
         if at != left
     }
-    is_zero = abs(constant) <= slack[left] * spread[left]
+    is_zero = abs(constant) <= np.abs(coefficients) @ (slack * spread)
     return Identity(members[left], terms, 0.0 if is_zero else float(f"{constant:.6g}"), len(values))
 
 

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy.special import logit
+
+from tests.problems import TASKS, audit, problem, rows_of
+
+
+def terms(model, data, **options):
+    return audit(model, data, "y", only=["calibration"], **options).tables["calibration"].set_index("term")
+
+
+def test_regression_slope_and_intercept_equal_least_squares():
+    model, data = problem("regression")
+    found, predicted = terms(lambda rows: 0.7 * model(rows), data), 0.7 * model(data)
+    assert found.loc["slope", "value"] == pytest.approx(np.polyfit(predicted, data["y"], 1)[0])
+    assert found.loc["intercept", "value"] == pytest.approx((data["y"] - predicted).mean())
+
+
+def test_logistic_terms_and_their_errors_equal_statsmodels():
+    model, data = problem("binary", 1000)
+    found, odds, hits = terms(model, data), logit(model(data).to_numpy()), (data["y"] == "yes").to_numpy(float)
+    slope = sm.GLM(hits, sm.add_constant(odds), sm.families.Binomial()).fit(cov_type="HC0")
+    shift = sm.GLM(hits, np.ones(len(odds)), sm.families.Binomial(), offset=odds).fit(cov_type="HC0")
+    for term, fit in {"slope": slope, "intercept": shift}.items():
+        assert found.loc[term, "value"] == pytest.approx(fit.params[-1])
+        assert found.loc[term, "high"] - found.loc[term, "low"] == pytest.approx(3.92 * fit.bse[-1], rel=0.1)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_whole_weights_give_the_terms_of_repeated_rows(task):
+    model, data = problem(task)
+    times = np.arange(len(data)) % 3 + 1
+    repeated = terms(model, data.loc[data.index.repeat(times)])["value"]
+    assert terms(model, data.assign(w=times), weight="w")["value"].tolist() == pytest.approx(repeated.tolist())
+
+
+def test_each_class_has_a_curve_that_averages_to_its_share():
+    model, data = problem("multiclass", 600)
+    curves = audit(model, data, "y", only=["calibration"]).tables["reliability"]
+    for output, label in enumerate("abc"):
+        curve = rows_of(curves, label=label)
+        assert curve["share"] @ curve["observed"] == pytest.approx((data["y"] == label).mean())
+        assert curve["share"] @ curve["predicted"] == pytest.approx(model(data)[:, output].mean())
+
+
+def test_classes_that_the_scores_separate_have_no_slope():
+    model, data = problem("binary")
+    assert np.isnan(terms(model, data.assign(y=model(data) > 0.5)).loc["slope", "value"])

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.problems import audit, problem, rows_of
+
+
+def drift(test, train, **options):
+    report = audit(
+        lambda rows: np.zeros(len(rows)), test, "y", train=train, task="regression", only=["drift"], **options
+    )
+    return report.tables, [finding for finding in report.findings if finding.code == "train-test-overlap"]
+
+
+def test_psi_is_the_textbook_sum_less_what_chance_gives():
+    before, after = np.array([0.5, 0.3, 0.2]), np.array([0.2, 0.3, 0.5])
+    train, test = (
+        pd.DataFrame({"kind": np.repeat(list("abc"), (shares * 4000).astype(int)), "y": np.arange(4000.0)})
+        for shares in (before, after)
+    )
+    found = rows_of(drift(test, train)[0]["drift"], name="kind").iloc[0]
+    assert found["chance"] == pytest.approx(2 * (1 / 4000 + 1 / 4000))
+    assert found["psi"] + found["chance"] == pytest.approx((after - before) @ np.log(after / before), rel=0.005)
+
+
+def test_small_samples_of_one_population_do_not_drift():
+    for seed in range(0, 20, 2):
+        table = drift(problem("regression", 40, seed)[1], problem("regression", 60, seed + 100)[1])[0]["drift"]
+        assert (table["p_value"] > 0.002).all()
+
+
+def test_new_values_new_levels_gaps_ids_and_dates_are_counted():
+    train, test = (problem("regression", 400, seed)[1] for seed in (0, 2))
+    test.loc[:19, "z"], test.loc[:39, "shade"], test.loc[:199, "idle"] = 9, "pink", np.nan
+    test["z"] = test["z"].clip(lower=train["z"].min()).mask(test["z"].between(train["z"].max(), 2), 0)
+    train, test = train.assign(id=range(400), day=range(400)), test.assign(id=range(393, 793), day=range(299, 699))
+    tables, _ = drift(test, train, id="id", time="day")
+    found = tables["drift"].set_index("name")
+    assert (found.loc["z", "outside"], found.loc["shade", "unseen"]) == (0.05, 0.1)
+    assert found.index[0] == "idle"
+    assert tables["overlap"].iloc[0][["shared_ids", "equal_rows", "later"]].tolist() == [7, 0, 0.25]
+
+
+def test_coarse_rows_that_repeat_by_chance_are_no_overlap_unless_the_tables_are_the_same():
+    rng = np.random.default_rng(0)
+    train, test = (pd.get_dummies(pd.DataFrame(rng.choice(list("abc"), (n, 5))).add_prefix("x")) for n in (900, 300))
+    train, test = (rows.assign(y=rng.integers(0, 3, len(rows))) for rows in (train, test))
+    tables, findings = drift(test, train)
+    assert tables["overlap"]["equal_rows"].iloc[0] == len(test.merge(train.drop_duplicates())) > 150
+    assert not findings
+    assert [finding.severity for finding in drift(train[::-1], train)[1]] == ["critical"]
+
+
+def test_copies_within_training_do_not_excuse_copies_across_the_split(shared):
+    wines = pd.read_csv(shared / "data" / "wine_quality_white.csv").rename(columns={"quality": "y"})
+    test = wines.sample(frac=0.25, random_state=0)
+    train = wines.drop(test.index)
+    (finding,) = drift(test, train)[1]
+    assert finding.severity == "warning"
+    assert finding.headline.startswith(f"{len(test.merge(train.drop_duplicates()))} test rows are also in training")

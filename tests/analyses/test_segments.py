@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.problems import TASKS, audit, problem
+
+
+def segments(model, data, **options):
+    return audit(model, data, "y", only=["segments"], **options).tables["segments"]
+
+
+def test_a_segments_name_is_its_exact_definition_and_its_numbers_are_those_of_its_rows():
+    model, data = problem("regression", 3000)
+    data["y"] += 2 * ((data["z"] > 0.8) & (data["shade"] == "red"))
+    data["w"] = np.random.default_rng(0).uniform(1, 2, len(data))
+    found = segments(model, data, weight="w").iloc[0]
+
+    assert {found["feature"], found["other"]} == {"z", "shade"}
+    inside = data.query(found["segment"].replace("≤", "<=").replace("= red", "== 'red'"))
+    residuals = inside["y"] - model(inside)
+    assert found["rows"] == len(inside)
+    assert found["loss"] == pytest.approx(np.average(residuals**2, weights=inside["w"]) ** 0.5)
+    assert found["bias"] == pytest.approx(np.average(residuals, weights=inside["w"]))
+    assert found["low"] < found["loss"] < found["high"] and 1.5 < found["bias"] < 2.2
+
+
+def test_one_condition_is_not_narrowed_by_a_needless_second():
+    model, data = problem("regression", 2000)
+    data["y"] += 3 * (data["count"] == 2)
+    assert segments(model, data)["segment"].tolist() == ["count = 2"]
+
+
+def test_gaps_make_a_segment_and_scores_alone_serve():
+    model, data = problem("regression", 1000)
+    data["score"] = model(data)
+    data.loc[:79, ["idle", "y"]] += [np.nan, 3]
+    found = segments(None, data, predictions="score")
+    assert found[["segment", "rows"]].to_numpy().tolist() == [["idle is missing", 80]]
+
+
+def test_the_class_that_is_misjudged_is_named():
+    model, data = problem("multiclass", 2000)
+    data.loc[(data["shade"] == "red") & (data.index % 2 == 0), "y"] = "b"
+    found = segments(model, data).set_index("segment").loc["shade = red"]
+    assert found["label"] == "b" and found["bias"] == pytest.approx(0.35, abs=0.06)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_true_model_has_no_weak_segment(task):
+    found = pd.concat(segments(*problem(task, 1000, seed)) for seed in range(0, 20, 2))
+    assert set(found["reason"]) <= {"hard"}
+
+
+def test_rare_events_and_wild_errors_make_no_segment():
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        data = pd.DataFrame(rng.normal(size=(1500, 8))).add_prefix("x")
+        assert segments(lambda rows: rows["x0"], data.assign(y=data["x0"] + rng.lognormal(0, 1.5, 1500))).empty
+        assert segments(lambda rows: np.full(len(rows), 0.01), data.assign(y=rng.random(1500) < 0.01)).empty
+
+
+def test_rows_of_one_id_are_not_taken_for_independent_evidence():
+    model, people = problem("regression", 150)
+    data = people.loc[people.index.repeat(20)].reset_index(names="id")
+    assert segments(model, data, id="id").empty
+    assert not segments(model, data.drop(columns="id")).empty
+
+
+def test_periods_part_the_rows_in_time():
+    model, data = problem("regression", 600)
+    data["day"] = pd.date_range("2024-01-01", periods=600)
+    data.loc[550:, "y"] += 5
+    periods = audit(model, data, "y", time="day", only=["segments"]).tables["periods"]
+    assert periods["rows"].tolist() == [50] * 12
+    assert periods["period"].iloc[0] == "2024-01-01 to 2024-02-19"
+    assert periods["bias"].iloc[-1] == pytest.approx((data["y"] - model(data))[550:].mean())
