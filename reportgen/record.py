@@ -17,9 +17,9 @@ Severity = Literal["note", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "critical")
 FeatureKind = Literal["numeric", "date", "categorical"]
 
-# How the `level` column of a table shows a gap, and levels with too few rows to be named.
+# How the `level` column of a table shows a gap, and the levels that are too rare, or too many, to be named.
 MISSING = "(missing)"
-POOLED = "(rare levels)"
+POOLED = "(other levels)"
 # In a wide table, the `feature` that stands for all the minor ones together.
 OTHERS = "(other features)"
 

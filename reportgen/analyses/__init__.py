@@ -35,5 +35,5 @@ ANALYSES = (
     Analysis("profiles", profiles.run, needs=("data", "dependence", "importance")),
     Analysis("interactions", interactions.run, needs=("importance",)),
     Analysis("response", response.run, needs=("data", "importance")),
-    Analysis("cases", cases.run, needs=("importance",)),
+    Analysis("cases", cases.run, needs=("data", "importance")),
 )

@@ -89,7 +89,9 @@ def _composites(subject: Subject) -> Cases:
     overview = subject.overview
     if len(overview) < FEWEST_IN_COMPOSITE:
         raise NotApplicable(f"Needs {FEWEST_IN_COMPOSITE} test rows to blend into composites; name rows with --case.")
-    scores = sum(subject.test.predictions[label][overview.indices, -1] for label in subject.engines())
+    # With many classes, "the prediction" is the probability of the commonest.
+    output = (subject.test.weights @ subject.task.observed(subject.test.target)).argmax()
+    scores = sum(subject.test.predictions[label][overview.indices, output] for label in subject.engines())
     order = np.argsort(scores, kind="stable")
     weights = overview.weights[order]
     standing = (weights.cumsum() - weights / 2) / weights.sum()

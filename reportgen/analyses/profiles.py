@@ -46,7 +46,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     used = [("the observed means", len(subject.overview))]
     if "leading" in earlier:
         sample, ale_sample = subject.sample(sizes.profile_rows, rng), subject.sample(sizes.ale_rows, rng)
-        tables |= _partial(subject, sample, grids, rng)
+        tables |= _partial(subject, sample, grids, _shown(subject, earlier, list(grids)), rng)
         tables["profiles"] = pd.concat(
             [tables["profiles"], _accumulated(subject, ale_sample, grids)], ignore_index=True
         )
@@ -73,11 +73,21 @@ def _chosen(subject: Subject, earlier: Tables) -> list[int]:
     return sorted(range(len(subject.features)), key=explained, reverse=True)
 
 
+def _shown(subject: Subject, earlier: Tables, columns: list[int]) -> list[int]:
+    """The features that get a figure of their own: those asked for, or the leading ones that matter at all."""
+    if subject.settings.profile_features:
+        return columns[:DETAILED]
+    shares = earlier["leading"].set_index("feature")["share"]
+    return [column for column in columns[:SHOWN] if shares[subject.features[column].name] > 0] or columns[:1]
+
+
 def _grid_size(subject: Subject, column: int) -> int:
     return MOST_LEVELS if subject.features[column].is_categorical else subject.settings.sizes.grid_values
 
 
-def _partial(subject: Subject, sample: Sample, grids: dict[int, Floats], rng: np.random.Generator) -> Tables:
+def _partial(
+    subject: Subject, sample: Sample, grids: dict[int, Floats], shown: list[int], rng: np.random.Generator
+) -> Tables:
     profiles = OutputRows(subject, "model", "feature", "kind", "value", "level", "prediction")
     shapes = OutputRows(subject, "model", "feature", "size", "divergence", "spread", "rising", "falling")
     bands = OutputRows(subject, "model", "feature", "value", "level", *BANDS)
@@ -85,7 +95,6 @@ def _partial(subject: Subject, sample: Sample, grids: dict[int, Floats], rng: np
     engines, shares = subject.engines(), sample.weights / sample.weights.sum()
     best = next(label for label in subject.ranking if label in engines)
     changes = [Change((column,), points[:, None]) for column, points in grids.items()]
-    shown = list(grids)[: DETAILED if subject.settings.profile_features else SHOWN]
     cells = {column: subject.features[column].cells(points) for column, points in grids.items()}
     masses = {column: _mass(subject, sample, column, points) for column, points in grids.items()}
     # Drawn by weight, and afresh for each feature, so that no two stored curves are known to be one row's.

@@ -65,7 +65,7 @@ def _by_bin(subject: Subject, sample: Sample, names: list[str], attributions: di
     table = OutputRows(subject, *heads)
     magnitude = sum(np.abs(values).mean(axis=(0, 2)) for values in attributions.values())
     largest = [at for at in np.argsort(-np.asarray(magnitude), kind="stable") if names[at] != OTHERS]
-    for player in largest[:BINNED_FEATURES]:
+    for player in largest[: np.clip(np.count_nonzero(magnitude), 1, BINNED_FEATURES)]:
         column = subject.column(names[player])
         bins = cut(subject.features[column], sample.rows[:, column], sample.weights, BINS)
         members = [bins.index == at for at in range(len(bins))]

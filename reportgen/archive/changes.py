@@ -179,7 +179,7 @@ def _importance(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame
 def _profiles(old: Record, new: Record, pairs: dict[str, str]) -> Tables:
     columns = ["feature", "value", "level", "prediction"]
     before, after = _paired(old, new, pairs, "profiles", columns, kind="partial")
-    keys = ["model", "feature", *({"label"} & set(after))]
+    keys = ["model", "feature", *({"label"} & set(before) & set(after))]
     curves: list[dict[Any, pd.DataFrame]] = [dict(iter(table.groupby(keys))) for table in (before, after)]
     shapes = new.tables.get("profile_shapes")
     spreads = {} if shapes is None or after.empty else shapes.set_index(keys)["spread"].to_dict()

@@ -38,7 +38,7 @@ class Rows(list[SimpleNamespace]):
     def places(self, column: str = "value") -> int:
         """One number of decimals for a column of estimates, so that they line up: what the median interval supports."""
         each = sorted(supported_places(getattr(row, column), row.low, row.high) for row in self.largest(column))
-        return each[len(each) // 2] if each else 0
+        return each[len(each) // 2] if each else 3
 
 
 class TemplateTables:

@@ -29,7 +29,7 @@ class Scene:
         explained = {model.label for model in record.models if model.engine}
         self.explained = [label for label in self.ranked if label in explained]
         """The models that have explanations, best first."""
-        self.labels: list[Any] = self._commonest_classes() if record.task.kind == "multiclass" else [None]
+        self.labels: list[Any] = self.classes[:MOST_PANELS] if record.task.kind == "multiclass" else [None]
         """The classes that figures show one by one; a single None where there is no `label` column."""
 
     def select(self, table: str, **wanted: Any) -> pd.DataFrame:
@@ -45,18 +45,21 @@ class Scene:
 
     @property
     def group_class(self) -> str | None:
-        """The class whose rates are shown by group: the favourable one, else the positive or the last."""
-        labels = self.tables["groups"]["label"].dropna() if self.has("groups") else []
-        return list(labels)[-1] if len(labels) else None
+        """The class whose rates are shown by group: the favourable or positive one, or else the most unevenly given."""
+        labels = list(self.tables["groups"]["label"].dropna()) if self.has("groups") else []
+        if labels and self.record.task.kind == "multiclass":
+            gaps = self.select("group_gaps", model=self.ranked[0], metric="selection_rate")
+            labels += list(gaps.sort_values("difference", kind="stable")["label"])
+        return labels[-1] if labels else None
 
     def class_of(self, case: Any) -> Any:
         """The class whose probability is explained for a case: the one that the best model gives it."""
         rows = self.select("cases", model=self.explained[0], case=case)
         return rows["label"].iloc[rows["prediction"].argmax()] if "label" in rows else None
 
-    def _commonest_classes(self) -> list[str]:
-        classes = list(self.record.task.classes)
-        if "target_distribution" in self.tables:
-            commonest = set(self.tables["target_distribution"].nlargest(MOST_PANELS, "share")["level"])
-            classes = [label for label in classes if label in commonest]
-        return classes[:MOST_PANELS]
+    @property
+    def classes(self) -> list[str]:
+        """Commonest first, where the record tells."""
+        if "target_distribution" not in self.tables:
+            return list(self.record.task.classes)
+        return list(self.tables["target_distribution"].sort_values("share", ascending=False, kind="stable")["level"])

@@ -44,6 +44,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         metric=formatting.metric_name,
         listing=lambda names, most=6: Markup(formatting.listing((str(escape(name)) for name in names), most)),
         bold=_bold,
+        breakable=_breakable,
         emphasise=_emphasise,
         upper_first=lambda text: text[:1].upper() + text[1:],
         long_date=_long_date,
@@ -58,6 +59,7 @@ def check_templates(own: Path) -> None:
     if not own.is_dir():
         raise InputError(f"There is no folder {own}. Name a folder that holds your own templates.")
     names, known = jinja2.FileSystemLoader(own).list_templates(), jinja2.FileSystemLoader(TEMPLATES).list_templates()
+    known.remove("audit.toml")
     if not any(name in known or name.startswith("sections/") for name in names):
         raise InputError(
             f"No file in {own} has the name of a built-in template. {suggest(next(iter(names), ''), known)}"
@@ -92,6 +94,18 @@ def _emphasise(text: str, names: Iterable[str], words: vocabulary.Vocabulary) ->
     """Plain text with each of `names` in bold, under its display name."""
     pieces = vocabulary.split_at_names(text, names)
     return Markup().join(_bold(words.name(piece)) if at % 2 else piece for at, piece in enumerate(pieces))
+
+
+def _breakable(markup: str) -> Markup:
+    """Lets a very long word break, which would otherwise push its table off the page."""
+
+    def in_word(found: re.Match[str]) -> str:
+        pieces = re.findall(r"(?:&#?\w+;|[^_]){1,16}_?|_", found[0])
+        return "<wbr>".join(pieces) if len(html.unescape(found[0])) > 24 else found[0]
+
+    return Markup(
+        re.sub(r"<[^>]*>|[^<\s]{25,}", lambda found: found[0] if found[0][0] == "<" else in_word(found), escape(markup))
+    )
 
 
 def _long_date(moment: str) -> str:

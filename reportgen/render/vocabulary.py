@@ -25,7 +25,7 @@ def split_at_names(text: str, names: Iterable[str | None]) -> list[str]:
 def places(values: Iterable[float], digits: int = 3) -> int:
     """The decimal places that give the largest of `values` that many significant digits."""
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
-    return max(decimals_for(largest, digits), 0)
+    return max(decimals_for(largest, digits), 0) if largest else digits
 
 
 def supported_places(value: float, low: float, high: float) -> int:
@@ -42,6 +42,8 @@ class Vocabulary:
     def __init__(self, record: Record) -> None:
         self._settings, self._task = record.settings, record.task
         self._kinds = {feature.name: feature.kind for feature in record.features}
+        described = record.tables["features"].itertuples() if "features" in record.tables else ()
+        self._spreads = {row.feature: row.upper - row.lower or row.maximum - row.minimum for row in described}
 
     def name(self, column: str) -> str:
         return printable(self._settings.names.get(column, column))
@@ -70,10 +72,12 @@ class Vocabulary:
             return UNDEFINED
         if self._kinds.get(feature) == "date":
             return str(np.datetime64(math.floor(value), "D"))
-        # Years and postcodes take no thousands mark, and coordinates need more digits than measurements do.
-        text = fixed(value, max(decimals_for(value, 5 if abs(value) >= 10 else 4), 0))
+        # The digits follow the feature's spread, so that a latitude keeps its decimals and an area loses them.
+        spread = self._spreads.get(feature, 0)
+        decimals = max(decimals_for(spread, 3), decimals_for(value, 1)) if spread > 0 else decimals_for(value, 5)
+        text = fixed(value, max(decimals, 0))
         text = text.rstrip("0").rstrip(".") if "." in text else text
-        return text.replace(",", "") if abs(value) < 100_000 else text
+        return text.replace(",", "") if abs(value) < 100_000 else text  # Years and postcodes take no mark.
 
     def span(self, feature: str, start: float, end: float, level: str | None = None) -> str:
         """A bin, from the `start`, `end` and `level` columns of a table."""

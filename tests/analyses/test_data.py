@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.problems import audit, problem, rows_of

@@ -26,8 +26,8 @@ def test_the_rise_in_squared_error_has_its_closed_form():
 def test_the_interval_allows_for_the_sampling_of_rows(loss, runs):
     covered = 0
     for seed in range(runs):
-        rng = np.random.default_rng(seed)
-        data = pd.DataFrame({"x": rng.normal(size=300)}).assign(y=lambda rows: 3 * rows["x"] + rng.normal(size=300))
+        x, noise = np.random.default_rng(seed).normal(size=(2, 300))
+        data = pd.DataFrame({"x": x, "y": 3 * x + noise})
         found = importance(lambda rows: 3 * rows["x"], data, loss=loss, seed=seed)["importance"].iloc[0]
         covered += found["low"] <= 18 <= found["high"]
     assert covered >= 0.86 * runs

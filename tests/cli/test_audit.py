@@ -166,7 +166,8 @@ class TestOnATerminal:
 
     def test_ctrl_c_ends_a_run_cleanly(self, folder):
         (folder / "slow.py").write_text(
-            "import pathlib, time\ndef model(rows):\n    pathlib.Path('started').touch()\n    time.sleep(0.5)\n    return rows['x']\n"
+            "import pathlib, time\ndef model(rows):\n"
+            "    pathlib.Path('started').touch()\n    time.sleep(0.5)\n    return rows['x']\n"
         )
         command = [
             sys.executable,

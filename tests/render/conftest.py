@@ -12,7 +12,8 @@ def written(tmp_path_factory):
 
     @functools.cache
     def write(case):
-        report, folder = audit(target="y", effort="quick", **case()), tmp_path_factory.mktemp(case.__name__)
+        keywords, folder = case(), tmp_path_factory.mktemp(case.__name__)
+        report = audit(target="y", effort="quick", features=list(keywords["data"].columns.drop("y")), **keywords)
 
         @functools.cache
         def file(suffix):

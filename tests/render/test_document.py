@@ -22,7 +22,8 @@ def prose(path):
 
 def test_the_verdict_gives_the_tables_numbers(written):
     report = written(hard_cases.three_models)[0]
-    pattern = r"full is the most accurate model: RMSE (\S+) against (\S+) for the next, (\w+), a gain of (\S+) \(95% interval (\S+) to (\S+)\)"
+    pattern = r"full is the most accurate model: RMSE (\S+) against (\S+) for the next, (\w+), "
+    pattern += r"a gain of (\S+) \(95% interval (\S+) to (\S+)\)"
     best, second, rival, *gain = re.match(pattern, report.verdict).groups()
     scores = rows_of(report.tables["metrics"], split="test", metric="rmse").set_index("model")["value"]
     paired = rows_of(report.tables["comparison"], model=rival, other="full", metric="rmse").iloc[0]
@@ -32,7 +33,7 @@ def test_the_verdict_gives_the_tables_numbers(written):
         [scores["full"], scores[rival], *paired[["difference", "low", "high"]]],
         abs=(paired["high"] - paired["low"]) / 8,
     )
-    assert "The release fails 1 of 1 gate." in report.verdict
+    assert "The release fails 3 of 3 gates." in report.verdict
 
 
 def test_a_caveat_stands_beside_the_figures_that_it_weakens_and_no_others(written):
@@ -183,12 +184,14 @@ class TestOwnTemplates:
 
     def test_any_block_can_be_overridden(self, tmp_path):
         files = {
-            "audit.html.j2": '{% extends "reportgen/audit.html.j2" %}{% block footer %}Internal: {{ task.target }}{% endblock %}',
-            "sections/performance.html.j2": '{% extends "reportgen/sections/performance.html.j2" %}{% block lead %}Ours. {{ super() }}{% endblock %}',
+            "audit.html.j2": '{% extends "reportgen/audit.html.j2" %}'
+            "{% block footer %}Internal: {{ task.target }}{% endblock %}",
+            "sections/performance.html.j2": '{% extends "reportgen/sections/performance.html.j2" %}'
+            "{% block lead %}Ours. {{ super() }}{% endblock %}",
         }
         text = self.save(tmp_path, files)
         assert "Internal: y" in text
-        assert "Ours. model accounts for" in text
+        assert "Ours. interacting accounts for" in text
         assert reportgen.verify(tmp_path / "audit.html")[0].passed
 
     @pytest.mark.parametrize(

@@ -15,14 +15,19 @@ every_case = pytest.mark.parametrize("case", hard_cases.CASES)
 MISPLACED_LABELS = """() => [...document.querySelectorAll("figure svg")].flatMap((svg, figure) => {
   const frame = svg.getBoundingClientRect();
   const labels = [...svg.querySelectorAll("text")].filter(each => each.textContent.trim()).map(each => ({
-    text: each.textContent, box: each.getBoundingClientRect(), slanted: /rotate\\(-45/.test(each.getAttribute("transform"))}));
+    text: each.textContent,
+    box: each.getBoundingClientRect(),
+    slanted: /rotate\\(-45/.test(each.getAttribute("transform")),
+  }));
   const clipped = labels.filter(({box}) =>
-    box.left < frame.left - 1 || box.right > frame.right + 1 || box.top < frame.top - 2 || box.bottom > frame.bottom + 2);
+    box.left < frame.left - 1 || box.right > frame.right + 1 ||
+    box.top < frame.top - 2 || box.bottom > frame.bottom + 2);
   const upright = labels.filter(each => !each.slanted);
   const overlaps = upright.flatMap((a, at) => upright.slice(at + 1).filter(b =>
     Math.min(a.box.right, b.box.right) - Math.max(a.box.left, b.box.left) > 1 &&
     Math.min(a.box.bottom, b.box.bottom) - Math.max(a.box.top, b.box.top) > 3.5).map(b => `${a.text} on ${b.text}`));
-  return [...clipped.map(each => `${each.text} is clipped`), ...overlaps].map(fault => `Figure ${figure + 1}: ${fault}`);
+  return [...clipped.map(each => `${each.text} is clipped`), ...overlaps]
+    .map(fault => `Figure ${figure + 1}: ${fault}`);
 })"""
 
 
@@ -86,9 +91,7 @@ def test_axe_finds_no_serious_violation(visit, lacking, case):
         lacking("This test needs axe-core: run `npm install --no-save axe-core`.")
     page = visit(case, bypass_csp=True)
     page.evaluate(AXE.read_text())
-    violations = page.evaluate(
-        "axe.run({resultTypes: ['violations'], rules: {'color-contrast': {enabled: true}}}).then(found => found.violations)"
-    )
+    violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(found => found.violations)")
     assert [
         (each["id"], each["nodes"][0]["html"]) for each in violations if each["impact"] in ("serious", "critical")
     ] == []

@@ -23,7 +23,7 @@ def test_it_is_pdf_a_3a(pdf, written, program):
     assert [line.split()[0] for line in verdicts.splitlines()] == ["PASS", "PASS"], verdicts
 
 
-def test_it_has_the_furniture_of_a_document(pdf, written):
+def test_it_has_the_furniture_of_a_document(pdf, written, program):
     reader = pypdf.PdfReader(pdf)
     pages = [" ".join(page.extract_text().split()) for page in reader.pages]
     assert (reader.pages[0].mediabox.width, reader.pages[0].mediabox.height) == (612, 792)
@@ -33,14 +33,15 @@ def test_it_has_the_furniture_of_a_document(pdf, written):
         for each in reader.outline[1]
         if not isinstance(each, list)
     }
-    assert re.search(rf"Where it fails ?{chapters['Where it fails']}\b", pages[chapters["Contents"] - 1])
+    laid_out = subprocess.run([program("pdftotext"), "-layout", pdf, "-"], capture_output=True, text=True).stdout
+    assert re.search(rf"Where it fails +{chapters['Where it fails']}\b", laid_out)
     captions = re.findall(r"Figure (\d+)\. ", " ".join(pages))
     assert len(set(captions)) == written(hard_cases.three_models)[1](".html").read_text().count("<figure ")
     assert any("Partial dependence Local effects (ALE)" in text or "Floor area (m²)" in text for text in pages)
 
 
 def test_nothing_runs_past_the_margins(written, program):
-    for case in (hard_cases.eight_models, hard_cases.twelve_classes):
+    for case in (hard_cases.awkward_names, hard_cases.twelve_classes):
         boxes = subprocess.run(
             [program("pdftotext"), "-bbox", written(case)[1](".pdf"), "-"], capture_output=True, text=True
         ).stdout

@@ -13,7 +13,7 @@ from reportgen.formatting import count, number, percent
 from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import WIDTH, Canvas, Tip
 from reportgen.render.figures.feature_axis import FeatureAxis
-from reportgen.render.figures.theme import COLOURS, FAINT, INK, MUTED, RULE, SMALL_SIZE, ink_on, model_pens, ramp
+from reportgen.render.figures.theme import FAINT, INK, MUTED, RULE, SMALL_SIZE, ink_on, model_pens, pens, ramp
 from reportgen.render.scene import Scene, select
 
 HEIGHT = 4.5
@@ -38,7 +38,7 @@ def alluvial(scene: Scene, model: str) -> Canvas:
     flows, values, bins = scene.select("flows", model=model), scene.tables["flow_values"], scene.tables["flow_bins"]
     features, colour_of = list(values["feature"].unique()), flows["bin"].to_numpy()
     is_multiclass = scene.record.task.kind == "multiclass"
-    colours = [COLOURS[at % len(COLOURS)] for at in range(len(bins))] if is_multiclass else ramp(len(bins))
+    colours = [pens(scene.classes)[name].colour for name in bins["name"]] if is_multiclass else ramp(len(bins))
     columns = [Column("likeliest class" if is_multiclass else scene.words.scale(), bin_names(bins), colour_of)]
     for feature in features:
         cells = select(values, feature=feature)[["value", "level"]].itertuples(index=False)
@@ -186,13 +186,11 @@ def _margins(scene: Scene, canvas: Canvas, model: str, features: list[str], colo
     """What the plot leaves out: the other features' importance, and the range of real predictions."""
     rises = scene.select("importance", model=model).set_index("feature")["difference"].clip(lower=0)
     shares = rises / (rises.sum() or 1)
-    parts = {scene.words.name(name): shares[name] for name in features} | {
-        "all others ": max(1 - shares[features].sum(), 0)
-    }
+    parts = {scene.words.name(name): shares[name] for name in features} | {"all others ": shares.drop(features).sum()}
     top, height = canvas.top + 0.2, max(0.16 * len(parts), 0.6)
     places = np.arange(len(parts))
     ax = canvas.axes(1.3, top, 1.55, height)
-    ax.set(xlim=(0, 1.3 * max(parts.values())), ylim=(len(parts) - 0.5, -0.5), xticks=[])
+    ax.set(xlim=(0, 1.3 * max(parts.values()) or 1), ylim=(len(parts) - 0.5, -0.5), xticks=[])
     ax.spines["bottom"].set_visible(False)
     ax.set_yticks(places, [lettering.fit(name, 1.2, SMALL_SIZE) for name in parts], color=INK)
     widths = np.array(list(parts.values()))

@@ -99,7 +99,7 @@ def _steps(scene: Scene, table: str, model: str, case: Any, label: Any) -> pd.Da
     for step in shown.itertuples():
         names = [name for name in (step.feature, getattr(step, "other", None)) if isinstance(name, str)]
         text = " with ".join(
-            "minor features" if name == OTHERS else f"{scene.words.name(name)} = {values[name]}" for name in names
+            "minor features" if name == OTHERS else _setting(scene.words.name(name), values[name]) for name in names
         )
         rows.append((text, step.feature, step.cumulative - step.contribution, step.cumulative))
     if len(shown) < len(steps):
@@ -110,6 +110,12 @@ def _steps(scene: Scene, table: str, model: str, case: Any, label: Any) -> pd.Da
         )
         rows.append((rest, None, shown["cumulative"].iloc[-1], end))
     return pd.DataFrame([*rows, ("prediction", None, end, end)], columns=["text", "feature", "start", "end"])
+
+
+def _setting(name: str, value: str) -> str:
+    """On one line, in which a long name and a long value share the room."""
+    value = lettering.fit(value, max(LABEL_ROOM / 2.3, LABEL_ROOM - 0.2 - lettering.width(name)))
+    return f"{lettering.fit(name, LABEL_ROOM - 0.2 - lettering.width(value))} = {value}"
 
 
 def _three_ways(scene: Scene, walk: pd.DataFrame, model: str, case: Any, label: Any) -> list[list[float]]:

@@ -36,7 +36,8 @@ def shifts(scene: Scene) -> Canvas:
         )
         title = f"{lettering.fit(name, (pitch - 0.85) / lettering.BOLD)}, PSI {fixed(row.psi, 2)}"
         canvas.text(at * pitch + 0.04, top - 0.11, title, weight="bold")
-        spans = [scene.words.span(row.name, each.start, each.end, each.level) for each in bins.itertuples()]
+        ends = bins["start" if scene.kinds.get(row.name) == "date" else "end"]  # Two dates would not fit.
+        spans = [scene.words.span(row.name, *cells) for cells in zip(bins["start"], ends, bins["level"], strict=True)]
         labels = [lettering.fit(span, 1.25, SMALL_SIZE) for span in spans]
         left = max(lettering.width(label, SMALL_SIZE) for label in labels) + 0.1
         ax, rows = canvas.axes(at * pitch + left, top, pitch - left - 0.2, 0.135 * len(bins)), np.arange(len(bins))

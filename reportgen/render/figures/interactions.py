@@ -122,7 +122,16 @@ def _fill(
         shade = np.searchsorted(levels[1:-1], values)
         for at, colour in enumerate(colours):
             cells = shade == at
-            marks.boxes(ax, x[cells] - 0.5, x[cells] + 0.5, y[cells] - 0.5, y[cells] + 0.5, colour)
+            marks.boxes(
+                ax,
+                x[cells] - 0.5,
+                x[cells] + 0.5,
+                y[cells] - 0.5,
+                y[cells] + 0.5,
+                colour,
+                edgecolor=colour,
+                linewidth=0.3,
+            )
     edge = 0 if is_smooth else 0.5
     across, down = (-edge, columns - 1 + edge), (-edge, rows - 1 + edge)
     ax.set(xlim=across, ylim=down)

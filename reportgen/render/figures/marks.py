@@ -51,7 +51,7 @@ def nice_ticks(
 ) -> tuple[Floats, list[str]]:
     """Round values within the limits, as many as fit in `room` inches."""
     low, high = sorted(limits)
-    for steps in range(int(np.clip(room / (0.26 if vertical else 0.36), 2, most)), 0, -1):
+    for steps in range(int(np.clip(room / (0.2 if vertical else 0.36), 2, most)), 0, -1):
         ticks = np.asarray(MaxNLocator(steps, steps=[1, 2, 2.5, 5, 10], integer=whole).tick_values(low, high))
         ticks = ticks[(ticks >= low - 1e-9 * (high - low)) & (ticks <= high + 1e-9 * (high - low))]
         labels = tick_labels(ticks, **style)
@@ -83,9 +83,11 @@ def scale(
     if is_x:
         x_label(canvas, ax, label)
     elif label:
-        ax.set_ylabel(lettering.fit(label, room + 0.25, SMALL_SIZE + 0.5), va="baseline")
+        ax.set_ylabel(lettering.fit(label, room + 0.05, SMALL_SIZE + 0.5, lines=2), va="bottom")
         widest = max((lettering.width(text, SMALL_SIZE) for text in labels), default=0)
-        ax.yaxis.set_label_coords(-min(widest + 0.1, 0.5) / canvas.size(ax)[0], 0.5)
+        ax.yaxis.set_label_coords(
+            -min(widest + 0.07, 0.62 - lettering.height(ax.get_ylabel())) / canvas.size(ax)[0], 0.5
+        )
 
 
 def x_label(canvas: Canvas, ax: Axes, label: str, drop: float = 0.19) -> None:

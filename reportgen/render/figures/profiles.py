@@ -21,7 +21,7 @@ OFF_DATA = 0.5
 LEFT, GAP = 0.62, 0.2
 OWN_SCALE = 0.36
 """Room for the ticks of a panel that does not share its neighbours' scale."""
-ABREAST, PER_SHEET, MOST_SHEETS = 4, 12, 3
+ABREAST, PER_SHEET, MOST_FEATURES = 4, 12, 40
 OBSERVED = Pen(INK, None, "o")
 
 
@@ -34,7 +34,7 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
     for feature in detailed:
         yield f"profile:{feature}", partial(three_views, scene, feature)
     yield "profiles", partial(sheet, scene, detailed or every[:PER_SHEET])
-    rest = every[len(detailed) or PER_SHEET :][: PER_SHEET * MOST_SHEETS - len(detailed) * (len(every) > 40)]
+    rest = [feature for feature in every[:MOST_FEATURES] if feature not in (detailed or every[:PER_SHEET])]
     for number, first in enumerate(range(0, len(rest), PER_SHEET), 2):
         yield f"profiles:{number}", partial(sheet, scene, rest[first : first + PER_SHEET])
 
@@ -148,7 +148,7 @@ def _shared_limits(scene: Scene) -> marks.Limits:
     curves = curves[curves["feature"].isin(bands["feature"])]
     if "label" in curves:
         bands, curves = (table[table["label"].isin(scene.labels)] for table in (bands, curves))
-    ends = bands[["p10", "p90"]].clip(0, 1) if scene.record.task.classes else bands[["p10", "p90"]]
+    ends = bands[["p25", "p75"]].clip(*(0, 1) if scene.record.task.classes else ())
     return above_density(marks.extent(ends, curves["prediction"]))
 
 

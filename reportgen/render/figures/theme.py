@@ -30,6 +30,9 @@ COLOURS = (
     "#8c8c8c",
     "#8b1a1a",
 )
+# For series that are not models: Paul Tol's muted palette, and three more.
+OTHER_COLOURS = ("#332288", "#44aa99", "#cc6677", "#999933", "#aa4499", "#117733")
+OTHER_COLOURS += ("#88ccee", "#ddcc77", "#882255", "#777777", "#ee8866", "#663300")
 DASHES = ((), (4, 1.4), (1.2, 1.2), (5, 1.2, 1.2, 1.2), (8, 1.6), (2.4, 2.4), (4, 1, 1, 1, 1, 1), (1, 2.4))
 MARKERS = "osD^vPX<>"
 
@@ -90,16 +93,16 @@ class Pen:
         return {"color": self.colour, "linestyle": "none", "marker": self.marker or "o"}
 
 
-def pens(labels: list[str]) -> dict[str, Pen]:
+def pens(labels: list[str], colours: tuple[str, ...] = OTHER_COLOURS) -> dict[str, Pen]:
     return {
-        label: Pen(COLOURS[at % len(COLOURS)], DASHES[at % len(DASHES)], MARKERS[at % len(MARKERS)])
+        label: Pen(colours[at % len(colours)], DASHES[at % len(DASHES)], MARKERS[at % len(MARKERS)])
         for at, label in enumerate(labels)
     }
 
 
 def model_pens(scene: Scene) -> dict[str, Pen]:
     """Best first. A model's look follows its place among the inputs, so that it lasts from release to release."""
-    looks = pens([model.label for model in scene.record.models])
+    looks = pens([model.label for model in scene.record.models], COLOURS)
     return {label: looks[label] for label in scene.ranked}
 
 
