@@ -53,7 +53,7 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engin
 
 
 def _tree_engine(chain: Chain, plain: Engine, read: Reader, workers: Workers) -> StructuralEngine:
-    ensemble = read(chain.model, chain.table(chain.sample), chain.predictor.classes)
+    ensemble = read(chain)
     forest = Forest(ensemble, len(chain.features))
     if not len(forest.splits):
         raise Unsuited("the trees have no splits")

@@ -9,14 +9,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
+from itertools import starmap
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
-from reportgen.engines.travel import Parcel, predict_alone
+from reportgen.engines.travel import Parcel, alone
 
 Batch = Callable[[], Floats]
 """Builds its rows when called, so that only the batches at work take memory."""
@@ -74,17 +76,22 @@ class Guarded:
         self._send: Callable[[Floats], Future[Floats]]
 
     def __call__(self, batches: Sequence[Batch]) -> Floats:
-        built = in_order(map(self._on_thread, batches), ahead=min(self._jobs, 4))
-        return np.concatenate(list(in_order(map(self._start, built), ahead=2 * self._jobs)))
+        built = in_order((self._on_thread(partial(self._build, batch)) for batch in batches), ahead=min(self._jobs, 4))
+        return np.concatenate(list(in_order(starmap(self._start, built), ahead=2 * self._jobs)))
 
-    def _start(self, rows: Floats) -> Future[Floats]:
+    def _build(self, batch: Batch) -> tuple[Floats, Any]:
+        rows = batch()
+        return rows, self._predictor.to_input(rows)
+
+    def _start(self, rows: Floats, table: Any) -> Future[Floats]:
         if self._trial and self._trial[1].done():
             expected, tried = self._trial
             if tried.exception() is None and np.array_equal(expected, tried.result(), equal_nan=True):
                 return self._send(rows)
         began = time.perf_counter()
         done: Future[Floats] = Future()
-        done.set_result(predict_alone(self._predictor, rows))
+        with alone():
+            done.set_result(self._predictor.call(table))
         self._seconds, self._cells = self._seconds + time.perf_counter() - began, self._cells + rows.size
         if self._may_travel and self._seconds >= max(SLOW_SECONDS, SLOW_SECONDS_PER_CELL * self._cells):
             self._may_travel = False
@@ -92,9 +99,8 @@ class Guarded:
         return done
 
     def _try_processes(self, rows: Floats, expected: Floats) -> None:
-        try:
+        # Pickling runs the model's own code, and not every process may start others. Either way the work stays here.
+        with suppress(Exception):
             parcel, in_process = self._pack()
-        except Exception:  # Pickling runs the model's own code, which may raise anything.
-            return
-        self._send = lambda rows: in_process(partial(parcel.predict, rows))
-        self._trial = expected, self._send(rows)
+            self._send = lambda rows: in_process(partial(parcel.predict, rows))
+            self._trial = expected, self._send(rows)

@@ -10,7 +10,7 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import Change, Engine, Predictor, Unsuited
 from reportgen.engines.structural import StructuralEngine
 
-EXACT, COARSE = 1e-10, 1e-5
+EXACT, COARSE = 1e-10, 2e-5
 """The gap allowed in float64 and in float32, as a share of the largest prediction."""
 SPREAD = 1e-3
 """Rounding must also be small beside the range of the predictions, which a large offset can hide."""

@@ -15,6 +15,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Predictor, Unsuited
+from reportgen.engines.travel import alone
 
 _WRAPPED = {
     "GridSearchCV": "best_estimator_",
@@ -75,8 +76,9 @@ class Chain:
     def table(self, rows: Floats) -> Any:
         """What the model at the end receives."""
         table = self.predictor.to_input(rows)
-        for step in self.steps:
-            table = step.transform(table)
+        with alone():
+            for step in self.steps:
+                table = step.transform(table)
         return table
 
     @cached_property
@@ -132,7 +134,7 @@ def origins_after(step: Any, origins: Ints) -> Ints:
             return origins.repeat(len(step.get_feature_names_out()) // len(origins))
     if kind and hasattr(step, "get_support"):
         return origins[step.get_support()]
-    raise Unsuited(f"its step {type(step).__name__} is not known to treat each column alone")
+    raise Unsuited(f"the step {type(step).__name__} is not known to treat each column alone")
 
 
 def _is_elementwise(function: Any) -> bool:

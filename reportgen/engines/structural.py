@@ -44,7 +44,7 @@ class StructuralEngine(Engine):
         """The numbers that the model at the end of the pipeline sees: a float64 array, or a CSC matrix."""
         table = self._chain.table(rows)
         if table.shape[1] != len(self._chain.features):
-            raise Unsuited("its inputs could not be traced back to the features")
+            raise Unsuited("the model's inputs could not be traced back to the features")
         if sparse.issparse(table):
             inputs = sparse.csc_array(table, dtype=np.float64)
             cells = inputs.tocoo()

@@ -25,9 +25,13 @@ _OWN_THREADS = {"lightgbm", "xgboost", "catboost"}
 """These choose their own number of threads, whatever the limit on the process."""
 
 
+def alone() -> AbstractContextManager[Any]:
+    """Inside it `n_jobs` has no effect. A forest would sum its trees in whatever order its threads finish."""
+    return joblib.parallel_config(backend="sequential")
+
+
 def predict_alone(predictor: Predictor, rows: Floats) -> Floats:
-    # A forest with n_jobs sums its trees in whatever order its threads finish.
-    with joblib.parallel_config(backend="sequential"):
+    with alone():
         return predictor(rows)
 
 

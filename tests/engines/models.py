@@ -32,7 +32,7 @@ def frame_of(rows, names, text="codes"):
     frame = pd.DataFrame(rows, columns=NAMES)[names]
     for name in set(names) & set(LEVELS) if text != "codes" else ():
         levels = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), LEVELS[name])
-        frame[name] = levels.remove_unused_categories() if text == "category" else pd.Series(levels, dtype=object)
+        frame[name] = levels.set_categories(LEVELS[name][:6]) if text == "category" else pd.Series(levels, dtype=object)
     return frame
 
 

@@ -34,8 +34,8 @@ def engine_for(model, workers, names=NUMBERS, **options):
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (make_pipeline(PCA(2), Ridge()), "additive engine gave way because its step PCA"),
-        (make_pipeline(FunctionTransformer(np.cumsum, kw_args={"axis": 1}), Ridge()), "its step FunctionTransformer"),
+        (make_pipeline(PCA(2), Ridge()), "additive engine gave way because the step PCA"),
+        (make_pipeline(FunctionTransformer(np.cumsum, kw_args={"axis": 1}), Ridge()), "the step FunctionTransformer"),
         (GradientBoostingRegressor(n_estimators=3, init=Ridge()), "another model"),
         (lightgbm.LGBMRegressor(n_estimators=3, linear_tree=True, verbose=-1), "linear models"),
         (DecisionTreeRegressor(min_samples_leaf=400), "no splits"),

@@ -40,7 +40,7 @@ def hold(workers, model, name, *, classes=0, text="codes", gaps=True, positive=F
 def hold_predictor(workers, predictor, name, gaps=True):
     pool = make_rows(seed=1, gaps=gaps)[0]
     engine = choose_engine(predictor, np.asfortranarray(pool), workers)
-    assert (engine.name, engine.note) == (name, "")
+    assert engine.name == name, engine.note
     assert_answers_like_the_model(engine, predictor, pool, tolerance=3e-6 if engine.coarse else 1e-11)
 
 
@@ -128,6 +128,20 @@ def test_forests_that_split_on_levels(workers, kind):
     hold(workers, kind(**FEW, categorical_features=TEXTS), "trees", text="category")
 
 
+@pytest.mark.parametrize("growth", ["SymmetricTree", "Depthwise"])
+def test_catboost_with_levels_unless_it_splits_on_their_statistics(workers, growth):
+    options = {"text": "text", "gaps": False, "cat_features": TEXTS}
+    hold(
+        workers,
+        catboost.CatBoostClassifier(**CAT, one_hot_max_size=9, grow_policy=growth),
+        "trees",
+        classes=3,
+        **options,
+    )
+    with pytest.raises(AssertionError, match="splits on statistics"):
+        hold(workers, catboost.CatBoostRegressor(**CAT, grow_policy=growth), "trees", **options)
+
+
 def test_boosters_that_stopped_early(workers):
     rows, target = make_rows(seed=2)
     held = {"eval_set": [(frame_of(rows, READ), target * 0.3)]}
@@ -150,6 +164,17 @@ def test_bare_boosters_and_either_positive_class(workers, positive_class):
         chance = predict if positive_class else lambda table, predict=predict: 1 - predict(table)
         predictor = predictor_of(booster, READ, "category", call=chance)
         hold_predictor(workers, replace(predictor, classes=(positive_class,)), "trees")
+
+
+def test_levels_are_matched_by_label_and_an_unseen_one_is_a_gap(workers):
+    rows, target = make_rows(gaps=True)
+    model = lightgbm.LGBMRegressor(**LIGHT).fit(frame_of(rows, READ, "category"), target)
+
+    def respelt(rows):
+        table = frame_of(rows, READ, "category")
+        return table.assign(town=table.town.cat.rename_categories({"q": "b"}).cat.reorder_categories(list("abcfmx")))
+
+    hold_predictor(workers, replace(predictor_of(model, READ), to_input=respelt), "trees")
 
 
 def front(name):

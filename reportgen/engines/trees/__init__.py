@@ -1,14 +1,13 @@
 """Explanations from the structure of tree ensembles. Only `engine` and its kernels import numba."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-from reportgen.engines.steps import kind_of
+from reportgen.engines.steps import Chain, kind_of
 from reportgen.engines.trees import catboost, lightgbm, scikit, xgboost
 from reportgen.engines.trees.form import Ensemble
 
-Reader = Callable[[Any, Any, Sequence[int]], Ensemble]
-"""Takes the model, a sample of its input, and the positions of the classes that the report shows."""
+Reader = Callable[[Chain], Ensemble]
 
 _SCIKIT: dict[str, Reader] = {
     "DecisionTree": scikit.read_forest,

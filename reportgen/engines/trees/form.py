@@ -117,6 +117,8 @@ class Forest:
     depth: int
     inputs: Ints
     """The input behind each column of codes."""
+    reach: float
+    """No sum of leaves is larger than this."""
 
     def __init__(self, ensemble: Ensemble, width: int) -> None:
         trees, self._ensemble = ensemble.trees, ensemble
@@ -125,37 +127,32 @@ class Forest:
             return np.concatenate([getattr(tree, name) for tree in trees])
 
         sizes = np.array([len(tree.left) for tree in trees])
-        starts = np.cumsum(sizes) - sizes
-        inputs, children = joined("inputs"), np.column_stack([joined("left"), joined("right")])
-        is_split, is_leaf, self.depth = _explore(children, starts, sizes)
-        self.leaves = np.ascontiguousarray(joined("values")[is_leaf], dtype=np.float64)
+        starts, left, right = np.cumsum(sizes) - sizes, joined("left"), joined("right")
+        splits, leaves, self.depth = _explore(left, right, starts, sizes)
+        inputs, gaps = joined("inputs")[splits], joined("gaps_go_right")[splits]
+        self.leaves = np.ascontiguousarray(joined("values")[leaves], dtype=np.float64)
         self.outputs = np.array([tree.output for tree in trees], dtype=np.int32)
-        _require(_within(inputs[is_split], width), "splits on an input that the model does not have")
+        _require(_within(inputs, width), "splits on an input that the model does not have")
         _require(_within(self.outputs, len(ensemble.base) - self.leaves.shape[1] + 1), "adds to an unknown output")
-        if not np.isfinite(self.leaves).all():
+        self.reach = np.maximum.reduceat(np.abs(self.leaves).max(axis=1), np.searchsorted(leaves, starts)).sum()
+        if not np.isfinite(self.reach):
             raise Unsuited("a leaf holds no finite number")
 
-        names = np.where(is_split, np.cumsum(is_split) - 1, -np.cumsum(is_leaf)).astype(np.int32)
-        self.roots = names[starts]
-        self.splits = np.empty((np.count_nonzero(is_split), 5), dtype=np.int32)
-        self.splits[:, LEFT:] = names[(children + starts.repeat(sizes)[:, None])[is_split]]
+        places, firsts = np.full(len(left), -1, dtype=np.int32), starts.repeat(sizes)[splits]
+        places[splits], places[leaves] = np.arange(len(splits)), ~np.arange(len(leaves))
+        self.roots, self.splits = places[starts], np.empty((len(splits), 5), dtype=np.int32)
+        self.splits[:, LEFT], self.splits[:, RIGHT] = places[firsts + left[splits]], places[firsts + right[splits]]
+
         sets = {
-            int(names[start + node]): levels
+            int(places[start + node]): levels
             for start, tree in zip(starts, trees, strict=True)
             for node, levels in tree.sets.items()
-            if is_split[start + node]
+            if places[start + node] >= 0
         }
         self._coders: list[_Ranks | _Memberships] = []
         self.inputs = np.empty(0, dtype=np.int64)
-        inputs, gaps = inputs[is_split], joined("gaps_go_right")[is_split].astype(bool)
-        self._code_numbers(
-            np.flatnonzero(~np.isin(np.arange(len(inputs)), list(sets))), inputs, joined("thresholds")[is_split], gaps
-        )
+        self._code_numbers(np.delete(np.arange(len(splits)), list(sets)), inputs, joined("thresholds")[splits], gaps)
         self._code_sets(sets, inputs, gaps)
-        self.reach = float(
-            sum(np.maximum.reduceat(np.abs(self.leaves).max(axis=1), np.cumsum(is_leaf)[starts] - is_leaf[starts]))
-        )
-        """No sum of leaves is larger than this."""
 
     def encode(self, inputs: Any) -> Ints:
         """From the model's inputs to codes, shaped (columns, rows)."""
@@ -177,12 +174,11 @@ class Forest:
         return len(self.inputs) - columns
 
     def _code_numbers(self, splits: Ints, inputs: Ints, thresholds: Floats, gaps: Flags) -> None:
-        splits = splits[np.argsort(inputs[splits], kind="stable")]
-        used, firsts = np.unique(inputs[splits], return_index=True)
-        for position, alike in zip(used.tolist(), np.split(splits, firsts)[1:], strict=True):
+        for position, places in pd.Series(splits).groupby(inputs[splits]).indices.items():
+            alike = splits[places]
             distinct, self.splits[alike, CUT] = np.unique(thresholds[alike], return_inverse=True)
             self.splits[alike, KEEP] = (GAP - 1) | gaps[alike] * GAP
-            self.splits[alike, COLUMN] = self._enlist(_Ranks(position, distinct), 1)
+            self.splits[alike, COLUMN] = self._enlist(_Ranks(int(position), distinct), 1)
 
     def _code_sets(self, sets: Mapping[int, Ints], inputs: Ints, gaps: Flags) -> None:
         alike: dict[int, dict[tuple[bool, tuple[int, ...]], list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -199,26 +195,26 @@ class Forest:
                 self.splits[splits, :LEFT] = first + column, 1 << bit, 0
 
 
-def _explore(children: Ints, starts: Ints, sizes: Ints) -> tuple[Flags, Flags, int]:
-    """Which nodes are splits and which are leaves among those that can be reached, and the longest path."""
+def _explore(left: Ints, right: Ints, starts: Ints, sizes: Ints) -> tuple[Ints, Ints, int]:
+    """The splits and the leaves that can be reached from the roots, and the most splits on a path."""
     _require(bool(sizes.all()), "has no nodes")
-    tree_of = np.arange(len(sizes)).repeat(sizes)
-    reached = np.zeros(len(children), dtype=bool)
+    is_split, firsts = left >= 0, starts.repeat(sizes)
+    reached = np.zeros(len(left), dtype=bool)
     level, depth, visits = starts, -1, 0
-    while len(level) and visits <= len(children):
+    bounds = sizes.repeat(sizes)
+    is_sound = (left < bounds) & (right >= 0) & (right < bounds)
+    while len(level) and visits <= len(left):
         reached[level] = True
         depth, visits = depth + 1, visits + len(level)
-        level = level[children[level, 0] >= 0]
-        below, trees = children[level], tree_of[level, None]
-        _require(_within(below, sizes[trees]), "points to a node that it does not have")
-        level = (below + starts[trees]).ravel()
+        level = level[is_split[level]]
+        _require(bool(is_sound[level].all()), "points to a node that it does not have")
+        level = (np.column_stack([left[level], right[level]]) + firsts[level, None]).ravel()
     _require(visits == np.count_nonzero(reached), "reaches a node twice")
-    is_split = reached & (children[:, 0] >= 0)
-    return is_split, reached & ~is_split, depth
+    return np.flatnonzero(reached & is_split), np.flatnonzero(reached & ~is_split), depth
 
 
-def _within(indices: Ints, bounds: Ints | int) -> bool:
-    return bool(((indices >= 0) & (indices < bounds)).all())
+def _within(indices: Ints, bound: int) -> bool:
+    return bool(((indices >= 0) & (indices < bound)).all())
 
 
 def _require(holds: bool, fault: str) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited
+from reportgen.engines.steps import Chain
 from reportgen.engines.trees.form import Ensemble, Tree, declared_levels, members
 
 _TINY = float(np.float32(1e-35))
@@ -18,8 +19,8 @@ _ON_LEVELS, _DEFAULT_LEFT, _ZERO_IS_GAP, _NAN_IS_GAP = 1, 2, 4, 8
 """The bits of a split's `decision_type`."""
 
 
-def read(model: Any, table: Any, *_: Any) -> Ensemble:
-    booster = getattr(model, "booster_", model)
+def read(chain: Chain) -> Ensemble:
+    booster = getattr(chain.model, "booster_", chain.model)
     text = booster.model_to_string().partition("\nend of trees")[0]
     header, *blocks = (dict(line.partition("=")[::2] for line in part.splitlines()) for part in text.split("\nTree="))
     outputs = int(header["num_tree_per_iteration"])
@@ -35,14 +36,14 @@ def read(model: Any, table: Any, *_: Any) -> Ensemble:
     def see(values: Floats, position: int) -> Floats:
         return np.where(np.abs(values) <= _TINY, np.nan if position in zero_is_gap else 0.0, values)
 
-    declared = declared_levels(table)
+    declared = declared_levels(chain.table(chain.sample))
     levels = dict(zip(declared, booster.pandas_categorical or declared.values(), strict=False))
     return Ensemble(trees, np.zeros(outputs), _link(*header.get("objective", "custom").split()), levels, see)
 
 
 def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
     if block.get("is_linear") == "1":
-        raise Unsuited("its leaves hold linear models")
+        raise Unsuited("the leaves hold linear models")
 
     def numbers(key: str, kind: type = np.int64) -> Any:
         return np.array(block.get(key, "").split(), dtype=kind)

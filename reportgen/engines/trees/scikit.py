@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -11,25 +10,27 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited
-from reportgen.engines.steps import kind_of
+from reportgen.engines.steps import Chain, kind_of
 from reportgen.engines.structural import Levels
 from reportgen.engines.trees.form import Ensemble, Tree, in_float32, members
 
 _BITSET, _HASHED = 1, 2
 
 
-def read_forest(model: Any, _: Any, classes: Sequence[int]) -> Ensemble:
+def read_forest(chain: Chain) -> Ensemble:
     """A forest, or a lone tree. A classifier's leaves hold probabilities, so it needs no link."""
+    model = chain.model
     fitted = [each.tree_ for each in getattr(model, "estimators_", [model])]
-    scores = list(classes) or [0]
+    scores = list(chain.predictor.classes) or [0]
     trees = [_tree(tree, tree.value[:, 0, scores] / len(fitted), 0) for tree in fitted]
     levels = _levels(model, getattr(model, "_categorical_encoder", None))
     return Ensemble(trees, np.zeros(len(scores)), None, levels, in_float32)
 
 
-def read_gradient_boosting(model: Any, *_: Any) -> Ensemble:
+def read_gradient_boosting(chain: Chain) -> Ensemble:
+    model = chain.model
     if model.init_ != "zero" and kind_of(model.init_) not in {"DummyRegressor", "DummyClassifier"}:
-        raise Unsuited("its trees start from the predictions of another model")
+        raise Unsuited("the trees start from the predictions of another model")
     trees = [
         _tree(each.tree_, each.tree_.value[:, 0] * model.learning_rate, output)
         for stage in model.estimators_
@@ -39,7 +40,8 @@ def read_gradient_boosting(model: Any, *_: Any) -> Ensemble:
     return Ensemble(trees, base, _link(model), {}, in_float32)
 
 
-def read_histogram_boosting(model: Any, *_: Any) -> Ensemble:
+def read_histogram_boosting(chain: Chain) -> Ensemble:
+    model = chain.model
     inputs = np.arange(model.n_features_in_)
     levels: Levels = {}
     if model._preprocessor is not None:

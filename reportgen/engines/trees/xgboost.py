@@ -10,17 +10,19 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited
+from reportgen.engines.steps import Chain
 from reportgen.engines.structural import Levels
 from reportgen.engines.trees.form import Ensemble, Tree, declared_levels, in_float32
 
 
-def read(model: Any, table: Any, *_: Any) -> Ensemble:
+def read(chain: Chain) -> Ensemble:
+    model, table = chain.model, chain.table(chain.sample)
     booster = model.get_booster() if hasattr(model, "get_booster") else model
     learner = json.loads(booster.save_raw("json"))["learner"]
     gradient_booster = learner["gradient_booster"]
     stored = gradient_booster.get("gbtree", gradient_booster)["model"]
     if "trees" not in stored:
-        raise Unsuited("it holds no trees")
+        raise Unsuited("the model holds no trees")
     # After early stopping the booster keeps the later trees, but predictions stop at the best round.
     rounds = int(learner["attributes"].get("best_iteration", -2)) + 1
     count = stored["iteration_indptr"][rounds]
