@@ -26,7 +26,7 @@ def fit(classifier):
 
 report = reportgen.audit(
     {
-        "logistic": fit(LogisticRegression(C=0.3)),
+        "logistic": fit(LogisticRegression()),
         "forest": fit(RandomForestClassifier(100, min_samples_leaf=5, random_state=0)),
     },
     test,

@@ -77,7 +77,7 @@ class ModelInfo(Part, frozen=True, kw_only=True):
     family: str
     """The final estimator's class name, "function" or "scores"."""
     steps: tuple[str, ...] = ()
-    """Wrappers and pipeline steps, from the outside in."""
+    """The wrappers and pipeline steps before it, from the outside in."""
     parameters: dict[str, str] = {}
     """The main parameters, as text."""
     features: tuple[str, ...] = ()

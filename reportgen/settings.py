@@ -116,7 +116,7 @@ class Settings(Section, frozen=True, kw_only=True):
     ale_intervals: Annotated[int, Meta(ge=1, le=200)] = 20
     pairs: Annotated[tuple[tuple[str, str], ...], Meta(max_length=12)] = ()
     background: Annotated[int, Meta(ge=1, le=10_000)] | None = None
-    monotone: dict[str, Literal["increasing", "decreasing", 1, -1]] = {}
+    monotone: dict[str, Literal["increasing", "decreasing"] | Literal[1, -1]] = {}
     alluvial: Alluvial = Alluvial()
 
     # How to judge and present it
@@ -197,5 +197,7 @@ def _refuse_unknown_keys(value: Any, expected: inspect.Type, place: str) -> None
     elif isinstance(expected, inspect.UnionType):
         for option in expected.types:
             _refuse_unknown_keys(value, option, place)
-    elif isinstance(expected, inspect.LiteralType) and isinstance(value, str) and value not in expected.values:
-        raise InputError(f"The setting {place[:-1]} cannot be {value!r}. {suggest(value, map(str, expected.values))}")
+    elif isinstance(expected, inspect.LiteralType) and isinstance(value, str):
+        choices = [choice for choice in expected.values if isinstance(choice, str)]
+        if choices and value not in choices:
+            raise InputError(f"The setting {place[:-1]} cannot be {value!r}. {suggest(value, choices)}")

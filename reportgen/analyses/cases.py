@@ -117,10 +117,9 @@ def _case_values(subject: Subject, cases: Cases, columns: list[int]) -> pd.DataF
 
 
 def _standing(subject: Subject, column: int, values: Floats) -> Floats:
-    distribution = subject.distribution(column)
-    if subject.features[column].is_categorical or not len(distribution):
+    if subject.features[column].is_categorical:
         return np.full(len(values), np.nan)
-    return np.where(np.isnan(values), np.nan, distribution.share_below(values).round(4))
+    return np.where(np.isnan(values), np.nan, subject.distribution(column).share_below(values).round(4))
 
 
 def _what_if(subject: Subject, cases: Cases, columns: list[int]) -> Tables:

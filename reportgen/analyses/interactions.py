@@ -32,12 +32,14 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     if not pairs:
         raise NotApplicable("Needs two features that vary.")
     sample = subject.sample(subject.settings.sizes.interaction_rows, rng)
-    strengths = _strengths(subject, sample, pairs)
-
-    strongest = (
-        strengths.groupby(["feature", "other"], sort=False)["size"].mean().sort_values(ascending=False, kind="stable")
+    strengths = _strengths(subject, sample, pairs).sort_values(
+        "size", ascending=False, kind="stable", ignore_index=True
     )
-    ranked = [(subject.column(first), subject.column(second)) for first, second in strongest.index]
+
+    strongest = strengths.drop_duplicates(["feature", "other"])
+    ranked = [
+        (subject.column(first), subject.column(second)) for first, second in strongest[["feature", "other"]].to_numpy()
+    ]
     drawable = [pair for pair in asked or ranked if all(has_axis(subject, column) for column in pair)]
     surfaces = [surface(subject, pair) for pair in drawable[: len(asked) or SURFACES]]
     table = surface_rows(subject)
@@ -46,7 +48,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         for each, predictions in zip(surfaces, answers, strict=True):
             table.add_outputs({"prediction": rounded(predictions, np.ptp(predictions))}, model=label, **each.cells)
     return {
-        "interactions": strengths.sort_values("size", ascending=False, kind="stable", ignore_index=True),
+        "interactions": strengths,
         "surfaces": table.table(),
         "samples": samples("interactions", ("H statistics and two-feature surfaces", len(sample))),
     }

@@ -111,7 +111,7 @@ def _partial(
                 continue
             # Shifted to one level, the curves show their shapes, and no longer any row's prediction.
             curves = curves - (masses[column] @ (curves - mean))[:, None]
-            scale = float(np.ptp(curves))
+            scale = float(spread.max())
             quantiles = rounded(_curve_quantiles(curves, shares), scale, 3)
             bands.add_outputs(dict(zip(BANDS, quantiles, strict=True)), **where, **cells[column])
             at = _thinned(subject, column, points)

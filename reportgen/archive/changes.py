@@ -124,7 +124,7 @@ def _facts(record: Record, renamed: dict[str, str]) -> Iterator[tuple[str, str]]
         yield item, f"{source.name or 'in memory'}{rows}, SHA-256 {source.sha256[:12]}"
     for model in record.models:
         label = renamed.get(model.label, model.label)
-        yield f"{label}: kind", " → ".join(model.steps) or model.family
+        yield f"{label}: kind", " → ".join([*model.steps, model.family])
         yield from ((f"{label}: {name}", value) for name, value in model.parameters.items())
     yield "classes", ", ".join(record.task.classes)
     yield from ((f"setting {key}", text) for key, text in record.settings.flattened().items())

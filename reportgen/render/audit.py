@@ -36,6 +36,7 @@ def context(scene: Scene) -> dict[str, Any]:
         "shown_classes": scene.labels,
         "class_of": scene.class_of,
         "group_class": scene.group_class,
+        "profile_sheets": scene.profile_sheets,
         "most_panels": MOST_PANELS,
         "higher_is_better": HIGHER_IS_BETTER,
         "MISSING": MISSING,

@@ -9,6 +9,7 @@ from reportgen.record import Record
 from reportgen.render.vocabulary import Vocabulary
 
 MOST_PANELS = 3
+MOST_PROFILES, PER_SHEET = 40, 12
 
 
 def select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
@@ -43,14 +44,23 @@ class Scene:
         """Each model and class that a figure could show in a panel of its own, in order of interest."""
         return [(model, label) for model in self.explained for label in self.labels]
 
-    @property
-    def group_class(self) -> str | None:
-        """The class whose rates are shown by group: the favourable or positive one, or else the most unevenly given."""
-        labels = list(self.tables["groups"]["label"].dropna()) if self.has("groups") else []
+    def group_class(self, metric: str) -> str | None:
+        """The class whose rate is shown by group: the favourable or positive one, or else the most unevenly given."""
+        labels = list(self.select("groups", metric=metric)["label"].dropna())
         if labels and self.record.task.kind == "multiclass":
             gaps = self.select("group_gaps", model=self.ranked[0], metric="selection_rate")
             labels += list(gaps.sort_values("difference", kind="stable")["label"])
         return labels[-1] if labels else None
+
+    @property
+    def profile_sheets(self) -> dict[str, list[str]]:
+        """The features of each figure of small multiples: first the leading ones, then the rest for the appendix."""
+        source = "profiles" if self.has("curve_bands") else "observed"
+        every = list(self.tables[source]["feature"].unique()[:MOST_PROFILES]) if self.has(source) else []
+        first = list(self.tables["curve_bands"]["feature"].unique()) if source == "profiles" else every[:PER_SHEET]
+        rest = [feature for feature in every if feature not in first]
+        sheets = {f"profiles:{at // PER_SHEET + 2}": rest[at : at + PER_SHEET] for at in range(0, len(rest), PER_SHEET)}
+        return {"profiles": first, **sheets} if first else {}
 
     def class_of(self, case: Any) -> Any:
         """The class whose probability is explained for a case: the one that the best model gives it."""

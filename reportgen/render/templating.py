@@ -87,17 +87,17 @@ def plain_text(markup: str) -> str:
 
 
 def _bold(name: Any) -> Markup:
-    return Markup("<b>{}</b>").format(name)
+    return Markup("<b>{}</b>").format(_breakable(name))
 
 
 def _emphasise(text: str, names: Iterable[str], words: vocabulary.Vocabulary) -> Markup:
     """Plain text with each of `names` in bold, under its display name."""
     pieces = vocabulary.split_at_names(text, names)
-    return Markup().join(_bold(words.name(piece)) if at % 2 else piece for at, piece in enumerate(pieces))
+    return Markup().join(_bold(words.name(piece)) if at % 2 else _breakable(piece) for at, piece in enumerate(pieces))
 
 
 def _breakable(markup: str) -> Markup:
-    """Lets a very long word break, which would otherwise push its table off the page."""
+    """Lets a very long word break, which would otherwise run off the page."""
 
     def in_word(found: re.Match[str]) -> str:
         pieces = re.findall(r"(?:&#?\w+;|[^_]){1,16}_?|_", found[0])

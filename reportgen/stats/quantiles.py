@@ -48,6 +48,8 @@ class Distribution:
 
     def share_below(self, values: ArrayLike) -> Floats:
         """Where each value stands between 0 and 1. Ties count half."""
+        if not len(self):
+            return np.full(np.shape(values), np.nan)
         running = np.concatenate([[0], self._running])
         sides = [np.searchsorted(self.values, values, side=side) for side in ("left", "right")]
         return (running[sides[0]] + running[sides[1]]) / (2 * self._total)

@@ -42,7 +42,7 @@ def test_a_caveat_stands_beside_the_figures_that_it_weakens_and_no_others(writte
         " ".join(re.sub(r"<[^>]*>", "", each).split())
         for each in re.findall(r"<figcaption>.*?</figcaption>", page, re.DOTALL)
     ]
-    profiles = {re.search(r"With (.+?),", each)[1]: each for each in captions if re.match(r"Figure \d+\. With ", each)}
+    profiles = {found[1]: each for each in captions if (found := re.search(r"is lowest at (.+?) =", each))}
     assert re.search(r"Caveat\. z moves with twin \(1\.00\)", profiles["z"])
     assert "moves with" not in profiles["count"]
     assert "Floor area" in profiles

@@ -12,7 +12,7 @@ from reportgen.formatting import count, fixed
 from reportgen.record import OTHERS
 from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import LABEL_ROOM, Canvas
-from reportgen.render.figures.feature_axis import above_density
+from reportgen.render.figures.feature_axis import above_density, in_view
 from reportgen.render.figures.profiles import small_multiples
 from reportgen.render.figures.theme import FAINT, FALL, INK, MARKERS, MUTED, RISE, SMALL_SIZE, Pen, model_pens, pens
 from reportgen.render.scene import MOST_PANELS, Scene, select
@@ -182,7 +182,7 @@ def what_if(scene: Scene, cases: list[Any]) -> Canvas:
     canvas.legend({scene.words.case(case): Pen(INK, marker=shape) for case, shape in shapes.items()}, lines=False)
     scores = scene.select("cases", label=label).set_index(["model", "case"])["prediction"]
     limits = above_density(
-        marks.extent(table["prediction"], [scores[model, case] for model in models for case in cases])
+        marks.extent(in_view(table)["prediction"], [scores[model, case] for model in models for case in cases])
     )
     for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), 3, own):
         rows, marked = select(table, feature=axis.feature), select(own, feature=axis.feature)
@@ -227,7 +227,7 @@ def on_quantiles(scene: Scene, cases: list[Any]) -> Canvas:
     features = _most_oscillating(scene, label, cases, models, set(quantiles["feature"]))
     table = scene.select("what_if", label=label).merge(quantiles, on=["feature", "value"])
     table = table[table["case"].isin(cases) & table["model"].isin(models)]
-    limits, looks = marks.extent(table["prediction"]), pens(features)
+    limits, looks = marks.extent(in_view(table)["prediction"]), pens(features)
     others = [name for name in table["feature"].unique() if name not in features]
     key = {scene.words.name(name): Pen(pen.colour, pen.dashes) for name, pen in looks.items()}
     canvas.legend(key | ({"other features ": Pen(FAINT)} if others else {}))

@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.formatting import percent
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import Canvas
+from reportgen.render.figures.feature_axis import in_view
 from reportgen.render.figures.profiles import small_multiples
 from reportgen.render.figures.theme import COLOURS, FAINT, MUTED, Pen
 from reportgen.render.scene import Scene, select
@@ -41,7 +42,9 @@ def profiles(scene: Scene, model: str) -> Canvas:
     canvas.legend(RELEASES)
     features, has_classes = list(table["feature"].unique()), "label" in table
     scale = "probability" if has_classes else scene.words.scale()
-    for ax, axis in small_multiples(scene, canvas, table, features, marks.extent(table["prediction"]), scale, 3):
+    for ax, axis in small_multiples(
+        scene, canvas, table, features, marks.extent(in_view(table)["prediction"]), scale, 3
+    ):
         rows = select(table, feature=axis.feature)
         for (release, pen), shift in zip(RELEASES.items(), marks.offsets(2, 0.4), strict=True):
             axis.curve(ax, select(rows, release=release), "prediction", pen, shift=shift)

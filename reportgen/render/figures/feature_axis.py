@@ -90,7 +90,7 @@ class FeatureAxis:
             x = x + shift
         on_line = np.where(is_point | (x > self._range[1]) & bool(self._places), np.nan, y)
         if (faded & ~is_point).any():
-            marks.line(ax, x, on_line, alpha=0.3, **pen.line)
+            marks.line(ax, x, on_line, alpha=0.42, **pen.line)
         if (~faded & ~is_point).any():
             marks.line(ax, x, np.where(faded, np.nan, on_line), **pen.line)
         has_dot = is_point | dots | (len(x) <= 8)
@@ -181,6 +181,16 @@ def above_density(limits: marks.Limits) -> marks.Limits:
     """Vertical limits that leave the bottom of a panel to the feature's distribution."""
     low, high = limits
     return low - (high - low) * DENSITY_HEIGHT / (1 - DENSITY_HEIGHT), high
+
+
+def in_view(table: pd.DataFrame, grids: pd.DataFrame | None = None) -> pd.DataFrame:
+    """The rows that axes made for `grids`, by default the table's own, will show. What lies beyond sets no scale."""
+    keep, values = np.ones(len(table), dtype=bool), table["value"].to_numpy(float)
+    points = (table if grids is None else grids).groupby("feature")["value"].unique()
+    for feature, rows in table.groupby("feature").indices.items():
+        if len(shown := _without_outliers(np.sort(points[feature][~np.isnan(points[feature])]))):
+            keep[rows] = ~((values[rows] < shown[0]) | (values[rows] > shown[-1]))
+    return table[keep]
 
 
 def _without_outliers(values: Floats) -> Floats:

@@ -27,17 +27,17 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 def compare(scene: Scene, column: str) -> Canvas:
     canvas, looks = Canvas(), model_pens(scene)
-    table, label = scene.select("groups", group=column), scene.group_class
+    table, are_rates = scene.select("groups", group=column), bool(scene.record.task.classes)
     sizes = table.drop_duplicates("level").set_index("level")["rows"]
     sizes = sizes[sizes.index.isin(sizes.nlargest(MOST_GROUPS).index)]
-    measures, places = RATES if label else ERRORS, {level: at for at, level in enumerate(sizes.index)}
+    measures, places = RATES if are_rates else ERRORS, {level: at for at, level in enumerate(sizes.index)}
     canvas.legend(looks, lines=False)
     labels = [f"{level} ({count(rows, 'row')})" for level, rows in sizes.items()]
     row = canvas.rows(labels, list(measures.values()), pitch=0.14 + 0.06 * len(looks), room=1.6, gap=0.3, below=0.24)
     for ax, measure in zip(row, measures, strict=True):
-        found = select(table, metric=measure, label=label)
+        found = select(table, metric=measure, label=scene.group_class(measure))
         found = found[found["level"].isin(places)]
-        marks.scale(canvas, ax, "x", marks.extent(0, found[["value", "low", "high"]]), percent=bool(label))
+        marks.scale(canvas, ax, "x", marks.extent(0, found[["value", "low", "high"]]), percent=are_rates)
         marks.rules(ax, "y", [at - 0.5 for at in range(1, len(places))], color=RULE, linewidth=0.6)
         marks.rules(ax, "x", [0] * (measure == "bias"))
         for (model, pen), shift in zip(looks.items(), marks.offsets(len(looks)), strict=True):

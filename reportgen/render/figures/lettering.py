@@ -43,8 +43,8 @@ def fit(text: str, room: float, size: float = TEXT_SIZE, lines: int = 1) -> str:
         longest = _longest_start(text, room, size)
         breaks = [
             found.end()
-            for found in re.finditer(r"[ _./,-]", text[: longest + 1])
-            if longest / 2 < found.end() <= longest + (text[longest] == " ")
+            for found in re.finditer(r"[ _./,-]|[a-z](?=[A-Z])", text[: longest + 1])
+            if longest / 3 < found.end() <= longest + (text[longest] == " ")
         ]
         at_spaces = [at for at in breaks if text[at - 1] == " "]
         cut = (at_spaces or breaks or [longest])[-1]

@@ -51,12 +51,12 @@ def nice_ticks(
 ) -> tuple[Floats, list[str]]:
     """Round values within the limits, as many as fit in `room` inches."""
     low, high = sorted(limits)
-    for steps in range(int(np.clip(room / (0.2 if vertical else 0.36), 2, most)), 0, -1):
+    for steps in range(int(np.clip(room / (0.2 if vertical else 0.28), 2, most)), 0, -1):
         ticks = np.asarray(MaxNLocator(steps, steps=[1, 2, 2.5, 5, 10], integer=whole).tick_values(low, high))
         ticks = ticks[(ticks >= low - 1e-9 * (high - low)) & (ticks <= high + 1e-9 * (high - low))]
         labels = tick_labels(ticks, **style)
         pitch = room * (ticks[1] - ticks[0]) / (high - low) if len(ticks) > 1 else room
-        if vertical or max((lettering.width(label, SMALL_SIZE) for label in labels), default=0) + 0.05 < pitch:
+        if vertical or max((lettering.width(label, SMALL_SIZE) for label in labels), default=0) + 0.06 < pitch:
             break
     return ticks, labels
 

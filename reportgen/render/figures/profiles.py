@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from reportgen.arrays import Flags
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import RIGHT, WIDTH, Canvas
-from reportgen.render.figures.feature_axis import FeatureAxis, above_density
+from reportgen.render.figures.feature_axis import FeatureAxis, above_density, in_view
 from reportgen.render.figures.theme import FAINT, INK, Pen, model_pens
 from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
@@ -21,22 +21,16 @@ OFF_DATA = 0.5
 LEFT, GAP = 0.62, 0.2
 OWN_SCALE = 0.36
 """Room for the ticks of a panel that does not share its neighbours' scale."""
-ABREAST, PER_SHEET, MOST_FEATURES = 4, 12, 40
+ABREAST = 4
 OBSERVED = Pen(INK, None, "o")
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    if not scene.has("observed") and not scene.has("profiles"):
-        return
-    has_curves = scene.has("profiles")
-    every = list(scene.tables["profiles" if has_curves else "observed"]["feature"].unique())
-    detailed = list(scene.tables["curve_bands"]["feature"].unique()) if has_curves else []
-    for feature in detailed:
+    sheets = scene.profile_sheets
+    for feature in sheets["profiles"] if scene.has("profiles") else ():
         yield f"profile:{feature}", partial(three_views, scene, feature)
-    yield "profiles", partial(sheet, scene, detailed or every[:PER_SHEET])
-    rest = [feature for feature in every[:MOST_FEATURES] if feature not in (detailed or every[:PER_SHEET])]
-    for number, first in enumerate(range(0, len(rest), PER_SHEET), 2):
-        yield f"profiles:{number}", partial(sheet, scene, rest[first : first + PER_SHEET])
+    for name, features in sheets.items():
+        yield name, partial(sheet, scene, features)
 
 
 def panel_width(columns: int) -> float:
@@ -46,7 +40,7 @@ def panel_width(columns: int) -> float:
 def three_views(scene: Scene, feature: str) -> Canvas:
     canvas = Canvas()
     curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
-    axis = FeatureAxis(scene, feature, curves, panel_width(3) - OWN_SCALE / 3)
+    axis = FeatureAxis(scene, feature, select(curves, kind="partial"), panel_width(3) - OWN_SCALE / 3)
     canvas.legend(model_pens(scene) | {"single rows ": Pen(FAINT), "observed mean ": OBSERVED})
     effects = _shared_limits(scene)
     means = above_density(marks.extent(observed[["observed", "predicted"]]))
@@ -85,7 +79,9 @@ def sheet(scene: Scene, features: Sequence[str]) -> Canvas:
         {model: pen for model, pen in model_pens(scene).items() if model in set(table["model"])}
         | ({} if has_curves else {"observed mean ": OBSERVED})
     )
-    limits = above_density(marks.extent(table[["prediction"] if has_curves else ["observed", "predicted"]]))
+    limits = above_density(
+        marks.extent(in_view(table)["prediction"] if has_curves else table[["observed", "predicted"]])
+    )
     for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), ABREAST):
         rows = select(table, feature=axis.feature)
         if has_curves:
@@ -144,8 +140,8 @@ def _off_data(scene: Scene, feature: str) -> Flags | None:
 
 def _shared_limits(scene: Scene) -> marks.Limits:
     """One scale for every leading feature, so that a weak one looks weak."""
-    bands, curves = scene.tables["curve_bands"], scene.tables["profiles"]
-    curves = curves[curves["feature"].isin(bands["feature"])]
+    bands, curves = in_view(scene.tables["curve_bands"]), scene.tables["profiles"]
+    curves = in_view(curves[curves["feature"].isin(bands["feature"])], scene.tables["curve_bands"])
     if "label" in curves:
         bands, curves = (table[table["label"].isin(scene.labels)] for table in (bands, curves))
     ends = bands[["p25", "p75"]].clip(*(0, 1) if scene.record.task.classes else ())

@@ -6,7 +6,7 @@ from functools import partial
 from reportgen.render.figures import marks
 from reportgen.render.figures.alluvial import alluvial
 from reportgen.render.figures.canvas import Canvas
-from reportgen.render.figures.feature_axis import above_density
+from reportgen.render.figures.feature_axis import above_density, in_view
 from reportgen.render.figures.interactions import surfaces
 from reportgen.render.figures.profiles import draw_models, small_multiples
 from reportgen.render.figures.theme import model_pens
@@ -27,7 +27,7 @@ def curves(scene: Scene) -> Canvas:
     canvas, label = Canvas(), scene.labels[0]
     table, base = scene.select("response_curves", label=label), scene.tables["response_base"]
     canvas.legend({model: pen for model, pen in model_pens(scene).items() if model in scene.explained})
-    limits = above_density(marks.extent(table["prediction"]))
+    limits = above_density(marks.extent(in_view(table)["prediction"]))
     features = list(table["feature"].unique())
     for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), 3, base):
         rows = select(table, feature=axis.feature)
