@@ -10,13 +10,14 @@ from reportgen.arrays import Floats
 from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
 from reportgen.formatting import listing
-from reportgen.inputs.binding import Binding, bind, free_columns, purpose_of
+from reportgen.inputs.binding import Binding, asked_for, bind, free_columns, purpose_of
 from reportgen.inputs.columns import Column, Purpose, read_column
 from reportgen.inputs.gathering import Gathered, gather, source_of
 from reportgen.inputs.identities import read_ids
 from reportgen.inputs.limits import refuse_past_limit
+from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.models.opening import default_label, open_model
-from reportgen.inputs.probing import probe
+from reportgen.inputs.probing import ModelFailure, Probe, probe
 from reportgen.inputs.readying import Ground, Predictions, ready_model, ready_scores
 from reportgen.inputs.requests import choose_cases, read_grid, refuse_unknown_names, refuse_unordered
 from reportgen.inputs.scores import class_names
@@ -48,9 +49,8 @@ def read_subject(
 
     purpose = target_purpose(task, fitted, settings)
     tables, left_out = _usable(given, purpose, settings)
-    bindings = [bind(label, each, tables[0], given.roles, settings) for label, each in fitted.items()]
-    columns, rows, grids = _features(_feature_names(bindings, given, settings), tables, bindings, given, settings)
-    probes = [probe(binding, columns, rows[0]) for binding in bindings]
+    probes, columns, rows, grids = _probed(fitted, tables, given, settings)
+    refuse_unknown_names(settings, [column.feature.name for column in columns], list(tables[0].columns))
     widths = [*(each.width for each in probes), *map(len, given.scores.values())]
     outcome, target_notes = settle_outcome(given.target, tables, purpose, task, fitted, widths, settings)
     favourable = None if settings.favourable is None else find_class(settings.favourable, outcome.classes, "favourable")
@@ -113,6 +113,27 @@ def _usable(given: Gathered, purpose: Purpose, settings: Settings) -> tuple[list
     return [table for table, _ in kept], [note for _, notes in kept for note in notes]
 
 
+def _probed(
+    models: Mapping[str, Fitted], tables: Sequence[Table], given: Gathered, settings: Settings
+) -> tuple[list[Probe], list[Column], list[Floats], dict[int, Floats]]:
+    """Each model, once it has answered, and the features as `_features` gives them.
+
+    A function does not say what it reads. If it fails for want of a column that has a role, it gets that one too.
+    """
+    withheld = dict.fromkeys(models, given.roles)
+    while True:
+        bindings = [bind(label, fitted, tables[0], withheld[label], settings) for label, fitted in models.items()]
+        columns, rows, grids = _features(_feature_names(bindings, given, settings), tables, bindings, given, settings)
+        try:
+            return [probe(binding, columns, rows[0]) for binding in bindings], columns, rows, grids
+        except ModelFailure as failure:
+            roles = withheld[failure.label]
+            wanted = asked_for(str(failure.__cause__), roles)
+            if not wanted or settings.features or models[failure.label].needs is not None:
+                raise
+            withheld[failure.label] = {name: role for name, role in roles.items() if name not in wanted}
+
+
 def _feature_names(bindings: Sequence[Binding], given: Gathered, settings: Settings) -> list[str]:
     """In the first model's order, so that the order of a file's columns changes nothing."""
     names = [name for binding in bindings for name in binding.needs]
@@ -127,7 +148,6 @@ def _features(
     names: Sequence[str], tables: Sequence[Table], bindings: Sequence[Binding], given: Gathered, settings: Settings
 ) -> tuple[list[Column], list[Floats], dict[int, Floats]]:
     """The features' columns, each table's matrix of them, and the user's grids."""
-    refuse_unknown_names(settings, names, list(tables[0].columns))
     rows: list[Floats] = [np.empty((len(table), len(names)), order="F") for table in tables]
     columns, grids = [], {}
     for place, name in enumerate(names):

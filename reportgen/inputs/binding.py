@@ -1,5 +1,6 @@
 """Which columns each model reads, and what the models together ask of each column."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -87,6 +88,11 @@ def _by_position(
         f"The model {label!r} keeps no column names and takes {count(width, 'column')}, but {table.name} offers "
         f"{len(free)}: {quoted(free)}. List its columns, in its order, with --features."
     )
+
+
+def asked_for(error: str, roles: Mapping[str, str]) -> set[str]:
+    """The columns with a role that a function's error quotes or lists."""
+    return {name for name in roles if re.search(rf"""['"]{re.escape(name)}['"]|(?m:^- {re.escape(name)}$)""", error)}
 
 
 def purpose_of(name: str, bindings: Sequence[Binding]) -> Purpose:

@@ -1,9 +1,11 @@
 """Ids, as codes that the test and training rows share. No id's text goes further than this."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from reportgen.arrays import Flags, Ints
 from reportgen.inputs.numbers import GAPS
@@ -12,8 +14,10 @@ from reportgen.inputs.tables.table import Table
 
 def read_ids(name: str, tables: Sequence[Table]) -> list[Ints]:
     """Codes in order of first appearance. Each row without an id has a code of its own."""
-    parts = [table.cells(name) for table in tables]
-    if any(cells.dtype.kind not in "iu" for cells in parts):
+    parts = [_as_integers(table.cells(name)) for table in tables]
+    if len({cells.dtype for cells in parts}) > 1 and all(cells.dtype.kind == "i" for cells in parts):
+        parts = [cells.astype("Int64") for cells in parts]
+    elif any(cells.dtype.kind not in "iu" for cells in parts):
         some_are_numbers = any(cells.dtype.kind in "iuf" for cells in parts)
         parts = [_texts(cells, some_are_numbers) for cells in parts]
     codes, distinct = pd.factorize(pd.concat(parts, ignore_index=True))
@@ -22,10 +26,18 @@ def read_ids(name: str, tables: Sequence[Table]) -> list[Ints]:
 
 
 def rows_with_id(name: str, table: Table, wanted: str) -> Flags:
-    cells = table.cells(name)
+    cells = _as_integers(table.cells(name))
     are_numbers = cells.dtype.kind in "iuf"
     [text] = _texts(pd.Series([wanted]), are_numbers)
     return (_texts(cells, are_numbers) == text).to_numpy(bool, na_value=False)
+
+
+def _as_integers(cells: pd.Series) -> pd.Series:
+    """Ids that are all digits, as numbers, which are many times quicker to match."""
+    if cells.dtype.kind == "U":
+        with suppress(pa.ArrowInvalid):
+            return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(cells).cast(pa.int64())))
+    return cells
 
 
 def _texts(cells: pd.Series, as_numbers: bool) -> pd.Series:

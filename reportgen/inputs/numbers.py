@@ -59,7 +59,7 @@ def decimal_mark(columns: Iterable[pa.Array], default: str | None) -> str | None
     marks = set()
     for texts in columns:
         trimmed = pc.utf8_trim_whitespace(texts)
-        bare = _bare(trimmed.filter(~_gaps(trimmed)))
+        bare = _bare(_filled(trimmed))
         fitting = [mark for mark in _OTHER_MARK if _matches(bare, _grammar(mark)).all()]
         if len(fitting) == 1:
             marks.update(fitting)
@@ -68,7 +68,7 @@ def decimal_mark(columns: Iterable[pa.Array], default: str | None) -> str | None
 
 def plain_type(texts: pa.Array, decimal: str | None) -> pa.DataType | None:
     """The type to which Arrow may convert a column that begins with `texts`, if they are plain numbers."""
-    filled = texts.filter(~_gaps(texts))
+    filled = _filled(texts)
     if not len(filled) or is_coded(filled):
         return None
     if _matches(filled, r"^-?\d{1,18}$").all():
@@ -110,6 +110,10 @@ def _bare(texts: pa.Array) -> pa.Array:
     for pattern, replacement in rewrites:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
+
+
+def _filled(texts: pa.Array) -> pa.Array:
+    return texts.filter(pa.array(~_gaps(texts)))
 
 
 def _gaps(texts: pa.Array) -> Flags:

@@ -45,6 +45,12 @@ class Probe:
     notes: tuple[str, ...]
 
 
+class ModelFailure(InputError):
+    """A model raised an error, which is the cause of this one."""
+
+    label = ""
+
+
 def as_matrix(answer: Any, rows: int) -> Floats:
     values = np.asarray(answer, dtype=float)
     squeezed = rows == 1 and values.ndim < 2
@@ -92,7 +98,9 @@ def failure(binding: Binding, error: BaseException, table: Table | None = None) 
         advice = f"It was given the columns {quoted(binding.needs)}; name others with --features."
     else:
         advice = "Check that the table holds what the model was fitted on, and no levels that it cannot take."
-    return InputError(f"The model {binding.label!r} fails on {table.name}: {describe(error)} {advice}")
+    failed = ModelFailure(f"The model {binding.label!r} fails on {table.name}: {describe(error)} {advice}")
+    failed.label = binding.label
+    return failed
 
 
 def _numbers(binding: Binding, answer: Any, rows: int) -> Floats:

@@ -120,6 +120,14 @@ def test_a_column_with_a_role_stays_a_feature_where_a_model_reads_it():
     assert subject.groups[0].kind == "numeric"
 
 
+def test_a_function_gets_the_columns_with_a_role_that_it_turns_out_to_read():
+    table = TABLE.assign(key=range(120), month=1)
+    functions = {"direct": lambda rows: rows["rate"] + rows.owner, "wrapped": lambda rows: MODEL.predict(rows)}
+    subject = read(functions, table, groups=["region", "owner"], id="key", time="month", monotone={"owner": 1})
+    assert [each.info.features for each in subject.models] == [("loan amount", "rate", "owner"), tuple(FEATURES)]
+    np.testing.assert_array_equal(predicted(subject, "direct"), TABLE["rate"] + TABLE["owner"])
+
+
 def test_only_levels_with_enough_rows_are_named():
     subject = read(Spy(), pd.DataFrame({"town": ["b"] * 5 + ["a"] * 4, "y": range(9)}))
     assert (feature(subject, "town").levels, feature(subject, "town").named) == (("a", "b"), {1})

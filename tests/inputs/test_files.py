@@ -81,6 +81,14 @@ def test_encodings(tmp_path, encoding, pack):
     assert_clean(read(MODEL, tmp_path / "loans.csv.gz"))
 
 
+@given(st.text("éüßñ€–’°aB", min_size=1, max_size=6), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+def test_one_word_among_numbers_tells_the_encoding(tmp_path_factory, word, encoding):
+    (path := tmp_path_factory.mktemp("words") / "a.csv").write_bytes(
+        f"x,y\n{word},1\n{word},2.5\n{word},-3\n".encode(encoding)
+    )
+    assert read(Spy(), path).features[0].levels == (word,)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_what_only_the_end_of_a_long_file_shows(tmp_path, encoding):
     rows = [f"{row % 97},plain text that fills the file,{row % 7}" for row in range(40_000)]

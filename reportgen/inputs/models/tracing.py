@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Ints
+from reportgen.engines.base import Unsuited
+from reportgen.engines.steps import kind_of, origins_after
 from reportgen.inputs.models.boosters import describe_booster
 from reportgen.inputs.models.fitted import NUMBER, Need
 
@@ -26,11 +28,6 @@ _MEMBERS = {
     ),
 }
 """Where each wrapper keeps the fitted estimators to which it hands its input unchanged."""
-
-
-def kind_of(estimator: Any) -> str | None:
-    """The name of one of scikit-learn's own classes. A subclass may do anything, and has none."""
-    return type(estimator).__name__ if type(estimator).__module__.startswith("sklearn.") else None
 
 
 def is_pipeline(estimator: Any) -> bool:
@@ -146,7 +143,7 @@ class Trace:
             case "SimpleImputer":
                 return self._impute(step, slots)
             case "OneHotEncoder" | "OrdinalEncoder" | "TargetEncoder":
-                return _widened(self._ask(slots, _encoded(step)), step)
+                return _made_of(self._ask(slots, _encoded(step)), step)
             case "FunctionTransformer" if step.func is None:
                 return slots
             case "FunctionTransformer" if isinstance(step.func, np.ufunc):
@@ -154,7 +151,7 @@ class Trace:
         if not _takes_numbers(step):
             self._ask(slots, [Need()] * len(slots))
             return None
-        return _widened(self._ask(slots, _own_categories(step) or [NUMBER] * len(slots)), step)
+        return _made_of(self._ask(slots, _own_categories(step) or [NUMBER] * len(slots)), step)
 
     def _route(self, step: Any, slots: list[Slot]) -> list[Slot]:
         routed: list[Slot] = []
@@ -171,11 +168,9 @@ class Trace:
             self._gaps.setdefault(slot.source, step.missing_values)
         if step.strategy in ("mean", "median"):
             slots = self._ask(slots, [NUMBER] * len(slots))
-        kept = [
-            slot for slot, fill in zip(slots, step.statistics_, strict=True) if step.keep_empty_features or fill == fill
-        ]
-        marked = step.indicator_.features_ if step.add_indicator else ()
-        return kept + [Slot(slots[place].source, raw=False) for place in marked]
+        made = _made_of(slots, step) or []
+        filled = len(made) - (len(step.indicator_.features_) if step.add_indicator else 0)
+        return made[:filled] + [Slot(slot.source, raw=False) for slot in made[filled:]]
 
 
 def _takes_numbers(step: Any) -> bool:
@@ -205,23 +200,9 @@ def _own_categories(estimator: Any) -> list[Need] | None:
     return [next(needs) if is_marked else NUMBER for is_marked in marked]
 
 
-def _widened(slots: list[Slot], step: Any) -> Slots:
+def _made_of(slots: list[Slot], step: Any) -> Slots:
     """The columns that a step makes of these, where it treats each alone."""
-    if hasattr(step, "get_support"):
-        return [slot for slot, kept in zip(slots, step.get_support(), strict=True) if kept]
-    match kind_of(step):
-        case "OneHotEncoder":
-            widths = step._n_features_outs
-        case "KBinsDiscretizer":
-            widths = 1 if step.encode == "ordinal" else step.n_bins_
-        case "SplineTransformer":
-            widths = step.n_features_out_ // len(slots)
-        case "TargetEncoder":
-            widths = len(step.encodings_) // len(slots)
-        case kind if kind != "Normalizer" and any(
-            each.__name__ == "OneToOneFeatureMixin" for each in type(step).__mro__
-        ):
-            widths = 1
-        case _:
-            return None
-    return [slots[place] for place in np.repeat(np.arange(len(slots)), widths)]
+    try:
+        return [slots[place] for place in origins_after(step, np.arange(len(slots)))]
+    except Unsuited:
+        return None

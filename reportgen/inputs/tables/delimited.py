@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import itertools
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,6 +28,7 @@ from reportgen.inputs.tables.layout import HEADER_WITHIN, find_header, laid_out
 from reportgen.inputs.tables.table import Expected, Table, refuse_size
 
 _SEPARATORS = ",;\t|"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 2**20
 _SAMPLE_ROWS = 500
 
@@ -86,7 +88,11 @@ def _survey(path: Path) -> tuple[str, bool]:
             if not telling or (telling.isascii() and not block.isascii()):
                 # Only a block beyond ASCII tells encodings apart. UTF-16 must not be cut inside its line end.
                 telling = block[:-1] if len(block) % 2 and block.endswith(b"\n") else block
-    match = charset_normalizer.from_bytes(telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    # Of those that decode it, the strictest is right. Ranked by how the text looks, UTF-8 can lose among numbers.
+    matches = charset_normalizer.from_bytes(
+        telling, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
     return match.encoding, quoted
