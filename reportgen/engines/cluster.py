@@ -12,7 +12,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
-from reportgen.engines.scoring import Batch, Scorer, agree, in_order
+from reportgen.engines.scoring import Batch, Scorer, in_order
 from reportgen.engines.travel import Visitor, pickled, predict_alone, scikit_settings
 from reportgen.errors import InputError
 
@@ -50,7 +50,10 @@ class Cluster:
         expected = predict_alone(predictor, sample)
         try:
             visitor = self._submit(Visitor, pickled(predictor), scikit_settings())
-            found = self._wait(self._submit(Visitor.predict, visitor, sample))
+            # A trial on each worker also leaves the model there, and the scheduler favours workers that hold it.
+            places = [{"workers": [each], "allow_other_workers": True} for each in self._client.nthreads()] or [{}]
+            trials = [self._submit(Visitor.predict, visitor, sample, **place) for place in places]
+            found = [self._wait(trial) for trial in trials]
         except InputError:
             raise
         except Exception as error:
@@ -59,7 +62,7 @@ class Cluster:
                 "It must be picklable, and the workers need reportgen and the model's libraries. "
                 "Leave out --scheduler to compute on this machine."
             ) from error
-        if not agree(expected, found):
+        if not all(_agree(expected, each) for each in found):
             raise InputError(
                 f"The model {predictor.label!r} predicts differently on the cluster than here. "
                 "Give the workers the same library versions and files, or leave out --scheduler."
@@ -71,11 +74,11 @@ class Cluster:
 
         return score
 
-    def _submit(self, *task: Any) -> Any:
+    def _submit(self, *task: Any, **options: Any) -> Any:
         with warnings.catch_warnings():
             # Dask advises scattering large arguments, but scattered data dies with its worker.
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(*task, pure=False)
+            return self._client.submit(*task, pure=False, **options)
 
     def _threads(self) -> int:
         return sum(self._client.nthreads().values())
@@ -95,3 +98,9 @@ class Cluster:
                     f"The Dask cluster has had no workers for {DESERTED_SECONDS} seconds. "
                     "Start some, or leave out --scheduler to compute on this machine."
                 )
+
+
+def _agree(here: Floats, there: Floats) -> bool:
+    """Whether a model still predicts the same after travelling, up to another processor's rounding in float32."""
+    size = np.abs(here[np.isfinite(here)]).max(initial=0)
+    return here.shape == there.shape and np.allclose(here, there, rtol=0, atol=1e-6 * size, equal_nan=True)

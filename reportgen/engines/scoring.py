@@ -52,12 +52,6 @@ def in_order(
             future.cancel()
 
 
-def agree(here: Floats, there: Floats) -> bool:
-    """Whether a model still predicts the same after travelling, up to another processor's rounding in float32."""
-    size = np.abs(here[np.isfinite(here)]).max(initial=0)
-    return here.shape == there.shape and np.allclose(here, there, rtol=0, atol=1e-6 * size, equal_nan=True)
-
-
 class Guarded:
     """Scores a model that may not be safe to call from two threads, such as a user's function.
 
