@@ -19,7 +19,7 @@ from reportgen.arrays import Floats
 from reportgen.record import Tables
 from reportgen.stats import recalibration
 from reportgen.stats.estimates import mean, share
-from reportgen.stats.significance import p_value, score
+from reportgen.stats.significance import independent_rows, p_value, score
 from reportgen.subject import Feature, Subject
 
 ROWS_PER_BIN = 30
@@ -67,7 +67,9 @@ def _terms(subject: Subject, observed: Floats, predicted: Floats) -> Iterator[tu
         error = np.sqrt(np.average((observed - predicted) ** 2, weights=overview.weights))
         unit = float(max(error, 1e-4 * observed.std()))
     tests = 2 * len(subject.models) * subject.task.outputs
+    # Skewed errors make a standard error much less sure than the number of rows suggests.
+    freedom = independent_rows(overview.weights, subject.test.units[overview.indices]) / 4
     for term, estimate, ideal, scale in (("slope", slope, 1, 1), ("intercept", intercept, 0, unit or np.nan)):
         pooled = resampler.pool(estimate, overview.indices)
-        chance = p_value(score(pooled.value - ideal, resampler.standard_error(pooled)), tests, resampler.size - 2)
+        chance = p_value(score(pooled.value - ideal, resampler.standard_error(pooled)), tests, freedom)
         yield term, *resampler.interval(pooled), pooled.value / scale, float(chance)

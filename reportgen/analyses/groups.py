@@ -26,7 +26,7 @@ from reportgen.formatting import count
 from reportgen.record import Tables
 from reportgen.stats.estimates import Estimate, mean, share
 from reportgen.stats.resampling import Resampler
-from reportgen.stats.significance import p_value, score, share_gap_score
+from reportgen.stats.significance import independent_rows, p_value, score, share_gap_score
 from reportgen.subject import FEWEST_ROWS, Feature, Model, Subject
 from reportgen.tasks import Classification, Scored
 
@@ -58,12 +58,14 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
             name: (len(rows), subject.test.weights[rows].sum() / subject.test.weights.sum())
             for name, rows in members.items()
         }
+        units = subject.test.units
+        worth = {name: independent_rows(subject.test.weights[rows], units[rows]) for name, rows in members.items()}
         for model in subject.models:
             where = model.label, feature.name
             for measure, found in _by_measure(subject, model, members).items():
                 intervals = {name: subject.resampler.interval(estimate) for name, estimate in found.items()}
                 levels += [(*where, name, *sizes[name], *measure, *intervals[name]) for name in found]
-                for table, gap in zip((gaps, disparities), _widest_gaps(subject, found, members), strict=True):
+                for table, gap in zip((gaps, disparities), _widest_gaps(subject, found, worth), strict=True):
                     table += [(*where, *measure, *gap)] if gap else []
     return {
         "groups": pd.DataFrame(levels, columns=HEADS),
@@ -106,9 +108,7 @@ def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[Measure, Estimat
             yield ("bias", label), mean(belongs - task.probability(rows.predictions, code), rows.weights)
 
 
-def _widest_gaps(
-    subject: Subject, found: dict[str, Estimate], members: dict[str, Ints]
-) -> list[tuple[Any, ...] | None]:
+def _widest_gaps(subject: Subject, found: dict[str, Estimate], worth: dict[str, float]) -> list[tuple[Any, ...] | None]:
     """The widest gap and the widest clear one, since a small group may own the first by luck."""
     names = [name for name, estimate in found.items() if not np.isnan(estimate.value)]
     if len(names) < 2:
@@ -119,7 +119,7 @@ def _widest_gaps(
     width[np.diag_indices(len(names))] = -1
     # The check looks at three measures of each class, for every pair of groups, column and model.
     tests = len(names) * (len(names) - 1) / 2 * 3 * subject.task.outputs * len(subject.groups) * len(subject.models)
-    chance = _p_values(estimates, np.array([len(members[name]) for name in names]), tests)
+    chance = _p_values(estimates, np.array([worth[name] for name in names]), tests)
     gaps: list[tuple[Any, ...] | None] = []
     for candidates in (width, np.where(chance < subject.settings.limits.significance, width, -1)):
         low, high = divmod(int(candidates.argmax()), len(names))
@@ -128,16 +128,22 @@ def _widest_gaps(
     return gaps
 
 
-def _p_values(estimates: list[Estimate], rows: Ints, tests: float) -> Floats:
+def _p_values(estimates: list[Estimate], rows: Floats, tests: float) -> Floats:
+    """For each pair of groups. `rows` is how many independent rows each group is worth."""
     values = np.array([estimate.value for estimate in estimates])
     influences = np.array([estimate.influence for estimate in estimates])
-    errors = np.array([np.sqrt(((influences - each) ** 2).sum(axis=1)) for each in influences])
-    z = np.abs(score(values - values[:, None], errors))
+    variances = np.array([((influences - each) ** 2).sum(axis=1) for each in influences])
     if estimates[0].trials is None:
-        # A small group's own standard error is itself unsure, the more so for squared errors.
-        return p_value(z, tests, np.minimum.outer(rows, rows) / 4)
+        # A small group may miss the rare large errors and so look steadier than it is. The others show their size.
+        typical = np.average((influences**2).sum(axis=1) * rows, weights=rows) / rows
+        z = score(values - values[:, None], np.sqrt(np.maximum(variances, typical + typical[:, None])))
+        return p_value(z, tests, np.minimum.outer(rows, rows))
     trials = np.array([estimate.trials for estimate in estimates])
-    return p_value(np.minimum(z, np.abs(share_gap_score(values, trials, values[:, None], trials[:, None]))), tests)
+    scores = (
+        score(values - values[:, None], np.sqrt(variances)),
+        share_gap_score(values, trials, values[:, None], trials[:, None]),
+    )
+    return p_value(np.abs(scores).min(axis=0), tests)
 
 
 def _gap(resampler: Resampler, low: Estimate, high: Estimate) -> tuple[float, ...]:

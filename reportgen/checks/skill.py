@@ -95,6 +95,8 @@ def _overfit(record: Record) -> Result:
         raise NotApplicable("Needs predictions for the training rows; pass --train.")
     both["ratio"] = both["value"] / both["value_train"]
     is_large = (both["ratio"] >= limit) & (both["value"] - both["value_train"] >= LEAST_GAP * both["baseline"])
+    # Test rows with more events, or a wider spread, cost a constant more too.
+    is_large &= both["ratio"] * both["baseline_train"] >= limit * both["baseline"]
     overfit = both[is_large & (both["low"] > both["high_train"])].sort_values("ratio", ascending=False, kind="stable")
     is_natural = pd.Series([_is_natural(record, label) for label in overfit.index], overfit.index, bool)
     findings = [_overfit_finding(rows, metric, limit, bool(natural)) for natural, rows in overfit.groupby(is_natural)]

@@ -41,4 +41,4 @@ def share_gap_score(first: ArrayLike, first_trials: ArrayLike, second: ArrayLike
 
 def independent_rows(weights: Floats, units: Ints) -> float:
     """How many independent rows of equal weight these are worth, at the least."""
-    return effective_rows(np.bincount(units, weights))
+    return effective_rows(np.bincount(units, weights).astype(float))
