@@ -11,7 +11,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-import reportgen
 from reportgen.errors import InputError
 from reportgen.settings import Settings
 
@@ -32,7 +31,7 @@ def audit_date() -> str:
 
 
 def library_versions() -> dict[str, str]:
-    versions = {"reportgen": reportgen.__version__, "Python": platform.python_version()}
+    versions = {"reportgen": metadata.version("reportgen"), "Python": platform.python_version()}
     for name in LIBRARIES:
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)

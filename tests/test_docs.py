@@ -1,0 +1,106 @@
+"""The manual's commands and snippets run, and its reference lists are complete."""
+
+import contextlib
+import json
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+
+from examples import king_county
+from reportgen.cli import audit as audit_command
+from reportgen.settings import Settings
+from tests.command import reportgen_in
+from tests.problems import TASKS, audit, blurred, problem
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OWN_FILES = {"checks.md", "models-and-files.md"}
+"""Pages whose snippets need other files, and run in the tests of their own packages."""
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def run_commands(folder, text):
+    """Installing and testing are left to the tests of packaging and to CI."""
+    for line in re.findall(r"^(?:\s*- run: |uv run )?reportgen (.*)", text.replace("\\\n", ""), re.MULTILINE):
+        reportgen_in(folder, *shlex.split(line, comments=True))
+
+
+@pytest.fixture(scope="module")
+def houses():
+    """The manual's running example, on fewer rows."""
+    train, test, features = king_county.load()
+    models = king_county.fit(train[:600], features)
+    assert np.isfinite(models["forest"].predict(test[features][:1])).all()
+    return {"train": train[:600], "test": test[:300], **models}
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name not in OWN_FILES], ids=lambda page: page.name)
+def test_commands_and_snippets_run(page, houses, tmp_path):
+    for name, value in houses.items():
+        value.to_csv(tmp_path / f"{name}.csv", index=False) if name in ("train", "test") else joblib.dump(value, tmp_path / f"{name}.joblib")
+    names = dict(houses)
+    for language, text in blocks(page):
+        if language == "sh":
+            run_commands(tmp_path, text)
+        elif language == "python":
+            with contextlib.chdir(tmp_path):
+                exec(text, names)
+            assert names["report"].exit_status == 0
+        elif language in ("toml", "jinja"):
+            path = tmp_path / text.split()[1]  # The first line is a comment that names the file.
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text)
+        else:
+            assert language in ("text", "yaml")
+
+
+def test_the_ci_job_runs(tmp_path):
+    shutil.copy(ROOT / "examples" / "release.toml", tmp_path)
+    with contextlib.chdir(tmp_path):
+        runpy.run_path(str(ROOT / "examples" / "release.py"))
+    (tmp_path / "changes.md").unlink()
+    run_commands(tmp_path, dict(blocks(ROOT / "docs" / "archive.md"))["yaml"])
+    assert "improves" in (tmp_path / "changes.md").read_text()
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_every_option_and_setting_is_listed():
+    page = (ROOT / "docs" / "command.md").read_text()
+    options = [name for option in audit_command.params for name in option.opts if name.startswith("--")]
+    assert [name for name in [*options, *Settings.__struct_fields__] if not re.search(f"`{name}[` ]", page)] == []
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_table_is_listed_with_its_columns(task):
+    listed = dict(re.findall(r"^\| `(\w+)`\*? \| (.*) \|$", (ROOT / "docs" / "python.md").read_text().partition("## Tables")[2], re.MULTILINE))
+    (model, test), (_, train) = problem(task, 200), problem(task, 200, seed=1)
+    report = audit({"true": model, "blind": blurred(model)}, test, "y", train=train, groups=["idle"], effort="quick")
+    found = {name: ", ".join(table.columns.drop("label", errors="ignore")) for name, table in report.tables.items()}
+    assert found == {name: listed.get(name, "").replace(", label", "") for name in found}
+
+
+def test_every_field_of_the_record_is_listed():
+    page, stored = (ROOT / "docs" / "archive.md").read_text(), json.loads((ROOT / "tests" / "archive" / "format_1.json").read_text())
+    record = stored["record"]
+    parts = [stored, record, record["provenance"], record["provenance"]["sources"][0], record["task"]]
+    parts += [record[name][0] for name in ("features", "models", "analyses", "findings", "checks", "gates")]
+    assert [field for part in parts for field in part if f"`{field}`" not in page] == []
