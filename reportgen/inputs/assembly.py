@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
 from reportgen.arrays import Floats
 from reportgen.engines.workers import Workers
@@ -41,6 +42,14 @@ def read_subject(
     workers: Workers,
 ) -> Subject:
     """The arguments are those of `reportgen.audit`. Whatever cannot be used raises InputError."""
+    subject = _assemble(models, data, target, train, predictions, settings, trust, workers)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the tables' memory from the analyses.
+    return subject
+
+
+def _assemble(
+    models: Any, data: Any, target: Any, train: Any, predictions: Any, settings: Settings, trust: bool, workers: Workers
+) -> Subject:
     opened = {label: open_model(label, model, trust=trust) for label, model in _labelled(models).items()}
     fitted = {label: each for label, (each, _) in opened.items()}
     task = stated_task(fitted, settings)

@@ -158,7 +158,7 @@ class _Distinct:
         if numbers.is_coded(self.texts) or (numbers.has_currency(self.texts) and distinct <= _MANY):
             return False
         if not reading.unreadable.any():
-            return distinct > 0 or not len(self.values)
+            return distinct > 0 or "None" not in self.values.tolist()
         odd, good = int(self._rows(reading.unreadable).sum()), int(self._rows(~np.isnan(reading.values)).sum())
         stray = odd <= max(2, good / 100) and good > 4 * odd
         return not self.table.typed and (stray or distinct > max(_MANY, 10 * int(reading.unreadable.sum())))

@@ -70,11 +70,14 @@ def read_column(name: str, tables: Sequence[Table], purpose: Purpose, date_order
         raise InputError(f"Column {name!r} holds dates in one table and numbers in the other. Write both alike.")
     if kinds == {Dates, Coded} and purpose.want == "any":
         return read_column(name, tables, Purpose("time"), date_order)
-    if len(kinds) > 1 and purpose.want in ("any", "levels") and not all(table.typed for table in tables):
+    coded = [part for part in telling if isinstance(part, Coded)]
+    mixes_flags = kinds == {Numbers, Coded} and all(part.levels == [False, True] for part in coded)
+    if len(kinds) > 1 and not mixes_flags and not all(table.typed for table in tables) and purpose.want != "text":
         return read_column(name, tables, Purpose("text", as_levels=True, known=purpose.known))
-    if len(kinds) > 1 and purpose.want == "number":
+    if mixes_flags:
         parts = telling = [_flags_as_numbers(part) for part in parts]
-    elif purpose.as_levels or Coded in kinds or (purpose.want == "any" and any(map(_beyond_floats, telling))):
+        kinds = {Numbers}
+    if purpose.as_levels or Coded in kinds or (purpose.want == "any" and any(map(_beyond_floats, telling))):
         return _as_levels(name, [as_coded(part) for part in parts], tables, purpose.known, notes)
     values = tuple(
         np.full(len(part.codes), np.nan) if isinstance(part, Coded) else part.values.astype(float, copy=False)

@@ -15,9 +15,7 @@ from reportgen.inputs.tables.table import Table
 def read_ids(name: str, tables: Sequence[Table]) -> list[Ints]:
     """Codes in order of first appearance. Each row without an id has a code of its own."""
     parts = [_as_integers(table.cells(name)) for table in tables]
-    if len({cells.dtype for cells in parts}) > 1 and all(cells.dtype.kind == "i" for cells in parts):
-        parts = [cells.astype("Int64") for cells in parts]
-    elif any(cells.dtype.kind not in "iu" for cells in parts):
+    if any(cells.dtype.kind != "i" for cells in parts):
         some_are_numbers = any(cells.dtype.kind in "iuf" for cells in parts)
         parts = [_texts(cells, some_are_numbers) for cells in parts]
     codes, distinct = pd.factorize(pd.concat(parts, ignore_index=True))
@@ -36,7 +34,7 @@ def _as_integers(cells: pd.Series) -> pd.Series:
     """Ids that are all digits, as numbers, which are many times quicker to match."""
     if cells.dtype.kind == "U":
         with suppress(pa.ArrowInvalid):
-            return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(cells).cast(pa.int64())))
+            return pa.array(cells).cast(pa.int64()).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return cells
 
 

@@ -1,7 +1,7 @@
 """What the numbers that a model gives stand for: which class each belongs to, and on which scale."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,7 +62,7 @@ def settle_outputs(answer: Answer, outcome: Outcome, settings: Settings) -> Outp
                 f"{answer.who} gives {width} numbers for each row, where a regression needs one. "
                 "Give a function that returns the one to audit, or pass --task classification."
             )
-        _refuse_other_scale(answer, outcome)
+        _refuse_other_scale(answer, outcome, insisted=settings.task is not None)
         return Outputs(1)
     if width != len(classes) and (width, len(classes)) != (1, 2):
         raise InputError(
@@ -202,32 +202,41 @@ def _of_many(answer: Answer, outcome: Outcome) -> tuple[list[int], str | None]:
     )
 
 
-def _refuse_other_scale(answer: Answer, outcome: Outcome) -> None:
+def _refuse_other_scale(answer: Answer, outcome: Outcome, *, insisted: bool) -> None:
     """Predictions that miss the target altogether on the stated scale, and fit it on another, reveal a slip."""
     predicted, stated = answer.values[:, 0], outcome.task.transform
-    own = TRANSFORMS[stated][1](answer.target) if stated else answer.target
-
-    def unexplained(target: Floats) -> float:
-        return float(np.mean((target - predicted) ** 2) / target.var()) if target.var() > 0 else np.inf
-
-    if len(own) < 8 or not predicted.std() > 0 or not 1 < unexplained(answer.target) < np.inf:
+    if not (better := _better_scale(predicted, answer.target, stated)):
         return
-    low, high = np.quantile(answer.target, [0.05, 0.95])
-    is_off = not low <= np.median(predicted) <= high
-    scales: dict[str | None, Callable[[Floats], Floats]] = {None: np.asarray}
-    scales |= {name: pair[0] for name, pair in TRANSFORMS.items() if own.min() > (-1 if name == "log1p" else 0)}
-    others = {name: scale(own) for name, scale in scales.items() if name != stated}
-    apart = {name: each for name, each in others.items() if not 0.5 < each.std() / answer.target.std() < 2}
-    for name, target in sorted(apart.items(), key=lambda item: unexplained(item[1]))[:1]:
-        if unexplained(target) < (1.25 if is_off else 0.5) and np.corrcoef(target, predicted)[0, 1] > 0.1:
-            logs = "log or log1p, whichever it was fitted on" if name in ("log", "log1p") else name
-            raise InputError(
-                f"{answer.who} predicts about {number(float(np.median(predicted)))} where the target"
-                f"{f' under {stated}' if stated else ''} is about {number(float(np.median(answer.target)))}. It fits "
-                + (
-                    f"the target's logarithm: pass --target-transform {logs}."
-                    if name
-                    else "the target itself: drop --target-transform."
-                )
-                + " Where models differ in scale, give a function that converts the predictions."
-            )
+    typical, observed = float(np.median(predicted)), float(np.median(answer.target))
+    may_be_bad = abs(observed) / 10 < abs(typical) < abs(observed) * 10
+    if may_be_bad and insisted:
+        return
+    advice = {
+        "none": "the target itself: drop --target-transform",
+        "log10": "its logarithm: pass --target-transform log10",
+    }.get(better, "its logarithm: pass --target-transform log or log1p, whichever it was fitted on")
+    raise InputError(
+        f"{answer.who} predicts about {number(typical)} where the target{f' under {stated}' if stated else ''} is "
+        f"about {number(observed)}. It fits {advice}. Where models differ in scale, give a function that converts "
+        f"the predictions.{' If it really is that far off, pass --task regression.' if may_be_bad else ''}"
+    )
+
+
+def _better_scale(predicted: Floats, target: Floats, stated: str | None) -> str | None:
+    """The transform, or "none", under which predictions that are worse than a constant would be plainly right."""
+
+    def unexplained(values: Floats) -> float:
+        return float(np.mean((values - predicted) ** 2) / values.var())
+
+    if len(target) < 8 or not predicted.std() > 0 or not target.std() > 0 or unexplained(target) <= 1:
+        return None
+    own = TRANSFORMS[stated][1](target) if stated else target
+    scales = {name: pair[0](own) for name, pair in TRANSFORMS.items() if own.min() > (-1 if name == "log1p" else 0)}
+    apart = {name: each for name, each in (scales | {"none": own}).items() if not 0.5 < each.std() / target.std() < 2}
+    best = min(
+        (name for name in apart if apart[name].std() > 0), key=lambda name: unexplained(apart[name]), default=None
+    )
+    if best is None or np.corrcoef(apart[best], predicted)[0, 1] < 0.1:
+        return None
+    low, high = np.quantile(target, [0.05, 0.95])
+    return best if unexplained(apart[best]) < (0.5 if low <= np.median(predicted) <= high else 1.25) else None

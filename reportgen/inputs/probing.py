@@ -16,7 +16,7 @@ from reportgen.inputs.binding import Binding
 from reportgen.inputs.cells import gaps, read_cells
 from reportgen.inputs.columns import GAP, Column, to_codes
 from reportgen.inputs.feeding import Feed, choose_writer, fitted_places, handed
-from reportgen.inputs.levels import level_text
+from reportgen.inputs.levels import TRUTH, level_text
 from reportgen.inputs.models.fitted import Form, Need
 from reportgen.inputs.models.opening import version_advice
 from reportgen.inputs.names import quoted
@@ -97,7 +97,7 @@ def failure(binding: Binding, error: BaseException, table: Table | None = None) 
     elif fitted.names is None:
         advice = f"It was given the columns {quoted(binding.needs)}; name others with --features."
     else:
-        advice = "Check that the table holds what the model was fitted on, and no levels that it cannot take."
+        advice = "Check that it knows every level. If it needs dtypes such as category, give a DataFrame or Parquet."
     failed = ModelFailure(f"The model {binding.label!r} fails on {table.name}: {describe(error)} {advice}")
     failed.label = binding.label
     return failed
@@ -256,5 +256,7 @@ def _guesses(text: str, code: int) -> Iterator[str]:
         yield from _FILLERS
         return
     yield from (text.lower(), text.capitalize(), text.title(), text.upper())
+    if text.lower() in TRUTH:  # CatBoost takes a flag as 0 or 1.
+        yield str(int(TRUTH[text.lower()]))
     if text.isdecimal():
         yield from (str(int(text)), f"{text}.0", *(text.zfill(width) for width in range(len(text) + 1, 6)))

@@ -174,6 +174,11 @@ def test_ids_are_shared_between_a_file_and_a_frame(tmp_path):
     assert len({*subject.test.ids, *subject.train.ids}) == 5
 
 
+def test_flags_and_their_numbers_agree_between_the_tables():
+    subject = read(Spy(), TABLE.astype({"owner": int}), train=TABLE)
+    np.testing.assert_array_equal(subject.test.rows, subject.train.rows)
+
+
 def test_private_text_reaches_no_note():
     table = TABLE.assign(
         key=[f"MARKER{row}" for row in range(120)], remark="MARKER", region=["MARKER"] + ["North"] * 119

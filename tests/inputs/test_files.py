@@ -188,6 +188,7 @@ FAULTS = {
         r"'y', row 122 .*sum of the column",
     ),
     "ragged row": (lines(HEADER, *ROWS[:3], "1,2,5,North,True,3", *ROWS), r"Row 5 .* 6 cells .*'1,2,5,North"),
+    "open quotation mark": (lines(HEADER, *ROWS[:3], '1000,2,North,True,"3', *ROWS), "Row 5 .*quotation mark"),
     "footer": (lines(HEADER, *ROWS, "Source: the bank"), r"Row 122 .*'Source: the bank'"),
     "header twice": (lines(HEADER, *ROWS, HEADER, *ROWS), r"row 122 .*'y'"),
     "per cent": (lines(HEADER, "1000,5%,North,True,3", *ROWS), r"'rate', row 2 .*'5%'"),

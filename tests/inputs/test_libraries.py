@@ -278,6 +278,20 @@ def test_a_file_with_one_of_three_levels_keeps_the_training_codes(tmp_path, mode
     assert subject.models[0].engine.predict(subject.test.rows[3:4])[0, 0] == pytest.approx(predicted(subject)[3])
 
 
+def test_boosters_at_the_end_of_a_pipeline_get_their_categories(tmp_path):
+    table = loans(300).astype({"region": "category"})
+    prepare = make_column_transformer((StandardScaler(), ["rate"]), ("passthrough", ["region"]))
+    models = {
+        "lightgbm": make_pipeline(prepare.set_output(transform="pandas"), lightgbm.LGBMRegressor(**SMALL, verbose=-1)),
+        "catboost": make_pipeline(catboost.CatBoostRegressor(**QUIET, cat_features=["region", "owner"])),
+    }
+    for model in models.values():
+        model.fit(table[FEATURES], table["y"])
+    subject = read(models, save(table, tmp_path / "test.csv"))
+    for label, model in models.items():
+        np.testing.assert_allclose(predicted(subject, label), model.predict(table[FEATURES]))
+
+
 def test_catboost_codes_are_never_upcast(tmp_path):
     table = loans().assign(branch=np.resize([3, 10, 250], 120))
     model = catboost.CatBoostRegressor(**QUIET, cat_features=["branch"]).fit(table[["rate", "branch"]], table["y"])

@@ -185,6 +185,13 @@ def test_a_merely_bad_model_is_audited(spoil):
         np.testing.assert_array_equal(predicted(read(None, table, predictions={"bad": scores})), scores)
 
 
+def test_a_model_that_is_just_far_too_low_can_be_insisted_on():
+    low = {"low": np.log(TABLE["y"])}
+    with pytest.raises(InputError, match="If it really is that far off"):
+        read(None, TABLE, predictions=low)
+    np.testing.assert_array_equal(predicted(read(None, TABLE, predictions=low, task="regression")), low["low"])
+
+
 def test_a_transform_puts_the_target_on_the_models_scale():
     model = LinearRegression().fit(PRICES[["rate"]], np.log10(PRICES["y"]))
     np.testing.assert_array_equal(read(model, PRICES, target_transform="log10").test.target, np.log10(PRICES["y"]))

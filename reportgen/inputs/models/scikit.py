@@ -20,7 +20,7 @@ def describe_estimator(model: Any) -> Fitted:
     final = layers[-1]
     _refuse_unfitted(final)
     classifies = hasattr(model, "predict_proba")
-    if not classifies and hasattr(model, "classes_"):
+    if not classifies and np.size(getattr(model, "classes_", ())) > 1:
         raise InputError(
             "gives labels but no probabilities. Wrap it in CalibratedClassifierCV, "
             "or give a function that turns its decision_function into a probability."

@@ -27,7 +27,7 @@ _ORDINARY = frozenset(
     sklearn.model_selection._split.GroupKFold sklearn.model_selection._split.TimeSeriesSplit
     sklearn.neighbors._kd_tree.KDTree sklearn.neighbors._ball_tree.BallTree
     sklearn.metrics._dist_metrics.EuclideanDistance64 sklearn.metrics._dist_metrics.ManhattanDistance64
-    scipy.interpolate._bsplines.BSpline
+    scipy.interpolate._bsplines.BSpline scipy.interpolate._bsplines._BSpline
     lightgbm.basic.Booster lightgbm.sklearn.LGBMClassifier lightgbm.sklearn.LGBMRegressor
     xgboost.core.Booster xgboost.sklearn.XGBClassifier xgboost.sklearn.XGBRegressor
     catboost.core.CatBoostClassifier catboost.core.CatBoostRegressor
@@ -40,6 +40,7 @@ _ORDINARY_MODULES = frozenset(
         "sklearn._loss.link",
         "sklearn._loss.loss",
         "sklearn._loss._loss",
+        "sklearn.gaussian_process.kernels",
         "sklearn.metrics._classification",
         "sklearn.metrics._ranking",
         "sklearn.metrics._regression",

@@ -86,8 +86,8 @@ class Trace:
     def place_levels(self, values: Sequence[Sequence[Any]]) -> tuple[Need, ...]:
         needs, by_source = dict(zip(self.read, self.needs(), strict=True)), dict(zip(self.read, values, strict=True))
         for slots, place in self.unplaced:
-            placed = place([by_source[slot.source] for slot in slots])
-            needs |= {slot.source: need for slot, need in zip(slots, placed, strict=True) if need.levels}
+            placed = place([by_source[slot.source] if slot.raw else () for slot in slots])
+            needs |= {slot.source: need for slot, need in zip(slots, placed, strict=True) if slot.raw and need.levels}
         return tuple(needs.values())
 
     def sources(self, estimator: Any) -> Ints | None:
@@ -130,7 +130,7 @@ class Trace:
             outs = [self._follow(each, slots) for each in inner]
             return outs[0] if kind_of(step) == "FrozenEstimator" else None
         if booster := describe_booster(step):
-            if booster.place_levels and all(slot.raw for slot in slots):
+            if booster.place_levels:
                 self.unplaced.append((slots, booster.place_levels))
             self._ask(slots, booster.needs or ())
             return None

@@ -16,10 +16,12 @@ import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from reportgen.arrays import Ints
 from reportgen.errors import InputError
+from reportgen.formatting import count
 from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.names import slug
 from reportgen.inputs.numbers import GAPS, decimal_mark, plain_type
@@ -68,6 +70,8 @@ def read_delimited(path: Path, expected: Expected) -> Table:
         columns, lines = _read_plain(dialect, kinds, decimal)
     except pa.ArrowInvalid:
         columns, lines = _read_as_text(dialect)
+    if quoted:
+        _refuse_open_quote(dialect, columns, lines)
     above = sum(bool("".join(row).strip()) for row in rows[:place])
     series = [pd.Series(pd.arrays.ArrowExtensionArray(column)) for column in columns]
     return laid_out(path.name, header, series, lines, above, decimal)
@@ -115,6 +119,19 @@ def _head(path: Path, encoding: str, separator: str, most: int) -> tuple[list[li
 def _without_byte_order_mark(text: io.TextIOWrapper) -> Iterator[str]:
     yield text.readline().removeprefix("\ufeff")
     yield from text
+
+
+def _refuse_open_quote(dialect: _Dialect, columns: list[pa.ChunkedArray], lines: Ints) -> None:
+    """A quotation mark that is never closed swallows the rows below it into one cell."""
+    for column in (column for column in columns if pa.types.is_string(column.type)):
+        for row in np.flatnonzero(pc.match_substring(column, "\n").to_numpy()):
+            below = column[int(row)].as_py().strip().splitlines()[1:]
+            are_rows = all(line.count(dialect.separator) == dialect.width - 1 for line in below if line)
+            if are_rows and len(below) > (0 if row == len(lines) - 1 or dialect.width > 4 else 1):
+                raise InputError(
+                    f"Row {lines[row]} of {dialect.path.name} opens a quotation mark that takes in the rows below it, "
+                    f"such as {below[0][:80]!r}. Close or remove the mark."
+                )
 
 
 def _as_wide_as(header: list[str], sample: list[list[str]]) -> list[str]:
@@ -175,7 +192,7 @@ def _read_as_text(dialect: _Dialect) -> tuple[list[pa.ChunkedArray], Ints]:
         for row in ragged:
             if re.search(rf"[^\s\x1a{dialect.separator}]", row.text):
                 raise InputError(
-                    f"Row {row.number} of {dialect.path.name} has {row.actual_columns} cells where the header has "
+                    f"Row {row.number} of {dialect.path.name} has {count(row.actual_columns, 'cell')} where the header has "
                     f"{row.expected_columns}: {row.text[:80]!r}. Mend or remove that row."
                 )
     lines = np.arange(len(columns[0]) + len(ragged)) + dialect.skipped_lines + 1

@@ -15,7 +15,8 @@ from reportgen.inputs.tables.table import Expected, Table, new_table
 HEADER_WITHIN = 50
 """The header is sought among this many rows."""
 
-_TOTAL = r"(?i)\s*((grand |sub-? ?)?(totals?|totale|totaal|sum|summe|gesamt|gesamtsumme)|average|mean)\s*:?\s*"
+_TOTAL = r"(?i)\s*(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|gesamt|gesamtsumme)\s*:?\s*"
+_AVERAGE = r"(?i)\s*(average|mean)\s*:?\s*"
 
 
 class Header(NamedTuple):
@@ -72,10 +73,11 @@ def laid_out(
 def _refuse_totals(table: Table) -> None:
     """A row of totals passes for data when its label stands in a column that nothing reads."""
     for name, cells in table.columns.items():
-        if cells.dtype.kind in "OU" and len(table) > 3:
-            ends = pd.concat([cells.iloc[:1], cells.iloc[-3:]]).astype(str)
-            for label in ends[ends.str.fullmatch(_TOTAL)]:
-                found = (cells == label).to_numpy(bool, na_value=False)
-                # As a level, "average" has company: other rows of it, or other words in a column without gaps.
-                if found.sum() == 1 and (name == next(iter(table.columns)) or blank(cells).sum() > len(table) / 2):
-                    raise table.fault(name, found, "marks a row of totals, which is not data. Remove that row.")
+        if cells.dtype.kind not in "OU" or len(table) <= 3:
+            continue
+        ends = pd.concat([cells.iloc[:1], cells.iloc[-3:]]).astype(str)
+        # "Average" is a common level too, but then of a column that has few others.
+        is_of_levels = cells.iloc[:100].nunique() <= 10
+        for label in ends[ends.str.fullmatch(_TOTAL) | (ends.str.fullmatch(_AVERAGE) & (not is_of_levels))]:
+            if (found := (cells == label).to_numpy(bool, na_value=False)).sum() == 1:
+                raise table.fault(name, found, "marks a row of totals, which is not data. Remove that row.")

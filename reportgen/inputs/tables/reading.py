@@ -25,7 +25,7 @@ def is_path(source: Any) -> bool:
 
 def is_array(source: Any) -> bool:
     """Whether a table in memory comes without names for its columns."""
-    return not is_path(source) and not isinstance(source, dict) and not hasattr(source, "columns")
+    return not is_path(source) and not hasattr(source, "columns")
 
 
 def read_table(source: Any, name: str, expected: Expected, array_names: Sequence[str] = ()) -> Table:
@@ -34,8 +34,6 @@ def read_table(source: Any, name: str, expected: Expected, array_names: Sequence
         return _read_file(existing(source), expected)
     if is_array(source):
         source = _frame_of_array(source, name, array_names)
-    elif isinstance(source, dict):
-        source = pd.DataFrame(source)
     elif not isinstance(source, pd.DataFrame):
         source = source.collect() if hasattr(source, "collect") else source
         if not hasattr(source, "to_pandas"):
