@@ -45,36 +45,47 @@ def _plain_text(value: Any) -> str:
 
 def model_digest(model: Any) -> str:
     """Of a model's fitted state, or of a function's code and all that it refers to."""
-    return _digest(model, ()).hex()
+    return _Walk().digest(model).hex()
 
 
-def _digest(value: Any, within: tuple[int, ...]) -> bytes:
-    digest = hashlib.sha256(type(value).__qualname__.encode())
-    if id(value) not in within and len(within) < _DEEPEST:
-        for piece in _pieces(value, (*within, id(value))):
-            digest.update(piece)
-    return digest.digest()
+class _Walk:
+    """Visits each object once, however often it is referred to."""
 
+    def __init__(self) -> None:
+        self._seen: dict[int, tuple[Any, bytes]] = {}  # Holding the object keeps its id from being reused.
+        self._depth = 0
 
-def _pieces(value: Any, within: tuple[int, ...]) -> Iterator[Any]:
-    match value:
-        case None | bool() | int() | float() | complex() | str() | np.dtype():
-            yield ascii(value).encode()
-        case bytes() | bytearray():
-            yield value
-        case np.ndarray() if value.dtype.names:
-            yield from (_digest(value[field], within) for field in value.dtype.names)
-        case np.ndarray() if not value.dtype.hasobject:
-            yield f"{value.dtype.str}{value.shape}".encode()
-            yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
-        case list() | tuple():
-            yield from (_digest(item, within) for item in value)
-        case set() | frozenset():
-            yield from sorted(_digest(item, within) for item in value)
-        case dict():
-            yield from sorted(_digest(item, within) for item in value.items() if item[0] not in _INCIDENTAL)
-        case _:
-            yield _digest(_state(value), within)
+    def digest(self, value: Any) -> bytes:
+        digest = hashlib.sha256(type(value).__qualname__.encode())
+        if value is None or isinstance(value, int | float | complex | str | np.dtype):
+            digest.update(ascii(value).encode())
+            return digest.digest()
+        if id(value) not in self._seen and self._depth < _DEEPEST:
+            self._seen[id(value)] = value, digest.digest()  # What a reference back to it counts as
+            self._depth += 1
+            for piece in self._pieces(value):
+                digest.update(piece)
+            self._depth -= 1
+            self._seen[id(value)] = value, digest.digest()
+        return self._seen[id(value)][1] if id(value) in self._seen else digest.digest()
+
+    def _pieces(self, value: Any) -> Iterator[Any]:
+        match value:
+            case bytes() | bytearray():
+                yield value
+            case np.ndarray() if value.dtype.names:
+                yield from (self.digest(value[field]) for field in value.dtype.names)
+            case np.ndarray() if not value.dtype.hasobject:
+                yield f"{value.dtype.str}{value.shape}".encode()
+                yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
+            case list() | tuple():
+                yield from map(self.digest, value)
+            case set() | frozenset():
+                yield from sorted(map(self.digest, value))
+            case dict():
+                yield from sorted(self.digest(item) for item in list(value.items()) if item[0] not in _INCIDENTAL)
+            case _:
+                yield self.digest(_state(value))
 
 
 def _state(value: Any) -> Any:
@@ -94,7 +105,9 @@ def _state(value: Any) -> Any:
             enclosed = [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
             if _is_installed(value):
                 return value.__module__, value.__qualname__, enclosed
-            used = {name: value.__globals__[name] for name in _names(value.__code__) if name in value.__globals__}
+            used = {
+                name: value.__globals__[name] for name in sorted(_names(value.__code__)) if name in value.__globals__
+            }
             return value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used
         case type():
             methods = {} if _is_installed(value) else vars(value)

@@ -67,12 +67,12 @@ def _to_polars(frame: pd.DataFrame) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class _Lookup:
-    with_gap: np.ndarray
+    with_gap: Any
     """The value of each level, and last that of a gap."""
-    plain: np.ndarray
+    plain: Any
     """The levels alone, in the narrower dtype that a column without gaps would have."""
 
-    def __call__(self, values: Floats) -> np.ndarray:
+    def __call__(self, values: Floats) -> Any:
         codes = to_codes(values)
         return (self.plain if codes.min(initial=0) > GAP else self.with_gap)[codes]
 
@@ -144,6 +144,8 @@ def choose_writer(column: Column, need: Need, form: Form, respelt: Mapping[int, 
 def _lookup(values: list[Any], need: Need) -> _Lookup:
     levels, gap = values[:-1], values[-1]
     objects = np.fromiter(values, dtype=object, count=len(values))
+    if levels and all(isinstance(level, pd.Timedelta | pd.Period) for level in levels):
+        return _Lookup(spans := pd.array([*levels, pd.NaT]), spans)
     if need.holder == "object" or not all(is_number(level) or is_flag(level) for level in levels):
         return _Lookup(objects, objects)
     if need.kind == "number":

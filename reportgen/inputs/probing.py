@@ -206,9 +206,9 @@ class _Trial:
         """A model that does not list its levels still shows which it knows: those that it scores unlike nonsense."""
         notes = []
         for at, (place, column, need) in enumerate(self.read):
-            if need.levels or column.dtype is not None or not (need.holder == "text" or column.spellings):
+            if need.levels or not (need.holder == "text" or (column.spellings and column.dtype is None)):
                 continue
-            if len(column.originals) <= _MOST_TRIED_LEVELS and (respelt := self._known_spellings(feed, at, place)):
+            if respelt := self._known_spellings(feed, at, place):
                 feed = self._with(feed, at, respelt)
                 some = f"{count(len(respelt), 'value')} of {column.feature.name}"
                 notes.append(f"It knows {some} by another spelling, which it was given.")
@@ -235,10 +235,12 @@ class _Trial:
             return scores is not None and (unknown is None or _gap(unknown, scores) > 0)
 
         unknown, usual, found = answer(_NO_LEVEL), handed(column, need), {}
+        taken = set(usual[:-1])
         has_gaps = any(np.isnan(part).any() for part in column.values)
-        for code in range(GAP if has_gaps else 0, len(column.originals)):
+        commonest = np.argsort(-np.bincount(to_codes(column.values[0]) + 1)[1:], kind="stable")[:_MOST_TRIED_LEVELS]
+        for code in [GAP] * has_gaps + commonest.tolist():
             others = [*column.spellings.get(code, ()), *(_guesses(usual[code], code) if need.holder == "text" else ())]
-            others = [other for other in dict.fromkeys(others) if other != usual[code] and other not in usual[:-1]]
+            others = [other for other in dict.fromkeys(others) if other != usual[code] and other not in taken]
             if others and not knows(usual[code]) and (spelling := next(filter(knows, others), None)) is not None:
                 found[code] = spelling
         return found

@@ -160,6 +160,11 @@ def test_odd_types_reach_a_function_with_their_values(cells, kind):
         assert pd.isna(given) if pd.isna(own) else given == (pd.Timestamp(own) if kind == "date" else own)
 
 
+def test_durations_keep_their_dtype():
+    table = pd.DataFrame({"x": pd.to_timedelta([1, None, 3], "D"), "y": [1, 2, 3]})
+    assert predicted(read(lambda rows: rows["x"].dt.days.fillna(0), table)).tolist() == [1, 0, 3]
+
+
 def test_lists_as_cells_matter_only_where_a_model_reads_them():
     table = TABLE.assign(tags=[["a"]] * 120)
     assert read(MODEL, table).roles["tags"] == "unused"

@@ -175,6 +175,16 @@ print(table_digest(dict(table.items())), model_digest(lambda rows: forest.predic
     assert run(code, "1") == run(code, "2")
 
 
+def test_a_function_may_refer_to_a_web_of_objects():
+    def web(size):
+        nodes = [[] for _ in range(size)]
+        for node in nodes:
+            node.extend(nodes)
+        return lambda rows: len(nodes)
+
+    assert model_digest(web(30)) == model_digest(web(30)) != model_digest(web(31))
+
+
 def test_content_hashes_follow_the_content():
     def scaled(slope):
         return lambda rows: slope * rows["rate"]

@@ -67,8 +67,8 @@ def _classes(model: Any) -> tuple[Any, ...] | None:
 def _of_matrix(results: Any) -> tuple[tuple[str, ...] | None, tuple[Need, ...], Any]:
     model = results.model
     labels = list(model.exog_names[: len(results.params) if model.exog is None else model.exog.shape[1]])
-    constant = labels.index("const") if "const" in labels else None
-    names = tuple(str(label) for label in labels if label != "const")
+    constant = next((place for place, label in enumerate(labels) if label in ("const", "Intercept")), None)
+    names = tuple(str(label) for place, label in enumerate(labels) if place != constant)
     is_named = isinstance(model.data.orig_exog, pd.DataFrame | pd.Series) or not all(
         re.fullmatch(r"x\d+", n) for n in names
     )

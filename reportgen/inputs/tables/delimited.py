@@ -192,8 +192,8 @@ def _read_as_text(dialect: _Dialect) -> tuple[list[pa.ChunkedArray], Ints]:
         for row in ragged:
             if re.search(rf"[^\s\x1a{dialect.separator}]", row.text):
                 raise InputError(
-                    f"Row {row.number} of {dialect.path.name} has {count(row.actual_columns, 'cell')} where the header has "
-                    f"{row.expected_columns}: {row.text[:80]!r}. Mend or remove that row."
+                    f"Row {row.number} of {dialect.path.name} has {count(row.actual_columns, 'cell')} where the "
+                    f"header has {row.expected_columns}: {row.text[:80]!r}. Mend or remove that row."
                 )
     lines = np.arange(len(columns[0]) + len(ragged)) + dialect.skipped_lines + 1
     return columns, np.setdiff1d(lines, [row.number for row in ragged], assume_unique=True)
