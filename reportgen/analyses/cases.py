@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analyses.base import OutputRows, Rows, notes, samples
-from reportgen.analyses.break_down import BreakDown
+from reportgen.analyses.break_down import break_down
 from reportgen.analyses.grids import MOST_LEVELS, grid, typical
 from reportgen.analyses.leading import DETAILED, players, varying
 from reportgen.analyses.shapley import explain
@@ -34,54 +34,66 @@ FEWEST_IN_COMPOSITE = 9
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
-    engines = subject.engines()
+    subject.engines()
     real: Cases = {int(subject.test.positions[at]): subject.test.rows[at] for at in subject.cases}
-    cases = real or _composites(subject)
-    rows = np.array(list(cases.values()))
-    parties = players(subject, earlier)
+    cases, parties = real or _composites(subject), players(subject, earlier)
     columns = [subject.column(name) for name in parties if name != OTHERS]
     sample = subject.sample(subject.settings.sizes.break_down_rows, rng)
     # On the break-down's own rows, the methods set out from one mean and differ only where they truly disagree.
     background = subject.sample(subject.settings.background, rng) if subject.settings.background else sample
-    shapley = explain(subject, rows, background, list(parties.values()), rng)
-    neighbourhoods = [Neighbourhood(subject, sample, row, columns, rng) for row in rows]
-    observed = subject.task.observed(subject.test.target[list(subject.cases)])
-
-    heads = ("model", "case", "prediction", "observed", "break_down_start", "shapley_start", "surrogate_r2")
-    summary = OutputRows(subject, *heads)
-    attributions = OutputRows(subject, "model", "case", "feature", "contribution", "error")
-    surrogate = OutputRows(subject, "model", "case", "feature", "contribution")
-    for label, engine in engines.items():
-        predictions, (values, errors) = engine.predict(rows), shapley[label]
-        everywhere = subject.test.predictions[label]
-        starts = {
-            "break_down_start": np.average(everywhere[sample.indices], axis=0, weights=sample.weights),
-            "shapley_start": np.average(everywhere[background.indices], axis=0, weights=background.weights),
-        }
-        for at, (case, near) in enumerate(zip(cases, neighbourhoods, strict=True)):
-            fit = near.fit(engine.predict(near.rows))
-            truth = observed[at] if subject.cases else np.full(subject.task.outputs, np.nan)
-            facts = {"prediction": predictions[at], "observed": truth, "surrogate_r2": fit.r2, **starts}
-            summary.add_outputs(facts, model=label, case=case)
-            error = np.zeros_like(values[at]) if errors is None else errors[at]
-            attributions.add_outputs(
-                {"contribution": values[at], "error": error}, model=label, case=case, feature=list(parties)
-            )
-            surrogate.add_outputs(
-                {"contribution": fit.contributions}, model=label, case=case, feature=list(parties)[: len(columns)]
-            )
-
+    shapley = _shapley(subject, cases, background, parties, rng)
+    surrogate, fits = _surrogates(subject, cases, sample, columns, rng)
     minor = len(parties.get(OTHERS, ()))
     return {
-        "cases": summary.table(),
+        "cases": _summary(subject, cases, {"break_down_start": sample, "shapley_start": background}, fits),
         "case_values": _case_values(subject, cases, columns),
         **_what_if(subject, cases, varying(subject, earlier)[:DETAILED]),
         **_break_downs(subject, sample, cases, parties),
-        "case_shapley": attributions.table(),
-        "surrogate": surrogate.table(),
+        "case_shapley": shapley,
+        "surrogate": surrogate,
         "samples": samples("cases", ("break-down", len(sample)), ("the Shapley background", len(background))),
         "notes": notes("cases", [f"The {count(minor, 'least important feature')} count as one."] if minor > 1 else []),
     }
+
+
+def _summary(subject: Subject, cases: Cases, starts: dict[str, Sample], fits: dict[str, Floats]) -> pd.DataFrame:
+    table = OutputRows(subject, "model", "case", "prediction", "observed", *starts, "surrogate_r2")
+    unknown = np.full((len(cases), subject.task.outputs), np.nan)
+    observed = subject.task.observed(subject.test.target[list(subject.cases)]) if subject.cases else unknown
+    for label, engine in subject.engines().items():
+        real = subject.test.predictions[label]
+        means = {name: np.average(real[each.indices], axis=0, weights=each.weights) for name, each in starts.items()}
+        facts = {"prediction": engine.predict(np.array(list(cases.values()))), "surrogate_r2": fits[label]}
+        table.add_outputs({**facts, "observed": observed, **means}, model=label, case=list(cases))
+    return table.table()
+
+
+def _shapley(
+    subject: Subject, cases: Cases, background: Sample, parties: dict[str, tuple[int, ...]], rng: np.random.Generator
+) -> pd.DataFrame:
+    table = OutputRows(subject, "model", "case", "feature", "contribution", "error")
+    found = explain(subject, np.array(list(cases.values())), background, list(parties.values()), rng)
+    for label, (values, errors) in found.items():
+        for at, case in enumerate(cases):
+            shares = {"contribution": values[at], "error": np.zeros_like(values[at]) if errors is None else errors[at]}
+            table.add_outputs(shares, model=label, case=case, feature=list(parties))
+    return table.table()
+
+
+def _surrogates(
+    subject: Subject, cases: Cases, sample: Sample, columns: list[int], rng: np.random.Generator
+) -> tuple[pd.DataFrame, dict[str, Floats]]:
+    """The contributions, and for each model the fit at each case."""
+    table, r2 = OutputRows(subject, "model", "case", "feature", "contribution"), {}
+    names = [subject.features[column].name for column in columns]
+    around = [Neighbourhood(subject, sample, row, columns, rng) for row in cases.values()]
+    for label, engine in subject.engines().items():
+        predictions = np.split(engine.predict(np.concatenate([each.rows for each in around])), len(around))
+        fits = [each.fit(predicted) for each, predicted in zip(around, predictions, strict=True)]
+        for case, fit in zip(cases, fits, strict=True):
+            table.add_outputs({"contribution": fit.contributions}, model=label, case=case, feature=names)
+        r2[label] = np.array([fit.r2 for fit in fits])
+    return table.table(), r2
 
 
 def _composites(subject: Subject) -> Cases:
@@ -153,9 +165,8 @@ def _break_downs(subject: Subject, sample: Sample, cases: Cases, parties: dict[s
     plain = OutputRows(subject, "model", "case", "step", "feature", "contribution", "cumulative")
     paired = OutputRows(subject, "model", "case", "step", "feature", "other", "contribution", "cumulative")
     for label, engine in subject.engines().items():
-        for case, row in cases.items():
-            walker = BreakDown(engine, sample, row, parties)
-            for table, (features, running) in ((plain, walker.plain()), (paired, walker.with_interactions())):
+        for case, walks in zip(cases, break_down(engine, sample, np.array(list(cases.values())), parties), strict=True):
+            for table, (features, running) in zip((plain, paired), walks, strict=True):
                 table.add_outputs(
                     {"contribution": np.diff(running, axis=0), "cumulative": running[1:]},
                     model=label,

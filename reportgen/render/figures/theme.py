@@ -31,7 +31,7 @@ COLOURS = (
     "#8b1a1a",
 )
 # For series that are not models: Paul Tol's muted palette, and three more.
-OTHER_COLOURS = ("#332288", "#44aa99", "#cc6677", "#999933", "#aa4499", "#117733")
+OTHER_COLOURS: tuple[str, ...] = ("#332288", "#44aa99", "#cc6677", "#999933", "#aa4499", "#117733")
 OTHER_COLOURS += ("#88ccee", "#ddcc77", "#882255", "#777777", "#ee8866", "#663300")
 DASHES = ((), (4, 1.4), (1.2, 1.2), (5, 1.2, 1.2, 1.2), (8, 1.6), (2.4, 2.4), (4, 1, 1, 1, 1, 1), (1, 2.4))
 MARKERS = "osD^vPX<>"
