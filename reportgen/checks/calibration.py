@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.checks.base import Check, Result, measured
-from reportgen.checks.wording import names, sentences, subject_verb, with_interval
+from reportgen.checks.wording import class_name, names, sentences, subject_verb, with_interval
 from reportgen.errors import NotApplicable
 from reportgen.formatting import number
 from reportgen.record import Finding, Record
@@ -52,7 +52,7 @@ def _fault(row: Any) -> str:
 
 def _evidence(row: Any, record: Record) -> str:
     label = getattr(row, "label", record.task.positive)
-    what = f"probabilities of {label}" if label else "predictions"
+    what = f"probabilities of {class_name(record, label)}" if label else "predictions"
     found = with_interval(row.value, row.low, row.high)
     if row.term == "slope":
         return f"The {what} from {row.model} are {_fault(row)}: outcomes follow them with a slope of {found}, not 1."

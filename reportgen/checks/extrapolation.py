@@ -49,7 +49,7 @@ def _against_identities(record: Record, shares: pd.Series) -> Finding:
 
 def _against_orderings(record: Record, shares: pd.Series) -> Finding:
     facts = (
-        f"For {name}, {percent(shares[name])} of the points are impossible, mainly because {rule} in every real row."
+        f"For {name}, {percent(shares[name])} of the points are impossible, mainly because {rule} in every test row."
         for name, (rule, _) in _most_broken_orderings(record, shares).items()
     )
     message = "A profile changes one feature and holds the others, so it can describe cases that cannot exist. "

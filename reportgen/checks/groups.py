@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.checks.base import Check, Result, measured
-from reportgen.checks.wording import names, sentences
+from reportgen.checks.wording import class_name, names, sentences
 from reportgen.errors import NotApplicable
 from reportgen.formatting import metric_name, number, percent
 from reportgen.record import Finding, Record
@@ -20,7 +20,7 @@ def _group_disparity(record: Record) -> Result:
     if widest.empty:
         raise NotApplicable("No group column has two groups that are large enough to compare.")
     clear = _against_limits(record, tables["group_disparities"])
-    findings = [_finding(rows) for _, rows in clear[clear["excess"] > 1].groupby("group", sort=False)]
+    findings = [_finding(record, rows) for _, rows in clear[clear["excess"] > 1].groupby("group", sort=False)]
     worst = widest.iloc[0]
     return measured(findings, worst["size"], worst["limit"], is_floor=worst["metric"] == "selection_rate")
 
@@ -52,14 +52,14 @@ def _overall_rmse(record: Record, gap: dict[str, Any]) -> float:
     return float(np.sqrt(np.average(rows["value"] ** 2, weights=rows["share"]))) or np.nan
 
 
-def _finding(rows: pd.DataFrame) -> Finding:
+def _finding(record: Record, rows: pd.DataFrame) -> Finding:
     first = next(rows.itertuples())
     return Finding(
         code=GROUP_DISPARITY.code,
         severity="warning",
-        headline=_fact(first),
-        message=f"{sentences(f'{_fact(row)}.' for row in rows.itertuples())} This is more than chance gives. It shows "
-        "that the groups fare differently, but not why, nor whether that is lawful.",
+        headline=_fact(record, first),
+        message=f"{sentences(f'{_fact(record, row)}.' for row in rows.itertuples())} This is more than chance gives. "
+        "It shows that the groups fare differently, but not why, nor whether that is lawful.",
         advice="Have someone who answers for fairness weigh the gap. Dropping the column rarely closes it.",
         models=names(rows["model"]),
         features=(first.group,),
@@ -69,16 +69,17 @@ def _finding(rows: pd.DataFrame) -> Finding:
     )
 
 
-def _fact(gap: Any) -> str:
+def _fact(record: Record, gap: Any) -> str:
     show = percent if gap.metric.endswith("_rate") else number
     contrast = f"{show(gap.value)} where {gap.group} is {gap.level} and {show(gap.other_value)} where it is {gap.other}"
+    if not gap.metric.endswith("_rate"):
+        return f"The {metric_name(gap.metric)} of {gap.model} is {contrast}"
+    outcome = class_name(record, gap.label)
     if gap.metric == "selection_rate":
-        return f"{gap.model} predicts {gap.label} for {contrast}, a ratio of {number(gap.ratio, 2)}"
+        return f"{gap.model} predicts {outcome} for {contrast}, a ratio of {number(gap.ratio, 2)}"
     if gap.metric == "true_positive_rate":
-        return f"Of true {gap.label} cases, {gap.model} finds {contrast}"
-    if gap.metric == "false_positive_rate":
-        return f"Of cases that are not {gap.label}, {gap.model} wrongly predicts {gap.label} for {contrast}"
-    return f"The {metric_name(gap.metric)} of {gap.model} is {contrast}"
+        return f"Of the real cases of {outcome}, {gap.model} finds {contrast}"
+    return f"Of the rows outside the class {outcome}, {gap.model} wrongly puts in it {contrast}"
 
 
 GROUP_DISPARITY = Check(

@@ -1,6 +1,7 @@
 """Whether the test rows can carry the conclusions."""
 
 from reportgen.checks.base import Check, Result, audited_rows
+from reportgen.checks.wording import class_name
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record import Finding, Record
@@ -16,7 +17,7 @@ def _few_rows(record: Record) -> Result:
     if rows >= limit and record.task.classes:
         classes = record.tables_of("data")["target_distribution"]
         fewest, label = min(zip(classes["rows"], classes["level"], strict=True))
-        fact = f"The test has {'only ' * bool(fewest)}{count(fewest, 'row')} of the class {label}"
+        fact = f"The test has {'only ' * bool(fewest)}{count(fewest, 'row')} of the class {class_name(record, label)}"
     finding = Finding(
         code=FEW_ROWS.code,
         severity="warning" if rows < limit or fewest < VERY_FEW * limit else "note",
@@ -35,16 +36,18 @@ def _imbalance(record: Record) -> Result:
     if not record.task.classes:
         raise NotApplicable("The target has no classes.")
     classes = record.tables_of("data")["target_distribution"].sort_values("share", kind="stable")
+    classes["level"] = [class_name(record, label) for label in classes["level"]]
     # Among many classes, each is small even when they are even.
     limit = record.settings.limits.imbalance * min(5 / len(classes), 1)
     rare, least = classes[classes["share"] < limit], classes["share"].iloc[0]
     if rare.empty:
         return Result([], least, limit)
+    shares = (f"{percent(row.share)} are in the class {row.level}" for row in rare.itertuples())
     finding = Finding(
         code=IMBALANCE.code,
         severity="note",
         headline=f"The class {rare['level'].iloc[0]} makes up only {percent(least)} of the test rows",
-        message=f"Of the test rows, {listing(f'{percent(row.share)} are {row.level}' for row in rare.itertuples())}. "
+        message=f"Of the test rows, {listing(shares)}. "
         f"Always predicting {classes['level'].iloc[-1]} would be right {percent(classes['share'].iloc[-1])} of "
         "the time, so accuracy says little.",
         advice="Judge the model by its precision and recall for the rare class.",

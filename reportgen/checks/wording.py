@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from reportgen.formatting import decimals_for, fixed, listing, number
+from reportgen.record import Record
 
 
 def names(values: Iterable[str]) -> tuple[str, ...]:
@@ -24,6 +25,12 @@ def sentences(parts: Iterable[str], most: int = 4) -> str:
     each = list(parts)
     rest = [f"The tables hold {len(each) - most} more."] if len(each) > most else []
     return " ".join(each[:most] + rest)
+
+
+def class_name(record: Record, label: str) -> str:
+    """A class such as 1 or True means nothing in a sentence without the target's name."""
+    is_bare = label.lstrip("-").replace(".", "").isdigit() or label.lower() in ("true", "false", "yes", "no")
+    return f"{record.task.target} = {label}" if is_bare else label
 
 
 def with_interval(value: float, low: float, high: float) -> str:

@@ -47,8 +47,8 @@ def test_the_class_that_is_misjudged_is_named():
 
 @pytest.mark.parametrize("task", TASKS)
 def test_the_true_model_has_no_weak_segment(task):
-    found = pd.concat(segments(*problem(task, 1000, seed)) for seed in range(0, 20, 2))
-    assert set(found["reason"]) <= {"hard"}
+    for seed in range(0, 20, 2):
+        assert set(segments(*problem(task, 1000, seed))["reason"]) <= {"hard"}
 
 
 def test_rare_events_and_wild_errors_make_no_segment():
