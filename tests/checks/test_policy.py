@@ -1,12 +1,19 @@
 """Accepted findings, release gates and a user's own checks."""
 
+import re
 import tomllib
+from pathlib import Path
 
+import msgspec
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import reportgen
+from reportgen.checks import validate_policy
+from reportgen.checks.registry import CHECKS
 from reportgen.errors import AuditIncomplete
+from reportgen.policy import Limits
+from reportgen.settings import parse_settings
 from tests.problems import audit, blurred, problem
 
 MODEL, DATA = problem("binary", 600)
@@ -107,6 +114,16 @@ def test_an_accepted_finding_stays_and_fails_no_run():
 def test_a_policy_that_cannot_be_meant_is_refused(policy, message):
     with pytest.raises(reportgen.InputError, match=message):
         under(policy)
+
+
+def test_the_manual_lists_every_check_and_limit_and_its_policy_can_be_read():
+    manual = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
+    assert all(f"| `{check.code}` |" in manual for check in CHECKS)
+    for key, default in msgspec.structs.asdict(Limits()).items():
+        assert re.search(rf"`{key}` \(?{default:g}\b", manual), key
+    settings = parse_settings(tomllib.loads(manual.split("```toml")[1].split("```")[0]))
+    validate_policy(settings, models=["new", "old"], metrics=["auc", "log_loss"])
+    assert settings.require.group_gap[0].min_ratio == 0.8
 
 
 def test_a_users_check_can_be_accepted_and_one_that_breaks_is_a_failure():
