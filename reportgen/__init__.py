@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from reportgen.errors import InputError, NotApplicable
+from reportgen.version import VERSION
 
 if TYPE_CHECKING:
     from reportgen.analyses.base import Analysis
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from reportgen.record import Finding
     from reportgen.report import Report
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Analysis",
     "Check",

@@ -85,7 +85,9 @@ def audit(
         )
         subject = dataclasses.replace(subject, loss=loss) if callable(loss) else subject
         labels = [model.label for model in subject.models]
-        validate_policy(chosen, models=labels, metrics=list(subject.task.metrics), extra=checks)
+        validate_policy(
+            chosen, models=labels, metrics=list(subject.task.metrics), columns=list(subject.roles), extra=checks
+        )
         if loss is not None:
             choose_loss(subject)
         outcomes, tables = _analyse(subject, every, wanted, tell)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from reportgen.errors import InputError
 from reportgen.settings import Settings
+from reportgen.version import VERSION
 
 LIBRARIES = (
     *("numpy", "scipy", "pandas", "pyarrow", "numba", "scikit-learn", "skops", "statsmodels"),
@@ -31,7 +32,7 @@ def audit_date() -> str:
 
 
 def library_versions() -> dict[str, str]:
-    versions = {"reportgen": metadata.version("reportgen"), "Python": platform.python_version()}
+    versions = {"reportgen": VERSION, "Python": platform.python_version()}
     for name in LIBRARIES:
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)

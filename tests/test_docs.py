@@ -47,7 +47,9 @@ def houses():
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name not in OWN_FILES], ids=lambda page: page.name)
 def test_commands_and_snippets_run(page, houses, tmp_path):
     for name, value in houses.items():
-        value.to_csv(tmp_path / f"{name}.csv", index=False) if name in ("train", "test") else joblib.dump(value, tmp_path / f"{name}.joblib")
+        value.to_csv(tmp_path / f"{name}.csv", index=False) if name in ("train", "test") else joblib.dump(
+            value, tmp_path / f"{name}.joblib"
+        )
     names = dict(houses)
     for language, text in blocks(page):
         if language == "sh":
@@ -91,7 +93,13 @@ def test_every_option_and_setting_is_listed():
 
 @pytest.mark.parametrize("task", TASKS)
 def test_every_table_is_listed_with_its_columns(task):
-    listed = dict(re.findall(r"^\| `(\w+)`\*? \| (.*) \|$", (ROOT / "docs" / "python.md").read_text().partition("## Tables")[2], re.MULTILINE))
+    listed = dict(
+        re.findall(
+            r"^\| `(\w+)`\*? \| (.*) \|$",
+            (ROOT / "docs" / "python.md").read_text().partition("## Tables")[2],
+            re.MULTILINE,
+        )
+    )
     (model, test), (_, train) = problem(task, 200), problem(task, 200, seed=1)
     report = audit({"true": model, "blind": blurred(model)}, test, "y", train=train, groups=["idle"], effort="quick")
     found = {name: ", ".join(table.columns.drop("label", errors="ignore")) for name, table in report.tables.items()}
@@ -99,7 +107,10 @@ def test_every_table_is_listed_with_its_columns(task):
 
 
 def test_every_field_of_the_record_is_listed():
-    page, stored = (ROOT / "docs" / "archive.md").read_text(), json.loads((ROOT / "tests" / "archive" / "format_1.json").read_text())
+    page, stored = (
+        (ROOT / "docs" / "archive.md").read_text(),
+        json.loads((ROOT / "tests" / "archive" / "format_1.json").read_text()),
+    )
     record = stored["record"]
     parts = [stored, record, record["provenance"], record["provenance"]["sources"][0], record["task"]]
     parts += [record[name][0] for name in ("features", "models", "analyses", "findings", "checks", "gates")]

@@ -45,6 +45,7 @@ def test_effort_sets_the_samples_and_the_report_states_them():
         ({"about": {"titel": "x"}}, "'about.titel'. Did you mean 'title'"),
         ({"about": {"accent": "red; }"}}, "about.accent"),
         ({"about": {"logo": "nowhere.png"}}, "Cannot read the logo"),
+        ({"accept": [{"code": "drift", "reason": "Known.", "features": ["shad"]}]}, "Did you mean 'shade'"),
         ({"cutoff": 3}, "cutoff"),
         ({"seed": object()}, "holds a object"),
     ],

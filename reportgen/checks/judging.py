@@ -27,7 +27,12 @@ def judge(record: Record, extra: Sequence[Check] = ()) -> Record:
 
 
 def validate_policy(
-    settings: Settings, *, models: Sequence[str], metrics: Sequence[str], extra: Sequence[Check] = ()
+    settings: Settings,
+    *,
+    models: Sequence[str],
+    metrics: Sequence[str],
+    columns: Sequence[str],
+    extra: Sequence[Check] = (),
 ) -> None:
     """Refuse, before anything is computed, an acceptance or a gate that names what does not exist."""
     codes = [check.code for check in CHECKS]
@@ -40,6 +45,9 @@ def validate_policy(
     for acceptance in settings.accept:
         if acceptance.code not in codes:
             raise InputError(f"There is no check {acceptance.code!r} to accept. {suggest(acceptance.code, codes)}")
+        for name in acceptance.features:
+            if name not in columns:
+                raise InputError(f"[[accept]] names {name!r}, which is no column here. {suggest(name, columns)}")
     require = settings.require
     accepted = [label for acceptance in settings.accept for label in acceptance.models]
     for label in (*accepted, *require.models, *(gate.model for gate in require.no_worse_than)):

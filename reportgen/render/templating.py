@@ -17,6 +17,7 @@ from markupsafe import Markup, escape
 from reportgen import formatting
 from reportgen.errors import InputError, describe, suggest
 from reportgen.render import TEMPLATES, vocabulary
+from reportgen.version import VERSION
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 
@@ -34,6 +35,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         trim_blocks=markdown,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        bytecode_cache=_compiled_templates(),
     )
     sandbox.filters.update(
         number=formatting.number,
@@ -52,6 +54,14 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
     sandbox.tests["finite"] = lambda value: value is not None and math.isfinite(value)
     sandbox.globals.update(supported_places=vocabulary.supported_places)
     return sandbox
+
+
+def _compiled_templates() -> jinja2.BytecodeCache | None:
+    """Compiling takes longer than rendering, so jinja2 keeps the results in a private temporary folder if it can."""
+    try:
+        return jinja2.FileSystemBytecodeCache(pattern=f"reportgen-{VERSION}-%s.cache")
+    except (OSError, RuntimeError):
+        return None
 
 
 def check_templates(own: Path) -> None:
