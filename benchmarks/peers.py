@@ -4,6 +4,7 @@ Where a peer has no way of its own to use several cores, its separate calls are 
 """
 
 import warnings
+from copy import deepcopy
 
 import dalex
 import numpy as np
@@ -29,16 +30,20 @@ def contenders(model, rows, target, pairs):
     numbers = list(rows.columns.drop(levels))
     categorical = {"categorical_features": levels} if levels else {}
 
+    alone = deepcopy(model)  # In a process of its own, a model's threads would only get in each other's way.
+    alone.set_params(**{name: 1 for name in alone.get_params() if name.endswith("n_jobs")})
+    models = {1: model, -1: alone}
+
     def sklearn_curves(size, feature_sets, resolution, jobs):
         options = {"method": "brute", "grid_resolution": resolution, "percentiles": (0, 1), **categorical}
-        calls = (delayed(partial_dependence)(model, rows[:size], each, **options) for each in feature_sets)
+        calls = (delayed(partial_dependence)(models[jobs], rows[:size], each, **options) for each in feature_sets)
         return lambda: Parallel(jobs)(calls)
 
     def sklearn_importance(jobs):
         size, rounds = SIZES.importance_rows, SIZES.importance_rounds
         scoring = "neg_root_mean_squared_error"
         return lambda: permutation_importance(
-            model, rows[:size], target[:size], scoring=scoring, n_repeats=rounds, n_jobs=jobs
+            models[jobs], rows[:size], target[:size], scoring=scoring, n_repeats=rounds, n_jobs=jobs
         )
 
     def dalex_profiles():
@@ -82,7 +87,7 @@ def contenders(model, rows, target, pairs):
         "shapley": {
             "shap": lambda: shapley(model, rows, SIZES.shapley_rows),
             "shap, processes": lambda: Parallel(-1)(
-                delayed(shapley)(model, rows, SIZES.shapley_rows, part) for part in range(2)
+                delayed(shapley)(alone, rows, SIZES.shapley_rows, part) for part in range(2)
             ),
         },
         "cases": {"dalex and shap": cases},
@@ -100,6 +105,6 @@ def shapley(model, rows, size, half=None):
         )
         return explainer.shap_values(np.asarray(steps(explained), float), check_additivity=False)
     explainer = shap.PermutationExplainer(
-        lambda values: model.predict(pd.DataFrame(values, columns=rows.columns)), background.to_numpy()
+        lambda values: model.predict(pd.DataFrame(values, columns=rows.columns)), background.to_numpy(float)
     )
-    return explainer(explained.to_numpy(), max_evals=2 * rows.shape[1] + 1, silent=True)
+    return explainer(explained.to_numpy(float), max_evals=2 * rows.shape[1] + 1, silent=True)

@@ -1,6 +1,6 @@
 """Times reportgen against its peers and against the least that any tool must do. docs/performance.md has the method.
 
-uv run --group peers python -m benchmarks.speed [peers] [command] [scale] [steps]
+uv run --with "dalex>=1.8" --with shap --with tabulate python -m benchmarks.speed [peers] [command] [scale] [steps]
 """
 
 import os
@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -26,11 +27,12 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 
 import reportgen
 from examples import king_county
 
-FIVE = ["importance", "profiles", "interactions", "shapley", "cases"]
+FIVE = {"only": ["importance", "profiles", "interactions", "shapley", "cases"], "background": 64}
 
 
 def seconds(work, repeats=1):
@@ -78,9 +80,7 @@ def race(name):
         train, test = (rows.assign(zipcode=rows["zipcode"].astype(str)) for rows in (train, test))
     model = fitted.get(name) or MODELS[name]().fit(train[features], np.log10(train["price"]))
     rows, target = test[features], np.log10(test["price"])
-    runs = [
-        timed_audit(model, rows, target.to_numpy(), only=FIVE, background=peers.SIZES.background_rows) for _ in range(2)
-    ]
+    runs = [timed_audit(model, rows, target.to_numpy(), **FIVE) for _ in range(2)]
     report, steps = min(runs, key=lambda run: sum(run[1].values()))
     pairs = report.tables["surfaces"][["feature", "other"]].drop_duplicates().to_numpy().tolist()
     joblib.Parallel(-1)(
@@ -92,7 +92,23 @@ def race(name):
     }
     for analysis, (theirs, peer) in fastest.items():
         print(f"{name}, {analysis}: {steps[analysis]:.2f} s against {theirs:.2f} s for {peer}", flush=True)
-    return sum(steps.values()), sum(theirs for theirs, _ in fastest.values()), report.record.models[0].engine
+    ours, theirs = sum(steps.values()), sum(theirs for theirs, _ in fastest.values())
+    engine = report.record.models[0].engine
+    result = {"Model": name, "Engine": engine, "reportgen, s": ours, "Fastest peers, s": theirs, "Ratio": theirs / ours}
+    return result | {"Predictions alone, s": predictions_alone(model, rows, target) if engine == "batched" else None}
+
+
+def predictions_alone(model, rows, target):
+    """The seconds in which all cores predict the batches that the five analyses send, once they are built."""
+    batches = []
+
+    def recording(batch):
+        batches.append(batch)
+        return model.predict(batch)
+
+    reportgen.audit(recording, rows, target.to_numpy(), **FIVE, jobs=1)
+    with threadpool_limits(1), ThreadPoolExecutor(joblib.cpu_count()) as threads:
+        return seconds(lambda: list(threads.map(model.predict, batches)))
 
 
 MODELS = {
@@ -106,14 +122,8 @@ MODELS = {
 }
 
 
-def against_peers():
-    rows = []
-    for name in ["forest", *MODELS]:
-        ours, theirs, engine = race(name)
-        rows.append(
-            {"Model": name, "Engine": engine, "reportgen, s": ours, "Fastest peers, s": theirs, "Ratio": theirs / ours}
-        )
-    show("Five analyses on King County", rows)
+def against_peers(folder):
+    show("Five analyses on King County", [race(name) for name in ["forest", *MODELS]])
 
 
 def command(folder, *arguments, **environment):
@@ -141,7 +151,7 @@ def whole_command(folder):
     with_pdf = min(command(folder, *job, "-o", "audit.html", "-o", "audit.pdf")[0] for _ in range(2))
     caches = {name: str(folder / name) for name in ("NUMBA_CACHE_DIR", "MPLCONFIGDIR")}
     cold = command(folder, *job, **caches)[0]
-    theirs = race("forest")[1]
+    theirs = race("forest")["Fastest peers, s"]
     show(
         "The whole King County command",
         [
@@ -212,7 +222,7 @@ def every_step(folder):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    parts = {"peers": lambda _: against_peers(), "command": whole_command, "scale": at_scale, "steps": every_step}
+    parts = {"peers": against_peers, "command": whole_command, "scale": at_scale, "steps": every_step}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[part](Path(scratch))

@@ -49,7 +49,7 @@ class Publishable(ABC):
     @property
     def figures(self) -> list[str]:
         """The names that `figure` takes."""
-        return list(self.document.drawings)
+        return list(self.document.studio.drawings)
 
     def figure(self, name: str) -> Figure:
         """A fresh matplotlib Figure. Restyling it leaves the document as it is."""

@@ -1,5 +1,6 @@
 """The audit's document: what its templates may see of the record, and which figures it has."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,25 +9,26 @@ from reportgen.record import HIGHER_IS_BETTER, MISSING, OTHERS, POOLED, Record
 from reportgen.render.document import Document
 from reportgen.render.rows import TemplateTables
 from reportgen.render.scene import MOST_PANELS, Scene
-from reportgen.render.studio import Drawing
+from reportgen.render.studio import Drawing, Studio
 
 
 def compose(record: Record, templates: Path | None, jobs: int | None) -> Document:
     scene = Scene(record)
+    studio = Studio(partial(_drawings, scene), jobs)
+    return Document("audit", context(scene), encode(record, "audit"), record.provenance.date, studio, templates)
 
-    def drawings() -> dict[str, Drawing]:
-        from reportgen.render.figures import TOPICS
 
-        return {name: each for topic, list_ in TOPICS.items() if record.shows(topic) for name, each in list_(scene)}
+def _drawings(scene: Scene) -> dict[str, Drawing]:
+    from reportgen.render.figures import TOPICS
 
-    return Document("audit", context(scene), encode(record, "audit"), record.provenance.date, drawings, templates, jobs)
+    return {name: each for topic, listed in TOPICS.items() if scene.record.shows(topic) for name, each in listed(scene)}
 
 
 def context(scene: Scene) -> dict[str, Any]:
     """Every field of the record under its own name, with the tables made safe, and what the figures chose to show."""
     record = scene.record
     return {name: getattr(record, name) for name in record.__struct_fields__} | {
-        "tables": TemplateTables(record.tables),
+        "tables": TemplateTables(scene.tables),
         "about": record.settings.about,
         "changed_settings": record.settings.changed(),
         "shows": record.shows,

@@ -1,5 +1,6 @@
 """The document that compares two reports."""
 
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,20 +10,19 @@ from reportgen.record import Changes
 from reportgen.render.audit import context
 from reportgen.render.document import Document
 from reportgen.render.scene import Scene
-from reportgen.render.studio import Drawing
+from reportgen.render.studio import Drawing, Studio
 
 
 def compose(changes: Changes, templates: Path | None, jobs: int | None) -> Document:
     """It takes its title, names, looks and date from the new report."""
     scene = Scene(replace(changes.new, tables=changes.tables))
-
-    def drawings() -> dict[str, Drawing]:
-        from reportgen.render.figures import diff
-
-        return dict(diff.drawings(scene))
-
     own = {"old": context(Scene(changes.old)), "moved": changes.findings}
     own |= {name: getattr(changes, name) for name in ("pairs", "same_data", "same_task")}
-    return Document(
-        "diff", context(scene) | own, encode(changes, "diff"), changes.new.provenance.date, drawings, templates, jobs
-    )
+    studio, date = Studio(partial(_drawings, scene), jobs), changes.new.provenance.date
+    return Document("diff", context(scene) | own, encode(changes, "diff"), date, studio, templates)
+
+
+def _drawings(scene: Scene) -> dict[str, Drawing]:
+    from reportgen.render.figures import diff
+
+    return dict(diff.drawings(scene))

@@ -14,14 +14,11 @@ from markupsafe import Markup
 
 from reportgen.encoding import BLANK_SEAL, Kind, seal
 from reportgen.formatting import printable
-from reportgen.render import studio
-from reportgen.render.studio import Drawing
+from reportgen.render.studio import Picture, Studio
 from reportgen.render.templating import blaming, check_templates, environment, plain_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from reportgen.render.figures.svg import Picture
 
 LONGEST_COMMENT = 3900
 FONTS = "'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', sans-serif"
@@ -49,9 +46,8 @@ class Document:
     context: Mapping[str, Any]
     payload: bytes
     date: str
-    list_drawings: Callable[[], dict[str, Drawing]]
+    studio: Studio
     templates: Path | None
-    jobs: int | None
     _pictures: dict[str, Picture] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -59,15 +55,11 @@ class Document:
             self.templates = self.templates.resolve()
             check_templates(self.templates)
 
-    @cached_property
-    def drawings(self) -> dict[str, Drawing]:
-        return self.list_drawings()
-
     def figure(self, name: str) -> Figure:
         from reportgen.render.figures.theme import themed
 
         with themed():
-            return self.drawings[name]().finish()
+            return self.studio.drawings[name]().finish()
 
     def verdict(self) -> str:
         return plain_text(self._verdict)
@@ -105,12 +97,12 @@ class Document:
         return outline
 
     def _fill(self, outline: Outline, known: Outline, picture: Callable[[str, str], Markup], *, for_print: bool) -> str:
-        parts = {"outline": outline, "contents": known, "picture": picture, "figures": list(self.drawings)}
+        parts = {"outline": outline, "contents": known, "picture": picture, "figures": self.studio.names}
         return self._render(f"{self.kind}.html.j2", verdict=self._verdict, for_print=for_print, **parts)
 
     def _page(self, *, for_print: bool) -> str:
         if not self._pictures:
-            self._pictures = studio.draw_all({name: self.drawings[name] for name in self._outline.figures}, self.jobs)
+            self._pictures = self.studio.draw(list(self._outline.figures))
         embed = _as_image if for_print else _as_inline_svg
         return self._fill(
             Outline(),

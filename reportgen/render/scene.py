@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from reportgen.record import Record
 from reportgen.render.vocabulary import Vocabulary
@@ -17,13 +18,20 @@ def select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
     keep = np.ones(len(table), dtype=bool)
     for column, value in wanted.items():
         if value is not None:
-            keep &= (table[column] == value).to_numpy()
-    return table[keep]
+            keep &= table[column].to_numpy() == value
+    return table.take(np.flatnonzero(keep))
+
+
+def _with_plain_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Figures pick a few rows some hundreds of times, which is three times as quick with text as Python objects."""
+    columns = {name: column.astype(object) if column.dtype.kind == "O" else column for name, column in table.items()}
+    return pd.DataFrame(columns)
 
 
 class Scene:
     def __init__(self, record: Record) -> None:
-        self.record, self.tables, self.words = record, record.tables, Vocabulary(record)
+        self.record, self.words = replace(record, tables={}), Vocabulary(record)
+        self.tables = {name: _with_plain_text(table) for name, table in record.tables.items()}
         self.kinds = {feature.name: feature.kind for feature in record.features}
         labels = [model.label for model in record.models]
         self.ranked: list[str] = list(self.tables["ranking"]["model"]) if "ranking" in self.tables else labels

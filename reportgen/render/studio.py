@@ -4,91 +4,154 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib
+import gc
 import pickle
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from reportgen.render.figures.canvas import Canvas
-    from reportgen.render.figures.svg import Picture
 
 Drawing = Callable[[], "Canvas"]
+Catalogue = Callable[[], dict[str, Drawing]]
+"""Lists a document's figures. It can be pickled, and imports matplotlib only when called."""
 
-MOST_HELPERS = 3
+MOST_HELPERS = 4
 FEWEST_FIGURES = 8
 """With fewer, this process is done before a new helper has started."""
 IDLE_SECONDS = 300
 
 
-def warm_up(jobs: int | None) -> list[tuple[Executor, Future[None]]]:
-    """Start the helpers, which then import their libraries while this process does other work."""
+class Picture(NamedTuple):
+    width: float
+    height: float
+    body: str
+    """What stands inside the <svg> element."""
+    tips: str
+    """Invisible rectangles that name the values under the pointer."""
+
+
+class _Helper(NamedTuple):
+    process: Executor
+    ready: Future[None]
+
+
+_HELPERS: list[_Helper] = []
+"""They outlive a document, since starting one takes as long as drawing ten figures."""
+_HIRING = threading.Lock()
+
+
+def warm_up(jobs: int | None) -> None:
+    """Start a helper for each core, which then loads its libraries while this process does other work."""
+    cores = _cores(jobs)
+    # The last one waits its turn, or it would take the core on which this process is loading its own.
+    for first in _hire(cores - 1)[:1]:
+        first.ready.add_done_callback(lambda _: _hire(cores))
+
+
+class Studio:
+    """Where every core has a helper ready, this process draws nothing and never imports matplotlib."""
+
+    def __init__(self, catalogue: Catalogue, jobs: int | None) -> None:
+        self._catalogue, self._cores = catalogue, _cores(jobs)
+
+    @functools.cached_property
+    def drawings(self) -> dict[str, Drawing]:
+        return self._catalogue()
+
+    @functools.cached_property
+    def names(self) -> list[str]:
+        if self._is_staffed():
+            with contextlib.suppress(Exception):
+                return _HELPERS[0].process.submit(_list, self._packed).result()
+        return list(self.drawings)
+
+    def draw(self, names: Sequence[str]) -> dict[str, Picture]:
+        """Each process takes the next figure when it is free. Whatever a helper fails to deliver is drawn here."""
+        is_staffed = self._is_staffed()
+        helpers = _hire(self._cores - (not is_staffed)) if is_staffed or len(names) >= FEWEST_FIGURES else []
+        packed, waiting, pictures = self._packed if helpers else b"", deque(names), {}
+
+        def feed(helper: _Helper) -> None:
+            with contextlib.suppress(Exception):
+                helper.ready.result()
+                for name in _drained(waiting):
+                    pictures[name] = helper.process.submit(_draw_packed, packed, name).result()
+
+        feeders = [threading.Thread(target=feed, args=[helper], daemon=True) for helper in helpers]
+        try:
+            for feeder in feeders:
+                feeder.start()
+            for name in () if is_staffed else _drained(waiting):
+                pictures[name] = _draw(self.drawings, name)
+            for feeder, helper in zip(feeders, helpers, strict=True):
+                if helper.ready.done():
+                    feeder.join()
+        finally:
+            waiting.clear()
+        return {name: pictures.get(name) or _draw(self.drawings, name) for name in names}
+
+    def _is_staffed(self) -> bool:
+        return 1 < self._cores <= len(_HELPERS) and _HELPERS[0].ready.done()
+
+    @functools.cached_property
+    def _packed(self) -> bytes:
+        return pickle.dumps(self._catalogue)
+
+
+def _cores(jobs: int | None) -> int:
     from joblib import cpu_count
 
-    cores = cpu_count() if jobs is None or jobs < 1 else jobs
-    return [_helper(number) for number in range(min(cores - 1, MOST_HELPERS))]
+    return min(cpu_count() if jobs is None or jobs < 1 else jobs, MOST_HELPERS)
 
 
-def draw_all(drawings: Mapping[str, Drawing], jobs: int | None) -> dict[str, Picture]:
-    """Each process takes the next figure when it is free. Whatever a helper fails to deliver is drawn here."""
-    from reportgen.render.figures.svg import to_picture
-
-    helpers = warm_up(jobs) if len(drawings) >= FEWEST_FIGURES else []
-    packed = pickle.dumps(drawings) if helpers else b""
-    waiting, pictures = deque(drawings), {}
-
-    def feed(helper: Executor, ready: Future[None]) -> None:
-        with contextlib.suppress(Exception):  # An empty queue ends it, and so does a helper's failure.
-            ready.result()
-            while name := waiting.popleft():
-                pictures[name] = helper.submit(_draw, packed, name).result()
-
-    feeders = [threading.Thread(target=feed, args=helper, daemon=True) for helper in helpers]
-    for feeder in feeders:
-        feeder.start()
-    try:
-        for name in iter(lambda: _next(waiting), None):
-            pictures[name] = to_picture(name, drawings[name])
-    finally:
-        waiting.clear()
-    for feeder, (_, ready) in zip(feeders, helpers, strict=True):
-        if ready.done():
-            feeder.join()
-    return {name: pictures.get(name) or to_picture(name, drawing) for name, drawing in drawings.items()}
-
-
-def _next(waiting: deque[str]) -> str | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
-
-
-@functools.cache
-def _helper(number: int) -> tuple[Executor, Future[None]]:
+def _hire(count: int) -> list[_Helper]:
     # loky, unlike multiprocessing, does not run the user's script again in the child.
     from joblib.externals.loky import ProcessPoolExecutor
 
-    executor = ProcessPoolExecutor(
-        1, timeout=IDLE_SECONDS, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
-    return executor, executor.submit(_import_libraries)
+    with _HIRING, contextlib.suppress(Exception):  # Not every process may start others.
+        while len(_HELPERS) < count:
+            ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+            process = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, **ignore_ctrl_c)
+            _HELPERS.append(_Helper(process, process.submit(_get_ready)))
+    return _HELPERS[:count]
 
 
-def _import_libraries() -> None:
-    importlib.import_module("reportgen.render.figures")
+def _drained(waiting: deque[str]) -> Iterator[str]:
+    with contextlib.suppress(IndexError):
+        while True:
+            yield waiting.popleft()
 
 
-def _draw(packed: bytes, name: str) -> Picture:
+def _draw(drawings: dict[str, Drawing], name: str) -> Picture:
     from reportgen.render.figures.svg import to_picture
 
-    return to_picture(name, _unpack(packed)[name])
+    return to_picture(name, drawings[name])
+
+
+# The rest runs in the helpers.
+
+
+def _get_ready() -> None:
+    gc.set_threshold(300_000)  # As in the command's own process.
+    from reportgen.render.figures.canvas import rehearsal
+
+    _draw({"rehearsal": rehearsal}, "rehearsal")
+    gc.freeze()
 
 
 @functools.lru_cache(maxsize=1)
-def _unpack(packed: bytes) -> Mapping[str, Drawing]:
-    return pickle.loads(packed)
+def _unpack(packed: bytes) -> dict[str, Drawing]:
+    return pickle.loads(packed)()
+
+
+def _list(packed: bytes) -> list[str]:
+    return list(_unpack(packed))
+
+
+def _draw_packed(packed: bytes, name: str) -> Picture:
+    return _draw(_unpack(packed), name)

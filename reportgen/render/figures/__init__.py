@@ -14,7 +14,6 @@ from reportgen.render.figures import (
     response,
     segments,
     shapley,
-    svg,  # noqa: F401  A helper process loads it along with the rest.
 )
 
 TOPICS = {

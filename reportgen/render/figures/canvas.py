@@ -1,5 +1,6 @@
 """A figure that is laid out from the top down, in inches. matplotlib's own layout engines double the drawing time."""
 
+import string
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -43,6 +44,9 @@ class Canvas:
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
         ax = self.figure.add_axes((0, 0, 1, 1))
         self._boxes[ax] = (left, top, width, height)
+        # Labels with a fixed place spare matplotlib measuring every tick to find one.
+        ax.xaxis.set_label_coords(0.5, -0.2 / height)
+        ax.yaxis.set_label_coords(-0.4 / width, 0.5)
         return ax
 
     def shift(self, ax: Axes, right: float) -> None:
@@ -140,3 +144,10 @@ class Canvas:
         for ax, (left, top, width, height) in self._boxes.items():
             ax.set_position((left / WIDTH, 1 - (top + height) / total, width / WIDTH, height / total))
         return self.figure
+
+
+def rehearsal() -> Canvas:
+    """A figure for a new process to draw first, so that its fonts are loaded and its letters measured."""
+    canvas = Canvas()
+    canvas.rows([string.printable], ["title"])
+    return canvas

@@ -186,9 +186,11 @@ def above_density(limits: marks.Limits) -> marks.Limits:
 def in_view(table: pd.DataFrame, grids: pd.DataFrame | None = None) -> pd.DataFrame:
     """The rows that axes made for `grids`, by default the table's own, will show. What lies beyond sets no scale."""
     keep, values = np.ones(len(table), dtype=bool), table["value"].to_numpy(float)
-    points = (table if grids is None else grids).groupby("feature")["value"].unique()
+    grids = table if grids is None else grids
+    points, at = grids["value"].to_numpy(float), grids.groupby("feature").indices
     for feature, rows in table.groupby("feature").indices.items():
-        if len(shown := _without_outliers(np.sort(points[feature][~np.isnan(points[feature])]))):
+        grid = np.unique(points[at[feature]])
+        if len(shown := _without_outliers(grid[~np.isnan(grid)])):
             keep[rows] = ~((values[rows] < shown[0]) | (values[rows] > shown[-1]))
     return table[keep]
 

@@ -27,8 +27,9 @@ OBSERVED = Pen(INK, None, "o")
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
     sheets = scene.profile_sheets
-    for feature in sheets["profiles"] if scene.has("profiles") else ():
-        yield f"profile:{feature}", partial(three_views, scene, feature)
+    if scene.has("profiles"):
+        limits = _shared_limits(scene)
+        yield from ((f"profile:{name}", partial(three_views, scene, name, limits)) for name in sheets["profiles"])
     for name, features in sheets.items():
         yield name, partial(sheet, scene, features)
 
@@ -37,12 +38,11 @@ def panel_width(columns: int) -> float:
     return (WIDTH - LEFT - RIGHT - GAP * (columns - 1)) / columns
 
 
-def three_views(scene: Scene, feature: str) -> Canvas:
+def three_views(scene: Scene, feature: str, effects: marks.Limits) -> Canvas:
     canvas = Canvas()
     curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
     axis = FeatureAxis(scene, feature, select(curves, kind="partial"), panel_width(3) - OWN_SCALE / 3)
     canvas.legend(model_pens(scene) | {"single rows ": Pen(FAINT), "observed mean ": OBSERVED})
-    effects = _shared_limits(scene)
     means = above_density(marks.extent(observed[["observed", "predicted"]]))
     for label in scene.labels:
         is_first, is_last = label == scene.labels[0], label == scene.labels[-1]

@@ -4,8 +4,6 @@ import html
 import io
 import re
 import unicodedata
-from collections.abc import Callable
-from typing import NamedTuple
 
 import matplotlib as mpl
 from matplotlib.font_manager import fontManager
@@ -13,20 +11,14 @@ from matplotlib.font_manager import fontManager
 from reportgen.formatting import printable
 from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import themed
+from reportgen.render.studio import Drawing, Picture
 
 FALLBACK_FONTS = ("Noto Sans CJK JP", "Noto Sans Arabic", "Noto Sans Hebrew", "Arial Unicode MS", "Microsoft YaHei")
+_NEEDLESS = re.compile(r'(?<=^<g) id="[^"]*"|(?:; )?font-family: [^;"]*|(?<=px) \'[^;"]*| transform="rotate\(-0 [^"]*"')
+_SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 
 
-class Picture(NamedTuple):
-    width: float
-    height: float
-    body: str
-    """What stands inside the <svg> element."""
-    tips: str
-    """Invisible rectangles that name the values under the pointer."""
-
-
-def to_picture(name: str, drawing: Callable[[], Canvas]) -> Picture:
+def to_picture(name: str, drawing: Drawing) -> Picture:
     with themed():
         mpl.rcParams["svg.hashsalt"] = name  # Ids then repeat between runs, and never between figures.
         canvas = drawing()
@@ -70,13 +62,8 @@ def _compact(svg: str, name: str) -> str:
 
 
 def _compact_tag(found: re.Match[str]) -> str:
-    tag = re.sub(r'^<g id="[^"]*"', "<g", found[0])
-    tag = re.sub(r"\s+", " ", tag)
-    tag = re.sub(r"(?:; )?font-family: [^;\"]*|(?<=px) '[^;\"]*", "", tag)
-    tag = re.sub(r' transform="rotate\(-0 [^"]*"', "", tag)
-    if "scale(" in tag:
-        return tag
-    return re.sub(r"\d+\.\d{3,}", lambda number: f"{float(number[0]):.2f}".rstrip("0").rstrip("."), tag)
+    tag = " ".join(_NEEDLESS.sub("", found[0]).split())
+    return tag if "scale(" in tag else _SPARE_DIGITS.sub("", tag)
 
 
 def _tips(canvas: Canvas, height: float) -> str:
