@@ -17,8 +17,8 @@ import pandas as pd
 
 from reportgen.analyses.base import OutputRows, Rows, notes, samples
 from reportgen.analyses.break_down import break_down
-from reportgen.analyses.grids import MOST_LEVELS, grid, typical
-from reportgen.analyses.leading import DETAILED, players, varying
+from reportgen.analyses.grids import typical
+from reportgen.analyses.leading import DETAILED, players, ranked_grids, varying
 from reportgen.analyses.shapley import explain
 from reportgen.analyses.surrogate import Neighbourhood
 from reportgen.arrays import Floats
@@ -135,9 +135,7 @@ def _standing(subject: Subject, column: int, values: Floats) -> Floats:
 
 
 def _what_if(subject: Subject, cases: Cases, columns: list[int]) -> Tables:
-    sizes = {True: MOST_LEVELS, False: subject.settings.sizes.grid_values}
-    grids = {column: grid(subject, column, sizes[subject.features[column].is_categorical]) for column in columns}
-    grids = {column: points for column, points in grids.items() if len(points)}
+    grids = {column: points for column, points in ranked_grids(subject, columns).items() if len(points)}
     rows = np.array(list(cases.values()))
     curves = OutputRows(subject, "model", "case", "feature", "value", "level", "prediction")
     oscillations = OutputRows(subject, "model", "case", "feature", "oscillation")

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analyses.base import OutputRows, Rows, rounded
-from reportgen.analyses.leading import DETAILED
+from reportgen.analyses.leading import WIDE
 from reportgen.arrays import Floats
 from reportgen.record import MISSING, POOLED, Tables
 from reportgen.stats.quantiles import Distribution, level_weights
@@ -25,7 +25,7 @@ QUARTILES = ("minimum", "lower", "median", "upper", "maximum")
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     test = subject.test
-    bins = 24 if len(subject.features) <= 2 * DETAILED else 8
+    bins = 24 if len(subject.features) <= WIDE else 8
     summaries = []
     distributions = Rows("feature", "start", "end", "level", "share")
     for column, feature in enumerate(subject.features):

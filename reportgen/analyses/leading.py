@@ -1,12 +1,16 @@
 """Which features get the closest look, so that a wide table costs little more than a narrow one."""
 
+from reportgen.analyses.grids import MOST_LEVELS, grid
+from reportgen.arrays import Floats
 from reportgen.record import OTHERS, Tables
 from reportgen.subject import Subject
 
 SHOWN = 6
 """Features whose curves the body of the report draws."""
 DETAILED = 40
-"""Features that get full grids and attributions of their own."""
+"""Features that get curves in the document, and attributions of their own."""
+WIDE = 100
+"""With more features than this, grids are thinned further so that the file stays about as large as any other."""
 
 
 def leading(subject: Subject, earlier: Tables) -> list[int]:
@@ -22,6 +26,23 @@ def varying(subject: Subject, earlier: Tables) -> list[int]:
 def varies(subject: Subject, column: int) -> bool:
     distribution = subject.distribution(column)
     return len(distribution.distinct) + (len(distribution) < len(subject.overview)) > 1
+
+
+def most_points(subject: Subject, rank: int, full: int) -> int:
+    """The most points on the curve of the feature at that rank of importance, from 0."""
+    if len(subject.features) <= WIDE:
+        return full if rank < DETAILED else min(full, 5)
+    return full if rank < 2 * SHOWN else min(full, 12 if rank < DETAILED else 3)
+
+
+def ranked_grids(subject: Subject, columns: list[int]) -> dict[int, Floats]:
+    """The grid of each of `columns`, which come most important first."""
+    numbers = subject.settings.sizes.grid_values
+    sizes = (MOST_LEVELS if subject.features[column].is_categorical else numbers for column in columns)
+    return {
+        column: grid(subject, column, most_points(subject, rank, size))
+        for rank, (column, size) in enumerate(zip(columns, sizes, strict=True))
+    }
 
 
 def players(subject: Subject, earlier: Tables) -> dict[str, tuple[int, ...]]:

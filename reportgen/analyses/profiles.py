@@ -16,8 +16,8 @@ import pandas as pd
 
 from reportgen.analyses import accumulated
 from reportgen.analyses.base import OutputRows, notes, rounded, samples
-from reportgen.analyses.grids import MOST_LEVELS, cut, grid, nearest
-from reportgen.analyses.leading import DETAILED, SHOWN, leading, varies
+from reportgen.analyses.grids import MOST_LEVELS, cut, nearest
+from reportgen.analyses.leading import DETAILED, SHOWN, leading, most_points, ranked_grids, varies
 from reportgen.analyses.support import off_data_tables
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change
@@ -26,18 +26,13 @@ from reportgen.formatting import count, listing
 from reportgen.record import Tables
 from reportgen.subject import Sample, Subject
 
-COARSE_GRID = 5
 KEPT_CURVES, KEPT_POINTS = 24, 25
 BANDS = {"p10": 0.1, "p25": 0.25, "p75": 0.75, "p90": 0.9}
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     sizes = subject.settings.sizes
-    columns = _chosen(subject, earlier)
-    grids = {
-        column: grid(subject, column, _grid_size(subject, column) if rank < DETAILED else COARSE_GRID)
-        for rank, column in enumerate(columns)
-    }
+    grids = ranked_grids(subject, _chosen(subject, earlier))
     flat = [column for column, points in grids.items() if len(points) < 2 and column not in subject.grids]
     grids = {column: points for column, points in grids.items() if column not in flat}
     if not grids:
@@ -79,10 +74,6 @@ def _shown(subject: Subject, earlier: Tables, columns: list[int]) -> list[int]:
         return columns[:DETAILED]
     shares = earlier["leading"].set_index("feature")["share"]
     return [column for column in columns[:SHOWN] if shares[subject.features[column].name] > 0] or columns[:1]
-
-
-def _grid_size(subject: Subject, column: int) -> int:
-    return MOST_LEVELS if subject.features[column].is_categorical else subject.settings.sizes.grid_values
 
 
 def _partial(
@@ -165,8 +156,7 @@ def _thinned(subject: Subject, column: int, points: Floats) -> np.ndarray:
 def _accumulated(subject: Subject, sample: Sample, grids: dict[int, Floats]) -> pd.DataFrame:
     plans = {}
     for rank, (column, points) in enumerate(grids.items()):
-        intervals = subject.settings.ale_intervals
-        intervals = intervals if rank < DETAILED else min(intervals, COARSE_GRID - 1)
+        intervals = most_points(subject, rank, subject.settings.ale_intervals + 1) - 1
         if plan := accumulated.plan(subject, sample, column, points, intervals):
             plans[subject.features[column]] = plan
     table = OutputRows(subject, "model", "feature", "kind", "value", "level", "prediction")
@@ -205,5 +195,5 @@ def _notes(subject: Subject, flat: list[int], profiled: int) -> pd.DataFrame:
     ]
     if profiled > DETAILED:
         minor = count(profiled - DETAILED, "least important feature")
-        sentences.append(f"The {minor} have profiles on {COARSE_GRID} values, in the record only.")
+        sentences.append(f"The {minor} have profiles on a few values, in the record only.")
     return notes("profiles", sentences)

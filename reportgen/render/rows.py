@@ -15,8 +15,11 @@ class Rows(list[SimpleNamespace]):
 
     def where(self, **wanted: Any) -> Rows:
         """The rows with those values. None matches any."""
-        conditions = [(name, value) for name, value in wanted.items() if value is not None]
-        return Rows(row for row in self if all(getattr(row, name) == value for name, value in conditions))
+        found = self
+        for name, value in wanted.items():
+            if value is not None:
+                found = Rows([row for row in found if getattr(row, name) == value])
+        return found
 
     def one(self, **wanted: Any) -> SimpleNamespace | None:
         return next(iter(self.where(**wanted)), None)

@@ -69,8 +69,12 @@ class Resampler:
 
     def _studentised(self, influence: Floats) -> Floats:
         """Each resample's error in units of its own standard error. `influence` has length 1."""
-        columns = np.stack([influence, influence**2, influence != 0]).astype(np.float32)
-        shift, squares, drawn = (columns @ self._counts).astype(float)
+
+        def totals(by_block: Floats | Flags) -> Floats:
+            return (by_block.astype(np.float32) @ self._counts).astype(float)
+
+        shift, squares = totals(influence), totals(influence**2)
+        drawn = self.size if influence.all() else totals(influence != 0)
         variance = squares - shift**2 / np.maximum(drawn, 1)
         # A resample that misses the few rows which carry all the spread would otherwise give an endless interval.
         return shift / np.sqrt(np.maximum(variance, 1 / 9))

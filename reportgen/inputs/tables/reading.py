@@ -25,7 +25,7 @@ def is_path(source: Any) -> bool:
 
 def is_array(source: Any) -> bool:
     """Whether a table in memory comes without names for its columns."""
-    return not is_path(source) and not hasattr(source, "columns")
+    return not is_path(source) and not hasattr(type(source), "columns")
 
 
 def read_table(source: Any, name: str, expected: Expected, array_names: Sequence[str] = ()) -> Table:

@@ -43,6 +43,7 @@ class Canvas:
 
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
         ax = self.figure.add_axes((0, 0, 1, 1))
+        ax.patch.set_visible(False)
         self._boxes[ax] = (left, top, width, height)
         # Labels with a fixed place spare matplotlib measuring every tick to find one.
         ax.xaxis.set_label_coords(0.5, -0.2 / height)
