@@ -20,7 +20,6 @@ import pandas as pd
 from reportgen.analyses.base import notes, samples
 from reportgen.analyses.leaks import leak_table
 from reportgen.arrays import Floats, Ints
-from reportgen.formatting import count
 from reportgen.record import Tables
 from reportgen.stats import constraints
 from reportgen.stats.association import associations, spearman
@@ -53,8 +52,6 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     in_matrix = pairs["feature"].isin(order) & pairs["other"].isin(order)
     notable = pairs["association"].abs() >= min(MODERATE, limits.correlation)
     kept = pairs[in_matrix | (notable & (np.arange(len(pairs)) < MOST_PAIRS))].reset_index(drop=True)
-    if len(names) > DRAWN:
-        left_out.append(f"The matrix shows the {len(order)} most closely associated of {count(len(names), 'feature')}.")
     members = [(number, name) for number, cluster in enumerate(clusters, 1) for name in cluster]
     return {
         "associations": kept.assign(feature=names[kept["feature"]], other=names[kept["other"]]),
