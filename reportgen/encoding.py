@@ -3,7 +3,7 @@
 import hashlib
 import math
 import re
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -30,7 +30,7 @@ class Envelope(msgspec.Struct):
     """Every format version keeps these fields, so that any release can name and verify any file."""
 
     generator: Literal["reportgen"]
-    format: int
+    format: Annotated[int, msgspec.Meta(ge=1)]
     kind: Kind
     sha256: str
     record: msgspec.Raw

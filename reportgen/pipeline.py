@@ -18,8 +18,8 @@ from reportgen.encoding import as_stored
 from reportgen.engines import open_workers
 from reportgen.errors import AuditIncomplete, InputError, NotApplicable, describe, suggest
 from reportgen.inputs import read_subject
-from reportgen.provenance import audit_date, library_versions, with_embedded_logo
-from reportgen.record import AnalysisOutcome, FeatureInfo, Provenance, Record, Tables
+from reportgen.provenance import audit_date, provenance_of, with_embedded_logo
+from reportgen.record import AnalysisOutcome, FeatureInfo, Record, Tables
 from reportgen.report import Report
 from reportgen.settings import Settings, parse_settings
 from reportgen.subject import Subject, stream
@@ -91,14 +91,16 @@ def audit(
         if loss is not None:
             choose_loss(subject)
         outcomes, tables = _analyse(subject, every, wanted, tell)
+        ranking = tuple(subject.ranking)
 
     tell("checks", 1)
     record = Record(
-        provenance=Provenance(date=date, versions=library_versions(), sources=subject.sources),
+        provenance=provenance_of(subject, date),
         settings=subject.settings,
         task=subject.task.info,
         features=tuple(FeatureInfo(name=feature.name, kind=feature.kind) for feature in subject.features),
         models=tuple(model.info for model in subject.models),
+        ranking=ranking,
         notes=subject.notes,
         analyses=outcomes,
         tables=tables,
@@ -173,9 +175,14 @@ def _analyse(
 
 
 def _as_tables(returned: Any, results: dict[str, Tables]) -> Tables:
-    """Guards the record against a user's analysis, whose table must not merge into a built-in one."""
+    """Guards the record against a user's analysis, whose tables must be plain and have names of their own."""
     if not isinstance(returned, dict) or not all(isinstance(table, pd.DataFrame) for table in returned.values()):
         raise TypeError("An analysis must return a dict from names to pandas DataFrames")
     if taken := {key for tables in results.values() for key in tables} & returned.keys() - {"samples", "notes"}:
         raise ValueError(f"Another analysis already returns a table named {min(taken)!r}")
-    return returned
+    tables = {key: table.reset_index(drop=not any(table.index.names)) for key, table in returned.items()}
+    for key, table in tables.items():
+        for column, cells in table.items():
+            if cells.dtype == object and not all(map(pd.api.types.is_scalar, cells)):
+                raise TypeError(f"The column {column!r} of {key!r} must hold only numbers and text")
+    return tables

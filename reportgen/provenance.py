@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import hashlib
 import io
 import os
 import platform
@@ -9,10 +10,13 @@ from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from reportgen.errors import InputError
+from reportgen.record import Provenance
 from reportgen.settings import Settings
+from reportgen.subject import Subject
 from reportgen.version import VERSION
 
 LIBRARIES = (
@@ -31,7 +35,12 @@ def audit_date() -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def library_versions() -> dict[str, str]:
+def provenance_of(subject: Subject, date: str) -> Provenance:
+    outcomes = hashlib.sha256(np.stack([subject.test.target, subject.test.weights], dtype="<f8")).hexdigest()
+    return Provenance(date=date, versions=_library_versions(), sources=subject.sources, outcomes=outcomes)
+
+
+def _library_versions() -> dict[str, str]:
     versions = {"reportgen": VERSION, "Python": platform.python_version()}
     for name in LIBRARIES:
         with contextlib.suppress(metadata.PackageNotFoundError):

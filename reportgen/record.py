@@ -20,7 +20,8 @@ FeatureKind = Literal["numeric", "date", "categorical"]
 # How the `level` column of a table shows a gap, and the levels that are too rare, or too many, to be named.
 MISSING = "(missing)"
 POOLED = "(other levels)"
-# In a wide table, the `feature` that stands for all the minor ones together.
+# This many features get curves and attributions of their own. In a wider table, one `feature` stands for the rest.
+DETAILED = 40
 OTHERS = "(other features)"
 
 HIGHER_IS_BETTER = frozenset({"r2", "auc", "accuracy", "precision", "recall", "f1"})
@@ -51,6 +52,8 @@ class Provenance(Part, frozen=True, kw_only=True):
     versions: dict[str, str]
     """Of reportgen, Python and the libraries that had a part in the result."""
     sources: tuple[Source, ...]
+    outcomes: str
+    """The SHA-256 of the test rows' targets and weights, which need not come from the data file."""
 
 
 class TaskInfo(Part, frozen=True, kw_only=True):
@@ -144,6 +147,8 @@ class Record(Part, frozen=True, kw_only=True):
     task: TaskInfo
     features: tuple[FeatureInfo, ...]
     models: tuple[ModelInfo, ...]
+    ranking: tuple[str, ...]
+    """The models' labels, from the best headline metric to the worst."""
     notes: tuple[str, ...] = ()
     """What reading the data changed or left out."""
     analyses: tuple[AnalysisOutcome, ...]

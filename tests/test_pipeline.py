@@ -103,6 +103,15 @@ def test_a_user_adds_an_analysis_and_a_check(tmp_path):
     assert "Worst miss" in (tmp_path / "audit.html").read_text()
 
 
+def test_an_own_table_keeps_its_index_and_an_unfit_one_fails_alone():
+    frame = pd.DataFrame({"key": ["a", "a", "b"], "value": [1, 2, 3]})
+    means = reportgen.Analysis("means", lambda *_: {"means": frame.groupby("key").mean()})
+    lists = reportgen.Analysis("lists", lambda *_: {"lists": frame.groupby("key").agg(list)})
+    with pytest.warns(AuditIncomplete, match="only numbers and text"):
+        report = reportgen.audit(*problem("regression"), "y", only=["means", "lists"], analyses=[means, lists])
+    assert report.tables["means"].to_dict("list") == {"key": ["a", "b"], "value": [1.5, 3]}
+
+
 def test_the_callers_data_and_matplotlib_settings_stay_untouched(tmp_path):
     model, data = problem("binary", 120)
     before = data.copy()

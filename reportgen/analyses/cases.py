@@ -18,14 +18,14 @@ import pandas as pd
 from reportgen.analyses.base import OutputRows, Rows, notes, samples
 from reportgen.analyses.break_down import break_down
 from reportgen.analyses.grids import typical
-from reportgen.analyses.leading import DETAILED, players, ranked_grids, varying
+from reportgen.analyses.leading import players, ranked_grids, varying
 from reportgen.analyses.shapley import explain
 from reportgen.analyses.surrogate import Neighbourhood
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count
-from reportgen.record import OTHERS, Tables
+from reportgen.record import DETAILED, OTHERS, Tables
 from reportgen.subject import Sample, Subject
 
 Cases = dict[int | str, Floats]
@@ -99,12 +99,14 @@ def _surrogates(
 def _composites(subject: Subject) -> Cases:
     """Rows that belong to nobody: the typical values of the rows around a percentile of the mean prediction."""
     overview = subject.overview
-    if len(overview) < FEWEST_IN_COMPOSITE:
-        raise NotApplicable(f"Needs {FEWEST_IN_COMPOSITE} test rows to blend into composites; name rows with --case.")
+    # One row for each id, or a person with many rows would be the median of every feature.
+    _, first = np.unique(subject.test.units[overview.indices], return_index=True)
+    if len(first) < FEWEST_IN_COMPOSITE:
+        raise NotApplicable(f"Needs {FEWEST_IN_COMPOSITE} rows or ids to blend into composites; name rows with --case.")
     # With many classes, "the prediction" is the probability of the commonest.
     output = (subject.test.weights @ subject.task.observed(subject.test.target)).argmax()
     scores = sum(subject.test.predictions[label][overview.indices, output] for label in subject.engines())
-    order = np.argsort(scores, kind="stable")
+    order = first[np.argsort(np.asarray(scores)[first], kind="stable")]
     weights = overview.weights[order]
     standing = (weights.cumsum() - weights / 2) / weights.sum()
     cases: Cases = {}

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analyses.base import Rows, rounded
+from reportgen.analyses.base import Rows, rounded, samples
 from reportgen.analyses.grids import cut
 from reportgen.record import Tables
 from reportgen.stats.quantiles import Distribution
@@ -32,6 +32,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         **_residuals(subject),
         "disagreement": _disagreement(subject),
         "rank_agreement": _rank_agreement(earlier.get("importance")),
+        "samples": samples("comparison", ("where the models part", len(subject.overview))),
     }
 
 

@@ -62,13 +62,10 @@ def _numbers(feature: Feature, values: Floats, weights: Floats, bins: int) -> tu
         inner = rounded(inner, inner[1] - inner[0], 3)
         start, end = inner[:-1], inner[1:]
         first_rows = np.append(0, np.searchsorted(distribution.values, start[1:]))
-    running = (
-        np.arange(len(distribution) + 1)
-        if distribution.weights is None
-        else np.append(0, distribution.weights.cumsum())
-    )
-    totals = np.diff(running[np.append(first_rows, len(distribution))])
-    share = np.round(totals / (len(values) if distribution.weights is None else running[-1] or 1), 4)
+    carried = np.ones(len(distribution)) if distribution.weights is None else distribution.weights
+    totals = np.diff(np.append(0, carried.cumsum())[np.append(first_rows, len(distribution))])
+    present = weights @ ~np.isnan(values) / weights.sum()
+    share = np.round(present * totals / (totals.sum() or 1), 4)
     return summary, {"start": start, "end": end, "level": None, "share": share}
 
 

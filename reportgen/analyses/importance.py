@@ -1,11 +1,12 @@
 """The rise in loss when a column is shuffled. Associated columns share the credit, so they are also shuffled together.
 
 importance         model, feature, loss, difference, ratio, low, high (of the difference), sd, least, most (of the
-                   difference, between rounds), rank, own (the model's own importance), own_measure
+                   difference, between rounds), share (of the model's summed rises), rank, own (the model's own
+                   importance), own_measure
 group_importance   model, group, loss, difference, ratio, low, high, sd, least, most
 group_members      group, source (`user`, `cluster`), feature
 importance_losses  model, metric, intact (the loss with nothing shuffled), chance (against a shuffled target)
-leading            feature, share (its part of a model's summed importance, averaged over the models); largest first
+leading            feature, share (averaged over the models); largest first
 """
 
 from dataclasses import dataclass, replace
@@ -109,6 +110,8 @@ def _feature_table(model: Model, singles: dict[str, tuple[int]], rows: list[tupl
     table = pd.DataFrame(rows, columns=MEASURES)
     table.insert(0, "feature", list(singles))
     table.insert(0, "model", model.label)
+    gains = table["difference"].clip(lower=0).fillna(0)
+    table["share"] = gains / (gains.sum() or 1)
     table["rank"] = table["difference"].rank(method="min", ascending=False, na_option="bottom").astype(int)
     table["own"] = [own.values.get(column, np.nan) if own else np.nan for (column,) in singles.values()]
     table["own_measure"] = own.measure if own else None
@@ -116,7 +119,5 @@ def _feature_table(model: Model, singles: dict[str, tuple[int]], rows: list[tupl
 
 
 def _leading(importance: pd.DataFrame) -> pd.DataFrame:
-    gains = importance["difference"].clip(lower=0)
-    shares = (gains / gains.groupby(importance["model"]).transform("sum")).fillna(0)
-    table = shares.groupby(importance["feature"]).mean().rename("share").reset_index()
+    table = importance.groupby("feature")["share"].mean().reset_index()
     return table.sort_values(["share", "feature"], ascending=[False, True], ignore_index=True)

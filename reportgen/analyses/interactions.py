@@ -16,6 +16,7 @@ from reportgen.analyses.surfaces import has_axis, surface, surface_rows
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.record import Tables
+from reportgen.stats.estimates import deviation
 from reportgen.subject import Sample, Subject
 
 FEATURES = 5
@@ -26,7 +27,7 @@ ROUNDING = 1e-12
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     engines = subject.engines()
-    asked = [(subject.column(first), subject.column(second)) for first, second in subject.settings.pairs]
+    asked = [(subject.column(first), subject.column(second)) for first, second in dict.fromkeys(subject.settings.pairs)]
     found = combinations(varying(subject, earlier)[:FEATURES], 2)
     pairs = asked + [pair for pair in found if pair not in asked and pair[::-1] not in asked]
     if not pairs:
@@ -63,7 +64,7 @@ def _strengths(subject: Subject, sample: Sample, pairs: list[tuple[int, int]]) -
         answers = engine.average(sample.rows, sample.weights, changes)
         effects = {columns: each - shares @ each for columns, each in zip(sets, answers, strict=True)}
         predictions = subject.test.predictions[label][sample.indices]
-        spread = np.sqrt(shares @ (predictions - shares @ predictions) ** 2)
+        spread = deviation(predictions, shares)
         for first, second in pairs:
             joint = effects[first, second]
             size = np.sqrt(shares @ (joint - effects[first,] - effects[second,]) ** 2)

@@ -2,13 +2,11 @@
 
 from reportgen.analyses.grids import MOST_LEVELS, grid
 from reportgen.arrays import Floats
-from reportgen.record import OTHERS, Tables
+from reportgen.record import DETAILED, OTHERS, Tables
 from reportgen.subject import Subject
 
 SHOWN = 6
 """Features whose curves the body of the report draws."""
-DETAILED = 40
-"""Features that get curves in the document, and attributions of their own."""
 WIDE = 100
 """With more features than this, grids are thinned further so that the file stays about as large as any other."""
 

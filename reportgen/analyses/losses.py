@@ -44,8 +44,9 @@ def choose_loss(subject: Subject) -> Loss:
     key = name.lower().replace(" ", "").removeprefix("1-")
     if key not in metrics:
         raise InputError(f"There is no loss {name!r} for this task. {suggest(name, metrics)}")
-    if math.isnan(subject.estimates[subject.models[0].label][key].value):
-        raise InputError(f"The loss {name!r} is undefined on these test rows. Choose another.")
+    for model in subject.models:
+        if model.engine and math.isnan(subject.estimates[model.label][key].value):
+            raise InputError(f"The loss {name!r} is undefined for {model.label!r} on these rows. Choose another.")
     return _from_metric(subject.resampler, key, metrics[key])
 
 

@@ -65,7 +65,7 @@ def _estimates(subject: Subject, rows: Scored, resampler: Resampler) -> dict[str
 
 def _constant(subject: Subject, split: Split, resampler: Resampler) -> dict[str, Estimate]:
     predictions = subject.task.constant(split.target, split.weights)
-    return _estimates(subject, Scored(split.target, predictions, split.weights, subject.settings.cutoff), resampler)
+    return _estimates(subject, Scored(split.target, predictions, split.weights), resampler)
 
 
 def _metrics(

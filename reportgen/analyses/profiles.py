@@ -17,13 +17,14 @@ import pandas as pd
 from reportgen.analyses import accumulated
 from reportgen.analyses.base import OutputRows, notes, rounded, samples
 from reportgen.analyses.grids import MOST_LEVELS, cut, nearest
-from reportgen.analyses.leading import DETAILED, SHOWN, leading, most_points, ranked_grids, varies
+from reportgen.analyses.leading import SHOWN, leading, most_points, ranked_grids, varies
 from reportgen.analyses.support import off_data_tables
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing
-from reportgen.record import Tables
+from reportgen.record import DETAILED, Tables
+from reportgen.stats.estimates import deviation
 from reportgen.subject import Sample, Subject
 
 KEPT_CURVES, KEPT_POINTS = 24, 25
@@ -87,12 +88,12 @@ def _partial(
     best = next(label for label in subject.ranking if label in engines)
     changes = [Change((column,), points[:, None]) for column, points in grids.items()]
     cells = {column: subject.features[column].cells(points) for column, points in grids.items()}
-    masses = {column: _mass(subject, sample, column, points) for column, points in grids.items()}
+    masses = {column: _mass(subject, subject.overview, column, points) for column, points in grids.items()}
     # Drawn by weight, and afresh for each feature, so that no two stored curves are known to be one row's.
     picks = {column: rng.choice(len(sample), min(KEPT_CURVES, len(sample)), False, shares) for column in shown}
 
     for label, engine in engines.items():
-        spread = _deviation(subject.test.predictions[label][sample.indices], shares)
+        spread = deviation(subject.test.predictions[label][sample.indices], shares)
         for (column, points), curves in zip(grids.items(), engine.vary(sample.rows, changes), strict=True):
             where = {"model": label, "feature": subject.features[column].name}
             mean = np.tensordot(shares, curves, 1)
@@ -118,10 +119,6 @@ def _mass(subject: Subject, sample: Sample, column: int, points: Floats) -> Floa
     at = nearest(subject.features[column], sample.rows[:, column], points)
     totals = np.bincount(at + 1, sample.weights, len(points) + 1)[1:]
     return totals / totals.sum() if totals.any() else np.full(len(points), 1 / len(points))
-
-
-def _deviation(values: Floats, shares: Floats) -> Floats:
-    return np.sqrt(shares @ (values - shares @ values) ** 2)
 
 
 def _shape(curves: Floats, shares: Floats, mass: Floats, points: Floats) -> dict[str, Floats]:
@@ -187,7 +184,7 @@ def _observed(subject: Subject, columns: list[int]) -> pd.DataFrame:
 
 
 def _notes(subject: Subject, flat: list[int], profiled: int) -> pd.DataFrame:
-    reasons = {False: "the test rows hold a single value", True: "too few levels have enough rows to be named"}
+    reasons = {False: "the rows examined hold a single value", True: "too few levels have enough rows to be named"}
     sentences = [
         f"There is no profile of {listing(names)}: {reason}."
         for does_vary, reason in reasons.items()

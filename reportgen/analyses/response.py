@@ -18,13 +18,13 @@ import pandas as pd
 from reportgen.analyses.base import OutputRows, Rows, rounded, samples
 from reportgen.analyses.data import QUARTILES
 from reportgen.analyses.grids import commonest_levels, grid, typical
-from reportgen.analyses.leading import DETAILED, SHOWN, varying
+from reportgen.analyses.leading import SHOWN, varying
 from reportgen.analyses.surfaces import has_axis, surface, surface_rows
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import decimals_for
-from reportgen.record import Tables
+from reportgen.record import DETAILED, Tables
 from reportgen.stats.quantiles import Distribution
 from reportgen.subject import Subject
 

@@ -73,14 +73,11 @@ def diff(
     pairs = _pairs(before, after)
     same_task = before.task == after.task
     comparable = pairs if same_task else {}
-    digests = [
-        [source.sha256 for source in each.provenance.sources if source.role == "data"] for each in (before, after)
-    ]
     changes = Changes(
         old=replace(before, tables={}),
         new=replace(after, tables={}),
         pairs=pairs,
-        same_data=digests[0] == digests[1] and before.settings.weight == after.settings.weight,
+        same_data=_test_data(before) == _test_data(after),
         same_task=same_task,
         tables={
             "changed_inputs": _changed_inputs(before, after, pairs),
@@ -92,6 +89,11 @@ def diff(
         fail_on=fail_on,
     )
     return Diff(as_stored(changes), templates=templates, jobs=jobs)
+
+
+def _test_data(record: Record) -> list[str | None]:
+    digests = [source.sha256 for source in record.provenance.sources if source.role == "data"]
+    return [*digests, record.settings.sheet, record.provenance.outcomes]
 
 
 def _pairs(old: Record, new: Record) -> dict[str, str]:
@@ -126,6 +128,7 @@ def _facts(record: Record, renamed: dict[str, str]) -> Iterator[tuple[str, str]]
         label = renamed.get(model.label, model.label)
         yield f"{label}: kind", " → ".join([*model.steps, model.family])
         yield from ((f"{label}: {name}", value) for name, value in model.parameters.items())
+    yield "test outcomes and weights", f"SHA-256 {record.provenance.outcomes[:12]}"
     yield "classes", ", ".join(record.task.classes)
     yield from ((f"setting {key}", text) for key, text in record.settings.flattened().items())
     yield from ((f"{library} version", version) for library, version in record.provenance.versions.items())
@@ -162,16 +165,10 @@ def _metrics(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame:
 
 
 def _importance(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame:
-    shares = []
-    for side, table in zip(
-        ("old", "new"), _paired(old, new, pairs, "importance", ["feature", "difference"]), strict=True
-    ):
-        gains = table["difference"].astype(float).clip(lower=0)
-        shares.append(
-            table[["model", "feature"]].assign(**{side: gains / gains.groupby(table["model"]).transform("sum")})
-        )
-    both = set(shares[0]["model"]) & set(shares[1]["model"])
-    table = shares[0].merge(shares[1], how="outer", on=["model", "feature"]).fillna({"old": 0, "new": 0})
+    before, after = _paired(old, new, pairs, "importance", ["feature", "share"])
+    both = set(before["model"]) & set(after["model"])
+    table = before.rename(columns={"share": "old"}).merge(after.rename(columns={"share": "new"}), how="outer")
+    table = table.astype({"old": float, "new": float}).fillna({"old": 0, "new": 0})
     table = table[table["model"].isin(both)].assign(change=lambda rows: rows["new"] - rows["old"])
     return table.sort_values("change", key=np.abs, ascending=False, kind="stable", ignore_index=True)
 

@@ -17,8 +17,10 @@ ERROR_RATES = ("true_positive_rate", "false_positive_rate")
 def _group_disparity(record: Record) -> Result:
     tables = record.tables_of("groups")
     widest = _against_limits(record, tables["group_gaps"])
-    if widest.empty:
+    if tables["group_gaps"].empty:
         raise NotApplicable("No group column has two groups that are large enough to compare.")
+    if widest.empty:  # A model without errors has no ratio of errors.
+        return Result()
     clear = _against_limits(record, tables["group_disparities"])
     findings = [_finding(record, rows) for _, rows in clear[clear["excess"] > 1].groupby("group", sort=False)]
     worst = widest.iloc[0]

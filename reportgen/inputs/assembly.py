@@ -162,12 +162,14 @@ def _features(
     for place, name in enumerate(names):
         for table in tables[1:]:
             table.require(name, "which is a feature")
-        purpose = purpose_of(name, bindings)
+        purpose, is_id = purpose_of(name, bindings), given.roles.get(name) == "id"
+        # An id that a model reads is held as levels that have no names, so that no grid or quantile can show one.
+        purpose = replace(purpose, as_levels=True) if is_id else purpose
         column = read_column(name, tables, purpose, settings.date_order)
         for matrix, values in zip(rows, column.values, strict=True):
             matrix[:, place] = values
         column = replace(column, values=tuple(matrix[:, place] for matrix in rows))
-        if given.roles.get(name) == "id":
+        if is_id:
             column = replace(column, feature=replace(column.feature, named=frozenset()))
         if name in settings.grids:
             column, grids[place] = read_grid(column, settings.grids[name], purpose, settings)

@@ -8,7 +8,7 @@ from reportgen.encoding import encode
 from reportgen.record import HIGHER_IS_BETTER, MISSING, OTHERS, POOLED, Record
 from reportgen.render.document import Document
 from reportgen.render.rows import TemplateTables
-from reportgen.render.scene import MOST_PANELS, Scene
+from reportgen.render.scene import MOST, Scene
 from reportgen.render.studio import Drawing, Studio
 
 
@@ -39,7 +39,8 @@ def context(scene: Scene) -> dict[str, Any]:
         "class_of": scene.class_of,
         "group_class": scene.group_class,
         "profile_sheets": scene.profile_sheets,
-        "most_panels": MOST_PANELS,
+        "most": MOST,
+        "main_metrics": ["auc", "log_loss", "accuracy"] if record.task.classes else ["rmse", "mae", "r2"],
         "higher_is_better": HIGHER_IS_BETTER,
         "MISSING": MISSING,
         "OTHERS": OTHERS,

@@ -113,8 +113,8 @@ class Document:
 
     def _comment(self) -> str:
         """The Markdown summary, with as many rows of each list as a ticket comment has room for."""
-        for most in (30, 20, 14, 10, 7, 5, 3, 1):
-            text = self._render(f"{self.kind}.md.j2", verdict=self._verdict, most=most)
+        for room in (30, 20, 14, 10, 7, 5, 3, 1):
+            text = self._render(f"{self.kind}.md.j2", verdict=self._verdict, room=room)
             if len(text) <= LONGEST_COMMENT:
                 return text
         return text[:LONGEST_COMMENT].rpartition("\n")[0] + "\n\n(Cut short. See the full document.)\n"

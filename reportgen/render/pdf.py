@@ -48,7 +48,7 @@ def to_pdf(page: str, record: bytes, date: str) -> bytes:
             return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(**options)
     except weasyprint.urls.FatalURLFetchingError as error:
         raise InputError(
-            f"A template refers to something outside the document ({error}). Embed it as a data: URL."
+            f"A template refers to something outside the document ({str(error)[:200]}). Embed it as a data: URL."
         ) from None
 
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from reportgen.record import Tables
-from reportgen.render.vocabulary import supported_places
+from reportgen.render.vocabulary import places, supported_places
 
 
 class Rows(list[SimpleNamespace]):
@@ -39,9 +39,10 @@ class Rows(list[SimpleNamespace]):
         return Rows(sorted(numbered, key=lambda row: -abs(getattr(row, column)) if absolute else -getattr(row, column)))
 
     def places(self, column: str = "value") -> int:
-        """One number of decimals for a column of estimates, so that they line up: what the median interval supports."""
-        each = sorted(supported_places(getattr(row, column), row.low, row.high) for row in self.largest(column))
-        return each[len(each) // 2] if each else 3
+        """One number of decimals for a column of estimates, so that they line up: what the tightest one supports."""
+        rows = self.largest(column, absolute=True)
+        finest = max((supported_places(getattr(row, column), row.low, row.high) for row in rows), default=3)
+        return min(finest, max(places(rows.values(column), 7), 3))
 
 
 class TemplateTables:

@@ -1,16 +1,31 @@
 """What the figures of one record share: its tables, its words, and which models and classes get room."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from reportgen.record import Record
+from reportgen.record import DETAILED, Record
 from reportgen.render.vocabulary import Vocabulary
 
-MOST_PANELS = 3
-MOST_PROFILES, PER_SHEET = 40, 12
+
+class Room(NamedTuple):
+    """The most that a figure shows, which its caption must also know."""
+
+    panels: int = 3
+    """Models or classes, side by side."""
+    importance_features: int = 12
+    shapley_features: int = 9
+    numbered_features: int = 10
+    """A larger association matrix leaves its faintest numbers out, so that the others can be seen."""
+    levels: int = 12
+    groups: int = 14
+    cases: int = 4
+
+
+MOST = Room()
+PER_SHEET = 12
 
 
 def select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
@@ -33,12 +48,11 @@ class Scene:
         self.record, self.words = replace(record, tables={}), Vocabulary(record)
         self.tables = {name: _with_plain_text(table) for name, table in record.tables.items()}
         self.kinds = {feature.name: feature.kind for feature in record.features}
-        labels = [model.label for model in record.models]
-        self.ranked: list[str] = list(self.tables["ranking"]["model"]) if "ranking" in self.tables else labels
+        self.ranked = list(record.ranking)
         explained = {model.label for model in record.models if model.engine}
         self.explained = [label for label in self.ranked if label in explained]
         """The models that have explanations, best first."""
-        self.labels: list[Any] = self.classes[:MOST_PANELS] if record.task.kind == "multiclass" else [None]
+        self.labels: list[Any] = self.classes[: MOST.panels] if record.task.kind == "multiclass" else [None]
         """The classes that figures show one by one; a single None where there is no `label` column."""
 
     def select(self, table: str, **wanted: Any) -> pd.DataFrame:
@@ -64,7 +78,7 @@ class Scene:
     def profile_sheets(self) -> dict[str, list[str]]:
         """The features of each figure of small multiples: first the leading ones, then the rest for the appendix."""
         source = "profiles" if self.has("curve_bands") else "observed"
-        every = list(self.tables[source]["feature"].unique()[:MOST_PROFILES]) if self.has(source) else []
+        every = list(self.tables[source]["feature"].unique()[:DETAILED]) if self.has(source) else []
         first = list(self.tables["curve_bands"]["feature"].unique()) if source == "profiles" else every[:PER_SHEET]
         rest = [feature for feature in every if feature not in first]
         sheets = {f"profiles:{at // PER_SHEET + 2}": rest[at : at + PER_SHEET] for at in range(0, len(rest), PER_SHEET)}

@@ -71,11 +71,12 @@ class Vocabulary:
         if not math.isfinite(value):
             return UNDEFINED
         if self._kinds.get(feature) == "date":
+            if 0 < self._spreads.get(feature, 0) < 3 and value % 1:
+                return str(np.datetime64(round(value * 24 * 60), "m")).replace("T", " ")
             return str(np.datetime64(math.floor(value), "D"))
         # The digits follow the feature's spread, so that a latitude keeps its decimals and an area loses them.
         spread = self._spreads.get(feature, 0)
-        usual = decimals_for(spread, 3)
-        decimals = usual + (decimals_for(value, 1) > usual) if spread > 0 else decimals_for(value, 5)
+        decimals = max(decimals_for(spread, 3), decimals_for(value, 1)) if spread > 0 else decimals_for(value, 5)
         text = fixed(value, max(decimals, 0))
         text = text.rstrip("0").rstrip(".") if "." in text else text
         return text.replace(",", "") if abs(value) < 100_000 else text  # Years and postcodes take no mark.

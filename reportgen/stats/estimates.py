@@ -81,3 +81,8 @@ def effective_rows(weights: Floats) -> float:
     """Kish's count: how many equally weighted rows would be as informative."""
     squares = weights @ weights
     return float(weights.sum() ** 2 / squares) if squares else 0.0
+
+
+def deviation(values: Floats, shares: Floats) -> Floats:
+    """The standard deviation of each column, under weights that sum to 1."""
+    return np.sqrt(shares @ (values - shares @ values) ** 2)

@@ -4,14 +4,21 @@ import pytest
 from tests.problems import audit, problem, rows_of
 
 
-def test_summaries_are_those_of_pandas():
+@pytest.mark.parametrize("weight", [1, 2])
+def test_summaries_are_those_of_pandas(weight):
     model, data = problem("regression")
     data.loc[:29, "idle"] = np.nan
     tables = audit(
-        model, data.assign(who=range(300), spare=1), "y", id="who", features=list(data)[:5], only=["data"]
+        model,
+        data.assign(who=range(300), spare=1, w=weight),
+        "y",
+        id="who",
+        weight="w",
+        features=list(data)[:5],
+        only=["data"],
     ).tables
     features = tables["features"].set_index("feature")
-    described = data["idle"].describe()[["min", "25%", "50%", "75%", "max", "mean"]]
+    described = data["idle"].repeat(weight).describe()[["min", "25%", "50%", "75%", "max", "mean"]]
     assert features.loc["idle", ["minimum", "lower", "median", "upper", "maximum", "mean"]].tolist() == pytest.approx(
         described.tolist()
     )

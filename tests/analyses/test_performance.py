@@ -101,3 +101,10 @@ def test_both_splits_are_scored():
     assert rows_of(tables["residual_quantiles"], split="train")["residual"].to_numpy() == pytest.approx(
         np.quantile(residuals, np.arange(11) / 10)
     )
+
+
+@pytest.mark.parametrize("cutoff", [0.05, 0.95])
+def test_a_constant_answers_with_the_commonest_class_at_any_cutoff(cutoff):
+    model, data = problem("binary")
+    found = measured(model, data, cutoff=cutoff)[1]["baseline"]
+    assert found["accuracy"] == pytest.approx(data["y"].value_counts(normalize=True).max())

@@ -28,7 +28,7 @@ def test_a_constant_is_skipped_with_a_note_and_a_sparse_column_keeps_its_values(
     data = problem("regression", 600)[1].assign(flat=7.0, sparse=np.where(np.arange(600) < 18, np.arange(600) + 1.0, 0))
     tables = profiles(lambda rows: rows["sparse"] + rows["flat"], data)
     assert "flat" not in set(tables["profiles"]["feature"])
-    assert "There is no profile of flat: the test rows hold a single value." in set(tables["notes"]["note"])
+    assert "There is no profile of flat: the rows examined hold a single value." in set(tables["notes"]["note"])
     assert rows_of(tables["profiles"], feature="sparse", kind="partial")["value"].tolist() == list(range(19))
 
 

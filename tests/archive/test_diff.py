@@ -74,3 +74,10 @@ def test_reports_of_different_tasks_are_not_compared_by_metric(releases, tmp_pat
     changes.save(tmp_path / "diff.html", tmp_path / "diff.md")
     assert changes.tables["metrics"].empty
     assert "predict different things" in changes.verdict
+
+
+def test_one_table_with_other_outcomes_is_other_test_data():
+    model, data = problem("regression")
+    outcome = data.pop("y").to_numpy()
+    old, new = (audit(model, data, outcome + shift, only=["performance"]) for shift in (0, 1))
+    assert "not like for like" in reportgen.diff(old, new).verdict

@@ -1,4 +1,4 @@
-"""What the documents say, and what they keep to themselves."""
+"""What the documents say, and how they can be dressed."""
 
 import html
 import re
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import reportgen
-from tests.problems import audit, problem, rows_of
+from tests.problems import audit, blurred, problem, rows_of
 from tests.render import hard_cases
 
 
@@ -34,6 +34,27 @@ def test_the_verdict_gives_the_tables_numbers(written):
         abs=(paired["high"] - paired["low"]) / 8,
     )
     assert "The release fails 3 of 3 gates." in report.verdict
+
+
+def test_a_good_model_keeps_its_digits_beside_poor_ones(tmp_path):
+    model, data = problem("regression")
+    truth = model(data).to_numpy()
+    scores = {"good": truth, "poor": truth + 900 * data["idle"].to_numpy(), "worse": truth - 999 * data["z"].to_numpy()}
+    audit(None, data, "y", predictions=scores, task="regression", only=["performance"]).save(tmp_path / "audit.html")
+    assert f"good {(data['y'] - truth).pow(2).mean() ** 0.5:.2f}" in prose(tmp_path / "audit.html")
+
+
+def test_the_best_model_leads_even_without_the_comparison():
+    model, data = problem("regression")
+    report = audit({"blind": blurred(model), "true": model}, data, "y", only=["importance"], effort="quick")
+    assert report.figure("importance").axes[0].get_title("left") == "true"
+
+
+def test_a_rare_flag_is_not_said_to_have_no_effect(tmp_path):
+    data = problem("regression", 5000)[1].assign(flag=np.arange(5000) < 8)
+    options = {"only": ["profiles"], "profile_features": ["flag"], "effort": "quick"}
+    audit(lambda rows: rows["x"] + 30 * rows["flag"], data, "y", **options).save(tmp_path / "audit.html")
+    assert re.search(r"lowest at flag = False \(0\), and highest at True \(30\)", prose(tmp_path / "audit.html"))
 
 
 def test_a_caveat_stands_beside_the_figures_that_it_weakens_and_no_others(written):
@@ -86,28 +107,6 @@ def test_the_comment_stays_short_under_a_flood_of_findings(tmp_path):
     text = (tmp_path / "a.md").read_text()
     assert len(text) < 4000
     assert "more in the full report" in text
-
-
-def test_no_private_value_reaches_any_output(tmp_path):
-    model, data = problem("regression", 200)
-    data = data.assign(who=[f"person-{at}-SECRET" for at in range(200)], remark="SECRET remark", clinic="north")
-    data.loc[:99, "clinic"], data.loc[7, "clinic"], data.loc[7, "y"] = "south", "SECRET clinic", 500
-    (folder := tmp_path / "SECRET folder").mkdir()
-    data.to_csv(folder / "test.csv", index=False)
-    data[:150].drop(7).to_csv(folder / "train.csv", index=False)
-    seen = set()
-
-    def watching(rows):
-        seen.update(rows["clinic"])
-        return model(rows) + 5 * (rows["clinic"] == "south")
-
-    options = {"features": ["x", "z", "count", "shade", "clinic"], "id": "who", "groups": ["clinic"], "effort": "quick"}
-    outputs = [tmp_path / f"audit{suffix}" for suffix in (".html", ".json", ".md", ".pdf")]
-    audit(watching, folder / "test.csv", "y", train=folder / "train.csv", **options).save(*outputs)
-    reader = pypdf.PdfReader(outputs[-1])
-    texts = [*(path.read_text() for path in outputs[:-1]), *(page.extract_text() for page in reader.pages)]
-    assert "SECRET clinic" in seen
-    assert not any("SECRET" in text or str(tmp_path) in text for text in texts)
 
 
 def test_the_file_does_not_grow_with_the_rows_or_much_with_the_columns(written, tmp_path):

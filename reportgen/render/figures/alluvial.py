@@ -39,7 +39,7 @@ def alluvial(scene: Scene, model: str) -> Canvas:
     features, colour_of = list(values["feature"].unique()), flows["bin"].to_numpy()
     is_multiclass = scene.record.task.kind == "multiclass"
     colours = [pens(scene.classes)[name].colour for name in bins["name"]] if is_multiclass else ramp(len(bins))
-    columns = [Column("likeliest class" if is_multiclass else scene.words.scale(), bin_names(bins), colour_of)]
+    columns = [Column("likeliest class" if is_multiclass else scene.words.scale(), _band_names(bins), colour_of)]
     for feature in features:
         cells = select(values, feature=feature)[["value", "level"]].itertuples(index=False)
         labels = [scene.words.value(feature, value, level) for value, level in cells]
@@ -63,7 +63,7 @@ def alluvial(scene: Scene, model: str) -> Canvas:
     return canvas
 
 
-def bin_names(bins: pd.DataFrame) -> list[str]:
+def _band_names(bins: pd.DataFrame) -> list[str]:
     def name(given: object, start: float, end: float) -> str:
         if isinstance(given, str):
             return given
@@ -184,9 +184,9 @@ def _distributions(scene: Scene, canvas: Canvas, features: list[str], centres: n
 
 def _margins(scene: Scene, canvas: Canvas, model: str, features: list[str], colours: list[str]) -> None:
     """What the plot leaves out: the other features' importance, and the range of real predictions."""
-    rises = scene.select("importance", model=model).set_index("feature")["difference"].clip(lower=0)
-    shares = rises / (rises.sum() or 1)
-    parts = {scene.words.name(name): shares[name] for name in features} | {"all others ": shares.drop(features).sum()}
+    shares = scene.select("importance", model=model).set_index("feature")["share"]
+    parts = {scene.words.name(name): shares.get(name, 0) for name in features}
+    parts["all others "] = shares.drop(features, errors="ignore").sum()
     top, height = canvas.top + 0.2, max(0.16 * len(parts), 0.6)
     places = np.arange(len(parts))
     ax = canvas.axes(1.3, top, 1.55, height)

@@ -15,13 +15,12 @@ from reportgen.render.figures.canvas import LABEL_ROOM, Canvas
 from reportgen.render.figures.feature_axis import above_density, in_view
 from reportgen.render.figures.profiles import small_multiples
 from reportgen.render.figures.theme import FAINT, FALL, INK, MARKERS, MUTED, RISE, SMALL_SIZE, Pen, model_pens, pens
-from reportgen.render.scene import MOST_PANELS, Scene, select
+from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 from reportgen.render.vocabulary import places
 
 MOST_STEPS = 6
 MOST_CURVES = 6
-CASES_AT_ONCE = 4
 METHODS = {
     "break-down": Pen(INK, marker="o"),
     "Shapley value": Pen("#7b52ab", marker="D"),
@@ -33,22 +32,22 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
     cases = list(scene.tables["cases"]["case"].unique())
     paired = scene.tables["break_down_interactions"]
     paired = paired[
-        paired["other"].notna() & (paired["step"] <= MOST_STEPS) & paired["model"].isin(scene.explained[:MOST_PANELS])
+        paired["other"].notna() & (paired["step"] <= MOST_STEPS) & paired["model"].isin(scene.explained[: MOST.panels])
     ]
     for case in cases:
         yield "cases" if case == cases[0] else f"cases:{case}", partial(attributions, scene, case)
         if len(models := select(paired, case=case)["model"].unique()):
             yield f"break_down_interactions:{case}", partial(with_interactions, scene, case, list(models))
     if scene.has("what_if"):
-        yield "what_if", partial(what_if, scene, cases[:CASES_AT_ONCE])
+        yield "what_if", partial(what_if, scene, cases[: MOST.cases])
         if scene.has("what_if_quantiles"):
-            yield "oscillations", partial(on_quantiles, scene, cases[:MOST_PANELS])
+            yield "oscillations", partial(on_quantiles, scene, cases[: MOST.panels])
 
 
 def attributions(scene: Scene, case: Any) -> Canvas:
     canvas, label = Canvas(), scene.class_of(case)
     canvas.legend(METHODS, lines=False, lead="On the right:")
-    models = scene.explained[:MOST_PANELS]
+    models = scene.explained[: MOST.panels]
     walks = {model: _steps(scene, "break_down", model, case, label) for model in models}
     shares = {model: _three_ways(scene, walk, model, case, label) for model, walk in walks.items()}
     limits = _waterfall_limits(walks)
@@ -172,7 +171,7 @@ def _waterfall(canvas: Canvas, ax: Axes, walk: pd.DataFrame, limits: marks.Limit
 
 def what_if(scene: Scene, cases: list[Any]) -> Canvas:
     canvas, label = Canvas(), scene.labels[0]
-    models = scene.explained[:MOST_PANELS]
+    models = scene.explained[: MOST.panels]
     table, own = scene.select("what_if", label=label), scene.tables["case_values"]
     table = table[table["case"].isin(cases) & table["model"].isin(models)]
     features = _most_oscillating(scene, label, cases, models, set(table["feature"]))

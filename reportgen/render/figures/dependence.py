@@ -9,14 +9,12 @@ from reportgen.formatting import fixed
 from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import WIDTH, Canvas
 from reportgen.render.figures.theme import SMALL_SIZE, ink_on
-from reportgen.render.scene import Scene
+from reportgen.render.scene import MOST, Scene
 from reportgen.render.studio import Drawing
 
 SHADES = {0.0: "#f4f6f8", 0.3: "#d3e3f0", 0.5: "#9cc2e0", 0.7: "#2f6fa3", 0.9: "#143a5c"}
 """The colour from each strength up."""
 FAINTEST_NUMBER = 0.1
-FEW_FEATURES = 10
-"""A larger matrix leaves its faintest numbers out, so that the others can be seen."""
 LABEL_ROOM = 1.7
 
 
@@ -46,7 +44,7 @@ def matrix(scene: Scene) -> Canvas:
             ax, x[shade == at] + 0.03, x[shade == at] + 0.97, y[shade == at] + 0.04, y[shade == at] + 0.96, colour
         )
     for column, row, value, at in zip(x, y, strength, shade, strict=True):
-        if abs(value) >= FAINTEST_NUMBER or len(order) <= FEW_FEATURES:
+        if abs(value) >= FAINTEST_NUMBER or len(order) <= MOST.numbered_features:
             text = fixed(value, 2).replace("0.", ".") if cell < 0.34 else fixed(value, 2)
             size = 6.5 if cell > 0.24 else 5.5
             ax.text(

@@ -13,10 +13,9 @@ from reportgen.record import MISSING
 from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import FAINT, SMALL_SIZE, Pen
-from reportgen.render.scene import Scene
+from reportgen.render.scene import MOST, Scene
 from reportgen.render.vocabulary import places
 
-MOST_LEVELS = 12
 MOST_TIPS = 16
 SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "va": "center"}
 SLANTED_ROOM = 0.95
@@ -79,7 +78,6 @@ class FeatureAxis:
         *,
         shift: float = 0,
         faded: Flags | None = None,
-        dots: bool = False,
     ) -> None:
         """A line over numbers and dots over levels, pale where `faded`."""
         x, y = self.places(table), table[column].to_numpy(float)
@@ -93,7 +91,7 @@ class FeatureAxis:
             marks.line(ax, x, on_line, alpha=0.42, **pen.line)
         if (~faded & ~is_point).any():
             marks.line(ax, x, np.where(faded, np.nan, on_line), **pen.line)
-        has_dot = is_point | dots | (len(x) <= 8)
+        has_dot = is_point | (len(x) <= 8)
         for chosen, alpha in ((has_dot & faded, 0.35), (has_dot & ~faded, 1.0)):
             if chosen.any():
                 marks.line(ax, x[chosen], y[chosen], alpha=alpha, markersize=3.6 if is_point.any() else 2.8, **pen.dots)
@@ -115,7 +113,7 @@ class FeatureAxis:
 
     def _commonest(self, levels: list[str], needed: set[str]) -> list[str]:
         shares = {} if self._density is None else dict(zip(self._density["level"], self._density["share"], strict=True))
-        most = min(MOST_LEVELS, int(self._width / 0.14))
+        most = min(MOST.levels, int(self._width / 0.14))
         kept = set(sorted(levels, key=lambda level: (level not in needed, -shares.get(level, 0)))[:most])
         return [level for level in levels if level in kept]
 
@@ -136,8 +134,10 @@ class FeatureAxis:
         low, high = self._range
         room = self._width * (high - low) / (self.limits[1] - low)
         if self._scene.kinds[self.feature] == "date":
-            count = max(int(room / 0.8), 1)
-            days = [float(round(low + (high - low) * (at + 0.5) / count)) for at in range(count)]
+            widest = lettering.width(self._scene.words.value(self.feature, low + 0.001), SMALL_SIZE)
+            count = max(int(room / (widest + 0.2)), 1)
+            days = [low + (high - low) * (at + 0.5) / count for at in range(count)]
+            days = [float(round(day)) for day in days] if high - low > 2 * count else days
             return days, [self._scene.words.value(self.feature, day) for day in days]
         ticks, labels = marks.nice_ticks((low, high), room, whole=self._is_whole, plain=True)
         # A label at the very end would run into the next panel's first, or into "missing".

@@ -7,10 +7,9 @@ from reportgen.formatting import count, number
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import RULE, model_pens
-from reportgen.render.scene import Scene, select
+from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 
-MOST_GROUPS = 14
 ERRORS = {"rmse": "RMSE", "mae": "MAE", "bias": "Mean residual"}
 RATES = {
     "selection_rate": "Selected",
@@ -29,7 +28,7 @@ def compare(scene: Scene, column: str) -> Canvas:
     canvas, looks = Canvas(), model_pens(scene)
     table, are_rates = scene.select("groups", group=column), bool(scene.record.task.classes)
     sizes = table.drop_duplicates("level").set_index("level")["rows"]
-    sizes = sizes[sizes.index.isin(sizes.nlargest(MOST_GROUPS).index)]
+    sizes = sizes[sizes.index.isin(sizes.nlargest(MOST.groups).index)]
     measures, places = RATES if are_rates else ERRORS, {level: at for at, level in enumerate(sizes.index)}
     canvas.legend(looks, lines=False)
     labels = [f"{level} ({count(rows, 'row')})" for level, rows in sizes.items()]

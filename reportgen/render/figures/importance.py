@@ -10,10 +10,10 @@ from reportgen.formatting import metric_name, number
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import INK, model_pens
-from reportgen.render.scene import Scene, select
+from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 
-MOST_FEATURES, MOST_GROUPS = 12, 8
+MOST_GROUPS = 8
 MOST_ABREAST = 4
 
 
@@ -24,7 +24,7 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 
 def by_feature(scene: Scene) -> Canvas:
-    features = scene.tables["leading"]["feature"][:MOST_FEATURES]
+    features = scene.tables["leading"]["feature"][: MOST.importance_features]
     return _bars(
         scene, scene.tables["importance"].set_index("feature"), {name: scene.words.name(name) for name in features}
     )

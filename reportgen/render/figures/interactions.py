@@ -12,7 +12,7 @@ from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import WIDTH, Canvas, Tip
 from reportgen.render.figures.feature_axis import SLANT, SLANTED_ROOM, slanted_room
 from reportgen.render.figures.theme import SMALL_SIZE, ramp
-from reportgen.render.scene import MOST_PANELS, Scene
+from reportgen.render.scene import MOST, Scene
 from reportgen.render.studio import Drawing
 
 MASK = "#f1f2f4"
@@ -26,7 +26,7 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 def surfaces(scene: Scene, name: str, feature: str, other: str) -> Canvas:
     """Both axes step through their grids evenly, so that the area follows the rows and not the outliers."""
-    canvas, panels = Canvas(), scene.panels[:MOST_PANELS]
+    canvas, panels = Canvas(), scene.panels[: MOST.panels]
     tables = [scene.select(name, feature=feature, other=other, model=model, label=label) for model, label in panels]
     sides = [
         (feature, _axis_texts(scene, feature, tables[0], "")),

@@ -136,16 +136,10 @@ def band(ax: Axes, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, a
     shapes(ax, [Path(outline)] if len(outline) else [], colour, alpha=alpha)
 
 
-def whiskers(
-    ax: Axes, at: ArrayLike, value: ArrayLike, low: ArrayLike, high: ArrayLike, pen: Pen, *, upright: bool = False
-) -> None:
-    """Estimates with their intervals, along rows or, if `upright`, in columns."""
-    ends, places = (
-        np.stack([np.asarray(low), np.asarray(high)], axis=1),
-        np.repeat(np.asarray(at, dtype=float)[:, None], 2, axis=1),
-    )
-    strokes(ax, *((places, ends) if upright else (ends, places)), color=pen.colour, linewidth=1.0)
-    line(ax, *((at, value) if upright else (value, at)), **pen.dots)
+def whiskers(ax: Axes, rows: ArrayLike, value: ArrayLike, low: ArrayLike, high: ArrayLike, pen: Pen) -> None:
+    """Estimates with their intervals, each along its row."""
+    strokes(ax, np.c_[low, high], np.c_[rows, rows], color=pen.colour, linewidth=1.0)
+    line(ax, value, rows, **pen.dots)
 
 
 def offsets(series: int, room: float = 0.7) -> Floats:

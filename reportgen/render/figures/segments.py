@@ -9,7 +9,7 @@ from reportgen.formatting import count, metric_name, number
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import model_pens
-from reportgen.render.scene import MOST_PANELS, Scene, select
+from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 
 LABEL_ROOM = 2.9
@@ -24,7 +24,7 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 def slices(scene: Scene) -> Canvas:
     canvas, looks, table = Canvas(), model_pens(scene), scene.tables["segments"]
-    models = [model for model in scene.ranked if model in set(table["model"])][:MOST_PANELS]
+    models = [model for model in scene.ranked if model in set(table["model"])][: MOST.panels]
     table, loss = table[table["model"].isin(models)], metric_name(table["metric"].iloc[0])
     losses = marks.extent(0, table[["loss", "high", "overall"]])
     biases = marks.extent(0, table[["bias", "bias_low", "bias_high"]])

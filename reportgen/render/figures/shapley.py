@@ -10,15 +10,14 @@ from reportgen.formatting import number
 from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import MUTED, RULE, ramp
-from reportgen.render.scene import MOST_PANELS, Scene, select
+from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 
-MOST_FEATURES = 9
 SHADES = 5
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    abreast = MOST_PANELS if scene.labels == [None] else len(scene.labels)
+    abreast = MOST.panels if scene.labels == [None] else len(scene.labels)
     for number_, first in enumerate(range(0, len(scene.panels), abreast) if scene.has("shapley_bins") else (), 1):
         yield (
             "shapley" if number_ == 1 else f"shapley:{number_}",
@@ -29,7 +28,7 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 def summary(scene: Scene, panels: list[tuple[str, Any]]) -> Canvas:
     canvas, shades = Canvas(), ramp(SHADES)
     table = scene.tables["shapley_bins"]
-    features = list(table["feature"].unique()[:MOST_FEATURES])
+    features = list(table["feature"].unique()[: MOST.shapley_features])
     table = table[table["feature"].isin(features)]
     key = dict(zip(["lowest", "low", "middle", "high", "highest"], shades, strict=True))
     has_levels = table["level"].notna().any()
