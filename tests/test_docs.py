@@ -10,6 +10,7 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 
 from examples import king_county
@@ -101,7 +102,10 @@ def test_every_table_is_listed_with_its_columns(task):
         )
     )
     (model, test), (_, train) = problem(task, 200), problem(task, 200, seed=1)
-    report = audit({"true": model, "blind": blurred(model)}, test, "y", train=train, groups=["idle"], effort="quick")
+    test["when"] = pd.date_range("2024-01-01", periods=200)
+    report = audit(
+        {"true": model, "blind": blurred(model)}, test, "y", train=train, groups=["idle"], time="when", effort="quick"
+    )
     found = {name: ", ".join(table.columns.drop("label", errors="ignore")) for name, table in report.tables.items()}
     assert found == {name: listed.get(name, "").replace(", label", "") for name in found}
 

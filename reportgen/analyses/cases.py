@@ -113,8 +113,8 @@ def _composites(subject: Subject) -> Cases:
     for name, percentile in COMPOSITES.items():
         distance = np.abs(standing - percentile)
         near = order[distance <= max(0.025, np.sort(distance)[FEWEST_IN_COMPOSITE - 1])]
-        rows, carried = overview.rows[near], overview.weights[near]
-        cases[name] = np.array([typical(each, rows[:, at], carried) for at, each in enumerate(subject.features)])
+        rows, alike = overview.rows[near], np.ones(len(near))  # One heavy row would win every weighted median.
+        cases[name] = np.array([typical(each, rows[:, at], alike) for at, each in enumerate(subject.features)])
     return cases
 
 

@@ -107,14 +107,15 @@ def _changed_inputs(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataF
     before, after = dict(_facts(old, {was: now for now, was in pairs.items()})), dict(_facts(new, {}))
     rows = [(item, before.get(item), after.get(item)) for item in after | before if before.get(item) != after.get(item)]
     for now, was in pairs.items():
-        used = [
-            next(model.features for model in record.models if model.label == label)
-            for record, label in ((old, was), (new, now))
-        ]
-        dropped, added = ([name for name in ours if name not in theirs] for ours, theirs in (used, used[::-1]))
-        if dropped or added:
-            rows.append((f"{now}: features dropped and added", ", ".join(dropped) or None, ", ".join(added) or None))
+        ours, theirs = _features_of(old, was), _features_of(new, now)
+        if ours != theirs:
+            alone = (", ".join(sorted(names)) or "none" for names in (ours - theirs, theirs - ours))
+            rows.append((f"{now}: features in one version only", next(alone), next(alone)))
     return pd.DataFrame(rows, columns=["item", "old", "new"])
+
+
+def _features_of(record: Record, label: str) -> set[str]:
+    return next(set(model.features) for model in record.models if model.label == label)
 
 
 def _facts(record: Record, renamed: dict[str, str]) -> Iterator[tuple[str, str]]:

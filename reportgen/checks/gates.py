@@ -104,7 +104,7 @@ def _judge(label: str, gate: Gate, confident: bool) -> GateOutcome:
     # Enough digits that a value which misses the bound is not printed as the bound.
     digits = next((n for n in range(3, 10) if number(worst.value, n) != number(gate.bound, n)), 3)
     value, low, high = (number(each, digits) for each in worst[:3])
-    detail = f"{value} (95% interval {low} to {high}){worst.context}."
+    detail = f"It is {value} (95% interval {low} to {high}){worst.context}."
     return GateOutcome(requirement=requirement, status="failed" if fails else "passed", detail=detail)
 
 

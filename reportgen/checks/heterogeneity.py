@@ -59,7 +59,8 @@ def _fact(row: Any, cancels: bool) -> str:
     if not cancels:
         return f"the effect of {row.feature} differs between rows by {number(row.ratio, 2)} times its mean size"
     change = f"a higher {row.feature}" if row.has_direction else f"the same change of {row.feature}"
-    return f"{change} raises {percent(row.rising)} of predictions and lowers {percent(row.falling)}"
+    predictions = f"the probabilities of {row.label}" if hasattr(row, "label") else "predictions"
+    return f"{change} raises {percent(row.rising)} of {predictions} and lowers {percent(row.falling)}"
 
 
 HETEROGENEITY = Check(

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
 from reportgen.formatting import listing
 from reportgen.inputs.binding import Binding, asked_for, bind, free_columns, purpose_of
-from reportgen.inputs.columns import Column, Purpose, read_column
+from reportgen.inputs.columns import Column, Purpose, read_column, to_codes
 from reportgen.inputs.gathering import Gathered, gather, source_of
 from reportgen.inputs.identities import read_ids
 from reportgen.inputs.limits import refuse_past_limit
@@ -58,12 +58,13 @@ def _assemble(
 
     purpose = target_purpose(task, fitted, settings)
     tables, left_out = _usable(given, purpose, settings)
-    probes, columns, rows, grids = _probed(fitted, tables, given, settings)
+    ids = read_ids(settings.id, [table for table in tables if settings.id in table.columns]) if settings.id else []
+    probes, columns, rows, grids = _probed(fitted, tables, given, ids, settings)
     refuse_unknown_names(settings, [column.feature.name for column in columns], list(tables[0].columns))
     widths = [*(each.width for each in probes), *map(len, given.scores.values())]
     outcome, target_notes = settle_outcome(given.target, tables, purpose, task, fitted, widths, settings)
     favourable = None if settings.favourable is None else find_class(settings.favourable, outcome.classes, "favourable")
-    groups = [_side_column(name, tables, columns, Purpose(), settings) for name in settings.groups]
+    groups = [_discreet(_side_column(name, tables, columns, Purpose(), settings), ids) for name in settings.groups]
     time = _side_column(settings.time, tables, columns, Purpose("time"), settings) if settings.time else None
 
     features = tuple(column.feature for column in columns)
@@ -74,7 +75,7 @@ def _assemble(
     ready += [
         ready_scores(label, names, class_names(names, given.added), ground) for label, names in given.scores.items()
     ]
-    splits = _splits(ground, ready, groups, time)
+    splits = _splits(ground, ready, groups, time, ids)
     used = {feature.name for feature in features}
     read = {column.feature.name: column.notes for column in (*columns, *groups, *filter(None, [time]))}
     return Subject(
@@ -123,7 +124,7 @@ def _usable(given: Gathered, purpose: Purpose, settings: Settings) -> tuple[list
 
 
 def _probed(
-    models: Mapping[str, Fitted], tables: Sequence[Table], given: Gathered, settings: Settings
+    models: Mapping[str, Fitted], tables: Sequence[Table], given: Gathered, ids: Sequence[Ints], settings: Settings
 ) -> tuple[list[Probe], list[Column], list[Floats], dict[int, Floats]]:
     """Each model, once it has answered, and the features as `_features` gives them.
 
@@ -132,7 +133,9 @@ def _probed(
     withheld = dict.fromkeys(models, given.roles)
     while True:
         bindings = [bind(label, fitted, tables[0], withheld[label], settings) for label, fitted in models.items()]
-        columns, rows, grids = _features(_feature_names(bindings, given, settings), tables, bindings, given, settings)
+        columns, rows, grids = _features(
+            _feature_names(bindings, given, settings), tables, bindings, given, ids, settings
+        )
         try:
             return [probe(binding, columns, rows[0]) for binding in bindings], columns, rows, grids
         except ModelFailure as failure:
@@ -154,7 +157,12 @@ def _feature_names(bindings: Sequence[Binding], given: Gathered, settings: Setti
 
 
 def _features(
-    names: Sequence[str], tables: Sequence[Table], bindings: Sequence[Binding], given: Gathered, settings: Settings
+    names: Sequence[str],
+    tables: Sequence[Table],
+    bindings: Sequence[Binding],
+    given: Gathered,
+    ids: Sequence[Ints],
+    settings: Settings,
 ) -> tuple[list[Column], list[Floats], dict[int, Floats]]:
     """The features' columns, each table's matrix of them, and the user's grids."""
     rows: list[Floats] = [np.empty((len(table), len(names)), order="F") for table in tables]
@@ -168,7 +176,7 @@ def _features(
         column = read_column(name, tables, purpose, settings.date_order)
         for matrix, values in zip(rows, column.values, strict=True):
             matrix[:, place] = values
-        column = replace(column, values=tuple(matrix[:, place] for matrix in rows))
+        column = _discreet(replace(column, values=tuple(matrix[:, place] for matrix in rows)), ids)
         if is_id:
             column = replace(column, feature=replace(column.feature, named=frozenset()))
         if name in settings.grids:
@@ -176,6 +184,16 @@ def _features(
         columns.append(column)
     refuse_unordered(settings, columns)
     return columns, rows, grids
+
+
+def _discreet(column: Column, ids: Sequence[Ints]) -> Column:
+    """A level that only one id has is as good as that id, so it goes unnamed however many rows it fills."""
+    if not ids or not column.feature.named:
+        return column
+    codes, holder = to_codes(column.values[0]), np.zeros(len(column.feature.levels) + 1, dtype=ids[0].dtype)
+    holder[codes] = ids[0]
+    shared = np.unique(codes[holder[codes] != ids[0]]).tolist()
+    return replace(column, feature=replace(column.feature, named=column.feature.named.intersection(shared)))
 
 
 def _side_column(
@@ -189,10 +207,12 @@ def _side_column(
 
 
 def _splits(
-    ground: Ground, ready: Sequence[tuple[Model, Predictions]], groups: Sequence[Column], time: Column | None
+    ground: Ground,
+    ready: Sequence[tuple[Model, Predictions]],
+    groups: Sequence[Column],
+    time: Column | None,
+    ids: Sequence[Ints],
 ) -> list[Split]:
-    name = ground.settings.id
-    ids = read_ids(name, [table for table in ground.tables if name in table.columns]) if name else []
     return [
         Split(
             name=_SPLITS[part],

@@ -42,7 +42,10 @@ class Resampler:
         Pooled estimates combine by arithmetic even when they come from different rows.
         """
         blocks = self.blocks if rows is None else self.blocks[rows]
-        return replace(estimate, influence=np.bincount(blocks, estimate.influence, self.size).astype(float))
+        influence = np.bincount(blocks, estimate.influence, self.size).astype(float)
+        if len(blocks) and blocks.min() == blocks.max():
+            influence[blocks[0]] = math.nan  # The rows of one unit say nothing of how others would differ.
+        return replace(estimate, influence=influence)
 
     def summarise(self, estimate: Estimate, rows: Ints | Flags | None = None) -> Interval:
         """The 95% interval of an estimate that is not yet pooled."""
@@ -50,7 +53,7 @@ class Resampler:
 
     def interval(self, pooled: Estimate, level: float = 0.95) -> Interval:
         value = pooled.value
-        if math.isnan(value) or self.size < 2:
+        if math.isnan(value) or np.isnan(pooled.influence).any():
             return Interval(value, math.nan, math.nan)
         if pooled.is_root:
             _, low, high = self.interval(Estimate(value**2, 2 * value * pooled.influence, floor=0), level)

@@ -26,7 +26,7 @@ def test_the_true_model_clearly_beats_one_that_is_blind_to_a_feature(task):
         {"blind": blurred(model), "true": model}, data, "y", only=["performance", "comparison"], effort="quick"
     )
     assert report.tables["ranking"][["model", "tied"]].to_numpy().tolist() == [["true", True], ["blind", False]]
-    assert report.verdict.startswith("true is the more accurate model")
+    assert report.verdict.startswith(("true is the more accurate model", "true is the better model"))
     assert report.tables["disagreement"]["feature"][0] == "z"
 
 

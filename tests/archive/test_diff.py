@@ -81,3 +81,9 @@ def test_one_table_with_other_outcomes_is_other_test_data():
     outcome = data.pop("y").to_numpy()
     old, new = (audit(model, data, outcome + shift, only=["performance"]) for shift in (0, 1))
     assert "not like for like" in reportgen.diff(old, new).verdict
+
+
+def test_a_gate_that_now_fails_is_in_the_verdict():
+    model, data = problem("regression")
+    old, new = (release(each, data, require={"max": {"rmse": 1.3}}) for each in (model, blurred(model)))
+    assert "does not pass 1 gate, and the old one passed all of its own" in reportgen.diff(old, new).verdict

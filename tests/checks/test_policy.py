@@ -48,7 +48,7 @@ def test_a_confident_gate_needs_the_whole_interval():
 def test_a_near_miss_is_not_printed_as_the_bound():
     bound = round(AUC["new"], 3)
     (gate,) = under(f"[require]\nmodels = ['new']\n{'min' if bound > AUC['new'] else 'max'}.auc = {bound}").gates
-    assert gate.status == "failed" and float(gate.detail.split()[0]) != bound
+    assert gate.status == "failed" and float(gate.detail.split()[2]) != bound
 
 
 @pytest.mark.parametrize(("slack", "status"), [(1e-6, "passed"), (-1e-6, "failed")])

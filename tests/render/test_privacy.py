@@ -47,3 +47,22 @@ def test_a_person_with_many_rows_is_not_a_composite():
     values = audit(lambda rows: rows["x0"] + rows["x1"], visits, "y", id="who", only=["cases"]).tables["case_values"]
     for _, case in values.groupby("case"):
         assert (people[case["feature"]] == case["value"].to_numpy()).sum(axis=1).max() < 4
+
+
+def test_a_heavy_row_is_not_a_composite():
+    model, data = problem("regression", 400)
+    data["w"] = np.random.default_rng(0).lognormal(0, 2, 400)
+    values = audit(model, data, "y", weight="w", only=["cases"]).tables["case_values"].dropna(subset="value")
+    for _, case in values.groupby("case"):
+        assert not (data[case["feature"]] == case["value"].to_numpy()).all(axis=1).any()
+
+
+def test_a_level_of_one_id_goes_unnamed_and_gets_no_interval(tmp_path):
+    model, data = problem("regression", 400)
+    data = data.assign(who=np.arange(400) // 10, town=np.where(np.arange(400) < 10, "SECRET", "Large"))
+    report = audit(model, data, "y", id="who", groups=["town"], features=[*data.columns[:5], "town"], effort="quick")
+    report.save(tmp_path / "audit.html")
+    assert "SECRET" not in (tmp_path / "audit.html").read_text()
+    groups = report.tables["groups"].set_index("level")
+    assert groups.loc["(other levels)", "low"].isna().all()
+    assert groups.loc["Large", "low"].notna().all()

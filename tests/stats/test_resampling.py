@@ -44,3 +44,9 @@ def test_influences_give_the_standard_error_of_a_plain_bootstrap(name):
     }[name]
     spread = np.std([measure(rng.integers(1500, size=1500)).value for _ in range(500)])
     assert np.linalg.norm(measure(np.arange(1500)).influence) == pytest.approx(spread, rel=0.2)
+
+
+def test_the_rows_of_one_id_give_no_interval():
+    found = resampler(np.repeat(range(20), 10)).summarise(mean(np.arange(10.0), np.ones(10)), np.arange(10))
+    assert found.value == 4.5
+    assert np.isnan(found[1:]).all()

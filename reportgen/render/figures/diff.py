@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from reportgen.formatting import percent
-from reportgen.render.figures import marks
+from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.feature_axis import in_view
 from reportgen.render.figures.profiles import small_multiples
@@ -50,13 +50,6 @@ def profiles(scene: Scene, model: str) -> Canvas:
             axis.curve(ax, select(rows, release=release), "prediction", pen, shift=shift)
         axis.tips(canvas, ax, rows, "release")
         if has_classes:
-            ax.text(
-                0.02,
-                0.98,
-                scene.words.scale(rows["label"].iloc[0])[:34],
-                transform=ax.transAxes,
-                va="top",
-                size=7,
-                color=MUTED,
-            )
+            title = f"{scene.words.name(axis.feature)}, for {rows['label'].iloc[0]}"
+            ax.set_title(lettering.fit(title, canvas.size(ax)[0] / lettering.BOLD))
     return canvas
