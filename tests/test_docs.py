@@ -21,8 +21,8 @@ from tests.problems import TASKS, audit, blurred, problem
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OWN_FILES = {"checks.md", "models-and-files.md"}
-"""Pages whose snippets need other files, and run in the tests of their own packages."""
+TESTED_ELSEWHERE = "checks.md"
+"""Its settings need a classifier, and tests/checks/test_policy.py runs them."""
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -45,7 +45,7 @@ def houses():
     return {"train": train[:600], "test": test[:300], **models}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page.name not in OWN_FILES], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name != TESTED_ELSEWHERE], ids=lambda page: page.name)
 def test_commands_and_snippets_run(page, houses, tmp_path):
     for name, value in houses.items():
         value.to_csv(tmp_path / f"{name}.csv", index=False) if name in ("train", "test") else joblib.dump(

@@ -127,6 +127,12 @@ def test_a_report_of_format_1_opens_whole(tmp_path):
     assert "ok" in reportgen_in(tmp_path, "verify", FORMAT_1)
 
 
+def test_a_page_of_format_1_still_verifies_and_opens(tmp_path):
+    page = FORMAT_1.with_suffix(".html")
+    assert "is as reportgen wrote it" in reportgen_in(tmp_path, "verify", page)
+    assert reportgen.load(page).record.settings.about.title == "A page of format 1"
+
+
 @given(
     st.lists(
         st.tuples(st.floats(), st.integers(-(2**63), 2**63 - 1), st.booleans(), st.text()), min_size=1, max_size=8
