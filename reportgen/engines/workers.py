@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pickle
-import signal
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +24,7 @@ from reportgen.engines.base import Predictor
 from reportgen.engines.cluster import Cluster, connect
 from reportgen.engines.scoring import Batch, Guarded, Result, Scorer, Submit, in_order
 from reportgen.errors import InputError
+from reportgen.processes import start_processes
 
 
 @contextmanager
@@ -101,12 +101,7 @@ class Workers:
 
     @cached_property
     def _processes(self) -> ProcessPoolExecutor:
-        # Ctrl-C reaches every process of the group. Only this one acts on it, and ends the others.
-        processes = ProcessPoolExecutor(
-            self.jobs,
-            initializer=signal.signal,
-            initargs=(signal.SIGINT, signal.SIG_IGN),
-            env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"},
-        )
+        one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
+        processes = start_processes(self.jobs, env=one_thread)
         self._stack.callback(processes.shutdown, kill_workers=True)
         return processes

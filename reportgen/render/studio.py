@@ -6,12 +6,15 @@ import contextlib
 import functools
 import gc
 import pickle
-import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from typing import TYPE_CHECKING, NamedTuple
+
+from joblib import cpu_count
+
+from reportgen.processes import start_processes
 
 if TYPE_CHECKING:
     from reportgen.render.figures.canvas import Canvas
@@ -104,19 +107,13 @@ class Studio:
 
 
 def _cores(jobs: int | None) -> int:
-    from joblib import cpu_count
-
     return min(cpu_count() if jobs is None or jobs < 1 else jobs, MOST_HELPERS)
 
 
 def _hire(count: int) -> list[_Helper]:
-    # loky, unlike multiprocessing, does not run the user's script again in the child.
-    from joblib.externals.loky import ProcessPoolExecutor
-
     with _HIRING, contextlib.suppress(Exception):  # Not every process may start others.
         while len(_HELPERS) < count:
-            ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-            process = ProcessPoolExecutor(1, timeout=IDLE_SECONDS, **ignore_ctrl_c)
+            process = start_processes(1, timeout=IDLE_SECONDS)
             _HELPERS.append(_Helper(process, process.submit(_get_ready)))
     return _HELPERS[:count]
 
