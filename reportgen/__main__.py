@@ -1,6 +1,7 @@
 """The entry point of the `reportgen` command, and of `python -m reportgen`."""
 
 import gc
+import signal
 
 from reportgen.cli import main
 
@@ -13,6 +14,7 @@ def run() -> None:
         main(prog_name="reportgen")
     finally:
         gc.freeze()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # All that is left is to see the workers out.
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import os
 import pickle
 import threading
 from collections import deque
@@ -46,6 +47,8 @@ class _Helper(NamedTuple):
 _HELPERS: list[_Helper] = []
 """They outlive a document, since starting one takes as long as drawing ten figures."""
 _HIRING = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_HELPERS.clear)  # A forked child would wait for its parent's helpers forever.
 
 
 def warm_up(jobs: int | None) -> None:
