@@ -48,7 +48,7 @@ def find_envelope(content: bytes, path: Path) -> Envelope:
         content = block[1]
     try:
         return msgspec.json.decode(content, type=Envelope)
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):
         raise InputError(
             f"{path} holds no readable record: it is damaged, or reportgen did not write it. "
             "Name an untouched .html, .pdf or .json report; a .md summary has no record."
@@ -64,7 +64,7 @@ def open_record(envelope: Envelope, path: Path) -> Record:
         raise InputError(f"{path} is a comparison of two reports. Name one of the reports themselves.")
     try:
         return decode(envelope.record, Record)
-    except (ValueError, OverflowError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"The record in {path} is damaged: {error}. Use an untouched copy.") from None
 
 
