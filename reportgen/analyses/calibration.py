@@ -43,17 +43,21 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         ),
     }
     tables = {name: table if task.labels else table.drop(columns="label") for name, table in tables.items()}
-    return tables | {"samples": samples("calibration", ("calibration", len(overview)))}
+    return tables | {"samples": samples("calibration", ("the fit", len(overview)))}
 
 
 def _reliability(subject: Subject, observed: Floats, predicted: Floats) -> Iterator[tuple[float, ...]]:
-    overview, average = subject.overview, share if subject.task.classes else mean
+    overview = subject.overview
     most = int(np.clip(len(overview) // ROWS_PER_BIN, 3, 10))
     bins = cut(Feature("prediction", "numeric"), predicted, overview.weights, most)
-    for at in range(len(bins)):
+    for at, centre in enumerate(bins.cells["value"]):
         rows = np.flatnonzero(bins.index == at)
-        interval = subject.resampler.summarise(average(observed[rows], overview.weights[rows]), overview.indices[rows])
-        yield bins.cells["value"][at], *interval, len(rows), bins.cells["share"][at]
+        if subject.task.classes:
+            estimate = share(observed[rows], overview.weights[rows])
+        else:  # Only the errors make a bias unsure, and not the spread of predictions within the bin.
+            estimate = mean(centre + observed[rows] - predicted[rows], overview.weights[rows])
+        interval = subject.resampler.summarise(estimate, overview.indices[rows])
+        yield centre, *interval, len(rows), bins.cells["share"][at]
 
 
 def _terms(subject: Subject, observed: Floats, predicted: Floats) -> Iterator[tuple[str | float, ...]]:

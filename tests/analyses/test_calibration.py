@@ -17,6 +17,13 @@ def test_regression_slope_and_intercept_equal_least_squares():
     assert found.loc["intercept", "value"] == pytest.approx((data["y"] - predicted).mean())
 
 
+def test_the_band_of_a_regression_is_as_wide_as_its_errors_make_it():
+    model, data = problem("regression", 3000)
+    data["y"] = model(data) + 0.1 * (data["y"] - model(data))
+    bins = audit(model, data, "y", only=["calibration"]).tables["reliability"]
+    assert list(bins["high"] - bins["low"]) == pytest.approx(list(2 * 1.96 * 0.1 / bins["rows"] ** 0.5), rel=0.2)
+
+
 def test_logistic_terms_and_their_errors_equal_statsmodels():
     model, data = problem("binary", 1000)
     found, odds, hits = terms(model, data), logit(model(data).to_numpy()), (data["y"] == "yes").to_numpy(float)
