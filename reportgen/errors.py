@@ -12,6 +12,14 @@ class NotApplicable(Exception):
     """An analysis or a check has nothing to work on. The message is the reason that the report prints."""
 
 
+class Irrelevant(NotApplicable):
+    """The fault that a check looks for cannot arise here, so the first page does not list the check as missing."""
+
+
+ONLY_SCORES = "Needs a model to question, and only scores were given; pass --model."
+NO_TRAINING_ROWS = "Needs the training rows; pass --train."
+
+
 class AuditIncomplete(UserWarning):
     """An analysis or a check failed, and the report lacks it."""
 

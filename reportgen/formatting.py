@@ -30,6 +30,20 @@ def decimals_for(magnitude: float, digits: int) -> int:
     return min(12, digits - 1 - math.floor(math.log10(abs(magnitude))))
 
 
+def places(values: Iterable[float], digits: int = 3) -> int:
+    """The decimal places that give the largest of `values` that many significant digits."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
+    return max(decimals_for(largest, digits), 0) if largest else digits
+
+
+def supported_places(value: float, low: float, high: float) -> int:
+    """The decimal places that an interval supports: enough to tell its ends from its middle."""
+    width = high - low
+    if not width > 1e-9 * abs(value) or not math.isfinite(width):
+        return places([value])
+    return min(decimals_for(width / 2, 1) + (f"{width / 2:e}"[0] in "12"), max(decimals_for(value, 6), 3))
+
+
 def fixed(value: float, decimals: int, *, signed: bool = False) -> str:
     """`value` to that many places, with thousands marks, a true minus sign and no negative zero."""
     if not math.isfinite(value):
@@ -40,9 +54,15 @@ def fixed(value: float, decimals: int, *, signed: bool = False) -> str:
 
 
 def number(value: float, digits: int = 3) -> str:
-    """`value` to `digits` significant digits. Whole digits are never rounded away, nor zeros added."""
-    text = fixed(value, max(decimals_for(value, digits), 0))
+    """`value` to `digits` significant digits, with no zeros added. From 3 digits up, whole digits are all kept."""
+    decimals = decimals_for(value, digits)
+    text = fixed(value, decimals if digits < 3 else max(decimals, 0))
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def unmarked(text: str, magnitude: float) -> str:
+    """A feature's value without thousands marks, where it is small enough to be a year or a postcode."""
+    return text.replace(",", "") if abs(magnitude) < 100_000 else text
 
 
 def percent(share: float) -> str:

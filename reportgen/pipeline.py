@@ -148,9 +148,7 @@ def _analyse(
     results: dict[str, Tables] = {}
     for done, analysis in enumerate(every, 1):
         name = analysis.name
-        outcome = AnalysisOutcome(
-            name=name, status="skipped", reason=f"The {name} analysis was left out by --only or --skip."
-        )
+        outcome = AnalysisOutcome(name=name, status="skipped", reason="Left out by --only or --skip.")
         if name in needed:
             tell(name, done / (len(every) + 1))
             earlier = {key: table for need in analysis.needs for key, table in results.get(need, {}).items()}

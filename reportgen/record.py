@@ -50,7 +50,7 @@ class Provenance(Part, frozen=True, kw_only=True):
     date: str
     """When the audit ran: ISO 8601, in UTC."""
     versions: dict[str, str]
-    """Of reportgen, Python and the libraries that had a part in the result."""
+    """Of reportgen, Python and the installed libraries that can have a part in the result."""
     sources: tuple[Source, ...]
     outcomes: str
     """The SHA-256 of the test rows' targets and weights, which need not come from the data file."""
@@ -125,6 +125,8 @@ class CheckOutcome(Part, frozen=True, kw_only=True):
     limit: float | None = None
     reason: str = ""
     """Why it was skipped, or how it failed."""
+    relevant: bool = True
+    """False for a check that was skipped because its fault cannot arise, such as imbalance in a regression."""
 
 
 class GateOutcome(Part, frozen=True, kw_only=True):
@@ -160,6 +162,14 @@ class Record(Part, frozen=True, kw_only=True):
 
     def shows(self, analysis: str) -> bool:
         return any(outcome.name == analysis and outcome.status == "shown" for outcome in self.analyses)
+
+    @property
+    def explained(self) -> list[ModelInfo]:
+        """The models that could be asked about new rows, as those known only by their scores cannot."""
+        return [model for model in self.models if model.engine]
+
+    def source(self, role: Literal["data", "train"]) -> Source | None:
+        return next((source for source in self.provenance.sources if source.role == role), None)
 
     def tables_of(self, analysis: str) -> Tables:
         """The tables of an analysis that ran. For one that did not, NotApplicable gives the reason."""

@@ -16,7 +16,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Engine
-from reportgen.errors import InputError, NotApplicable, suggest
+from reportgen.errors import ONLY_SCORES, InputError, NotApplicable, suggest
 from reportgen.record import HIGHER_IS_BETTER, MISSING, POOLED, FeatureKind, ModelInfo, Source
 from reportgen.settings import Settings
 from reportgen.stats.estimates import Estimate
@@ -172,10 +172,12 @@ class Subject:
 
     def engines(self) -> dict[str, Engine]:
         """The models that can be asked about new rows, by label."""
-        found = {model.label: model.engine for model in self.models if model.engine is not None}
-        if not found:
-            raise NotApplicable("Needs a model to question, and only scores were given; pass --model.")
-        return found
+        self.require_engines()
+        return {model.label: model.engine for model in self.models if model.engine is not None}
+
+    def require_engines(self) -> None:
+        if all(model.engine is None for model in self.models):
+            raise NotApplicable(ONLY_SCORES)
 
     def sample(self, size: int, rng: np.random.Generator, split: Split | None = None) -> Sample:
         """At most `size` test rows, or rows of `split`, with enough of a rare class."""

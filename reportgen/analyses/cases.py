@@ -18,7 +18,7 @@ import pandas as pd
 from reportgen.analyses.base import OutputRows, Rows, notes, samples
 from reportgen.analyses.break_down import break_down
 from reportgen.analyses.grids import typical
-from reportgen.analyses.leading import players, ranked_grids, varying
+from reportgen.analyses.leading import players_of, ranked_grids, varying
 from reportgen.analyses.shapley import explain
 from reportgen.analyses.surrogate import Neighbourhood
 from reportgen.arrays import Floats
@@ -34,25 +34,27 @@ FEWEST_IN_COMPOSITE = 9
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
-    subject.engines()
+    subject.require_engines()
     real: Cases = {int(subject.test.positions[at]): subject.test.rows[at] for at in subject.cases}
-    cases, parties = real or _composites(subject), players(subject, earlier)
-    columns = [subject.column(name) for name in parties if name != OTHERS]
+    cases, players = real or _composites(subject), players_of(subject, earlier)
+    columns = [subject.column(name) for name in players if name != OTHERS]
     sample = subject.sample(subject.settings.sizes.break_down_rows, rng)
     # On the break-down's own rows, the methods set out from one mean and differ only where they truly disagree.
     background = subject.sample(subject.settings.background, rng) if subject.settings.background else sample
-    shapley = _shapley(subject, cases, background, parties, rng)
+    shapley = _shapley(subject, cases, background, players, rng)
     surrogate, fits = _surrogates(subject, cases, sample, columns, rng)
-    minor = len(parties.get(OTHERS, ()))
+    minor = len(players.get(OTHERS, ()))
     return {
         "cases": _summary(subject, cases, {"break_down_start": sample, "shapley_start": background}, fits),
         "case_values": _case_values(subject, cases, columns),
         **_what_if(subject, cases, varying(subject, earlier)[:DETAILED]),
-        **_break_downs(subject, sample, cases, parties),
+        **_break_downs(subject, sample, cases, players),
         "case_shapley": shapley,
         "surrogate": surrogate,
         "samples": samples("cases", ("break-down", len(sample)), ("the Shapley background", len(background))),
-        "notes": notes("cases", [f"The {count(minor, 'least important feature')} count as one."] if minor > 1 else []),
+        "notes": notes(
+            "cases", [f"The {count(minor, 'least important feature')} are credited as one."] if minor > 1 else []
+        ),
     }
 
 
@@ -69,14 +71,14 @@ def _summary(subject: Subject, cases: Cases, starts: dict[str, Sample], fits: di
 
 
 def _shapley(
-    subject: Subject, cases: Cases, background: Sample, parties: dict[str, tuple[int, ...]], rng: np.random.Generator
+    subject: Subject, cases: Cases, background: Sample, players: dict[str, tuple[int, ...]], rng: np.random.Generator
 ) -> pd.DataFrame:
     table = OutputRows(subject, "model", "case", "feature", "contribution", "error")
-    found = explain(subject, np.array(list(cases.values())), background, list(parties.values()), rng)
+    found = explain(subject, np.array(list(cases.values())), background, list(players.values()), rng)
     for label, (values, errors) in found.items():
         for at, case in enumerate(cases):
             shares = {"contribution": values[at], "error": np.zeros_like(values[at]) if errors is None else errors[at]}
-            table.add_outputs(shares, model=label, case=case, feature=list(parties))
+            table.add_outputs(shares, model=label, case=case, feature=list(players))
     return table.table()
 
 
@@ -161,11 +163,11 @@ def _what_if(subject: Subject, cases: Cases, columns: list[int]) -> Tables:
     return {"what_if": curves.table(), "what_if_quantiles": quantiles.table(), "oscillations": oscillations.table()}
 
 
-def _break_downs(subject: Subject, sample: Sample, cases: Cases, parties: dict[str, tuple[int, ...]]) -> Tables:
+def _break_downs(subject: Subject, sample: Sample, cases: Cases, players: dict[str, tuple[int, ...]]) -> Tables:
     plain = OutputRows(subject, "model", "case", "step", "feature", "contribution", "cumulative")
     paired = OutputRows(subject, "model", "case", "step", "feature", "other", "contribution", "cumulative")
     for label, engine in subject.engines().items():
-        for case, walks in zip(cases, break_down(engine, sample, np.array(list(cases.values())), parties), strict=True):
+        for case, walks in zip(cases, break_down(engine, sample, np.array(list(cases.values())), players), strict=True):
             for table, (features, running) in zip((plain, paired), walks, strict=True):
                 table.add_outputs(
                     {"contribution": np.diff(running, axis=0), "cumulative": running[1:]},

@@ -32,7 +32,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         **_residuals(subject),
         "disagreement": _disagreement(subject),
         "rank_agreement": _rank_agreement(earlier.get("importance")),
-        "samples": samples("comparison", ("where the models part", len(subject.overview))),
+        "samples": samples("comparison", ("the table of where the models differ", len(subject.overview))),
     }
 
 

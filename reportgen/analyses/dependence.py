@@ -32,7 +32,7 @@ MODERATE = 0.3
 """A weaker association is kept only for the matrix."""
 MOST_PAIRS = 300
 MOST_RULES = 30
-MOST_LEVELS = 100
+MOST_UNPOOLED_LEVELS = 100
 MEASURES = np.array(["spearman", "correlation_ratio", "cramers_v"], dtype=object)
 """By the number of categorical features in the pair."""
 
@@ -59,7 +59,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         "clusters": pd.DataFrame(members, columns=["cluster", "feature"]),
         **rules,
         "leaks": leak_table(subject, sample, rng),
-        "samples": samples("dependence", ("associations between features", len(sample))),
+        "samples": samples("dependence", ("associations", len(sample))),
         "notes": notes("dependence", left_out),
     }
 
@@ -99,7 +99,7 @@ def _pool_rare_levels(codes: Floats) -> Floats:
     """A level of one row would seem to settle every other column, so rare levels count as one."""
     present = ~np.isnan(codes)
     _, position, rows = np.unique(codes[present], return_inverse=True, return_counts=True)
-    common = np.argsort(-rows, kind="stable")[: min(MOST_LEVELS, (rows >= FEWEST_ROWS).sum())]
+    common = np.argsort(-rows, kind="stable")[: min(MOST_UNPOOLED_LEVELS, (rows >= FEWEST_ROWS).sum())]
     renumbered = np.full(len(rows), len(common))
     renumbered[common] = np.arange(len(common))
     pooled = codes.copy()

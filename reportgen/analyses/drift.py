@@ -16,7 +16,7 @@ from reportgen.analyses.base import Rows, samples
 from reportgen.analyses.grids import cut
 from reportgen.analyses.overlap import overlap_table
 from reportgen.arrays import Floats
-from reportgen.errors import NotApplicable
+from reportgen.errors import NO_TRAINING_ROWS, NotApplicable
 from reportgen.record import Tables
 from reportgen.stats.significance import chi_square_p_value, independent_rows
 from reportgen.subject import OVERVIEW_ROWS, Feature, Sample, Split, Subject
@@ -44,7 +44,7 @@ class Shift(NamedTuple):
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     if subject.train is None:
-        raise NotApplicable("Needs the training rows; pass --train.")
+        raise NotApplicable(NO_TRAINING_ROWS)
     size = min(OVERVIEW_ROWS, MOST_CELLS // max(len(subject.features), 1))
     train, test = sides = [_side(subject, split, size, rng) for split in (subject.train, subject.test)]
 
@@ -75,7 +75,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         "drift": pd.DataFrame([shift for shift, _ in [*features, target, *predictions]]),
         "drift_bins": drawn.table(),
         "overlap": overlap_table(subject, subject.train),
-        "samples": samples("drift", ("shifts, in training", len(train.sample)), ("shifts, in test", len(test.sample))),
+        "samples": samples("drift", ("the training side", len(train.sample)), ("the test side", len(test.sample))),
     }
 
 

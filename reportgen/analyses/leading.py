@@ -43,8 +43,8 @@ def ranked_grids(subject: Subject, columns: list[int]) -> dict[int, Floats]:
     }
 
 
-def players(subject: Subject, earlier: Tables) -> dict[str, tuple[int, ...]]:
-    """The parties among which a prediction is shared out: each leading feature, and all the others as one."""
+def players_of(subject: Subject, earlier: Tables) -> dict[str, tuple[int, ...]]:
+    """Those among which a prediction is shared out: each leading feature, and all the others as one."""
     columns = leading(subject, earlier)
     named: dict[str, tuple[int, ...]] = {subject.features[column].name: (column,) for column in columns[:DETAILED]}
     return named | {OTHERS: tuple(columns[DETAILED:])} if columns[DETAILED:] else named

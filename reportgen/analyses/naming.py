@@ -1,13 +1,12 @@
 """Values and ranges of a feature, in words."""
 
 from reportgen.analyses.grids import Bins
-from reportgen.formatting import number
+from reportgen.formatting import number, unmarked
 from reportgen.subject import Feature
 
 
 def value_name(feature: Feature, value: float, digits: int = 10) -> str:
-    """A whole number under 10,000 may be a year, so it takes no thousands mark."""
-    return feature.level(value) or number(value, digits).replace(",", "" if abs(value) < 10_000 else ",")
+    return feature.level(value) or unmarked(number(value, digits), value)
 
 
 def bin_names(feature: Feature, bins: Bins) -> list[str]:

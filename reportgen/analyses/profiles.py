@@ -7,8 +7,8 @@ profile_shapes  model, feature, size (the standard deviation of the mean curve),
 curve_bands     model, feature, value, level, p10, p25, p75, p90; of the individual curves of the shown features,
                 each shifted to the level of the mean curve
 curves          model, feature, curve, value, level, prediction; a few of those curves, for the best model
-observed        model, feature, value, level, start, end, rows, share, observed, predicted; means by bin
-off_data        see support.py
+observed        see observed.py
+off_data        see off_data.py
 """
 
 import numpy as np
@@ -16,9 +16,10 @@ import pandas as pd
 
 from reportgen.analyses import accumulated
 from reportgen.analyses.base import OutputRows, notes, rounded, samples
-from reportgen.analyses.grids import MOST_LEVELS, cut, nearest
+from reportgen.analyses.grids import cut, nearest
 from reportgen.analyses.leading import SHOWN, leading, most_points, ranked_grids, varies
-from reportgen.analyses.support import off_data_tables
+from reportgen.analyses.observed import observed_means
+from reportgen.analyses.off_data import off_data_tables
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
@@ -38,7 +39,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     grids = {column: points for column, points in grids.items() if column not in flat}
     if not grids:
         raise NotApplicable("No feature takes two values that can be shown.")
-    tables = {"observed": _observed(subject, list(grids)[:DETAILED]), "notes": _notes(subject, flat, len(grids))}
+    tables = {"observed": observed_means(subject, list(grids)[:DETAILED]), "notes": _notes(subject, flat, len(grids))}
     used = [("the observed means", len(subject.overview))]
     if "leading" in earlier:
         sample, ale_sample = subject.sample(sizes.profile_rows, rng), subject.sample(sizes.ale_rows, rng)
@@ -163,23 +164,6 @@ def _accumulated(subject: Subject, sample: Sample, grids: dict[int, Floats]) -> 
         for (feature, plan), predictions in zip(plans.items(), answers, strict=True):
             where = {"model": label, "feature": feature.name, **feature.cells(plan.points)}
             table.add_outputs({"prediction": mean + plan.curve(predictions)}, kind="accumulated", **where)
-    return table.table()
-
-
-def _observed(subject: Subject, columns: list[int]) -> pd.DataFrame:
-    overview = subject.overview
-    heads = ("model", "feature", "value", "level", "start", "end", "rows", "share", "observed", "predicted")
-    table = OutputRows(subject, *heads)
-    observed = subject.task.observed(overview.target)
-    predictions = {label: values[overview.indices] for label, values in subject.test.predictions.items()}
-    for column in columns:
-        feature = subject.features[column]
-        most = MOST_LEVELS if feature.is_categorical else int(np.clip(len(overview) // 40, 4, 12))
-        bins = cut(feature, overview.rows[:, column], overview.weights, most)
-        means = bins.means(observed)
-        for label, predicted in predictions.items():
-            pairs = {"observed": means, "predicted": bins.means(predicted)}
-            table.add_outputs(pairs, model=label, feature=feature.name, **bins.cells)
     return table.table()
 
 

@@ -30,7 +30,7 @@ from reportgen.subject import Subject
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
-    subject.engines()
+    subject.require_engines()
     options, overview = subject.settings.alluvial, subject.overview
     columns = [column for column in varying(subject, earlier)[:DETAILED] if has_axis(subject, column)]
     if not columns:

@@ -31,8 +31,8 @@ MOST_CONFIRMED = 25
 PERIODS = 12
 HEADS = ["model", "segment", "feature", "other", "reason", "rows", "share", "metric", "loss", "low", "high", "overall"]
 HEADS += ["ratio", "bias", "bias_low", "bias_high", "bias_size", "label", "p_value"]
-SMALLEST_PROBABILITY = 1e-3
-"""In the search, so that one confident mistake does not outweigh a whole slice."""
+SEARCH_FLOOR = 1e-3
+"""The least probability in the search, so that one confident mistake does not outweigh a whole slice."""
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
@@ -45,7 +45,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     rows = [row for model in subject.models for row in _segments(subject, model, conditions, axes)]
     tables = {
         "segments": pd.DataFrame(rows, columns=HEADS),
-        "samples": samples("segments", ("the search for weak segments", len(overview))),
+        "samples": samples("segments", ("the search", len(overview))),
     }
     return tables | ({"periods": _periods(subject)} if subject.time else {})
 
@@ -89,7 +89,7 @@ def _signals(subject: Subject, predictions: Floats, errors: Floats) -> Iterator[
     if task.classes:
         # Rows near a class boundary cost more under the best of models, so loss is held against what it expected.
         chances = predictions if task.labels else np.column_stack([1 - predictions, predictions])
-        surprises = -np.log(np.maximum(chances, SMALLEST_PROBABILITY))
+        surprises = -np.log(np.maximum(chances, SEARCH_FLOOR))
         met, expected = (
             surprises[np.arange(len(overview)), overview.target.astype(int)],
             (chances * surprises).sum(axis=1),

@@ -14,7 +14,7 @@ import pandas as pd
 
 from reportgen.analyses.base import OutputRows, rounded, samples
 from reportgen.analyses.grids import cut
-from reportgen.analyses.leading import players
+from reportgen.analyses.leading import players_of
 from reportgen.arrays import Floats
 from reportgen.engines.base import Shapley
 from reportgen.record import OTHERS, Tables
@@ -26,34 +26,34 @@ BINS = 5
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
-    subject.engines()
-    parties = players(subject, earlier)
+    subject.require_engines()
+    players = players_of(subject, earlier)
     sample = subject.sample(subject.settings.sizes.shapley_rows, rng)
     background = subject.sample(subject.settings.background or subject.settings.sizes.background_rows, rng)
-    found = explain(subject, sample.rows, background, list(parties.values()), rng)
+    found = explain(subject, sample.rows, background, list(players.values()), rng)
     shares = sample.weights / sample.weights.sum()
     sizes = OutputRows(subject, "model", "feature", "mean_absolute", "error")
     for label, (values, errors) in found.items():
         error = np.zeros(values.shape[1:]) if errors is None else np.sqrt(np.tensordot(shares, errors**2, 1))
         summary = {"mean_absolute": np.tensordot(shares, np.abs(values), 1), "error": error}
-        sizes.add_outputs(summary, model=label, feature=list(parties))
+        sizes.add_outputs(summary, model=label, feature=list(players))
     attributions = {label: each.values for label, each in found.items()}
     return {
         "shapley": sizes.table(),
-        "shapley_bins": _by_bin(subject, sample, list(parties), attributions),
-        "shapley_agreement": _agreement(subject, shares, list(parties), attributions),
-        "samples": samples("shapley", ("the rows explained", len(sample)), ("the background", len(background))),
+        "shapley_bins": _by_bin(subject, sample, list(players), attributions),
+        "shapley_agreement": _agreement(subject, shares, list(players), attributions),
+        "samples": samples("shapley", ("the summary", len(sample)), ("the background", len(background))),
     }
 
 
 def explain(
-    subject: Subject, rows: Floats, background: Sample, parties: Sequence[tuple[int, ...]], rng: np.random.Generator
+    subject: Subject, rows: Floats, background: Sample, players: Sequence[tuple[int, ...]], rng: np.random.Generator
 ) -> dict[str, Shapley]:
     """Each model's Shapley values for `rows`, with the same sampled orders."""
     seed = int(rng.integers(2**31))
     # An engine wants every column to belong to a player, so those that no model reads ride with the last.
-    unread = set(range(len(subject.features))).difference(*parties)
-    everyone = [*parties[:-1], (*parties[-1], *sorted(unread))]
+    unread = set(range(len(subject.features))).difference(*players)
+    everyone = [*players[:-1], (*players[-1], *sorted(unread))]
     return {
         label: engine.shapley(rows, background.rows, background.weights, everyone, seed)
         for label, engine in subject.engines().items()

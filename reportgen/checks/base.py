@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reportgen.errors import NotApplicable
+from reportgen.errors import ONLY_SCORES, NotApplicable
 from reportgen.policy import Limits
-from reportgen.record import HIGHER_IS_BETTER, Finding, Record, Tables
+from reportgen.record import HIGHER_IS_BETTER, Finding, ModelInfo, Record, Tables
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,19 @@ def profile_tables(record: Record) -> Tables:
     """With scores alone the profiles analysis still runs, but draws no curves."""
     tables = record.tables_of("profiles")
     if "profile_shapes" not in tables:
-        raise NotApplicable("Needs a model to question, and only scores were given; pass --model.")
+        raise NotApplicable(ONLY_SCORES)
     return tables
 
 
+def explained_models(record: Record) -> list[ModelInfo]:
+    if not record.explained:
+        raise NotApplicable(ONLY_SCORES)
+    return record.explained
+
+
 def audited_rows(record: Record) -> int:
-    return next(source.rows or 0 for source in record.provenance.sources if source.role == "data")
+    data = record.source("data")
+    return data.rows or 0 if data else 0
 
 
 def gains(record: Record) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.checks.base import Check, Result, gains, measured
 from reportgen.checks.wording import names, sentences, with_interval
-from reportgen.errors import NotApplicable
+from reportgen.errors import ONLY_SCORES, Irrelevant, NotApplicable
 from reportgen.formatting import listing, metric_name, percent
 from reportgen.record import Finding, Record
 
@@ -28,7 +28,7 @@ class Dispute(NamedTuple):
 
 def _ranking(record: Record) -> pd.DataFrame:
     if len(record.models) < 2:
-        raise NotApplicable("Needs two models or more.")
+        raise Irrelevant("Needs two models or more.")
     ranking = record.tables_of("comparison")["ranking"]
     if ranking["value"].isna().any():
         raise NotApplicable(f"The models cannot be ranked, since {metric_name(record.task.headline)} is undefined.")
@@ -59,10 +59,12 @@ def _no_clear_winner(record: Record) -> Result:
 
 def _models_disagree(record: Record) -> Result:
     limit, alike = record.settings.limits.disagreement, _alike(record)
+    if len(alike) < 2:
+        raise Irrelevant("No two models are of like accuracy and better than a constant.")
     importance = record.tables_of("importance")["importance"]
     pairs = list(combinations([label for label in alike if label in set(importance["model"])], 2))
     if not pairs:
-        raise NotApplicable("No two models that can be questioned are of like accuracy and better than a constant.")
+        raise NotApplicable(ONLY_SCORES)
     disputes, widest = [], 0.0
     for pair in pairs:
         distance, dispute = _different_features(importance, pair)

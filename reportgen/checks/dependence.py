@@ -2,9 +2,9 @@
 
 from reportgen.checks.base import Check, Result, audited_rows, measured
 from reportgen.checks.wording import equation, names, sentences
-from reportgen.errors import NotApplicable
+from reportgen.errors import Irrelevant
 from reportgen.formatting import count, fixed, listing, number
-from reportgen.record import Finding, Record
+from reportgen.record import Finding, Record, Severity
 
 EXPLANATIONS = ("importance", "shapley", "profiles", "interactions", "response", "cases")
 
@@ -12,7 +12,7 @@ EXPLANATIONS = ("importance", "shapley", "profiles", "interactions", "response",
 def _correlated(record: Record) -> Result:
     pairs, limits = record.tables_of("dependence")["associations"], record.settings.limits
     if pairs.empty:
-        raise NotApplicable("Needs two features that vary.")
+        raise Irrelevant("Needs two features that vary.")
     pairs = pairs.assign(strength=pairs["association"].abs())
     strong = pairs[(pairs["strength"] >= limits.correlation) & (pairs["p_value"] < limits.significance)]
     if strong.empty:
@@ -22,7 +22,7 @@ def _correlated(record: Record) -> Result:
     each = [f"{row.feature} with {row.other} ({fixed(row.association, 2)})" for row in strong.itertuples()]
     finding = Finding(
         code=CORRELATED.code,
-        severity="warning" if _is_explained(record) else "note",
+        severity=_severity(record),
         headline=f"{lead} are strongly associated ({fixed(first.association, 2)})"
         + (
             f", as {'is' if len(strong) == 2 else 'are'} {count(len(strong) - 1, 'other pair')}"
@@ -45,14 +45,14 @@ def _correlated(record: Record) -> Result:
 def _linear_identity(record: Record) -> Result:
     table = record.tables_of("dependence")["identities"]
     if len(record.features) < 2:
-        raise NotApplicable("Needs two features.")
+        raise Irrelevant("Needs two features.")
     if table.empty:
         return Result([], 0, 0)
     rules = [equation(terms) for _, terms in table.groupby("identity")]
     where = "in every row" if (table["rows"] == audited_rows(record)).all() else "in every row that has these values"
     finding = Finding(
         code=IDENTITY.code,
-        severity="warning" if _is_explained(record) else "note",
+        severity=_severity(record),
         headline=f"{rules[0]} {where}"
         + (f", with {count(len(rules) - 1, 'more identity', 'more identities')}" if rules[1:] else ""),
         message=f"{sentences(f'{rule} {where}.' for rule in rules)} One of these columns cannot change unless another "
@@ -67,9 +67,9 @@ def _linear_identity(record: Record) -> Result:
     return Result([finding])
 
 
-def _is_explained(record: Record) -> bool:
+def _severity(record: Record) -> Severity:
     """With scores alone there is no explanation for dependence to weaken."""
-    return any(model.engine for model in record.models)
+    return "warning" if record.explained else "note"
 
 
 CORRELATED = Check(

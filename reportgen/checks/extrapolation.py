@@ -3,7 +3,7 @@
 import pandas as pd
 
 from reportgen.checks.base import Check, Result, profile_tables
-from reportgen.checks.wording import equation, sentences
+from reportgen.checks.wording import equation, names
 from reportgen.formatting import listing, number, percent
 from reportgen.record import Finding, Record
 
@@ -48,14 +48,15 @@ def _against_identities(record: Record, shares: pd.Series) -> Finding:
 
 
 def _against_orderings(record: Record, shares: pd.Series) -> Finding:
-    facts = (
-        f"For {name}, {percent(shares[name])} of the points are impossible, mainly because {rule} in every test row."
-        for name, (rule, _) in _most_broken_orderings(record, shares).items()
+    broken = _most_broken_orderings(record, shares)
+    each = (f"{percent(share)} for {name}" for name, share in shares.items())
+    message = (
+        f"In every test row, {listing(names(rule for rule, _ in broken.values()), NAMED)}. A profile changes one "
+        f"feature and holds the others, so some of its points are cases that cannot exist: {listing(each, NAMED)}."
     )
-    message = "A profile changes one feature and holds the others, so it can describe cases that cannot exist. "
     advice = "Prefer their accumulated local effects (ALE), which stay close to real rows."
     limit = record.settings.limits.impossible_rows
-    return _finding(shares, "impossible rows", message + sentences(facts, NAMED), advice, limit)
+    return _finding(shares, "impossible rows", message, advice, limit)
 
 
 def _unseen(record: Record, shares: pd.Series) -> Finding:

@@ -55,15 +55,17 @@ def _overall_rmse(record: Record, gap: dict[str, Any]) -> float:
 
 
 def _finding(record: Record, rows: pd.DataFrame) -> Finding:
-    first = next(rows.itertuples())
+    first, models = next(rows.itertuples()), names(rows["model"])
+    facts = sentences((f"{_fact(record, row)}." for row in rows.drop_duplicates("metric").itertuples()), 3)
+    facts += f" In all, {len(models)} models show such a gap." * (len(models) > 1)
     return Finding(
         code=GROUP_DISPARITY.code,
         severity="warning",
         headline=_fact(record, first),
-        message=f"{sentences(f'{_fact(record, row)}.' for row in rows.itertuples())} This is more than chance gives. "
-        "It shows that the groups fare differently, but not why, nor whether that is lawful.",
+        message=f"{facts} This is more than chance gives. It shows that the groups fare differently, but not why, nor "
+        "whether that is lawful.",
         advice="Have someone who answers for fairness weigh the gap. Dropping the column rarely closes it.",
-        models=names(rows["model"]),
+        models=models,
         features=(first.group,),
         value=first.size,
         limit=first.limit,
@@ -81,7 +83,7 @@ def _fact(record: Record, gap: Any) -> str:
         return f"{gap.model} predicts {outcome} for {contrast}, a ratio of {number(gap.ratio, 2)}"
     if gap.metric == "true_positive_rate":
         return f"Of the real cases of {outcome}, {gap.model} finds {contrast}"
-    return f"Of the rows outside the class {outcome}, {gap.model} wrongly puts in it {contrast}"
+    return f"Of the rows that are not {outcome}, {gap.model} wrongly flags {contrast}"
 
 
 GROUP_DISPARITY = Check(

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.checks.base import Check, Result, profile_tables
-from reportgen.checks.wording import names, sentences
-from reportgen.formatting import listing, number, percent
+from reportgen.checks.wording import names, sentences, subject_verb
+from reportgen.formatting import number, percent
 from reportgen.record import Finding, Record
 
 MATERIAL, GRAVE = 0.25, 0.4
@@ -31,13 +31,15 @@ def _heterogeneity(record: Record) -> Result:
     parting = parting.assign(has_direction=~parting["feature"].isin(levels))
     cancels = (parting[["rising", "falling"]].min(axis=1) >= EACH_WAY) & (parting["part"] >= GRAVE)
     findings = [_finding(rows, bool(does_cancel), limit) for does_cancel, rows in parting.groupby(cancels)]
-    return Result(findings, max(material["ratio"], default=0), limit)
+    return Result(findings, max(material["ratio"], default=None), limit)
 
 
 def _finding(rows: pd.DataFrame, cancels: bool, limit: float) -> Finding:
     features = names(rows["feature"])
-    facts = sentences(f"In {row.model}, {_fact(row, cancels)}." for row in rows.itertuples())
-    headline = f"The effect of {listing(features, 4)} differs widely between rows"
+    facts = sentences(f"In {row.model}, {_fact(row, cancels)}." for row in rows.drop_duplicates("feature").itertuples())
+    headline = (
+        f"The effect{'s' * (len(features) > 1)} of {subject_verb(features, 'differs', 'differ')} widely between rows"
+    )
     return Finding(
         code=HETEROGENEITY.code,
         severity="warning" if cancels else "note",
@@ -48,7 +50,7 @@ def _finding(rows: pd.DataFrame, cancels: bool, limit: float) -> Finding:
         advice="Read the individual curves and the interactions rather than the mean curve.",
         models=names(rows["model"]),
         features=features,
-        value=rows["ratio"].iloc[0],
+        value=rows["ratio"].max(),
         limit=limit,
         evidence="profiles",
         weakens=("profiles", "response"),

@@ -4,7 +4,7 @@ import pandas as pd
 
 from reportgen.checks.base import Check, Result
 from reportgen.checks.wording import subject_verb
-from reportgen.errors import NotApplicable
+from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, percent
 from reportgen.record import Finding, Record
 
@@ -17,7 +17,7 @@ def _unused_feature(record: Record) -> Result:
     is_read = [pair in read for pair in zip(table["model"], table["feature"], strict=True)]
     table = table.assign(part=table["difference"].abs() / skill)[(skill > 0) & pd.Series(is_read, table.index)]
     if table.empty:
-        raise NotApplicable("No model has skill for its features to share.")
+        raise Irrelevant("No model has skill for its features to share.")
     is_idle = (table["part"] < limit) & ~(table["low"] > 0)
     idle = is_idle.groupby(table["feature"], sort=False).all()
     least, unused = table.groupby("feature")["part"].max().min(), tuple(idle.index[idle])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from reportgen.checks.base import Check, Result
 from reportgen.checks.gates import judge_gates, validate_gates
 from reportgen.checks.registry import CHECKS
-from reportgen.errors import InputError, NotApplicable, describe, suggest
+from reportgen.errors import InputError, Irrelevant, NotApplicable, describe, suggest
 from reportgen.policy import Acceptance
 from reportgen.record import SEVERITIES, CheckOutcome, Finding, Record
 from reportgen.settings import Settings
@@ -66,7 +66,7 @@ def _run(check: Check, record: Record) -> tuple[CheckOutcome, list[Finding]]:
         result = returned if isinstance(returned, Result) else Result(list(returned))
         findings = [_settled(finding, check, record) for finding in result.findings]
     except NotApplicable as reason:
-        return replace(outcome, status="skipped", reason=str(reason)), []
+        return replace(outcome, status="skipped", reason=str(reason), relevant=not isinstance(reason, Irrelevant)), []
     except Exception as error:
         return replace(outcome, status="failed", reason=describe(error)), []
     if findings:

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from reportgen.checks.base import Check, Result, measured
+from reportgen.checks.base import Check, Result, explained_models, measured
 from reportgen.checks.wording import sentences, subject_verb
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing, number, percent
@@ -16,9 +16,7 @@ CERTAIN = 0.99
 
 def _target_leak(record: Record) -> Result:
     leaks, limit = record.tables_of("dependence")["leaks"], record.settings.limits.target_leak
-    read = {feature for model in record.models if model.engine for feature in model.features}
-    if not read:
-        raise NotApplicable("Scores do not say which columns the model read; pass --model.")
+    read = {feature for model in explained_models(record) for feature in model.features}
     leaks = leaks[leaks["feature"].isin(read)].set_index("feature")
     explained = leaks["determination"].mask(leaks.index == record.task.target, 1)
     telling = explained[explained >= limit].sort_values(ascending=False, kind="stable")
@@ -86,7 +84,7 @@ def _overlap(record: Record) -> Result:
         code=OVERLAP.code,
         severity="critical" if is_same else "warning",
         headline=f"The audit ran on training rows: {facts[-1]}" if is_same else ", and ".join(facts),
-        message=f"The test has {count(rows, 'row')}, and {listing(facts)}.{chance} A model tends to do better on what "
+        message=f"Out of {number(rows)}, {listing(facts)}.{chance} A model tends to do better on what "
         "it has already seen, so the test scores may flatter it.",
         advice=advice,
         value=excess if has_copies else shared,

@@ -1,20 +1,13 @@
 """Whether the model that was audited is the model that will run."""
 
-from reportgen.checks.base import Check, Result
+from reportgen.checks.base import Check, Result, explained_models
 from reportgen.checks.wording import sentences, subject_verb
-from reportgen.errors import NotApplicable
 from reportgen.formatting import number
-from reportgen.record import Finding, ModelInfo, Record
-
-
-def _runnable(record: Record) -> list[ModelInfo]:
-    if models := [model for model in record.models if model.engine]:
-        return models
-    raise NotApplicable("Needs a model to run, and only scores were given; pass --model.")
+from reportgen.record import Finding, Record
 
 
 def _version_mismatch(record: Record) -> Result:
-    models = [model for model in _runnable(record) if model.saved_under]
+    models = [model for model in explained_models(record) if model.saved_under]
     facts = [
         f"{model.label} was saved under {library} {saved} and ran under {running}"
         for model in models
@@ -35,7 +28,7 @@ def _version_mismatch(record: Record) -> Result:
 
 
 def _unstable(record: Record) -> Result:
-    models, limit = _runnable(record), record.settings.limits.instability
+    models, limit = explained_models(record), record.settings.limits.instability
     unstable = tuple(model.label for model in models if model.instability > limit)
     worst = max(model.instability for model in models)
     fact = f"{subject_verb(unstable, 'scores', 'score')} the same rows differently from one call to the next"

@@ -2,7 +2,7 @@
 
 from reportgen.checks.base import Check, Result, measured
 from reportgen.checks.wording import names, sentences, subject_verb
-from reportgen.errors import NotApplicable
+from reportgen.errors import Irrelevant
 from reportgen.formatting import number, percent
 from reportgen.record import Finding, Record
 
@@ -12,10 +12,10 @@ SMALL_NOISE = 0.05
 def _fragile(record: Record) -> Result:
     table, limit = record.tables_of("robustness")["noise"], record.settings.limits.fragile
     if table.empty:
-        raise NotApplicable("No feature is a measurement to which noise could be added.")
+        raise Irrelevant("No feature is a measurement to which noise could be added.")
     table = table[table["noise"] == SMALL_NOISE].dropna(subset="lost")
     if table.empty:
-        raise NotApplicable("No model has clear skill to lose.")
+        raise Irrelevant("No model has clear skill to lose.")
     is_clear = table["low"] > table["lost"].clip(upper=2 * limit) / 4
     fragile = table[(table["lost"] >= limit) & is_clear].sort_values("lost", ascending=False, kind="stable")
     if fragile.empty:
@@ -42,7 +42,7 @@ def _fragile(record: Record) -> Result:
 
 def _not_monotone(record: Record) -> Result:
     if not record.settings.monotone:
-        raise NotApplicable("No direction was declared; set monotone.")
+        raise Irrelevant("No direction was declared; set monotone.")
     table, limit = record.tables_of("robustness")["monotone"], record.settings.limits.not_monotone
     broken = table[table["share"] > limit].sort_values("share", ascending=False, kind="stable")
     if broken.empty:

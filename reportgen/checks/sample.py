@@ -2,7 +2,7 @@
 
 from reportgen.checks.base import Check, Result, audited_rows
 from reportgen.checks.wording import class_name
-from reportgen.errors import NotApplicable
+from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record import Finding, Record
 
@@ -22,7 +22,7 @@ def _few_rows(record: Record) -> Result:
         code=FEW_ROWS.code,
         severity="warning" if rows < limit or fewest < VERY_FEW * limit else "note",
         headline=fact,
-        message=f"{fact}, where {number(limit)} is the usual least. Scores are unsure, and a check that passed may "
+        message=f"{fact}, and at least {number(limit)} are wanted. Scores are unsure, and a check that passed may "
         "simply have had too little to go on.",
         advice="Read the intervals rather than the estimates, and test on more rows if you can.",
         value=fewest,
@@ -34,7 +34,7 @@ def _few_rows(record: Record) -> Result:
 
 def _imbalance(record: Record) -> Result:
     if not record.task.classes:
-        raise NotApplicable("The target has no classes.")
+        raise Irrelevant("The target has no classes.")
     classes = record.tables_of("data")["target_distribution"].sort_values("share", kind="stable")
     classes["level"] = [class_name(record, label) for label in classes["level"]]
     # Among many classes, each is small even when they are even.

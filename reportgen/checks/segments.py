@@ -1,4 +1,4 @@
-"""Slices of the rows in which a model does badly."""
+"""Segments of the rows in which a model does badly."""
 
 import math
 from typing import Any
@@ -27,6 +27,7 @@ def _weak_segment(record: Record) -> Result:
     # Models whose worst slice is the same share a finding.
     worst = weak.groupby("model")["segment"].transform("first")
     findings = [_finding(record, rows, "warning") for _, rows in weak.groupby(worst, sort=False)]
+    findings.sort(key=lambda finding: min(map(record.ranking.index, finding.models)))
     if len(table) and not findings:
         findings.append(_finding(record, table, "note"))
     return Result(findings, None, limits.segment_loss)
@@ -41,13 +42,13 @@ def _finding(record: Record, rows: pd.DataFrame, severity: Severity) -> Finding:
     meaning = (
         "The model's own probabilities show this doubt, so these cases are hard rather than misjudged."
         if severity == "note"
-        else "The overall score hides this, and it is more than chance gives in so wide a search."
+        else "The overall score hides this, and chance does not explain it."
     )
     return Finding(
         code=WEAK_SEGMENT.code,
         severity=severity,
         headline=f"In the {count(first.rows, 'row')} with {first.segment}, {fault}",
-        message=f"{sentences((_evidence(row, record) for row in rows.itertuples()), 3)} {meaning}",
+        message=f"{_evidence(rows[rows['segment'] == first.segment], record)} {meaning}",
         advice="Have such cases reviewed by a person, or give the model more rows or better features for them.",
         models=names(rows["model"]),
         features=names(name for name in rows[["feature", "other"]].to_numpy().ravel() if isinstance(name, str)),
@@ -57,12 +58,15 @@ def _finding(record: Record, rows: pd.DataFrame, severity: Severity) -> Finding:
     )
 
 
-def _evidence(row: Any, record: Record) -> str:
-    lean = f", and on average {_lean(row, record)} its prediction" if row.leans else ""
-    return (
-        f"In the {count(row.rows, 'row')} with {row.segment}, {row.model} has {metric_name(row.metric)} "
-        f"{with_interval(row.loss, row.low, row.high)} against {number(row.overall)} overall{lean}."
+def _evidence(rows: pd.DataFrame, record: Record) -> str:
+    """One segment, in each model that is weak there. The figure shows the other segments."""
+    first = next(rows.itertuples())
+    facts = (
+        f"{row.model} has {metric_name(row.metric)} {with_interval(row.loss, row.low, row.high)} against "
+        f"{number(row.overall)} overall{f', and on average {_lean(row, record)} its prediction' if row.leans else ''}."
+        for row in rows.drop_duplicates("model").itertuples()
     )
+    return f"In the {count(first.rows, 'row')} with {first.segment}, {sentences(facts, 2)}"
 
 
 def _lean(row: Any, record: Record) -> str:
@@ -78,7 +82,7 @@ def _lean(row: Any, record: Record) -> str:
 WEAK_SEGMENT = Check(
     "weak-segment",
     lambda limits: (
-        f"A confirmed slice has {number(limits.segment_loss)} times the overall loss, or a bias of "
+        f"A segment has {number(limits.segment_loss)} times the overall loss, or a bias of "
         f"{number(limits.segment_bias)} RMSEs"
     ),
     _weak_segment,

@@ -4,7 +4,7 @@ import pandas as pd
 
 from reportgen.checks.base import Check, Result, measured
 from reportgen.checks.wording import names, sentences, subject_verb
-from reportgen.errors import NotApplicable
+from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record import Finding, Record
 
@@ -68,7 +68,7 @@ def _unseen_levels(record: Record) -> Result:
 def _level_tables(record: Record) -> pd.DataFrame:
     """What each model tells of its own levels, and for the rest what the training rows hold."""
     if not any(feature.kind == "categorical" for feature in record.features):
-        raise NotApplicable("No feature has levels.")
+        raise Irrelevant("No feature has levels.")
     rows = []
     if "unseen_levels" in record.tables:
         told = record.tables["unseen_levels"].itertuples()

@@ -6,7 +6,7 @@ import pandas as pd
 
 from reportgen.checks.base import Check, Result, gains, measured
 from reportgen.checks.wording import sentences, subject_verb, with_interval
-from reportgen.errors import NotApplicable
+from reportgen.errors import NO_TRAINING_ROWS, NotApplicable
 from reportgen.formatting import metric_name, number
 from reportgen.record import Finding, Record
 
@@ -92,7 +92,7 @@ def _overfit(record: Record) -> Result:
     metric, limit = "log_loss" if record.task.classes else "rmse", record.settings.limits.overfit
     both = _scores(record, "test", metric).join(_scores(record, "train", metric).add_suffix("_train"), how="inner")
     if both.empty:
-        raise NotApplicable("Needs predictions for the training rows; pass --train.")
+        raise NotApplicable("The training rows have no scores." if record.source("train") else NO_TRAINING_ROWS)
     both["ratio"] = both["value"] / both["value_train"]
     is_large = (both["ratio"] >= limit) & (both["value"] - both["value_train"] >= LEAST_GAP * both["baseline"])
     # Test rows with more events, or a wider spread, cost a constant more too.

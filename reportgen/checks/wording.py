@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from reportgen.formatting import decimals_for, fixed, listing, number
+from reportgen.formatting import fixed, listing, number, supported_places
 from reportgen.record import Record
 
 
@@ -23,7 +23,11 @@ def subject_verb(subjects: Iterable[str], singular: str, plural: str, most: int 
 def sentences(parts: Iterable[str], most: int = 4) -> str:
     """The first few statements, and how many were left out."""
     each = list(parts)
-    rest = [f"The tables hold {len(each) - most} more."] if len(each) > most else []
+    rest = (
+        [f"There {'is' if len(each) == most + 1 else 'are'} {len(each) - most} more like this."]
+        if len(each) > most
+        else []
+    )
     return " ".join(each[:most] + rest)
 
 
@@ -34,12 +38,10 @@ def class_name(record: Record, label: str) -> str:
 
 
 def with_interval(value: float, low: float, high: float) -> str:
-    """All three to the same decimal place: that of the value's third digit, unless the interval needs fewer or more."""
+    """All three to the decimal place that the interval supports."""
     if math.isnan(low) or math.isnan(high):
         return number(value)
-    places = decimals_for(max(abs(value), abs(low), abs(high)), 3)
-    places = max(min(places, decimals_for(high - low, 2)), decimals_for(high - low, 1)) if high > low else places
-    middle, lower, upper = (fixed(each, max(places, 0)) for each in (value, low, high))
+    middle, lower, upper = (fixed(each, supported_places(value, low, high)) for each in (value, low, high))
     return f"{middle} (95% interval {lower} to {upper})"
 
 

@@ -126,13 +126,16 @@ def _svg(picture: Picture, attributes: str, overlay: str = "") -> str:
 
 
 def _as_inline_svg(picture: Picture, alt: str) -> Markup:
-    label = Markup('role="img" aria-label="{}"').format(printable(alt))
-    return Markup(_svg(picture, label, f'<g class="tips">{picture.tips}</g>'))
+    attributes = Markup('role="img" aria-label="{}" style="--share:{:.2f};--shape:{}"').format(
+        printable(alt), picture.share, picture.narrow_shape or "auto"
+    )
+    wraps = ' class="wraps" preserveAspectRatio="xMinYMin"' if picture.narrow_shape else ""
+    return Markup(_svg(picture, f"{attributes}{wraps}", picture.overlay))
 
 
 def _as_image(picture: Picture, alt: str) -> Markup:
     spaces = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
     svg = _svg(picture, f'{spaces} width="{picture.width}pt" height="{picture.height}pt"')
-    return Markup('<img alt="{}" src="data:image/svg+xml;base64,{}">').format(
-        printable(alt), base64.b64encode(svg.encode()).decode()
+    return Markup('<img alt="{}" style="width:{:.0%}" src="data:image/svg+xml;base64,{}">').format(
+        printable(alt), picture.share, base64.b64encode(svg.encode()).decode()
     )

@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import math
+import statistics
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
+from reportgen.formatting import places, supported_places
 from reportgen.record import Tables
-from reportgen.render.vocabulary import places, supported_places
+from reportgen.render.scene import without_outliers
 
 
-class Rows(list[SimpleNamespace]):
+class TemplateRows(list[SimpleNamespace]):
     """A table's rows, each with its columns as attributes. Missing text is None, and a missing number NaN."""
 
-    def where(self, **wanted: Any) -> Rows:
+    def where(self, **wanted: Any) -> TemplateRows:
         """The rows with those values. None matches any."""
         found = self
         for name, value in wanted.items():
             if value is not None:
-                found = Rows([row for row in found if getattr(row, name) == value])
+                found = TemplateRows([row for row in found if getattr(row, name) == value])
         return found
 
     def one(self, **wanted: Any) -> SimpleNamespace | None:
@@ -27,16 +31,26 @@ class Rows(list[SimpleNamespace]):
     def values(self, column: str) -> list[Any]:
         return [getattr(row, column) for row in self]
 
+    def mean(self, column: str) -> float:
+        return statistics.fmean(self.values(column))
+
     def columns(self) -> list[str]:
         return list(vars(self[0])) if self else []
 
     def distinct(self, column: str) -> list[Any]:
         return list(dict.fromkeys(self.values(column)))
 
-    def largest(self, column: str, *, absolute: bool = False) -> Rows:
+    def largest(self, column: str, *, absolute: bool = False) -> TemplateRows:
         """The rows that have a number in that column, from the largest down."""
         numbered = (row for row in self if not math.isnan(getattr(row, column)))
-        return Rows(sorted(numbered, key=lambda row: -abs(getattr(row, column)) if absolute else -getattr(row, column)))
+        return TemplateRows(
+            sorted(numbered, key=lambda row: -abs(getattr(row, column)) if absolute else -getattr(row, column))
+        )
+
+    def on_axis(self) -> TemplateRows:
+        """Of one feature's curve, the points that a figure shows."""
+        shown = set(without_outliers(np.array(self.values("value"), dtype=float)))
+        return TemplateRows(row for row in self if row.value in shown or math.isnan(row.value))
 
     def places(self, column: str = "value") -> int:
         """One number of decimals for a column of estimates, so that they line up: what the tightest one supports."""
@@ -46,18 +60,20 @@ class Rows(list[SimpleNamespace]):
 
 
 class TemplateTables:
-    """`tables.metrics` gives Rows, which are empty for a table that the record lacks."""
+    """`tables.metrics` gives TemplateRows, which are empty for a table that the record lacks."""
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
-        self._converted: dict[str, Rows] = {}
+        self._converted: dict[str, TemplateRows] = {}
 
-    def __getitem__(self, name: str) -> Rows:
+    def __getitem__(self, name: str) -> TemplateRows:
         if name not in self._converted:
             columns = {}
             for head, column in self._tables[name].items() if name in self._tables else ():
                 is_text = column.dtype.kind not in "fiub"
                 columns[head] = [None if is_text and cell != cell else cell for cell in column.tolist()]
             cells = zip(*columns.values(), strict=True)
-            self._converted[name] = Rows(SimpleNamespace(**dict(zip(columns, row, strict=True))) for row in cells)
+            self._converted[name] = TemplateRows(
+                SimpleNamespace(**dict(zip(columns, row, strict=True))) for row in cells
+            )
         return self._converted[name]

@@ -1,11 +1,13 @@
 """What the figures of one record share: its tables, its words, and which models and classes get room."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from reportgen.arrays import Floats
 from reportgen.record import DETAILED, Record
 from reportgen.render.vocabulary import Vocabulary
 
@@ -17,11 +19,15 @@ class Room(NamedTuple):
     """Models or classes, side by side."""
     importance_features: int = 12
     shapley_features: int = 9
+    shapley_lines: int = 26
+    """A level takes one line, and a feature's numbers take two."""
     numbered_features: int = 10
     """A larger association matrix leaves its faintest numbers out, so that the others can be seen."""
     levels: int = 12
     groups: int = 14
     cases: int = 4
+    waterfalls: int = 2
+    """Models in one figure, so that two such figures fit on a page."""
 
 
 MOST = Room()
@@ -37,6 +43,18 @@ def select(table: pd.DataFrame, **wanted: Any) -> pd.DataFrame:
     return table.take(np.flatnonzero(keep))
 
 
+def without_outliers(grid: Floats) -> Floats:
+    """The values that an axis shows. A grid ends at the column's extremes, which could shrink the rest to a sliver."""
+    values = np.unique(grid[~np.isnan(grid)])
+    for _ in range(3 if len(values) >= 10 else 0):
+        whole = values[-1] - values[0]
+        if values[-1] - values[-2] > 0.4 * whole:
+            values = values[:-1]
+        elif values[1] - values[0] > 0.4 * whole:
+            values = values[1:]
+    return values
+
+
 def _with_plain_text(table: pd.DataFrame) -> pd.DataFrame:
     """Figures pick a few rows some hundreds of times, which is three times as quick with text as Python objects."""
     columns = {name: column.astype(object) if column.dtype.kind == "O" else column for name, column in table.items()}
@@ -49,7 +67,7 @@ class Scene:
         self.tables = {name: _with_plain_text(table) for name, table in record.tables.items()}
         self.kinds = {feature.name: feature.kind for feature in record.features}
         self.ranked = list(record.ranking)
-        explained = {model.label for model in record.models if model.engine}
+        explained = {model.label for model in record.explained}
         self.explained = [label for label in self.ranked if label in explained]
         """The models that have explanations, best first."""
         self.labels: list[Any] = self.classes[: MOST.panels] if record.task.kind == "multiclass" else [None]
@@ -74,15 +92,47 @@ class Scene:
             labels += list(gaps.sort_values("difference", kind="stable")["label"])
         return labels[-1] if labels else None
 
+    @cached_property
+    def inert_features(self) -> list[str]:
+        """The profiled features that move no prediction of any model, and so need no panel."""
+        if not self.has("profile_shapes"):
+            return []
+        shapes = self.tables["profile_shapes"]
+        moves = (shapes["size"] + shapes["divergence"] > 0).groupby(shapes["feature"], sort=False).any()
+        return list(moves.index[~moves])
+
     @property
     def profile_sheets(self) -> dict[str, list[str]]:
         """The features of each figure of small multiples: first the leading ones, then the rest for the appendix."""
         source = "profiles" if self.has("curve_bands") else "observed"
         every = list(self.tables[source]["feature"].unique()[:DETAILED]) if self.has(source) else []
         first = list(self.tables["curve_bands"]["feature"].unique()) if source == "profiles" else every[:PER_SHEET]
-        rest = [feature for feature in every if feature not in first]
+        rest = [feature for feature in every if feature not in [*first, *self.inert_features]]
         sheets = {f"profiles:{at // PER_SHEET + 2}": rest[at : at + PER_SHEET] for at in range(0, len(rest), PER_SHEET)}
         return {"profiles": first, **sheets} if first else {}
+
+    @property
+    def shapley_sheets(self) -> dict[str, list[tuple[str, Any]]]:
+        """The panels of each figure of Shapley values: some models side by side, or one model's classes."""
+        abreast = MOST.panels if self.labels == [None] else len(self.labels)
+        starts = range(0, len(self.panels), abreast) if self.has("shapley_bins") else ()
+        return {f"shapley:{at // abreast + 1}" if at else "shapley": self.panels[at : at + abreast] for at in starts}
+
+    @property
+    def shapley_features(self) -> list[str]:
+        """Those with the largest Shapley values, as many as leave the figure room on its page."""
+        if not self.has("shapley_bins"):
+            return []
+        bins = self.select("shapley_bins", model=self.explained[0], label=self.labels[0])
+        by_feature = bins["level"].notna().groupby(bins["feature"], sort=False)
+        lines = (by_feature.sum() + 2 * ~by_feature.all()).cumsum()
+        return list(lines.index[lines <= MOST.shapley_lines][: MOST.shapley_features])
+
+    @property
+    def surface_pairs(self) -> list[tuple[str, str]]:
+        """The strongest first."""
+        pairs = self.tables["surfaces"][["feature", "other"]].to_numpy() if self.has("surfaces") else ()
+        return list(dict.fromkeys(map(tuple, pairs)))
 
     def class_of(self, case: Any) -> Any:
         """The class whose probability is explained for a case: the one that the best model gives it."""

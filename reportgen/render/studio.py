@@ -33,10 +33,14 @@ IDLE_SECONDS = 300
 class Picture(NamedTuple):
     width: float
     height: float
+    share: float
+    """How much of the column's width it takes."""
     body: str
     """What stands inside the <svg> element."""
-    tips: str
-    """Invisible rectangles that name the values under the pointer."""
+    overlay: str
+    """What only a screen needs: invisible rectangles that name the values under the pointer, and axes for a phone."""
+    narrow_shape: float | None
+    """Its width over its height once its panels have wrapped on a phone, if they can."""
 
 
 class _Helper(NamedTuple):

@@ -42,7 +42,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         fixed=formatting.fixed,
         percent=formatting.percent,
         counted=formatting.count,
-        places=vocabulary.places,
+        places=formatting.places,
         metric=formatting.metric_name,
         listing=lambda names, most=6: Markup(formatting.listing((str(escape(name)) for name in names), most)),
         bold=_bold,
@@ -52,7 +52,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         long_date=_long_date,
     )
     sandbox.tests["finite"] = lambda value: value is not None and math.isfinite(value)
-    sandbox.globals.update(supported_places=vocabulary.supported_places)
+    sandbox.globals.update(supported_places=formatting.supported_places)
     return sandbox
 
 
@@ -70,7 +70,7 @@ def check_templates(own: Path) -> None:
         raise InputError(f"There is no folder {own}. Name a folder that holds your own templates.")
     names, known = jinja2.FileSystemLoader(own).list_templates(), jinja2.FileSystemLoader(TEMPLATES).list_templates()
     known.remove("audit.toml")
-    if not any(name in known or name.startswith("sections/") for name in names):
+    if not any(name in known or name.startswith(("sections/", "details/")) for name in names):
         raise InputError(
             f"No file in {own} has the name of a built-in template. {suggest(next(iter(names), ''), known)}"
         )
@@ -124,13 +124,10 @@ def _long_date(moment: str) -> str:
 
 
 def _as_html(value: Any) -> Any:
-    return (
-        formatting.printable(value)
-        if type(value) is str
-        else Markup(formatting.printable(value))
-        if isinstance(value, Markup) and len(value) < 10_000
-        else value
-    )
+    """Text without control characters. Long markup, such as a figure, was cleaned piece by piece as it was built."""
+    if isinstance(value, str) and not (isinstance(value, Markup) and len(value) > 10_000):
+        return Markup(formatting.printable(value)) if isinstance(value, Markup) else formatting.printable(value)
+    return value
 
 
 def _as_markdown(value: Any) -> str:

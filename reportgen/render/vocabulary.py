@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from reportgen.formatting import UNDEFINED, decimals_for, fixed, printable
-from reportgen.record import Record
+from reportgen.formatting import UNDEFINED, decimals_for, fixed, printable, unmarked
+from reportgen.record import Finding, Record
 
 # A name that is also an everyday word would be set in bold all over a finding's message.
 EVERYDAY_WORDS = frozenset(
@@ -22,31 +22,25 @@ def split_at_names(text: str, names: Iterable[str | None]) -> list[str]:
     return re.split(rf"(?<![\w.,])({choices})(?![\w%]|[.,]\w)", text) if found else [text]
 
 
-def places(values: Iterable[float], digits: int = 3) -> int:
-    """The decimal places that give the largest of `values` that many significant digits."""
-    largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
-    return max(decimals_for(largest, digits), 0) if largest else digits
-
-
-def supported_places(value: float, low: float, high: float) -> int:
-    """The decimal places that an interval supports: enough to tell its ends from its middle."""
-    width = high - low
-    if not width > 1e-9 * abs(value) or not math.isfinite(width):
-        return places([value])
-    return min(decimals_for(width / 2, 1) + (f"{width / 2:e}"[0] in "12"), max(decimals_for(value, 6), 3))
-
-
 class Vocabulary:
     """Plain text throughout. Templates may call every public method."""
 
     def __init__(self, record: Record) -> None:
         self._settings, self._task = record.settings, record.task
         self._kinds = {feature.name: feature.kind for feature in record.features}
-        described = record.tables["features"].itertuples() if "features" in record.tables else ()
+        described = list(record.tables["features"].itertuples()) if "features" in record.tables else []
         self._spreads = {row.feature: row.upper - row.lower or row.maximum - row.minimum for row in described}
+        self._magnitudes = {row.feature: max(abs(row.minimum), abs(row.maximum)) for row in described}
 
     def name(self, column: str) -> str:
         return printable(self._settings.names.get(column, column))
+
+    def names(self, columns: Iterable[str]) -> list[str]:
+        return [self.name(column) for column in columns]
+
+    def names_in(self, finding: Finding) -> list[str]:
+        """What to look for in a finding's text: what it concerns, and any other column that has a display name."""
+        return [*finding.models, *finding.features, *self._settings.names]
 
     def renamed(self, text: str, columns: Iterable[str | None]) -> str:
         """Text from the record, with those columns under their display names."""
@@ -79,7 +73,7 @@ class Vocabulary:
         decimals = max(decimals_for(spread, 3), decimals_for(value, 1)) if spread > 0 else decimals_for(value, 5)
         text = fixed(value, max(decimals, 0))
         text = text.rstrip("0").rstrip(".") if "." in text else text
-        return text.replace(",", "") if abs(value) < 100_000 else text  # Years and postcodes take no mark.
+        return unmarked(text, self._magnitudes.get(feature, value))
 
     def span(self, feature: str, start: float, end: float, level: str | None = None) -> str:
         """A bin, from the `start`, `end` and `level` columns of a table."""

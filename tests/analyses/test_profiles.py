@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from reportgen.analyses.grids import cut
 from reportgen.subject import Feature
@@ -73,6 +74,18 @@ def test_observed_and_predicted_means_by_bin():
     found = rows_of(profiles(model, data)["observed"], feature="count")
     assert found["observed"].tolist() == pytest.approx((data["y"] == "yes").groupby(data["count"]).mean().tolist())
     assert found["predicted"].tolist() == pytest.approx(model(data).groupby(data["count"]).mean().tolist())
+
+
+def test_observed_means_have_students_or_wilsons_interval():
+    model, data = problem("regression")
+    for row in rows_of(profiles(model, data)["observed"], feature="shade").itertuples():
+        truth = stats.ttest_1samp(data["y"][data["shade"] == row.level], 0).confidence_interval()
+        assert (row.low, row.high) == pytest.approx(truth, abs=1e-3)
+    model, data = problem("binary")
+    for row in rows_of(profiles(model, data)["observed"], feature="shade").itertuples():
+        hits = data["y"][data["shade"] == row.level] == "yes"
+        truth = stats.binomtest(hits.sum(), len(hits)).proportion_ci(method="wilson")
+        assert (row.low, row.high) == pytest.approx(truth, abs=1e-3)
 
 
 def test_each_class_has_its_own_curve_under_its_label():

@@ -13,11 +13,7 @@ from PIL import Image
 import reportgen
 from tests.problems import audit, blurred, problem, rows_of
 from tests.render import hard_cases
-
-
-def prose(path):
-    page = re.sub(r"<(svg|script|style)\b.*?</\1>", "", path.read_text(), flags=re.DOTALL)
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())
+from tests.render.reading import prose
 
 
 def test_the_verdict_gives_the_tables_numbers(written):
@@ -55,18 +51,6 @@ def test_a_rare_flag_is_not_said_to_have_no_effect(tmp_path):
     options = {"only": ["profiles"], "profile_features": ["flag"], "effort": "quick"}
     audit(lambda rows: rows["x"] + 30 * rows["flag"], data, "y", **options).save(tmp_path / "audit.html")
     assert re.search(r"lowest at flag = False \(0\), and highest at True \(30\)", prose(tmp_path / "audit.html"))
-
-
-def test_a_caveat_stands_beside_the_figures_that_it_weakens_and_no_others(written):
-    page = written(hard_cases.three_models)[1](".html").read_text()
-    captions = [
-        " ".join(re.sub(r"<[^>]*>", "", each).split())
-        for each in re.findall(r"<figcaption>.*?</figcaption>", page, re.DOTALL)
-    ]
-    profiles = {found[1]: each for each in captions if (found := re.search(r"is lowest at (.+?) =", each))}
-    assert re.search(r"Caveat\. z moves with twin \(1\.00\)", profiles["z"])
-    assert "moves with" not in profiles["count"]
-    assert "Floor area" in profiles
 
 
 @pytest.mark.parametrize("case", [hard_cases.awkward_names, hard_cases.eight_models, hard_cases.three_models])

@@ -72,6 +72,26 @@ def test_no_label_is_clipped_or_overlaps_another(visit, case):
 
 
 @every_case
+def test_on_a_phone_the_panels_wrap_and_stay_legible(visit, case):
+    page = visit(case, width=390)
+    assert page.evaluate(MISPLACED_LABELS) == []
+    smallest = """svgs => svgs.flatMap(svg => [...svg.querySelectorAll("text")]).map(text =>
+      parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b))"""
+    assert min(page.locator("svg.wraps").evaluate_all(smallest), default=8) > 7.5
+    unwrapped = page.locator("figure:not(:has(.wraps)) figcaption").all_inner_texts()
+    assert all(re.search("strongest association|combination", caption) for caption in unwrapped)
+
+
+def test_a_wrapped_panel_takes_a_copy_of_the_labels_that_it_shared(visit):
+    figure = visit(hard_cases.three_models, width=390).locator("figure:has-text('measurably help')")
+    copies = [each.bounding_box() for each in figure.locator("use.moved").all()]
+    original = figure.locator("g[id]").first.bounding_box()
+    assert len(copies) == 2
+    assert [each["x"] for each in copies] == pytest.approx([original["x"]] * 2, abs=1)
+    assert original["y"] + original["height"] < copies[0]["y"] < copies[1]["y"] - original["height"]
+
+
+@every_case
 def test_it_fits_a_phone_and_its_words_and_links_are_sound(visit, case):
     page = visit(case, width=360)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

@@ -13,18 +13,29 @@ from reportgen.formatting import count, number, percent
 from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import WIDTH, Canvas, Tip
 from reportgen.render.figures.feature_axis import FeatureAxis
-from reportgen.render.figures.theme import FAINT, INK, MUTED, RULE, SMALL_SIZE, ink_on, model_pens, pens, ramp
+from reportgen.render.figures.theme import (
+    FAINT,
+    INK,
+    LABEL_SIZE,
+    MUTED,
+    RULE,
+    SMALL_SIZE,
+    ink_on,
+    model_pens,
+    pens,
+    ramp,
+)
 from reportgen.render.scene import Scene, select
 
-HEIGHT = 4.5
-GAP = 0.24
+HEIGHT = 3.8
+GAP = 0.22
 """Between two values of one axis, in inches; each value's label stands in the gap above it."""
 BLOCK = 0.34
 """The width of a value's block."""
 
 
 @dataclass(frozen=True)
-class Column:
+class Axis:
     """One axis of the plot."""
 
     title: str
@@ -39,12 +50,12 @@ def alluvial(scene: Scene, model: str) -> Canvas:
     features, colour_of = list(values["feature"].unique()), flows["bin"].to_numpy()
     is_multiclass = scene.record.task.kind == "multiclass"
     colours = [pens(scene.classes)[name].colour for name in bins["name"]] if is_multiclass else ramp(len(bins))
-    columns = [Column("likeliest class" if is_multiclass else scene.words.scale(), _band_names(bins), colour_of)]
+    columns = [Axis("likeliest class" if is_multiclass else scene.words.scale(), _band_names(bins), colour_of)]
     for feature in features:
         cells = select(values, feature=feature)[["value", "level"]].itertuples(index=False)
         labels = [scene.words.value(feature, value, level) for value, level in cells]
         position = scene.select("flow_paths", feature=feature)["position"].to_numpy()
-        columns.append(Column(scene.words.with_unit(feature), labels, position))
+        columns.append(Axis(scene.words.with_unit(feature), labels, position))
 
     pitch = WIDTH / len(columns)
     centres = (np.arange(len(columns)) + 0.5) * pitch
@@ -74,7 +85,7 @@ def _band_names(bins: pd.DataFrame) -> list[str]:
     return [name(*row) for row in bins[["name", "start", "end"]].itertuples(index=False)]
 
 
-def _flows(canvas: Canvas, ax: Axes, columns: list[Column], centres: np.ndarray, colours: list[str]) -> None:
+def _flows(canvas: Canvas, ax: Axes, columns: list[Axis], centres: np.ndarray, colours: list[str]) -> None:
     """Within a value the flows are stacked by colour, so its block shows which predictions pass through it."""
     colour_of, total = columns[0].position, len(columns[0].position)
     most = max(len(np.unique(column.position)) for column in columns)
@@ -82,7 +93,7 @@ def _flows(canvas: Canvas, ax: Axes, columns: list[Column], centres: np.ndarray,
     thickness = (HEIGHT - most * gap) / total
     half = min(BLOCK, 0.3 * (centres[1] - centres[0])) / 2
 
-    def bottoms(column: Column, neighbour: Column) -> np.ndarray:
+    def bottoms(column: Axis, neighbour: Axis) -> np.ndarray:
         """The lower edge of each flow at one side of a column. Low values are at the bottom."""
         present, rank = np.unique(column.position, return_inverse=True)
         slots = np.empty(total)
@@ -126,13 +137,13 @@ def _flows(canvas: Canvas, ax: Axes, columns: list[Column], centres: np.ndarray,
                 said = f"{column.labels[value]}: {count(len(part), 'flow')}, {percent(share)} of "
                 said += "all" if column is columns[0] else f"those predicted {columns[0].labels[colour]}"
                 canvas.tips.append(Tip(ax.transData, ((x - half, span[0]), (x + half, span[1])), said))
-            label = lettering.fit(column.labels[value], centres[1] - centres[0] - 0.1, SMALL_SIZE + 0.5)
+            label = lettering.fit(column.labels[value], centres[1] - centres[0] - 0.1, LABEL_SIZE)
             backing = {"facecolor": "white", "alpha": 0.8, "edgecolor": "none", "pad": 1}
             ax.text(
                 x,
                 low[through].max() + thickness + 0.035,
                 label,
-                size=SMALL_SIZE + 0.5,
+                size=LABEL_SIZE,
                 ha="center",
                 va="bottom",
                 bbox=backing,
@@ -185,15 +196,15 @@ def _distributions(scene: Scene, canvas: Canvas, features: list[str], centres: n
 def _margins(scene: Scene, canvas: Canvas, model: str, features: list[str], colours: list[str]) -> None:
     """What the plot leaves out: the other features' importance, and the range of real predictions."""
     shares = scene.select("importance", model=model).set_index("feature")["share"]
-    parts = {scene.words.name(name): shares.get(name, 0) for name in features}
-    parts["all others "] = shares.drop(features, errors="ignore").sum()
-    top, height = canvas.top + 0.2, max(0.16 * len(parts), 0.6)
+    parts = [(scene.words.name(name), shares.get(name, 0)) for name in features]
+    parts.append(("all others", shares.drop(features, errors="ignore").sum()))
+    widths = np.array([share for _, share in parts])
+    top, height = canvas.top + 0.2, max(0.135 * len(parts), 0.5)
     places = np.arange(len(parts))
     ax = canvas.axes(1.3, top, 1.55, height)
-    ax.set(xlim=(0, 1.3 * max(parts.values()) or 1), ylim=(len(parts) - 0.5, -0.5), xticks=[])
+    ax.set(xlim=(0, 1.3 * widths.max() or 1), ylim=(len(parts) - 0.5, -0.5), xticks=[])
     ax.spines["bottom"].set_visible(False)
-    ax.set_yticks(places, [lettering.fit(name, 1.2, SMALL_SIZE) for name in parts], color=INK)
-    widths = np.array(list(parts.values()))
+    ax.set_yticks(places, [lettering.fit(name, 1.2, SMALL_SIZE) for name, _ in parts], color=INK)
     marks.boxes(ax, 0, widths[:-1], places[:-1] - 0.33, places[:-1] + 0.33, model_pens(scene)[model].colour)
     marks.boxes(ax, 0, widths[-1], places[-1] - 0.33, places[-1] + 0.33, FAINT)
     for at, share in enumerate(widths):

@@ -20,17 +20,17 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 def reliability(scene: Scene) -> Canvas:
     """A regression's curve would hug the diagonal, so its bias is drawn in its place."""
-    canvas, looks = Canvas(), model_pens(scene)
     table, is_regression = scene.tables["reliability"], not scene.record.task.classes
     datum = table["predicted"] * is_regression
     across = marks.extent(table["predicted"], [] if is_regression else table[["low", "high"]], pad=0.06)
     up = marks.extent(0, table["low"] - datum, table["high"] - datum) if is_regression else across
     panels = [(model, label) for model in scene.ranked for label in scene.labels]
-    abreast = max(len(scene.labels), 2) if scene.labels[0] else marks.evenly(len(panels), MOST_ABREAST)
+    abreast = len(scene.labels) if scene.labels[0] else marks.evenly(len(panels), MOST_ABREAST)
+    canvas, looks = Canvas(abreast=abreast), model_pens(scene)
     for first in range(0, min(len(panels), 3 * abreast), abreast):
         shown = panels[first : first + abreast]
         titles = [f"{model}: {label}" if label else model for model, label in shown]
-        row = canvas.panels(titles, 1.35 if is_regression or len(panels) > 3 else 1.7, gap=0.3, columns=max(abreast, 2))
+        row = canvas.panels(titles, 1.2 if is_regression or len(panels) > 3 else 1.7, gap=0.3, columns=abreast)
         for ax, (model, label) in zip(row, shown, strict=True):
             bins = scene.select("reliability", model=model, label=label)
             y, low, high = (bins[name] - bins["predicted"] * is_regression for name in ("observed", "low", "high"))

@@ -21,7 +21,7 @@ def residuals(scene: Scene) -> Canvas:
     canvas, looks = Canvas(), model_pens(scene)
     histogram, boxes = scene.tables["residual_histogram"], scene.tables["residual_boxes"]
     titles = ("Residuals", "Size of the residuals")
-    left, right = canvas.rows(scene.ranked, titles, pitch=float(np.clip(1.5 / len(looks), 0.42, 1.0)), gap=0.4)
+    left, right = canvas.rows(scene.ranked, titles, pitch=float(np.clip(1.3 / len(looks), 0.3, 0.9)), gap=0.4)
     is_multiclass = scene.record.task.kind == "multiclass"
     meaning = "1 − probability of the true class" if is_multiclass else "observed − predicted"
     marks.scale(canvas, left, "x", marks.extent(histogram["start"], histogram["end"], pad=0.01), meaning)

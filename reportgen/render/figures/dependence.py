@@ -7,8 +7,8 @@ import numpy as np
 
 from reportgen.formatting import fixed
 from reportgen.render.figures import lettering, marks
-from reportgen.render.figures.canvas import WIDTH, Canvas
-from reportgen.render.figures.theme import SMALL_SIZE, ink_on
+from reportgen.render.figures.canvas import Canvas
+from reportgen.render.figures.theme import LABEL_SIZE, ink_on
 from reportgen.render.scene import MOST, Scene
 from reportgen.render.studio import Drawing
 
@@ -25,15 +25,16 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 def matrix(scene: Scene) -> Canvas:
     """Each name stands on the diagonal, where it heads both its row and its column, so no label is turned."""
-    canvas, order = Canvas(), list(scene.tables["association_order"]["feature"])
+    order = list(scene.tables["association_order"]["feature"])
+    canvas = Canvas(abreast=1 if len(order) <= MOST.numbered_features else 2)
     place = {name: at for at, name in enumerate(order)}
     pairs = scene.tables["associations"].dropna(subset="association")
     pairs = pairs[pairs["feature"].isin(place) & pairs["other"].isin(place)]
     ends = np.sort([[place[name] for name in pairs[side]] for side in ("feature", "other")], axis=0)
     x, y, strength = ends[0], ends[1], pairs["association"].to_numpy()
 
-    labels = min(max(lettering.width(scene.words.name(name), SMALL_SIZE + 0.5) for name in order[-6:]), LABEL_ROOM)
-    cell = min((WIDTH - 0.1 - labels) / (len(order) - 1), 0.5)
+    labels = min(max(lettering.width(scene.words.name(name), LABEL_SIZE) for name in order[-6:]), LABEL_ROOM)
+    cell = min((canvas.width - 0.1 - labels) / (len(order) - 1), 0.7)
     height = 0.165 if len(order) > 10 else 0.22
     ax = canvas.axes(0.04, canvas.top, cell * len(order), height * len(order))
     ax.set(xlim=(0, len(order)), ylim=(len(order), 0))
@@ -51,7 +52,7 @@ def matrix(scene: Scene) -> Canvas:
                 column + 0.5, row + 0.5, text, size=size, ha="center", va="center_baseline", color=ink_on(colours[at])
             )
     for at, name in enumerate(order):
-        label = lettering.fit(scene.words.name(name), WIDTH - 0.1 - at * cell, SMALL_SIZE + 0.5)
-        ax.text(at + 0.04 / cell, at + 0.5, label, size=SMALL_SIZE + 0.5, va="center_baseline")
+        label = lettering.fit(scene.words.name(name), canvas.width - 0.1 - at * cell, LABEL_SIZE)
+        ax.text(at + 0.04 / cell, at + 0.5, label, size=LABEL_SIZE, va="center_baseline")
     canvas.top += height * len(order)
     return canvas

@@ -25,9 +25,9 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 
 def importance(scene: Scene, model: str) -> Canvas:
-    canvas, table = Canvas(), scene.select("importance", model=model)[:MOST_FEATURES]
+    canvas, table = Canvas(abreast=1), scene.select("importance", model=model)[:MOST_FEATURES]
     canvas.legend(RELEASES, lines=False)
-    (ax,) = canvas.rows([scene.words.name(name) for name in table["feature"]], right=1.2)
+    (ax,) = canvas.rows([scene.words.name(name) for name in table["feature"]])
     marks.scale(canvas, ax, "x", marks.extent(0, table[["old", "new"]]), "share of importance", percent=True)
     rows = np.arange(len(table))
     marks.strokes(ax, table[["old", "new"]].to_numpy(), np.stack([rows, rows], axis=1), color=FAINT, linewidth=2)
@@ -42,9 +42,7 @@ def profiles(scene: Scene, model: str) -> Canvas:
     canvas.legend(RELEASES)
     features, has_classes = list(table["feature"].unique()), "label" in table
     scale = "probability" if has_classes else scene.words.scale()
-    for ax, axis in small_multiples(
-        scene, canvas, table, features, marks.extent(in_view(table)["prediction"]), scale, 3
-    ):
+    for ax, axis in small_multiples(scene, canvas, table, features, marks.extent(in_view(table)["prediction"]), scale):
         rows = select(table, feature=axis.feature)
         for (release, pen), shift in zip(RELEASES.items(), marks.offsets(2, 0.4), strict=True):
             axis.curve(ax, select(rows, release=release), "prediction", pen, shift=shift)

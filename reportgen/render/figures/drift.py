@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from reportgen.formatting import fixed, percent
 from reportgen.render.figures import lettering, marks
-from reportgen.render.figures.canvas import WIDTH, Canvas
+from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import FAINT, INK, SMALL_SIZE
 from reportgen.render.scene import Scene
 from reportgen.render.studio import Drawing
@@ -22,32 +23,37 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 
 def shifts(scene: Scene) -> Canvas:
-    canvas = Canvas()
     shifted = scene.tables["drift"].merge(scene.tables["drift_bins"][["kind", "name"]].drop_duplicates())
+    settings = scene.record.settings
+    shifted = shifted[~shifted["name"].isin([settings.time, settings.id])]
     shifted = shifted.sort_values("psi", ascending=False, kind="stable")[:ABREAST]
-    tables = [scene.select("drift_bins", kind=row.kind, name=row.name)[:MOST_BINS] for row in shifted.itertuples()]
+    shown = list(shifted[shifted["psi"] >= min(settings.limits.drift_note, shifted["psi"].max())].itertuples())
+    tables = [scene.select("drift_bins", kind=row.kind, name=row.name)[:MOST_BINS] for row in shown]
+    labels = [_bin_labels(scene, row.name, bins) for row, bins in zip(shown, tables, strict=True)]
+    indent = max(lettering.width(label, SMALL_SIZE) for each in labels for label in each) + 0.1
+    canvas, longest = Canvas(abreast=len(shown)), max(map(len, tables))
     canvas.legend({"training rows": FAINT, "test rows": INK})
-    pitch, top, longest = WIDTH / ABREAST, canvas.top + 0.2, max(map(len, tables))
-    for at, (row, bins) in enumerate(zip(shifted.itertuples(), tables, strict=True)):
-        name = (
-            scene.words.scale()
-            if row.kind == "target" and not scene.record.task.classes
-            else scene.words.name(row.name)
-        )
-        title = f"{lettering.fit(name, (pitch - 0.85) / lettering.BOLD)}, PSI {fixed(row.psi, 2)}"
-        canvas.text(at * pitch + 0.04, top - 0.11, title, weight="bold")
-        ends = bins["start" if scene.kinds.get(row.name) == "date" else "end"]  # Two dates would not fit.
-        spans = [scene.words.span(row.name, *cells) for cells in zip(bins["start"], ends, bins["level"], strict=True)]
-        labels = [lettering.fit(span, 1.25, SMALL_SIZE) for span in spans]
-        left = max(lettering.width(label, SMALL_SIZE) for label in labels) + 0.1
-        ax, rows = canvas.axes(at * pitch + left, top, pitch - left - 0.2, 0.135 * len(bins)), np.arange(len(bins))
+    titles = [f"{_name(scene, row.kind, row.name)}, PSI {fixed(row.psi, 2)}" for row in shown]
+    panels = canvas.panels(
+        titles, 0.135 * longest, left=indent, gap=indent + 0.15, below=0.22, own_scales=range(ABREAST)
+    )
+    for ax, bins, names in zip(panels, tables, labels, strict=True):
+        rows = np.arange(len(bins))
         ax.set_ylim(len(bins) - 0.5, -0.5)
-        ax.set_yticks(rows, labels)
+        ax.set_yticks(rows, names)
         marks.scale(canvas, ax, "x", (0, 1.05 * bins[["train", "test"]].max(axis=None)), percent=True)
         marks.boxes(ax, 0, bins["train"], rows - 0.4, rows + 0.4, FAINT)
         marks.boxes(ax, 0, bins["test"], rows - 0.14, rows + 0.14, INK)
-        canvas.tip_rows(
-            ax, (f"training {percent(each.train)}, test {percent(each.test)}" for each in bins.itertuples())
-        )
-    canvas.top = top + 0.135 * longest + 0.22
+        said = (f"training {percent(each.train)}, test {percent(each.test)}" for each in bins.itertuples())
+        canvas.tip_rows(ax, said)
     return canvas
+
+
+def _name(scene: Scene, kind: str, column: str) -> str:
+    return scene.words.scale() if kind == "target" and not scene.record.task.classes else scene.words.name(column)
+
+
+def _bin_labels(scene: Scene, column: str, bins: pd.DataFrame) -> list[str]:
+    ends = bins["start" if scene.kinds.get(column) == "date" else "end"]  # Two dates would not fit.
+    spans = (scene.words.span(column, *cells) for cells in zip(bins["start"], ends, bins["level"], strict=True))
+    return [lettering.fit(span, 1.0, SMALL_SIZE) for span in spans]

@@ -8,13 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from reportgen.arrays import Flags, Floats
-from reportgen.formatting import fixed
+from reportgen.formatting import fixed, places
 from reportgen.record import MISSING
 from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import FAINT, SMALL_SIZE, Pen
-from reportgen.render.scene import MOST, Scene
-from reportgen.render.vocabulary import places
+from reportgen.render.scene import MOST, Scene, without_outliers
 
 MOST_TIPS = 16
 SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "va": "center"}
@@ -38,9 +37,9 @@ class FeatureAxis:
             self._places = {level: at for at, level in enumerate(self._commonest(levels, set(include["level"])))}
             self.limits = self._range = (-0.5, max(len(self._places), 1) - 0.5)
         else:
-            values = np.unique(table["value"].dropna())
+            values = without_outliers(table["value"].to_numpy(float))
             self._is_whole = bool((values == values.round()).all())
-            self.limits = self._range = marks.extent(_without_outliers(values), include["value"], pad=0.03)
+            self.limits = self._range = marks.extent(values, include["value"], pad=0.03)
             if MISSING in levels:
                 low, high = self._range
                 room = (high - low) * 0.5 / max(width - 0.5, 0.5)
@@ -189,18 +188,6 @@ def in_view(table: pd.DataFrame, grids: pd.DataFrame | None = None) -> pd.DataFr
     grids = table if grids is None else grids
     points, at = grids["value"].to_numpy(float), grids.groupby("feature").indices
     for feature, rows in table.groupby("feature").indices.items():
-        grid = np.unique(points[at[feature]])
-        if len(shown := _without_outliers(grid[~np.isnan(grid)])):
+        if len(shown := without_outliers(points[at[feature]])):
             keep[rows] = ~((values[rows] < shown[0]) | (values[rows] > shown[-1]))
     return table[keep]
-
-
-def _without_outliers(values: Floats) -> Floats:
-    """A grid ends at the column's extremes, which may lie so far out that the rest would shrink to a sliver."""
-    for _ in range(3 if len(values) >= 10 else 0):
-        whole = values[-1] - values[0]
-        if values[-1] - values[-2] > 0.4 * whole:
-            values = values[:-1]
-        elif values[1] - values[0] > 0.4 * whole:
-            values = values[1:]
-    return values

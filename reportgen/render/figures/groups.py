@@ -6,7 +6,7 @@ from functools import partial
 from reportgen.formatting import count, number
 from reportgen.render.figures import marks
 from reportgen.render.figures.canvas import Canvas
-from reportgen.render.figures.theme import RULE, model_pens
+from reportgen.render.figures.theme import model_pens
 from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 
@@ -37,7 +37,7 @@ def compare(scene: Scene, column: str) -> Canvas:
         found = select(table, metric=measure, label=scene.group_class(measure))
         found = found[found["level"].isin(places)]
         marks.scale(canvas, ax, "x", marks.extent(0, found[["value", "low", "high"]]), percent=are_rates)
-        marks.rules(ax, "y", [at - 0.5 for at in range(1, len(places))], color=RULE, linewidth=0.6)
+        marks.dividers(ax, [1] * len(places))
         marks.rules(ax, "x", [0] * (measure == "bias"))
         for (model, pen), shift in zip(looks.items(), marks.offsets(len(looks)), strict=True):
             own = select(found, model=model)

@@ -43,7 +43,7 @@ def by_group(scene: Scene) -> Canvas:
 
 
 def _bars(scene: Scene, table: pd.DataFrame, labels: dict[str, str]) -> Canvas:
-    canvas, looks = Canvas(), model_pens(scene)
+    canvas, looks = Canvas(abreast=len(scene.explained)), model_pens(scene)
     anchors = scene.tables["importance_losses"].set_index("model")
     table = table.loc[list(labels)]
     start = anchors["intact"].reindex(table["model"]).to_numpy()
@@ -52,7 +52,8 @@ def _bars(scene: Scene, table: pd.DataFrame, labels: dict[str, str]) -> Canvas:
     abreast = marks.evenly(len(models), MOST_ABREAST)
     for first in range(0, len(models), abreast):
         shown = models[first : first + abreast]
-        for ax, model in zip(canvas.rows(list(labels.values()), shown, gap=0.3, columns=abreast), shown, strict=True):
+        row = canvas.rows(list(labels.values()), shown, pitch=0.175, gap=0.3, columns=abreast)
+        for ax, model in zip(row, shown, strict=True):
             rows, intact = select(table, model=model), anchors.loc[model, "intact"]
             loss = metric_name(anchors.loc[model, "metric"])
             marks.scale(canvas, ax, "x", limits, f"{loss} when shuffled" if abreast < 4 else loss)

@@ -1,5 +1,6 @@
 """The prediction over two features: contours for numbers, and a heat map where a feature has levels."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,24 +10,26 @@ from matplotlib.axes import Axes
 
 from reportgen.formatting import number
 from reportgen.render.figures import lettering, marks
-from reportgen.render.figures.canvas import WIDTH, Canvas, Tip
+from reportgen.render.figures.canvas import Canvas, Tip
 from reportgen.render.figures.feature_axis import SLANT, SLANTED_ROOM, slanted_room
-from reportgen.render.figures.theme import SMALL_SIZE, ramp
+from reportgen.render.figures.reflow import NARROW, Band, Piece
+from reportgen.render.figures.theme import LABEL_SIZE, SMALL_SIZE, ramp
 from reportgen.render.scene import MOST, Scene
 from reportgen.render.studio import Drawing
 
 MASK = "#f1f2f4"
+KEY_WIDTH = 3.0
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    pairs = scene.tables["surfaces"][["feature", "other"]].drop_duplicates()
-    for at, (feature, other) in enumerate(pairs.itertuples(index=False), 1):
+    for at, (feature, other) in enumerate(scene.surface_pairs, 1):
         yield "interactions" if at == 1 else f"interactions:{at}", partial(surfaces, scene, "surfaces", feature, other)
 
 
 def surfaces(scene: Scene, name: str, feature: str, other: str) -> Canvas:
     """Both axes step through their grids evenly, so that the area follows the rows and not the outliers."""
-    canvas, panels = Canvas(), scene.panels[: MOST.panels]
+    panels = scene.panels[: MOST.panels]
+    canvas = Canvas(abreast=len(panels))
     tables = [scene.select(name, feature=feature, other=other, model=model, label=label) for model, label in panels]
     sides = [
         (feature, _axis_texts(scene, feature, tables[0], "")),
@@ -45,15 +48,12 @@ def surfaces(scene: Scene, name: str, feature: str, other: str) -> Canvas:
     y_step = 1 if scene.kinds[down] == "categorical" else -(-len(y_texts) // 6)
     y_labels = [lettering.fit(text, 1.3, SMALL_SIZE) for text in y_texts[y_step // 2 :: y_step]]
     left = max(lettering.width(text, SMALL_SIZE) for text in y_labels) + 0.3
-    columns = max(len(panels), 2)
-    width = (WIDTH - left - 0.2) / columns - 0.2
+    width = (canvas.width - left - 0.2) / len(panels) - 0.2
     x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, scene.kinds[across] == "categorical")
     drop = slanted_room(x_labels) if is_slanted else 0.2
     titles = [f"{model}: {label}" if label else model for model, label in panels]
-    height = max(1.55, 0.13 * len(y_labels))
-    row = canvas.panels(
-        titles, height, left=max(left, drop - 0.1), right=0.2, gap=0.3, below=drop + 0.2, columns=columns
-    )
+    height = max(1.45, 0.13 * len(y_labels))
+    row = canvas.panels(titles, height, left=max(left, drop - 0.1), gap=0.3, below=drop + 0.2)
     slant = SLANT if is_slanted else {}
     is_smooth = "categorical" not in (scene.kinds[across], scene.kinds[down]) and min(shape) > 3
     for ax, table in zip(row, tables, strict=True):
@@ -65,7 +65,7 @@ def surfaces(scene: Scene, name: str, feature: str, other: str) -> Canvas:
         marks.x_label(canvas, ax, scene.words.with_unit(across), drop)
         _tips(canvas, ax, values, x_texts, y_texts)
     row[0].set_yticks(range(y_step // 2, len(y_texts), y_step), y_labels)
-    row[0].set_ylabel(lettering.fit(scene.words.with_unit(down), height + 0.3, SMALL_SIZE + 0.5), va="baseline")
+    row[0].set_ylabel(lettering.fit(scene.words.with_unit(down), height + 0.3, LABEL_SIZE), va="baseline")
     row[0].yaxis.set_label_coords(-(left - 0.16) / canvas.size(row[0])[0], 0.5)
     return canvas
 
@@ -94,19 +94,17 @@ def _levels(values: np.ndarray) -> np.ndarray:
 def _colour_key(canvas: Canvas, levels: np.ndarray, colours: list[str], scale: str) -> None:
     labels = marks.tick_labels(levels[1:-1])
     pitch = max([0.3, *(lettering.width(text, SMALL_SIZE) + 0.06 for text in labels)])
-    width = min(pitch * len(colours), 4.8)
+    width = min(pitch * len(colours), KEY_WIDTH)
     ax = canvas.axes(0.04, canvas.top + 0.02, width, 0.09)
     for at, colour in enumerate(colours):
         marks.boxes(ax, at, at + 1, 0, 1, colour)
     ax.set(xlim=(0, len(colours)), ylim=(0, 1), yticks=[])
-    step = 1 if pitch * len(colours) <= 4.8 else 2
+    step = math.ceil(pitch * len(colours) / KEY_WIDTH)
     ax.set_xticks(range(1, len(colours), step), labels[::step])
-    canvas.text(
-        width + 0.14,
-        canvas.top + 0.065,
-        lettering.fit(scale, WIDTH - width - 0.2, SMALL_SIZE + 0.5),
-        size=SMALL_SIZE + 0.5,
-    )
+    name = lettering.fit(scale, NARROW - width - 0.4, LABEL_SIZE, lines=2)
+    text = canvas.text(width + 0.14, canvas.top, name, size=LABEL_SIZE, va="top")
+    right = width + 0.14 + lettering.width(name, LABEL_SIZE)
+    canvas.bands.append(Band([Piece([ax, text], 0.04, right, canvas.top, canvas.top + 0.34)], 0.04))
     canvas.top += 0.34
 
 

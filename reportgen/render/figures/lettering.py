@@ -47,7 +47,7 @@ def fit(text: str, room: float, size: float = TEXT_SIZE, lines: int = 1) -> str:
             if longest / 3 < found.end() <= longest + (text[longest] == " ")
         ]
         at_spaces = [at for at in breaks if text[at - 1] == " "]
-        cut = (at_spaces or breaks or [longest])[-1]
+        cut = ([at for at in at_spaces if text[at] == "("] or at_spaces or breaks or [longest])[-1]
         rows.append(text[:cut].rstrip())
         text = text[cut:]
     if width(text, size) > room:
@@ -55,6 +55,12 @@ def fit(text: str, room: float, size: float = TEXT_SIZE, lines: int = 1) -> str:
         head = _longest_start(text, room - width("…" + text[-tail:], size), size)
         text = f"{text[:head].rstrip()}…{text[-tail:].lstrip()}"
     return "\n".join([*rows, text])
+
+
+def equation(name: str, value: str, room: float) -> str:
+    """Such as "age = 40", on one line in which a long name and a long value share the room."""
+    value = fit(value, max(room / 2.3, room - 0.2 - width(name)))
+    return f"{fit(name, room - 0.2 - width(value))} = {value}"
 
 
 def _longest_start(text: str, room: float, size: float) -> int:

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from reportgen.arrays import Floats
 from reportgen.formatting import decimals_for, fixed
 from reportgen.render.figures import lettering
-from reportgen.render.figures.canvas import Canvas
-from reportgen.render.figures.theme import MUTED, RULE, SMALL_SIZE, Pen
+from reportgen.render.figures.canvas import SCALE_ROOM, Canvas
+from reportgen.render.figures.theme import LABEL_SIZE, MUTED, RULE, SMALL_SIZE, Pen
 
 Limits = tuple[float, float]
 
@@ -70,12 +70,17 @@ def scale(
     *,
     ticks: bool = True,
     grid: bool = True,
+    ceiling: float = math.inf,
     **style: Any,
 ) -> None:
-    """Make one axis numeric. A panel that shares its neighbour's scale keeps the grid and drops the `ticks`."""
+    """Make one axis numeric. A panel that shares its neighbour's scale keeps the grid and drops the `ticks`.
+
+    Room past the `ceiling` is for labels, and has no ticks.
+    """
     is_x = along == "x"
     room = canvas.size(ax)[0 if is_x else 1]
     places, labels = nice_ticks(limits, room, vertical=not is_x, **style)
+    places, labels = places[places <= ceiling], labels[: np.count_nonzero(places <= ceiling)]
     (ax.set_xlim if is_x else ax.set_ylim)(*limits)
     (ax.set_xticks if is_x else ax.set_yticks)(*((places, labels) if ticks else ([],)))
     if grid:
@@ -83,16 +88,15 @@ def scale(
     if is_x:
         x_label(canvas, ax, label)
     elif label:
-        ax.set_ylabel(lettering.fit(label, room + 0.05, SMALL_SIZE + 0.5, lines=2), va="bottom")
+        ax.set_ylabel(lettering.fit(label, room + 0.05, LABEL_SIZE, lines=2), va="bottom")
         widest = max((lettering.width(text, SMALL_SIZE) for text in labels), default=0)
-        ax.yaxis.set_label_coords(
-            -min(widest + 0.07, 0.62 - lettering.height(ax.get_ylabel())) / canvas.size(ax)[0], 0.5
-        )
+        away = min(widest + 0.1, SCALE_ROOM - lettering.height(ax.get_ylabel(), LABEL_SIZE))
+        ax.yaxis.set_label_coords(-away / canvas.size(ax)[0], 0.5)
 
 
 def x_label(canvas: Canvas, ax: Axes, label: str, drop: float = 0.19) -> None:
     width, height = canvas.size(ax)
-    ax.set_xlabel(lettering.fit(label, width + 0.15, SMALL_SIZE + 0.5))
+    ax.set_xlabel(lettering.fit(label, width + 0.15, LABEL_SIZE))
     ax.xaxis.set_label_coords(0.5, -drop / height)
 
 
@@ -140,6 +144,11 @@ def whiskers(ax: Axes, rows: ArrayLike, value: ArrayLike, low: ArrayLike, high: 
     """Estimates with their intervals, each along its row."""
     strokes(ax, np.c_[low, high], np.c_[rows, rows], color=pen.colour, linewidth=1.0)
     line(ax, value, rows, **pen.dots)
+
+
+def dividers(ax: Axes, spans: ArrayLike) -> None:
+    """Faint lines between rows of those heights."""
+    rules(ax, "y", np.cumsum(spans)[:-1] - 0.5, color=RULE, linewidth=0.6, zorder=0)
 
 
 def offsets(series: int, room: float = 0.7) -> Floats:

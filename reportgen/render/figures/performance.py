@@ -7,14 +7,14 @@ import numpy as np
 
 from reportgen.formatting import percent
 from reportgen.render.figures import marks
-from reportgen.render.figures.canvas import Canvas
+from reportgen.render.figures.canvas import SCALE_ROOM, Canvas
 from reportgen.render.figures.theme import FAINT, model_pens
 from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
 
 CURVES = {
     "ROC": ("false_positive_rate", "recall", "others flagged", "recall"),
-    "Precision and recall": ("recall", "precision", "recall", "precision"),
+    "Precision": ("recall", "precision", "recall", "precision"),
     "Gain": ("selected", "recall", "rows flagged", "recall"),
 }
 
@@ -32,7 +32,7 @@ def ranking_curves(scene: Scene) -> Canvas:
         if table.empty:
             continue
         titles = [f"{title}: {label}" if label else title for title in CURVES]
-        row = canvas.panels(titles, 1.3 if label else 1.6, gap=0.62)
+        row = canvas.panels(titles, 1.15 if label else 1.45, gap=SCALE_ROOM, own_scales=[1, 2])
         for ax, (x, y, x_name, y_name) in zip(row, CURVES.values(), strict=True):
             marks.scale(canvas, ax, "x", (-0.02, 1.02), x_name, percent=True)
             marks.scale(canvas, ax, "y", (-0.02, 1.02), y_name, percent=True)

@@ -10,19 +10,20 @@ from matplotlib.axes import Axes
 
 from reportgen.arrays import Flags
 from reportgen.render.figures import marks
-from reportgen.render.figures.canvas import RIGHT, WIDTH, Canvas
+from reportgen.render.figures.canvas import SCALE_ROOM, WIDTH, Canvas
 from reportgen.render.figures.feature_axis import FeatureAxis, above_density, in_view
-from reportgen.render.figures.theme import FAINT, INK, Pen, model_pens
+from reportgen.render.figures.reflow import OVERHANG
+from reportgen.render.figures.theme import FAINT, INK, MUTED, Pen, model_pens
 from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
 
 OFF_DATA = 0.5
 """A curve fades where at least this share of the rows behind it lie off the data."""
-LEFT, GAP = 0.62, 0.2
+GAP = 0.2
 OWN_SCALE = 0.36
 """Room for the ticks of a panel that does not share its neighbours' scale."""
-ABREAST = 4
 OBSERVED = Pen(INK, None, "o")
+OBSERVED_KEY = {"observed mean": OBSERVED}
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
@@ -35,28 +36,31 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 
 
 def panel_width(columns: int) -> float:
-    return (WIDTH - LEFT - RIGHT - GAP * (columns - 1)) / columns
+    return (WIDTH - SCALE_ROOM - OVERHANG - GAP * (columns - 1)) / columns
 
 
 def three_views(scene: Scene, feature: str, effects: marks.Limits) -> Canvas:
     canvas = Canvas()
     curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
     axis = FeatureAxis(scene, feature, select(curves, kind="partial"), panel_width(3) - OWN_SCALE / 3)
-    canvas.legend(model_pens(scene) | {"single rows ": Pen(FAINT), "observed mean ": OBSERVED})
-    means = above_density(marks.extent(observed[["observed", "predicted"]]))
+    # The curves of a model that only adds effects all lie on their mean.
+    shapes = scene.select("profile_shapes", feature=feature, model=scene.explained[0])
+    do_part = bool((shapes["divergence"] > 1e-6 * shapes["spread"]).any())
+    canvas.legend(model_pens(scene), {"single rows": Pen(FAINT)} if do_part else {}, OBSERVED_KEY)
+    means = _observed_limits(observed[observed["label"].isin(scene.labels)] if "label" in observed else observed)
     for label in scene.labels:
         is_first, is_last = label == scene.labels[0], label == scene.labels[-1]
         titles = ["Partial dependence", "Local effects (ALE)", "Real rows"] if is_first else [""] * 3
-        below = axis.room_below + 0.17 if is_last else 0.06
-        height = 1.45 if label is None else 0.95
-        row = canvas.panels(titles, height, left=LEFT, right=RIGHT + OWN_SCALE, gap=GAP, below=below)
-        canvas.shift(row[2], OWN_SCALE)
+        below = axis.room_below + 0.17 if is_last else 0.1
+        height = 1.3 if label is None else 0.75
+        row = canvas.panels(titles, height, gap=(GAP, GAP + OWN_SCALE), below=below, own_scales=[2])
         for ax, limits in zip(row, (effects, effects, means), strict=True):
             marks.scale(
                 canvas, ax, "y", limits, (label or scene.words.scale()) * (ax is row[0]), ticks=ax is not row[1]
             )
             axis.dress(canvas, ax, label=is_last, ticks=is_last)
-        _individual_curves(scene, row[0], axis, label)
+        if do_part:
+            _individual_curves(scene, row[0], axis, label)
         for ax, kind in zip(row, ("partial", "accumulated"), strict=False):
             table = select(curves, kind=kind, label=label)
             draw_models(scene, ax, axis, table, fade=kind == "partial")
@@ -75,14 +79,9 @@ def sheet(scene: Scene, features: Sequence[str]) -> Canvas:
     table = table[table["feature"].isin(features)]
     canvas = Canvas()
     has_curves = "prediction" in table
-    canvas.legend(
-        {model: pen for model, pen in model_pens(scene).items() if model in set(table["model"])}
-        | ({} if has_curves else {"observed mean ": OBSERVED})
-    )
-    limits = above_density(
-        marks.extent(in_view(table)["prediction"] if has_curves else table[["observed", "predicted"]])
-    )
-    for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), ABREAST):
+    canvas.legend(model_pens(scene, table["model"].unique()), {} if has_curves else OBSERVED_KEY)
+    limits = above_density(marks.extent(in_view(table)["prediction"])) if has_curves else _observed_limits(table)
+    for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label)):
         rows = select(table, feature=axis.feature)
         if has_curves:
             draw_models(scene, ax, axis, rows, fade=True)
@@ -99,10 +98,10 @@ def small_multiples(
     features: Sequence[str],
     limits: marks.Limits,
     scale: str,
-    abreast: int,
     include: pd.DataFrame | None = None,
 ) -> Iterator[tuple[Axes, FeatureAxis]]:
     """A dressed panel for each feature, all on one vertical scale."""
+    abreast = max(marks.evenly(len(features), 4), 3)
     for first in range(0, len(features), abreast):
         names = features[first : first + abreast]
         axes = [
@@ -117,7 +116,7 @@ def small_multiples(
         ]
         below = max(axis.room_below for axis in axes) + 0.08
         titles = [scene.words.with_unit(name) for name in names]
-        row = canvas.panels(titles, 1.25 if abreast < 4 else 1.05, left=LEFT, gap=GAP, below=below, columns=abreast)
+        row = canvas.panels(titles, 1.1 if abreast < 4 else 0.85, gap=GAP, below=below, columns=abreast)
         for ax, axis in zip(row, axes, strict=True):
             marks.scale(canvas, ax, "y", limits, scale * (ax is row[0]), ticks=ax is row[0])
             axis.dress(canvas, ax, label=False)
@@ -127,10 +126,10 @@ def small_multiples(
 def draw_models(
     scene: Scene, ax: Axes, axis: FeatureAxis, table: pd.DataFrame, *, column: str = "prediction", fade: bool = False
 ) -> None:
-    looks, models = model_pens(scene), list(table["model"].unique())
+    looks = model_pens(scene, table["model"].unique())
     faded = _off_data(scene, axis.feature) if fade else None
-    for model, shift in zip(models, marks.offsets(len(models), min(0.2 * len(models), 0.7)), strict=True):
-        axis.curve(ax, select(table, model=model), column, looks[model], shift=shift, faded=faded)
+    for (model, pen), shift in zip(looks.items(), marks.offsets(len(looks), min(0.2 * len(looks), 0.7)), strict=True):
+        axis.curve(ax, select(table, model=model), column, pen, shift=shift, faded=faded)
 
 
 def _off_data(scene: Scene, feature: str) -> Flags | None:
@@ -146,6 +145,15 @@ def _shared_limits(scene: Scene) -> marks.Limits:
         bands, curves = (table[table["label"].isin(scene.labels)] for table in (bands, curves))
     ends = bands[["p25", "p75"]].clip(*(0, 1) if scene.record.task.classes else ())
     return above_density(marks.extent(ends, curves["prediction"]))
+
+
+def _observed_limits(table: pd.DataFrame) -> marks.Limits:
+    """The interval of a small bin may run off the panel, rather than flatten everything else."""
+    reach = (table["high"] - table["low"]).median() / 2
+    ends = np.clip(
+        table[["low", "high"]].to_numpy().T, *(table["observed"].to_numpy() + side * reach for side in (-1, 1))
+    )
+    return above_density(marks.extent(table[["observed", "predicted"]], ends))
 
 
 def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) -> None:
@@ -168,11 +176,8 @@ def _observed_means(scene: Scene, canvas: Canvas, ax: Axes, axis: FeatureAxis, t
         return
     draw_models(scene, ax, axis, table, column="predicted")
     truth = select(table, model=table["model"].iloc[0])
-    marks.line(ax, axis.places(truth), truth["observed"], markersize=2.8, zorder=3, **OBSERVED.dots)
-    axis.tips(
-        canvas,
-        ax,
-        pd.concat([truth.assign(model="observed", predicted=truth["observed"]), table]),
-        "model",
-        "predicted",
-    )
+    x = axis.places(truth)
+    marks.strokes(ax, np.c_[x, x], truth[["low", "high"]].to_numpy(), color=MUTED, linewidth=0.5, zorder=1.8)
+    marks.line(ax, x, truth["observed"], markersize=2.8, zorder=3, **OBSERVED.dots)
+    said = pd.concat([truth.assign(model="observed", predicted=truth["observed"]), table])
+    axis.tips(canvas, ax, said, "model", "predicted")

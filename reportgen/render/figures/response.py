@@ -26,10 +26,12 @@ def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
 def curves(scene: Scene) -> Canvas:
     canvas, label = Canvas(), scene.labels[0]
     table, base = scene.select("response_curves", label=label), scene.tables["response_base"]
-    canvas.legend({model: pen for model, pen in model_pens(scene).items() if model in scene.explained})
+    canvas.legend(model_pens(scene, scene.explained))
     limits = above_density(marks.extent(in_view(table)["prediction"]))
-    features = list(table["feature"].unique())
-    for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), 3, base):
+    curves = table.groupby(["feature", "model"], sort=False)["prediction"]
+    moves = (curves.max() > curves.min()).groupby("feature", sort=False).any()
+    features = list(moves.index[moves] if moves.any() else moves.index[:1])
+    for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), base):
         rows = select(table, feature=axis.feature)
         marks.rules(ax, "x", axis.places(select(base, feature=axis.feature)), linestyle=(0, (1, 2)))
         draw_models(scene, ax, axis, rows)

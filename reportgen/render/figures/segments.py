@@ -1,4 +1,4 @@
-"""Loss and bias in the weak slices, and loss by period."""
+"""Loss and bias in the weak segments, and loss by period."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,36 +6,46 @@ from functools import partial
 import numpy as np
 
 from reportgen.formatting import count, metric_name, number
-from reportgen.render.figures import marks
+from reportgen.render.figures import lettering, marks
 from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import model_pens
 from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 
-LABEL_ROOM = 2.9
+LABEL_ROOM = 2.5
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
     if scene.has("segments"):
-        yield "segments", partial(slices, scene)
+        yield "segments", partial(weak_segments, scene)
     if scene.has("periods"):
         yield "periods", partial(periods, scene)
 
 
-def slices(scene: Scene) -> Canvas:
+def weak_segments(scene: Scene) -> Canvas:
     canvas, looks, table = Canvas(), model_pens(scene), scene.tables["segments"]
     models = [model for model in scene.ranked if model in set(table["model"])][: MOST.panels]
     table, loss = table[table["model"].isin(models)], metric_name(table["metric"].iloc[0])
     losses = marks.extent(0, table[["loss", "high", "overall"]])
     biases = marks.extent(0, table[["bias", "bias_low", "bias_high"]])
+    names = [
+        f"{scene.words.renamed(row.segment, [row.feature, row.other])} ({count(row.rows, 'row')})"
+        for row in table.itertuples()
+    ]
+    table = table.assign(name=names)
+    indent = max(lettering.width(lettering.fit(name, LABEL_ROOM, lines=3)) for name in names) + 0.12
     for model in models:
-        rows, is_last = select(table, model=model), model == models[-1]
-        labels = [
-            f"{scene.words.renamed(row.segment, [row.feature, row.other])} ({count(row.rows, 'row')})"
-            for row in rows.itertuples()
-        ]
-        below = 0.42 if is_last else 0.22
-        left, right = canvas.rows(labels, (model, ""), room=LABEL_ROOM, left=LABEL_ROOM + 0.12, gap=0.35, below=below)
+        rows, titles = select(table, model=model), (f"{model}: {loss}", f"{model}: bias")
+        is_last = model == models[-1]
+        left, right = canvas.rows(
+            list(rows["name"]),
+            titles,
+            pitch=0.17,
+            room=LABEL_ROOM,
+            left=indent,
+            gap=0.35,
+            below=0.42 if is_last else 0.22,
+        )
         marks.scale(canvas, left, "x", losses, loss * is_last)
         marks.scale(canvas, right, "x", biases, "observed − predicted" * is_last)
         marks.rules(left, "x", rows["overall"][:1])
@@ -54,10 +64,10 @@ def slices(scene: Scene) -> Canvas:
 
 
 def periods(scene: Scene) -> Canvas:
-    canvas, looks, table = Canvas(), model_pens(scene), scene.tables["periods"]
+    canvas, looks, table = Canvas(abreast=1), model_pens(scene), scene.tables["periods"]
     names, loss = list(table["period"].unique()), metric_name(table["metric"].iloc[0])
     canvas.legend(looks, lines=False)
-    (ax,) = canvas.rows(names, pitch=0.1 + 0.05 * len(looks), right=0.8)
+    (ax,) = canvas.rows(names, pitch=0.1 + 0.05 * len(looks))
     marks.scale(canvas, ax, "x", marks.extent(0, table[["loss", "high"]]), loss)
     for (model, pen), shift in zip(looks.items(), marks.offsets(len(looks)), strict=True):
         rows = select(table, model=model)

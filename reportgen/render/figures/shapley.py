@@ -2,77 +2,83 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 
 from reportgen.formatting import number
 from reportgen.render.figures import lettering, marks
-from reportgen.render.figures.canvas import Canvas
-from reportgen.render.figures.theme import MUTED, RULE, ramp
-from reportgen.render.scene import MOST, Scene, select
+from reportgen.render.figures.canvas import LABEL_ROOM, Canvas
+from reportgen.render.figures.theme import MUTED, ramp
+from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
 
-SHADES = 5
+SHADES = dict(zip(["lowest", "low", "middle", "high", "highest"], ramp(5), strict=True))
+
+
+class Line(NamedTuple):
+    """A row of the figure: one level of a feature, or with no level all its bins of numbers."""
+
+    feature: str
+    level: str | None
+
+    @property
+    def span(self) -> int:
+        return 2 if self.level is None else 1
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    abreast = MOST.panels if scene.labels == [None] else len(scene.labels)
-    for number_, first in enumerate(range(0, len(scene.panels), abreast) if scene.has("shapley_bins") else (), 1):
-        yield (
-            "shapley" if number_ == 1 else f"shapley:{number_}",
-            partial(summary, scene, scene.panels[first : first + abreast]),
-        )
+    for name, panels in scene.shapley_sheets.items():
+        yield name, partial(summary, scene, panels)
 
 
 def summary(scene: Scene, panels: list[tuple[str, Any]]) -> Canvas:
-    canvas, shades = Canvas(), ramp(SHADES)
-    table = scene.tables["shapley_bins"]
-    features = list(table["feature"].unique()[: MOST.shapley_features])
-    table = table[table["feature"].isin(features)]
-    key = dict(zip(["lowest", "low", "middle", "high", "highest"], shades, strict=True))
-    has_levels = table["level"].notna().any()
-    canvas.legend(key | {"a level, as named": MUTED} if has_levels else key, lead="Rows whose value of the feature is")
+    canvas, table = Canvas(abreast=len(panels)), scene.tables["shapley_bins"]
+    table = table[table["feature"].isin(scene.shapley_features)]
+    if "label" in table:
+        table = table[table["label"].isin(scene.labels)]
+    cells = table[["feature", "level"]].drop_duplicates().itertuples(index=False)
+    lines = [Line(feature, level if isinstance(level, str) else None) for feature, level in cells]
+    if table["level"].isna().any():
+        canvas.legend(SHADES, lead="The feature’s value:")
+    names, spans = [_name(scene, line) for line in lines], [line.span for line in lines]
     titles = [f"{model}: {label}" if label else model for model, label in panels]
-    limits = marks.extent(0, table["p10"], table["p90"], pad=0.3 if has_levels else 0.04)
-    row = canvas.rows(
-        [scene.words.name(name) for name in features], titles, pitch=0.56 if has_levels else 0.33, gap=0.3
-    )
-    for ax, (model, label) in zip(row, panels, strict=True):
-        marks.scale(canvas, ax, "x", limits, "contribution to the prediction")
-        marks.rules(ax, "y", np.arange(1, len(features)) - 0.5, color=RULE, linewidth=0.6)
+    for ax, (model, label) in zip(canvas.rows(names, titles, pitch=0.15, spans=spans, gap=0.3), panels, strict=True):
+        marks.scale(canvas, ax, "x", marks.extent(0, table[["p10", "mean", "p90"]]), "contribution")
+        marks.dividers(ax, pd.Series(spans).groupby([line.feature for line in lines], sort=False).sum())
         marks.rules(ax, "x", [0])
-        by_colour: dict[str, list[tuple[float, ...]]] = {}
-        said = []
-        for at, feature in enumerate(features):
-            bins = list(select(table, model=model, label=label, feature=feature).itertuples())
-            numeric = sum(not isinstance(each.level, str) for each in bins)
-            said.append(scene.words.name(feature))
-            for rank, (each, y) in enumerate(
-                zip(bins, at + marks.offsets(len(bins), min(0.2 * len(bins), 0.92)), strict=True)
-            ):
-                is_level = isinstance(each.level, str)
-                colour = (
-                    MUTED
-                    if is_level
-                    else shades[round(rank * (SHADES - 1) / (numeric - 1)) if numeric > 1 else SHADES // 2]
-                )
-                by_colour.setdefault(colour, []).append((y, each.p10, each.mean, each.p90))
-                said[-1] += f"\n{scene.words.span(feature, each.start, each.end, each.level)}: {number(each.mean, 2)}"
-                if is_level:
-                    _name_level(canvas, ax, each, y, limits)
-        for colour, found in by_colour.items():
-            y, low, mean, high = np.array(found).T
-            marks.strokes(ax, np.stack([low, high], axis=1), np.stack([y, y], axis=1), color=colour, linewidth=1.5)
-            marks.line(ax, mean, y, color=colour, linestyle="none", marker="o", markersize=3.8)
-        canvas.tip_rows(ax, said)
+        canvas.tip_rows(ax, _draw_bins(scene, ax, select(table, model=model, label=label), lines), spans)
     return canvas
 
 
-def _name_level(canvas: Canvas, ax: Any, bin_: Any, y: float, limits: marks.Limits) -> None:
-    """Beside its line, on the side that has more room."""
-    per_inch = (limits[1] - limits[0]) / canvas.size(ax)[0]
-    before, after = min(bin_.p10, bin_.mean) - limits[0], limits[1] - max(bin_.p90, bin_.mean)
-    text = lettering.fit(bin_.level, max(before, after) / per_inch - 0.05, 6)
-    x = limits[1] - after + 0.05 * per_inch if after >= before else limits[0] + before - 0.05 * per_inch
-    ax.text(x, y, text, size=6, color=MUTED, va="center", ha="left" if after >= before else "right")
+def _name(scene: Scene, line: Line) -> str:
+    name = scene.words.name(line.feature)
+    return lettering.fit(name, LABEL_ROOM) if line.level is None else lettering.equation(name, line.level, LABEL_ROOM)
+
+
+def _draw_bins(scene: Scene, ax: Axes, table: pd.DataFrame, lines: list[Line]) -> list[str]:
+    """Returns what hovering over each line says."""
+    by_line: dict[Line, list[Any]] = {line: [] for line in lines}
+    for each in table.itertuples():
+        by_line[Line(each.feature, each.level if isinstance(each.level, str) else None)].append(each)
+    shades, top, said = list(SHADES.values()), -0.5, []
+    by_colour: dict[str, list[tuple[float, ...]]] = {}
+    for line, bins in by_line.items():
+        ranks = np.linspace(0, 1, len(bins)) if len(bins) > 1 else [0.5]
+        places = top + line.span * (0.5 + marks.offsets(len(bins), min(0.18 * len(bins), 0.85)))
+        for each, rank, y in zip(bins, ranks, places, strict=True):
+            colour = shades[round(rank * (len(shades) - 1))] if line.level is None else MUTED
+            by_colour.setdefault(colour, []).append((y, each.p10, each.mean, each.p90))
+        means = (
+            f"{scene.words.span(line.feature, each.start, each.end, line.level)}: {number(each.mean, 2)}"
+            for each in bins
+        )
+        said.append("\n".join([scene.words.name(line.feature), *means]))
+        top += line.span
+    for colour, found in by_colour.items():
+        y, low, mean, high = np.array(found).T
+        marks.strokes(ax, np.c_[low, high], np.c_[y, y], color=colour, linewidth=1.4)
+        marks.line(ax, mean, y, color=colour, linestyle="none", marker="o")
+    return said

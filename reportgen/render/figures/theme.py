@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,7 @@ from matplotlib.colors import to_hex
 from reportgen.render.scene import Scene
 
 INK, MUTED, FAINT, RULE = "#1f2933", "#566170", "#b6bdc7", "#e6e9ed"
-RISE, FALL = "#1b7f79", "#c4562b"
-TEXT_SIZE, SMALL_SIZE = 8.0, 7.0
+TEXT_SIZE, LABEL_SIZE, SMALL_SIZE = 8.0, 7.5, 7.0
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, with its yellow darkened for white paper.
 COLOURS = (
@@ -46,7 +45,7 @@ SETTINGS: dict[Any, Any] = {
     "axes.facecolor": "none",
     "axes.linewidth": 0.6,
     "axes.labelcolor": MUTED,
-    "axes.labelsize": SMALL_SIZE + 0.5,
+    "axes.labelsize": LABEL_SIZE,
     "axes.titlesize": TEXT_SIZE,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
@@ -100,10 +99,10 @@ def pens(labels: list[str], colours: tuple[str, ...] = OTHER_COLOURS) -> dict[st
     }
 
 
-def model_pens(scene: Scene) -> dict[str, Pen]:
+def model_pens(scene: Scene, among: Iterable[str] | None = None) -> dict[str, Pen]:
     """Best first. A model's look follows its place among the inputs, so that it lasts from release to release."""
     looks = pens([model.label for model in scene.record.models], COLOURS)
-    return {label: looks[label] for label in scene.ranked}
+    return {label: looks[label] for label in scene.ranked if among is None or label in set(among)}
 
 
 def ramp(steps: int, name: str = "plasma") -> list[str]:
