@@ -24,6 +24,8 @@ class Estimate:
     ceiling: float = math.inf
     trials: float | None = None
     """For a share between 0 and 1, the number of cases that it rests on."""
+    base: Floats | None = None
+    """Each row's weight among those cases, until the estimate is pooled."""
     is_root: bool = False
     """The statistic is the square root of a mean, and takes the root of that mean's interval."""
 
@@ -41,7 +43,8 @@ class Estimate:
 
     def complement(self) -> Estimate:
         """One minus the statistic."""
-        return Estimate(1 - self.value, -self.influence, 1 - self.ceiling, 1 - self.floor, self.trials)
+        floor, ceiling = 1 - self.ceiling, 1 - self.floor
+        return replace(self, value=1 - self.value, influence=-self.influence, floor=floor, ceiling=ceiling)
 
     def root(self) -> Estimate:
         root = math.sqrt(self.value)
@@ -65,16 +68,15 @@ def mean(values: Floats, weights: Floats, *, floor: float = -math.inf) -> Estima
 
 def share(hits: Floats, weights: Floats) -> Estimate:
     """The weighted share of rows that are hits. Rows of weight 0 are outside the base."""
-    return replace(mean(hits, weights, floor=0), ceiling=1, trials=effective_rows(weights))
+    return replace(mean(hits, weights, floor=0), ceiling=1, trials=effective_rows(weights), base=weights)
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
-    """The plain mean of estimates of one kind."""
-    first = estimates[0]
-    trials = None if first.trials is None else min(each.trials or 0 for each in estimates)
+    """The plain mean of estimates of one kind. A mean of shares rests on as few cases as any of them."""
+    weakest = min(estimates, key=lambda each: each.trials or 0)
     value = sum(each.value for each in estimates) / len(estimates)
-    influence = sum((each.influence for each in estimates[1:]), first.influence) / len(estimates)
-    return replace(first, value=value, influence=influence, trials=trials)
+    influence = sum((each.influence for each in estimates[1:]), estimates[0].influence) / len(estimates)
+    return replace(weakest, value=value, influence=influence)
 
 
 def effective_rows(weights: Floats) -> float:

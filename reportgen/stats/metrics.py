@@ -50,7 +50,8 @@ def auc(is_positive: Floats, scores: Floats, weights: Floats) -> Estimate:
     beaten = 1 - np.cumsum(positive_at) + positive_at / 2
     value = float(np.clip(positive_at @ beats, 0, 1))
     influence = positive * ((beats - value) / positives)[rank] + negative * ((beaten - value) / negatives)[rank]
-    return Estimate(value, influence, 0, 1, trials=min(effective_rows(positive), effective_rows(negative)))
+    rarer = min(positive, negative, key=effective_rows)
+    return Estimate(value, influence, 0, 1, trials=effective_rows(rarer), base=rarer)
 
 
 def precision(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Flags, Floats, Ints
-from reportgen.stats.estimates import Estimate
+from reportgen.stats.estimates import Estimate, effective_rows
 
 RESAMPLES = 2000
 MOST_BLOCKS = 1000
+NO_SPREAD = 1e-12
+"""A share's standard error is only rounding up to here."""
 
 
 class Interval(NamedTuple):
@@ -34,6 +36,7 @@ class Resampler:
         dealt = np.zeros(len(present), dtype=np.int32)
         dealt[present] = rng.permutation(found) % self.size
         self.blocks: Ints = dealt[units]
+        self._units, self._units_repeat = units, found < len(units)
         self._seed = rng.integers(2**63)
 
     def pool(self, estimate: Estimate, rows: Ints | Flags | None = None) -> Estimate:
@@ -45,7 +48,12 @@ class Resampler:
         influence = np.bincount(blocks, estimate.influence, self.size).astype(float)
         if len(blocks) and blocks.min() == blocks.max():
             influence[blocks[0]] = math.nan  # The rows of one unit say nothing of how others would differ.
-        return replace(estimate, influence=influence)
+        pooled = replace(estimate, influence=influence, base=None)
+        if self._units_repeat and estimate.base is not None and self.standard_error(pooled) <= NO_SPREAD:
+            # At 0% or 100% nothing shows how alike the rows of one unit are, so together they count as one case.
+            units = self._units if rows is None else self._units[rows]
+            return replace(pooled, trials=effective_rows(np.bincount(units, estimate.base).astype(float)))
+        return pooled
 
     def summarise(self, estimate: Estimate, rows: Ints | Flags | None = None) -> Interval:
         """The 95% interval of an estimate that is not yet pooled."""
@@ -95,7 +103,7 @@ def _wilson(value: float, error: float, trials: float, level: float) -> Interval
 
     A bootstrap cannot leave 0% or 100%, so it is too sure of shares near either end.
     """
-    if error > 1e-12 and 0 < value < 1:
+    if error > NO_SPREAD and 0 < value < 1:
         trials = value * (1 - value) / error**2
     pull = NormalDist().inv_cdf((1 + level) / 2) ** 2 / trials
     centre = (value + pull / 2) / (1 + pull)

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from reportgen.stats import metrics
-from reportgen.stats.estimates import mean, share
+from reportgen.stats.estimates import average, mean, share
 from reportgen.stats.resampling import Resampler
 
 
@@ -30,6 +30,17 @@ def test_copies_of_a_row_under_one_id_do_not_narrow_an_interval():
     once = resampler(range(200)).summarise(mean(values, np.ones(200)))
     copied = resampler(np.repeat(range(200), 5)).summarise(mean(np.repeat(values, 5), np.ones(1000)))
     assert copied == pytest.approx(once, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["recall", "f1", "auc", "mean of recalls"])
+def test_a_perfect_score_rests_on_the_ids_and_not_on_their_rows(name):
+    ids = np.repeat(range(20), 50)
+    positive, ones = (ids < 6) * 1.0, np.ones(1000)
+    if name == "mean of recalls":
+        perfect = average([metrics.recall(each, each, ones) for each in (1 - positive, positive)])
+    else:
+        perfect = getattr(metrics, name)(positive, positive, ones)
+    assert resampler(ids).summarise(perfect)[1:] == pytest.approx(stats.binomtest(6, 6).proportion_ci(method="wilson"))
 
 
 @pytest.mark.parametrize("name", ["auc", "r2", "median"])
