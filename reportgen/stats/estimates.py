@@ -26,6 +26,8 @@ class Estimate:
     """For a share between 0 and 1, the number of cases that it rests on."""
     base: Floats | None = None
     """Each row's weight among those cases, until the estimate is pooled."""
+    unseen: float = 0.0
+    """What a share's interval adds to the variance of its influence; see `unseen_variance`."""
     is_root: bool = False
     """The statistic is the square root of a mean, and takes the root of that mean's interval."""
 
@@ -68,7 +70,11 @@ def mean(values: Floats, weights: Floats, *, floor: float = -math.inf) -> Estima
 
 def share(hits: Floats, weights: Floats) -> Estimate:
     """The weighted share of rows that are hits. Rows of weight 0 are outside the base."""
-    return replace(mean(hits, weights, floor=0), ceiling=1, trials=effective_rows(weights), base=weights)
+    found = mean(hits, weights)
+    # With fractional weights, rounding would leave a share of all rows just above or below 1.
+    value = 1.0 if found.value > 0 and weights @ (1 - hits) == 0 else found.value
+    unseen = unseen_variance(found.influence, weights)
+    return Estimate(value, found.influence, 0, 1, trials=effective_rows(weights), base=weights, unseen=unseen)
 
 
 def average(estimates: Sequence[Estimate]) -> Estimate:
@@ -76,7 +82,20 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
     weakest = min(estimates, key=lambda each: each.trials or 0)
     value = sum(each.value for each in estimates) / len(estimates)
     influence = sum((each.influence for each in estimates[1:]), estimates[0].influence) / len(estimates)
-    return replace(weakest, value=value, influence=influence)
+    unseen = sum(each.unseen for each in estimates) / len(estimates) ** 2
+    return replace(weakest, value=value, influence=influence, unseen=unseen)
+
+
+def unseen_variance(influence: Floats, weights: Floats) -> float:
+    """How much larger the variance would be if the influential rows had typical weights; 0 under equal weights.
+
+    A share near either end rests on a few rows. Where those happen to be light, it looks both more extreme and surer
+    than it is. With this added, a share rests on no more than its effective rows.
+    """
+    if not weights.any():
+        return 0.0
+    per_weight = influence**2 / np.where(weights > 0, weights, np.inf)
+    return max(float(per_weight @ (weights @ weights / weights.sum() - weights)), 0.0)
 
 
 def effective_rows(weights: Floats) -> float:

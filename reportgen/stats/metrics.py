@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.stats.estimates import Estimate, effective_rows, mean, share, undefined
+from reportgen.stats.estimates import Estimate, effective_rows, mean, share, undefined, unseen_variance
 from reportgen.stats.quantiles import Distribution
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
@@ -51,7 +51,8 @@ def auc(is_positive: Floats, scores: Floats, weights: Floats) -> Estimate:
     value = float(np.clip(positive_at @ beats, 0, 1))
     influence = positive * ((beats - value) / positives)[rank] + negative * ((beaten - value) / negatives)[rank]
     rarer = min(positive, negative, key=effective_rows)
-    return Estimate(value, influence, 0, 1, trials=effective_rows(rarer), base=rarer)
+    unseen = unseen_variance(influence, positive) + unseen_variance(influence, negative)
+    return Estimate(value, influence, 0, 1, trials=effective_rows(rarer), base=rarer, unseen=unseen)
 
 
 def precision(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:
@@ -64,4 +65,5 @@ def recall(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:
 
 def f1(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:
     """A hit counts twice in the base, a miss and a false alarm once each."""
-    return share(is_positive * called, weights * (is_positive + called))
+    found = share(is_positive * called, weights * (is_positive + called))
+    return replace(found, unseen=unseen_variance(found.influence, weights * np.maximum(is_positive, called)))

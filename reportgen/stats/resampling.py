@@ -68,7 +68,7 @@ class Resampler:
             return Interval(value, math.sqrt(low), math.sqrt(high))
         error = self.standard_error(pooled)
         if pooled.trials is not None:
-            return _wilson(value, error, pooled.trials, level)
+            return _wilson(value, math.hypot(error, math.sqrt(pooled.unseen)), pooled.trials, level)
         if error <= 1e-13 * abs(value):
             return Interval(value, value, value)
         below, above = np.quantile(self._studentised(pooled.influence / error), [(1 - level) / 2, (1 + level) / 2])

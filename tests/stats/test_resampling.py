@@ -43,6 +43,25 @@ def test_a_perfect_score_rests_on_the_ids_and_not_on_their_rows(name):
     assert resampler(ids).summarise(perfect)[1:] == pytest.approx(stats.binomtest(6, 6).proportion_ci(method="wilson"))
 
 
+@pytest.mark.parametrize("name", ["recall", "f1", "auc"])
+def test_a_high_share_under_uneven_weights_is_covered(name):
+    rng, rows = np.random.default_rng(3), resampler(range(100))
+    # The classes are equally common, and their normal scores lie 3 apart.
+    truth = stats.norm.cdf(3 / 2**0.5 if name == "auc" else 3 / 2)
+    covered = []
+    for _ in range(500):
+        positive = rng.integers(2, size=100) * 1.0
+        scores = rng.normal(3 * positive)
+        answers = scores if name == "auc" else (scores > 1.5) * 1.0
+        _, low, high = rows.summarise(getattr(metrics, name)(positive, answers, rng.exponential(size=100)))
+        covered.append(low <= truth <= high)
+    assert 0.92 < np.mean(covered) < 0.99
+
+
+def test_a_share_of_all_rows_is_exactly_one_under_any_weights():
+    assert {share(np.ones(300), weights).value for weights in np.random.default_rng(0).random((50, 300))} == {1}
+
+
 @pytest.mark.parametrize("name", ["auc", "r2", "median"])
 def test_influences_give_the_standard_error_of_a_plain_bootstrap(name):
     rng, ones = np.random.default_rng(2), np.ones(1500)
