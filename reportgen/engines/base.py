@@ -9,6 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from inspect import isfunction
 from typing import Any, NamedTuple
 
 from reportgen.arrays import Floats
@@ -91,6 +92,11 @@ class Engine(ABC):
 
 class Unsuited(Exception):
     """A fast engine cannot serve a model of its kind. The message completes "The engine gave way because"."""
+
+
+def library_of(thing: Any) -> str:
+    """The package that defines a Python function, or any other object's class."""
+    return str((thing if isfunction(thing) else type(thing)).__module__).partition(".")[0]
 
 
 def in_groups(changes: Sequence[Change], most: int) -> Iterator[list[Change]]:

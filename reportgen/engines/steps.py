@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Predictor, Unsuited
+from reportgen.engines.base import Predictor, Unsuited, library_of
 from reportgen.engines.travel import alone
 
 _WRAPPED = {
@@ -42,7 +42,7 @@ _ONE_FOR_ONE = {
 
 def kind_of(thing: Any, library: str = "sklearn") -> str | None:
     """The name of an object's class, if the library defines it. A user's subclass may do anything, and has none."""
-    return type(thing).__name__ if type(thing).__module__.partition(".")[0] == library else None
+    return type(thing).__name__ if library_of(thing) == library else None
 
 
 @dataclass(frozen=True, eq=False)

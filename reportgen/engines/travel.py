@@ -18,9 +18,9 @@ import joblib
 from threadpoolctl import ThreadpoolController
 
 from reportgen.arrays import Floats
-from reportgen.engines.base import Predictor
+from reportgen.engines.base import Predictor, library_of
 
-_THREAD_SAFE = {"sklearn", "lightgbm", "xgboost", "catboost"}
+_THREAD_SAFE = {"numpy", "sklearn", "lightgbm", "xgboost", "catboost"}
 _OWN_THREADS = {"lightgbm", "xgboost", "catboost"}
 """These choose their own number of threads, whatever the limit on the process."""
 
@@ -97,29 +97,28 @@ def _unpacked(path: Path) -> Visitor:
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
-        if _library(obj) in _OWN_THREADS and hasattr(obj, "predict"):
+        if library_of(obj) in _OWN_THREADS and hasattr(obj, "predict"):
             return _with_one_thread, (cloudpickle.dumps(obj),)
         return super().reducer_override(obj)
 
 
 def _with_one_thread(payload: bytes) -> Any:
     booster = pickle.loads(payload)
-    if _library(booster) == "catboost":
+    if library_of(booster) == "catboost":
         for name in filter(partial(hasattr, booster), ("predict", "predict_proba")):
             setattr(booster, name, partial(getattr(booster, name), thread_count=1))
     elif hasattr(booster, "n_jobs"):
         booster.set_params(n_jobs=1)
-    elif _library(booster) == "xgboost":
+    elif library_of(booster) == "xgboost":
         booster.set_param("nthread", 1)
     return booster
 
 
-def _library(thing: Any) -> str:
-    return type(thing).__module__.partition(".")[0]
-
-
-def _libraries(model: Any) -> Iterator[str]:
-    """The library behind a model, and behind each estimator among its parameters."""
-    yield _library(model)
-    if _library(model) == "sklearn":
-        yield from (_library(part) for part in model.get_params(deep=True).values() if hasattr(part, "fit"))
+def _libraries(part: Any) -> Iterator[str]:
+    """The library behind a model, and behind each estimator and function among its parameters."""
+    yield library_of(part)
+    if library_of(part) == "sklearn" and hasattr(part, "get_params"):
+        # Even its deep parameters stop at a frozen estimator.
+        for inner in part.get_params(deep=True).values():
+            if not isinstance(inner, type) and (hasattr(inner, "fit") or callable(inner)):
+                yield from _libraries(inner)

@@ -13,12 +13,13 @@ import numpy as np
 import pytest
 import sklearn
 import xgboost
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import BaggingRegressor
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from reportgen.engines import batched, choose_engine, open_workers, scoring, travel
@@ -101,15 +102,26 @@ def test_a_booster_works_as_a_copy_with_one_thread():
     np.testing.assert_array_equal(copy(ROWS)[:, 0], cat.predict(TABLE))
 
 
-def test_a_function_is_called_from_the_callers_thread_only(workers):
+@pytest.mark.parametrize("place", ["alone", "pipeline", "frozen pipeline"])
+def test_a_users_function_is_called_from_the_callers_thread_only(workers, place):
     callers = set()
 
     def function(rows):
         callers.add(threading.get_ident())
-        return rows[:, 0]
+        return np.asarray(rows)[:, :1]
 
-    choose_engine(function_of(function, 6), ROWS, workers).predict(ROWS)
+    model = make_pipeline(FunctionTransformer(function), KNeighborsRegressor()).fit(TABLE, TARGET)
+    if place == "frozen pipeline":
+        model = pytest.importorskip("sklearn.frozen").FrozenEstimator(model)
+    predictor = function_of(function, 6) if place == "alone" else predictor_of(model, NUMBERS)
+    choose_engine(predictor, ROWS, workers).predict(ROWS)
     assert callers == {threading.get_ident()}
+
+
+def test_the_libraries_own_functions_may_run_on_threads():
+    logged = make_column_transformer((FunctionTransformer(np.log1p), make_column_selector("age")))
+    model = make_pipeline(logged, SelectKBest(f_regression, k=1), KNeighborsRegressor()).fit(TABLE, TARGET)
+    assert travel.for_threads(predictor_of(model, NUMBERS)) is not None
 
 
 def wait_for(condition):
