@@ -40,7 +40,7 @@ class BatchedEngine(Engine):
 
     def vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
         rows = np.ascontiguousarray(rows, dtype=np.float64)
-        hashes = self._hash(rows, range(self._width))
+        hashes = self._hash(rows)
         groups = list(in_groups(changes, ROWS_AT_ONCE // len(rows)))
         known = None
         if len(groups) > 1:
@@ -54,7 +54,7 @@ class BatchedEngine(Engine):
         self, rows: Floats, background: Floats, weights: Floats, players: Sequence[tuple[int, ...]], seed: int
     ) -> Shapley:
         ends = np.concatenate([rows, background])
-        prints = self._hash(ends, range(self._width)).sum(axis=1)
+        prints = self._hash(ends).sum(axis=1)
         follow = partial(self._follow, (prints, self._predict_distinct(prints, ends.__getitem__)))
         return shapley_by_walks(follow, self._columns, rows, background, weights, players, seed)
 
@@ -84,7 +84,7 @@ class BatchedEngine(Engine):
             yield predictions[start:stop].reshape(*each.shape, predictions.shape[1])
 
     def _follow(self, known: Known, rows: Floats, walks: Walks) -> Floats:
-        prints = walks.running_sums(*(self._hash(some, range(self._width)) for some in (rows, walks.background)))
+        prints = walks.running_sums(self._hash(rows), self._hash(walks.background))
         turns = walks.turns[:, walks.owners].astype(np.int16)
 
         def write(wanted: Ints) -> Floats:
@@ -111,15 +111,13 @@ class BatchedEngine(Engine):
         most = max(1, min(BATCH_ROWS, BATCH_CELLS // self._width))
         return even_parts(rows, max(1, -(-rows // most), min(4, rows // 2048)))
 
-    def _hash(self, cells: Floats, columns: Sequence[int]) -> Ints:
+    def _hash(self, cells: Floats, columns: Sequence[int] | None = None) -> Ints:
         """64 bits for each cell, by its value and column; 0 in a column that the model does not read."""
-        places = np.array(columns, dtype=np.uint64)
+        places = np.array(range(self._width) if columns is None else columns, dtype=np.uint64)
         bits = np.where(np.isnan(cells), np.nan, cells).astype(np.float64, copy=False).view(np.uint64)
         return _scramble(_scramble(bits) + _scramble(places + np.uint64(1))) * self._read[places]
 
 
 def _scramble(bits: Ints) -> Ints:
-    """The last step of SplitMix64: one to one, and each bit in moves half the bits out."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    """One to one, and each bit in moves half the bits out."""
+    return pd.util.hash_array(bits.ravel()).reshape(bits.shape)
