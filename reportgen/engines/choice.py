@@ -16,7 +16,7 @@ from reportgen.engines.batched import BatchedEngine
 from reportgen.engines.steps import Chain
 from reportgen.engines.structural import StructuralEngine
 from reportgen.engines.trees import Reader, reader_for
-from reportgen.engines.trees.form import Forest
+from reportgen.engines.trees.packing import PackedTrees
 from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
 
@@ -54,9 +54,9 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engin
 
 def _tree_engine(chain: Chain, plain: Engine, read: Reader, workers: Workers) -> StructuralEngine:
     ensemble = read(chain)
-    forest = Forest(ensemble, len(chain.features))
-    if not len(forest.splits):
+    packed = PackedTrees(ensemble, len(chain.features))
+    if not len(packed.splits):
         raise Unsuited("the trees have no splits")
     from reportgen.engines.trees.engine import TreeEngine  # numba is slow to import.
 
-    return TreeEngine(chain, plain, ensemble, forest, workers)
+    return TreeEngine(chain, plain, ensemble, packed, workers)

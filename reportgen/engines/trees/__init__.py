@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.engines.steps import Chain, kind_of
 from reportgen.engines.trees import catboost, lightgbm, scikit, xgboost
-from reportgen.engines.trees.form import Ensemble
+from reportgen.engines.trees.ensemble import Ensemble
 
 Reader = Callable[[Chain], Ensemble]
 

@@ -14,7 +14,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.steps import Chain
-from reportgen.engines.trees.form import Ensemble, Tree, in_float32
+from reportgen.engines.trees.ensemble import Ensemble, Tree, in_float32
 
 _LINKS: dict[str, links.Link] = {
     "Logloss": links.sigmoid,

@@ -13,8 +13,9 @@ from reportgen.engines.shapley import Walks, owners_of, shapley_by_walks
 from reportgen.engines.steps import Chain
 from reportgen.engines.structural import StructuralEngine, stack
 from reportgen.engines.trees import kernels
-from reportgen.engines.trees.form import Ensemble, Forest
+from reportgen.engines.trees.ensemble import Ensemble
 from reportgen.engines.trees.lanes import LANES, STRIDE
+from reportgen.engines.trees.packing import PackedTrees
 from reportgen.engines.trees.variants import Variants
 from reportgen.engines.workers import Workers
 
@@ -27,15 +28,15 @@ MOST_PARTS = 32
 class TreeEngine(StructuralEngine):
     name = "trees"
 
-    def __init__(self, chain: Chain, plain: Engine, ensemble: Ensemble, forest: Forest, workers: Workers) -> None:
+    def __init__(self, chain: Chain, plain: Engine, ensemble: Ensemble, packed: PackedTrees, workers: Workers) -> None:
         super().__init__(chain, plain, ensemble.link, ensemble.levels)
         self.coarse = ensemble.coarse
-        self._forest, self._base, self._workers = forest, ensemble.base, workers
-        self._features = chain.features[forest.inputs]
+        self._packed, self._base, self._workers = packed, ensemble.base, workers
+        self._features = chain.features[packed.inputs]
         # Leaves are summed as 64-bit integers. That is finer than float64 at the size of their sum, and the order
         # of adding cannot matter: rows that reach the same leaves get the same bits, with any number of threads.
-        self._unit = math.ldexp(1, math.frexp(max(forest.reach, 1e-200))[1] - 62)
-        self._leaves_in_units = forest.leaves / self._unit
+        self._unit = math.ldexp(1, math.frexp(max(packed.reach, 1e-200))[1] - 62)
+        self._leaves_in_units = packed.leaves / self._unit
 
     def vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
         return map(self._finish, self._raw_scores(rows, changes, np.empty(0)))
@@ -50,7 +51,7 @@ class TreeEngine(StructuralEngine):
     ) -> Shapley:
         codes, background_codes = np.split(self._encode(np.concatenate([rows, background])), [len(rows)], axis=1)
         owners = owners_of(players, rows.shape[1])
-        slots = min(self._forest.depth, len(np.unique(owners[self._features])))
+        slots = min(self._packed.depth, len(np.unique(owners[self._features])))
         if self._is_linear and slots <= LANES:
             shares = weights / weights.sum(dtype=np.float64)
             values = [
@@ -64,7 +65,7 @@ class TreeEngine(StructuralEngine):
         return shapley_by_walks(self._follow, read, codes.T, background_codes.T, weights, teams, seed)
 
     def _encode(self, rows: Floats) -> Ints:
-        return self._forest.encode(self._inputs(rows))
+        return self._packed.encode(self._inputs(rows))
 
     def _most_variants(self, rows: int) -> int:
         blocks = min(SCORES_AT_ONCE // (rows * len(self._base)), CODES_AT_ONCE // len(self._features)) // LANES
@@ -103,11 +104,11 @@ class TreeEngine(StructuralEngine):
 
     def _sum_leaves(self, variants: Variants, shares: Floats) -> Floats:
         """Raw scores, shaped (rows, variants, scores). With shares, the one row is their weighted mean."""
-        forest, arrays, kept = self._forest, variants.arrays(), 1 if len(shares) else variants.rows
+        packed, arrays, kept = self._packed, variants.arrays(), 1 if len(shares) else variants.rows
 
         def add(part: slice) -> Ints:
             steps = np.zeros((len(self._base), variants.blocks, kept, LANES + 1), dtype=np.int64)
-            trees = forest.splits, self._leaves_in_units, forest.roots[part], forest.outputs[part]
+            trees = packed.splits, self._leaves_in_units, packed.roots[part], packed.outputs[part]
             kernels.add_leaves(*trees, *arrays, shares, *self._scratch(variants.rows), steps)
             return steps
 
@@ -120,15 +121,15 @@ class TreeEngine(StructuralEngine):
     def _exact_shapley(
         self, codes: Ints, background: Ints, shares: Floats, owners: Ints, players: int, slots: int
     ) -> Floats:
-        forest, rows, codes = self._forest, codes.shape[1], np.ascontiguousarray(codes)
+        packed, rows, codes = self._packed, codes.shape[1], np.ascontiguousarray(codes)
         padded, chances = np.pad(background, ((0, 0), (0, -len(shares) % LANES))), _chances(slots)
         room = -(-slots // STRIDE) * STRIDE
 
         def add(part: slice) -> Floats:
-            trees = forest.splits, forest.leaves, forest.roots[part], forest.outputs[part]
+            trees = packed.splits, packed.leaves, packed.roots[part], packed.outputs[part]
             pending, listed, masks = self._scratch(rows)
             strays = np.empty_like(masks), np.empty((len(pending), LANES), dtype=np.uint64)
-            slotted = np.zeros(room, dtype=np.uint64), np.zeros((forest.leaves.shape[1], rows, room))
+            slotted = np.zeros(room, dtype=np.uint64), np.zeros((packed.leaves.shape[1], rows, room))
             values = np.zeros((players, len(self._base), rows))
             for start in range(0, len(shares), LANES):
                 others = np.ascontiguousarray(padded[:, start : start + LANES]), shares[start : start + LANES]
@@ -140,11 +141,11 @@ class TreeEngine(StructuralEngine):
         return np.sum(self._workers.map(add, self._parts(MOST_PARTS)), axis=0).transpose(2, 0, 1)
 
     def _parts(self, most: int) -> list[slice]:
-        return even_parts(len(self._forest.roots), min(most, len(self._forest.roots)))
+        return even_parts(len(self._packed.roots), min(most, len(self._packed.roots)))
 
     def _scratch(self, rows: int) -> tuple[Ints, Ints, Ints]:
         """Room for the nodes that wait their turn, and for the rows and masks of one list for each level."""
-        levels = self._forest.depth + 2
+        levels = self._packed.depth + 2
         items = levels * (rows + 1)
         return np.empty((levels, 4), dtype=np.int64), np.empty(items, dtype=np.uint32), np.empty(items, dtype=np.uint64)
 

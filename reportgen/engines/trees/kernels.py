@@ -14,8 +14,8 @@ from typing import Any
 import numba
 from numba import int64, uint64
 
-from reportgen.engines.trees.form import COLUMN, CUT, KEEP, LEFT, RIGHT
 from reportgen.engines.trees.lanes import LANES, add_to_lanes, all_if_right, count_lanes, lanes_going_right, lowest_lane
+from reportgen.engines.trees.packing import COLUMN, CUT, KEEP, LEFT, RIGHT
 
 Array = Any
 

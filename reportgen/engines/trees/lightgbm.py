@@ -11,7 +11,7 @@ from reportgen.arrays import Floats
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.steps import Chain
-from reportgen.engines.trees.form import Ensemble, Tree, declared_levels, members
+from reportgen.engines.trees.ensemble import Ensemble, Tree, codes_in, declared_levels
 
 _TINY = float(np.float32(1e-35))
 """LightGBM counts anything this small as zero."""
@@ -55,7 +55,7 @@ def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
     sets = {}
     if on_levels.any():
         stored = np.split(numbers("cat_threshold"), numbers("cat_boundaries")[1:-1])
-        sets = {node: members(stored[int(thresholds[node])]) for node in np.flatnonzero(on_levels).tolist()}
+        sets = {node: codes_in(stored[int(thresholds[node])]) for node in np.flatnonzero(on_levels).tolist()}
 
     def then_leaves(at_splits: Any, filler: int = 0) -> Any:
         return np.concatenate([at_splits, np.full(len(leaves), filler, dtype=at_splits.dtype)])

@@ -12,7 +12,7 @@ from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.steps import Chain, kind_of
 from reportgen.engines.structural import Levels
-from reportgen.engines.trees.form import Ensemble, Tree, in_float32, members
+from reportgen.engines.trees.ensemble import Ensemble, Tree, codes_in, in_float32
 
 _BITSET, _HASHED = 1, 2
 
@@ -61,7 +61,7 @@ def read_histogram_boosting(chain: Chain) -> Ensemble:
             gaps_go_right=nodes["missing_go_to_left"] == 0,
             values=nodes["value"][:, None],
             output=output,
-            sets={node: members(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]]) for node in on_levels},
+            sets={node: codes_in(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]]) for node in on_levels},
         ).mirrored_at_sets()
 
     trees = [tree(each, output) for stage in model._predictors for output, each in enumerate(stage)]
@@ -72,14 +72,14 @@ def _tree(tree: Any, values: Floats, output: int) -> Tree:
     sets = {}
     if hasattr(tree, "split_kind") and (tree.split_kind > 0).any():
         bitsets = tree.__getstate__()["nodes"]["left_cat_bitset"]
-        sets = {node: members(bitsets[node]) for node in np.flatnonzero(tree.split_kind == _BITSET).tolist()}
+        sets = {node: codes_in(bitsets[node]) for node in np.flatnonzero(tree.split_kind == _BITSET).tolist()}
         for node in np.flatnonzero(tree.split_kind == _HASHED).tolist():
-            sets[node] = _hashed_members(bitsets[node, 0], tree._n_categories[tree.feature[node]])
+            sets[node] = _hashed_codes(bitsets[node, 0], tree._n_categories[tree.feature[node]])
     arrays = tree.feature, tree.children_left, tree.children_right, tree.threshold, tree.missing_go_to_left == 0
     return Tree(*arrays, values, output, sets).mirrored_at_sets()
 
 
-def _hashed_members(seed: np.uint32, levels: int) -> Ints:
+def _hashed_codes(seed: np.uint32, levels: int) -> Ints:
     """The levels that an extremely randomised split sends left: those with an odd lowbias32 hash."""
     bits = np.arange(levels, dtype=np.uint32) ^ seed
     bits = (bits ^ (bits >> 16)) * np.uint32(0x7FEB352D)

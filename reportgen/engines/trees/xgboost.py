@@ -12,7 +12,7 @@ from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.steps import Chain
 from reportgen.engines.structural import Levels
-from reportgen.engines.trees.form import Ensemble, Tree, declared_levels, in_float32
+from reportgen.engines.trees.ensemble import Ensemble, Tree, declared_levels, in_float32
 
 
 def read(chain: Chain) -> Ensemble:

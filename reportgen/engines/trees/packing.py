@@ -1,4 +1,4 @@
-"""One array form for every library's trees.
+"""An ensemble's trees as the flat arrays that the kernels walk.
 
 Inputs become int32 codes, so that a split on a number, a gap or a set of levels is the same test: a row goes right
 if `code & keep > cut`. A number's code is its rank among the thresholds on its input, and a gap's is one high bit
@@ -8,8 +8,7 @@ that a split keeps if gaps go right. A level's code has a bit for each of up to 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,71 +17,12 @@ from scipy import sparse
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.base import Unsuited
-from reportgen.engines.links import Link
-from reportgen.engines.structural import Levels
+from reportgen.engines.trees.ensemble import Ensemble
 from reportgen.errors import InputError
 
 COLUMN, KEEP, CUT, LEFT, RIGHT = range(5)
-GAP = 1 << 30
+GAP_BIT = 1 << 30
 SETS_IN_A_CODE = 31
-
-
-@dataclass(frozen=True)
-class Tree:
-    """A tree as a reader hands it over. Each array has an entry for each node, and the root is first."""
-
-    inputs: Ints
-    left: Ints
-    """Negative at a leaf."""
-    right: Ints
-    thresholds: Floats
-    """A number above the threshold goes right."""
-    gaps_go_right: Flags
-    values: Floats
-    """Shaped (nodes, scores): what a leaf adds to the raw scores from `output` on."""
-    output: int = 0
-    sets: Mapping[int, Ints] = field(default_factory=dict)
-    """For each node that splits on levels, the codes that go right."""
-
-    def mirrored_at_sets(self) -> Tree:
-        """The same tree, for a library whose sets hold the levels that go left."""
-        if not self.sets:
-            return self
-        turn = np.isin(np.arange(len(self.left)), list(self.sets))
-        left, right = np.where(turn, self.right, self.left), np.where(turn, self.left, self.right)
-        gaps = self.gaps_go_right ^ turn
-        return Tree(self.inputs, left, right, self.thresholds, gaps, self.values, self.output, self.sets)
-
-
-@dataclass(frozen=True)
-class Ensemble:
-    """A library's model: raw scores are `base` plus a leaf from each tree."""
-
-    trees: Sequence[Tree]
-    base: Floats
-    link: Link | None = None
-    levels: Levels = field(default_factory=dict)
-    see: Callable[[Floats, int], Floats] = lambda values, _: values
-    """From an input's values and its position to the numbers that the library compares."""
-    absent: float = 0.0
-    """What a cell that a sparse matrix leaves out counts as."""
-    coarse: bool = False
-
-
-def in_float32(values: Floats, _: int = 0) -> Floats:
-    with np.errstate(over="ignore"):
-        return values.astype(np.float32).astype(np.float64)
-
-
-def declared_levels(table: Any) -> Levels:
-    """The levels of a frame's categorical columns, by position."""
-    dtypes = table.dtypes if isinstance(table, pd.DataFrame) else ()
-    return {position: kind.categories for position, kind in enumerate(dtypes) if isinstance(kind, pd.CategoricalDtype)}
-
-
-def members(words: Ints) -> Ints:
-    """The codes in a set that is stored as 32-bit words."""
-    return np.flatnonzero(np.unpackbits(np.ascontiguousarray(words, dtype="<u4").view(np.uint8), bitorder="little"))
 
 
 class _Ranks(NamedTuple):
@@ -90,7 +30,7 @@ class _Ranks(NamedTuple):
     thresholds: Floats
 
     def encode(self, values: Floats) -> Ints:
-        return np.where(np.isnan(values), GAP, np.searchsorted(self.thresholds, values))[None]
+        return np.where(np.isnan(values), GAP_BIT, np.searchsorted(self.thresholds, values))[None]
 
 
 class _Memberships(NamedTuple):
@@ -105,7 +45,7 @@ class _Memberships(NamedTuple):
         return self.codes[:, np.where(np.isnan(values), -1, place)]
 
 
-class Forest:
+class PackedTrees:
     """The trees of an ensemble, checked and laid out for the kernels, which trust every index here."""
 
     splits: Ints
@@ -177,7 +117,7 @@ class Forest:
         for position, places in pd.Series(splits).groupby(inputs[splits]).indices.items():
             alike = splits[places]
             distinct, self.splits[alike, CUT] = np.unique(thresholds[alike], return_inverse=True)
-            self.splits[alike, KEEP] = (GAP - 1) | gaps[alike] * GAP
+            self.splits[alike, KEEP] = (GAP_BIT - 1) | gaps[alike] * GAP_BIT
             self.splits[alike, COLUMN] = self._enlist(_Ranks(int(position), distinct), 1)
 
     def _code_sets(self, sets: Mapping[int, Ints], inputs: Ints, gaps: Flags) -> None:
@@ -200,15 +140,15 @@ def _explore(left: Ints, right: Ints, starts: Ints, sizes: Ints) -> tuple[Ints, 
     _require(bool(sizes.all()), "has no nodes")
     is_split, firsts = left >= 0, starts.repeat(sizes)
     reached = np.zeros(len(left), dtype=bool)
-    level, depth, visits = starts, -1, 0
+    front, depth, visits = starts, -1, 0
     bounds = sizes.repeat(sizes)
     is_sound = (left < bounds) & (right >= 0) & (right < bounds)
-    while len(level) and visits <= len(left):
-        reached[level] = True
-        depth, visits = depth + 1, visits + len(level)
-        level = level[is_split[level]]
-        _require(bool(is_sound[level].all()), "points to a node that it does not have")
-        level = (np.column_stack([left[level], right[level]]) + firsts[level, None]).ravel()
+    while len(front) and visits <= len(left):
+        reached[front] = True
+        depth, visits = depth + 1, visits + len(front)
+        front = front[is_split[front]]
+        _require(bool(is_sound[front].all()), "points to a node that it does not have")
+        front = (np.column_stack([left[front], right[front]]) + firsts[front, None]).ravel()
     _require(visits == np.count_nonzero(reached), "reaches a node twice")
     return np.flatnonzero(reached & is_split), np.flatnonzero(reached & ~is_split), depth
 

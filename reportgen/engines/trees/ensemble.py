@@ -1,0 +1,72 @@
+"""The one form in which every library's reader hands over its trees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Flags, Floats, Ints
+from reportgen.engines.links import Link
+from reportgen.engines.structural import Levels
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A tree as a reader hands it over. Each array has an entry for each node, and the root is first."""
+
+    inputs: Ints
+    left: Ints
+    """Negative at a leaf."""
+    right: Ints
+    thresholds: Floats
+    """A number above the threshold goes right."""
+    gaps_go_right: Flags
+    values: Floats
+    """Shaped (nodes, scores): what a leaf adds to the raw scores from `output` on."""
+    output: int = 0
+    sets: Mapping[int, Ints] = field(default_factory=dict)
+    """For each node that splits on levels, the codes that go right."""
+
+    def mirrored_at_sets(self) -> Tree:
+        """The same tree, for a library whose sets hold the levels that go left."""
+        if not self.sets:
+            return self
+        turn = np.isin(np.arange(len(self.left)), list(self.sets))
+        left, right = np.where(turn, self.right, self.left), np.where(turn, self.left, self.right)
+        return replace(self, left=left, right=right, gaps_go_right=self.gaps_go_right ^ turn)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A library's model: raw scores are `base` plus a leaf from each tree."""
+
+    trees: Sequence[Tree]
+    base: Floats
+    link: Link | None = None
+    levels: Levels = field(default_factory=dict)
+    see: Callable[[Floats, int], Floats] = lambda values, _: values
+    """From an input's values and its position to the numbers that the library compares."""
+    absent: float = 0.0
+    """What a cell that a sparse matrix leaves out counts as."""
+    coarse: bool = False
+    """The library sums its leaves in float32."""
+
+
+def in_float32(values: Floats, _: int = 0) -> Floats:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
+
+
+def declared_levels(table: Any) -> Levels:
+    """The levels of a frame's categorical columns, by position."""
+    dtypes = table.dtypes if isinstance(table, pd.DataFrame) else ()
+    return {position: kind.categories for position, kind in enumerate(dtypes) if isinstance(kind, pd.CategoricalDtype)}
+
+
+def codes_in(words: Ints) -> Ints:
+    """The codes in a set that is stored as 32-bit words."""
+    return np.flatnonzero(np.unpackbits(np.ascontiguousarray(words, dtype="<u4").view(np.uint8), bitorder="little"))
