@@ -12,7 +12,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
-from reportgen.engines.scoring import Batch, Scorer, in_order
+from reportgen.engines.scoring import Batch, Scorer, results_of
 from reportgen.engines.travel import Visitor, pickled, predict_alone, scikit_settings
 from reportgen.errors import InputError
 
@@ -70,7 +70,7 @@ class Cluster:
 
         def score(batches: Sequence[Batch]) -> Floats:
             futures = (self._submit(Visitor.predict, visitor, batch()) for batch in batches)
-            return np.concatenate(list(in_order(futures, 2 * max(self._threads(), 1), self._wait)))
+            return np.concatenate(list(results_of(futures, 2 * max(self._threads(), 1), self._wait)))
 
         return score
 

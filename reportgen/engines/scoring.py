@@ -1,6 +1,6 @@
-"""The ways to get a model's predictions for a list of batches: on threads, in processes, or on a Dask cluster.
+"""Getting a model's predictions for a list of batches.
 
-Each batch is predicted by one thread with the same bytes in, so the way never shows in the results.
+Each batch is predicted by one thread with the same bytes in, so where that happens never shows in the results.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from itertools import starmap
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from reportgen.engines.travel import Parcel, alone
 Batch = Callable[[], Floats]
 """Builds its rows when called, so that only the batches at work take memory."""
 Scorer = Callable[[Sequence[Batch]], Floats]
-Result = TypeVar("Result")
+Submit = Callable[[Callable[[], Any]], Future[Any]]
 
 SLOW_SECONDS = 1.0
 """A model gets processes once it has taken about as long as starting them does."""
@@ -31,11 +31,14 @@ SLOW_SECONDS_PER_CELL = 2e-8
 """A model that is quicker than this is done before its rows could be sent to it."""
 
 
-class Submit(Protocol):
-    def __call__(self, task: Callable[[], Result], /) -> Future[Result]: ...
+def run_here(task: Callable[[], Any]) -> Future[Any]:
+    """Submit a task to the calling thread."""
+    done: Future[Any] = Future()
+    done.set_result(task())
+    return done
 
 
-def in_order(
+def results_of(
     futures: Iterable[Any], ahead: int, wait: Callable[[Any], Any] = lambda future: future.result()
 ) -> Iterator[Any]:
     """The results of futures that are made on demand, with at most `ahead` waiting behind the next one."""
@@ -70,8 +73,10 @@ class Guarded:
         self._send: Callable[[Floats], Future[Floats]]
 
     def __call__(self, batches: Sequence[Batch]) -> Floats:
-        built = in_order((self._on_thread(partial(self._build, batch)) for batch in batches), ahead=min(self._jobs, 4))
-        return np.concatenate(list(in_order(starmap(self._start, built), ahead=2 * self._jobs)))
+        built = results_of(
+            (self._on_thread(partial(self._build, batch)) for batch in batches), ahead=min(self._jobs, 4)
+        )
+        return np.concatenate(list(results_of(starmap(self._start, built), ahead=2 * self._jobs)))
 
     def _build(self, batch: Batch) -> tuple[Floats, Any]:
         rows = batch()
@@ -83,9 +88,8 @@ class Guarded:
             if tried.exception() is None and np.array_equal(expected, tried.result(), equal_nan=True):
                 return self._send(rows)
         began = time.perf_counter()
-        done: Future[Floats] = Future()
         with alone():
-            done.set_result(self._predictor.call(table))
+            done = run_here(partial(self._predictor.call, table))
         self._seconds, self._cells = self._seconds + time.perf_counter() - began, self._cells + rows.size
         if self._may_travel and self._seconds >= max(SLOW_SECONDS, SLOW_SECONDS_PER_CELL * self._cells):
             self._may_travel = False

@@ -10,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
@@ -22,9 +22,11 @@ from reportgen.arrays import Floats
 from reportgen.engines import travel
 from reportgen.engines.base import Predictor
 from reportgen.engines.cluster import Cluster, connect
-from reportgen.engines.scoring import Batch, Guarded, Result, Scorer, Submit, in_order
+from reportgen.engines.scoring import Batch, Guarded, Scorer, Submit, results_of, run_here
 from reportgen.errors import InputError
 from reportgen.processes import start_processes
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -35,7 +37,8 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Itera
     """
     if jobs == 0:
         raise InputError("--jobs cannot be 0. Give a number of cores, or leave it out to use them all.")
-    count = joblib.cpu_count() if jobs is None else jobs if jobs > 0 else max(joblib.cpu_count() + 1 + jobs, 1)
+    jobs = jobs or -1
+    count = jobs if jobs > 0 else max(joblib.cpu_count() + 1 + jobs, 1)
     with ExitStack() as stack:
         yield Workers(count, stack.enter_context(connect(scheduler)) if scheduler else None, stack)
 
@@ -49,13 +52,13 @@ class Workers:
             self._threads = ThreadPoolExecutor(jobs, thread_name_prefix="reportgen")
             stack.callback(self._stop_threads, self._threads)
 
-    def map(self, function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+    def map(self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
         """Call a function that releases the GIL on each item, and keep their order."""
         if len(items) == 1:
             return [function(items[0])]
         # scikit-learn saves and restores the warning filters in each call, and threads can undo each other's.
         with warnings.catch_warnings():
-            return list(in_order((self._on_thread(partial(function, item)) for item in items), 4 * self.jobs))
+            return list(results_of((self._on_thread(partial(function, item)) for item in items), 4 * self.jobs))
 
     def employ(self, predictor: Predictor) -> Scorer:
         """The way to score a model's batches on this machine."""
@@ -75,14 +78,12 @@ class Workers:
         self._stack.enter_context(pools.limit(limits=1))
         self._openmp = pools.select(user_api="openmp")
 
-    def _on_thread(self, task: Callable[[], Result]) -> Future[Result]:
+    def _on_thread(self, task: Callable[[], T]) -> Future[T]:
         if self._threads is None:
-            done: Future[Result] = Future()
-            done.set_result(task())
-            return done
+            return run_here(task)
         settings = travel.scikit_settings()
 
-        def run() -> Result:
+        def run() -> T:
             # OpenMP keeps its limit by thread.
             with self._openmp.limit(limits=1), travel.under(settings):
                 return task()
