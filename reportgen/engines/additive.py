@@ -52,7 +52,7 @@ class AdditiveEngine(StructuralEngine):
         outputs, inputs = np.nonzero(coefficients)
         self._coefficients = sparse.csc_array(
             (coefficients[outputs, inputs], (inputs, chain.features[inputs] * len(coefficients) + outputs)),
-            shape=(len(chain.features), len(chain.predictor.levels) * len(coefficients)),
+            shape=(len(chain.features), len(chain.predictor.level_counts) * len(coefficients)),
             dtype=np.float64,
         )
         self._read = np.unique(chain.features[inputs]).tolist()
@@ -73,7 +73,7 @@ class AdditiveEngine(StructuralEngine):
         self, rows: Floats, background: Floats, weights: Floats, players: Sequence[tuple[int, ...]], seed: int
     ) -> Shapley:
         terms, background_terms = np.split(self._terms(np.concatenate([rows, background])), [len(rows)])
-        if not self._is_linear:
+        if not self._predicts_raw:
             # A walk only moves cells between rows, so it can move their terms instead.
             return shapley_by_walks(self._follow, self._read, terms, background_terms, weights, players, seed)
         # Measured from one background row, a feature that never varies gets exactly zero.

@@ -24,7 +24,7 @@ class Predictor:
     """The model as its library knows it: a pipeline, a booster, a function."""
     columns: tuple[int, ...]
     """The subject's features that it reads, in its own order."""
-    levels: tuple[int, ...]
+    level_counts: tuple[int, ...]
     """For each of the subject's features, the number of levels; 0 unless it is categorical."""
     to_input: Callable[[Floats], Any]
     """From rows to the table or array that `estimator` takes."""

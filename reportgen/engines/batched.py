@@ -32,7 +32,7 @@ class BatchedEngine(Engine):
 
     def __init__(self, predictor: Predictor, score: Scorer) -> None:
         self._columns, self._score = predictor.columns, score
-        self._width = len(predictor.levels)
+        self._width = len(predictor.level_counts)
         self._read = np.isin(np.arange(self._width), predictor.columns)
 
     def predict(self, rows: Floats) -> Floats:
@@ -90,7 +90,7 @@ class BatchedEngine(Engine):
         def write(wanted: Ints) -> Floats:
             row, walk, step = np.unravel_index(wanted, prints.shape)
             joined = turns.take(walk, axis=0) < step[:, None].astype(np.int16)
-            return np.where(joined, rows.take(row, axis=0), walks.background.take(walks.origins[walk], axis=0))
+            return np.where(joined, rows.take(row, axis=0), walks.background.take(walks.starts[walk], axis=0))
 
         return self._predict_distinct(prints.ravel(), write, known).reshape(*prints.shape, -1)
 

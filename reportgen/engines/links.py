@@ -31,13 +31,13 @@ def for_classes(link: Link | None, classes: Sequence[int]) -> Link:
     """The link narrowed to the classes that the report shows. A lone score is that of the second of two classes."""
 
     def narrowed(raw: Floats) -> Floats:
-        chances = raw if link is None else link(raw)
-        if chances.shape[-1] > 1:
-            return chances[..., list(classes)]
-        return chances if classes[0] else 1 - chances
+        probabilities = raw if link is None else link(raw)
+        if probabilities.shape[-1] > 1:
+            return probabilities[..., list(classes)]
+        return probabilities if classes[0] else 1 - probabilities
 
     return narrowed
 
 
-def _normalised(chances: Floats) -> Floats:
-    return chances / chances.sum(axis=-1, keepdims=True)
+def _normalised(probabilities: Floats) -> Floats:
+    return probabilities / probabilities.sum(axis=-1, keepdims=True)

@@ -10,7 +10,7 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import Change, Engine, Predictor, Unsuited
 from reportgen.engines.structural import StructuralEngine
 
-EXACT, COARSE = 1e-10, 2e-5
+FINE, COARSE = 1e-10, 2e-5
 """The gap allowed in float64 and in float32, as a share of the largest prediction."""
 SPREAD = 1e-3
 """Rounding must also be small beside the range of the predictions, which a large offset can hide."""
@@ -19,12 +19,12 @@ SPREAD = 1e-3
 def check(engine: StructuralEngine, plain: Engine, predictor: Predictor, rows: Floats) -> None:
     """Raises Unsuited at the first disagreement."""
     own = plain.predict(rows)
-    precision = COARSE if engine.coarse else EXACT
+    precision = COARSE if engine.coarse else FINE
 
     def hold(found: Floats, expected: Floats, what: str) -> None:
         seen = np.concatenate([own.ravel(), expected.ravel()])
         size = np.abs(seen).max()
-        allowed = min(precision * size, max(SPREAD * np.ptp(seen), EXACT * size))
+        allowed = min(precision * size, max(SPREAD * np.ptp(seen), FINE * size))
         if found.shape != expected.shape or not np.abs(found - expected).max() <= allowed:
             raise Unsuited(f"it disagreed with the model on {what}")
 
@@ -58,7 +58,7 @@ def _probes(predictor: Predictor, rows: Floats) -> Iterator[tuple[str, list[Chan
     everything = tuple(range(rows.shape[1]))
     half, rest = everything[::2], everything[1::2]
     shuffled = rng.permuted(rows, axis=0)
-    levels = np.array(predictor.levels)
+    levels = np.array(predictor.level_counts)
 
     def becoming(others: Floats) -> list[Change]:
         return [Change(everything, others[:, None])]

@@ -20,32 +20,31 @@ STEPS_AT_ONCE = 2**20
 FEWEST_ORDERS = 16
 """A small background is walked from several times, since a standard error needs a spread."""
 
-
-Cells = NDArray[Any]
+RowLike = NDArray[Any]
 """Rows, or what an engine has made of each of their cells."""
 
 
 class Walks(NamedTuple):
-    background: Cells
-    origins: Ints
+    background: RowLike
+    starts: Ints
     """The background row at which each walk starts."""
     turns: Ints
     """Shaped (walks, players): how many players have joined before each one does."""
     owners: Ints
     """For each column, its player. It is arbitrary for a column that the model does not read."""
 
-    def running_sums(self, cells: Cells, background_cells: Cells) -> Cells:
+    def running_sums(self, cells: RowLike, background_cells: RowLike) -> RowLike:
         """The sum over columns of some number for each cell, at every step. Shaped (rows, walks, players + 1, ...)."""
         count, players = self.turns.shape
         orders = self.turns.argsort(axis=1)
         leaving = by_player(background_cells, self.owners, players)
         sums = np.empty((len(cells), count, players + 1, *cells.shape[2:]), dtype=cells.dtype)
-        sums[:, :, 0] = leaving.sum(axis=1)[self.origins]
-        sums[:, :, 1:] = by_player(cells, self.owners, players)[:, orders] - leaving[self.origins[:, None], orders]
+        sums[:, :, 0] = leaving.sum(axis=1)[self.starts]
+        sums[:, :, 1:] = by_player(cells, self.owners, players)[:, orders] - leaving[self.starts[:, None], orders]
         return np.cumsum(sums, axis=2, out=sums)
 
 
-Follow = Callable[[Cells, Walks], Floats]
+Follow = Callable[[RowLike, Walks], Floats]
 """From rows and walks to the predictions at every step, shaped (rows, walks, players + 1, outputs)."""
 
 
@@ -57,7 +56,7 @@ def owners_of(players: Sequence[tuple[int, ...]], columns: int) -> Ints:
     return owners
 
 
-def by_player(cells: Cells, owners: Ints, players: int) -> Cells:
+def by_player(cells: RowLike, owners: Ints, players: int) -> RowLike:
     """Sums over each player's columns, which are on the second axis."""
     sums = np.zeros((len(cells), players, *cells.shape[2:]), dtype=cells.dtype)
     np.add.at(sums.swapaxes(0, 1), owners, cells.swapaxes(0, 1))
@@ -67,8 +66,8 @@ def by_player(cells: Cells, owners: Ints, players: int) -> Cells:
 def shapley_by_walks(
     follow: Follow,
     read: Sequence[int],
-    rows: Cells,
-    background: Cells,
+    rows: RowLike,
+    background: RowLike,
     weights: Floats,
     players: Sequence[tuple[int, ...]],
     seed: int,
@@ -90,7 +89,7 @@ def shapley_by_walks(
     lots = np.random.default_rng(seed).random((len(background) * repeats, len(players)))
     turns = lots[:, active].argsort(axis=1).argsort(axis=1)
     walks = Walks(background, np.arange(len(background)).repeat(repeats), turns, owners)
-    values, errors = _sampled(follow, rows, walks, shares[walks.origins] / repeats)
+    values, errors = _sampled(follow, rows, walks, shares[walks.starts] / repeats)
     return Shapley(among_all(values), among_all(errors))
 
 
@@ -103,16 +102,16 @@ def _pieces(count: int, cost: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def _exact(follow: Follow, rows: Cells, background: Cells, shares: Floats, owners: Ints, players: int) -> Floats:
+def _exact(follow: Follow, rows: RowLike, background: RowLike, shares: Floats, owners: Ints, players: int) -> Floats:
     orders = _covering_orders(players)
     passed = np.pad(np.cumsum(1 << orders, axis=1), ((0, 0), (1, 0)))
     coalitions, visits = np.unique(passed, return_index=True)
     turns = orders.argsort(axis=1)
 
-    def worth(some: Cells, part: slice) -> Floats:
-        origins = np.arange(len(background))[part]
-        walks = Walks(background, origins.repeat(len(turns)), np.tile(turns, (len(origins), 1)), owners)
-        steps = follow(some, walks).reshape(len(some), len(origins), passed.size, -1)
+    def worth(some: RowLike, part: slice) -> Floats:
+        starts = np.arange(len(background))[part]
+        walks = Walks(background, starts.repeat(len(turns)), np.tile(turns, (len(starts), 1)), owners)
+        steps = follow(some, walks).reshape(len(some), len(starts), passed.size, -1)
         return (steps[:, :, visits] * shares[part, None, None]).sum(axis=1)
 
     parts = _pieces(len(background), passed.size)
@@ -149,16 +148,16 @@ def _covering_orders(players: int) -> Ints:
     return np.array(orders)
 
 
-def _sampled(follow: Follow, rows: Cells, walks: Walks, shares: Floats) -> tuple[Floats, Floats]:
+def _sampled(follow: Follow, rows: RowLike, walks: Walks, shares: Floats) -> tuple[Floats, Floats]:
     """Each walk and its reverse make one draw. The error is that of a weighted mean of independent draws.
 
     The draws also differ by their background rows, so it overstates what the choice of orders alone can do.
     """
     draws, players = walks.turns.shape
 
-    def moments(some: Cells, part: slice) -> Floats:
+    def moments(some: RowLike, part: slice) -> Floats:
         turns = np.concatenate([walks.turns[part], players - 1 - walks.turns[part]])
-        steps = np.diff(follow(some, walks._replace(origins=np.tile(walks.origins[part], 2), turns=turns)), axis=2)
+        steps = np.diff(follow(some, walks._replace(starts=np.tile(walks.starts[part], 2), turns=turns)), axis=2)
         forth, back = np.split(steps[:, np.arange(len(turns))[:, None], turns], 2, axis=1)
         share = shares[part, None, None]
         gains = (forth + back) * (share / 2)

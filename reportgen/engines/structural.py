@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.base import Change, Engine, Unsuited
 from reportgen.engines.links import Link, for_classes
 from reportgen.engines.steps import Chain
 
-Levels = Mapping[int, Sequence[Any]]
+InputLevels = Mapping[int, Sequence[Any]]
 """For each input that the model itself turns into codes, the values that get the codes from 0."""
 
 
@@ -24,10 +24,10 @@ class StructuralEngine(Engine):
     coarse = False
     """The library computes in float32, so it agrees with exact sums to some six digits only."""
 
-    def __init__(self, chain: Chain, plain: Engine, link: Link | None, levels: Levels) -> None:
+    def __init__(self, chain: Chain, plain: Engine, link: Link | None, levels: InputLevels) -> None:
         self._chain, self._plain, self._levels = chain, plain, levels
         self._link = for_classes(link, chain.predictor.classes) if link and chain.predictor.classes else link
-        self._is_linear = link is None and not chain.inverses
+        self._predicts_raw = link is None and not chain.inverses
         self._accepted: set[tuple[int, bytes]] = set()
 
     def predict(self, rows: Floats) -> Floats:
@@ -85,13 +85,13 @@ def stack(rows: Floats, changes: Sequence[Change]) -> tuple[Floats, list[dict[in
     return stacked, places
 
 
-def _as_numbers(table: Any, levels: Levels) -> Floats:
+def _as_numbers(table: Any, levels: InputLevels) -> Floats:
     if not levels and not isinstance(table, pd.DataFrame):
         return np.asarray(table, dtype=np.float64)
     frame = pd.DataFrame(table)
     numbers = np.empty(frame.shape, order="F")
-    plain = [column for column in range(frame.shape[1]) if column not in levels]
-    numbers[:, plain] = frame.iloc[:, plain].to_numpy(dtype=np.float64, na_value=np.nan)
+    numeric = [column for column in range(frame.shape[1]) if column not in levels]
+    numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
     for column, known in levels.items():
         values = frame.iloc[:, column].astype(object)
         codes = pd.Index(known, dtype=object).get_indexer(values)
@@ -99,5 +99,6 @@ def _as_numbers(table: Any, levels: Levels) -> Floats:
     return numbers
 
 
-def _is_odd(numbers: Floats) -> Any:
+def _is_odd(numbers: Floats) -> Flags:
+    """A gap, or too large for float32."""
     return ~(np.abs(numbers) <= np.finfo(np.float32).max)

@@ -85,11 +85,12 @@ def _moments(numbers: Floats, weights: Floats) -> Floats:
 
 
 def _correlation_ratios(codes: Ints, moments: Floats) -> Floats:
+    """Of each numeric column with one categorical column: the root of the share of its variance between levels."""
     total, sums, squares = (codes == np.arange(1, codes.max() + 1)[:, None]).astype(float) @ moments
     with np.errstate(divide="ignore", invalid="ignore"):
-        level = sums.sum(axis=0) ** 2 / total.sum(axis=0)
-        between, spread = np.nansum(sums**2 / total, axis=0) - level, squares.sum(axis=0) - level
-        is_defined = (spread > 1e-12 * level) & (np.count_nonzero(total, axis=0) > 1)
+        of_mean = sums.sum(axis=0) ** 2 / total.sum(axis=0)
+        between, spread = np.nansum(sums**2 / total, axis=0) - of_mean, squares.sum(axis=0) - of_mean
+        is_defined = (spread > 1e-12 * of_mean) & (np.count_nonzero(total, axis=0) > 1)
         return np.where(is_defined, np.sqrt(np.clip(between / spread, 0, 1)), np.nan)
 
 

@@ -59,19 +59,21 @@ class Resampler:
         """The 95% interval of an estimate that is not yet pooled."""
         return self.interval(self.pool(estimate, rows))
 
-    def interval(self, pooled: Estimate, level: float = 0.95) -> Interval:
+    def interval(self, pooled: Estimate, confidence: float = 0.95) -> Interval:
         value = pooled.value
         if math.isnan(value) or np.isnan(pooled.influence).any():
             return Interval(value, math.nan, math.nan)
         if pooled.is_root:
-            _, low, high = self.interval(Estimate(value**2, 2 * value * pooled.influence, floor=0), level)
+            _, low, high = self.interval(Estimate(value**2, 2 * value * pooled.influence, floor=0), confidence)
             return Interval(value, math.sqrt(low), math.sqrt(high))
         error = self.standard_error(pooled)
         if pooled.trials is not None:
-            return _wilson(value, math.hypot(error, math.sqrt(pooled.unseen)), pooled.trials, level)
+            return _wilson(value, math.hypot(error, math.sqrt(pooled.unseen)), pooled.trials, confidence)
         if error <= 1e-13 * abs(value):
             return Interval(value, value, value)
-        below, above = np.quantile(self._studentised(pooled.influence / error), [(1 - level) / 2, (1 + level) / 2])
+        below, above = np.quantile(
+            self._studentised(pooled.influence / error), [(1 - confidence) / 2, (1 + confidence) / 2]
+        )
         low, high = value - max(above, 0) * error, value - min(below, 0) * error
         return Interval(value, float(max(low, pooled.floor)), float(min(high, pooled.ceiling)))
 
@@ -98,14 +100,14 @@ class Resampler:
         return np.bincount(cells, minlength=self.size * RESAMPLES).astype(np.float32).reshape(self.size, RESAMPLES)
 
 
-def _wilson(value: float, error: float, trials: float, level: float) -> Interval:
+def _wilson(value: float, error: float, trials: float, confidence: float) -> Interval:
     """Wilson's interval, on the number of independent trials that would give this standard error.
 
     A bootstrap cannot leave 0% or 100%, so it is too sure of shares near either end.
     """
     if error > NO_SPREAD and 0 < value < 1:
         trials = value * (1 - value) / error**2
-    pull = NormalDist().inv_cdf((1 + level) / 2) ** 2 / trials
+    pull = NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / trials
     centre = (value + pull / 2) / (1 + pull)
     half = math.sqrt(max(pull * value * (1 - value) + pull**2 / 4, 0)) / (1 + pull)
     return Interval(value, max(min(centre - half, value), 0), min(max(centre + half, value), 1))

@@ -115,9 +115,9 @@ def distinct(
         if left < STILL_APART * np.sqrt(spreads.sum()):
             continue
         error = np.sqrt(spreads.sum() * _clustering(scores, weights[rows], units[rows]))
-        if (chance := float(p_value(score(scores.sum(), error), candidate.tests))) < significance:
+        if (p := float(p_value(score(scores.sum(), error), candidate.tests))) < significance:
             remaining[:, rows] -= np.outer(remaining[:, rows].sum(axis=1), weights[rows] / weights[rows].sum())
-            yield candidate._replace(p_value=chance)
+            yield candidate._replace(p_value=p)
 
 
 def _simplest(found: Slice, singles: Sequence[Slice], axes: Sequence[Axis], signal: Signal) -> Slice:
@@ -154,8 +154,8 @@ def _scores(sums: Floats, two_sided: Flags, total_rows: int) -> tuple[Floats, Fl
 def _best(z: Floats, tests: float, significance: float) -> Iterator[tuple[float, int, int]]:
     for signal in np.flatnonzero(p_value(z.max(axis=1, initial=0), tests) < significance):
         for at in np.argsort(-z[signal], kind="stable")[:PER_SEARCH]:
-            if (chance := float(p_value(z[signal, at], tests))) < significance:
-                yield chance, int(signal), int(at)
+            if (p := float(p_value(z[signal, at], tests))) < significance:
+                yield p, int(signal), int(at)
 
 
 def _clustering(scores: Floats, weights: Floats, units: Ints) -> float:

@@ -26,7 +26,9 @@ _LINKS: dict[str, links.Link] = {
 }
 
 
-class _Split(NamedTuple):
+class _Node(NamedTuple):
+    """The test at a split. A leaf keeps the defaults."""
+
     input: int = 0
     threshold: float = 0.0
     gaps_go_right: bool = False
@@ -43,16 +45,16 @@ def read(chain: Chain) -> Ensemble:
     hashes = {each["value"]: each["hash"] % 2**32 for each in features.get("cat_features_hash", [])}
     codes = {(position, hashes[str(level)]): code for position in levels for code, level in enumerate(levels[position])}
 
-    def split(test: dict[str, Any]) -> _Split:
+    def split(test: dict[str, Any]) -> _Node:
         if test["split_type"] == "FloatFeature" and "float_feature_index" in test:
             feature = features["float_features"][test["float_feature_index"]]
-            return _Split(feature["flat_feature_index"], test["border"], feature["nan_value_treatment"] == "AsTrue")
+            return _Node(feature["flat_feature_index"], test["border"], feature["nan_value_treatment"] == "AsTrue")
         if test["split_type"] != "OneHotFeature":
             raise Unsuited("the model splits on statistics of its categorical or text features")
         position = features["categorical_features"][test["cat_feature_index"]]["flat_feature_index"]
         if (code := codes.get((position, test["value"] % 2**32))) is None:
             raise Unsuited("the model splits on a level that is not among those seen here")
-        return _Split(position, level=code)
+        return _Node(position, level=code)
 
     trees = [
         _symmetric(list(map(split, tree["splits"] or [])), np.reshape(tree["leaf_values"], (-1, len(bias))) * scale)
@@ -61,7 +63,7 @@ def read(chain: Chain) -> Ensemble:
     for root in stored.get("trees", []):
         nodes, splits, left = [root], [], []
         for node in nodes:
-            splits.append(split(node["split"]) if "split" in node else _Split())
+            splits.append(split(node["split"]) if "split" in node else _Node())
             left.append(len(nodes) if "split" in node else -1)
             nodes += [node["left"], node["right"]] if "split" in node else []
         values = np.array([np.broadcast_to(node.get("value", 0.0), len(bias)) for node in nodes])
@@ -72,7 +74,7 @@ def read(chain: Chain) -> Ensemble:
 
 def _with_every_level(chain: Chain) -> Floats:
     """The sample, with each level in turn in the features that CatBoost takes as categorical."""
-    counts = np.array(chain.predictor.levels)
+    counts = np.array(chain.predictor.level_counts)
     columns = [column for column in chain.features[chain.model.get_cat_feature_indices()] if counts[column]]
     more = chain.sample[:1].repeat(counts[columns].max(initial=0), axis=0)
     more[:, columns] = np.arange(len(more))[:, None] % counts[columns]
@@ -91,10 +93,10 @@ def _export(model: Any, table: pd.DataFrame) -> Any:
         return json.loads(path.read_bytes())
 
 
-def _symmetric(splits: list[_Split], leaves: Floats) -> Tree:
+def _symmetric(splits: list[_Node], leaves: Floats) -> Tree:
     """A tree with one split for each depth, written out in full. The last split gives a leaf's highest bit."""
     inner = len(leaves) - 1
-    tests = np.array([*reversed(splits), _Split()]).repeat(2 ** np.arange(len(splits) + 1), axis=0)
+    tests = np.array([*reversed(splits), _Node()]).repeat(2 ** np.arange(len(splits) + 1), axis=0)
     left = np.concatenate([2 * np.arange(inner) + 1, np.full(len(leaves), -1)])
     return _tree(tests, left, np.concatenate([leaves[:inner], leaves]))
 

@@ -23,6 +23,8 @@ SCORES_AT_ONCE = 2**20
 CODES_AT_ONCE = 2**23
 SHAPLEY_ROWS = 256
 MOST_PARTS = 32
+EACH_ROW = np.empty(0)
+"""In place of shares, asks for each row's scores and not their mean."""
 
 
 class TreeEngine(StructuralEngine):
@@ -39,10 +41,10 @@ class TreeEngine(StructuralEngine):
         self._leaves_in_units = packed.leaves / self._unit
 
     def vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
-        return map(self._finish, self._raw_scores(rows, changes, np.empty(0)))
+        return map(self._finish, self._raw_scores(rows, changes, EACH_ROW))
 
     def average(self, rows: Floats, weights: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
-        if not self._is_linear:
+        if not self._predicts_raw:
             return super().average(rows, weights, changes)
         return (raw[0] for raw in self._raw_scores(rows, changes, weights / weights.sum(dtype=np.float64)))
 
@@ -52,7 +54,7 @@ class TreeEngine(StructuralEngine):
         codes, background_codes = np.split(self._encode(np.concatenate([rows, background])), [len(rows)], axis=1)
         owners = owners_of(players, rows.shape[1])
         slots = min(self._packed.depth, len(np.unique(owners[self._features])))
-        if self._is_linear and slots <= LANES:
+        if self._predicts_raw and slots <= LANES:
             shares = weights / weights.sum(dtype=np.float64)
             values = [
                 self._exact_shapley(some, background_codes, shares, owners[self._features], len(players), slots)
@@ -94,28 +96,28 @@ class TreeEngine(StructuralEngine):
         steps = walks.turns.shape[1] + 1
         size = max(1, self._most_variants(len(codes)) // steps)
         found = []
-        for start in range(0, len(walks.origins), size):
-            origins, turns = walks.origins[start : start + size], walks.turns[start : start + size]
+        for first in range(0, len(walks.starts), size):
+            starts, turns = walks.starts[first : first + size], walks.turns[first : first + size]
             waiting = (turns.T[walks.owners, :, None] >= np.arange(steps)).reshape(codes.shape[1], -1)
             variants = Variants(codes.T, waiting.shape[1])
-            variants.share(slice(None), 0, walks.background[origins].T.repeat(steps, axis=1), waiting)
-            found.append(self._finish(self._sum_leaves(variants, np.empty(0))))
-        return np.concatenate(found, axis=1).reshape(len(codes), len(walks.origins), steps, -1)
+            variants.share(slice(None), 0, walks.background[starts].T.repeat(steps, axis=1), waiting)
+            found.append(self._finish(self._sum_leaves(variants, EACH_ROW)))
+        return np.concatenate(found, axis=1).reshape(len(codes), len(walks.starts), steps, -1)
 
     def _sum_leaves(self, variants: Variants, shares: Floats) -> Floats:
         """Raw scores, shaped (rows, variants, scores). With shares, the one row is their weighted mean."""
         packed, arrays, kept = self._packed, variants.arrays(), 1 if len(shares) else variants.rows
 
         def add(part: slice) -> Ints:
-            steps = np.zeros((len(self._base), variants.blocks, kept, LANES + 1), dtype=np.int64)
+            jumps = np.zeros((len(self._base), variants.blocks, kept, LANES + 1), dtype=np.int64)
             trees = packed.splits, self._leaves_in_units, packed.roots[part], packed.outputs[part]
-            kernels.add_leaves(*trees, *arrays, shares, *self._scratch(variants.rows), steps)
-            return steps
+            kernels.add_leaves(*trees, *arrays, shares, *self._scratch(variants.rows), jumps)
+            return jumps
 
-        steps, *others = self._workers.map(add, self._parts(min(self._workers.jobs, MOST_PARTS)))
+        jumps, *others = self._workers.map(add, self._parts(min(self._workers.jobs, MOST_PARTS)))
         for other in others:
-            steps += other
-        sums = np.cumsum(steps[..., :LANES], axis=3).transpose(2, 1, 3, 0).reshape(kept, -1, len(steps))
+            jumps += other
+        sums = np.cumsum(jumps[..., :LANES], axis=3).transpose(2, 1, 3, 0).reshape(kept, -1, len(jumps))
         return self._base + sums[:, : variants.count] * self._unit
 
     def _exact_shapley(
@@ -144,10 +146,10 @@ class TreeEngine(StructuralEngine):
         return even_parts(len(self._packed.roots), min(most, len(self._packed.roots)))
 
     def _scratch(self, rows: int) -> tuple[Ints, Ints, Ints]:
-        """Room for the nodes that wait their turn, and for the rows and masks of one list for each level."""
-        levels = self._packed.depth + 2
-        items = levels * (rows + 1)
-        return np.empty((levels, 4), dtype=np.int64), np.empty(items, dtype=np.uint32), np.empty(items, dtype=np.uint64)
+        """Room for the nodes that wait their turn, and for the rows and masks of one list at each depth."""
+        lists = self._packed.depth + 2
+        items = lists * (rows + 1)
+        return np.empty((lists, 4), dtype=np.int64), np.empty(items, dtype=np.uint32), np.empty(items, dtype=np.uint64)
 
 
 def _tidy(change: Change) -> tuple[Change, Ints | slice]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.links import Link
-from reportgen.engines.structural import Levels
+from reportgen.engines.structural import InputLevels
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Ensemble:
     trees: Sequence[Tree]
     base: Floats
     link: Link | None = None
-    levels: Levels = field(default_factory=dict)
+    levels: InputLevels = field(default_factory=dict)
     see: Callable[[Floats, int], Floats] = lambda values, _: values
     """From an input's values and its position to the numbers that the library compares."""
     absent: float = 0.0
@@ -61,7 +61,7 @@ def in_float32(values: Floats, _: int = 0) -> Floats:
         return values.astype(np.float32).astype(np.float64)
 
 
-def declared_levels(table: Any) -> Levels:
+def declared_levels(table: Any) -> InputLevels:
     """The levels of a frame's categorical columns, by position."""
     dtypes = table.dtypes if isinstance(table, pd.DataFrame) else ()
     return {position: kind.categories for position, kind in enumerate(dtypes) if isinstance(kind, pd.CategoricalDtype)}

@@ -32,13 +32,13 @@ def add_leaves(
     splits: Array, leaves: Array, roots: Array, outputs: Array,
     codes: Array, lanes: Array, entries: Array, touched: Array, shared: Array, shares: Array,
     pending: Array, rows: Array, masks: Array,
-    steps: Array,
+    jumps: Array,
 ) -> None:  # fmt: skip
     """Sum the leaves that each row reaches under each variant. A lane is a variant, and a block is 64 of them.
 
     `codes` starts with the rows' own columns. `touched[block, column]` masks the lanes that replace one, either with
     `shared[block, column]`, or in `lanes[entry]` with `codes[entry]`, from `entries[block, column]` to an empty one.
-    `steps[score, block, row]` gets the differences between neighbouring lanes, so a run of lanes costs two additions.
+    `jumps[score, block, row]` gets the differences between neighbouring lanes, so a run of lanes costs two additions.
     With `shares`, its one row gets the weighted sum of all.
     """
     zero, one, pooled, count = uint64(0), uint64(1), len(shares) > 0, codes.shape[1]
@@ -63,9 +63,9 @@ def add_leaves(
                                     continue
                                 row = zero
                             while mask:
-                                steps[output, block, row, lowest_lane(mask)] += amount
+                                jumps[output, block, row, lowest_lane(mask)] += amount
                                 mask += mask & -mask  # The carry clears the run, and lands just past it.
-                                steps[output, block, row, lowest_lane(mask)] -= amount
+                                jumps[output, block, row, lowest_lane(mask)] -= amount
                                 mask &= mask - one
                             amount = 0
                     continue

@@ -11,7 +11,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.steps import Chain, kind_of
-from reportgen.engines.structural import Levels
+from reportgen.engines.structural import InputLevels
 from reportgen.engines.trees.ensemble import Ensemble, Tree, codes_in, in_float32
 
 _BITSET, _HASHED = 1, 2
@@ -43,7 +43,7 @@ def read_gradient_boosting(chain: Chain) -> Ensemble:
 def read_histogram_boosting(chain: Chain) -> Ensemble:
     model = chain.model
     inputs = np.arange(model.n_features_in_)
-    levels: Levels = {}
+    levels: InputLevels = {}
     if model._preprocessor is not None:
         # Its trees count the categorical inputs first.
         inputs = np.argsort(~model.is_categorical_, kind="stable")
@@ -87,7 +87,7 @@ def _hashed_codes(seed: np.uint32, levels: int) -> Ints:
     return np.flatnonzero((bits ^ (bits >> 16)) & 1)
 
 
-def _levels(model: Any, encoder: Any) -> Levels:
+def _levels(model: Any, encoder: Any) -> InputLevels:
     if encoder is None:
         return {}
     return dict(zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_, strict=True))

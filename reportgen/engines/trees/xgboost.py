@@ -11,7 +11,7 @@ from reportgen.arrays import Floats
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.steps import Chain
-from reportgen.engines.structural import Levels
+from reportgen.engines.structural import InputLevels
 from reportgen.engines.trees.ensemble import Ensemble, Tree, declared_levels, in_float32
 
 
@@ -77,7 +77,7 @@ def _link(objective: str, base: Floats) -> tuple[links.Link | None, Floats]:
     return None, base
 
 
-def _levels(booster: Any, stored: dict[str, Any], table: Any) -> Levels:
+def _levels(booster: Any, stored: dict[str, Any], table: Any) -> InputLevels:
     """A model that kept its training levels goes by them, and any other by the codes of the table's own dtypes."""
     declared = declared_levels(table)
     if not declared or not stored.get("cats", {}).get("enc"):
