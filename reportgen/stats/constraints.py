@@ -16,7 +16,9 @@ SPARE_ROWS = 10
 NEAR, EXACT = 1e-5, 1e-7
 """In standard deviations: the residual that makes a candidate, and what arithmetic alone may leave."""
 SINGLE_PRECISION = 2e-7
+"""What a stay in float32 may add to that, as a share of a column's largest value."""
 LEAST_BROKEN = 0.01
+"""An ordering says little unless independent columns would break it in this share of rows."""
 FEWEST_ON_EDGE = 5
 
 

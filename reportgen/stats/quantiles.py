@@ -1,4 +1,8 @@
-"""Weighted quantiles and modes. Whole-number weights give exactly the results of repeated rows."""
+"""Weighted quantiles and totals.
+
+Whole-number weights give exactly the results of repeated rows. Others are scaled to a mean of 1, and a rank then goes
+to the value that holds its middle.
+"""
 
 from functools import cached_property
 

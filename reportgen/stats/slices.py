@@ -1,8 +1,8 @@
 """Searching the slices of a table, by one or two columns, for rows whose scores lean one way.
 
 A slice's z is its summed score over the root of ⅓ of its squared scores plus ⅔ of their expected squares. By Delyon's
-inequality that has tails no heavier than a normal's, however skewed the scores and however few the rows. This is what
-lets a plain correction for the number of slices keep noise out.
+inequality it passes t with a chance of at most exp(−t²/2), however skewed the scores and however few the rows. A
+normal tail falls off at that rate too, so the p-values are a normal's, corrected for the number of slices.
 """
 
 from collections.abc import Iterator, Sequence

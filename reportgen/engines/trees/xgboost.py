@@ -24,8 +24,8 @@ def read(chain: Chain) -> Ensemble:
     if "trees" not in stored:
         raise Unsuited("the model holds no trees")
     # After early stopping the booster keeps the later trees, but predictions stop at the best round.
-    rounds = int(learner["attributes"].get("best_iteration", -2)) + 1
-    count = stored["iteration_indptr"][rounds]
+    best = learner["attributes"].get("best_iteration")
+    count = len(stored["trees"]) if best is None else stored["iteration_indptr"][int(best) + 1]
     scales = stored.get("weight_drop") or gradient_booster.get("weight_drop") or [1.0] * count
     trees = list(map(_tree, stored["trees"][:count], scales, stored["tree_info"]))
 
