@@ -18,7 +18,18 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVR
 
 from reportgen.engines import choose_engine
-from tests.engines.models import NUMBERS, TEXTS, assert_answers_like_the_model, frame_of, make_rows, predictor_of
+from reportgen.engines.base import Change
+from reportgen.engines.steps import Chain
+from reportgen.engines.trees import reader_for
+from tests.engines.models import (
+    NUMBERS,
+    TEXTS,
+    assert_answers_like_the_model,
+    brute_vary,
+    frame_of,
+    make_rows,
+    predictor_of,
+)
 
 READ = ["kind", "size", "town", "age", "rooms"]
 FEW = {"n_estimators": 8, "random_state": 0}
@@ -140,6 +151,36 @@ def test_catboost_with_levels_unless_it_splits_on_their_statistics(workers, grow
     )
     with pytest.raises(AssertionError, match="splits on statistics"):
         hold(workers, catboost.CatBoostRegressor(**CAT, grow_policy=growth), "trees", **options)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.RandomForestRegressor(**FEW, max_depth=4),
+        ensemble.HistGradientBoostingRegressor(**HISTOGRAM),
+        lightgbm.LGBMRegressor(**LIGHT),
+        lightgbm.LGBMRegressor(**LIGHT, zero_as_missing=True),
+        xgboost.XGBRegressor(**XG),
+        xgboost.XGBRegressor(**XG, missing=0),
+        catboost.CatBoostRegressor(**CAT),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_values_on_and_beside_every_threshold_go_the_librarys_way(workers, model):
+    rows, target = make_rows()
+    predictor = predictor_of(model.fit(frame_of(rows, NUMBERS), target), NUMBERS)
+    trees = reader_for(model)(Chain.of(predictor, rows)).trees
+    marks = np.unique(np.concatenate([[0, 1e-35, -1e-35], *(each.thresholds[each.left >= 0] for each in trees)]))
+    marks = marks[np.abs(marks) < 1e30]
+    beside = [
+        np.nextafter(marks.astype(kind), kind(way)) for kind in (np.float32, np.float64) for way in (-np.inf, np.inf)
+    ]
+    values = np.concatenate([marks, *beside, [np.nan]])[:, None]
+    changes = [Change((column,), values) for column in predictor.columns]
+    engine = choose_engine(predictor, rows, workers)
+    assert engine.name == "trees", engine.note
+    for found, truth in zip(engine.vary(rows[:40], changes), brute_vary(predictor, rows[:40], changes), strict=True):
+        np.testing.assert_allclose(found, truth, rtol=0, atol=1e-5)
 
 
 def test_boosters_that_stopped_early(workers):
