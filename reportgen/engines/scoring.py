@@ -73,9 +73,8 @@ class Guarded:
         self._send: Callable[[Floats], Future[Floats]]
 
     def __call__(self, batches: Sequence[Batch]) -> Floats:
-        built = results_of(
-            (self._on_thread(partial(self._build, batch)) for batch in batches), ahead=min(self._jobs, 4)
-        )
+        building = (self._on_thread(partial(self._build, batch)) for batch in batches)
+        built = results_of(building, ahead=min(self._jobs, 4))
         return np.concatenate(list(results_of(starmap(self._start, built), ahead=2 * self._jobs)))
 
     def _build(self, batch: Batch) -> tuple[Floats, Any]:

@@ -45,8 +45,8 @@ class Estimate:
 
     def complement(self) -> Estimate:
         """One minus the statistic."""
-        floor, ceiling = 1 - self.ceiling, 1 - self.floor
-        return replace(self, value=1 - self.value, influence=-self.influence, floor=floor, ceiling=ceiling)
+        bounds = 1 - self.ceiling, 1 - self.floor
+        return Estimate(1 - self.value, -self.influence, *bounds, self.trials, self.base, self.unseen)
 
     def root(self) -> Estimate:
         root = math.sqrt(self.value)

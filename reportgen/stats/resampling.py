@@ -71,9 +71,8 @@ class Resampler:
             return _wilson(value, math.hypot(error, math.sqrt(pooled.unseen)), pooled.trials, confidence)
         if error <= 1e-13 * abs(value):
             return Interval(value, value, value)
-        below, above = np.quantile(
-            self._studentised(pooled.influence / error), [(1 - confidence) / 2, (1 + confidence) / 2]
-        )
+        ends = (1 - confidence) / 2, (1 + confidence) / 2
+        below, above = np.quantile(self._studentised(pooled.influence / error), ends)
         low, high = value - max(above, 0) * error, value - min(below, 0) * error
         return Interval(value, float(max(low, pooled.floor)), float(min(high, pooled.ceiling)))
 
