@@ -53,6 +53,12 @@ class Levels:
         return next((self._places[key] for key in _keys(value) if key in self._places), None)
 
 
+def pair_levels(levels: Sequence[Any], known: Sequence[Any]) -> list[int] | None:
+    """The place of each level among the known ones, if the two lists hold the same levels."""
+    places = [place for place in map(Levels(known).find, levels) if place is not None]
+    return places if len(set(places)) == len(levels) == len(known) else None
+
+
 def _keys(value: Any) -> Iterator[Hashable]:
     """What two spellings of a level may share, from the closest likeness to the loosest."""
     text = level_text(value)

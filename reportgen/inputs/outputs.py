@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.arrays import Flags, Floats
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
-from reportgen.inputs.levels import Levels, in_order, is_number, level_text
+from reportgen.inputs.levels import Levels, in_order, is_number, level_text, pair_levels
 from reportgen.inputs.names import fold, quoted
 from reportgen.inputs.target import Outcome, are_codes, second_class
 from reportgen.settings import Settings
@@ -96,7 +96,7 @@ def _refuse_labels(answer: Answer) -> None:
 def _by_labels(answer: Answer, classes: Sequence[Any]) -> list[int] | None:
     """For each class, its place among the model's, where the model's labels or its columns' names tell."""
     if answer.classes is not None:
-        places = _places(answer.classes, classes)
+        places = pair_levels(classes, answer.classes)
         if places is None and not are_codes(answer.classes):
             raise InputError(
                 f"{answer.who} knows the classes {quoted(answer.classes)}, but the audit has {quoted(classes)}. "
@@ -107,7 +107,7 @@ def _by_labels(answer: Answer, classes: Sequence[Any]) -> list[int] | None:
         return None
     names = [level_text(name) for name in answer.names]
     last_numbers = [(re.findall(r"(?:(?<!\w)-)?\d+(?:\.\d+)?", name) or [name])[-1] for name in names]
-    if places := _places(answer.names, classes) or _places(last_numbers, classes):
+    if places := pair_levels(classes, answer.names) or pair_levels(classes, last_numbers):
         return places
     mentioned = [_mentioned(name, classes) for name in names]
     if all(each is None for each in mentioned):
@@ -118,11 +118,6 @@ def _by_labels(answer: Answer, classes: Sequence[Any]) -> list[int] | None:
             "not others. End each column's name with its class."
         )
     return [mentioned.index(code) for code in range(len(classes))]
-
-
-def _places(labels: Sequence[Any], classes: Sequence[Any]) -> list[int] | None:
-    places = [place for place in map(Levels(labels).find, classes) if place is not None]
-    return places if len(set(places)) == len(classes) == len(labels) else None
 
 
 def _mentioned(name: str, classes: Sequence[Any]) -> int | None:

@@ -11,7 +11,7 @@ from reportgen.errors import InputError, suggest
 from reportgen.formatting import count
 from reportgen.inputs.cells import gaps, read_cells
 from reportgen.inputs.columns import Column, Purpose, read_column, to_codes
-from reportgen.inputs.levels import Levels, in_order, is_flag, level_text
+from reportgen.inputs.levels import Levels, in_order, is_flag, level_text, pair_levels
 from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.names import quoted
@@ -173,12 +173,8 @@ def _positive_last(classes: list[Any], models: Mapping[str, Fitted], positive: C
     if positive is not None:
         place = find_class(positive, classes, "--positive")
     else:
-        seconds = (
-            Levels(classes).find(fitted.classes[1])
-            for fitted in models.values()
-            if len(fitted.classes or ()) == 2 and fitted.classes
-        )
-        place = next((each for each in seconds if each is not None), classes.index(second_class(classes)))
+        paired = (pair_levels(fitted.classes or (), classes) for fitted in models.values())
+        place = next((places[1] for places in paired if places), classes.index(second_class(classes)))
     return [classes[1 - place], classes[place]]
 
 

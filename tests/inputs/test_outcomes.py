@@ -45,6 +45,12 @@ def test_the_positive_class_is_found_through_the_models_classes():
         read(model, table, positive="defualt")
 
 
+def test_a_model_fitted_on_zero_and_one_has_two_as_the_positive_class_of_one_and_two():
+    subject = read(LogisticRegression().fit(TABLE[["rate"]], HIGH.astype(int)), labelled(1, 2))
+    assert subject.task.info.positive == "2"
+    np.testing.assert_allclose(predicted(subject), RISK)
+
+
 @pytest.mark.parametrize("fitted_on", [HIGH, ~HIGH])
 def test_a_booster_without_labels_is_read_the_way_it_was_fitted(fitted_on):
     booster = lightgbm.train({"objective": "binary", "verbose": -1}, lightgbm.Dataset(TABLE[["rate"]], fitted_on), 5)
