@@ -31,7 +31,7 @@ def free_columns(table: Table, roles: Mapping[str, str], settings: Settings) -> 
     """What a function takes: `--features`, or else every column that has a name and no other role."""
     if len(set(settings.features)) < len(settings.features):
         raise InputError("--features names a column twice. Name each once.")
-    chosen = [table.require(name, "which --features names") for name in settings.features]
+    chosen = [table.resolve(name, "which --features names") for name in settings.features]
     return chosen or [name for name in table.columns if name not in roles and not name.startswith(UNNAMED)]
 
 
@@ -67,7 +67,7 @@ def _by_name(label: str, names: Sequence[str], table: Table) -> list[str]:
             f"The model {label!r} reads the columns {quoted(absent)}, which are not in {table.name}. Give the table "
             "as the model takes it, or wrap the preparation and the model in one pipeline or function."
         )
-    columns = [table.require(name, f"which the model {label!r} reads") for name in names]
+    columns = [table.resolve(name, f"which the model {label!r} reads") for name in names]
     if len(set(columns)) < len(columns):
         shared = max(columns, key=columns.count)
         rivals = [name for name, column in zip(names, columns, strict=True) if column == shared]

@@ -108,7 +108,8 @@ def _respelt(table: Table, names: Iterable[str], *, loosely: bool = False) -> Ta
 
 def _with_target(table: Table, target: Any, name: str | None = None) -> tuple[Table, str]:
     if isinstance(target, str):
-        return table, _exactly(table, target, "which --target names")
+        table.require(target, "which --target names")
+        return table, target
     target = target.to_pandas() if hasattr(target, "to_pandas") else target
     if isinstance(target, pd.DataFrame) and target.shape[1] == 1:
         target = target.iloc[:, 0]
@@ -127,13 +128,6 @@ def _with_target(table: Table, target: Any, name: str | None = None) -> tuple[Ta
     return table.add(name, values), name
 
 
-def _exactly(table: Table, name: str, purpose: str) -> str:
-    """Settings are recorded and looked up as they were given, so they must spell a column as the report does."""
-    if (found := table.require(name, purpose)) != name:
-        raise InputError(f"There is no column {name!r} in {table.name}, {purpose}. Did you mean {found!r}?")
-    return name
-
-
 def _roles(table: Table, target: str, scores: Mapping[str, list[str]], settings: Settings) -> dict[str, str]:
     """A column with two roles is listed under the later one here."""
     named = [(name, "group") for name in settings.groups]
@@ -142,7 +136,9 @@ def _roles(table: Table, target: str, scores: Mapping[str, list[str]], settings:
     ]
     if len(set(settings.groups)) < len(settings.groups):
         raise InputError("--group names a column twice. Name each once.")
-    roles = {_exactly(table, name, f"which --{role} names"): role for name, role in named}
+    for name, role in named:
+        table.require(name, f"which --{role} names")
+    roles = dict(named)
     if settings.id in (*settings.groups, settings.time) and settings.id is not None:
         raise InputError(f"{settings.id!r} is the id, which no report shows, so it cannot be a group or the time too.")
     roles |= {name: "scores" for columns in scores.values() for name in columns}

@@ -43,7 +43,7 @@ def score_columns(predictions: Any, table: Table) -> tuple[Table, dict[str, list
 
 
 def _required(names: Sequence[str], table: Table) -> list[str]:
-    columns = [table.require(name, "which --predictions names") for name in names]
+    columns = [table.resolve(name, "which --predictions names") for name in names]
     if not columns or len(set(columns)) < len(columns):
         raise InputError("--predictions needs one column for a model, or one for each class, and none twice.")
     return columns
@@ -94,7 +94,7 @@ def class_names(columns: Sequence[str], added: set[str]) -> tuple[str, ...] | No
 
 def read_scores(columns: Sequence[str], table: Table, *, required: bool) -> Floats | None:
     """None for a training table that has no scores."""
-    if not required and any(table.find(name) is None for name in columns):
+    if not required and any(name not in table.columns for name in columns):
         return None
     parts = {name: read_column(name, [table], Purpose("number", why=_WHY)).numbers()[0] for name in columns}
     if not required and all(np.isnan(part).all() for part in parts.values()):

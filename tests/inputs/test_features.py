@@ -240,3 +240,10 @@ def test_cases():
 def test_settings_are_checked_at_the_door(settings, message):
     with pytest.raises(InputError, match=message):
         read(MODEL, TABLE, **settings)
+
+
+def test_a_training_column_does_not_stand_in_for_another_of_a_like_name():
+    table = pd.DataFrame({"t": [1.0, 2, 3], "T": [3.0, 4, 5], "y": [1, 2, 4]})
+    with pytest.raises(InputError, match="no column 't' in the training data"):
+        read(Spy(), table, train=table[["T", "y"]])
+    assert read(None, table, train=table[["T", "y"]], predictions="t").train.predictions == {}

@@ -60,10 +60,15 @@ class Table:
     def find(self, name: str) -> str | None:
         return name if name in self.columns else self._names.find(name)
 
-    def require(self, name: str, purpose: str) -> str:
+    def require(self, name: str, which: str) -> None:
+        """Refuse a table without a column of exactly this name. `which` is a clause that says who needs it."""
+        if name not in self.columns:
+            hint = suggest(self.find(name) or name, self.columns)
+            raise InputError(f"There is no column {name!r} in {self.name}, {which}. {hint}")
+
+    def resolve(self, name: str, which: str) -> str:
         """The table's spelling of a column that must be there."""
-        if (found := self.find(name)) is None:
-            raise InputError(f"There is no column {name!r} in {self.name}, {purpose}. {suggest(name, self.columns)}")
+        self.require(found := self.find(name) or name, which)
         return found
 
     def cells(self, name: str) -> pd.Series:
