@@ -72,8 +72,9 @@ def as_coded(cells: Cells) -> Coded:
     codes, distinct = pd.factorize(cells.values)
     if isinstance(cells, Dates):
         return Coded(codes, list(dates.from_days(distinct, cells.zone)))
-    # As scalars of their own type, 32-bit floats keep their short spelling.
-    return Coded(codes, list(distinct) if cells.dtype == np.float32 else distinct.astype(cells.dtype).tolist())
+    if cells.dtype == np.float32:
+        return Coded(codes, list(distinct))  # As scalars of their own type, they keep their short spelling.
+    return Coded(codes, list(map(int if cells.dtype == np.int64 else float, distinct.tolist())))
 
 
 def gaps(cells: Cells) -> Flags:

@@ -151,9 +151,9 @@ def _lookup(values: list[Any], need: Need) -> _Lookup:
     if need.kind == "number":
         return _Lookup(floats := objects.astype(float), floats)
     plain = np.array(levels)
-    keeps_objects = (
-        not is_number(gap) or plain.dtype == bool or (plain.dtype.kind in "iu" and np.abs(plain).max() > 2**53)
-    )
+    if any(isinstance(level, int) and abs(level) > 2**53 for level in levels):  # A float would round them.
+        return _Lookup(objects, pd.Series(levels).to_numpy())
+    keeps_objects = not is_number(gap) or plain.dtype == bool
     return _Lookup(
         objects if keeps_objects else objects.astype(plain.dtype if plain.dtype.kind == "f" else float), plain
     )

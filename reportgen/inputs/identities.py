@@ -31,8 +31,8 @@ def rows_with_id(name: str, table: Table, wanted: str) -> Flags:
 
 
 def _as_integers(cells: pd.Series) -> pd.Series:
-    """Ids that are all digits, as numbers, which are many times quicker to match."""
-    if cells.dtype.kind == "U":
+    """Ids that are plain digits, as numbers, which are many times quicker to match. 012 and 12 are two ids."""
+    if cells.dtype.kind == "U" and not cells.str.match("0.").any():
         with suppress(pa.ArrowInvalid):
             return pa.array(cells).cast(pa.int64()).to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return cells

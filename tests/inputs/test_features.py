@@ -247,3 +247,15 @@ def test_a_training_column_does_not_stand_in_for_another_of_a_like_name():
     with pytest.raises(InputError, match="no column 't' in the training data"):
         read(Spy(), table, train=table[["T", "y"]])
     assert read(None, table, train=table[["T", "y"]], predictions="t").train.predictions == {}
+
+
+def test_ids_that_differ_in_leading_zeros_are_different_people(tmp_path):
+    (path := tmp_path / "a.csv").write_text("id,x,y\n012,1,1\n12,2,2\n0012,3,4\n12,4,5\n")
+    subject = read(Spy(), path, id="id", cases=["id:012"])
+    assert (subject.test.ids.tolist(), subject.cases) == ([0, 1, 2, 1], (0,))
+
+
+def test_unsigned_hashes_reach_a_function_unchanged():
+    hashes = [2**63 + 5, 1, 2]
+    read(spy := Spy(), pd.DataFrame({"hash": np.array(hashes, dtype=np.uint64), "y": [1, 2, 4]}))
+    assert spy.given[0]["hash"].tolist() == hashes
