@@ -17,6 +17,7 @@ _YEAR_LAST = rf"^(\d\d?(?=[-/])|\d\d|\d(?=\.\d\d?\.\d{{4}}))[-/.](\d\d?)[-/.](\d
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _IN_WORDS = rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[ -]?{_MONTH}[ ,-]*|{_MONTH} {_DAY},? )(?:\d{{4}}|\d\d){_TIME}"
 _PERIOD = rf"\d{{4}}[-/]\d\d|\d{{4}}-?Q[1-4]|{_MONTH}[ -]\d{{4}}"
+_SHORT_YEAR = rf"^([^:]*?\D)(\d\d)({_TIME})$"
 _OFFSET = r":\d\d(?:\.\d+)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 _DATE = re.compile(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}", re.IGNORECASE)
 
@@ -42,17 +43,23 @@ def read_dates(texts: pd.Series, order: str | None) -> Reading:
     others = texts[~texts.str.fullmatch(_YEAR_FIRST)]
     parts = others.str.extract(_YEAR_LAST).dropna()
     texts[others.index[~others.str.fullmatch(f"{_IN_WORDS}|{_PERIOD}", case=False).astype(bool)]] = ""
+    in_words = others[others.str.fullmatch(_IN_WORDS, case=False).astype(bool)]
+    texts[in_words.index] = in_words.str.replace(_SHORT_YEAR, lambda m: m[1] + _full_year(m[2]) + m[3], regex=True)
     if len(parts):
-        first, second, year = (parts[place].astype(int) for place in range(3))
+        first, second = parts[0].astype(int), parts[1].astype(int)
         if order is None and not ((first > 12) | (second > 12)).any():
             ambiguous[parts.index] = first != second
         day_first = order == "day-first" if order else (first > 12).sum() >= (second > 12).sum()
         day, month = (parts[0], parts[1]) if day_first else (parts[1], parts[0])
-        century = np.where(year >= 100, 0, np.where(year < 69, 2000, 1900))  # As strptime has it
-        rewritten = (year + century).astype(str).astype(object) + "-" + month + "-" + day + parts[3]
+        rewritten = parts[2].map(_full_year).astype(object) + "-" + month + "-" + day + parts[3]
         texts[parts.index] = rewritten.where(month.astype(int) <= 12, "")
     moments = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
     return Reading(to_days(moments), ambiguous, _zone(texts[moments.notna()]))
+
+
+def _full_year(year: str) -> str:
+    """As strptime has it. Left to pandas, the century would depend on the year in which the audit runs."""
+    return year if len(year) == 4 else ("20" if year < "69" else "19") + year
 
 
 def _zone(texts: pd.Series) -> datetime.tzinfo | None:

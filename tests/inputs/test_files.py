@@ -275,6 +275,13 @@ def test_dates(tmp_path, spelling):
     assert spy.given[0]["day"].tolist() == DAYS.tolist()
 
 
+@pytest.mark.parametrize("spelling", ["%d/%m/%y", "%d-%b-%y", "%b %d, %y", "%d %B %y %H:%M"])
+def test_a_year_of_two_digits_lies_between_1969_and_2068(tmp_path, spelling):
+    days = pd.to_datetime(["1969-01-15", "1970-06-20", "2068-12-25"])
+    path = save(pd.DataFrame({"day": days.strftime(spelling), "y": [1, 2, 3]}), tmp_path / "a.csv")
+    np.testing.assert_array_equal(values(read(Spy(), path), "day"), (days - pd.Timestamp(0)).days)
+
+
 def test_dates_that_read_both_ways_need_the_option(tmp_path):
     (path := tmp_path / "a.csv").write_text("day,x,y\n01/01/1970,1,1\n01/02/1970,1,2\n03/01/1970,1,3\n")
     with pytest.raises(InputError, match=r"'day', row 3 .*'01/02/1970'.*--date-order"):
