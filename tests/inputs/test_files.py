@@ -89,6 +89,12 @@ def test_one_word_among_numbers_tells_the_encoding(tmp_path_factory, word, encod
     assert read(Spy(), path).features[0].levels == (word,)
 
 
+@pytest.mark.parametrize("rows", [3, 100, 2000])
+def test_utf_8_that_would_pass_for_windows_1252(tmp_path, rows):
+    table = pd.DataFrame({"fee": np.resize(["€5 flat", "none", "none"], rows), "y": np.arange(rows) / 7})
+    assert read(Spy(), save(table, tmp_path / "a.csv")).features[0].levels == ("none", "€5 flat")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_what_only_the_end_of_a_long_file_shows(tmp_path, encoding):
     rows = [f"{row % 97},plain text that fills the file,{row % 7}" for row in range(40_000)]

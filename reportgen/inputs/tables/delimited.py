@@ -6,7 +6,6 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,20 +82,19 @@ def _open(path: Path) -> Any:
 
 def _survey(path: Path) -> tuple[str, bool]:
     """The file's encoding, and whether it holds a quotation mark."""
-    telling, quoted, size = b"", False, 0
+    sample, quoted, size = b"", False, 0
     with _open(path) as file:
         while block := file.read(_BLOCK) + file.readline(_BLOCK):
             size += len(block)
             refuse_past_limit(size, "bytes", path.name, "Audit a sample of its rows.")
             quoted = quoted or b'"' in block
-            if not telling or (telling.isascii() and not block.isascii()):
+            if sample.isascii():
                 # Only a block beyond ASCII tells encodings apart. UTF-16 must not be cut inside its line end.
-                telling = block[:-1] if len(block) % 2 and block.endswith(b"\n") else block
-    # Of those that decode it, the strictest is right. Ranked by how the text looks, UTF-8 can lose among numbers.
-    matches = charset_normalizer.from_bytes(
-        telling, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+                sample = block[:-1] if len(block) % 2 and block.endswith(b"\n") else block
+    # Judged by one character, no decoding looks better than another, and the strictest one that works is taken.
+    match = charset_normalizer.from_bytes(
+        sample, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise InputError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
     return match.encoding, quoted
@@ -105,8 +103,8 @@ def _survey(path: Path) -> tuple[str, bool]:
 def _head(path: Path, encoding: str, separator: str, most: int) -> tuple[list[list[str]], list[int]]:
     """The first rows, and the line on which each ends."""
     rows, ends = [], []
-    with io.TextIOWrapper(_open(path), encoding, newline="") as text:
-        reader = csv.reader(_without_byte_order_mark(text), delimiter=separator)
+    with io.TextIOWrapper(_open(path), "utf_8_sig" if encoding == "utf_8" else encoding, newline="") as text:
+        reader = csv.reader(text, delimiter=separator)
         try:
             for row in itertools.islice(reader, most):
                 rows.append(row)
@@ -114,11 +112,6 @@ def _head(path: Path, encoding: str, separator: str, most: int) -> tuple[list[li
         except csv.Error:  # Under the wrong separator a whole line is one cell, and may be too long for one.
             pass
     return rows or [[]], ends or [0]
-
-
-def _without_byte_order_mark(text: io.TextIOWrapper) -> Iterator[str]:
-    yield text.readline().removeprefix("\ufeff")
-    yield from text
 
 
 def _refuse_open_quote(dialect: _Dialect, columns: list[pa.ChunkedArray], lines: Ints) -> None:
