@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing
+from reportgen.inputs.cells import MEND_CELL
 from reportgen.inputs.columns import Purpose, are_numbers
 from reportgen.inputs.models.fitted import Fitted, Need
 from reportgen.inputs.names import quoted
@@ -102,8 +103,8 @@ def purpose_of(name: str, bindings: Sequence[Binding]) -> Purpose:
     as_levels = any(need.kind == "levels" for need in needs.values())
     for label, need in needs.items():
         if need.kind == "number" or are_numbers(need.levels):
-            why = f"The model {label!r} takes numbers there. Correct it, empty the cell or remove the row."
-            return Purpose("number", as_levels, known if are_numbers(known) else (), why)
+            advice = f"The model {label!r} takes numbers there. {MEND_CELL}"
+            return Purpose("number", as_levels, known if are_numbers(known) else (), advice)
     if any(isinstance(level, str) for level in known):
         return Purpose("text", as_levels, known)
     return Purpose("levels" if as_levels else "any", as_levels, known)

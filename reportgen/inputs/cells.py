@@ -20,6 +20,8 @@ from reportgen.inputs.tables.table import Table
 Want = Literal["any", "number", "time", "levels", "text"]
 """What a column is read for. As "levels" it may be numbers or flags, while as "text" its text is left alone."""
 
+MEND_CELL = "Correct it, empty the cell or remove the row."
+
 _MANY = 20
 """More distinct numbers than this are measurements, and not the names of levels."""
 
@@ -50,8 +52,8 @@ class Coded:
 Cells = Numbers | Dates | Coded
 
 
-def read_cells(table: Table, name: str, want: Want, date_order: str | None = None, why: str = "") -> Cells:
-    """`why` ends the message about a cell that is not the number wanted."""
+def read_cells(table: Table, name: str, want: Want, date_order: str | None = None, advice: str = "") -> Cells:
+    """`advice` ends the message about a cell that is not the number wanted."""
     cells = table.cells(name)
     if cells.dtype.kind in "iuf":
         return _typed_numbers(table, name, cells)
@@ -63,7 +65,7 @@ def read_cells(table: Table, name: str, want: Want, date_order: str | None = Non
         raise InputError(f"Column {name!r} of {table.name} holds lists or tables. Give each value a column.") from None
     dtype = cells.dtype if isinstance(cells.dtype, pd.CategoricalDtype) else None
     values = pd.Series(distinct if dtype is None else distinct.astype(dtype.categories.dtype))
-    return _Distinct(table, name, codes, values, dtype).read(want, date_order, why)
+    return _Distinct(table, name, codes, values, dtype).read(want, date_order, advice)
 
 
 def as_coded(cells: Cells) -> Coded:
@@ -111,19 +113,17 @@ class _Distinct:
             self.texts = self.texts.combine_chunks()
         self.others = values[~self.is_text].tolist()
 
-    def read(self, want: Want, date_order: str | None, why: str) -> Cells:
+    def read(self, want: Want, date_order: str | None, advice: str) -> Cells:
         if want == "number":
-            return self._flags(ANSWERS | {"y": True, "n": False, "t": True, "f": False}) or self._numbers(why)
+            return self._flags(ANSWERS | {"y": True, "n": False, "t": True, "f": False}) or self._numbers(advice)
         if want == "time":
-            return self._numbers(why) if not self._reading.unreadable.any() else self._dates(date_order)
+            return self._numbers(advice) if not self._reading.unreadable.any() else self._dates(date_order)
         if want == "text" or self.dtype is not None or (self.table.typed and self.is_text.any()):
             return self._coded()
         if flags := self._flags(TRUTH):
             return flags
         if self._are_numbers():
-            return self._numbers(
-                "Correct it, empty the cell or remove the row. If it is a level, give the table as Parquet."
-            )
+            return self._numbers(f"{MEND_CELL} If it is a level, give the table as Parquet.")
         return self._dates(date_order) if want == "any" and self._are_dates() else self._coded()
 
     def _coded(self) -> Coded:
@@ -164,10 +164,10 @@ class _Distinct:
         stray = odd <= max(2, good / 100) and good > 4 * odd
         return not self.table.typed and (stray or distinct > max(_MANY, 10 * int(reading.unreadable.sum())))
 
-    def _numbers(self, why: str) -> Numbers:
+    def _numbers(self, advice: str) -> Numbers:
         reading = self._reading
         if reading.unreadable.any():
-            raise self.table.fault(self.name, self._rows(reading.unreadable), f"is not a number. {why}")
+            raise self.table.fault(self.name, self._rows(reading.unreadable), f"is not a number. {advice}")
         if reading.ambiguous.any():
             problem = "can be read in two ways. Say which mark is the decimal one, with --decimal . or --decimal ,"
             raise self.table.fault(self.name, self._rows(reading.ambiguous), problem)

@@ -12,7 +12,7 @@ import pandas as pd
 from reportgen.arrays import Floats, Ints
 from reportgen.errors import InputError
 from reportgen.formatting import count
-from reportgen.inputs.cells import Cells, Coded, Dates, Numbers, Want, as_coded, gaps, read_cells
+from reportgen.inputs.cells import MEND_CELL, Cells, Coded, Dates, Numbers, Want, as_coded, gaps, read_cells
 from reportgen.inputs.levels import Levels, in_order, is_number, level_text
 from reportgen.inputs.names import fold
 from reportgen.inputs.numbers import is_gap
@@ -32,7 +32,8 @@ class Purpose:
     """Even numbers are levels."""
     known: tuple[Any, ...] = ()
     """The levels that the models were fitted on."""
-    why: str = "Correct it, empty the cell or remove the row."
+    advice: str = MEND_CELL
+    """Ends the message about a cell that is not the number wanted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +56,26 @@ class Column:
             return self.values
         return tuple(np.array([*self.originals, np.nan], dtype=float)[to_codes(part)] for part in self.values)
 
+    def test_rows(self) -> Ints:
+        """How many test rows hold each level."""
+        return _level_rows(to_codes(self.values[0]), len(self.originals))
+
 
 def to_codes(values: Floats) -> Ints:
     return np.fmax(values, GAP).astype(np.intp)
 
 
+def _level_rows(codes: Ints, levels: int) -> Ints:
+    return np.bincount(codes + 1, minlength=levels + 1)[1:]
+
+
+def read_number_column(name: str, table: Table, advice: str) -> Floats:
+    """A column of weights or scores. `advice` ends the message about a cell that is no number."""
+    return read_column(name, [table], Purpose("number", advice=advice)).numbers()[0]
+
+
 def read_column(name: str, tables: Sequence[Table], purpose: Purpose, date_order: str | None = None) -> Column:
-    parts = [read_cells(table, name, purpose.want, date_order, purpose.why) for table in tables]
+    parts = [read_cells(table, name, purpose.want, date_order, purpose.advice) for table in tables]
     notes = tuple(dict.fromkeys(part.note for part in parts if not isinstance(part, Dates) and part.note))
     notes += ("every test cell is empty",) if gaps(parts[0]).all() else ()
     telling = [part for part in parts if not gaps(part).all()] or parts[:1]
@@ -128,21 +142,20 @@ def _as_levels(
     for part, meant in zip(parts, meanings, strict=True):
         codes = [GAP if level is None else code_of[level_text(level)] for level in meant]
         values.append(np.array([*(np.nan if code == GAP else code for code in codes), np.nan])[part.codes])
-        for written, level, code, rows in zip(part.levels, meant, codes, _rows(part), strict=True):
+        for written, level, code, rows in zip(part.levels, meant, codes, _written_rows(part), strict=True):
             if isinstance(written, str) and written.strip() and (level is None or written != level_text(level)):
                 spellings.setdefault(code, []).append(written)
                 changed[
                     "read as gaps, from text such as NA" if level is None else "matched to another spelling of a level"
                 ] += rows
     notes += tuple(f"{count(rows, 'cell')} {'was' if rows == 1 else 'were'} {how}" for how, rows in changed.items())
-    test_rows = np.bincount(to_codes(values[0]) + 1, minlength=len(originals) + 1)[1:]
-    named = frozenset(np.flatnonzero(test_rows >= FEWEST_ROWS).tolist())
+    named = frozenset(np.flatnonzero(_level_rows(to_codes(values[0]), len(originals)) >= FEWEST_ROWS).tolist())
     feature = Feature(name, "categorical", tuple(text or "(empty)" for text in code_of), named)
     return Column(feature, tuple(values), tuple(originals), dtype, spellings, notes)
 
 
-def _rows(part: Coded) -> list[int]:
-    return np.bincount(part.codes + 1, minlength=len(part.levels) + 1)[1:].tolist()
+def _written_rows(part: Coded) -> list[int]:
+    return _level_rows(part.codes, len(part.levels)).tolist()
 
 
 def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[Any]) -> list[list[Any]]:
@@ -178,7 +191,7 @@ def _usual_spellings(parts: Sequence[Coded]) -> dict[str, str]:
     """The commonest of the spellings that differ in case or spaces alone. In a code of one letter, case counts."""
     usual: dict[str, str] = {}
     for part in reversed(parts):  # The training table comes last, and spells as the models learnt it.
-        for _, level in sorted(zip(_rows(part), part.levels, strict=True), key=lambda pair: -pair[0]):
+        for _, level in sorted(zip(_written_rows(part), part.levels, strict=True), key=lambda pair: -pair[0]):
             if isinstance(level, str) and len(level.strip()) > 1:
                 usual.setdefault(fold(level), _tidy(level))
     return usual

@@ -13,7 +13,7 @@ from reportgen.inputs.contents import table_digest
 from reportgen.inputs.digests import file_digest
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.names import fold
-from reportgen.inputs.requests import named_features
+from reportgen.inputs.requests import feature_lists
 from reportgen.inputs.scores import mentioned_columns, score_columns
 from reportgen.inputs.tables.reading import is_array, is_path, read_table
 from reportgen.inputs.tables.table import Expected, Table
@@ -73,7 +73,7 @@ def source_of(given: Any, role: Any, table: Table) -> Source:
 
 def _named_in(settings: Settings, target: Any) -> list[str]:
     roles = [target if isinstance(target, str) else None, settings.weight, settings.id, settings.time]
-    others = [*settings.groups, *settings.features, *(name for name, _ in named_features(settings))]
+    others = [*settings.groups, *settings.features, *(name for _, names in feature_lists(settings) for name in names)]
     return [name for name in (*roles, *others, *settings.names, *settings.units) if name is not None]
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from reportgen.arrays import Flags, Floats
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
-from reportgen.inputs.levels import Levels, in_order, is_number, level_text, pair_levels
+from reportgen.inputs.levels import in_order, is_number, level_text, pair_levels
 from reportgen.inputs.names import fold, quoted
-from reportgen.inputs.target import Outcome, are_codes, second_class
+from reportgen.inputs.target import Outcome, are_codes, in_domain, second_class
 from reportgen.settings import Settings
 from reportgen.stats import metrics
 from reportgen.tasks import TRANSFORMS
@@ -145,7 +145,7 @@ def _of_two(answer: Answer, outcome: Outcome, settings: Settings) -> tuple[list[
     positives, rows = answer.target.sum(), len(answer.target)
     auc = metrics.auc(answer.target, answer.values[:, -1], np.ones(rows)).value
     evidence = np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1)))
-    is_plain = Levels(classes).find(0) is not None and Levels(classes).find(1) is not None
+    is_plain = pair_levels((0, 1), classes) is not None
     if named is not None:
         second = named
     elif settings.positive is None or usual == 1:
@@ -226,7 +226,7 @@ def _better_scale(predicted: Floats, target: Floats, stated: str | None) -> str 
     if len(target) < 8 or not predicted.std() > 0 or not target.std() > 0 or unexplained(target) <= 1:
         return None
     own = TRANSFORMS[stated][1](target) if stated else target
-    scales = {name: pair[0](own) for name, pair in TRANSFORMS.items() if own.min() > (-1 if name == "log1p" else 0)}
+    scales = {name: pair[0](own) for name, pair in TRANSFORMS.items() if in_domain(name, own).all()}
     apart = {name: each for name, each in (scales | {"none": own}).items() if not 0.5 < each.std() / target.std() < 2}
     best = min(
         (name for name in apart if apart[name].std() > 0), key=lambda name: unexplained(apart[name]), default=None

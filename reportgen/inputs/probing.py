@@ -14,7 +14,7 @@ from reportgen.errors import InputError, describe
 from reportgen.formatting import count, listing, percent
 from reportgen.inputs.binding import Binding
 from reportgen.inputs.cells import gaps, read_cells
-from reportgen.inputs.columns import GAP, Column, to_codes
+from reportgen.inputs.columns import GAP, Column
 from reportgen.inputs.feeding import Feed, choose_writer, fitted_places, handed
 from reportgen.inputs.levels import TRUTH, level_text
 from reportgen.inputs.models.fitted import Form, Need
@@ -142,7 +142,7 @@ def _compare_levels(
             continue
         known = np.array([each is not None for each in fitted_places(column, need)], dtype=bool)
         fitted_levels[place] = frozenset(np.flatnonzero(known).tolist())
-        rows = np.bincount(to_codes(column.values[0]) + 1, minlength=len(known) + 1)[1:]
+        rows = column.test_rows()
         if rows.sum() >= 2 * np.count_nonzero(rows) > 0 and not rows[known].sum():
             present = [level for level, some in zip(column.feature.levels, rows, strict=True) if some]
             raise InputError(
@@ -237,7 +237,7 @@ class _Trial:
         unknown, usual, found = answer(_NO_LEVEL), handed(column, need), {}
         taken = set(usual[:-1])
         has_gaps = any(np.isnan(part).any() for part in column.values)
-        commonest = np.argsort(-np.bincount(to_codes(column.values[0]) + 1)[1:], kind="stable")[:_MOST_TRIED_LEVELS]
+        commonest = np.argsort(-column.test_rows(), kind="stable")[:_MOST_TRIED_LEVELS]
         for code in [GAP] * has_gaps + commonest.tolist():
             others = [*column.spellings.get(code, ()), *(_guesses(usual[code], code) if need.holder == "text" else ())]
             others = [other for other in dict.fromkeys(others) if other != usual[code] and other not in taken]

@@ -1,7 +1,7 @@
 """The settings that point at features, values and rows, checked against the data before any analysis runs."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,33 +21,29 @@ from reportgen.subject import Feature, Split
 from reportgen.tasks import Task
 
 
-def named_features(settings: Settings) -> Iterator[tuple[str, str]]:
-    """Each name that must be a feature's, with the setting in which it stands."""
-    lists: dict[str, Iterable[str]] = {
-        "grids": settings.grids,
-        "monotone": settings.monotone,
-        "profile_features": settings.profile_features,
-        "feature_groups": [name for group in settings.feature_groups.values() for name in group],
-        "pairs": [name for pair in settings.pairs for name in pair],
-        "alluvial.features": () if isinstance(settings.alluvial.features, int) else settings.alluvial.features,
-    }
-    return ((name, setting) for setting, names in lists.items() for name in names)
+def feature_lists(settings: Settings) -> list[tuple[str, Collection[str]]]:
+    """Each list of features that the user gave, after the setting in which it stands."""
+    single = {"grids": settings.grids, "monotone": settings.monotone, "profile_features": settings.profile_features}
+    alluvial = settings.alluvial.features
+    return [
+        *((key, list(names)) for key, names in single.items() if names),
+        *(("feature_groups", names) for names in settings.feature_groups.values()),
+        *(("pairs", names) for names in settings.pairs),
+        *([] if isinstance(alluvial, int) else [("alluvial.features", alluvial)]),
+    ]
 
 
 def refuse_unknown_names(settings: Settings, features: Sequence[str], columns: Sequence[str]) -> None:
-    for name, setting in named_features(settings):
-        if name not in features:
-            raise InputError(f"The setting {setting} names {name!r}, which no model reads. {suggest(name, features)}")
-    for setting, names in ("names", settings.names), ("units", settings.units):
+    for key, names in feature_lists(settings):
+        for name in names:
+            if name not in features:
+                raise InputError(f"The setting {key} names {name!r}, which no model reads. {suggest(name, features)}")
+        if not names or len(set(names)) < len(names):
+            raise InputError(f"The setting {key} has the list {list(names)}. Name one or more features, each once.")
+    for key, names in ("names", settings.names), ("units", settings.units):
         for name in names:
             if name not in columns and name not in settings.feature_groups:
-                raise InputError(f"The setting {setting} names {name!r}, which is no column. {suggest(name, columns)}")
-    lists = {"pairs": settings.pairs, "feature_groups": settings.feature_groups.values()}
-    lists |= {"profile_features": [settings.profile_features]} if settings.profile_features else {}
-    lists |= {} if isinstance(settings.alluvial.features, int) else {"alluvial.features": [settings.alluvial.features]}
-    for setting, each in ((setting, each) for setting, every in lists.items() for each in every):
-        if not each or len(set(each)) < len(each):
-            raise InputError(f"The setting {setting} has the list {list(each)}. Name one or more features, each once.")
+                raise InputError(f"The setting {key} names {name!r}, which is no column. {suggest(name, columns)}")
 
 
 def refuse_unordered(settings: Settings, columns: Sequence[Column]) -> None:

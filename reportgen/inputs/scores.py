@@ -9,11 +9,11 @@ import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.errors import InputError
-from reportgen.inputs.columns import Purpose, read_column
+from reportgen.inputs.columns import read_number_column
 from reportgen.inputs.outputs import improbable
 from reportgen.inputs.tables.table import Table
 
-_WHY = "Give a score for every row that has a target."
+_ADVICE = "Give a score for every row that has a target."
 
 
 def _is_names(given: Any) -> bool:
@@ -62,9 +62,7 @@ def _from_texts(specs: Sequence[str], table: Table) -> dict[str, list[str]]:
         label = label.strip() or (found[0] if len(found) == 1 else "scores")
         columns[label] = _required([*columns.get(label, []), *found], table)
     if len(bare) > 2 and len(bare) == len(specs):  # They may be one model's classes, given one by one.
-        values = np.column_stack(
-            [read_column(name, [table], Purpose("number", why=_WHY)).numbers()[0] for name in bare]
-        )
+        values = np.column_stack([read_number_column(name, table, _ADVICE) for name in bare])
         if not improbable(values).any():
             return {"scores": bare}
     return columns
@@ -96,10 +94,10 @@ def read_scores(columns: Sequence[str], table: Table, *, required: bool) -> Floa
     """None for a training table that has no scores."""
     if not required and any(name not in table.columns for name in columns):
         return None
-    parts = {name: read_column(name, [table], Purpose("number", why=_WHY)).numbers()[0] for name in columns}
+    parts = {name: read_number_column(name, table, _ADVICE) for name in columns}
     if not required and all(np.isnan(part).all() for part in parts.values()):
         return None
     for name, part in parts.items():
         if np.isnan(part).any():
-            raise table.fault(name, np.isnan(part), f"is no score. {_WHY}")
+            raise table.fault(name, np.isnan(part), f"is no score. {_ADVICE}")
     return np.column_stack(list(parts.values()))

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Flags, Floats
 from reportgen.errors import InputError, suggest
 from reportgen.formatting import count
-from reportgen.inputs.cells import gaps, read_cells
-from reportgen.inputs.columns import Column, Purpose, read_column, to_codes
+from reportgen.inputs.columns import Column, Purpose, read_column, read_number_column, to_codes
 from reportgen.inputs.levels import Levels, in_order, is_flag, level_text, pair_levels
 from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.models.fitted import Fitted
@@ -46,7 +45,7 @@ def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
 
 def target_purpose(task: str | None, models: Mapping[str, Fitted], settings: Settings) -> Purpose:
     if task == "regression" or (task is None and settings.target_transform):
-        return Purpose("number", why="The target of a regression must be one. Correct it, or remove the row.")
+        return Purpose("number", advice="The target of a regression must be one. Correct it, or remove the row.")
     labels = (label for fitted in models.values() for label in fitted.classes or ())
     known = tuple(dict.fromkeys(label for label in labels if isinstance(label, str)))
     return Purpose("text" if known else "levels", as_levels=task == "classification", known=known)
@@ -68,9 +67,9 @@ def read_weights(table: Table, name: str | None) -> Floats:
     if name is None:
         return np.ones(len(table))
     advice = "Give every row a weight of 0 or more."
-    if (empty := gaps(read_cells(table, name, "number", why=advice))).any():
-        raise table.fault(name, empty, f"is no weight. {advice}")
-    [weights] = read_column(name, [table], Purpose("number")).numbers()
+    weights = read_number_column(name, table, advice)
+    if np.isnan(weights).any():
+        raise table.fault(name, np.isnan(weights), f"is no weight. {advice}")
     if (weights < 0).any():
         raise table.fault(name, weights < 0, f"is negative. {advice}")
     return np.array(weights)
@@ -114,10 +113,14 @@ def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> 
             )
     values = column.numbers()
     for table, part in zip(tables, values, strict=True):
-        if transform and (outside := part <= (-1 if transform == "log1p" else 0)).any():
+        if transform and (outside := ~in_domain(transform, part)).any():
             raise table.fault(name, outside, f"has no {transform}. Check --target-transform, or remove the row.")
     scaled = tuple(TRANSFORMS[transform][0](part) if transform else np.array(part) for part in values)
     return Outcome(Regression(name, transform=transform), scaled)
+
+
+def in_domain(transform: str, values: Floats) -> Flags:
+    return values > (-1 if transform == "log1p" else 0)
 
 
 def _classification(
@@ -180,8 +183,8 @@ def _positive_last(classes: list[Any], models: Mapping[str, Fitted], positive: C
 
 def second_class(classes: Sequence[Any]) -> Any:
     """Of two classes, the one that a model numbers 1 unless it is told otherwise."""
-    place = Levels(classes).find(1)
-    return classes[place] if place is not None and Levels(classes).find(0) is not None else in_order(classes)[1]
+    places = pair_levels((0, 1), classes)
+    return classes[places[1]] if places else in_order(classes)[1]
 
 
 def find_class(wanted: Cell, classes: Sequence[Any], option: str) -> int:

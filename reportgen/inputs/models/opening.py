@@ -13,6 +13,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import joblib
+
 from reportgen.errors import InputError, describe, suggest
 from reportgen.inputs.contents import model_digest
 from reportgen.inputs.digests import file_digest
@@ -99,7 +101,7 @@ def _load(saved: mlflow.Saved, name: str | None, trust: bool) -> Any:
     if path.suffix == ".py":
         return _load_python(path, name)
     with _importable(saved.code):
-        return importlib.import_module("joblib").load(path)
+        return joblib.load(path)
 
 
 def _load_native(path: Path, start: bytes) -> Any:

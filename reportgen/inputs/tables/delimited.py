@@ -26,7 +26,7 @@ from reportgen.inputs.names import slug
 from reportgen.inputs.numbers import GAPS, decimal_mark, plain_type
 from reportgen.inputs.paths import first_bytes
 from reportgen.inputs.tables.layout import HEADER_WITHIN, find_header, laid_out
-from reportgen.inputs.tables.table import Expected, Table, refuse_size
+from reportgen.inputs.tables.table import Expected, Table, no_rows, refuse_size
 
 _SEPARATORS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -53,7 +53,7 @@ def read_delimited(path: Path, expected: Expected) -> Table:
     header, sample = rows[place], [row for row in rows[place + 1 :] if "".join(row).strip()]
     refuse_size(path.name, 0, len(header))
     if not sample:
-        raise InputError(f"There are no rows in {path.name}. Give the held-out rows, under a header that names them.")
+        raise no_rows(path.name)
     header = _as_wide_as(header, sample)
     texts = [pa.array(cells, pa.string()) for cells in itertools.zip_longest(*sample, fillvalue="")][: len(header)]
     # Commas between cells speak for a decimal point, unless there are commas between digits too.
@@ -71,9 +71,8 @@ def read_delimited(path: Path, expected: Expected) -> Table:
         columns, lines = _read_as_text(dialect)
     if quoted:
         _refuse_open_quote(dialect, columns, lines)
-    above = sum(bool("".join(row).strip()) for row in rows[:place])
     series = [pd.Series(pd.arrays.ArrowExtensionArray(column)) for column in columns]
-    return laid_out(path.name, header, series, lines, above, decimal)
+    return laid_out(path.name, header, series, lines, rows[:place], decimal)
 
 
 def _open(path: Path) -> Any:

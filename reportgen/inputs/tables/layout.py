@@ -52,9 +52,9 @@ def blank(cells: pd.Series) -> Flags:
 
 
 def laid_out(
-    name: str, header: Sequence[str], columns: Sequence[pd.Series], lines: Ints, above: int, decimal: str | None
+    name: str, header: Sequence[str], columns: Sequence[pd.Series], lines: Ints, above: list[Any], decimal: str | None
 ) -> Table:
-    """The table without its empty rows and its empty, nameless columns. `above` rows of text preceded the header."""
+    """The table without its empty rows and its empty, nameless columns. `above` holds the rows before the header."""
     filled = [
         (label.strip(), cells)
         for label, cells in zip(header, columns, strict=True)
@@ -67,7 +67,8 @@ def laid_out(
     kept = [cells[~empty] if empty.any() else cells for _, cells in filled]
     table = new_table(name, [label for label, _ in filled], kept, typed=False, lines=lines[~empty], decimal=decimal)
     _refuse_totals(table)
-    return replace(table, notes=(f"{count(above, 'row')} above the header of {name} went unread.",) if above else ())
+    unread = sum(any(str(cell).strip() for cell in row) for row in above)
+    return replace(table, notes=(f"{count(unread, 'row')} above the header of {name} went unread.",) if unread else ())
 
 
 def _refuse_totals(table: Table) -> None:

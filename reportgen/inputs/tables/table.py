@@ -120,12 +120,16 @@ def new_table(name: str, header: Sequence[Hashable], columns: Sequence[pd.Series
     rows = len(columns[0]) if columns else 0
     refuse_size(name, rows, len(columns))
     if not rows:
-        raise InputError(f"There are no rows in {name}. Give the held-out rows, under a header that names the columns.")
+        raise no_rows(name)
     names = [str(label) or f"{UNNAMED}{place}" for place, label in enumerate(header)]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(f"More than one column of {name} is called {quoted(repeated)}. Rename or remove one.")
     labels = {name: label for name, label in zip(names, header, strict=True) if not isinstance(label, str)}
     return Table(name, dict(zip(names, columns, strict=True)), np.arange(rows), labels=labels, **facts)
+
+
+def no_rows(name: str) -> InputError:
+    return InputError(f"There are no rows in {name}. Give the held-out rows, under a header that names the columns.")
 
 
 def refuse_size(name: str, rows: int, columns: int) -> None:

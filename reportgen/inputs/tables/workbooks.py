@@ -16,7 +16,7 @@ from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.names import quoted
 from reportgen.inputs.numbers import decimal_mark
 from reportgen.inputs.tables.layout import HEADER_WITHIN, find_header, laid_out
-from reportgen.inputs.tables.table import Expected, Table, refuse_size
+from reportgen.inputs.tables.table import Expected, Table, no_rows, refuse_size
 
 
 def read_workbook(path: Path, expected: Expected) -> Table:
@@ -32,13 +32,12 @@ def read_workbook(path: Path, expected: Expected) -> Table:
     body = rows[place + 1 :]
     columns = [_column([row[index] for row in body]) for index in range(len(rows[place]))]
     texts = [pa.array([cell for cell in cells[:500] if isinstance(cell, str)], pa.string()) for cells in columns]
-    above = sum(any(str(cell).strip() for cell in row) for row in rows[:place])
     return laid_out(
         path.name,
         [level_text(cell) for cell in rows[place]],
         columns,
         np.arange(len(body)) + place + 2,
-        above,
+        rows[:place],
         expected.decimal or decimal_mark(texts, default=None),
     )
 
@@ -51,7 +50,7 @@ def _choose_sheet(workbook: CalamineWorkbook, name: str, expected: Expected) -> 
         return workbook.get_sheet_by_name(expected.sheet)
     sheets = [sheet for sheet in map(workbook.get_sheet_by_name, workbook.sheet_names) if sheet.height > 1]
     if not sheets:
-        raise InputError(f"There are no rows in {name}. Give the held-out rows, under a header that names the columns.")
+        raise no_rows(name)
     known = [find_header(sheet.to_python(nrows=HEADER_WITHIN), expected).known for sheet in sheets]
     best = [sheet for sheet, found in zip(sheets, known, strict=True) if found == max(known)]
     if len(best) > 1:
