@@ -155,6 +155,7 @@ def test_an_array_takes_the_models_names():
     assert "by position" in subject.notes[0]
 
 
+@pytest.mark.filterwarnings("error:.*load_merged_cells")
 def test_a_workbook_with_numbers_as_text_and_a_cover_sheet(tmp_path):
     book = openpyxl.Workbook()
     for row in ["About"], ["Made in May"]:

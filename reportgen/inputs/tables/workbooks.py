@@ -1,6 +1,7 @@
 """Excel and OpenDocument workbooks."""
 
 import datetime
+import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,9 @@ def read_workbook(path: Path, expected: Expected) -> Table:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
         refuse_past_limit(size, "bytes of workbook", f"Unpacked, {path.name}", "Save the sheet as CSV.")
-    with path.open("rb") as file:
+    with path.open("rb") as file, warnings.catch_warnings():
+        # Merged cells are not used, so either default serves, and older releases refuse the keyword that sets it.
+        warnings.filterwarnings("ignore", "The default load_merged_cells", DeprecationWarning)
         sheet = _choose_sheet(CalamineWorkbook.from_filelike(file), path.name, expected)
     refuse_size(path.name, sheet.height, sheet.width)
     rows = sheet.to_python(skip_empty_area=False) or [[]]
