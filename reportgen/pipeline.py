@@ -17,7 +17,7 @@ from reportgen.checks.base import Check
 from reportgen.encoding import as_stored
 from reportgen.engines import open_workers
 from reportgen.errors import AuditIncomplete, InputError, NotApplicable, describe, suggest
-from reportgen.inputs import read_subject
+from reportgen.inputs.assembly import read_subject
 from reportgen.provenance import audit_date, provenance_of, with_embedded_logo
 from reportgen.record import AnalysisOutcome, FeatureInfo, Record, Tables
 from reportgen.report import Report

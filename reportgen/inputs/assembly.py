@@ -9,19 +9,18 @@ import pyarrow as pa
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.workers import Workers
-from reportgen.errors import InputError
 from reportgen.formatting import listing
-from reportgen.inputs.binding import Binding, asked_for, bind, free_columns, purpose_of
+from reportgen.inputs.bindings import Binding, asked_for, bind, free_columns, purpose_of
 from reportgen.inputs.columns import Column, Purpose, read_column, to_codes
-from reportgen.inputs.gathering import Gathered, gather, source_of
-from reportgen.inputs.identities import read_ids
-from reportgen.inputs.limits import refuse_past_limit
+from reportgen.inputs.dataset import Gathered, gather, source_of
+from reportgen.inputs.ids import read_ids
+from reportgen.inputs.models.files import open_model
 from reportgen.inputs.models.fitted import Fitted
-from reportgen.inputs.models.opening import default_label, open_model
-from reportgen.inputs.probing import ModelFailure, Probe, probe
-from reportgen.inputs.readying import Ground, Predictions, ready_model, ready_scores
-from reportgen.inputs.requests import choose_cases, read_grid, refuse_unknown_names, refuse_unordered
+from reportgen.inputs.models.labels import label_models, refuse_bad_labels
+from reportgen.inputs.predictions import Ground, Predictions, ready_model, ready_scores
+from reportgen.inputs.probes import ModelFailure, Probe, probe
 from reportgen.inputs.scores import class_names
+from reportgen.inputs.selections import choose_cases, read_grid, refuse_unknown_names, refuse_unordered
 from reportgen.inputs.tables.table import Table
 from reportgen.inputs.target import find_class, read_weights, settle_outcome, stated_task, target_purpose, usable_rows
 from reportgen.settings import Settings
@@ -50,11 +49,11 @@ def read_subject(
 def _assemble(
     models: Any, data: Any, target: Any, train: Any, predictions: Any, settings: Settings, trust: bool, workers: Workers
 ) -> Subject:
-    opened = {label: open_model(label, model, trust=trust) for label, model in _labelled(models).items()}
+    opened = {label: open_model(label, model, trust=trust) for label, model in label_models(models).items()}
     fitted = {label: each for label, (each, _) in opened.items()}
     task = stated_task(fitted, settings)
     given = gather(data, target, train, predictions, fitted, settings)
-    _refuse_labels([*fitted, *given.scores])
+    refuse_bad_labels([*fitted, *given.scores])
 
     purpose = target_purpose(task, fitted, settings)
     tables, left_out = _usable(given, purpose, settings)
@@ -94,26 +93,6 @@ def _assemble(
         grids=grids,
         notes=(*given.notes, *left_out, *_reading_notes({given.target: target_notes} | read)),
     )
-
-
-def _labelled(models: Any) -> dict[str, Any]:
-    if models is None:
-        return {}
-    if isinstance(models, list | tuple):
-        raise InputError('Several models need labels. Give a mapping, such as {"forest": forest, "lasso": lasso}.')
-    labelled = models.items() if isinstance(models, Mapping) else [(default_label(models), models)]
-    if labelled:
-        _refuse_labels([str(label) for label, _ in labelled])
-    return {str(label): model for label, model in labelled}
-
-
-def _refuse_labels(labels: Sequence[str]) -> None:
-    if not labels:
-        raise InputError("There is nothing to audit. Give a model with --model, or its scores with --predictions.")
-    refuse_past_limit(len(labels), "models", "The audit", "Audit the leading ones.")
-    for label in labels:
-        if not label.strip() or labels.count(label) > 1:
-            raise InputError(f"The label {label!r} is empty or taken twice. Give each model a label of its own.")
 
 
 def _usable(given: Gathered, purpose: Purpose, settings: Settings) -> tuple[list[Table], list[str]]:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.errors import InputError
+from reportgen.inputs.answers import improbable
 from reportgen.inputs.columns import read_number_column
-from reportgen.inputs.outputs import improbable
 from reportgen.inputs.tables.table import Table
 
 _ADVICE = "Give a score for every row that has a target."

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from reportgen.engines import open_workers
-from reportgen.inputs import read_subject
+from reportgen.inputs.assembly import read_subject
 from reportgen.settings import parse_settings
 
 FEATURES = ["loan amount", "rate", "region", "owner"]

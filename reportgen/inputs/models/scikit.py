@@ -12,7 +12,7 @@ from reportgen.engines.steps import kind_of
 from reportgen.errors import InputError
 from reportgen.inputs.models.boosters import NOT_FITTED, describe_booster
 from reportgen.inputs.models.fitted import Fitted, Need, Threshold, Weighing, main_parameters
-from reportgen.inputs.models.tracing import Trace, is_pipeline, members, working_steps
+from reportgen.inputs.models.pipelines import Trace, is_pipeline, members, working_steps
 
 
 def describe_estimator(model: Any) -> Fitted:

@@ -6,7 +6,7 @@ import re
 import runpy
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import metadata
@@ -16,47 +16,18 @@ from typing import Any
 import joblib
 
 from reportgen.errors import InputError, describe, suggest
-from reportgen.inputs.contents import model_digest
 from reportgen.inputs.digests import file_digest
 from reportgen.inputs.models import mlflow
-from reportgen.inputs.models.describing import describe_model
 from reportgen.inputs.models.fitted import Fitted
+from reportgen.inputs.models.labels import split_source
+from reportgen.inputs.models.libraries import describe_model
 from reportgen.inputs.models.onnx import Graph
 from reportgen.inputs.models.skops import load_skops
+from reportgen.inputs.object_digests import model_digest
 from reportgen.inputs.paths import existing, first_bytes
 from reportgen.record import Source
 
 _PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
-
-
-def label_sources(specs: Sequence[str]) -> dict[str, str]:
-    """The command's "[LABEL=]SOURCE" texts by label."""
-    sources: dict[str, str] = {}
-    for spec in specs:
-        label, _, source = spec.partition("=")
-        if not source or Path(_split(spec)[0]).exists():  # A path may hold "=", as in run=3/model.skops.
-            label, source = "", spec
-        label = label.strip() or default_label(source)
-        if label in sources:
-            raise InputError(
-                f"Two models are labelled {label!r}. Give each a label of its own, as in -m LABEL={source}"
-            )
-        sources[label] = source
-    return sources
-
-
-def default_label(model: Any) -> str:
-    if isinstance(model, str | os.PathLike):
-        path, name = _split(os.fspath(model))
-        return name or (Path(path).resolve().name if Path(path).is_dir() else Path(path).stem)
-    name = getattr(model, "__name__", "")
-    return name if isinstance(name, str) and name.isidentifier() and not name.startswith("predict") else "model"
-
-
-def _split(source: str) -> tuple[str, str | None]:
-    """The path and the name of "file.py:name"."""
-    found = re.fullmatch(r"(.+\.py):([^/\\:]*)", source)
-    return (found[1], found[2]) if found else (source, None)
 
 
 def open_model(label: str, model: Any, *, trust: bool) -> tuple[Fitted, Source]:
@@ -64,7 +35,7 @@ def open_model(label: str, model: Any, *, trust: bool) -> tuple[Fitted, Source]:
         fitted = describe_model(model, label)
         digest = model_digest(model if fitted.essence is None else fitted.essence)
         return fitted, Source(role="model", label=label, sha256=digest)
-    source, name = _split(os.fspath(model))
+    source, name = split_source(os.fspath(model))
     path = existing(source)
     saved = mlflow.read_folder(path) if path.is_dir() else mlflow.Saved(path)
     versions = dict(saved.versions)

@@ -17,9 +17,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
 
 from reportgen.errors import InputError
-from reportgen.inputs import label_sources
-from reportgen.inputs.contents import model_digest, table_digest
 from reportgen.inputs.digests import file_digest
+from reportgen.inputs.models.labels import label_sources
+from reportgen.inputs.object_digests import model_digest, table_digest
 from tests.inputs.samples import FEATURES, fitted_on_loans, loans, pipeline, predicted, read
 
 TABLE = loans()
@@ -166,7 +166,7 @@ def test_content_hashes_are_the_same_in_every_process():
     code = """
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
-from reportgen.inputs.contents import model_digest, table_digest
+from reportgen.inputs.object_digests import model_digest, table_digest
 table = pd.DataFrame({"x": [1, 5, 2, 8], "region": list("abca")})
 forest = RandomForestRegressor(2, random_state=0).fit(table[["x"]], [1, 2, 3, 4])
 wanted = {"a", "b", "d"}

@@ -11,7 +11,7 @@ from reportgen.arrays import Floats
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.columns import Column, Purpose
 from reportgen.inputs.dates import read_dates
-from reportgen.inputs.identities import rows_with_id
+from reportgen.inputs.ids import rows_with_id
 from reportgen.inputs.levels import Levels, is_number, level_text
 from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.names import quoted

@@ -12,13 +12,13 @@ import pandas as pd
 from reportgen.arrays import Floats
 from reportgen.errors import InputError, describe
 from reportgen.formatting import count, listing, percent
-from reportgen.inputs.binding import Binding
+from reportgen.inputs.bindings import Binding
 from reportgen.inputs.cells import gaps, read_cells
 from reportgen.inputs.columns import GAP, Column
-from reportgen.inputs.feeding import Feed, choose_writer, fitted_places, handed
+from reportgen.inputs.feeds import Feed, choose_writer, fitted_places, handed
 from reportgen.inputs.levels import TRUTH, level_text
+from reportgen.inputs.models.files import version_advice
 from reportgen.inputs.models.fitted import Form, Need
-from reportgen.inputs.models.opening import version_advice
 from reportgen.inputs.names import quoted
 from reportgen.inputs.numbers import is_gap
 from reportgen.inputs.tables.table import Table

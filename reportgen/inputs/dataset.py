@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
-from reportgen.inputs.contents import table_digest
 from reportgen.inputs.digests import file_digest
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.names import fold
-from reportgen.inputs.requests import feature_lists
+from reportgen.inputs.object_digests import table_digest
 from reportgen.inputs.scores import mentioned_columns, score_columns
-from reportgen.inputs.tables.reading import is_array, is_path, read_table
+from reportgen.inputs.selections import feature_lists
+from reportgen.inputs.tables.formats import is_array, is_path, read_table
 from reportgen.inputs.tables.table import Expected, Table
 from reportgen.record import Source
 from reportgen.settings import Settings

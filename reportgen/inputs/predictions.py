@@ -12,8 +12,8 @@ from reportgen.engines.base import Predictor
 from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
-from reportgen.inputs.outputs import EVIDENCE_ROWS, Answer, Outputs, improbable, settle_outputs
-from reportgen.inputs.probing import Probe, as_matrix, failure
+from reportgen.inputs.answers import EVIDENCE_ROWS, Answer, Outputs, improbable, settle_outputs
+from reportgen.inputs.probes import Probe, as_matrix, failure
 from reportgen.inputs.scores import read_scores
 from reportgen.inputs.tables.table import Table
 from reportgen.inputs.target import Outcome
