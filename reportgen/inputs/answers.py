@@ -9,13 +9,13 @@ import numpy as np
 
 from reportgen.arrays import Flags, Floats
 from reportgen.errors import InputError
-from reportgen.formatting import count, listing, number
+from reportgen.formatting import count, listing
 from reportgen.inputs.levels import in_order, is_number, level_text, pair_levels
 from reportgen.inputs.names import fold, quoted
-from reportgen.inputs.target import Outcome, are_codes, in_domain, second_class
+from reportgen.inputs.scale import refuse_other_scale
+from reportgen.inputs.target import Target, are_codes, second_class
 from reportgen.settings import Settings
 from reportgen.stats import metrics
-from reportgen.tasks import TRANSFORMS
 
 EVIDENCE_ROWS = 2000
 _CLEAR = 3.0
@@ -46,7 +46,8 @@ class Answer:
     who: str
     """Such as "The model 'forest'"."""
     values: Floats
-    target: Floats
+    observed: Floats
+    """The target in those rows."""
     classes: tuple[Any, ...] | None = None
     """The model's own labels."""
     names: tuple[Any, ...] | None = None
@@ -54,27 +55,28 @@ class Answer:
     is_classifier: bool = False
 
 
-def settle_outputs(answer: Answer, outcome: Outcome, settings: Settings) -> Outputs:
-    width, classes = answer.values.shape[1], outcome.classes
+def settle_outputs(answer: Answer, target: Target, settings: Settings) -> Outputs:
+    width, classes = answer.values.shape[1], target.classes
     if not classes:
         if width > 1:
             raise InputError(
                 f"{answer.who} gives {width} numbers for each row, where a regression needs one. "
                 "Give a function that returns the one to audit, or pass --task classification."
             )
-        _refuse_other_scale(answer, outcome, insisted=settings.task is not None)
+        insisted = settings.task is not None
+        refuse_other_scale(answer.who, answer.values[:, 0], answer.observed, target.task.transform, insisted=insisted)
         return Outputs(1)
     if width != len(classes) and (width, len(classes)) != (1, 2):
         raise InputError(
             f"{answer.who} gives {count(width, 'number')} for each row, but the target has {len(classes)} classes: "
-            f"{quoted(outcome.task.classes)}. It must give the probability of each. "
+            f"{quoted(target.task.classes)}. It must give the probability of each. "
             "If the test rows lack a class, add --train."
         )
     _refuse_labels(answer)
     places = _by_labels(answer, classes)
     note = None
     if places is None:
-        places, note = _of_two(answer, outcome, settings) if len(classes) == 2 else _of_many(answer, outcome)
+        places, note = _of_two(answer, target, settings) if len(classes) == 2 else _of_many(answer, target)
     return Outputs(width, tuple(places[1:] if len(classes) == 2 else places), note)
 
 
@@ -136,14 +138,14 @@ def _words(text: str) -> str:
     return re.sub(r"[\W_]+", "_", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))).strip("_")
 
 
-def _of_two(answer: Answer, outcome: Outcome, settings: Settings) -> tuple[list[int], str | None]:
+def _of_two(answer: Answer, target: Target, settings: Settings) -> tuple[list[int], str | None]:
     """Two classes, and no label to say whose probability comes second or alone."""
-    classes, texts, is_alone = outcome.classes, outcome.task.classes, answer.values.shape[1] == 1
+    classes, texts, is_alone = target.classes, target.task.classes, answer.values.shape[1] == 1
     usual = classes.index(second_class(classes))
     named = _mentioned(level_text(answer.names[0]), classes) if answer.names and is_alone else None
     # How clearly that probability rises with the positive class, in standard errors of an AUC without skill.
-    positives, rows = answer.target.sum(), len(answer.target)
-    auc = metrics.auc(answer.target, answer.values[:, -1], np.ones(rows)).value
+    positives, rows = answer.observed.sum(), len(answer.observed)
+    auc = metrics.auc(answer.observed, answer.values[:, -1], np.ones(rows)).value
     evidence = np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1)))
     is_plain = pair_levels((0, 1), classes) is not None
     if named is not None:
@@ -170,21 +172,21 @@ def _of_two(answer: Answer, outcome: Outcome, settings: Settings) -> tuple[list[
     return [1 - second, second], None if is_plain and second == usual else note
 
 
-def _of_many(answer: Answer, outcome: Outcome) -> tuple[list[int], str | None]:
+def _of_many(answer: Answer, target: Target) -> tuple[list[int], str | None]:
     """Many classes without labels: in sorted order, as label encoders number them, unless the scores deny it."""
     from scipy.optimize import linear_sum_assignment
 
-    classes, codes = outcome.classes, answer.target.astype(int)
+    classes, codes = target.classes, answer.observed.astype(int)
     if are_codes(classes):
         return list(range(len(classes))), None
     centred = answer.values - answer.values.mean(axis=0)
-    best = linear_sum_assignment(outcome.task.observed(answer.target).T @ centred, maximize=True)[1]
+    best = linear_sum_assignment(target.task.observed(answer.observed).T @ centred, maximize=True)[1]
 
     def is_denied(places: list[int]) -> bool:
         gain = centred[np.arange(len(codes)), best[codes]] - centred[np.arange(len(codes)), np.array(places)[codes]]
         return bool(gain.mean() > (_CLEAR + np.log(len(classes))) * gain.std() / np.sqrt(len(gain)))
 
-    for order in in_order(classes), [classes[code] for code in outcome.own_order]:
+    for order in in_order(classes), [classes[code] for code in target.own_order]:
         if not is_denied(places := [order.index(each) for each in classes]):
             return (
                 places,
@@ -195,43 +197,3 @@ def _of_many(answer: Answer, outcome: Outcome) -> tuple[list[int], str | None]:
         f"{quoted(in_order(classes))}. Name each column of probabilities after its class, in a function that returns "
         "a DataFrame if need be, or write the target as the numbers that the model was fitted on."
     )
-
-
-def _refuse_other_scale(answer: Answer, outcome: Outcome, *, insisted: bool) -> None:
-    """Predictions that miss the target altogether on the stated scale, and fit it on another, reveal a slip."""
-    predicted, stated = answer.values[:, 0], outcome.task.transform
-    if not (better := _better_scale(predicted, answer.target, stated)):
-        return
-    typical, observed = float(np.median(predicted)), float(np.median(answer.target))
-    may_be_bad = abs(observed) / 10 < abs(typical) < abs(observed) * 10
-    if may_be_bad and insisted:
-        return
-    advice = {
-        "none": "the target itself: drop --target-transform",
-        "log10": "its logarithm: pass --target-transform log10",
-    }.get(better, "its logarithm: pass --target-transform log or log1p, whichever it was fitted on")
-    raise InputError(
-        f"{answer.who} predicts about {number(typical)} where the target{f' under {stated}' if stated else ''} is "
-        f"about {number(observed)}. It fits {advice}. Where models differ in scale, give a function that converts "
-        f"the predictions.{' If it really is that far off, pass --task regression.' if may_be_bad else ''}"
-    )
-
-
-def _better_scale(predicted: Floats, target: Floats, stated: str | None) -> str | None:
-    """The transform, or "none", under which predictions that are worse than a constant would be plainly right."""
-
-    def unexplained(values: Floats) -> float:
-        return float(np.mean((values - predicted) ** 2) / values.var())
-
-    if len(target) < 8 or not predicted.std() > 0 or not target.std() > 0 or unexplained(target) <= 1:
-        return None
-    own = TRANSFORMS[stated][1](target) if stated else target
-    scales = {name: pair[0](own) for name, pair in TRANSFORMS.items() if in_domain(name, own).all()}
-    apart = {name: each for name, each in (scales | {"none": own}).items() if not 0.5 < each.std() / target.std() < 2}
-    best = min(
-        (name for name in apart if apart[name].std() > 0), key=lambda name: unexplained(apart[name]), default=None
-    )
-    if best is None or np.corrcoef(apart[best], predicted)[0, 1] < 0.1:
-        return None
-    low, high = np.quantile(target, [0.05, 0.95])
-    return best if unexplained(apart[best]) < (0.5 if low <= np.median(predicted) <= high else 1.25) else None

@@ -13,7 +13,7 @@ from reportgen.inputs.digests import file_digest
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.names import fold
 from reportgen.inputs.object_digests import table_digest
-from reportgen.inputs.scores import mentioned_columns, score_columns
+from reportgen.inputs.scores import Scores, find_scores, mentioned_columns
 from reportgen.inputs.selections import feature_lists
 from reportgen.inputs.tables.formats import is_array, is_path, read_table
 from reportgen.inputs.tables.table import Expected, Table
@@ -22,45 +22,45 @@ from reportgen.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
-class Gathered:
+class Dataset:
     tables: tuple[Table, ...]
     """The test table, and the training table if there is one."""
     target: str
     roles: dict[str, str]
     """Of the columns that have one besides being a feature."""
-    scores: dict[str, list[str]]
-    """The columns of each model that is known only by its scores."""
-    added: set[str]
-    """The columns of scores that were given as arrays."""
+    scores: dict[str, Scores]
+    """By the label of each model that is known only by its scores."""
     notes: tuple[str, ...]
 
+    @property
+    def test(self) -> Table:
+        return self.tables[0]
 
-def gather(
+    def tables_with(self, name: str) -> list[Table]:
+        return [table for table in self.tables if name in table.columns]
+
+
+def read_dataset(
     data: Any, target: Any, train: Any, predictions: Any, models: Mapping[str, Fitted], settings: Settings
-) -> Gathered:
+) -> Dataset:
     spelt = [*_named_in(settings, target), *(name for fitted in models.values() for name in fitted.names or ())]
     expected = _expected(spelt, predictions, target, models, settings)
     by_position = settings.features or next((fitted.names for fitted in models.values() if fitted.names), ())
     test = _respelt(read_table(data, "the test data", expected, by_position), spelt)
     notes = ["The test data has no column names, so its columns were taken by position."] if is_array(data) else []
+    own_columns = list(test.columns)
     test, name = _with_target(test, target)
-    test, scores, added = score_columns(predictions, test)
+    test, scores = find_scores(predictions, test)
     tables = [test]
     if train is not None:
         rows, values = train if isinstance(train, tuple) and len(train) == 2 else (train, None)
-        unadded = [each for each in test.columns if each not in added and (each != name or isinstance(target, str))]
-        table = _respelt(
-            read_table(rows, "the training data", expected, unadded if is_array(data) else by_position),
-            test.columns,
-            loosely=True,
-        )
+        table = read_table(rows, "the training data", expected, own_columns if is_array(data) else by_position)
+        table = _respelt(table, test.columns, loosely=True)
         table = table if values is None else _with_target(table, values, name)[0]
         table.require(name, "which is the target (in Python, train may be a pair of rows and target)")
         tables.append(table)
-    roles = _roles(test, name, scores, settings)
-    return Gathered(
-        tuple(tables), name, roles, scores, added, (*notes, *(note for each in tables for note in each.notes))
-    )
+    notes += [note for table in tables for note in table.notes]
+    return Dataset(tuple(tables), name, _roles(test, name, scores, settings), scores, tuple(notes))
 
 
 def source_of(given: Any, role: Any, table: Table) -> Source:
@@ -128,7 +128,7 @@ def _with_target(table: Table, target: Any, name: str | None = None) -> tuple[Ta
     return table.add(name, values), name
 
 
-def _roles(table: Table, target: str, scores: Mapping[str, list[str]], settings: Settings) -> dict[str, str]:
+def _roles(table: Table, target: str, scores: Mapping[str, Scores], settings: Settings) -> dict[str, str]:
     """A column with two roles is listed under the later one here."""
     named = [(name, "group") for name in settings.groups]
     named += [
@@ -141,7 +141,7 @@ def _roles(table: Table, target: str, scores: Mapping[str, list[str]], settings:
     roles = dict(named)
     if settings.id in (*settings.groups, settings.time) and settings.id is not None:
         raise InputError(f"{settings.id!r} is the id, which no report shows, so it cannot be a group or the time too.")
-    roles |= {name: "scores" for columns in scores.values() for name in columns}
+    roles |= {name: "scores" for each in scores.values() for name in each.columns}
     if target in roles:
         raise InputError(f"{target!r} is the target, and cannot be the {roles[target]} too. Name another column.")
     return roles | {target: "target"}

@@ -14,9 +14,9 @@ from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.inputs.answers import EVIDENCE_ROWS, Answer, Outputs, improbable, settle_outputs
 from reportgen.inputs.probes import Probe, as_matrix, failure
-from reportgen.inputs.scores import read_scores
+from reportgen.inputs.scores import Scores, read_scores
 from reportgen.inputs.tables.table import Table
-from reportgen.inputs.target import Outcome
+from reportgen.inputs.target import Target
 from reportgen.record import ModelInfo
 from reportgen.settings import Settings
 from reportgen.subject import Feature, Model, OwnImportance
@@ -44,15 +44,13 @@ class Ground:
     rows: Sequence[Floats]
     weights: Sequence[Floats]
     features: Sequence[Feature]
-    outcome: Outcome
+    target: Target
     settings: Settings
 
     def evidence(self) -> Ints:
         """Test rows from all over the table, with some of every class, on which to judge what an answer means."""
-        target = self.outcome.values[0]
-        parts = [np.flatnonzero(target == code) for code in range(len(self.outcome.classes))] or [
-            np.arange(len(target))
-        ]
+        values, classes = self.target.values[0], len(self.target.classes)
+        parts = [np.flatnonzero(values == code) for code in range(classes)] or [np.arange(len(values))]
         share = EVIDENCE_ROWS // len(parts)
         return np.sort(np.concatenate([part[:: -(-len(part) // share) or 1] for part in parts]))
 
@@ -64,11 +62,11 @@ def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, 
         values = as_matrix(fitted.predict(feed(ground.rows[0][some])), len(some))
     except Exception as error:
         raise failure(binding, error) from error
-    _refuse_unusable(who, values, some, ground.tables[0], ground.outcome)
+    _refuse_unusable(who, values, some, ground.tables[0], ground.target)
     answer = Answer(
-        who, values, ground.outcome.values[0][some], fitted.classes, probe.labels, fitted.task == "classification"
+        who, values, ground.target.values[0][some], fitted.classes, probe.labels, fitted.task == "classification"
     )
-    outputs = settle_outputs(answer, ground.outcome, ground.settings)
+    outputs = settle_outputs(answer, ground.target, ground.settings)
     levels = tuple(len(feature.levels) for feature in ground.features)
     call = Call(fitted.predict, outputs)
     predictor = Predictor(binding.label, fitted.estimator, feed.columns, levels, feed, call, outputs.classes)
@@ -79,7 +77,7 @@ def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, 
             predictions.append(scores := engine.predict(rows))
         except Exception as error:
             raise failure(binding, error, table) from error
-        _refuse_unusable(who, scores, np.arange(len(rows)), table, ground.outcome)
+        _refuse_unusable(who, scores, np.arange(len(rows)), table, ground.target)
     info = ModelInfo(
         label=binding.label,
         family=fitted.family,
@@ -95,17 +93,15 @@ def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, 
     return Model(info, feed.columns, engine, _own_importance(probe, outputs, ground), probe.fitted_levels), predictions
 
 
-def ready_scores(
-    label: str, columns: Sequence[str], names: tuple[str, ...] | None, ground: Ground
-) -> tuple[Model, Predictions]:
+def ready_scores(label: str, given: Scores, ground: Ground) -> tuple[Model, Predictions]:
     who, some = f"The model {label!r}, known by its scores,", ground.evidence()
-    scores = [read_scores(columns, table, required=table is ground.tables[0]) for table in ground.tables]
+    scores = [read_scores(given.columns, table, required=table is ground.tables[0]) for table in ground.tables]
     assert scores[0] is not None
     for table, values in zip(ground.tables, scores, strict=True):
         if values is not None:
-            _refuse_unusable(who, values, np.arange(len(values)), table, ground.outcome)
-    answer = Answer(who, scores[0][some], ground.outcome.values[0][some], names=names)
-    outputs = settle_outputs(answer, ground.outcome, ground.settings)
+            _refuse_unusable(who, values, np.arange(len(values)), table, ground.target)
+    answer = Answer(who, scores[0][some], ground.target.values[0][some], names=given.names)
+    outputs = settle_outputs(answer, ground.target, ground.settings)
     info = ModelInfo(
         label=label,
         family="scores",
@@ -115,14 +111,14 @@ def ready_scores(
     return Model(info), [None if values is None else outputs(values) for values in scores]
 
 
-def _refuse_unusable(who: str, values: Floats, rows: Ints, table: Table, outcome: Outcome) -> None:
+def _refuse_unusable(who: str, values: Floats, rows: Ints, table: Table, target: Target) -> None:
     """`values` are the answers for those `rows` of the table."""
     if (wrong := ~np.isfinite(values).all(axis=1)).any():
         raise InputError(
             f"{who} gives no finite prediction for {count(int(wrong.sum()), 'row')} of the {len(rows):,} tried, first "
             f"for {table.place(rows[wrong.argmax()])} of {table.name}. Make it handle that row's gaps or levels."
         )
-    if outcome.classes and (wrong := improbable(values)).any():
+    if target.classes and (wrong := improbable(values)).any():
         raise InputError(
             f"{who} gives {listing(map(number, values[wrong.argmax()]))} for {table.place(rows[wrong.argmax()])} of "
             f"{table.name}, where probabilities are needed: from 0 to 1, and summing to 1 over the classes. "

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,14 @@ from reportgen.inputs.tables.table import Table
 _ADVICE = "Give a score for every row that has a target."
 
 
+class Scores(NamedTuple):
+    """Where one model's scores stand in the test table."""
+
+    columns: list[str]
+    names: tuple[str, ...] | None
+    """What the user calls those columns, which may tell each one's class. An array has no names."""
+
+
 def _is_names(given: Any) -> bool:
     return isinstance(given, list | tuple) and all(isinstance(each, str) for each in given)
 
@@ -27,19 +35,21 @@ def mentioned_columns(predictions: Any) -> set[str]:
     return {piece for text in texts for piece in (text, *re.split("[=,]", text))}
 
 
-def score_columns(predictions: Any, table: Table) -> tuple[Table, dict[str, list[str]], set[str]]:
-    """The table with any arrays of scores added, each label's columns, and the names of those that were added."""
+def find_scores(predictions: Any, table: Table) -> tuple[Table, dict[str, Scores]]:
+    """The table with any arrays of scores added, and each label's scores in it."""
     if predictions is None:
-        return table, {}, set()
+        return table, {}
     if isinstance(predictions, str) or _is_names(predictions):
-        return table, _from_texts([predictions] if isinstance(predictions, str) else predictions, table), set()
-    given, columns = set(table.columns), {}
-    for label, scores in (predictions if isinstance(predictions, Mapping) else {"scores": predictions}).items():
-        if isinstance(scores, str) or _is_names(scores):
-            columns[str(label)] = _required([scores] if isinstance(scores, str) else scores, table)
+        by_label = _from_texts([predictions] if isinstance(predictions, str) else predictions, table)
+        return table, {label: Scores(columns, tuple(columns)) for label, columns in by_label.items()}
+    found = {}
+    for label, given in (predictions if isinstance(predictions, Mapping) else {"scores": predictions}).items():
+        if isinstance(given, str) or _is_names(given):
+            columns = _required([given] if isinstance(given, str) else given, table)
+            found[str(label)] = Scores(columns, tuple(columns))
         else:
-            table, columns[str(label)] = _add_array(str(label), scores, table)
-    return table, columns, set(table.columns) - given
+            table, found[str(label)] = _add_array(str(label), given, table)
+    return table, found
 
 
 def _required(names: Sequence[str], table: Table) -> list[str]:
@@ -68,7 +78,7 @@ def _from_texts(specs: Sequence[str], table: Table) -> dict[str, list[str]]:
     return columns
 
 
-def _add_array(label: str, scores: Any, table: Table) -> tuple[Table, list[str]]:
+def _add_array(label: str, scores: Any, table: Table) -> tuple[Table, Scores]:
     values = np.asarray(scores)
     if values.ndim not in (1, 2) or len(values) != len(table):
         raise InputError(
@@ -77,17 +87,11 @@ def _add_array(label: str, scores: Any, table: Table) -> tuple[Table, list[str]]
         )
     table.refuse_other_order(scores, f"The scores of {label!r}")
     values = values.reshape(len(table), -1)
-    parts = scores.columns if hasattr(scores, "columns") else (f"#{place + 1}" for place in range(values.shape[1]))
-    names = [f"{label} scores: {part}" for part in parts]
-    for name, column in zip(names, values.T, strict=True):
-        table = table.add(name, pd.Series(column).infer_objects())
-    return table, names
-
-
-def class_names(columns: Sequence[str], added: set[str]) -> tuple[str, ...] | None:
-    """The names that may tell each column's class. An array's columns have none."""
-    names = tuple(name.partition(" scores: ")[2] if name in added else name for name in columns)
-    return None if columns[0] in added and names[0] == "#1" else names
+    names = tuple(map(str, scores.columns)) if hasattr(scores, "columns") else None
+    columns = [f"{label} scores: {name}" for name in names or (f"#{place + 1}" for place in range(values.shape[1]))]
+    for column, cells in zip(columns, values.T, strict=True):
+        table = table.add(column, pd.Series(cells).infer_objects())
+    return table, Scores(columns, names)
 
 
 def read_scores(columns: Sequence[str], table: Table, *, required: bool) -> Floats | None:

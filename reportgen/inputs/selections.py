@@ -23,10 +23,14 @@ from reportgen.tasks import Task
 
 def feature_lists(settings: Settings) -> list[tuple[str, Collection[str]]]:
     """Each list of features that the user gave, after the setting in which it stands."""
-    single = {"grids": settings.grids, "monotone": settings.monotone, "profile_features": settings.profile_features}
+    optional: dict[str, Collection[str]] = {
+        "grids": settings.grids,
+        "monotone": settings.monotone,
+        "profile_features": settings.profile_features,
+    }
     alluvial = settings.alluvial.features
     return [
-        *((key, list(names)) for key, names in single.items() if names),
+        *((key, names) for key, names in optional.items() if names),
         *(("feature_groups", names) for names in settings.feature_groups.values()),
         *(("pairs", names) for names in settings.pairs),
         *([] if isinstance(alluvial, int) else [("alluvial.features", alluvial)]),

@@ -20,7 +20,7 @@ from reportgen.tasks import TRANSFORMS, Binary, Multiclass, Regression, Task
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Target:
     task: Task
     values: tuple[Floats, ...]
     """For each table: values on the models' scale, or codes of `task.classes`."""
@@ -28,6 +28,8 @@ class Outcome:
     """The value for which each of `task.classes` stands."""
     own_order: tuple[int, ...] = ()
     """The codes in the order of the target's own dtype."""
+    notes: tuple[str, ...] = ()
+    """Clauses that say how the cells were read."""
 
 
 def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
@@ -53,6 +55,8 @@ def target_purpose(task: str | None, models: Mapping[str, Fitted], settings: Set
 
 def usable_rows(table: Table, target: str, purpose: Purpose, weight: str | None) -> tuple[Table, list[str]]:
     """The rows that have a target and a weight above zero, and notes that count the others."""
+    if weight is not None:
+        table.require(weight, "which --weight names")
     with_target = table.keep(~np.isnan(read_column(target, [table], purpose).values[0]))
     if not len(with_target):
         raise InputError(f"Column {target!r} of {table.name} is empty. An audit needs rows whose outcome is known.")
@@ -75,7 +79,7 @@ def read_weights(table: Table, name: str | None) -> Floats:
     return np.array(weights)
 
 
-def settle_outcome(
+def read_target(
     name: str,
     tables: Sequence[Table],
     purpose: Purpose,
@@ -83,14 +87,14 @@ def settle_outcome(
     models: Mapping[str, Fitted],
     widths: Sequence[int],
     settings: Settings,
-) -> tuple[Outcome, tuple[str, ...]]:
-    """The task and the target's values, with clauses on how it was read. `widths` count each model's outputs."""
+) -> Target:
+    """The task and the target's values. `widths` count each model's outputs."""
     column = read_column(name, tables, purpose)
     if task is None and purpose.want != "number" and _looks_like_classes(column, widths, settings):
         task, column = "classification", read_column(name, tables, replace(purpose, as_levels=True))
     if task == "classification":
-        return _classification(column, tables, models, settings), column.notes
-    return _regression(column, tables, settings), column.notes
+        return _classification(column, tables, models, settings)
+    return _regression(column, tables, settings)
 
 
 def _looks_like_classes(column: Column, widths: Sequence[int], settings: Settings) -> bool:
@@ -102,7 +106,7 @@ def _looks_like_classes(column: Column, widths: Sequence[int], settings: Setting
     return bool(is_of_two or (column.feature.whole and (asked or max(widths, default=1) > 1)))
 
 
-def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> Outcome:
+def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> Target:
     name, transform = column.feature.name, settings.target_transform
     if column.feature.kind == "date":
         raise InputError(f"The target {name!r} holds dates. Give it as the number that the model predicts.")
@@ -116,7 +120,7 @@ def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> 
         if transform and (outside := ~in_domain(transform, part)).any():
             raise table.fault(name, outside, f"has no {transform}. Check --target-transform, or remove the row.")
     scaled = tuple(TRANSFORMS[transform][0](part) if transform else np.array(part) for part in values)
-    return Outcome(Regression(name, transform=transform), scaled)
+    return Target(Regression(name, transform=transform), scaled, notes=column.notes)
 
 
 def in_domain(transform: str, values: Floats) -> Flags:
@@ -125,7 +129,7 @@ def in_domain(transform: str, values: Floats) -> Flags:
 
 def _classification(
     column: Column, tables: Sequence[Table], models: Mapping[str, Fitted], settings: Settings
-) -> Outcome:
+) -> Target:
     name = column.feature.name
     if settings.target_transform:
         raise InputError(f"--target-transform is for regression, and {name!r} holds classes. Drop it.")
@@ -140,8 +144,8 @@ def _classification(
     ordered = _positive_last(classes, models, settings.positive) if len(classes) == 2 else classes
     code = np.array([ordered.index(level) for level in column.originals], dtype=float)
     task = (Binary if len(classes) == 2 else Multiclass)(name, tuple(map(level_text, ordered)))
-    own_order = tuple(map(ordered.index, classes))
-    return Outcome(task, tuple(code[to_codes(part)] for part in column.values), tuple(ordered), own_order)
+    values = tuple(code[to_codes(part)] for part in column.values)
+    return Target(task, values, tuple(ordered), tuple(map(ordered.index, classes)), column.notes)
 
 
 def _all_classes(column: Column, tables: Sequence[Table], models: Mapping[str, Fitted]) -> list[Any]:

@@ -1,0 +1,103 @@
+"""The columns that the models read, as the subject's matrices, and each model tried on them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.inputs.bindings import Binding, asked_for, bind, free_columns, purpose_of
+from reportgen.inputs.columns import Column, Purpose, read_column, to_codes
+from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.models.fitted import Fitted
+from reportgen.inputs.probes import ModelFailure, Probe, probe
+from reportgen.inputs.selections import read_grid, refuse_unordered
+from reportgen.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    columns: list[Column]
+    rows: list[Floats]
+    """For each table, a matrix of which the columns' values are views."""
+    grids: dict[int, Floats]
+
+
+def probe_models(
+    models: Mapping[str, Fitted], dataset: Dataset, ids: Sequence[Ints], settings: Settings
+) -> tuple[list[Probe], Features]:
+    """Each model, once it has answered, and the features that the models read between them.
+
+    A function does not say what it reads. If it fails for want of a column that has a role, it gets that one too.
+    """
+    withheld = dict.fromkeys(models, dataset.roles)
+    while True:
+        bindings = [bind(label, fitted, dataset.test, withheld[label], settings) for label, fitted in models.items()]
+        features = _read_features(bindings, dataset, ids, settings)
+        try:
+            return [probe(binding, features.columns, features.rows[0]) for binding in bindings], features
+        except ModelFailure as failure:
+            roles = withheld[failure.label]
+            wanted = asked_for(str(failure.__cause__), roles)
+            if not wanted or settings.features or models[failure.label].needs is not None:
+                raise
+            withheld[failure.label] = {name: role for name, role in roles.items() if name not in wanted}
+
+
+def _feature_names(bindings: Sequence[Binding], dataset: Dataset, settings: Settings) -> list[str]:
+    """In the first model's order, so that the order of a file's columns changes nothing."""
+    names = [name for binding in bindings for name in binding.needs]
+    if not bindings or (settings.features and dataset.scores):
+        names += free_columns(dataset.test, dataset.roles, settings)
+    elif settings.features and all(binding.fitted.names for binding in bindings):
+        free_columns(dataset.test, dataset.roles, settings)  # It serves no model, but a slip in it is still named.
+    return list(dict.fromkeys(names))
+
+
+def _read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Features:
+    names, tables = _feature_names(bindings, dataset, settings), dataset.tables
+    rows: list[Floats] = [np.empty((len(table), len(names)), order="F") for table in tables]
+    columns, grids = [], {}
+    for place, name in enumerate(names):
+        for table in tables[1:]:
+            table.require(name, "which is a feature")
+        purpose, is_id = purpose_of(name, bindings), dataset.roles.get(name) == "id"
+        # An id that a model reads is held as levels that have no names, so that no grid or quantile can show one.
+        purpose = replace(purpose, as_levels=True) if is_id else purpose
+        column = read_column(name, tables, purpose, settings.date_order)
+        for matrix, values in zip(rows, column.values, strict=True):
+            matrix[:, place] = values
+        column = _without_telling_levels(replace(column, values=tuple(matrix[:, place] for matrix in rows)), ids)
+        if is_id:
+            column = replace(column, feature=replace(column.feature, named=frozenset()))
+        if name in settings.grids:
+            column, grids[place] = read_grid(column, settings.grids[name], purpose, settings)
+        columns.append(column)
+    refuse_unordered(settings, columns)
+    return Features(columns, rows, grids)
+
+
+def _without_telling_levels(column: Column, ids: Sequence[Ints]) -> Column:
+    """A level that only one id has is as good as that id, so it goes unnamed however many rows it fills."""
+    if not ids or not column.feature.named:
+        return column
+    codes, holder = to_codes(column.values[0]), np.zeros(len(column.feature.levels) + 1, dtype=ids[0].dtype)
+    holder[codes] = ids[0]
+    shared = np.unique(codes[holder[codes] != ids[0]]).tolist()
+    return replace(column, feature=replace(column.feature, named=column.feature.named.intersection(shared)))
+
+
+def read_group(name: str, features: Features, dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Column:
+    return _without_telling_levels(_role_column(name, features, dataset, Purpose(), settings), ids)
+
+
+def read_time(name: str, features: Features, dataset: Dataset, settings: Settings) -> Column:
+    return _role_column(name, features, dataset, Purpose("time"), settings)
+
+
+def _role_column(name: str, features: Features, dataset: Dataset, purpose: Purpose, settings: Settings) -> Column:
+    """It may be a feature too, and if it is not, the training table need not have it."""
+    for column in features.columns:
+        if column.feature.name == name and (purpose.want != "time" or not column.feature.is_categorical):
+            return column
+    return read_column(name, dataset.tables_with(name), purpose, settings.date_order)
