@@ -10,24 +10,20 @@ import pandas as pd
 
 from reportgen.arrays import Ints
 from reportgen.engines.base import Unsuited
-from reportgen.engines.steps import kind_of, origins_after
+from reportgen.engines.steps import _WRAPPED, kind_of, origins_after
 from reportgen.inputs.models.boosters import describe_booster
 from reportgen.inputs.models.fitted import NUMBER, Need
 
-_MEMBERS = {
-    "best_estimator_": ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV"),
-    "regressor_": ("TransformedTargetRegressor",),
-    "estimator": ("FrozenEstimator",),
-    "estimator_": ("FixedThresholdClassifier", "TunedThresholdClassifierCV", "SelfTrainingClassifier"),
-    "estimators_": (
-        "VotingClassifier",
-        "VotingRegressor",
-        "StackingClassifier",
-        "StackingRegressor",
-        "OneVsRestClassifier",
-    ),
+_WRAPPERS = _WRAPPED | {
+    "TransformedTargetRegressor": "regressor_",
+    "SelfTrainingClassifier": "estimator_",
+    "VotingClassifier": "estimators_",
+    "VotingRegressor": "estimators_",
+    "StackingClassifier": "estimators_",
+    "StackingRegressor": "estimators_",
+    "OneVsRestClassifier": "estimators_",
 }
-"""Where each wrapper keeps the fitted estimators to which it hands its input unchanged."""
+"""Where each wrapper keeps the fitted estimators to which it hands its input unchanged, whatever it predicts."""
 
 
 def is_pipeline(estimator: Any) -> bool:
@@ -48,9 +44,8 @@ def members(estimator: Any) -> list[Any]:
     kind = kind_of(estimator)
     if kind == "CalibratedClassifierCV":
         return [each.estimator for each in getattr(estimator, "calibrated_classifiers_", ())]
-    for attribute, kinds in _MEMBERS.items():
-        if kind in kinds and (found := getattr(estimator, attribute, None)) is not None:
-            return list(found) if attribute == "estimators_" else [found]
+    if kind in _WRAPPERS and (found := getattr(estimator, _WRAPPERS[kind], None)) is not None:
+        return list(found) if _WRAPPERS[kind] == "estimators_" else [found]
     if kind == "FixedThresholdClassifier" and hasattr(estimator.estimator, "classes_"):
         return [estimator.estimator]
     return []
