@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.arrays import Flags, Floats
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing
-from reportgen.inputs.levels import in_order, is_number, level_text, pair_levels
+from reportgen.inputs.levels import is_number, level_text, pair_levels, sorted_levels
 from reportgen.inputs.names import fold, quoted
 from reportgen.inputs.scale import refuse_other_scale
 from reportgen.inputs.target import Target, are_codes, second_class
@@ -23,7 +23,7 @@ _CLEAR = 3.0
 
 
 @dataclass(frozen=True)
-class Outputs:
+class OutputMap:
     """From the columns that a model gives to those of the report."""
 
     width: int
@@ -55,7 +55,7 @@ class Answer:
     is_classifier: bool = False
 
 
-def settle_outputs(answer: Answer, target: Target, settings: Settings) -> Outputs:
+def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap:
     width, classes = answer.values.shape[1], target.classes
     if not classes:
         if width > 1:
@@ -65,19 +65,19 @@ def settle_outputs(answer: Answer, target: Target, settings: Settings) -> Output
             )
         insisted = settings.task is not None
         refuse_other_scale(answer.who, answer.values[:, 0], answer.observed, target.task.transform, insisted=insisted)
-        return Outputs(1)
+        return OutputMap(1)
     if width != len(classes) and (width, len(classes)) != (1, 2):
         raise InputError(
             f"{answer.who} gives {count(width, 'number')} for each row, but the target has {len(classes)} classes: "
             f"{quoted(target.task.classes)}. It must give the probability of each. "
             "If the test rows lack a class, add --train."
         )
-    _refuse_labels(answer)
+    _refuse_hard_labels(answer)
     places = _by_labels(answer, classes)
     note = None
     if places is None:
         places, note = _of_two(answer, target, settings) if len(classes) == 2 else _of_many(answer, target)
-    return Outputs(width, tuple(places[1:] if len(classes) == 2 else places), note)
+    return OutputMap(width, tuple(places[1:] if len(classes) == 2 else places), note)
 
 
 def improbable(values: Floats) -> Flags:
@@ -86,7 +86,7 @@ def improbable(values: Floats) -> Flags:
     return outside | (np.abs(values.sum(axis=1) - 1) > 0.0051 * values.shape[1]) if values.shape[1] > 1 else outside
 
 
-def _refuse_labels(answer: Answer) -> None:
+def _refuse_hard_labels(answer: Answer) -> None:
     values = answer.values
     if values.shape[1] == 1 and not answer.is_classifier and len(values) >= 10 and set(values[:, 0]) == {0, 1}:
         raise InputError(
@@ -186,7 +186,7 @@ def _of_many(answer: Answer, target: Target) -> tuple[list[int], str | None]:
         gain = centred[np.arange(len(codes)), best[codes]] - centred[np.arange(len(codes)), np.array(places)[codes]]
         return bool(gain.mean() > (_CLEAR + np.log(len(classes))) * gain.std() / np.sqrt(len(gain)))
 
-    for order in in_order(classes), [classes[code] for code in target.own_order]:
+    for order in sorted_levels(classes), [classes[code] for code in target.own_order]:
         if not is_denied(places := [order.index(each) for each in classes]):
             return (
                 places,
@@ -194,6 +194,6 @@ def _of_many(answer: Answer, target: Target) -> tuple[list[int], str | None]:
             )
     raise InputError(
         f"{answer.who} does not name its classes, and its scores do not fit them in the order "
-        f"{quoted(in_order(classes))}. Name each column of probabilities after its class, in a function that returns "
-        "a DataFrame if need be, or write the target as the numbers that the model was fitted on."
+        f"{quoted(sorted_levels(classes))}. Name each column of probabilities after its class, in a function that "
+        "returns a DataFrame if need be, or write the target as the numbers that the model was fitted on."
     )

@@ -56,7 +56,7 @@ def bind(label: str, fitted: Fitted, table: Table, roles: Mapping[str, str], set
         except InputError as error:
             raise InputError(f"The model {label!r} {error}") from None
     own_names: tuple[Hashable, ...] = (
-        fitted.names or settings.features or tuple(table.labels.get(name, name) for name in columns)
+        fitted.names or settings.features or tuple(table.own_names.get(name, name) for name in columns)
     )
     return Binding(label, fitted, dict(zip(columns, needs, strict=True)), own_names, notes, table)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.errors import InputError
 from reportgen.inputs import dates, numbers
-from reportgen.inputs.levels import ANSWERS, TRUTH, is_flag, is_number, level_text
+from reportgen.inputs.levels import FLAG_WORDS, TRUTH_WORDS, is_flag, is_number, level_text
 from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.names import fold
 from reportgen.inputs.tables.table import Table
@@ -115,12 +115,12 @@ class _Distinct:
 
     def read(self, want: Want, date_order: str | None, advice: str) -> Cells:
         if want == "number":
-            return self._flags(ANSWERS | {"y": True, "n": False, "t": True, "f": False}) or self._numbers(advice)
+            return self._flags(FLAG_WORDS | {"y": True, "n": False, "t": True, "f": False}) or self._numbers(advice)
         if want == "time":
             return self._numbers(advice) if not self._reading.unreadable.any() else self._dates(date_order)
         if want == "text" or self.dtype is not None or (self.table.typed and self.is_text.any()):
             return self._coded()
-        if flags := self._flags(TRUTH):
+        if flags := self._flags(TRUTH_WORDS):
             return flags
         if self._are_numbers():
             return self._numbers(f"{MEND_CELL} If it is a level, give the table as Parquet.")
@@ -137,15 +137,15 @@ class _Distinct:
         if not (words.keys() & spelt) or not all(word in words or numbers.is_gap(word) for word in spelt):
             return None
         recoded = np.array([*(words.get(word, -1) for word in spelt), -1], dtype=np.int8)
-        guessed = any(word in words and word not in TRUTH for word in spelt)
+        guessed = any(word in words and word not in TRUTH_WORDS for word in spelt)
         return Coded(recoded[self.codes], [False, True], note="yes and no were read as 1 and 0" if guessed else "")
 
     @cached_property
-    def _reading(self) -> numbers.Reading:
+    def _reading(self) -> numbers.NumberReading:
         """The texts as they are written, and the other values as they are."""
         read = numbers.read_numbers(self.texts, self.table.decimal)
         own = np.array([float(value) if is_number(value) or is_flag(value) else np.nan for value in self.others])
-        return numbers.Reading(
+        return numbers.NumberReading(
             self._merged(read.values, own),
             self._merged(read.unreadable, np.isnan(own)),
             self._merged(read.ambiguous, False),

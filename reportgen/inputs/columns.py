@@ -13,13 +13,13 @@ from reportgen.arrays import Floats, Ints
 from reportgen.errors import InputError
 from reportgen.formatting import count
 from reportgen.inputs.cells import MEND_CELL, Cells, Coded, Dates, Numbers, Want, as_coded, gaps, read_cells
-from reportgen.inputs.levels import Levels, in_order, is_number, level_text
+from reportgen.inputs.levels import LevelIndex, is_number, level_text, sorted_levels
 from reportgen.inputs.names import fold
 from reportgen.inputs.numbers import is_gap
 from reportgen.inputs.tables.table import Table
 from reportgen.subject import FEWEST_ROWS, Feature
 
-GAP = -1
+GAP_CODE = -1
 """The code of a gap, which in a table of levels is the last place."""
 
 
@@ -62,7 +62,7 @@ class Column:
 
 
 def to_codes(values: Floats) -> Ints:
-    return np.fmax(values, GAP).astype(np.intp)
+    return np.fmax(values, GAP_CODE).astype(np.intp)
 
 
 def _level_rows(codes: Ints, levels: int) -> Ints:
@@ -109,7 +109,7 @@ def read_column(name: str, tables: Sequence[Table], purpose: Purpose, date_order
 def _flags_as_numbers(cells: Cells) -> Cells:
     if not isinstance(cells, Coded):
         return cells
-    return Numbers(np.where(cells.codes == GAP, np.nan, cells.codes), np.int64)
+    return Numbers(np.where(cells.codes == GAP_CODE, np.nan, cells.codes), np.int64)
 
 
 def _beyond_floats(cells: Cells) -> bool:
@@ -132,16 +132,16 @@ def _as_levels(
     meanings = _meanings(parts, tables, known)
     present = {level_text(meant): meant for each in reversed(meanings) for meant in each if meant is not None}
     dtype = next((part.dtype for part in parts if part.dtype is not None), None)
-    originals = in_order(list(present.values()))
+    originals = sorted_levels(list(present.values()))
     if dtype is not None and dtype.ordered:
-        order = Levels(dtype.categories.tolist())
+        order = LevelIndex(dtype.categories.tolist())
         originals.sort(key=lambda level: len(dtype.categories) if (place := order.find(level)) is None else place)
     code_of = {level_text(level): code for code, level in enumerate(originals)}
 
     values, spellings, changed = [], dict[int, list[str]](), Counter[str]()
     for part, meant in zip(parts, meanings, strict=True):
-        codes = [GAP if level is None else code_of[level_text(level)] for level in meant]
-        values.append(np.array([*(np.nan if code == GAP else code for code in codes), np.nan])[part.codes])
+        codes = [GAP_CODE if level is None else code_of[level_text(level)] for level in meant]
+        values.append(np.array([*(np.nan if code == GAP_CODE else code for code in codes), np.nan])[part.codes])
         for written, level, code, rows in zip(part.levels, meant, codes, _written_rows(part), strict=True):
             if isinstance(written, str) and written.strip() and (level is None or written != level_text(level)):
                 spellings.setdefault(code, []).append(written)
@@ -160,7 +160,7 @@ def _written_rows(part: Coded) -> list[int]:
 
 def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[Any]) -> list[list[Any]]:
     """For each level as it is written in each table, the level that it means, or None for a gap."""
-    fitted = Levels(known)
+    fitted = LevelIndex(known)
     usual = _usual_spellings([part for part, table in zip(parts, tables, strict=True) if not table.typed])
 
     def meaning(written: Any, typed: bool, has_empty_cells: bool) -> Any:
@@ -179,7 +179,7 @@ def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[A
     return [
         [meaning(level, table.typed, empty) for level in part.levels]
         for part, table in zip(parts, tables, strict=True)
-        for empty in [bool((part.codes == GAP).any()) or "" in part.levels]
+        for empty in [bool((part.codes == GAP_CODE).any()) or "" in part.levels]
     ]
 
 

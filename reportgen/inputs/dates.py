@@ -22,7 +22,7 @@ _OFFSET = r":\d\d(?:\.\d+)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 _DATE = re.compile(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}", re.IGNORECASE)
 
 
-class Reading(NamedTuple):
+class DateReading(NamedTuple):
     """What some texts are as dates."""
 
     days: Floats
@@ -36,7 +36,7 @@ def looks_like_date(text: str) -> bool:
     return _DATE.fullmatch(text.strip()) is not None
 
 
-def read_dates(texts: pd.Series, order: str | None) -> Reading:
+def read_dates(texts: pd.Series, order: str | None) -> DateReading:
     """A month or a quarter is read as its first day."""
     texts = texts.astype(object).str.strip().reset_index(drop=True)
     ambiguous = np.zeros(len(texts), dtype=bool)
@@ -54,7 +54,7 @@ def read_dates(texts: pd.Series, order: str | None) -> Reading:
         rewritten = parts[2].map(_full_year).astype(object) + "-" + month + "-" + day + parts[3]
         texts[parts.index] = rewritten.where(month.astype(int) <= 12, "")
     moments = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
-    return Reading(to_days(moments), ambiguous, _zone(texts[moments.notna()]))
+    return DateReading(to_days(moments), ambiguous, _zone(texts[moments.notna()]))
 
 
 def _full_year(year: str) -> str:

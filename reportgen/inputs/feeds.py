@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
-from reportgen.inputs.columns import GAP, Column, category_dtype, to_codes
+from reportgen.inputs.columns import GAP_CODE, Column, category_dtype, to_codes
 from reportgen.inputs.dates import from_days
-from reportgen.inputs.levels import Levels, is_flag, is_number, level_text
+from reportgen.inputs.levels import LevelIndex, is_flag, is_number, level_text
 from reportgen.inputs.models.fitted import Form, Need
 
 Writer = Callable[[Floats], Any]
@@ -74,7 +74,7 @@ class _Lookup:
 
     def __call__(self, values: Floats) -> Any:
         codes = to_codes(values)
-        return (self.plain if codes.min(initial=0) > GAP else self.with_gap)[codes]
+        return (self.plain if codes.min(initial=0) > GAP_CODE else self.with_gap)[codes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +107,7 @@ def _single(values: Floats) -> np.ndarray:
 
 def fitted_places(column: Column, need: Need) -> list[int | None]:
     """For each level of the column, its place among those that the model was fitted on."""
-    return list(map(Levels(need.levels).find, column.originals))
+    return list(map(LevelIndex(need.levels).find, column.originals))
 
 
 def handed(column: Column, need: Need) -> list[Any]:
@@ -130,11 +130,11 @@ def choose_writer(column: Column, need: Need, form: Form, respelt: Mapping[int, 
             return None
         return _integers if column.dtype == np.int64 else _single if column.dtype == np.float32 else None
     if need.holder == "category" and need.levels:
-        codes = [GAP if place is None else place for place in fitted_places(column, need)]
-        return _Categories(np.array([*codes, GAP]), pd.CategoricalDtype(need.levels))
+        codes = [GAP_CODE if place is None else place for place in fitted_places(column, need)]
+        return _Categories(np.array([*codes, GAP_CODE]), pd.CategoricalDtype(need.levels))
     if column.dtype is not None and (need.kind == "any" or need.holder == "category"):
         dtype = category_dtype(column)
-        return _Categories(np.array([*map(dtype.categories.get_loc, column.originals), GAP]), dtype)
+        return _Categories(np.array([*map(dtype.categories.get_loc, column.originals), GAP_CODE]), dtype)
     values = handed(column, need)
     for code, spelling in respelt.items():
         values[code] = spelling

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.arrays import Flags, Ints
-from reportgen.inputs.numbers import GAPS
+from reportgen.inputs.numbers import GAP_TEXTS
 from reportgen.inputs.tables.table import Table
 
 
@@ -42,4 +42,4 @@ def _texts(cells: pd.Series, as_numbers: bool) -> pd.Series:
     """One spelling for 123 and 123.0, and for 00123 too where another table has turned the ids into numbers."""
     texts = cells.astype("string[pyarrow]").str.strip().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
     texts = texts.str.replace(r"^0+(\d+)$", r"\1", regex=True) if as_numbers else texts
-    return texts.mask(texts.isin(GAPS))
+    return texts.mask(texts.isin(GAP_TEXTS))

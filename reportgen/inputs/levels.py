@@ -10,8 +10,8 @@ import numpy as np
 
 from reportgen.inputs.names import fold
 
-TRUTH = {"true": True, "false": False}
-ANSWERS = TRUTH | {"yes": True, "no": False}
+TRUTH_WORDS = {"true": True, "false": False}
+FLAG_WORDS = TRUTH_WORDS | {"yes": True, "no": False}
 
 
 def is_number(value: Any) -> bool:
@@ -33,12 +33,12 @@ def level_text(value: Any) -> str:
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 
 
-def in_order(values: Sequence[Any]) -> list[Any]:
+def sorted_levels(values: Sequence[Any]) -> list[Any]:
     """Numbers by size, then everything else by its text."""
     return sorted(values, key=lambda value: (0, value, "") if is_number(value) else (1, 0, level_text(value)))
 
 
-class Levels:
+class LevelIndex:
     """Known levels. A value means the one that it equals, else the only one that it is another spelling of."""
 
     def __init__(self, known: Sequence[Any]) -> None:
@@ -55,7 +55,7 @@ class Levels:
 
 def pair_levels(levels: Sequence[Any], known: Sequence[Any]) -> list[int] | None:
     """The place of each level among the known ones, if the two lists hold the same levels."""
-    places = [place for place in map(Levels(known).find, levels) if place is not None]
+    places = [place for place in map(LevelIndex(known).find, levels) if place is not None]
     return places if len(set(places)) == len(levels) == len(known) else None
 
 
@@ -67,6 +67,6 @@ def _keys(value: Any) -> Iterator[Hashable]:
     folded = fold(text)
     yield "folded", folded
     with suppress(ValueError):
-        number = float(ANSWERS.get(folded, folded))
+        number = float(FLAG_WORDS.get(folded, folded))
         if abs(number) < 2**53 and "_" not in folded:
             yield "number", number

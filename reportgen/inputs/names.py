@@ -29,7 +29,7 @@ def _keys(name: str, *, stored: bool = False) -> list[tuple[str, str]]:
     return [("exact", name), ("folded", fold(name)), ("underscored", underscored), ("slug", slug(name))]
 
 
-class Names:
+class NameIndex:
     """The columns of one table. The closest kind of match wins, and a tie is refused."""
 
     def __init__(self, columns: Iterable[str], table: str) -> None:

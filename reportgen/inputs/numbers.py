@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from reportgen.arrays import Flags, Floats
 
-GAPS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"})
+GAP_TEXTS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"})
 """How programs write a gap."""
 
-_FOLDED_GAPS = frozenset(gap.lower() for gap in GAPS)
+_FOLDED_GAPS = frozenset(gap.lower() for gap in GAP_TEXTS)
 _CURRENCY = "[$€£¥₹]"
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -24,7 +24,7 @@ def _grammar(mark: str) -> str:
     return rf"^[+-]?(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
 
 
-class Reading(NamedTuple):
+class NumberReading(NamedTuple):
     """What some texts are as numbers."""
 
     values: Floats
@@ -36,7 +36,7 @@ class Reading(NamedTuple):
     """No decimal comma, thousands mark or currency sign had to be read."""
 
 
-def read_numbers(texts: pa.Array, decimal: str | None) -> Reading:
+def read_numbers(texts: pa.Array, decimal: str | None) -> NumberReading:
     """The column's own cells settle its decimal mark where they can, and otherwise `decimal` does."""
     trimmed = pc.utf8_trim_whitespace(texts)
     bare = _bare(trimmed)
@@ -46,7 +46,7 @@ def read_numbers(texts: pa.Array, decimal: str | None) -> Reading:
     mark = settled or "."
     digits = pc.replace_substring(pc.replace_substring(bare, _OTHER_MARK[mark], ""), mark, ".")
     values = pc.cast(pc.if_else(fits[mark], pc.utf8_ltrim(digits, "+"), None), pa.float64())
-    return Reading(
+    return NumberReading(
         values.to_numpy(zero_copy_only=False),
         unreadable=~fits[mark] & ~_gaps(trimmed),
         ambiguous=fits[mark] & _matches(bare, "[.,]") & (settled is None),

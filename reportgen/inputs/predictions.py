@@ -12,7 +12,7 @@ from reportgen.engines.base import Predictor
 from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
-from reportgen.inputs.answers import EVIDENCE_ROWS, Answer, Outputs, improbable, settle_outputs
+from reportgen.inputs.answers import EVIDENCE_ROWS, Answer, OutputMap, improbable, map_outputs
 from reportgen.inputs.probes import Probe, as_matrix, failure
 from reportgen.inputs.scores import Scores, read_scores
 from reportgen.inputs.tables.table import Table
@@ -30,7 +30,7 @@ class Call:
     """From a model's input to predictions on the report's scale."""
 
     predict: Callable[[Any], Any]
-    outputs: Outputs
+    outputs: OutputMap
 
     def __call__(self, rows: Any) -> Floats:
         return self.outputs(as_matrix(self.predict(rows), len(rows)))
@@ -64,9 +64,9 @@ def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, 
         raise failure(binding, error) from error
     _refuse_unusable(who, values, some, ground.tables[0], ground.target)
     answer = Answer(
-        who, values, ground.target.values[0][some], fitted.classes, probe.labels, fitted.task == "classification"
+        who, values, ground.target.values[0][some], fitted.classes, probe.answer_names, fitted.task == "classification"
     )
-    outputs = settle_outputs(answer, ground.target, ground.settings)
+    outputs = map_outputs(answer, ground.target, ground.settings)
     levels = tuple(len(feature.levels) for feature in ground.features)
     call = Call(fitted.predict, outputs)
     predictor = Predictor(binding.label, fitted.estimator, feed.columns, levels, feed, call, outputs.classes)
@@ -101,7 +101,7 @@ def ready_scores(label: str, given: Scores, ground: Ground) -> tuple[Model, Pred
         if values is not None:
             _refuse_unusable(who, values, np.arange(len(values)), table, ground.target)
     answer = Answer(who, scores[0][some], ground.target.values[0][some], names=given.names)
-    outputs = settle_outputs(answer, ground.target, ground.settings)
+    outputs = map_outputs(answer, ground.target, ground.settings)
     info = ModelInfo(
         label=label,
         family="scores",
@@ -126,7 +126,7 @@ def _refuse_unusable(who: str, values: Floats, rows: Ints, table: Table, target:
         )
 
 
-def _cutoff(probe: Probe | None, outputs: Outputs, settings: Settings) -> float | None:
+def _cutoff(probe: Probe | None, outputs: OutputMap, settings: Settings) -> float | None:
     if len(outputs.classes) != 1:
         return None
     own = probe.binding.fitted.threshold if probe else None
@@ -137,7 +137,7 @@ def _cutoff(probe: Probe | None, outputs: Outputs, settings: Settings) -> float 
     return min(1.0, float(np.nextafter(1 - own.probability, 2)))  # At the threshold itself it chooses the other class.
 
 
-def _own_importance(probe: Probe, outputs: Outputs, ground: Ground) -> OwnImportance | None:
+def _own_importance(probe: Probe, outputs: OutputMap, ground: Ground) -> OwnImportance | None:
     measure, every = probe.binding.fitted.importance, slice(None, None, -(-len(ground.rows[0]) // 10_000))
     own = measure(probe.feed(ground.rows[0][every]), ground.weights[0][every]) if measure else None
     if own is None:

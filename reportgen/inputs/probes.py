@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Flags, Floats
 from reportgen.errors import InputError, describe
 from reportgen.formatting import count, listing, percent
 from reportgen.inputs.bindings import Binding
 from reportgen.inputs.cells import gaps, read_cells
-from reportgen.inputs.columns import GAP, Column
+from reportgen.inputs.columns import GAP_CODE, Column
 from reportgen.inputs.feeds import Feed, choose_writer, fitted_places, handed
-from reportgen.inputs.levels import TRUTH, level_text
+from reportgen.inputs.levels import TRUTH_WORDS, level_text
 from reportgen.inputs.models.files import version_advice
 from reportgen.inputs.models.fitted import Form, Need
 from reportgen.inputs.names import quoted
@@ -38,7 +38,7 @@ class Probe:
     feed: Feed
     width: int
     """How many numbers it gives for a row."""
-    labels: tuple[Any, ...] | None
+    answer_names: tuple[Any, ...] | None
     """The names of those numbers, where it returns a frame."""
     instability: float
     fitted_levels: dict[int, frozenset[int]]
@@ -66,31 +66,22 @@ def probe(binding: Binding, columns: Sequence[Column], rows: Floats) -> Probe:
     fitted_levels, notes = _compare_levels(binding, read)
     trial = _Trial(binding, read, rows[np.unique(np.linspace(0, len(rows) - 1, PROBE_ROWS).astype(int))])
     feed, answer = trial.first_answer()
-    first = _numbers(binding, answer, len(trial.rows))
-    instability = _gap(first, trial.ask(feed, trial.rows))
+    first = _checked_matrix(binding, answer, len(trial.rows))
+    instability = _discrepancy(first, trial.ask(feed, trial.rows))
     if not instability:
         trial.refuse_dependence_on_batch(feed, first)
         feed, respelt = trial.respell(feed)
         notes += respelt
     if feed.form == "array" and binding.fitted.needs is None:
         notes += [f"It takes an array, so it was given by position: {listing(binding.needs, 30)}."]
-    labels = tuple(answer.columns) if hasattr(answer, "columns") else None
-    return Probe(binding, feed, first.shape[1], labels, instability, fitted_levels, tuple(notes))
+    names = tuple(answer.columns) if hasattr(answer, "columns") else None
+    return Probe(binding, feed, first.shape[1], names, instability, fitted_levels, tuple(notes))
 
 
 def failure(binding: Binding, error: BaseException, table: Table | None = None) -> InputError:
     """The model's own error, with its likeliest cause."""
     fitted, table = binding.fitted, table or binding.table
-    empty = (
-        (name, gaps(read_cells(table, name, "number" if need.kind == "number" else "text")))
-        for name, need in binding.needs.items()
-    )
-    gap = (
-        next((each for each in empty if each[1].any()), None)
-        if re.search(r"NaN|nan\b|missing|gaps", str(error))
-        else None
-    )
-    if gap:
+    if re.search(r"NaN|nan\b|missing|gaps", str(error)) and (gap := _first_gaps(binding, table)):
         advice = str(table.fault(*gap, "is a gap. Fill such cells, remove their rows, or give the model an imputer."))
     elif fitted.saved_under:
         advice = version_advice(fitted.saved_under)
@@ -103,7 +94,15 @@ def failure(binding: Binding, error: BaseException, table: Table | None = None) 
     return failed
 
 
-def _numbers(binding: Binding, answer: Any, rows: int) -> Floats:
+def _first_gaps(binding: Binding, table: Table) -> tuple[str, Flags] | None:
+    """The first of the model's columns that has gaps, and their rows."""
+    for name, need in binding.needs.items():
+        if (empty := gaps(read_cells(table, name, "number" if need.kind == "number" else "text"))).any():
+            return name, empty
+    return None
+
+
+def _checked_matrix(binding: Binding, answer: Any, rows: int) -> Floats:
     try:
         if np.asarray(answer).dtype.kind in "US" or any(isinstance(each, str) for each in np.ravel(answer)[:rows]):
             raise ValueError("it returned labels")
@@ -117,13 +116,13 @@ def _numbers(binding: Binding, answer: Any, rows: int) -> Floats:
         ) from None
 
 
-def _gap(first: Floats, second: Floats, rounding: float = 1e-5) -> float:
-    """The largest gap between two answers, in standard deviations; 0 where rounding explains it."""
+def _discrepancy(first: Floats, second: Floats, rounding: float = 1e-5) -> float:
+    """The largest difference between two answers, in standard deviations; 0 where rounding explains it."""
     both = np.isfinite(first) & np.isfinite(second)
     if not both.any():
         return 0.0
-    gap, spread = np.abs(first - second)[both].max(), np.concatenate([first[both], second[both]]).std()
-    return float(gap / spread) if gap > rounding * spread + rounding**2 * np.abs(first[both]).max() else 0.0
+    most, spread = np.abs(first - second)[both].max(), np.concatenate([first[both], second[both]]).std()
+    return float(most / spread) if most > rounding * spread + rounding**2 * np.abs(first[both]).max() else 0.0
 
 
 def _compare_levels(
@@ -196,7 +195,7 @@ class _Trial:
             return
         half = np.arange(len(self.rows))[::-2]
         for part in half, np.repeat(half[0], 2):
-            if _gap(first, _replaced(first, part, self.ask(feed, self.rows[part])), rounding=1e-3):
+            if _discrepancy(first, _replaced(first, part, self.ask(feed, self.rows[part])), rounding=1e-3):
                 raise InputError(
                     f"The model {self.binding.label!r} scores a row differently when other rows come with it. It may "
                     "sort them, or take means, dummies or codes from its input. Make it use values fixed in training."
@@ -226,19 +225,20 @@ class _Trial:
 
         def answer(spelling: Hashable) -> Floats | None:
             with suppress(Exception):
-                scores = as_matrix(self.binding.fitted.predict(self._with(feed, at, {GAP: spelling})(rows)), len(rows))
+                given = self._with(feed, at, {GAP_CODE: spelling})(rows)
+                scores = as_matrix(self.binding.fitted.predict(given), len(rows))
                 return scores if np.isfinite(scores).all() else None
             return None
 
         def knows(spelling: Hashable) -> bool:
             scores = answer(spelling)
-            return scores is not None and (unknown is None or _gap(unknown, scores) > 0)
+            return scores is not None and (unknown is None or _discrepancy(unknown, scores) > 0)
 
         unknown, usual, found = answer(_NO_LEVEL), handed(column, need), {}
         taken = set(usual[:-1])
         has_gaps = any(np.isnan(part).any() for part in column.values)
         commonest = np.argsort(-column.test_rows(), kind="stable")[:_MOST_TRIED_LEVELS]
-        for code in [GAP] * has_gaps + commonest.tolist():
+        for code in [GAP_CODE] * has_gaps + commonest.tolist():
             others = [*column.spellings.get(code, ()), *(_guesses(usual[code], code) if need.holder == "text" else ())]
             others = [other for other in dict.fromkeys(others) if other != usual[code] and other not in taken]
             if others and not knows(usual[code]) and (spelling := next(filter(knows, others), None)) is not None:
@@ -254,11 +254,11 @@ def _replaced(values: Floats, rows: np.ndarray, new: Floats) -> Floats:
 
 def _guesses(text: str, code: int) -> Iterator[str]:
     """How the training table may have spelt a level that a file or a spreadsheet has since rewritten."""
-    if code == GAP or is_gap(text):
+    if code == GAP_CODE or is_gap(text):
         yield from _FILLERS
         return
     yield from (text.lower(), text.capitalize(), text.title(), text.upper())
-    if text.lower() in TRUTH:  # CatBoost takes a flag as 0 or 1.
-        yield str(int(TRUTH[text.lower()]))
+    if text.lower() in TRUTH_WORDS:  # CatBoost takes a flag as 0 or 1.
+        yield str(int(TRUTH_WORDS[text.lower()]))
     if text.isdecimal():
         yield from (str(int(text)), f"{text}.0", *(text.zfill(width) for width in range(len(text) + 1, 6)))

@@ -12,7 +12,7 @@ from reportgen.errors import InputError, suggest
 from reportgen.inputs.columns import Column, Purpose
 from reportgen.inputs.dates import read_dates
 from reportgen.inputs.ids import rows_with_id
-from reportgen.inputs.levels import Levels, is_number, level_text
+from reportgen.inputs.levels import LevelIndex, is_number, level_text
 from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.names import quoted
 from reportgen.inputs.tables.table import Table
@@ -83,7 +83,7 @@ def read_grid(
 
 def _grid_of_levels(column: Column, grid: Sequence[Cell | None], purpose: Purpose) -> tuple[Column, Floats]:
     feature, originals, codes = column.feature, list(column.originals), []
-    present, fitted = Levels(originals), Levels(purpose.known)
+    present, fitted = LevelIndex(originals), LevelIndex(purpose.known)
     for value in grid:
         if value is None or value != value:
             codes.append(np.nan)

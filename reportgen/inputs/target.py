@@ -10,7 +10,7 @@ from reportgen.arrays import Flags, Floats
 from reportgen.errors import InputError, suggest
 from reportgen.formatting import count
 from reportgen.inputs.columns import Column, Purpose, read_column, read_number_column, to_codes
-from reportgen.inputs.levels import Levels, in_order, is_flag, level_text, pair_levels
+from reportgen.inputs.levels import LevelIndex, is_flag, level_text, pair_levels, sorted_levels
 from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.names import quoted
@@ -154,12 +154,12 @@ def _all_classes(column: Column, tables: Sequence[Table], models: Mapping[str, F
     for label, fitted in models.items():
         if fitted.classes is None:
             continue
-        places = list(map(Levels(fitted.classes).find, column.originals))
+        places = list(map(LevelIndex(fitted.classes).find, column.originals))
         if None not in places and len(set(places)) == len(places):
             as_flags = all(map(is_flag, classes)) and len(fitted.classes) == 2
             absent = [each for place, each in enumerate(fitted.classes) if place not in places]
-            absent = [bool(each) if as_flags else each for each in absent if Levels(classes).find(each) is None]
-            classes = in_order([*classes, *absent]) if absent else classes
+            absent = [bool(each) if as_flags else each for each in absent if LevelIndex(classes).find(each) is None]
+            classes = sorted_levels([*classes, *absent]) if absent else classes
         elif not (are_codes(fitted.classes) and len(fitted.classes) == len(classes)):
             strange = np.array([place is None or places.count(place) > 1 for place in places])
             table, part = next((t, p) for t, p in zip(tables, column.values, strict=True) if strange[to_codes(p)].any())
@@ -188,11 +188,11 @@ def _positive_last(classes: list[Any], models: Mapping[str, Fitted], positive: C
 def second_class(classes: Sequence[Any]) -> Any:
     """Of two classes, the one that a model numbers 1 unless it is told otherwise."""
     places = pair_levels((0, 1), classes)
-    return classes[places[1]] if places else in_order(classes)[1]
+    return classes[places[1]] if places else sorted_levels(classes)[1]
 
 
 def find_class(wanted: Cell, classes: Sequence[Any], option: str) -> int:
-    if (place := Levels(classes).find(wanted)) is None:
+    if (place := LevelIndex(classes).find(wanted)) is None:
         raise InputError(
             f"{option} {wanted!r} is not a class of the target. {suggest(str(wanted), map(level_text, classes))}"
         )

@@ -12,8 +12,8 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.errors import InputError
-from reportgen.inputs.levels import Levels
-from reportgen.inputs.models.fitted import NUMBER, Fitted, Need, Threshold, gains, main_parameters
+from reportgen.inputs.levels import LevelIndex
+from reportgen.inputs.models.fitted import NUMBER, Fitted, Need, Threshold, gain_importance, main_parameters
 from reportgen.inputs.numbers import is_gap
 
 NOT_FITTED = "is not fitted. Fit it before the audit."
@@ -69,7 +69,7 @@ def _lightgbm(model: Any) -> Fitted:
             | {name: booster.params.get(name) for name in ("boosting", "learning_rate", "num_leaves", "max_depth")}
         ),
         notes=(_stopped_early(best),) if best > 0 else (),
-        importance=gains(booster.feature_importance("gain")),
+        importance=gain_importance(booster.feature_importance("gain")),
         place_levels=partial(_place_levels, needs, ranges, booster.pandas_categorical)
         if booster.pandas_categorical
         else None,
@@ -87,7 +87,7 @@ def _place_levels(
         codes = re.fullmatch(r"\[\d+:(\d+)\]?", ranges[place])
         if place not in declared and ranges[place] != "none" and not (codes and int(codes[1]) < len(levels)):
             return False
-        known, filled = Levels(levels), [value for value in values[place] if not is_gap(str(value))]
+        known, filled = LevelIndex(levels), [value for value in values[place] if not is_gap(str(value))]
         return 2 * sum(known.find(value) is not None for value in filled) >= len(filled)
 
     choices = [[place for place in range(len(needs)) if fits(levels, place)] for levels in lists]
@@ -143,7 +143,7 @@ def _xgboost(model: Any) -> Fitted:
             | {name: own.get(name) for name in ("booster", "learning_rate", "max_depth", "missing", "subsample")}
         ),
         notes=() if best is None else (_stopped_early(rounds),),
-        importance=gains([np.sum(scores.get(label, 0)) for label in labels]) if scores else None,
+        importance=gain_importance([np.sum(scores.get(label, 0)) for label in labels]) if scores else None,
         essence=(bytes(booster.save_raw()), own.get("missing")),
     )
 

@@ -80,7 +80,7 @@ class Fitted:
         return "frame", "frame with dates as text", "array", "polars frame"
 
 
-def gains(values: Sequence[float] | Floats) -> Callable[[Any, Floats], Weighing]:
+def gain_importance(values: Sequence[float] | Floats) -> Callable[[Any, Floats], Weighing]:
     importance = Weighing("gain", dict(enumerate(map(float, values))))
     return lambda rows, weights: importance
 

@@ -40,7 +40,7 @@ def working_steps(pipeline: Any) -> list[Any]:
     ]
 
 
-def members(estimator: Any) -> list[Any]:
+def wrapped_estimators(estimator: Any) -> list[Any]:
     kind = kind_of(estimator)
     if kind == "CalibratedClassifierCV":
         return [each.estimator for each in getattr(estimator, "calibrated_classifiers_", ())]
@@ -121,7 +121,7 @@ class Trace:
             for each in working_steps(step):
                 slots = self._follow(each, slots)
             return slots
-        if inner := members(step):
+        if inner := wrapped_estimators(step):
             outs = [self._follow(each, slots) for each in inner]
             return outs[0] if kind_of(step) == "FrozenEstimator" else None
         if booster := describe_booster(step):

@@ -12,7 +12,7 @@ from reportgen.engines.steps import kind_of
 from reportgen.errors import InputError
 from reportgen.inputs.models.boosters import NOT_FITTED, describe_booster
 from reportgen.inputs.models.fitted import Fitted, Need, Threshold, Weighing, main_parameters
-from reportgen.inputs.models.pipelines import Trace, is_pipeline, members, working_steps
+from reportgen.inputs.models.pipelines import Trace, is_pipeline, working_steps, wrapped_estimators
 
 
 def describe_estimator(model: Any) -> Fitted:
@@ -53,7 +53,7 @@ def _layers(model: Any) -> list[Any]:
     """The model and, from the outside in, what it wraps, down to the estimator that does the work."""
     if is_pipeline(model):
         return [model, *_layers(model.steps[-1][1])]
-    inner = members(model)
+    inner = wrapped_estimators(model)
     is_wrapper = len(inner) == 1 or (inner and kind_of(model) == "CalibratedClassifierCV")
     return [model, *_layers(inner[0])] if is_wrapper else [model]
 
@@ -120,7 +120,7 @@ def _threshold(layers: list[Any]) -> tuple[Threshold | None, tuple[str, ...]]:
 def _importance(layers: list[Any], booster: Fitted | None, trace: Trace, rows: Any, weights: Floats) -> Weighing | None:
     """What the final estimator says of its inputs, gathered by the column from which each was made."""
     final, sources = layers[-1], trace.sources(layers[-1])
-    if sources is None or any(len(members(layer)) > 1 for layer in layers):
+    if sources is None or any(len(wrapped_estimators(layer)) > 1 for layer in layers):
         return None
     parts = {place: np.flatnonzero(sources == place) for place in range(len(trace.read))}
     if booster:

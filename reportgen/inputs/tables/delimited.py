@@ -23,7 +23,7 @@ from reportgen.errors import InputError
 from reportgen.formatting import count
 from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.names import slug
-from reportgen.inputs.numbers import GAPS, decimal_mark, plain_type
+from reportgen.inputs.numbers import GAP_TEXTS, decimal_mark, plain_type
 from reportgen.inputs.paths import first_bytes
 from reportgen.inputs.tables.layout import HEADER_WITHIN, find_header, laid_out
 from reportgen.inputs.tables.table import Expected, Table, no_rows, refuse_size
@@ -150,7 +150,7 @@ def _parse(dialect: _Dialect, types: list[pa.DataType], decimal: str, on_ragged:
         invalid_row_handler=on_ragged,
     )
     converting = pyarrow.csv.ConvertOptions(
-        column_types=dict(zip(names, types, strict=True)), null_values=sorted(GAPS), decimal_point=decimal
+        column_types=dict(zip(names, types, strict=True)), null_values=sorted(GAP_TEXTS), decimal_point=decimal
     )
     with _open(dialect.path) as file:
         return pyarrow.csv.read_csv(file, reading, parsing, converting).columns

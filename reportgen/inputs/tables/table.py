@@ -15,7 +15,7 @@ import pyarrow as pa
 from reportgen.arrays import Flags, Ints
 from reportgen.errors import InputError, suggest
 from reportgen.inputs.limits import refuse_past_limit
-from reportgen.inputs.names import Names, quoted
+from reportgen.inputs.names import NameIndex, quoted
 
 UNNAMED = "Unnamed: "
 """How pandas begins the name of a column that has none, and so how a model fitted on one knows it."""
@@ -45,8 +45,8 @@ class Table:
     """The number that an editor or a spreadsheet shows beside each row."""
     decimal: str | None = None
     """The decimal mark, where the user or the file's other numbers settle it."""
-    labels: dict[str, Hashable] = field(default_factory=dict)
-    """For the columns of a frame whose labels are not text: those labels."""
+    own_names: dict[str, Hashable] = field(default_factory=dict)
+    """For the columns of a frame whose names are not text: those names."""
     notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -111,8 +111,8 @@ class Table:
         return replace(self, columns=self.columns | {name: pd.Series(values)})
 
     @cached_property
-    def _names(self) -> Names:
-        return Names(self.columns, self.name)
+    def _names(self) -> NameIndex:
+        return NameIndex(self.columns, self.name)
 
 
 def new_table(name: str, header: Sequence[Hashable], columns: Sequence[pd.Series], **facts: Any) -> Table:
@@ -121,11 +121,11 @@ def new_table(name: str, header: Sequence[Hashable], columns: Sequence[pd.Series
     refuse_size(name, rows, len(columns))
     if not rows:
         raise no_rows(name)
-    names = [str(label) or f"{UNNAMED}{place}" for place, label in enumerate(header)]
+    names = [str(own) or f"{UNNAMED}{place}" for place, own in enumerate(header)]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(f"More than one column of {name} is called {quoted(repeated)}. Rename or remove one.")
-    labels = {name: label for name, label in zip(names, header, strict=True) if not isinstance(label, str)}
-    return Table(name, dict(zip(names, columns, strict=True)), np.arange(rows), labels=labels, **facts)
+    own_names = {name: own for name, own in zip(names, header, strict=True) if not isinstance(own, str)}
+    return Table(name, dict(zip(names, columns, strict=True)), np.arange(rows), own_names=own_names, **facts)
 
 
 def no_rows(name: str) -> InputError:
