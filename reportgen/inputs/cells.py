@@ -190,7 +190,7 @@ class _Distinct:
             problem = "is not a date, or has its day and month in another order than the rest. Write it as 2024-12-31."
             raise self.table.fault(self.name, self._rows(unread), problem)
         if reading.ambiguous.any():
-            problem = "can be read in two ways. Pass --date-order day-first or --date-order month-first."
+            problem = "can be read in two ways. Pass --date-order day-first or month-first, or write it as 2024-12-31."
             raise self.table.fault(self.name, self._rows(reading.ambiguous), problem)
         return Dates(np.append(reading.days, np.nan)[self.codes], reading.zone)
 

@@ -49,12 +49,19 @@ def read_dates(texts: pd.Series, order: str | None) -> DateReading:
         first, second = parts[0].astype(int), parts[1].astype(int)
         if order is None and not ((first > 12) | (second > 12)).any():
             ambiguous[parts.index] = first != second
+        elif order is None and _may_start_with_year(first, second, parts[2]):
+            ambiguous[parts.index] = True
         day_first = order == "day-first" if order else (first > 12).sum() >= (second > 12).sum()
         day, month = (parts[0], parts[1]) if day_first else (parts[1], parts[0])
         rewritten = parts[2].map(_full_year).astype(object) + "-" + month + "-" + day + parts[3]
         texts[parts.index] = rewritten.where(month.astype(int) <= 12, "")
     moments = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
     return DateReading(to_days(moments), ambiguous, _zone(texts[moments.notna()]))
+
+
+def _may_start_with_year(first: pd.Series, second: pd.Series, last: pd.Series) -> bool:
+    """As 24-03-15 does. Years take fewer values than days do, so the last part varying more speaks for it."""
+    return bool((second <= 12).all() and (last.astype(int) <= 31).all() and last.nunique() > first.nunique())
 
 
 def _full_year(year: str) -> str:

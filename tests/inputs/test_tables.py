@@ -297,6 +297,15 @@ def test_dates_that_read_both_ways_need_the_option(tmp_path):
     assert read(Spy(), path, time="day", date_order="month-first").test.time.tolist() == [0, 1, 59]
 
 
+def test_dates_that_may_start_with_a_short_year_are_refused(tmp_path):
+    days = pd.date_range("2023-12-20", periods=30)
+    path = save(pd.DataFrame({"day": days.strftime("%y-%m-%d"), "y": range(30)}), tmp_path / "a.csv")
+    with pytest.raises(InputError, match=r"'23-12-20'.*write it as 2024-12-31"):
+        read(Spy(), path)
+    path = save(pd.DataFrame({"day": days.strftime("%d-%m-%y"), "y": range(30)}), tmp_path / "a.csv")
+    np.testing.assert_array_equal(values(read(Spy(), path), "day"), (days - pd.Timestamp(0)).days)
+
+
 def test_dates_in_both_orders_are_refused(tmp_path):
     (path := tmp_path / "a.csv").write_text("day,x,y\n13/01/2020,1,1\n14/01/2020,1,2\n01/15/2020,1,3\n")
     with pytest.raises(InputError, match=r"row 4 .*'01/15/2020'"):

@@ -237,3 +237,9 @@ def test_instability_is_measured_and_rounding_is_not():
     rounded = read(lambda rows: rows["rate"] + rng.normal(0, 1e-13, len(rows)), TABLE)
     assert 0.2 < noisy.models[0].info.instability < 2
     assert rounded.models[0].info.instability == 0
+
+
+def test_a_fresh_series_meets_a_frame_with_a_repeated_index_by_position():
+    frame = pd.DataFrame({"x": np.arange(40.0)}, index=[*range(20)] * 2)
+    report = reportgen.audit(lambda rows: rows["x"], frame, pd.Series(np.arange(40.0) + 2), only=["performance"])
+    assert report.tables["metrics"].set_index("metric").loc["bias", "value"] == 2

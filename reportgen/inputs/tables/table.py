@@ -88,7 +88,12 @@ class Table:
     def refuse_other_order(self, values: Any, what: str) -> None:
         """Values meet rows by position, which is wrong for a series that was shuffled apart from its frame."""
         index, other = next(iter(self.columns.values())).index, getattr(values, "index", None)
-        if isinstance(other, pd.Index) and not index.equals(other) and index.isin(other).all():
+        if (
+            isinstance(other, pd.Index)
+            and not index.equals(other)
+            and index.isin(other).all()
+            and other.isin(index).all()
+        ):
             raise InputError(
                 f"{what} have the index of {self.name} in another order. Align them with .loc[data.index], "
                 "or pass .to_numpy() if they are right by position."
