@@ -18,7 +18,7 @@ SEAL_PREFIX = b"reportgen-sha256:"
 BLANK_SEAL = SEAL_PREFIX + b"0" * 64
 
 
-class Column(msgspec.Struct, omit_defaults=True):
+class StoredColumn(msgspec.Struct, omit_defaults=True):
     name: str
     type: Literal["float", "integer", "boolean", "text"]
     values: list[Any]
@@ -75,7 +75,7 @@ def _encode_other(value: Any) -> Any:
     raise TypeError(f"A record cannot hold a {type(value).__name__}")
 
 
-def _encode_column(name: str, column: pd.Series) -> Column:
+def _encode_column(name: str, column: pd.Series) -> StoredColumn:
     codes, distinct = pd.factorize(column.infer_objects(), use_na_sentinel=False)
     cells = distinct.tolist()
     found = pd.api.types.infer_dtype(distinct)
@@ -88,8 +88,8 @@ def _encode_column(name: str, column: pd.Series) -> Column:
     else:
         kind, cells = "text", [None if gap else str(cell) for cell, gap in zip(cells, distinct.isna(), strict=True)]
     if 2 * len(cells) < len(codes):
-        return Column(name, kind, cells, codes.tolist())
-    return Column(name, kind, [cells[code] for code in codes])
+        return StoredColumn(name, kind, cells, codes.tolist())
+    return StoredColumn(name, kind, [cells[code] for code in codes])
 
 
 def _encode_number(cell: Any) -> float | str | None:
@@ -101,7 +101,7 @@ def _encode_number(cell: Any) -> float | str | None:
 def _decode_table(expected: type, stored: Any) -> pd.DataFrame:
     dtypes = {"float": float, "integer": np.int64, "boolean": bool, "text": object}
     columns = {}
-    for column in msgspec.convert(stored, list[Column]):
+    for column in msgspec.convert(stored, list[StoredColumn]):
         values = np.array(column.values, dtype=dtypes[column.type])
         if column.codes and not 0 <= min(column.codes) <= max(column.codes) < len(values):
             raise ValueError(f"the codes of the column {column.name!r} point past its values")

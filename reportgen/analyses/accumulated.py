@@ -12,7 +12,7 @@ from reportgen.subject import Sample, Subject
 
 
 @dataclass(frozen=True)
-class Plan:
+class AccumulationPlan:
     """What to ask a model about one feature, and how its answer becomes a curve that is centred on zero."""
 
     points: Floats
@@ -20,7 +20,7 @@ class Plan:
     curve: Callable[[Floats], Floats]
 
 
-def plan(subject: Subject, sample: Sample, column: int, levels: Floats, intervals: int) -> Plan | None:
+def plan(subject: Subject, sample: Sample, column: int, levels: Floats, intervals: int) -> AccumulationPlan | None:
     """None where the sample holds a single value. Rows with a gap in the feature take no part."""
     if subject.features[column].is_categorical:
         return _plan_levels(subject, sample, column, levels)
@@ -39,10 +39,10 @@ def plan(subject: Subject, sample: Sample, column: int, levels: Floats, interval
         effects = _accumulate(sums, totals)
         return effects - np.average((effects[1:] + effects[:-1]) / 2, axis=0, weights=totals)
 
-    return Plan(edges, Change((column,), ends[:, :, None]), curve)
+    return AccumulationPlan(edges, Change((column,), ends[:, :, None]), curve)
 
 
-def _plan_levels(subject: Subject, sample: Sample, column: int, levels: Floats) -> Plan | None:
+def _plan_levels(subject: Subject, sample: Sample, column: int, levels: Floats) -> AccumulationPlan | None:
     """Levels are lined up so that neighbours hold similar rows, and the rows of both measure each step."""
     values = sample.rows[:, column]
     points = levels[np.isin(levels, values)]
@@ -61,7 +61,7 @@ def _plan_levels(subject: Subject, sample: Sample, column: int, levels: Floats) 
         effects = _accumulate(to_above[:-1] + from_below[1:], totals[:-1] + totals[1:])
         return (effects - np.average(effects, axis=0, weights=totals))[np.argsort(order)]
 
-    return Plan(points, Change((column,), neighbours[:, :, None]), curve)
+    return AccumulationPlan(points, Change((column,), neighbours[:, :, None]), curve)
 
 
 def _by_likeness(subject: Subject, sample: Sample, column: int, members: np.ndarray) -> Ints:

@@ -19,7 +19,7 @@ from reportgen.arrays import Floats
 from reportgen.record import Tables
 from reportgen.stats import recalibration
 from reportgen.stats.estimates import mean, share
-from reportgen.stats.significance import independent_rows, p_value, score
+from reportgen.stats.significance import independent_rows, p_value, z_score
 from reportgen.subject import Feature, Subject
 
 ROWS_PER_BIN = 30
@@ -75,5 +75,5 @@ def _terms(subject: Subject, observed: Floats, predicted: Floats) -> Iterator[tu
     freedom = independent_rows(overview.weights, subject.test.units[overview.indices]) / 4
     for term, estimate, ideal, scale in (("slope", slope, 1, 1), ("intercept", intercept, 0, unit or np.nan)):
         pooled = resampler.pool(estimate, overview.indices)
-        chance = p_value(score(pooled.value - ideal, resampler.standard_error(pooled)), tests, freedom)
+        chance = p_value(z_score(pooled.value - ideal, resampler.standard_error(pooled)), tests, freedom)
         yield term, *resampler.interval(pooled), pooled.value / scale, float(chance)

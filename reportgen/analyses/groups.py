@@ -26,7 +26,7 @@ from reportgen.formatting import count
 from reportgen.record import Tables
 from reportgen.stats.estimates import Estimate, mean, share
 from reportgen.stats.resampling import Resampler
-from reportgen.stats.significance import independent_rows, p_value, score, share_gap_score
+from reportgen.stats.significance import independent_rows, p_value, share_gap_score, z_score
 from reportgen.subject import FEWEST_ROWS, Feature, Model, Subject
 from reportgen.tasks import Classification, Scored
 
@@ -136,11 +136,11 @@ def _p_values(estimates: list[Estimate], rows: Floats, tests: float) -> Floats:
     if estimates[0].trials is None:
         # A small group may miss the rare large errors and so look steadier than it is. The others show their size.
         typical = np.average((influences**2).sum(axis=1) * rows, weights=rows) / rows
-        z = score(values - values[:, None], np.sqrt(np.maximum(variances, typical + typical[:, None])))
+        z = z_score(values - values[:, None], np.sqrt(np.maximum(variances, typical + typical[:, None])))
         return p_value(z, tests, np.minimum.outer(rows, rows))
     trials = np.array([estimate.trials for estimate in estimates])
     scores = (
-        score(values - values[:, None], np.sqrt(variances)),
+        z_score(values - values[:, None], np.sqrt(variances)),
         share_gap_score(values, trials, values[:, None], trials[:, None]),
     )
     return p_value(np.abs(scores).min(axis=0), tests)

@@ -17,7 +17,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Predictor, Unsuited, library_of
 from reportgen.engines.travel import alone
 
-_WRAPPED = {
+WRAPPED = {
     "GridSearchCV": "best_estimator_",
     "RandomizedSearchCV": "best_estimator_",
     "HalvingGridSearchCV": "best_estimator_",
@@ -68,8 +68,8 @@ class Chain:
             elif kind == "TransformedTargetRegressor":
                 inverses.append(model.transformer_.inverse_transform)
                 model = model.regressor_
-            elif kind in _WRAPPED and hasattr(model, _WRAPPED[kind]):
-                model = getattr(model, _WRAPPED[kind])
+            elif kind in WRAPPED and hasattr(model, WRAPPED[kind]):
+                model = getattr(model, WRAPPED[kind])
             else:
                 return cls(predictor, sample, tuple(filter(_acts, steps)), model, tuple(reversed(inverses)))
 

@@ -2,7 +2,7 @@
 
 from reportgen.errors import InputError
 
-MOST = {
+SIZE_LIMITS = {
     "rows": 100_000_000,
     "columns": 10_000,
     "levels": 1_000_000,
@@ -15,5 +15,5 @@ MOST = {
 
 
 def refuse_past_limit(amount: int, unit: str, owner: str, way_out: str) -> None:
-    if amount > MOST[unit]:
-        raise InputError(f"{owner} has more than {MOST[unit]:,} {unit}, which is the limit. {way_out}")
+    if amount > SIZE_LIMITS[unit]:
+        raise InputError(f"{owner} has more than {SIZE_LIMITS[unit]:,} {unit}, which is the limit. {way_out}")

@@ -8,7 +8,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.stats.estimates import effective_rows
 
 
-def score(gap: ArrayLike, error: ArrayLike) -> Floats:
+def z_score(gap: ArrayLike, error: ArrayLike) -> Floats:
     """A gap in standard errors. Without any error it is endless, or undefined if there is no gap either."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.divide(gap, error)

@@ -15,7 +15,7 @@ import numpy as np
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.stats.estimates import mean
-from reportgen.stats.significance import p_value, score
+from reportgen.stats.significance import p_value, z_score
 
 FEWEST_IN_SLICE = 15
 LARGEST_SHARE = 0.7
@@ -115,7 +115,7 @@ def distinct(
         if left < STILL_APART * np.sqrt(spreads.sum()):
             continue
         error = np.sqrt(spreads.sum() * _clustering(scores, weights[rows], units[rows]))
-        if (p := float(p_value(score(scores.sum(), error), candidate.tests))) < significance:
+        if (p := float(p_value(z_score(scores.sum(), error), candidate.tests))) < significance:
             remaining[:, rows] -= np.outer(remaining[:, rows].sum(axis=1), weights[rows] / weights[rows].sum())
             yield candidate._replace(p_value=p)
 
@@ -145,7 +145,7 @@ def _sums(terms: Floats, cells: Ints, size: int) -> Floats:
 def _scores(sums: Floats, two_sided: Flags, total_rows: int) -> tuple[Floats, Flags]:
     """Each signal's z in each slice, 0 where the slice is too small or too large, and whether its effect matters."""
     rows, weight, scores, spreads, effects = sums[0], sums[1], sums[2::3], sums[3::3], sums[4::3]
-    z = np.nan_to_num(score(scores, np.sqrt(spreads)), posinf=0, neginf=0)
+    z = np.nan_to_num(z_score(scores, np.sqrt(spreads)), posinf=0, neginf=0)
     sign = np.where(two_sided, np.sign(z), 1)
     is_sized = (rows >= FEWEST_IN_SLICE) & (rows <= LARGEST_SHARE * total_rows)
     return (sign * z * is_sized).clip(0).round(9), sign * effects >= weight

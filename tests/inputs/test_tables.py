@@ -327,13 +327,13 @@ def test_a_function_that_wants_dates_as_text_gets_them_so(tmp_path):
 
 @pytest.mark.parametrize(("unit", "most"), [("rows", 100), ("columns", 4), ("bytes", 1000), ("levels", 2)])
 def test_limits(tmp_path, monkeypatch, unit, most):
-    monkeypatch.setitem(limits.MOST, unit, most)
+    monkeypatch.setitem(limits.SIZE_LIMITS, unit, most)
     with pytest.raises(InputError, match=f"more than {most:,} {unit}"):
         read(MODEL, save(TABLE, tmp_path / "loans.csv"))
 
 
 def test_a_packed_file_is_measured_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setitem(limits.MOST, "bytes", 100_000)
+    monkeypatch.setitem(limits.SIZE_LIMITS, "bytes", 100_000)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"x,y\n" + b"1,2\n" * 100_000))
     with pytest.raises(InputError, match="more than 100,000 bytes"):
         read(Spy(), tmp_path / "a.csv.gz")

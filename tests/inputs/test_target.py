@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
+import reportgen
 from reportgen.errors import InputError
 from tests.inputs.samples import Spy, loans, predicted, read, save
 

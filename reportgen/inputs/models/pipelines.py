@@ -10,11 +10,11 @@ import pandas as pd
 
 from reportgen.arrays import Ints
 from reportgen.engines.base import Unsuited
-from reportgen.engines.steps import _WRAPPED, kind_of, origins_after
+from reportgen.engines.steps import WRAPPED, kind_of, origins_after
 from reportgen.inputs.models.boosters import describe_booster
 from reportgen.inputs.models.fitted import NUMBER, Need
 
-_WRAPPERS = _WRAPPED | {
+_WRAPPERS = WRAPPED | {
     "TransformedTargetRegressor": "regressor_",
     "SelfTrainingClassifier": "estimator_",
     "VotingClassifier": "estimators_",

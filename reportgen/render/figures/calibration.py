@@ -10,8 +10,6 @@ from reportgen.render.figures.theme import MUTED, model_pens
 from reportgen.render.scene import Scene
 from reportgen.render.studio import Drawing
 
-MOST_ABREAST = 4
-
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
     if scene.has("reliability"):
@@ -25,7 +23,7 @@ def reliability(scene: Scene) -> Canvas:
     across = marks.extent(table["predicted"], [] if is_regression else table[["low", "high"]], pad=0.06)
     up = marks.extent(0, table["low"] - datum, table["high"] - datum) if is_regression else across
     panels = [(model, label) for model in scene.ranked for label in scene.labels]
-    abreast = len(scene.labels) if scene.labels[0] else marks.evenly(len(panels), MOST_ABREAST)
+    abreast = len(scene.labels) if scene.labels[0] else marks.evenly(len(panels))
     canvas, looks = Canvas(abreast=abreast), model_pens(scene)
     for first in range(0, min(len(panels), 3 * abreast), abreast):
         shown = panels[first : first + abreast]

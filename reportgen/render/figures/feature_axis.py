@@ -176,7 +176,7 @@ def slanted_room(labels: list[str]) -> float:
     return 0.14 + 0.72 * max(lettering.width(label, SMALL_SIZE) for label in labels)
 
 
-def above_density(limits: marks.Limits) -> marks.Limits:
+def above_density(limits: marks.Extent) -> marks.Extent:
     """Vertical limits that leave the bottom of a panel to the feature's distribution."""
     low, high = limits
     return low - (high - low) * DENSITY_HEIGHT / (1 - DENSITY_HEIGHT), high

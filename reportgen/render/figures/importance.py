@@ -14,7 +14,6 @@ from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 
 MOST_GROUPS = 8
-MOST_ABREAST = 4
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
@@ -49,7 +48,7 @@ def _bars(scene: Scene, table: pd.DataFrame, labels: dict[str, str]) -> Canvas:
     start = anchors["intact"].reindex(table["model"]).to_numpy()
     limits = marks.extent(start, start + table["least"], start + table["most"], pad=0.04)
     models, places = scene.explained, np.arange(len(labels))
-    abreast = marks.evenly(len(models), MOST_ABREAST)
+    abreast = marks.evenly(len(models))
     for first in range(0, len(models), abreast):
         shown = models[first : first + abreast]
         row = canvas.rows(list(labels.values()), shown, pitch=0.175, gap=0.3, columns=abreast)

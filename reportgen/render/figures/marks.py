@@ -18,10 +18,11 @@ from reportgen.render.figures import lettering
 from reportgen.render.figures.canvas import SCALE_ROOM, Canvas
 from reportgen.render.figures.theme import LABEL_SIZE, MUTED, RULE, SMALL_SIZE, Pen
 
-Limits = tuple[float, float]
+Extent = tuple[float, float]
+MOST_ABREAST = 4
 
 
-def extent(*values: ArrayLike, pad: float = 0.05) -> Limits:
+def extent(*values: ArrayLike, pad: float = 0.05) -> Extent:
     """Limits that hold all finite values with a margin, and are never empty."""
     every = np.concatenate([np.asarray(each, dtype=float).ravel() for each in values])
     every = every[np.isfinite(every)]
@@ -47,7 +48,7 @@ def tick_labels(ticks: Floats, *, percent: bool = False, plain: bool = False) ->
 
 
 def nice_ticks(
-    limits: Limits, room: float, *, whole: bool = False, vertical: bool = False, most: int = 7, **style: Any
+    limits: Extent, room: float, *, whole: bool = False, vertical: bool = False, most: int = 7, **style: Any
 ) -> tuple[Floats, list[str]]:
     """Round values within the limits, as many as fit in `room` inches."""
     low, high = sorted(limits)
@@ -65,7 +66,7 @@ def scale(
     canvas: Canvas,
     ax: Axes,
     along: Literal["x", "y"],
-    limits: Limits,
+    limits: Extent,
     label: str = "",
     *,
     ticks: bool = True,
@@ -156,6 +157,6 @@ def offsets(series: int, room: float = 0.7) -> Floats:
     return (np.arange(series) - (series - 1) / 2) * room / series
 
 
-def evenly(panels: int, most: int) -> int:
+def evenly(panels: int) -> int:
     """How many panels stand abreast, so that the fewest rows are as full as one another."""
-    return math.ceil(panels / math.ceil(panels / most))
+    return math.ceil(panels / math.ceil(panels / MOST_ABREAST))

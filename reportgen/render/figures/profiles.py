@@ -39,7 +39,7 @@ def panel_width(columns: int) -> float:
     return (WIDTH - SCALE_ROOM - OVERHANG - GAP * (columns - 1)) / columns
 
 
-def three_views(scene: Scene, feature: str, effects: marks.Limits) -> Canvas:
+def three_views(scene: Scene, feature: str, effects: marks.Extent) -> Canvas:
     canvas = Canvas()
     curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
     axis = FeatureAxis(scene, feature, select(curves, kind="partial"), panel_width(3) - OWN_SCALE / 3)
@@ -96,12 +96,12 @@ def small_multiples(
     canvas: Canvas,
     table: pd.DataFrame,
     features: Sequence[str],
-    limits: marks.Limits,
+    limits: marks.Extent,
     scale: str,
     include: pd.DataFrame | None = None,
 ) -> Iterator[tuple[Axes, FeatureAxis]]:
     """A dressed panel for each feature, all on one vertical scale."""
-    abreast = max(marks.evenly(len(features), 4), 3)
+    abreast = max(marks.evenly(len(features)), 3)
     for first in range(0, len(features), abreast):
         names = features[first : first + abreast]
         axes = [
@@ -137,7 +137,7 @@ def _off_data(scene: Scene, feature: str) -> Flags | None:
     return shares >= OFF_DATA if isinstance(shares, np.ndarray) and len(shares) else None
 
 
-def _shared_limits(scene: Scene) -> marks.Limits:
+def _shared_limits(scene: Scene) -> marks.Extent:
     """One scale for every leading feature, so that a weak one looks weak."""
     bands, curves = in_view(scene.tables["curve_bands"]), scene.tables["profiles"]
     curves = in_view(curves[curves["feature"].isin(bands["feature"])], scene.tables["curve_bands"])
@@ -147,7 +147,7 @@ def _shared_limits(scene: Scene) -> marks.Limits:
     return above_density(marks.extent(ends, curves["prediction"]))
 
 
-def _observed_limits(table: pd.DataFrame) -> marks.Limits:
+def _observed_limits(table: pd.DataFrame) -> marks.Extent:
     """The interval of a small bin may run off the panel, rather than flatten everything else."""
     reach = (table["high"] - table["low"]).median() / 2
     ends = np.clip(
