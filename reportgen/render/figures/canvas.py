@@ -105,7 +105,7 @@ class Canvas:
     ) -> list[Axes]:
         """Panels that share labelled rows. Row 0 is at the top, and each is one unit high or its number of `spans`."""
         fitted = [lettering.fit(label, room, lines=3) for label in labels]
-        pitch = max(pitch, *(lettering.height(label) + 0.015 for label in fitted))
+        pitch = max(pitch, *(1.15 * lettering.height(label) for label in fitted))
         edges = np.cumsum([-0.5, *(spans or [1] * len(labels))])
         left = layout.pop("left", max(max(map(lettering.width, fitted)) + 0.12, 0.5))
         row = self.panels(titles, pitch * (edges[-1] + 0.5), left=left, **layout)

@@ -19,7 +19,7 @@ from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 
 MOST_STEPS = 6
-PITCH = 0.15
+PITCH = 0.155
 METHODS = {
     "break-down": Pen(INK, marker="o"),
     "Shapley value": Pen("#7b52ab", marker="D"),

@@ -20,8 +20,6 @@ from reportgen.render.studio import Drawing
 OFF_DATA = 0.5
 """A curve fades where at least this share of the rows behind it lie off the data."""
 GAP = 0.2
-OWN_SCALE = 0.36
-"""Room for the ticks of a panel that does not share its neighbours' scale."""
 OBSERVED = Pen(INK, None, "o")
 OBSERVED_KEY = {"observed mean": OBSERVED}
 
@@ -42,7 +40,7 @@ def panel_width(columns: int) -> float:
 def three_views(scene: Scene, feature: str, effects: marks.Extent) -> Canvas:
     canvas = Canvas()
     curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
-    axis = FeatureAxis(scene, feature, select(curves, kind="partial"), panel_width(3) - OWN_SCALE / 3)
+    axis = FeatureAxis(scene, feature, select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - GAP) / 3)
     # The curves of a model that only adds effects all lie on their mean.
     shapes = scene.select("profile_shapes", feature=feature, model=scene.explained[0])
     do_part = bool((shapes["divergence"] > 1e-6 * shapes["spread"]).any())
@@ -53,11 +51,10 @@ def three_views(scene: Scene, feature: str, effects: marks.Extent) -> Canvas:
         titles = ["Partial dependence", "Local effects (ALE)", "Real rows"] if is_first else [""] * 3
         below = axis.room_below + 0.17 if is_last else 0.1
         height = 1.3 if label is None else 0.75
-        row = canvas.panels(titles, height, gap=(GAP, GAP + OWN_SCALE), below=below, own_scales=[2])
+        row = canvas.panels(titles, height, gap=(GAP, SCALE_ROOM), below=below, own_scales=[2])
+        name = label or scene.words.scale()
         for ax, limits in zip(row, (effects, effects, means), strict=True):
-            marks.scale(
-                canvas, ax, "y", limits, (label or scene.words.scale()) * (ax is row[0]), ticks=ax is not row[1]
-            )
+            marks.scale(canvas, ax, "y", limits, name * (ax is not row[1]), ticks=ax is not row[1])
             axis.dress(canvas, ax, label=is_last, ticks=is_last)
         if do_part:
             _individual_curves(scene, row[0], axis, label)

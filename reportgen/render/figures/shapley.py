@@ -10,11 +10,12 @@ from matplotlib.axes import Axes
 
 from reportgen.formatting import number
 from reportgen.render.figures import lettering, marks
-from reportgen.render.figures.canvas import LABEL_ROOM, Canvas
+from reportgen.render.figures.canvas import Canvas
 from reportgen.render.figures.theme import MUTED, ramp
 from reportgen.render.scene import Scene, select
 from reportgen.render.studio import Drawing
 
+NAME_ROOM = 2.45
 SHADES = dict(zip(["lowest", "low", "middle", "high", "highest"], ramp(5), strict=True))
 
 
@@ -45,7 +46,9 @@ def summary(scene: Scene, panels: list[tuple[str, Any]]) -> Canvas:
         canvas.legend(SHADES, lead="The feature’s value:")
     names, spans = [_name(scene, line) for line in lines], [line.span for line in lines]
     titles = [f"{model}: {label}" if label else model for model, label in panels]
-    for ax, (model, label) in zip(canvas.rows(names, titles, pitch=0.15, spans=spans, gap=0.3), panels, strict=True):
+    for ax, (model, label) in zip(
+        canvas.rows(names, titles, pitch=0.155, room=NAME_ROOM, spans=spans, gap=0.3), panels, strict=True
+    ):
         marks.scale(canvas, ax, "x", marks.extent(0, table[["p10", "mean", "p90"]]), "contribution")
         marks.dividers(ax, pd.Series(spans).groupby([line.feature for line in lines], sort=False).sum())
         marks.rules(ax, "x", [0])
@@ -55,7 +58,7 @@ def summary(scene: Scene, panels: list[tuple[str, Any]]) -> Canvas:
 
 def _name(scene: Scene, line: Line) -> str:
     name = scene.words.name(line.feature)
-    return lettering.fit(name, LABEL_ROOM) if line.level is None else lettering.equation(name, line.level, LABEL_ROOM)
+    return lettering.fit(name, NAME_ROOM) if line.level is None else lettering.equation(name, line.level, NAME_ROOM)
 
 
 def _draw_bins(scene: Scene, ax: Axes, table: pd.DataFrame, lines: list[Line]) -> list[str]:
