@@ -69,6 +69,11 @@ class TaskInfo(Part, frozen=True, kw_only=True):
     def positive(self) -> str | None:
         return self.classes[1] if self.kind == "binary" else None
 
+    def class_name(self, label: str) -> str:
+        """A class such as 1 or True means nothing in a sentence without the target's name."""
+        is_bare = label.lstrip("-").replace(".", "").isdigit() or label.lower() in ("true", "false", "yes", "no")
+        return f"{self.target} = {label}" if is_bare else label
+
 
 class FeatureInfo(Part, frozen=True, kw_only=True):
     name: str
@@ -191,5 +196,5 @@ class Changes(Part, frozen=True, kw_only=True):
     same_data: bool
     same_task: bool
     tables: Tables
-    findings: dict[Literal["new", "worse", "milder", "gone", "unchecked"], tuple[Finding, ...]]
+    findings: dict[Literal["new", "worse", "milder", "kept", "gone", "unchecked"], tuple[Finding, ...]]
     fail_on: Severity | None = None

@@ -3,7 +3,8 @@
 comparison          model, other, metric, difference (model − other), low, high; each pair in both orders
 ranking             model, rank, metric, value, tied (not clearly behind the best, allowing for the number of pairs)
 residual_histogram  model, start, end, share; over the middle 99% of every model's residuals
-residual_boxes      model, p05, p25, p50, p75, p95, rms; of the absolute residuals
+residual_boxes      model, p05, p25, p50, p75, p95, rms, worst_share (one row's part of the squared error); of
+                    the absolute residuals
 disagreement        model, other, feature, start, end, level, rows, gap (the mean of model − other), overall
                     (the mean absolute gap on all rows); the best model against each other, where they part most
 rank_agreement      model, other, correlation (Spearman's, of permutation importance)
@@ -67,13 +68,16 @@ def _residuals(subject: Subject) -> Tables:
     margin = 0.5 * (np.ptp(ends) <= 1e-9 * test.target.std())  # A perfect model's residuals still need an axis.
     edges = np.linspace(ends.min() - margin, ends.max() + margin, bins + 1)
     drawn = rounded(edges, edges[1] - edges[0], 3)
-    histogram, boxes = Rows("model", "start", "end", "share"), Rows("model", *BOX, "rms")
+    histogram, boxes = Rows("model", "start", "end", "share"), Rows("model", *BOX, "rms", "worst_share")
     for label, values in residuals.items():
         totals, _ = np.histogram(values, bins, (edges[0], edges[-1]), weights=test.weights)
         histogram.add(model=label, start=drawn[:-1], end=drawn[1:], share=(totals / test.weights.sum()).round(5))
         box = Distribution(np.abs(values), test.weights).quantiles(list(BOX.values()))
         rms = np.sqrt(np.average(values**2, weights=test.weights))
-        boxes.add(model=label, rms=rms, **dict(zip(BOX, box, strict=True)))
+        squares = test.weights * values**2
+        boxes.add(
+            model=label, rms=rms, worst_share=squares.max() / (squares.sum() or 1), **dict(zip(BOX, box, strict=True))
+        )
     return {"residual_histogram": histogram.table(), "residual_boxes": boxes.table()}
 
 

@@ -13,8 +13,11 @@ from reportgen.subject import FEWEST_ROWS, Feature, Subject
 MOST_LEVELS = 50
 
 
-def grid(subject: Subject, column: int, size: int, *, gaps: bool = True) -> Floats:
-    """The user's grid, or else up to `size` values that occur in the column, in order, then NaN if it has gaps."""
+def grid(subject: Subject, column: int, size: int, *, gaps: bool = True, extremes: bool = True) -> Floats:
+    """The user's grid, or else up to `size` values that occur in the column, in order, then NaN if it has gaps.
+
+    Without `extremes`, the values are the medians of equal-count parts, so that each has rows near it.
+    """
     if column in subject.grids:
         return subject.grids[column]
     feature, distribution = subject.features[column], subject.distribution(column)
@@ -23,7 +26,8 @@ def grid(subject: Subject, column: int, size: int, *, gaps: bool = True) -> Floa
     elif len(distribution.distinct) <= size:
         values = distribution.distinct
     else:
-        values = np.unique(distribution.observed_quantiles(np.linspace(0, 1, size)))
+        shares = np.linspace(0, 1, size) if extremes else (np.arange(size) + 0.5) / size
+        values = np.unique(distribution.observed_quantiles(shares))
         if len(values) < size / 2:  # One value fills most rows, and its quantiles would hide the rest.
             spaced = np.linspace(0, len(distribution.distinct) - 1, size - len(values)).round().astype(int)
             values = np.union1d(values, distribution.distinct[spaced])

@@ -3,7 +3,8 @@
 changed_inputs  item, old, new; files, models, settings and library versions that differ
 metrics         model, metric, old, old_low, old_high, new, new_low, new_high, change; on the test rows
 importance      model, feature, old, new, change; each as a share of the model's summed importance
-profile_shifts  model, feature, shift (the mean distance between the two curves), spread (of the new predictions)
+profile_shifts  model, feature, shift (how far the curves differ in shape, for the average row), spread (of the new
+                predictions)
 profiles        model, release (`old`, `new`), feature, value, level, prediction; for the curves that moved most
 """
 
@@ -18,6 +19,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from reportgen.archive.reading import load
+from reportgen.arrays import Floats
 from reportgen.encoding import as_stored
 from reportgen.errors import InputError
 from reportgen.record import SEVERITIES, Changes, Finding, Record, Tables
@@ -42,7 +44,7 @@ class Diff(Publishable):
 
     @property
     def findings(self) -> list[Finding]:
-        """Those that are new or worse. `changes.findings` has the milder and the gone ones too."""
+        """Those that are new or worse. `changes.findings` has the milder, the kept and the gone ones too."""
         return [*self.changes.findings["new"], *self.changes.findings["worse"]]
 
     @property
@@ -109,8 +111,8 @@ def _changed_inputs(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataF
     for now, was in pairs.items():
         ours, theirs = _features_of(old, was), _features_of(new, now)
         if ours != theirs:
-            alone = (", ".join(sorted(names)) or "none" for names in (ours - theirs, theirs - ours))
-            rows.append((f"{now}: features in one version only", next(alone), next(alone)))
+            dropped, added = (", ".join(sorted(names)) or "none" for names in (ours - theirs, theirs - ours))
+            rows.append((f"{now}: features dropped (old) and added (new)", dropped, added))
     return pd.DataFrame(rows, columns=["item", "old", "new"])
 
 
@@ -181,7 +183,12 @@ def _profiles(old: Record, new: Record, pairs: dict[str, str]) -> Tables:
     curves: list[dict[Any, pd.DataFrame]] = [dict(iter(table.groupby(keys))) for table in (before, after)]
     shapes = new.tables.get("profile_shapes")
     spreads = {} if shapes is None or after.empty else shapes.set_index(keys)["spread"].to_dict()
-    rows = [(*key, _shift(curves[0][key], curve), spreads[key]) for key, curve in curves[1].items() if key in curves[0]]
+    histograms = dict(iter(new.tables["distributions"].groupby("feature"))) if curves[1] else {}
+    rows = [
+        (*key, _shift(curves[0][key], curve, histograms[key[1]]), spreads[key])
+        for key, curve in curves[1].items()
+        if key in curves[0]
+    ]
     shifts = (
         pd.DataFrame(rows, columns=[*keys, "shift", "spread"])
         .dropna()
@@ -202,15 +209,22 @@ def _profiles(old: Record, new: Record, pairs: dict[str, str]) -> Tables:
     return {"profile_shifts": shifts.reset_index(drop=True), "profiles": profiles}
 
 
-def _shift(old: pd.DataFrame, new: pd.DataFrame) -> float:
-    """The mean distance between two curves, at the new grid's values that the old one also covers."""
-    numbers = [curve.dropna(subset="value").sort_values("value") for curve in (old, new)]
-    levels = [curve[curve["value"].isna()].groupby("level")["prediction"].first() for curve in (old, new)]
-    gaps = [*(levels[1] - levels[0]).dropna()]
-    if len(numbers[0]) and len(numbers[1]):
-        was = np.interp(numbers[1]["value"], numbers[0]["value"], numbers[0]["prediction"], left=np.nan, right=np.nan)
-        gaps += [*(numbers[1]["prediction"] - was).dropna()]
-    return float(np.abs(gaps).mean()) if gaps else np.nan
+def _shift(old: pd.DataFrame, new: pd.DataFrame, histogram: pd.DataFrame) -> float:
+    """How far two curves differ in shape for the average row. Their levels follow the rows sampled, so do not count."""
+    gaps, shares = _heights(new, histogram) - _heights(old, histogram), histogram["share"].to_numpy()
+    gaps, shares = gaps[~np.isnan(gaps)], shares[~np.isnan(gaps)]
+    if not shares.any():
+        return np.nan
+    return float(np.average(np.abs(gaps - np.average(gaps, weights=shares)), weights=shares))
+
+
+def _heights(curve: pd.DataFrame, histogram: pd.DataFrame) -> Floats:
+    """The curve at each bin or level of the histogram, where it covers them."""
+    numbers = curve.dropna(subset="value").sort_values("value")
+    if numbers.empty:
+        return histogram["level"].map(curve.groupby("level")["prediction"].first()).to_numpy(float)
+    middles = (histogram["start"] + histogram["end"]).to_numpy(float) / 2
+    return np.interp(middles, numbers["value"], numbers["prediction"], left=np.nan, right=np.nan)
 
 
 def _findings(old: Record, new: Record, pairs: dict[str, str]) -> dict[Any, tuple[Finding, ...]]:
@@ -218,11 +232,11 @@ def _findings(old: Record, new: Record, pairs: dict[str, str]) -> dict[Any, tupl
     renamed = {was: now for now, was in pairs.items()}
     before, after = _severities(old, renamed), _severities(new, {})
     ran = {check.code for check in new.checks if check.status in ("passed", "fired")}
-    sorted_: dict[str, list[Finding]] = {kind: [] for kind in ("new", "worse", "milder", "gone", "unchecked")}
+    sorted_: dict[str, list[Finding]] = {kind: [] for kind in ("new", "worse", "milder", "kept", "gone", "unchecked")}
     for finding in new.findings:
         was, now = [before.get(part, -1) for part in _parts(finding, {})], SEVERITIES.index(finding.severity)
-        if kind := "new" if max(was) < 0 else "worse" if min(was) < now else "milder" if min(was) > now else None:
-            sorted_[kind].append(finding)
+        kind = "new" if max(was) < 0 else "worse" if min(was) < now else "milder" if min(was) > now else "kept"
+        sorted_[kind].append(finding)
     for finding in old.findings:
         if not any(part in after for part in _parts(finding, renamed)):
             sorted_["gone" if finding.code in ran else "unchecked"].append(finding)

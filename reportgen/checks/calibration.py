@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.checks.base import Check, Result, measured
-from reportgen.checks.wording import class_name, names, sentences, subject_verb, with_interval
+from reportgen.checks.wording import likewise, names, sentences, subject_verb, whose, with_interval
 from reportgen.errors import NotApplicable
 from reportgen.formatting import number
 from reportgen.record import Finding, Record
@@ -32,7 +32,8 @@ def _miscalibrated(record: Record) -> Result:
         code=MISCALIBRATED.code,
         severity="warning",
         headline=f"{subject_verb(alike['model'], 'gives', 'give')} {what} that are {_fault(first)}: calibration "
-        f"{first.term} {number(first.value, 2)}, where {int(first.term == 'slope')} is right",
+        f"{first.term} {number(first.value, 2)}{whose(alike['model'])}, where {int(first.term == 'slope')} is right"
+        + likewise(off["model"], alike["model"]),
         message=sentences(_evidence(row, record) for row in off.drop_duplicates(["model", "term"]).itertuples())
         + f" The {what} cannot be taken at face value, even where they put the rows in the right order.",
         advice="Recalibrate on held-out rows before the numbers are used as risks, prices or totals.",
@@ -52,7 +53,7 @@ def _fault(row: Any) -> str:
 
 def _evidence(row: Any, record: Record) -> str:
     label = getattr(row, "label", record.task.positive)
-    what = f"probabilities of {class_name(record, label)}" if label else "predictions"
+    what = f"probabilities of {record.task.class_name(label)}" if label else "predictions"
     found = with_interval(row.value, row.low, row.high)
     if row.term == "slope":
         return f"The {what} from {row.model} are {_fault(row)}: outcomes follow them with a slope of {found}, not 1."

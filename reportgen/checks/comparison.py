@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.checks.base import Check, Result, gains, measured
 from reportgen.checks.wording import names, sentences, with_interval
-from reportgen.errors import ONLY_SCORES, Irrelevant, NotApplicable
+from reportgen.errors import Irrelevant, NotApplicable
 from reportgen.formatting import listing, metric_name, percent
 from reportgen.record import Finding, Record
 
@@ -48,13 +48,23 @@ def _no_clear_winner(record: Record) -> Result:
         severity="note",
         headline=f"The test cannot tell {listing(tied, 4)} apart on {metric_name(metric)}",
         message=f"The {metric_name(metric)} of {best} differs from that of {second} by "
-        f"{with_interval(*gap[['difference', 'low', 'high']])}. Other test rows could reverse the order{allowance}.",
-        advice="Choose on other grounds, such as simplicity or cost, or test on more rows.",
+        f"{with_interval(*gap[['difference', 'low', 'high']])}. Other test rows could reverse the order{allowance}."
+        + _other_grounds(record, best, second),
+        advice="Choose on other grounds, such as another metric, simplicity or cost, or test on more rows.",
         models=tied,
         value=abs(gap["difference"]),
         evidence="comparison",
     )
     return Result([finding])
+
+
+def _other_grounds(record: Record, best: str, second: str) -> str:
+    """The loss that does tell two models apart, where their headline metric cannot."""
+    metric = "log_loss" if record.task.classes else "mae"
+    gap = record.tables["comparison"].set_index(["model", "other", "metric"]).loc[best, second, metric]
+    if metric == record.task.headline or not (gap["low"] > 0 or gap["high"] < 0):
+        return ""
+    return f" On {metric_name(metric)}, {best if gap['high'] < 0 else second} is ahead."
 
 
 def _models_disagree(record: Record) -> Result:
@@ -64,7 +74,7 @@ def _models_disagree(record: Record) -> Result:
     importance = record.tables_of("importance")["importance"]
     pairs = list(combinations([label for label in alike if label in set(importance["model"])], 2))
     if not pairs:
-        raise NotApplicable(ONLY_SCORES)
+        raise NotApplicable("Needs two models of like accuracy that are known by more than their scores.")
     disputes, widest = [], 0.0
     for pair in pairs:
         distance, dispute = _different_features(importance, pair)

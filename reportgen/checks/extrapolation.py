@@ -72,11 +72,13 @@ def _unseen(record: Record, shares: pd.Series) -> Finding:
 
 def _finding(shares: pd.Series, ground: str, message: str, advice: str, limit: float) -> Finding:
     amount = " to ".join(dict.fromkeys(map(percent, (shares.min(), shares.max()))))
-    curves = "the profile" if len(shares) == 1 else "the profiles"
+    curves = (
+        f"The curve of {shares.index[0]} rests" if len(shares) == 1 else f"The curves of {listing(shares.index)} rest"
+    )
     return Finding(
         code=EXTRAPOLATION.code,
         severity="warning",
-        headline=f"{amount} of the points behind {curves} of {listing(shares.index)} are {ground}",
+        headline=f"{curves} on {ground}, for {amount} of the points",
         message=message,
         advice=advice,
         features=tuple(shares.index),

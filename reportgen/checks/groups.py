@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from reportgen.checks.base import Check, Result, measured
-from reportgen.checks.wording import class_name, names, sentences
+from reportgen.checks.wording import likewise, names, sentences, subject_verb, with_interval
 from reportgen.errors import NotApplicable
-from reportgen.formatting import metric_name, number, percent
+from reportgen.formatting import count, metric_name, number, percent
 from reportgen.record import Finding, Record
 
 ERROR_RATES = ("true_positive_rate", "false_positive_rate")
+SMALL_GROUP = 50
+"""A group with fewer rows is named with its size."""
 
 
 def _group_disparity(record: Record) -> Result:
@@ -56,12 +58,13 @@ def _overall_rmse(record: Record, gap: dict[str, Any]) -> float:
 
 def _finding(record: Record, rows: pd.DataFrame) -> Finding:
     first, models = next(rows.itertuples()), names(rows["model"])
-    facts = sentences((f"{_fact(record, row)}." for row in rows.drop_duplicates("metric").itertuples()), 3)
-    facts += f" In all, {len(models)} models show such a gap." * (len(models) > 1)
+    facts = sentences((_evidence(record, row) for row in rows.drop_duplicates("metric").itertuples()), 3)
+    if others := [model for model in models if model not in set(rows.drop_duplicates("metric")["model"][:3])]:
+        facts += f" {subject_verb(others, 'shows', 'show')} such a gap too."
     return Finding(
         code=GROUP_DISPARITY.code,
         severity="warning",
-        headline=_fact(record, first),
+        headline=_fact(record, first) + likewise(models, [first.model]),
         message=f"{facts} This is more than chance gives. It shows that the groups fare differently, but not why, nor "
         "whether that is lawful.",
         advice="Have someone who answers for fairness weigh the gap. Dropping the column rarely closes it.",
@@ -73,17 +76,30 @@ def _finding(record: Record, rows: pd.DataFrame) -> Finding:
     )
 
 
+def _evidence(record: Record, gap: Any) -> str:
+    if gap.metric not in ERROR_RATES:
+        return f"{_fact(record, gap)}."
+    points = (100 * each for each in (gap.difference, gap.difference_low, gap.difference_high))
+    return f"{_fact(record, gap)}, a gap in points of {with_interval(*points)}."
+
+
 def _fact(record: Record, gap: Any) -> str:
+    table = record.tables["groups"]
+    sizes = table[table["group"] == gap.group].groupby("level")["rows"].first()
+    low, high = (
+        f"{level} ({count(sizes[level], 'row')})" if sizes[level] < SMALL_GROUP else level
+        for level in (gap.level, gap.other)
+    )
     show = percent if gap.metric.endswith("_rate") else number
-    contrast = f"{show(gap.value)} where {gap.group} is {gap.level} and {show(gap.other_value)} where it is {gap.other}"
+    contrast = f"{show(gap.value)} where {gap.group} is {low} and {show(gap.other_value)} where it is {high}"
     if not gap.metric.endswith("_rate"):
         return f"The {metric_name(gap.metric)} of {gap.model} is {contrast}"
-    outcome = class_name(record, gap.label)
+    outcome = record.task.class_name(gap.label)
     if gap.metric == "selection_rate":
         return f"{gap.model} predicts {outcome} for {contrast}, a ratio of {number(gap.ratio, 2)}"
     if gap.metric == "true_positive_rate":
         return f"Of the real cases of {outcome}, {gap.model} finds {contrast}"
-    return f"Of the rows that are not {outcome}, {gap.model} wrongly flags {contrast}"
+    return f"Among rows of another class, {gap.model} wrongly predicts {outcome} for {contrast}"
 
 
 GROUP_DISPARITY = Check(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.checks.base import Check, Result, profile_tables
 from reportgen.checks.wording import names, sentences, subject_verb
-from reportgen.formatting import number, percent
+from reportgen.formatting import fixed, percent
 from reportgen.record import Finding, Record
 
 MATERIAL, GRAVE = 0.25, 0.4
@@ -59,7 +59,7 @@ def _finding(rows: pd.DataFrame, cancels: bool, limit: float) -> Finding:
 
 def _fact(row: Any, cancels: bool) -> str:
     if not cancels:
-        return f"the effect of {row.feature} differs between rows by {number(row.ratio, 2)} times its mean size"
+        return f"the effect of {row.feature} differs between rows by {fixed(row.ratio, 1)} times its mean size"
     change = f"a higher {row.feature}" if row.has_direction else f"the same change of {row.feature}"
     predictions = f"the probabilities of {row.label}" if hasattr(row, "label") else "predictions"
     return f"{change} raises {percent(row.rising)} of {predictions} and lowers {percent(row.falling)}"

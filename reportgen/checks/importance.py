@@ -26,10 +26,13 @@ def _unused_feature(record: Record) -> Result:
     finding = Finding(
         code=UNUSED_FEATURE.code,
         severity="note",
-        headline=f"{subject_verb(unused, 'has', 'have')} no measurable importance",
-        message=f"Shuffling {'any of ' * (len(unused) > 1)}{listing(unused, 12)} makes no model measurably worse. "
-        f"That is {count(len(unused), 'feature')} of {len(idle)} to maintain, for no gain that this test can see.",
-        advice="Try a refit without them, one at a time where they are associated with each other.",
+        headline=f"{subject_verb(unused, 'has', 'have')} next to no importance",
+        message=f"Shuffling {'any of ' * (len(unused) > 1)}{listing(unused, 12)} costs no model a clear loss, nor "
+        f"{percent(limit)} of its skill. That is {count(len(unused), 'feature')} of {len(idle)} to maintain, for no "
+        "gain that this test can see.",
+        advice="Try a refit without them, one at a time where they are associated with each other."
+        if unused[1:]
+        else "Try a refit without it.",
         features=unused,
         value=least,
         limit=limit,

@@ -1,7 +1,7 @@
 """Whether the model that was audited is the model that will run."""
 
 from reportgen.checks.base import Check, Result, explained_models
-from reportgen.checks.wording import sentences, subject_verb
+from reportgen.checks.wording import likewise, sentences, subject_verb
 from reportgen.formatting import number
 from reportgen.record import Finding, Record
 
@@ -18,7 +18,7 @@ def _version_mismatch(record: Record) -> Result:
     finding = Finding(
         code=VERSION_MISMATCH.code,
         severity="warning",
-        headline=facts[0],
+        headline=facts[0] + likewise((model.label for model in models), [models[0].label]),
         message=f"{sentences(f'{fact}.' for fact in facts)} A model can predict differently under another version, "
         "without any error, so this audit may not describe the model in use.",
         advice="Run the audit under the versions that will serve the model.",

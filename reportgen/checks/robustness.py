@@ -1,7 +1,7 @@
 """Whether a model holds steady under small errors, and moves the way it was declared to."""
 
 from reportgen.checks.base import Check, Result, measured
-from reportgen.checks.wording import names, sentences, subject_verb
+from reportgen.checks.wording import likewise, names, sentences, subject_verb
 from reportgen.errors import Irrelevant
 from reportgen.formatting import number, percent
 from reportgen.record import Finding, Record
@@ -55,7 +55,7 @@ def _not_monotone(record: Record) -> Result:
     finding = Finding(
         code=NOT_MONOTONE.code,
         severity="warning",
-        headline=f"Against the declared direction, {facts[0]}",
+        headline=f"Against the declared direction, {facts[0]}{likewise(broken['model'], broken['model'][:1])}",
         message=sentences(
             f"{fact}, by up to {number(worst)}." for fact, worst in zip(facts, broken["worst"], strict=True)
         )

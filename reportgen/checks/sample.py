@@ -1,7 +1,6 @@
 """Whether the test rows can carry the conclusions."""
 
 from reportgen.checks.base import Check, Result, audited_rows
-from reportgen.checks.wording import class_name
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record import Finding, Record
@@ -17,7 +16,9 @@ def _few_rows(record: Record) -> Result:
     if rows >= limit and record.task.classes:
         classes = record.tables_of("data")["target_distribution"]
         fewest, label = min(zip(classes["rows"], classes["level"], strict=True))
-        fact = f"The test has {'only ' * bool(fewest)}{count(fewest, 'row')} of the class {class_name(record, label)}"
+        fact = (
+            f"The test has {'only ' * bool(fewest)}{count(fewest, 'row')} of the class {record.task.class_name(label)}"
+        )
     finding = Finding(
         code=FEW_ROWS.code,
         severity="warning" if rows < limit or fewest < VERY_FEW * limit else "note",
@@ -36,7 +37,7 @@ def _imbalance(record: Record) -> Result:
     if not record.task.classes:
         raise Irrelevant("The target has no classes.")
     classes = record.tables_of("data")["target_distribution"].sort_values("share", kind="stable")
-    classes["level"] = [class_name(record, label) for label in classes["level"]]
+    classes["level"] = [record.task.class_name(label) for label in classes["level"]]
     # Among many classes, each is small even when they are even.
     limit = record.settings.limits.imbalance * min(5 / len(classes), 1)
     rare, least = classes[classes["share"] < limit], classes["share"].iloc[0]

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.checks.base import Check, Result, audited_rows
-from reportgen.checks.wording import class_name, names, sentences, with_interval
+from reportgen.checks.wording import likewise, names, sentences, with_interval
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, fixed, metric_name, number, percent
 from reportgen.record import Finding, Record, Severity
@@ -47,7 +47,8 @@ def _finding(record: Record, rows: pd.DataFrame, severity: Severity) -> Finding:
     return Finding(
         code=WEAK_SEGMENT.code,
         severity=severity,
-        headline=f"In the {count(first.rows, 'row')} with {first.segment}, {fault}",
+        headline=f"In the {count(first.rows, 'row')} with {first.segment}, {fault}"
+        + likewise(rows["model"], [first.model]),
         message=f"{_evidence(rows[rows['segment'] == first.segment], record)} {meaning}",
         advice="Have such cases reviewed by a person, or give the model more rows or better features for them.",
         models=names(rows["model"]),
@@ -72,7 +73,7 @@ def _evidence(rows: pd.DataFrame, record: Record) -> str:
 def _lean(row: Any, record: Record) -> str:
     task, side = record.task, "above" if row.bias > 0 else "below"
     if task.classes:
-        return f"the share of {class_name(record, row.label)} is {number(100 * abs(row.bias), 2)} points {side}"
+        return f"the share of {record.task.class_name(row.label)} is {number(100 * abs(row.bias), 2)} points {side}"
     if base := {"log10": 10, "log": math.e}.get(task.transform or ""):
         return f"{task.target} is {percent(abs(base**row.bias - 1))} {side}"
     scale = f"{task.transform}({task.target})" if task.transform else task.target

@@ -43,9 +43,9 @@ def _unseen_levels(record: Record) -> Result:
     if unseen.empty:
         return Result([], 0, limit)
     each = unseen.drop_duplicates("feature")
-    worst = each.iloc[0]
+    worst, tested = each.iloc[0], "test rows, by weight," if record.settings.weight else "test rows"
     facts = (
-        f"In {row.feature}, {percent(row.share)} of test rows have a level that was not met in training"
+        f"In {row.feature}, {percent(row.share)} of {tested} have a level that was not met in training"
         + (f", such as {row.examples}." if row.examples else ".")
         for row in each.itertuples()
     )
@@ -53,7 +53,7 @@ def _unseen_levels(record: Record) -> Result:
     finding = Finding(
         code=UNSEEN_LEVELS.code,
         severity="warning" if worst["share"] >= limit else "note",
-        headline=f"{percent(worst['share'])} of test rows have a level of {worst['feature']} new to the model{others}",
+        headline=f"{percent(worst['share'])} of {tested} have a level of {worst['feature']} new to the model{others}",
         message=f"{sentences(facts)} The model learnt nothing about such levels, and falls back on a default for them.",
         advice="Check for a change of spelling or coding. If the levels are truly new, refit with rows that have them.",
         models=names(unseen["model"]),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from reportgen.checks.base import Check, Result, gains, measured
-from reportgen.checks.wording import sentences, subject_verb, with_interval
+from reportgen.checks.wording import sentences, subject_verb, whose, with_interval
 from reportgen.errors import NO_TRAINING_ROWS, NotApplicable
 from reportgen.formatting import metric_name, number
 from reportgen.record import Finding, Record
@@ -46,7 +46,8 @@ def _no_skill(record: Record) -> Result:
         Finding(
             code=NO_SKILL.code,
             severity="critical" if verdict == WORSE else "warning",
-            headline=f"{subject_verb(evidence, 'has', 'have')} {verdict}: {next(iter(evidence.values()))}",
+            headline=f"{subject_verb(evidence, 'has', 'have')} {verdict}:{whose(evidence)} "
+            f"{next(iter(evidence.values()))}",
             message=f"{sentences(f'For {label}, {fact}.' for label, fact in evidence.items())} A constant gives every "
             "row the same prediction. The explanations of a model that does not beat it say little about the outcome.",
             advice="Check that the target, its transform and the positive class match those used in fitting.",
@@ -127,7 +128,8 @@ def _overfit_finding(rows: pd.DataFrame, metric: str, limit: float, is_natural: 
     return Finding(
         code=OVERFIT.code,
         severity="note" if is_natural else "warning",
-        headline=f"{subject_verb(gaps, 'does', 'do')} far better on training rows: {next(iter(gaps.values()))}",
+        headline=f"{subject_verb(gaps, 'does', 'do')} far better on training rows: {next(iter(gaps.values()))}"
+        + whose(gaps),
         message=f"{sentences(f'{label} has {gap}.' for label, gap in gaps.items())} {meaning}",
         advice="Quote only the test score." if is_natural else "Try a simpler or more regularised model, or more rows.",
         models=tuple(gaps),

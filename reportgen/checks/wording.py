@@ -6,7 +6,6 @@ from collections.abc import Iterable
 import pandas as pd
 
 from reportgen.formatting import fixed, listing, number, supported_places
-from reportgen.record import Record
 
 
 def names(values: Iterable[str]) -> tuple[str, ...]:
@@ -20,6 +19,18 @@ def subject_verb(subjects: Iterable[str], singular: str, plural: str, most: int 
     return f"{listing(each, most)} {singular if len(each) == 1 else plural}"
 
 
+def likewise(models: Iterable[str], named: Iterable[str]) -> str:
+    """Ends a headline that tells of some models, so that the others at fault do not seem to be cleared."""
+    others = [model for model in names(models) if model not in set(named)]
+    return f"; also flagged: {listing(others, 3)}" if others else ""
+
+
+def whose(models: Iterable[str]) -> str:
+    """Follows a number that is the first model's alone."""
+    first, *others = names(models)
+    return f" for {first}" if others else ""
+
+
 def sentences(parts: Iterable[str], most: int = 4) -> str:
     """The first few statements, and how many were left out."""
     each = list(parts)
@@ -29,12 +40,6 @@ def sentences(parts: Iterable[str], most: int = 4) -> str:
         else []
     )
     return " ".join(each[:most] + rest)
-
-
-def class_name(record: Record, label: str) -> str:
-    """A class such as 1 or True means nothing in a sentence without the target's name."""
-    is_bare = label.lstrip("-").replace(".", "").isdigit() or label.lower() in ("true", "false", "yes", "no")
-    return f"{record.task.target} = {label}" if is_bare else label
 
 
 def with_interval(value: float, low: float, high: float) -> str:

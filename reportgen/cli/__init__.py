@@ -160,7 +160,7 @@ def diff(
     changes = reportgen.diff(old, new, fail_on=fail_on, templates=templates, jobs=jobs)
     changes.save(*plan.outputs)
     terminal.say(changes.verdict)
-    terminal.say_findings(changes.findings)
+    terminal.say_findings(changes.findings, changes.changes.new)
     terminal.say_written(plan.outputs)
     sys.exit(changes.exit_status)
 

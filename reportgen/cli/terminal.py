@@ -19,7 +19,7 @@ from reportgen.outputs import check_outputs
 
 if TYPE_CHECKING:
     from reportgen.pipeline import Progress
-    from reportgen.record import Finding
+    from reportgen.record import Finding, Record
     from reportgen.report import Report
 
 LISTED_FINDINGS = 10
@@ -74,7 +74,7 @@ def run_audit(audit: Callable[[Progress], Report], plan: Plan) -> None:
         progress("writing", 0.7)
         report.save(*plan.outputs)
     say(report.verdict)
-    say_findings(report.findings)
+    say_findings(report.findings, report.record)
     for gate in report.gates:
         say(f"Gate {gate.status.replace('unjudged', 'not judged')}: {gate.requirement}. {gate.detail}")
     for failure in report.failures:
@@ -87,10 +87,13 @@ def say(text: str, *, to_errors: bool = False) -> None:
     click.echo("\n".join(map(printable, text.splitlines())), err=to_errors)
 
 
-def say_findings(findings: Sequence[Finding]) -> None:
+def say_findings(findings: Sequence[Finding], record: Record) -> None:
+    from reportgen.render.vocabulary import Vocabulary
+
+    words = Vocabulary(record)
     serious = [finding for finding in findings if finding.severity != "note"]
     for finding in serious[:LISTED_FINDINGS]:
-        say(f"  {'accepted' if finding.accepted else finding.severity:<9}{finding.headline}")
+        say(f"  {'accepted' if finding.accepted else finding.severity:<9}{words.headline(finding)}")
     if serious[LISTED_FINDINGS:]:
         say(f"  and {count(len(serious) - LISTED_FINDINGS, 'more finding')}")
 

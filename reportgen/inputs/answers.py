@@ -166,7 +166,8 @@ def _of_two(answer: Answer, target: Target, settings: Settings) -> tuple[list[in
     if not is_stated and (evidence if second else -evidence) < -_CLEAR:
         raise InputError(
             f"{answer.who} was taken to give the probability of {texts[second]!r}, but its scores clearly rise with "
-            f"{texts[1 - second]!r}. If that is the class it predicts, pass --positive {texts[1 - second]}"
+            f"{texts[1 - second]!r}. If that is the class it predicts, pass --positive {texts[1 - second]} "
+            "or give 1 minus each score."
         )
     note = f"It does not name its classes, and was read as giving the probability of {texts[second]}."
     return [1 - second, second], None if is_plain and second == usual else note

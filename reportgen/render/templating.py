@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2 import nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
@@ -78,6 +79,24 @@ def check_templates(own: Path) -> None:
         for name in names:
             if name.endswith(".j2"):
                 environment(own).get_template(name)
+                _refuse_stray_blocks(environment(own), name)
+
+
+def _refuse_stray_blocks(sandbox: jinja2.Environment, name: str) -> None:
+    """jinja2 passes over a block that the extended template lacks, so a slip in its name would change nothing."""
+
+    def lineage(name: str) -> Iterator[nodes.Template]:
+        assert sandbox.loader
+        yield (tree := sandbox.parse(sandbox.loader.get_source(sandbox, name)[0]))
+        if (extends := tree.find(nodes.Extends)) and isinstance(extends.template, nodes.Const):
+            yield from lineage(extends.template.value)
+
+    own, *parents = lineage(name)
+    known = [block.name for parent in parents for block in parent.find_all(nodes.Block)]
+    for block in own.body if parents else ():
+        if isinstance(block, nodes.Block) and block.name not in known:
+            hint = suggest(block.name, dict.fromkeys(known)) if known else "It has none; replace the whole file."
+            raise InputError(f"{name} sets the block {block.name!r}, which the template that it extends lacks. {hint}")
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 import numpy as np
+from msgspec.structs import replace
 
 from reportgen.formatting import UNDEFINED, decimals_for, fixed, printable, unmarked
 from reportgen.record import Finding, Record
@@ -13,6 +14,8 @@ from reportgen.record import Finding, Record
 EVERYDAY_WORDS = frozenset(
     {"a", "all", "and", "as", "error", "feature", "in", "is", "model", "of", "on", "row", "rows", "test", "the", "to"}
 )
+
+CURRENCY_SIGNS = ("$", "£", "€", "¥")
 
 
 def split_at_names(text: str, names: Iterable[str | None]) -> list[str]:
@@ -50,10 +53,33 @@ class Vocabulary:
         unit = self._settings.units.get(column)
         return f"{self.name(column)} ({printable(unit)})" if unit else self.name(column)
 
+    def headline(self, finding: Finding) -> str:
+        return self.renamed(finding.headline, self.names_in(finding))
+
+    def outcome(self, label: str) -> str:
+        """A class, as a sentence can use it."""
+        return printable(replace(self._task, target=self.name(self._task.target)).class_name(label))
+
+    def in_unit(self, column: str, amount: str) -> str:
+        unit = printable(self._settings.units.get(column, ""))
+        return f"{unit}{amount}" if unit in CURRENCY_SIGNS else f"{amount} {unit}".rstrip()
+
+    def untransformed(self, value: float) -> str:
+        """What a prediction under a transform comes to, in the target's own units."""
+        inverse = {"log10": lambda power: 10**power, "log": math.exp, "log1p": math.expm1}[self._task.transform or ""]
+        original = inverse(min(value, 300))
+        return self.in_unit(self._task.target, fixed(original, decimals_for(original, 3)))
+
+    def setting(self, feature: str, value: float, level: str | None = None) -> str:
+        """A value for a sentence, with its unit."""
+        text = self.value(feature, value, level)
+        return text if isinstance(level, str) else self.in_unit(feature, text)
+
     def scale(self, label: str | None = None) -> str:
         """What a prediction is."""
         if self._task.classes:
-            return printable(f"probability of {label or self._task.positive or 'each class'}")
+            label = label or self._task.positive or "each class"
+            return f"probability of {printable(label) if label[0].isalpha() else self.outcome(label)}"
         if self._task.transform:
             return f"{self._task.transform}({self.name(self._task.target)})"
         return self.with_unit(self._task.target)

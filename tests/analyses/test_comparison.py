@@ -43,5 +43,5 @@ def test_among_many_equal_models_a_winner_is_seldom_named():
 def test_twins_have_no_clear_winner():
     model, data = problem("regression")
     report = audit({"one": model, "two": model}, data, "y", only=["performance", "comparison"], effort="quick")
-    assert report.verdict.startswith("There is no clear winner between one and two.")
+    assert report.verdict.startswith("There is no clear winner between one and two on RMSE.")
     assert report.tables["rank_agreement"]["correlation"].item() == pytest.approx(1)

@@ -87,3 +87,20 @@ def test_a_gate_that_now_fails_is_in_the_verdict():
     model, data = problem("regression")
     old, new = (release(each, data, require={"max": {"rmse": 1.3}}) for each in (model, blurred(model)))
     assert "does not pass 1 gate, and the old one passed all of its own" in reportgen.diff(old, new).verdict
+
+
+def test_a_profile_moves_by_its_shape_for_the_average_row():
+    data = problem("regression", 1000)[1].assign(
+        rare=lambda rows: (rows.index < 20) * 1, half=lambda rows: rows.index % 2
+    )
+    old, new = (
+        audit(model, data, "y", only=["profiles"])
+        for model in (lambda rows: rows["x"], lambda rows: rows["x"] + 7 + 3 * rows["rare"] + rows["half"])
+    )
+    shifts = reportgen.diff(old, new).tables["profile_shifts"].set_index("feature")["shift"]
+    assert shifts[["half", "rare", "x"]].tolist() == pytest.approx([0.5, 3 * 2 * 0.02 * 0.98, 0], abs=1e-9)
+
+
+def test_a_warning_that_both_reports_have_is_not_passed_over():
+    report = audit(*problem("regression", 50), "y", only=["performance"])
+    assert "No finding is new, worse or gone. 1 warning stands as before." in reportgen.diff(report, report).verdict

@@ -184,6 +184,7 @@ class TestOwnTemplates:
             ("{{ words._settings }}", "SecurityError"),
             ("{{ tables.metrics.to_csv('x') }}", "to_csv"),
             ("{% include '../../pyproject.toml' %}", "TemplateNotFound"),
+            ('{% extends "reportgen/audit.html.j2" %}{% block foot %}{% endblock %}', "Did you mean 'footer'"),
             ("{% if %}", "audit.html.j2, line 1"),
         ],
     )

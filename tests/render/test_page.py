@@ -83,7 +83,7 @@ def test_on_a_phone_the_panels_wrap_and_stay_legible(visit, case):
 
 
 def test_a_wrapped_panel_takes_a_copy_of_the_labels_that_it_shared(visit):
-    figure = visit(hard_cases.three_models, width=390).locator("figure:has-text('measurably help')")
+    figure = visit(hard_cases.three_models, width=390).locator("figure:has-text('clearly help')")
     copies = [each.bounding_box() for each in figure.locator("use.moved").all()]
     original = figure.locator("g[id]").first.bounding_box()
     assert len(copies) == 2

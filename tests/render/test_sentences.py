@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 from sklearn import metrics
 
 from tests.problems import SHADE, audit, blurred, problem, rows_of
@@ -51,7 +52,7 @@ def test_those_of_a_regression(page):
 
     shuffled = rows_of(tables["importance"], model="true", feature="x")["loss"].item()
     agrees(text, "Shuffling x raises its RMSE on the sampled rows from # to #;", (errors**2).mean() ** 0.5, shuffled)
-    assert "Of 5 features, 4 measurably help true." in text
+    assert "Of 5 features, 4 clearly help true." in text
     pairs = data[["x", "z", "count", "idle"]].corr("spearman").to_numpy()[np.triu_indices(4, 1)]
     assert float(re.search(r"the closest pair has −?(0\.\d+)", text)[1]) >= np.abs(pairs).max() - 0.005
 
@@ -76,12 +77,12 @@ def test_those_of_two_classes(page):
     shares = (flagged == is_yes).mean(), max(is_yes.mean(), 1 - is_yes.mean())
     agrees(text, "gives # of the rows their true class, where one answer for all rows gets #.", *shares)
     rates = metrics.recall_score(is_yes, flagged), metrics.precision_score(is_yes, flagged)
-    agrees(text, "it finds # of the yes rows, and # of those that it flags are right.", *rates)
+    agrees(text, "it finds # of the rows with y = yes, and # of those that it flags are right.", *rates)
     agrees(text, "puts them in the right order # of the time", metrics.roc_auc_score(is_yes, chance))
     agrees(text, "residuals of true lie between # and #.", *(is_yes - chance).quantile([0.1, 0.9]))
     selected = flagged.groupby(data["shade"]).mean()
     ends = selected["blue"], selected["red"], selected["blue"] / selected["red"]
-    agrees(text, "gives yes to # of the group blue and to # of red: a ratio of #", *ends)
+    agrees(text, "predicts y = yes for # of the group blue and for # of red: a ratio of #", *ends)
 
 
 def test_those_of_many_classes(page):
@@ -90,7 +91,7 @@ def test_those_of_many_classes(page):
     chances = pd.DataFrame(model(data), columns=list("abc"))
     recalls = (chances.idxmax(axis=1) == data["y"]).groupby(data["y"]).mean()
     agrees(text, f"It finds only # of the rows of {recalls.idxmin()}.", recalls.min())
-    agrees(text, "the test rows are # a, # b, # c.", *data["y"].value_counts(normalize=True).sort_index())
+    agrees(text, "Of the test rows, # are a, # b, # c.", *data["y"].value_counts(normalize=True).sort_index())
     likeliest = chances.loc[0].idxmax()
     agrees(text, f"gives {likeliest}, its likeliest class, a probability of #;", chances.loc[0].max())
 
@@ -132,3 +133,37 @@ def test_a_caveat_stands_beside_the_figures_that_it_weakens_and_no_others(tmp_pa
     assert re.search(r"Caveat\. total = .*Floor area.* in every row, so changing one alone", profiles["Floor area"])
     assert "moves with" not in profiles["count"]
     assert "Caveat" not in profiles["shade"]
+
+
+def test_a_headline_names_every_model_at_fault_and_whose_number_it_gives():
+    model, data = problem("binary", 1500)
+    models = {"bold": lambda rows: expit(2 * logit(model(rows))), "bolder": lambda rows: expit(4 * logit(model(rows)))}
+    report = audit(models, data, "y", groups=["shade"], only=["calibration", "groups"])
+    headlines = {finding.code: finding.headline for finding in report.findings}
+    slope = rows_of(report.tables["calibration"], model="bolder", term="slope")["value"].item()
+    agrees(
+        headlines["miscalibrated"],
+        "bolder and bold give probabilities that are too extreme: calibration slope # for bolder",
+        slope,
+    )
+    assert re.search(r"\bbold\b.*; also flagged: bolder$", headlines["group-disparity"])
+
+
+def test_a_transformed_target_is_also_told_in_its_own_name_and_unit(page):
+    model, data = problem("regression")
+    data["y"] = 10 ** (data["y"] / 20 + 2)
+    words = {"names": {"y": "Price"}, "units": {"y": "$", "count": "rooms"}, "target_transform": "log10"}
+    text = page(lambda rows: model(rows) / 20 + 2, data, only=["performance", "profiles", "cases"], cases=[0], **words)[
+        1
+    ]
+    predicted = 10 ** (model(data) / 20 + 2)
+    agrees(text, "In the units of Price, it misses by $# on average.", (data["y"] - predicted).abs().mean())
+    agrees(text, "predicts # (about $#);", np.log10(predicted[0]), predicted[0])
+    assert "lowest at count = 0 rooms" in text
+
+
+def test_one_row_that_rules_the_error_is_pointed_out(page):
+    model, data = problem("regression")
+    data.loc[7, "y"] += 20
+    squares = (data["y"] - model(data)) ** 2
+    agrees(page(model, data, only=["comparison"])[1], "A single row carries # of", squares.max() / squares.sum())

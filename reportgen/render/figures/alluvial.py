@@ -121,7 +121,7 @@ def _blocks(canvas: Canvas, ax: Axes, stack: Stack, colours: list[str]) -> None:
     blocks: list[list[tuple[float, float, float]]] = [[] for _ in colours]
     bands, colour_of, half = stack.columns[0], stack.colour_of, stack.half
     for column, x in zip(stack.columns, stack.centres, strict=True):
-        low = stack.bottoms(column, column)
+        low, names = stack.bottoms(column, column), lettering.fit_apart(column.labels, stack.pitch - 0.1, LABEL_SIZE)
         for value in np.unique(column.position):
             through = column.position == value
             for colour in np.unique(colour_of[through]):
@@ -134,8 +134,7 @@ def _blocks(canvas: Canvas, ax: Axes, stack: Stack, colours: list[str]) -> None:
                 whole = "all" if column is bands else f"those predicted {bands.labels[colour]}"
                 said = f"{column.labels[value]}: {count(len(part), 'flow')}, {share} of {whole}"
                 canvas.tips.append(Tip(ax.transData, ((x - half, bottom), (x + half, top)), said))
-            label = lettering.fit(column.labels[value], stack.pitch - 0.1, LABEL_SIZE)
-            ax.text(x, low[through].max() + stack.thickness + 0.035, label, **ABOVE_BLOCK)
+            ax.text(x, low[through].max() + stack.thickness + 0.035, names[value], **ABOVE_BLOCK)
     for colour, found in zip(colours, blocks, strict=True):
         x, low, high = np.array(found).reshape(-1, 3).T
         marks.boxes(ax, x - half, x + half, low, high, colour, zorder=3)

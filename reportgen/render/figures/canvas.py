@@ -78,7 +78,7 @@ class Canvas:
         """
         gaps = np.broadcast_to(gap, (columns or len(titles)) - 1)
         width = (self.width - left - OVERHANG - gaps.sum()) / (len(gaps) + 1)
-        fitted = [lettering.fit(title, width / lettering.BOLD, lines=2) for title in titles]
+        fitted = lettering.fit_apart(titles, width / lettering.BOLD, lines=2)
         start = self.top
         self.top += max(map(lettering.height, fitted)) + 0.08 if any(titles) else 0.05
         lefts = [left + at * width + gaps[:at].sum() for at in range(len(titles))]
@@ -104,7 +104,7 @@ class Canvas:
         **layout: Any,
     ) -> list[Axes]:
         """Panels that share labelled rows. Row 0 is at the top, and each is one unit high or its number of `spans`."""
-        fitted = [lettering.fit(label, room, lines=3) for label in labels]
+        fitted = lettering.fit_apart(labels, room, lines=3)
         pitch = max(pitch, *(1.15 * lettering.height(label) for label in fitted))
         edges = np.cumsum([-0.5, *(spans or [1] * len(labels))])
         left = layout.pop("left", max(max(map(lettering.width, fitted)) + 0.12, 0.5))
@@ -129,8 +129,8 @@ class Canvas:
         """A key across the figure. A pen shows as its line and marker, and a colour as a patch."""
         x, y, pieces = 0.04, self.top + 0.09, []
         entries = [(lead, None)] * bool(lead) + [entry for key in keys for entry in key.items()]
-        for label, look in entries:
-            label = lettering.fit(label, 3.0, LABEL_SIZE)
+        labels = lettering.fit_apart([label for label, _ in entries], 3.0, LABEL_SIZE)
+        for label, (_, look) in zip(labels, entries, strict=True):
             mark = 0 if look is None else 0.38 if lines and isinstance(look, Pen) and look.dashes is not None else 0.17
             room = mark + lettering.width(label, LABEL_SIZE)
             if x + room > self.width:

@@ -54,9 +54,14 @@ class FeatureAxis:
         return max((lettering.height(label, SMALL_SIZE) + 0.08 for label in self._labels), default=TICKS_ROOM)
 
     def places(self, table: pd.DataFrame) -> Floats:
-        """NaN for a level that has no room on the axis."""
+        """NaN for a level that has no room on the axis, and for a number that would stand in the place of the gaps."""
         named = np.array([self._places.get(level, np.nan) for level in table["level"]], dtype=float)
-        return named if self.is_categorical else np.where(np.isnan(named), table["value"].to_numpy(float), named)
+        if self.is_categorical:
+            return named
+        values = table["value"].to_numpy(float)
+        return np.where(
+            np.isnan(values), named, np.where((values > self._range[1]) & bool(self._places), np.nan, values)
+        )
 
     def dress(self, canvas: Canvas, ax: Axes, *, label: bool = True, ticks: bool = True) -> None:
         ax.set_xlim(*self.limits)
@@ -85,7 +90,7 @@ class FeatureAxis:
         faded = np.zeros(len(x), dtype=bool) if faded is None else faded[order]
         if self.is_categorical:
             x = x + shift
-        on_line = np.where(is_point | (x > self._range[1]) & bool(self._places), np.nan, y)
+        on_line = np.where(is_point, np.nan, y)
         if (faded & ~is_point).any():
             marks.line(ax, x, on_line, alpha=0.42, **pen.line)
         if (~faded & ~is_point).any():
@@ -120,14 +125,14 @@ class FeatureAxis:
         if not self.is_categorical:
             return ["missing"] * len(self._places), False
         room = self._width / max(len(self._places), 1) - 0.03
-        level = [lettering.fit(text, room, SMALL_SIZE, lines=2) for text in self._places]
+        level = lettering.fit_apart(list(self._places), room, SMALL_SIZE, lines=2)
         splits_a_word = any(
             text.replace("\n", "") == original and "\n" in text and text.partition("\n")[0][-1].isalnum()
             for text, original in zip(level, self._places, strict=True)
         )
         if room > 0.8 or not (splits_a_word or any("…" in text for text in level)):
             return level, False
-        return [lettering.fit(text, SLANTED_ROOM, SMALL_SIZE) for text in self._places], True
+        return lettering.fit_apart(list(self._places), SLANTED_ROOM, SMALL_SIZE), True
 
     def _number_ticks(self) -> tuple[list[float], list[str]]:
         low, high = self._range

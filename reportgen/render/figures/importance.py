@@ -14,6 +14,7 @@ from reportgen.render.scene import MOST, Scene, select
 from reportgen.render.studio import Drawing
 
 MOST_GROUPS = 8
+MOST_MEMBERS = 4
 
 
 def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
@@ -31,13 +32,19 @@ def by_feature(scene: Scene) -> Canvas:
 
 def by_group(scene: Scene) -> Canvas:
     table = scene.tables["group_importance"]
-    labels = {}
+    labels, shares = {}, scene.tables["leading"].set_index("feature")["share"]
     for group in (
         table.groupby("group")["difference"].mean().sort_values(ascending=False, kind="stable").index[:MOST_GROUPS]
     ):
         members = scene.select("group_members", group=group)
         is_users = members["source"].iloc[0] == "user"
-        labels[group] = group if is_users else " + ".join(map(scene.words.name, members["feature"]))
+        names = scene.words.names(sorted(members["feature"], key=lambda name: -shares.get(name, 0)))
+        names = (
+            names
+            if len(names) <= MOST_MEMBERS
+            else [*names[: MOST_MEMBERS - 1], f"{len(names) - MOST_MEMBERS + 1} more"]
+        )
+        labels[group] = group if is_users else " + ".join(names)
     return _bars(scene, table.set_index("group"), labels)
 
 

@@ -46,7 +46,7 @@ def surfaces(scene: Scene, name: str, feature: str, other: str) -> Canvas:
     _colour_key(canvas, levels, colours, scene.words.scale())
 
     y_step = 1 if scene.kinds[down] == "categorical" else -(-len(y_texts) // 6)
-    y_labels = [lettering.fit(text, 1.3, SMALL_SIZE) for text in y_texts[y_step // 2 :: y_step]]
+    y_labels = lettering.fit_apart(y_texts[y_step // 2 :: y_step], 1.3, SMALL_SIZE)
     left = max(lettering.width(text, SMALL_SIZE) for text in y_labels) + 0.3
     width = (canvas.width - left - 0.2) / len(panels) - 0.2
     x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, scene.kinds[across] == "categorical")
@@ -81,7 +81,7 @@ def _bottom_labels(texts: list[str], width: float, are_levels: bool) -> tuple[in
     if not are_levels or step == 1:
         return step, texts[step // 2 :: step], False
     step = int(np.ceil(0.13 * len(texts) / width))
-    return step, [lettering.fit(text, SLANTED_ROOM, SMALL_SIZE) for text in texts[step // 2 :: step]], True
+    return step, lettering.fit_apart(texts[step // 2 :: step], SLANTED_ROOM, SMALL_SIZE), True
 
 
 def _levels(values: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@
 import functools
 import re
 import unicodedata
+from collections.abc import Sequence
+from itertools import takewhile
 
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
@@ -57,10 +59,29 @@ def fit(text: str, room: float, size: float = TEXT_SIZE, lines: int = 1) -> str:
     return "\n".join([*rows, text])
 
 
+def fit_apart(texts: Sequence[str], room: float, size: float = TEXT_SIZE, lines: int = 1) -> list[str]:
+    """Each text fitted. Those that would come out alike lose the start and the end that they share instead."""
+    fitted = [fit(text, room, size, lines) for text in texts]
+    for short in set(fitted):
+        alike = [at for at, each in enumerate(fitted) if each == short]
+        if len(originals := {texts[at] for at in alike}) > 1:
+            words = [re.split(r"(?<=[ _./,-])", text) for text in originals]
+            start, end = _shared(words), _shared([each[::-1] for each in words])
+            for at in alike:
+                middle = texts[at][start : max(len(texts[at]) - end, start)]
+                fitted[at] = fit("…" * bool(start) + middle + "…" * bool(end), room, size, lines)
+    return fitted
+
+
 def equation(name: str, value: str, room: float) -> str:
     """Such as "age = 40", on one line in which a long name and a long value share the room."""
     value = fit(value, max(room / 2.3, room - 0.2 - width(name)))
     return f"{fit(name, room - 0.2 - width(value))} = {value}"
+
+
+def _shared(words: list[list[str]]) -> int:
+    """The number of characters in the first words that all the texts have in common."""
+    return sum(len(each[0]) for each in takewhile(lambda each: len(set(each)) == 1, zip(*words, strict=False)))
 
 
 def _longest_start(text: str, room: float, size: float) -> int:

@@ -40,7 +40,8 @@ def panel_width(columns: int) -> float:
 def three_views(scene: Scene, feature: str, effects: marks.Extent) -> Canvas:
     canvas = Canvas()
     curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
-    axis = FeatureAxis(scene, feature, select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - GAP) / 3)
+    partials, width = select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - GAP) / 3
+    axis = FeatureAxis(scene, feature, partials, width, _extreme_levels(scene, partials))
     # The curves of a model that only adds effects all lie on their mean.
     shapes = scene.select("profile_shapes", feature=feature, model=scene.explained[0])
     do_part = bool((shapes["divergence"] > 1e-6 * shapes["spread"]).any())
@@ -129,6 +130,13 @@ def draw_models(
         axis.curve(ax, select(table, model=model), column, pen, shift=shift, faded=faded)
 
 
+def _extreme_levels(scene: Scene, partials: pd.DataFrame) -> pd.DataFrame:
+    """Where the best model is lowest and highest. The caption names them, so they must be drawn."""
+    levels = select(partials[partials["value"].isna()], model=scene.explained[0])
+    ranked = [select(levels, label=label).sort_values("prediction", kind="stable") for label in scene.labels]
+    return pd.concat([end for each in ranked for end in (each[:1], each[-1:])])
+
+
 def _off_data(scene: Scene, feature: str) -> Flags | None:
     shares = scene.select("off_data", feature=feature)["share"].to_numpy() if scene.has("off_data") else []
     return shares >= OFF_DATA if isinstance(shares, np.ndarray) and len(shares) else None
@@ -161,7 +169,7 @@ def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) ->
     if number and not axis.is_categorical:
         bands = scene.select("curve_bands", model=curves["model"].iloc[0], feature=axis.feature, label=label)
         bands = bands.dropna(subset="value").sort_values("value")
-        marks.band(ax, bands["value"], bands["p10"], bands["p90"], FAINT, 0.22)
+        marks.band(ax, axis.places(bands), bands["p10"], bands["p90"], FAINT, 0.22)
     if number:
         x, y = axis.places(curves).reshape(number, -1), curves["prediction"].to_numpy().reshape(number, -1)
         order = np.argsort(x[0])
