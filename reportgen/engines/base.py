@@ -6,6 +6,7 @@ outputs: one for regression and for two classes, and one for each class otherwis
 
 from __future__ import annotations
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -115,3 +116,9 @@ def in_groups(changes: Sequence[Change], most: int) -> Iterator[list[Change]]:
 
 def even_parts(total: int, count: int) -> list[slice]:
     return [slice(total * part // count, total * (part + 1) // count) for part in range(count)]
+
+
+def parameters_of(estimator: Any) -> dict[str, Any]:
+    """As `get_params`, which fails on an estimator that was saved before its class gained a parameter."""
+    names = inspect.signature(type(estimator)).parameters
+    return {name: getattr(estimator, name) for name in names if hasattr(estimator, name)}

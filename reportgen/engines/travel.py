@@ -18,7 +18,7 @@ import joblib
 from threadpoolctl import ThreadpoolController
 
 from reportgen.arrays import Floats
-from reportgen.engines.base import Predictor, library_of
+from reportgen.engines.base import Predictor, library_of, parameters_of
 
 _THREAD_SAFE = {"numpy", "sklearn", "lightgbm", "xgboost", "catboost"}
 _OWN_THREADS = {"lightgbm", "xgboost", "catboost"}
@@ -118,7 +118,13 @@ def _libraries(part: Any) -> Iterator[str]:
     """The library behind a model, and behind each estimator and function among its parameters."""
     yield library_of(part)
     if library_of(part) == "sklearn" and hasattr(part, "get_params"):
-        # Even its deep parameters stop at a frozen estimator.
-        for inner in part.get_params(deep=True).values():
-            if not isinstance(inner, type) and (hasattr(inner, "fit") or callable(inner)):
-                yield from _libraries(inner)
+        for inner in _parts(list(parameters_of(part).values())):
+            yield from _libraries(inner)
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from _parts(each)
+    elif not isinstance(value, type) and (hasattr(value, "fit") or callable(value)):
+        yield value

@@ -98,6 +98,16 @@ def test_an_old_file_gives_both_versions(tmp_path, monkeypatch):
         read(path, TABLE, trust=True)
 
 
+def test_a_model_saved_before_its_class_gained_a_parameter_is_audited(tmp_path):
+    model = LinearRegression(positive=True).fit(TABLE[["rate"]], TABLE["y"])
+    expected = model.predict(TABLE[["rate"]])
+    del model.copy_X
+    joblib.dump(model, tmp_path / "old.joblib")
+    subject = read(tmp_path / "old.joblib", TABLE, trust=True)
+    assert subject.models[0].info.parameters == {"positive": "True"}
+    assert subject.test.predictions["old"][:, 0] == pytest.approx(expected)
+
+
 def test_a_missing_library_is_named_with_its_command(tmp_path, monkeypatch):
     model = lightgbm.LGBMRegressor(n_estimators=1, verbose=-1).fit(TABLE[["rate"]], TABLE["y"])
     model.booster_.save_model(tmp_path / "model.txt")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Floats
+from reportgen.engines.base import parameters_of
 from reportgen.engines.steps import kind_of
 from reportgen.errors import InputError
 from reportgen.inputs.models.boosters import NOT_FITTED, describe_booster
@@ -98,7 +99,7 @@ def _changed_parameters(estimator: Any) -> dict[str, Any]:
     if not hasattr(estimator, "get_params"):
         return {}
     defaults = {name: each.default for name, each in inspect.signature(type(estimator)).parameters.items()}
-    given = estimator.get_params(deep=False)
+    given = parameters_of(estimator)
     return {name: value for name, value in given.items() if repr(value) != repr(defaults.get(name))}
 
 
