@@ -99,7 +99,7 @@ def _fact(record: Record, gap: Any) -> str:
         return f"{gap.model} predicts {outcome} for {contrast}, a ratio of {number(gap.ratio, 2)}"
     if gap.metric == "true_positive_rate":
         return f"Of the real cases of {outcome}, {gap.model} finds {contrast}"
-    return f"Among rows of another class, {gap.model} wrongly predicts {outcome} for {contrast}"
+    return f"Among rows with another outcome, {gap.model} wrongly predicts {outcome} for {contrast}"
 
 
 GROUP_DISPARITY = Check(
