@@ -129,7 +129,7 @@ def _blocks(canvas: Canvas, ax: Axes, stack: Stack, colours: list[str]) -> None:
                 bottom, top = part.min(), part.max() + stack.thickness
                 blocks[colour].append((x, bottom, top))
                 share = percent(len(part) / (len(low) if column is bands else np.count_nonzero(colour_of == colour)))
-                if top - bottom > 0.1 and half > 0.12:
+                if top - bottom > 0.075 and half > 0.12:
                     ax.text(x, (bottom + top) / 2, share, color=ink_on(colours[colour]), **IN_BLOCK)
                 whole = "all" if column is bands else f"those predicted {bands.labels[colour]}"
                 said = f"{column.labels[value]}: {count(len(part), 'flow')}, {share} of {whole}"
