@@ -135,7 +135,7 @@ def _rules(subject: Subject, shuffled: Floats) -> tuple[Tables, list[str]]:
         "identities": pd.DataFrame(terms, columns=["identity", "feature", "other", "coefficient", "constant", "rows"]),
         "orderings": pd.DataFrame(orderings, columns=["feature", "other", "margin", "broken", "rows"]),
     }
-    partial = f"Too few rows are complete to seek identities among more than {len(searched)} of the numeric features."
+    partial = f"The complete rows suffice to seek identities among only {len(searched)} of the numeric features."
     return tables, [partial] if len(searched) < len(summable) else []
 
 

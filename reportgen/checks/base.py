@@ -58,9 +58,10 @@ def audited_rows(record: Record) -> int:
     return data.rows or 0 if data else 0
 
 
-def gains(record: Record) -> pd.DataFrame:
-    """By model, how far the headline metric beats a constant's: `value`, `low` and `high`, where more is better."""
-    skill = record.tables_of("performance")["skill"].set_index(["metric", "model"]).loc[record.task.headline]
-    if record.task.headline in HIGHER_IS_BETTER:
+def gains(record: Record, metric: str | None = None) -> pd.DataFrame:
+    """By model, how far a metric, the headline one by default, beats a constant's: `value`, `low` and `high`."""
+    metric = metric or record.task.headline
+    skill = record.tables_of("performance")["skill"].set_index(["metric", "model"]).loc[metric]
+    if metric in HIGHER_IS_BETTER:
         return skill.rename(columns={"difference": "value"})
     return -skill.rename(columns={"difference": "value", "low": "high", "high": "low"})

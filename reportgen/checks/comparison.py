@@ -64,7 +64,7 @@ def _other_grounds(record: Record, best: str, second: str) -> str:
     gap = record.tables["comparison"].set_index(["model", "other", "metric"]).loc[best, second, metric]
     if metric == record.task.headline or not (gap["low"] > 0 or gap["high"] < 0):
         return ""
-    return f" On {metric_name(metric)}, {best if gap['high'] < 0 else second} is ahead."
+    return f" On {metric_name(metric)}, {best if gap['high'] < 0 else second} is the better of the two."
 
 
 def _models_disagree(record: Record) -> Result:

@@ -80,7 +80,7 @@ def _evidence(record: Record, gap: Any) -> str:
     if gap.metric not in ERROR_RATES:
         return f"{_fact(record, gap)}."
     points = (100 * each for each in (gap.difference, gap.difference_low, gap.difference_high))
-    return f"{_fact(record, gap)}, a gap in points of {with_interval(*points)}."
+    return f"{_fact(record, gap)}. The gap, in percentage points, is {with_interval(*points)}."
 
 
 def _fact(record: Record, gap: Any) -> str:

@@ -20,7 +20,7 @@ def _unused_feature(record: Record) -> Result:
         raise Irrelevant("No model has skill for its features to share.")
     is_idle = (table["part"] < limit) & ~(table["low"] > 0)
     idle = is_idle.groupby(table["feature"], sort=False).all()
-    least, unused = table.groupby("feature")["part"].max().min(), tuple(idle.index[idle])
+    least, unused = table.groupby("feature")["part"].max().min(), tuple(idle.index[idle][::-1])
     if not unused:
         return Result([], least, limit, "Small, but measurable." if least < limit else "")
     finding = Finding(

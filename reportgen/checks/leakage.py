@@ -74,7 +74,7 @@ def _overlap(record: Record) -> Result:
         facts.append(f"{count(shared, 'test row shares', 'test rows share')} an id with a training row")
     if has_copies:
         facts.append(f"{count(equal, 'test row is', 'test rows are')} also in training ({percent(equal / rows)})")
-        chance = f" Chance would make about {number(round(found['expected']))} equal in every feature and the target."
+        chance = f" They match in every feature and the target, as {_by_chance(found['expected'])} would by chance."
     if not facts:
         return measured([], excess, limits.shared_rows)
 
@@ -84,7 +84,7 @@ def _overlap(record: Record) -> Result:
         code=OVERLAP.code,
         severity="critical" if is_same else "warning",
         headline=f"The audit ran on training rows: {facts[-1]}" if is_same else ", and ".join(facts),
-        message=f"Out of {number(rows)}, {listing(facts)}.{chance} A model tends to do better on what "
+        message=f"In a test of {count(rows, 'row')}, {listing(facts)}.{chance} A model tends to do better on what "
         "it has already seen, so the test scores may flatter it.",
         advice=advice,
         value=excess if has_copies else shared,
@@ -92,6 +92,10 @@ def _overlap(record: Record) -> Result:
         evidence="drift",
     )
     return Result([finding])
+
+
+def _by_chance(expected: float) -> str:
+    return f"about {number(round(expected))}" if expected >= 1 else "next to none"
 
 
 def _time_overlap(record: Record) -> Result:

@@ -50,7 +50,7 @@ def _imbalance(record: Record) -> Result:
         headline=f"The class {rare['level'].iloc[0]} makes up only {percent(least)} of the test rows",
         message=f"Of the test rows, {listing(shares)}. "
         f"Always predicting {classes['level'].iloc[-1]} would be right {percent(classes['share'].iloc[-1])} of "
-        "the time, so accuracy says little.",
+        "the time, so accuracy can hide a class that the model misses.",
         advice="Judge the model by its precision and recall for the rare class.",
         value=least,
         limit=limit,
@@ -62,4 +62,8 @@ def _imbalance(record: Record) -> Result:
 FEW_ROWS = Check(
     "few-rows", lambda limits: f"Under {count(limits.min_rows, 'test row')}, in all or in one class", _few_rows
 )
-IMBALANCE = Check("imbalance", lambda limits: f"A class has under {percent(limits.imbalance)} of the rows", _imbalance)
+IMBALANCE = Check(
+    "imbalance",
+    lambda limits: f"A class has under {percent(limits.imbalance)} of the rows (less, among over 5 classes)",
+    _imbalance,
+)

@@ -24,6 +24,7 @@ MEMORISING = (
 )
 """Parts of the names of the families that fit their training rows closely by design."""
 WORSE = "clearly less skill than a constant"
+MISLEADING = "worse probabilities than a constant"
 LEAST_GAP = 0.05
 """As a share of a constant's loss. Between two losses that are both near zero, a large ratio means little."""
 
@@ -38,6 +39,7 @@ def _no_skill(record: Record) -> Result:
     scores = _scores(record, "test", metric)["value"].dropna().sort_values(kind="stable")
     if scores.empty:
         raise NotApplicable(f"{metric_name(metric)} is undefined, since the test rows hold a single outcome.")
+    detail = "classes" if record.task.classes else "transform"
     by_verdict: dict[str, dict[str, str]] = {}
     for label in scores.index:
         if fault := _skill_fault(record, label):
@@ -49,8 +51,10 @@ def _no_skill(record: Record) -> Result:
             headline=f"{subject_verb(evidence, 'has', 'have')} {verdict}:{whose(evidence)} "
             f"{next(iter(evidence.values()))}",
             message=f"{sentences(f'For {label}, {fact}.' for label, fact in evidence.items())} A constant gives every "
-            "row the same prediction. The explanations of a model that does not beat it say little about the outcome.",
-            advice="Check that the target, its transform and the positive class match those used in fitting.",
+            f"row the same prediction. {_meaning(verdict)}",
+            advice="Recalibrate on held-out rows."
+            if verdict == MISLEADING
+            else f"Check that the target and its {detail} are those used in fitting.",
             models=tuple(evidence),
             value=scores[list(evidence)].min(),
             limit=limit,
@@ -59,6 +63,12 @@ def _no_skill(record: Record) -> Result:
         for verdict, evidence in by_verdict.items()
     ]
     return Result(findings, scores.min(), limit)
+
+
+def _meaning(verdict: str) -> str:
+    if verdict == MISLEADING:
+        return "The rows are put in a useful order, but the probabilities themselves mislead."
+    return "The explanations of a model that does not beat it say little about the outcome."
 
 
 def _skill_limit(record: Record) -> tuple[str, float]:
@@ -75,10 +85,10 @@ def _skill_fault(record: Record, label: str) -> Fault | None:
         return Fault(WORSE if gain["high"] < 0 else "little or no more skill than a constant", evidence)
     if not (score["low"] > 0.5 if record.task.classes else gain["low"] > 0):
         return Fault("no clear gain over a constant", evidence)
-    if gain["high"] < 0:  # Many classes are ranked well enough, so the fault lies in the probabilities.
+    if record.task.classes and gains(record, "log_loss").loc[label, "high"] < 0:  # It ranks the rows well enough.
         loss = _scores(record, "test", "log_loss").loc[label]
         return Fault(
-            "worse probabilities than a constant",
+            MISLEADING,
             f"log loss is {number(loss['value'])} against {number(loss['baseline'])}",
         )
     return None
@@ -142,7 +152,8 @@ def _overfit_finding(rows: pd.DataFrame, metric: str, limit: float, is_natural: 
 NO_SKILL = Check(
     "no-skill",
     lambda limits: (
-        f"No clear gain over a constant, or R² under {number(limits.min_r2)} or AUC under {number(limits.min_auc)}"
+        f"No clear gain over a constant, a clearly worse log loss, R² under {number(limits.min_r2)} or AUC under "
+        f"{number(limits.min_auc)}"
     ),
     _no_skill,
 )

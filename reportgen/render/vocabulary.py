@@ -96,7 +96,7 @@ class Vocabulary:
             return str(np.datetime64(math.floor(value), "D"))
         # The digits follow the feature's spread, so that a latitude keeps its decimals and an area loses them.
         spread = self._spreads.get(feature, 0)
-        decimals = max(decimals_for(spread, 3), decimals_for(value, 1)) if spread > 0 else decimals_for(value, 5)
+        decimals = max(decimals_for(spread, 3), decimals_for(value, 1)) if spread > 0 else decimals_for(value, 4)
         text = fixed(value, max(decimals, 0))
         text = text.rstrip("0").rstrip(".") if "." in text else text
         return unmarked(text, self._magnitudes.get(feature, value))

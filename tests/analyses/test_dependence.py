@@ -100,7 +100,7 @@ def test_more_columns_than_rows_give_no_identity_and_small_tables():
     tables = tables_for(pd.DataFrame(np.random.default_rng(0).normal(size=(40, 120))).add_prefix("x"))
     assert tables["identities"].empty and tables["clusters"].empty
     assert len(tables["association_order"]) == 25 and len(tables["associations"]) <= 600
-    assert tables["notes"]["note"].str.contains("Too few rows").any()
+    assert tables["notes"]["note"].str.contains("complete rows suffice").any()
 
 
 def careers(rows=1000):

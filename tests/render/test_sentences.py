@@ -82,7 +82,7 @@ def test_those_of_two_classes(page):
     agrees(text, "residuals of true lie between # and #.", *(is_yes - chance).quantile([0.1, 0.9]))
     selected = flagged.groupby(data["shade"]).mean()
     ends = selected["blue"], selected["red"], selected["blue"] / selected["red"]
-    agrees(text, "predicts y = yes for # of the group blue and for # of red: a ratio of #", *ends)
+    agrees(text, "predicts y = yes for # of the group blue and for # of the group red: a ratio of #", *ends)
 
 
 def test_those_of_many_classes(page):
@@ -167,3 +167,17 @@ def test_one_row_that_rules_the_error_is_pointed_out(page):
     data.loc[7, "y"] += 20
     squares = (data["y"] - model(data)) ** 2
     agrees(page(model, data, only=["comparison"])[1], "A single row carries # of", squares.max() / squares.sum())
+
+
+def test_two_class_probabilities_that_lose_to_a_constant_are_a_finding():
+    model, data = problem("binary", 1500)
+    hits, squared = data["y"] == "yes", model(data) ** 3
+    report = audit(None, data, "y", predictions={"timid": squared.to_numpy()}, only=["performance"])
+    losses = (metrics.log_loss(hits, each) for each in (squared, np.full(len(data), hits.mean())))
+    agrees(report.findings[0].headline, "worse probabilities than a constant: log loss is # against #", *losses)
+
+
+def test_the_verdict_names_a_finding_that_voids_it():
+    model, data = problem("regression")
+    verdict = audit(model, data, "y", train=data, only=["performance", "drift"]).verdict
+    assert "Above all: The audit ran on training rows: 300 test rows are also in training (100%)." in verdict

@@ -66,7 +66,9 @@ def attributions(scene: Scene, case: Any, models: list[str]) -> Canvas:
         decimals = places(spread)
         said = [
             "\n".join(
-                f"{name}: {fixed(value, decimals, signed=True)}" for name, value in zip(METHODS, row, strict=True)
+                f"{name}: {fixed(value, decimals, signed=True)}"
+                for name, value in zip(METHODS, row, strict=True)
+                if not math.isnan(value)
             )
             for row in np.transpose(shares[model])
         ]
@@ -114,6 +116,7 @@ def _three_ways(scene: Scene, walk: pd.DataFrame, model: str, case: Any, label: 
         values = scene.select(table, model=model, case=case, label=label).set_index("feature")["contribution"]
         rest = values.drop(steps.dropna(), errors="ignore").sum()
         found.append([values.get(name, np.nan) if isinstance(name, str) else rest for name in steps])
+    found[-1] = [value or np.nan for value in found[-1]]  # The sparse fit says nothing of a feature that it left out.
     return found
 
 

@@ -36,7 +36,7 @@ def residuals(scene: Scene) -> Canvas:
         marks.line(right, [box["p05"], box["p95"]], [at, at], color=pen.colour, linewidth=1.1)
         marks.boxes(right, box["p25"], box["p75"], at - 0.18, at + 0.18, pen.colour, zorder=2.1)
         marks.line(right, [box["p50"]] * 2, [at - 0.18, at + 0.18], color="white", linewidth=1.3, zorder=2.2)
-        marks.line(right, [box["rms"]], [at], color=INK, marker="D", markersize=4.5, zorder=2.3)
+        marks.line(right, [box["rms"]], [at], color=INK, marker="D", markersize=5, mec="white", mew=0.5, zorder=2.3)
         said.append(f"{model}\nmedian {number(box['p50'])}, 95% under {number(box['p95'])}")
     canvas.tip_rows(right, said)
     bars = histogram.groupby(["start", "end"], sort=True)

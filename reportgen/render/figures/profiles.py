@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import Polygon
 
 from reportgen.arrays import Flags
 from reportgen.render.figures import marks
@@ -165,15 +166,18 @@ def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) ->
     curves = scene.select("curves", feature=axis.feature, label=label)
     if not axis.is_categorical:
         curves = curves[curves["value"].notna()]
-    number = curves["curve"].nunique()
+    number, (left, right), (bottom, top) = curves["curve"].nunique(), ax.get_xlim(), ax.get_ylim()
+    if scene.record.task.classes:  # Shifted to one level, a curve can pass the ends of what is a probability.
+        bottom, top = max(bottom, 0), min(top, 1)
+    frame = Polygon([(left, bottom), (right, bottom), (right, top), (left, top)], transform=ax.transData)
     if number and not axis.is_categorical:
         bands = scene.select("curve_bands", model=curves["model"].iloc[0], feature=axis.feature, label=label)
         bands = bands.dropna(subset="value").sort_values("value")
-        marks.band(ax, axis.places(bands), bands["p10"], bands["p90"], FAINT, 0.22)
+        marks.band(ax, axis.places(bands), bands["p10"].clip(bottom, top), bands["p90"].clip(bottom, top), FAINT, 0.22)
     if number:
         x, y = axis.places(curves).reshape(number, -1), curves["prediction"].to_numpy().reshape(number, -1)
         order = np.argsort(x[0])
-        marks.strokes(ax, x[:, order], y[:, order], color=FAINT, linewidth=0.45, alpha=0.8, zorder=1)
+        marks.strokes(ax, x[:, order], y[:, order], color=FAINT, linewidth=0.45, alpha=0.8, zorder=1, clip_path=frame)
 
 
 def _observed_means(scene: Scene, canvas: Canvas, ax: Axes, axis: FeatureAxis, table: pd.DataFrame) -> None:
