@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Polygon
+from matplotlib.transforms import Bbox, TransformedBbox
 
 from reportgen.arrays import Flags
 from reportgen.render.figures import marks
@@ -169,7 +169,6 @@ def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) ->
     number, (left, right), (bottom, top) = curves["curve"].nunique(), ax.get_xlim(), ax.get_ylim()
     if scene.record.task.classes:  # Shifted to one level, a curve can pass the ends of what is a probability.
         bottom, top = max(bottom, 0), min(top, 1)
-    frame = Polygon([(left, bottom), (right, bottom), (right, top), (left, top)], transform=ax.transData)
     if number and not axis.is_categorical:
         bands = scene.select("curve_bands", model=curves["model"].iloc[0], feature=axis.feature, label=label)
         bands = bands.dropna(subset="value").sort_values("value")
@@ -177,7 +176,9 @@ def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) ->
     if number:
         x, y = axis.places(curves).reshape(number, -1), curves["prediction"].to_numpy().reshape(number, -1)
         order = np.argsort(x[0])
-        marks.strokes(ax, x[:, order], y[:, order], color=FAINT, linewidth=0.45, alpha=0.8, zorder=1, clip_path=frame)
+        marks.strokes(ax, x[:, order], y[:, order], color=FAINT, linewidth=0.45, alpha=0.8, zorder=1)
+        # A box, since older matplotlib names a clipping path by its address in memory, which differs from run to run.
+        ax.lines[-1].set_clip_box(TransformedBbox(Bbox([[left, bottom], [right, top]]), ax.transData))
 
 
 def _observed_means(scene: Scene, canvas: Canvas, ax: Axes, axis: FeatureAxis, table: pd.DataFrame) -> None:
