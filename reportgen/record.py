@@ -24,6 +24,9 @@ POOLED = "(other levels)"
 DETAILED = 40
 OTHERS = "(other features)"
 
+MATERIAL_DIVERGENCE = 0.25
+"""Single rows' curves that part by less than this many standard deviations of the predictions do not matter."""
+
 HIGHER_IS_BETTER = frozenset({"r2", "auc", "accuracy", "precision", "recall", "f1"})
 
 

@@ -39,7 +39,8 @@ def _no_clear_winner(record: Record) -> Result:
     ranking, metric = _ranking(record), record.task.headline
     tied = tuple(ranking.loc[ranking["tied"], "model"])
     best, second = (tied if len(tied) > 1 else tuple(ranking["model"]))[:2]
-    gap = record.tables["comparison"].set_index(["model", "other", "metric"]).loc[best, second, metric]
+    gaps = record.tables["comparison"].query("model == @best and other == @second").set_index("metric")
+    gap = gaps.loc[metric]
     if len(tied) < 2:
         return Result([], abs(gap["difference"]))
     allowance = ", once the number of models is allowed for" if len(ranking) > 2 else ""
@@ -49,7 +50,7 @@ def _no_clear_winner(record: Record) -> Result:
         headline=f"The test cannot tell {listing(tied, 4)} apart on {metric_name(metric)}",
         message=f"The {metric_name(metric)} of {best} differs from that of {second} by "
         f"{with_interval(*gap[['difference', 'low', 'high']])}. Other test rows could reverse the order{allowance}."
-        + _other_grounds(record, best, second),
+        + _other_grounds(record, gaps),
         advice="Choose on other grounds, such as another metric, simplicity or cost, or test on more rows.",
         models=tied,
         value=abs(gap["difference"]),
@@ -58,13 +59,13 @@ def _no_clear_winner(record: Record) -> Result:
     return Result([finding])
 
 
-def _other_grounds(record: Record, best: str, second: str) -> str:
+def _other_grounds(record: Record, gaps: pd.DataFrame) -> str:
     """The loss that does tell two models apart, where their headline metric cannot."""
     metric = "log_loss" if record.task.classes else "mae"
-    gap = record.tables["comparison"].set_index(["model", "other", "metric"]).loc[best, second, metric]
+    gap = gaps.loc[metric]
     if metric == record.task.headline or not (gap["low"] > 0 or gap["high"] < 0):
         return ""
-    return f" On {metric_name(metric)}, {best if gap['high'] < 0 else second} is the better of the two."
+    return f" On {metric_name(metric)}, {gap['model' if gap['high'] < 0 else 'other']} is the better of the two."
 
 
 def _models_disagree(record: Record) -> Result:

@@ -8,10 +8,10 @@ import pandas as pd
 from reportgen.checks.base import Check, Result, profile_tables
 from reportgen.checks.wording import names, sentences, subject_verb
 from reportgen.formatting import fixed, percent
-from reportgen.record import Finding, Record
+from reportgen.record import MATERIAL_DIVERGENCE, Finding, Record
 
-MATERIAL, GRAVE = 0.25, 0.4
-"""How far the curves must part for a note and for a warning, in standard deviations of the predictions."""
+GRAVE = 0.4
+"""How far the curves must part for a warning, in standard deviations of the predictions."""
 EACH_WAY = 0.2
 """Curves cancel if at least this share of them rises, and this share falls."""
 
@@ -24,7 +24,7 @@ def _heterogeneity(record: Record) -> Result:
     total = np.sqrt(squares.groupby([shapes["model"], shapes["feature"]]).transform("sum"))
     table = shapes.assign(ratio=total["divergence"] / total["size"], part=total["divergence"] / total["spread"])
     table = table.sort_values(["part", "divergence"], ascending=False, kind="stable")
-    material = table[table["part"] >= MATERIAL].drop_duplicates(["model", "feature"])
+    material = table[table["part"] >= MATERIAL_DIVERGENCE].drop_duplicates(["model", "feature"])
 
     levels = [feature.name for feature in record.features if feature.kind == "categorical"]
     parting = material[material["ratio"] >= limit]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reportgen.encoding import encode
-from reportgen.record import HIGHER_IS_BETTER, MISSING, OTHERS, POOLED, Record
+from reportgen.record import HIGHER_IS_BETTER, MATERIAL_DIVERGENCE, MISSING, OTHERS, POOLED, Record
 from reportgen.render.document import Document
 from reportgen.render.rows import TemplateTables
 from reportgen.render.scene import MOST, Scene
@@ -43,12 +43,14 @@ def context(scene: Scene) -> dict[str, Any]:
         "group_class": scene.group_class,
         "profile_sheets": scene.profile_sheets,
         "inert_features": scene.inert_features,
+        "parting_features": scene.parting_features,
         "shapley_sheets": scene.shapley_sheets,
         "shapley_features": scene.shapley_features,
         "surface_pairs": scene.surface_pairs,
         "most": MOST,
         "main_metrics": ["auc", "log_loss", "accuracy"] if record.task.classes else ["rmse", "mae", "r2"],
         "higher_is_better": HIGHER_IS_BETTER,
+        "MATERIAL_DIVERGENCE": MATERIAL_DIVERGENCE,
         "MISSING": MISSING,
         "OTHERS": OTHERS,
         "POOLED": POOLED,

@@ -101,6 +101,14 @@ class Scene:
         moves = (shapes["size"] + shapes["divergence"] > 0).groupby(shapes["feature"], sort=False).any()
         return list(moves.index[~moves])
 
+    @cached_property
+    def parting_features(self) -> list[str]:
+        """Those for which single rows' curves in the best model differ from their mean, as an additive one's do not."""
+        if not self.has("profile_shapes"):
+            return []
+        shapes = self.select("profile_shapes", model=self.explained[0])
+        return list(shapes.loc[shapes["divergence"] > 1e-6 * shapes["spread"], "feature"].unique())
+
     @property
     def profile_sheets(self) -> dict[str, list[str]]:
         """The features of each figure of small multiples: first the leading ones, then the rest for the appendix."""

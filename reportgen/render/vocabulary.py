@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from reportgen.formatting import UNDEFINED, decimals_for, fixed, printable, unmarked
 from reportgen.record import Finding, Record
+from reportgen.tasks import TRANSFORMS
 
 # A name that is also an everyday word would be set in bold all over a finding's message.
 EVERYDAY_WORDS = frozenset(
@@ -66,8 +67,8 @@ class Vocabulary:
 
     def untransformed(self, value: float) -> str:
         """What a prediction under a transform comes to, in the target's own units."""
-        inverse = {"log10": lambda power: 10**power, "log": math.exp, "log1p": math.expm1}[self._task.transform or ""]
-        original = inverse(min(value, 300))
+        with np.errstate(over="ignore"):
+            original = float(TRANSFORMS[self._task.transform or ""][1](np.array(value)))
         return self.in_unit(self._task.target, fixed(original, decimals_for(original, 3)))
 
     def setting(self, feature: str, value: float, level: str | None = None) -> str:

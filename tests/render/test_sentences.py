@@ -48,7 +48,7 @@ def test_those_of_a_regression(page):
     by_group = (errors**2).groupby(data["shade"]).mean() ** 0.5
     low, high = by_group.idxmin(), by_group.idxmax()
     ends = by_group[low], by_group[high], by_group[low] / by_group[high]
-    agrees(text, f"runs from # in the group {low} to # in {high}: a ratio of #", *ends)
+    agrees(text, f"runs from # in the group {low} to # in the group {high}: a ratio of #", *ends)
 
     shuffled = rows_of(tables["importance"], model="true", feature="x")["loss"].item()
     agrees(text, "Shuffling x raises its RMSE on the sampled rows from # to #;", (errors**2).mean() ** 0.5, shuffled)
@@ -66,6 +66,37 @@ def test_those_of_a_regression(page):
     assert "In blind, the effects of the leading features simply add" in text
     agrees(text, "For the real rows it runs from # to #.", predicted.min(), predicted.max())
     agrees(text, "For row 3, true predicts #; # was observed.", predicted[3], data["y"][3])
+
+
+def test_a_bound_on_the_errors_keeps_its_whole_digits(page):
+    model, data = problem("regression")
+    errors = 570 * (data["y"] - model(data))
+    text = page(model, data.assign(y=model(data) + errors), only=["comparison"])[1]
+    agrees(text, "misses by at most #.", errors.abs().quantile(0.95))
+
+
+def test_those_that_rest_on_samples_give_their_tables_numbers(page):
+    (model, data), train = problem("regression", 400), problem("regression", 400, seed=3)[1]
+    tables, text = page({"true": model, "blind": blurred(model)}, data, train=train.assign(x=train["x"] + 1))
+
+    top = rows_of(tables["shapley"], model="true").nlargest(1, "mean_absolute").iloc[0]
+    agrees(text, f"{top['feature']} moves the prediction most: by # up or down", top["mean_absolute"])
+    apart = tables["shapley_agreement"].nlargest(1, "gap").iloc[0]
+    agrees(text, f"differ most on {apart['feature']}: by #", apart["gap"])
+    agrees(text, "x shifts most, with a PSI of #.", rows_of(tables["drift"], name="x")["psi"].item())
+    noise = rows_of(tables["noise"], model="true", noise=0.05).iloc[0]
+    assert noise["low"] > 0
+    agrees(text, "spread costs true # of its skill", noise["lost"])
+    swing = rows_of(tables["oscillations"], model="true").nlargest(1, "oscillation").iloc[0]
+    said = (
+        f"moves the {swing['case']} case most is {swing['feature']}: over the values tried, its prediction moves by #"
+    )
+    agrees(text, said, swing["oscillation"])
+
+    feature = re.search(r"that true rates highest, \S+ have (\w+) at", text)[1]
+    flows = rows_of(tables["flows"], model="true").merge(rows_of(tables["flow_paths"], feature=feature))
+    shares = flows.loc[flows["bin"] == flows["bin"].max(), "position"].value_counts(normalize=True)
+    agrees(text, f"that true rates highest, # have {feature} at", shares.max())
 
 
 def test_those_of_two_classes(page):

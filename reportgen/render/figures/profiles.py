@@ -43,9 +43,7 @@ def three_views(scene: Scene, feature: str, effects: marks.Extent) -> Canvas:
     curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
     partials, width = select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - GAP) / 3
     axis = FeatureAxis(scene, feature, partials, width, _extreme_levels(scene, partials))
-    # The curves of a model that only adds effects all lie on their mean.
-    shapes = scene.select("profile_shapes", feature=feature, model=scene.explained[0])
-    do_part = bool((shapes["divergence"] > 1e-6 * shapes["spread"]).any())
+    do_part = feature in scene.parting_features
     canvas.legend(model_pens(scene), {"single rows": Pen(FAINT)} if do_part else {}, OBSERVED_KEY)
     means = _observed_limits(observed[observed["label"].isin(scene.labels)] if "label" in observed else observed)
     for label in scene.labels:
