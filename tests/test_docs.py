@@ -113,7 +113,7 @@ def test_every_table_is_listed_with_its_columns(task):
 def test_every_field_of_the_record_is_listed():
     page, stored = (
         (ROOT / "docs" / "archive.md").read_text(),
-        json.loads((ROOT / "tests" / "archive" / "format_1.json").read_text()),
+        json.loads((ROOT / "tests" / "archive" / "format_1" / "audit.json").read_text()),
     )
     record = stored["record"]
     parts = [stored, record, record["provenance"], record["provenance"]["sources"][0], record["task"]]

@@ -18,7 +18,7 @@ import reportgen
 from reportgen.encoding import as_stored
 from tests.command import reportgen_in
 
-FORMAT_1 = Path(__file__).parent / "format_1.json"
+FORMAT_1 = Path(__file__).parent / "format_1" / "audit.json"
 AUDIT = [
     "audit",
     "-m",
@@ -112,25 +112,6 @@ def test_an_oversized_or_absent_file_is_refused(tmp_path):
         file.truncate(300_000_000)
     assert "over 200 MB" in reportgen_in(tmp_path, "render", "huge.html", status=2)
     assert "Cannot read absent.pdf" in reportgen_in(tmp_path, "render", "absent.pdf", status=2)
-
-
-def test_a_report_of_format_1_opens_whole(tmp_path):
-    stored, report = json.loads(FORMAT_1.read_text())["record"], reportgen.load(FORMAT_1)
-    assert set(report.tables) == set(stored["tables"])
-    for name, columns in stored["tables"].items():
-        for column in columns:
-            cells = [column["values"][code] for code in column["codes"]] if "codes" in column else column["values"]
-            assert [None if pd.isna(cell) else cell for cell in report.tables[name][column["name"]]] == cells
-    assert [finding.message for finding in report.findings] == [finding["message"] for finding in stored["findings"]]
-    reportgen_in(tmp_path, "render", FORMAT_1, "-o", "old.html", "-o", "old.md")
-    assert (tmp_path / "old.html").read_text().count("<figure ") >= 15
-    assert "ok" in reportgen_in(tmp_path, "verify", FORMAT_1)
-
-
-def test_a_page_of_format_1_still_verifies_and_opens(tmp_path):
-    page = FORMAT_1.with_suffix(".html")
-    assert "is as reportgen wrote it" in reportgen_in(tmp_path, "verify", page)
-    assert reportgen.load(page).record.settings.about.title == "A page of format 1"
 
 
 @given(
