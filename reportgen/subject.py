@@ -108,8 +108,9 @@ class Split:
         return np.arange(len(self)) if self.ids is None else self.ids
 
     def scored(self, model: Model, indices: Ints | slice = slice(None)) -> Scored:
-        predictions = self.predictions[model.label]
-        return Scored(self.target[indices], predictions[indices], self.weights[indices], model.info.cutoff)
+        predictions, own = self.predictions[model.label], model.decisions.get(self.name)
+        decisions = None if own is None else own[indices]
+        return Scored(self.target[indices], predictions[indices], self.weights[indices], model.info.cutoff, decisions)
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,8 @@ class Model:
     own_importance: OwnImportance | None = None
     fitted_levels: dict[int, frozenset[int]] = field(default_factory=dict)
     """For the categorical columns where the model tells: which levels it was fitted on."""
+    decisions: dict[str, Ints] = field(default_factory=dict)
+    """By split, the class that it gives each row, for a model whose decisions do not follow from its probabilities."""
 
     @property
     def label(self) -> str:

@@ -34,6 +34,8 @@ class Scored:
     predictions: Floats
     weights: Floats
     cutoff: float | None = None
+    decisions: Ints | None = None
+    """The class that the model gave each row, where that does not follow from the probabilities."""
 
 
 Metric = Callable[[Scored], Estimate]
@@ -131,7 +133,11 @@ class Regression(Task):
 class Classification(Task):
     @abstractmethod
     def decisions(self, predictions: Floats, cutoff: float | None) -> Ints:
-        """The code of the class that each row is given."""
+        """The code of the class that each row's probabilities give it."""
+
+    def decided(self, rows: Scored) -> Ints:
+        """The code of the class that the model gave each row."""
+        return self.decisions(rows.predictions, rows.cutoff) if rows.decisions is None else rows.decisions
 
     @abstractmethod
     def probability(self, predictions: Floats, code: int) -> Floats:
@@ -147,7 +153,7 @@ class Classification(Task):
             return mean(((self.observed(rows.target) - rows.predictions) ** 2).sum(axis=1), rows.weights, floor=0)
 
         def accuracy(rows: Scored) -> Estimate:
-            return share((self.decisions(rows.predictions, rows.cutoff) == rows.target).astype(float), rows.weights)
+            return share((self.decided(rows) == rows.target).astype(float), rows.weights)
 
         return {
             "auc": lambda rows: self._over_classes("auc", rows),
@@ -164,7 +170,7 @@ class Classification(Task):
         members = (rows.target == code).astype(float)
         if name == "auc":
             return metrics.auc(members, self.probability(rows.predictions, code), rows.weights)
-        called = (self.decisions(rows.predictions, rows.cutoff) == code).astype(float)
+        called = (self.decided(rows) == code).astype(float)
         measure = {"precision": metrics.precision, "recall": metrics.recall, "f1": metrics.f1}[name]
         return measure(members, called, rows.weights)
 

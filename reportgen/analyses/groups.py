@@ -97,7 +97,7 @@ def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[Measure, Estimat
             yield (name, None), metric(rows)
     if not isinstance(task, Classification):
         return
-    decisions = task.decisions(rows.predictions, rows.cutoff)
+    decisions = task.decided(rows)
     for code, label in enumerate(task.classes):
         selected, belongs = (decisions == code).astype(float), rows.target == code
         if subject.favourable in (None, code):

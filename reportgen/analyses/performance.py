@@ -96,7 +96,7 @@ def _class_tables(subject: Subject, task: Classification) -> Tables:
     names = np.array(classes, dtype=object)
     for model in subject.models:
         rows = test.scored(model)
-        cells = test.target.astype(int) * len(classes) + task.decisions(rows.predictions, rows.cutoff)
+        cells = test.target.astype(int) * len(classes) + task.decided(rows)
         confusion.add(
             model=model.label,
             observed=names.repeat(len(classes)),

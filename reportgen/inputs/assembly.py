@@ -12,13 +12,14 @@ from reportgen.engines.workers import Workers
 from reportgen.formatting import listing
 from reportgen.inputs.columns import Column, Purpose
 from reportgen.inputs.dataset import Dataset, read_dataset, source_of
-from reportgen.inputs.features import probe_models, read_group, read_time
+from reportgen.inputs.features import read_group, read_time
 from reportgen.inputs.ids import read_ids
 from reportgen.inputs.models.files import open_model
 from reportgen.inputs.models.labels import label_models, refuse_bad_labels
 from reportgen.inputs.predictions import Ground, Predictions, ready_model, ready_scores
 from reportgen.inputs.selections import choose_cases, refuse_unknown_names
 from reportgen.inputs.target import find_class, read_target, read_weights, stated_task, target_purpose, usable_rows
+from reportgen.inputs.trials import probe_models
 from reportgen.settings import Settings
 from reportgen.subject import Model, Split, Subject
 

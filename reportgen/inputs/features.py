@@ -1,16 +1,14 @@
-"""The columns that the models read, as the subject's matrices, and each model tried on them."""
+"""The columns that the models read, as the subject's matrices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.inputs.bindings import Binding, asked_for, bind, free_columns, purpose_of
+from reportgen.inputs.bindings import Binding, free_columns, purpose_of
 from reportgen.inputs.columns import Column, Purpose, read_column, to_codes
 from reportgen.inputs.dataset import Dataset
-from reportgen.inputs.models.fitted import Fitted
-from reportgen.inputs.probes import ModelFailure, Probe, probe
 from reportgen.inputs.selections import read_grid, refuse_unordered
 from reportgen.settings import Settings
 
@@ -23,27 +21,6 @@ class Features:
     grids: dict[int, Floats]
 
 
-def probe_models(
-    models: Mapping[str, Fitted], dataset: Dataset, ids: Sequence[Ints], settings: Settings
-) -> tuple[list[Probe], Features]:
-    """Each model, once it has answered, and the features that the models read between them.
-
-    A function does not say what it reads. If it fails for want of a column that has a role, it gets that one too.
-    """
-    withheld = dict.fromkeys(models, dataset.roles)
-    while True:
-        bindings = [bind(label, fitted, dataset.test, withheld[label], settings) for label, fitted in models.items()]
-        features = _read_features(bindings, dataset, ids, settings)
-        try:
-            return [probe(binding, features.columns, features.rows[0]) for binding in bindings], features
-        except ModelFailure as failure:
-            roles = withheld[failure.label]
-            wanted = asked_for(str(failure.__cause__), roles)
-            if not wanted or settings.features or models[failure.label].needs is not None:
-                raise
-            withheld[failure.label] = {name: role for name, role in roles.items() if name not in wanted}
-
-
 def _feature_names(bindings: Sequence[Binding], dataset: Dataset, settings: Settings) -> list[str]:
     """In the first model's order, so that the order of a file's columns changes nothing."""
     names = [name for binding in bindings for name in binding.needs]
@@ -54,7 +31,7 @@ def _feature_names(bindings: Sequence[Binding], dataset: Dataset, settings: Sett
     return list(dict.fromkeys(names))
 
 
-def _read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Features:
+def read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Features:
     names, tables = _feature_names(bindings, dataset, settings), dataset.tables
     rows: list[Floats] = [np.empty((len(table), len(names)), order="F") for table in tables]
     columns, grids = [], {}

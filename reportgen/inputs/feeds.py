@@ -131,7 +131,9 @@ def choose_writer(column: Column, need: Need, form: Form, respelt: Mapping[int, 
         return _integers if column.dtype == np.int64 else _single if column.dtype == np.float32 else None
     if need.holder == "category" and need.levels:
         codes = [GAP_CODE if place is None else place for place in fitted_places(column, need)]
-        return _Categories(np.array([*codes, GAP_CODE]), pd.CategoricalDtype(need.levels))
+        return _Categories(
+            np.array([*codes, GAP_CODE]), pd.CategoricalDtype(pd.Index(need.levels, need.dtype, tupleize_cols=False))
+        )
     if column.dtype is not None and (need.kind == "any" or need.holder == "category"):
         dtype = category_dtype(column)
         return _Categories(np.array([*map(dtype.categories.get_loc, column.originals), GAP_CODE]), dtype)

@@ -13,6 +13,7 @@ from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.inputs.answers import EVIDENCE_ROWS, Answer, OutputMap, improbable, map_outputs
+from reportgen.inputs.models.contradictions import Evidence, reconciled
 from reportgen.inputs.probes import Probe, as_matrix, failure
 from reportgen.inputs.scores import Scores, read_scores
 from reportgen.inputs.tables.table import Table
@@ -58,6 +59,10 @@ class Ground:
 def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, Predictions]:
     binding, fitted, feed = probe.binding, probe.binding.fitted, probe.feed
     who, some = f"The model {binding.label!r}", ground.evidence()
+    inputs, observed = feed(ground.rows[0][some]), ground.target.values[0][some]
+    fitted = reconciled(
+        fitted, Evidence(binding.label, list(binding.needs), inputs, observed, bool(ground.settings.features))
+    )
     try:
         values = as_matrix(fitted.predict(feed(ground.rows[0][some])), len(some))
     except Exception as error:

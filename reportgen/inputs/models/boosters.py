@@ -64,6 +64,7 @@ def _lightgbm(model: Any) -> Fitted:
         needs=needs,
         task="classification" if classifies else None if objective.startswith(("cross_e", "custom")) else "regression",
         classes=tuple(model.classes_.tolist()) if wrapped and classifies else None,
+        decide=partial(model.predict, num_threads=1) if wrapped and classifies else None,
         parameters=main_parameters(
             {"objective": objective, "rounds": best if best > 0 else booster.current_iteration()}
             | {name: booster.params.get(name) for name in ("boosting", "learning_rate", "num_leaves", "max_depth")}
@@ -138,6 +139,7 @@ def _xgboost(model: Any) -> Fitted:
         names=_real_names(booster.feature_names, "{}"),
         needs=_xgboost_needs(booster),
         task="classification" if classifies else None if objective == "reg:logistic" else "regression",
+        decide=model.predict if wrapped and classifies else None,
         parameters=main_parameters(
             {"objective": objective, "rounds": rounds}
             | {name: own.get(name) for name in ("booster", "learning_rate", "max_depth", "missing", "subsample")}
@@ -195,6 +197,7 @@ def _catboost(model: Any) -> Fitted:
         needs=tuple(kinds.get(place, NUMBER) for place in range(len(model.feature_names_))),
         task="classification" if classifies else "regression",
         classes=labels or None,
+        decide=partial(model.predict, prediction_type="Class", thread_count=1) if classifies else None,
         parameters=main_parameters(
             {"loss_function": loss, "rounds": model.tree_count_, "depth": settings.get("depth")}
             | {"learning_rate": round(settings.get("learning_rate", np.nan), 6)}

@@ -22,6 +22,8 @@ class Need:
     """A category dtype has exactly the fitted levels, in their order."""
     gap: Any = np.nan
     """How it knows a gap among levels."""
+    dtype: Any = None
+    """Of the levels of a category dtype, where the model insists on one."""
 
 
 NUMBER = Need("number")
@@ -57,6 +59,8 @@ class Fitted:
     classes: tuple[Any, ...] | None = None
     """None where it keeps no labels."""
     threshold: Threshold | None = None
+    decide: Callable[[Any], Any] | None = None
+    """A classifier's own `predict`, which gives each row one of `classes`, or without those its number from 0."""
     steps: tuple[str, ...] = ()
     parameters: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

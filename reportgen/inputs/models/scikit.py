@@ -42,6 +42,7 @@ def describe_estimator(model: Any) -> Fitted:
         task="classification" if classifies else "regression" if is_regressor else None,
         classes=None if classes is None else tuple(np.asarray(classes).tolist()),
         threshold=threshold or (booster.threshold if booster else None),
+        decide=getattr(model, "predict", None) if classifies else None,
         steps=tuple(name for layer in layers[:-1] for name in _step_names(layer)),
         parameters=booster.parameters if booster else main_parameters(_changed_parameters(final)),
         notes=notes + (booster.notes if booster else ()),

@@ -4,6 +4,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +34,15 @@ def read_table(source: Any, name: str, expected: Expected, array_names: Sequence
     if is_path(source):
         return _read_file(existing(source), expected)
     if is_array(source):
-        source = _frame_of_array(source, name, array_names)
-    elif not isinstance(source, pd.DataFrame):
+        frame = _frame_of_array(source, name, array_names)
+    elif isinstance(source, pd.DataFrame):
+        frame = source
+    else:
         source = source.collect() if hasattr(source, "collect") else source
         if not hasattr(source, "to_pandas"):
             raise InputError(f"A {type(source).__name__} cannot serve as {name}. Give a pandas or polars DataFrame.")
-        source = source.to_pandas()
-    return _from_frame(source, name, expected)
+        frame = source.to_pandas()
+    return replace(_from_frame(frame, name, expected), given=source)
 
 
 def _frame_of_array(source: Any, name: str, names: Sequence[str]) -> pd.DataFrame:

@@ -48,6 +48,8 @@ class Table:
     own_names: dict[str, Hashable] = field(default_factory=dict)
     """For the columns of a frame whose names are not text: those names."""
     notes: tuple[str, ...] = ()
+    given: Any = None
+    """The user's own frame, array or sparse matrix, for a table that was in memory. Its columns come first here."""
 
     def __len__(self) -> int:
         return len(self.positions)
