@@ -43,7 +43,7 @@ class Feature:
     levels: tuple[str, ...] = ()
     """The text of each level in the test rows, the training rows or the user's grid."""
     named: frozenset[int] = frozenset()
-    """The levels that may be shown: those with enough test rows, and those that the user named."""
+    """The levels that may be shown: those with enough people in the test rows, and those that the user named."""
     whole: bool = False
     """The column holds only whole numbers or whole days, so no other value may be written into it."""
 
@@ -76,6 +76,7 @@ class Sample:
     rows: Floats
     target: Floats
     weights: Floats
+    ids: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -186,7 +187,8 @@ class Subject:
         """At most `size` test rows, or rows of `split`, with enough of a rare class."""
         split = self.test if split is None else split
         indices, weights = draw_rows(split.weights, size, rng, self.task.strata(split.target))
-        return Sample(indices, np.ascontiguousarray(split.rows[indices]), split.target[indices], weights)
+        ids = None if split.ids is None else split.ids[indices]
+        return Sample(indices, np.ascontiguousarray(split.rows[indices]), split.target[indices], weights, ids)
 
     @cached_property
     def resampler(self) -> Resampler:

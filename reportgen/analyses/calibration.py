@@ -49,7 +49,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
 def _reliability(subject: Subject, observed: Floats, predicted: Floats) -> Iterator[tuple[float, ...]]:
     overview = subject.overview
     most = int(np.clip(len(overview) // ROWS_PER_BIN, 3, 10))
-    bins = cut(Feature("prediction", "numeric"), predicted, overview.weights, most)
+    bins = cut(Feature("prediction", "numeric"), predicted, overview.weights, most, overview.ids)
     for at, centre in enumerate(bins.cells["value"]):
         rows = np.flatnonzero(bins.index == at)
         if subject.task.classes:

@@ -90,7 +90,7 @@ def _disagreement(subject: Subject) -> pd.DataFrame:
     overall = {other: np.average(np.abs(gap), axis=0, weights=overview.weights) for other, gap in gaps.items()}
     rows: list[tuple[Any, ...]] = []
     for column, feature in enumerate(subject.features if others else ()):
-        bins = cut(feature, overview.rows[:, column], overview.weights, 10)
+        bins = cut(feature, overview.rows[:, column], overview.weights, 10, overview.ids)
         for other, gap in gaps.items() if len(bins) > 1 else ():
             # A bin of a handful of rows would win by chance alone.
             means = bins.means(gap) * (bins.cells["rows"] >= min(20, len(overview) / 5))[:, None]

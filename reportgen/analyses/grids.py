@@ -7,8 +7,9 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.record import MISSING, POOLED
+from reportgen.stats.disclosure import FEWEST_PEOPLE, is_publishable, publishable_cells
 from reportgen.stats.quantiles import Distribution, level_weights
-from reportgen.subject import FEWEST_ROWS, Feature, Subject
+from reportgen.subject import Feature, Subject
 
 MOST_LEVELS = 50
 
@@ -69,7 +70,7 @@ def typical(feature: Feature, values: Floats, weights: Floats) -> float:
 
 @dataclass(frozen=True)
 class Bins:
-    """A partition of some rows by one feature. No bin has so few rows that it points to one of them."""
+    """A partition of some rows by one feature. No bin is so small, or so unevenly weighted, that it points to a person."""
 
     index: Ints
     """Each row's bin. Rows that would make too small a bin have `len(self)`."""
@@ -86,21 +87,22 @@ class Bins:
         return np.stack(sums, axis=1) / (self.cells["share"] * self.weights.sum())[:, None]
 
 
-def cut(feature: Feature, values: Floats, weights: Floats, most: int) -> Bins:
+def cut(feature: Feature, values: Floats, weights: Floats, most: int, ids: Ints | None = None) -> Bins:
     """Up to `most` bins of about equal count, or the commonest levels; gaps have a bin of their own."""
     present = ~np.isnan(values)
     index = np.zeros(len(values), dtype=int)
+    people = None if ids is None else ids[present], weights[present]
     levels: list[str | None]
     if feature.is_categorical:
-        index[present], levels = _by_level(feature, values[present].astype(int), most)
+        index[present], levels = _by_level(feature, values[present].astype(int), *people, most)
     else:
-        edges = _edges(np.sort(values[present]), most)
+        edges = _merged_edges(_edges(np.sort(values[present]), most), values[present], *people)
         index[present], levels = np.searchsorted(edges, values[present]), [None] * (len(edges) + 1)
     index[~present] = len(levels)
     levels.append(MISSING)
 
     rows = np.bincount(index, minlength=len(levels))
-    kept = np.flatnonzero(rows >= FEWEST_ROWS)
+    kept = np.flatnonzero(publishable_cells(index, len(levels), ids, weights))
     renumbered = np.full(len(levels), len(kept))
     renumbered[kept] = np.arange(len(kept))
     totals = np.bincount(index, weights, len(levels))[kept]
@@ -120,9 +122,12 @@ def cut(feature: Feature, values: Floats, weights: Floats, most: int) -> Bins:
     return Bins(renumbered[index], weights, cells)
 
 
-def _by_level(feature: Feature, codes: Ints, most: int) -> tuple[Ints, list[str | None]]:
+def _by_level(
+    feature: Feature, codes: Ints, ids: Ints | None, weights: Floats, most: int
+) -> tuple[Ints, list[str | None]]:
     rows = np.bincount(codes, minlength=len(feature.levels))
-    common = [code for code in np.argsort(-rows, kind="stable")[:most] if rows[code] >= FEWEST_ROWS]
+    publishable = publishable_cells(codes, len(feature.levels), ids, weights)
+    common = np.argsort(-rows * publishable, kind="stable")[: min(most, publishable.sum())]
     shown = sorted(code for code in common if code in feature.named)
     position = np.full(len(feature.levels), len(shown))
     position[shown] = np.arange(len(shown))
@@ -135,12 +140,26 @@ def _edges(ordered: Floats, most: int) -> Floats:
     start = 0
     few_values = np.count_nonzero(np.diff(ordered)) < most
     while len(edges) < most - 1:
-        size = FEWEST_ROWS if few_values else max((len(ordered) - start) // (most - len(edges)), FEWEST_ROWS)
+        size = FEWEST_PEOPLE if few_values else max((len(ordered) - start) // (most - len(edges)), FEWEST_PEOPLE)
         if start + size > len(ordered):
             break
         first, last = (int(np.searchsorted(ordered, ordered[start + size - 1], side)) for side in ("left", "right"))
-        start = last if len(ordered) - last >= FEWEST_ROWS else first if first - start >= FEWEST_ROWS else 0
+        start = last if len(ordered) - last >= FEWEST_PEOPLE else first if first - start >= FEWEST_PEOPLE else 0
         if not start:
             break
         edges.append(ordered[start - 1])
     return np.array(edges)
+
+
+def _merged_edges(edges: Floats, values: Floats, ids: Ints | None, weights: Floats) -> Floats:
+    """The edges that are left once each bin that points to a person has joined its lighter neighbour."""
+    index = np.searchsorted(edges, values)
+    publishable = publishable_cells(index, len(edges) + 1, ids, weights)
+    while len(edges) and not publishable.all():
+        at = int(publishable.argmin())
+        totals = np.pad(np.bincount(index, weights, len(publishable)), 1, constant_values=np.inf)
+        lower = at - 1 if totals[at] <= totals[at + 2] else at
+        edges, publishable = np.delete(edges, lower), np.delete(publishable, lower)
+        index -= index > lower
+        publishable[lower] = is_publishable(np.flatnonzero(index == lower), ids, weights)
+    return edges

@@ -26,7 +26,7 @@ def observed_means(subject: Subject, columns: list[int]) -> pd.DataFrame:
     for column in columns:
         feature = subject.features[column]
         most = MOST_LEVELS if feature.is_categorical else int(np.clip(len(overview) // 40, 4, 12))
-        bins = cut(feature, overview.rows[:, column], overview.weights, most)
+        bins = cut(feature, overview.rows[:, column], overview.weights, most, overview.ids)
         means = bins.means(outcomes)
         low, high = rounded(np.stack(list(_intervals(subject, bins, outcomes, means)), axis=-1), scale)
         for label, predicted in predictions.items():

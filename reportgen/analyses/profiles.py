@@ -64,7 +64,7 @@ def _chosen(subject: Subject, earlier: Tables) -> list[int]:
     centred = scores - np.average(scores, axis=0, weights=overview.weights)
 
     def explained(column: int) -> float:
-        bins = cut(subject.features[column], overview.rows[:, column], overview.weights, 10)
+        bins = cut(subject.features[column], overview.rows[:, column], overview.weights, 10, overview.ids)
         return float(bins.cells["share"] @ (bins.means(centred) ** 2).sum(axis=1))
 
     return sorted(range(len(subject.features)), key=explained, reverse=True)

@@ -153,7 +153,7 @@ def _measure(subject: Subject, model: Model, rows: Ints, output: int) -> tuple[I
 def _periods(subject: Subject) -> pd.DataFrame:
     test, time = subject.test, subject.time
     assert time is not None and test.time is not None
-    bins = cut(time, test.time, test.weights, int(np.clip(len(test) // 50, 2, PERIODS)))
+    bins = cut(time, test.time, test.weights, int(np.clip(len(test) // 50, 2, PERIODS)), test.ids)
     table = []
     for model in subject.models:
         for at, name in enumerate(bin_names(time, bins)):

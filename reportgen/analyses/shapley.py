@@ -67,7 +67,7 @@ def _by_bin(subject: Subject, sample: Sample, names: list[str], attributions: di
     largest = [at for at in np.argsort(-np.asarray(magnitude), kind="stable") if names[at] != OTHERS]
     for player in largest[: np.clip(np.count_nonzero(magnitude), 1, BINNED_FEATURES)]:
         column = subject.column(names[player])
-        bins = cut(subject.features[column], sample.rows[:, column], sample.weights, BINS)
+        bins = cut(subject.features[column], sample.rows[:, column], sample.weights, BINS, sample.ids)
         members = [bins.index == at for at in range(len(bins))]
         for label, values in attributions.items() if members else ():
             own = values[:, player]

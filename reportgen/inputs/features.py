@@ -11,6 +11,7 @@ from reportgen.inputs.columns import Column, Purpose, read_column, to_codes
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.selections import read_grid, refuse_unordered
 from reportgen.settings import Settings
+from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +56,11 @@ def read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[I
 
 
 def _without_telling_levels(column: Column, ids: Sequence[Ints]) -> Column:
-    """A level that only one id has is as good as that id, so it goes unnamed however many rows it fills."""
+    """A level that few people have points to them, so it goes unnamed however many rows it fills."""
     if not ids or not column.feature.named:
         return column
-    codes, holder = to_codes(column.values[0]), np.zeros(len(column.feature.levels) + 1, dtype=ids[0].dtype)
-    holder[codes] = ids[0]
-    shared = np.unique(codes[holder[codes] != ids[0]]).tolist()
+    people = count_people(to_codes(column.values[0]) + 1, len(column.feature.levels) + 1, ids[0])[1:]
+    shared = np.flatnonzero(people >= FEWEST_PEOPLE).tolist()
     return replace(column, feature=replace(column.feature, named=column.feature.named.intersection(shared)))
 
 
