@@ -43,6 +43,7 @@ class Dataset:
 def read_dataset(
     data: Any, target: Any, train: Any, predictions: Any, models: Mapping[str, Fitted], settings: Settings
 ) -> Dataset:
+    target = target if settings.target is None else settings.target
     spelt = [*_named_in(settings, target), *(name for fitted in models.values() for name in fitted.names or ())]
     expected = _expected(spelt, predictions, target, models, settings)
     by_position = settings.features or next((fitted.names for fitted in models.values() if fitted.names), ())

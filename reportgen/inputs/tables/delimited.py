@@ -7,7 +7,7 @@ import itertools
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,8 @@ def read_delimited(path: Path, expected: Expected) -> Table:
     if quoted:
         _refuse_open_quote(dialect, columns, lines)
     series = [pd.Series(pd.arrays.ArrowExtensionArray(column)) for column in columns]
-    return laid_out(path.name, header, series, lines, rows[:place], decimal)
+    table = laid_out(path.name, header, series, lines, rows[:place], decimal)
+    return replace(table, guessed_encoding=encoding if encoding == "cp1252" else None)
 
 
 def _open(path: Path) -> Any:

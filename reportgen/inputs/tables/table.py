@@ -47,6 +47,8 @@ class Table:
     """The decimal mark, where the user or the file's other numbers settle it."""
     own_names: dict[str, Hashable] = field(default_factory=dict)
     """For the columns of a frame whose names are not text: those names."""
+    guessed_encoding: str | None = None
+    """The 8-bit encoding that was assumed because the user named none. Any other would have decoded as well."""
     notes: tuple[str, ...] = ()
     given: Any = None
     """The user's own frame, array or sparse matrix, for a table that was in memory. Its columns come first here."""
@@ -59,6 +61,13 @@ class Table:
         """The number of rows, in use or not."""
         return len(next(iter(self.columns.values())))
 
+    @property
+    def encoding_advice(self) -> str:
+        """Ends a message about text that fails to match. It is empty if no encoding was assumed."""
+        if self.guessed_encoding is None:
+            return ""
+        return f" The text was read as {self.guessed_encoding}; name any other encoding with --encoding."
+
     def find(self, name: str) -> str | None:
         return name if name in self.columns else self._names.find(name)
 
@@ -66,7 +75,7 @@ class Table:
         """Refuse a table without a column of exactly this name. `which` is a clause that says who needs it."""
         if name not in self.columns:
             hint = suggest(self.find(name) or name, self.columns)
-            raise InputError(f"There is no column {name!r} in {self.name}, {which}. {hint}")
+            raise InputError(f"There is no column {name!r} in {self.name}, {which}. {hint}{self.encoding_advice}")
 
     def resolve(self, name: str, which: str) -> str:
         """The table's spelling of a column that must be there."""
