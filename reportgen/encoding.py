@@ -9,11 +9,13 @@ import msgspec
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import CannotCompute
 from reportgen.record import FORMAT
 
 Kind = Literal["audit", "diff"]
 Content = TypeVar("Content", bound=msgspec.Struct)
 
+OPENING = b'{"generator":"reportgen",'
 SEAL_PREFIX = b"reportgen-sha256:"
 BLANK_SEAL = SEAL_PREFIX + b"0" * 64
 
@@ -53,6 +55,16 @@ def decode(raw: msgspec.Raw, expected: type[Content]) -> Content:
 def as_stored(content: Content) -> Content:
     """The content as a reader of the file would get it, so that a fresh report and a reopened one cannot differ."""
     return decode(msgspec.Raw(msgspec.json.encode(content, enc_hook=_encode_other)), type(content))
+
+
+def check_storable(name: str, table: pd.DataFrame) -> None:
+    """Fail now on a table that would make the whole record fail later, or lose a column in it."""
+    if len(set(map(str, table.columns))) < table.shape[1]:
+        raise CannotCompute(f"Two columns of the table {name!r} have the same name.")
+    for column, cells in table.items():
+        if cells.dtype == object and not all(map(pd.api.types.is_scalar, cells)):
+            raise CannotCompute(f"The column {column!r} of {name!r} must hold only numbers and text.")
+    msgspec.json.decode(msgspec.json.encode(table, enc_hook=_encode_other), type=pd.DataFrame, dec_hook=_decode_table)
 
 
 def seal(document: bytes) -> bytes:

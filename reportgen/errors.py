@@ -4,6 +4,7 @@ import difflib
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple, Self
 
 QUOTED_AT_EACH_END = 300
 """Characters of a long error message. Its reason stands before or after whatever data it prints."""
@@ -29,12 +30,33 @@ class NeedFailed(CannotCompute, NotApplicable):
     """There is nothing to work on because an analysis failed, so whatever rests on it fails too."""
 
 
+class NotWritten(Exception):
+    """A document could not be made in one of the formats asked for. The others were written."""
+
+
 ONLY_SCORES = "Needs a model to question, and only scores were given; pass --model."
 NO_TRAINING_ROWS = "Needs the training rows; pass --train."
 
 
 class AuditIncomplete(UserWarning):
     """An analysis, a check, a section or a figure failed, and the report lacks it."""
+
+
+class Failure(NamedTuple):
+    """A part of a document that could not be made."""
+
+    what: str
+    reason: str
+    """Fit for the report."""
+    detail: str
+    """For the terminal alone."""
+
+    @classmethod
+    def of(cls, what: str, error: BaseException) -> Self:
+        return cls(what, describe_for_report(error), describe(error))
+
+    def __str__(self) -> str:
+        return f"{self.what} {self.reason}"
 
 
 def describe(error: BaseException) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from reportgen.errors import InputError
+from reportgen.interrupts import interruptible
 
 SUFFIXES = (".html", ".pdf", ".md", ".json")
 
@@ -26,15 +27,13 @@ def check_outputs(paths: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
                 raise InputError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
             if not path.resolve().parent.is_dir():
                 raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Make it, or choose another.")
-            trial = _draft_of(path)
-            trial.touch(exist_ok=False)
-            trial.unlink()
+            with _drafts_of([path]) as drafts:
+                drafts[path].touch(exist_ok=False)
 
 
 def write_outputs(contents: Mapping[Path, bytes]) -> None:
     """No file is replaced until all have been written in full beside their places."""
-    drafts = {path: _draft_of(path) for path in contents}
-    try:
+    with _drafts_of(contents) as drafts:
         for path, content in contents.items():
             with _writing(path), drafts[path].open("xb") as file:
                 if path.exists():
@@ -45,13 +44,18 @@ def write_outputs(contents: Mapping[Path, bytes]) -> None:
         for path, draft in drafts.items():
             with _writing(path):
                 draft.replace(path.resolve())
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
 
 
-def _draft_of(path: Path) -> Path:
-    return path.resolve().with_name(f".reportgen-{secrets.token_hex(6)}.part")
+@contextlib.contextmanager
+def _drafts_of(paths: Iterable[Path]) -> Iterator[dict[Path, Path]]:
+    """A name beside each path. However the block ends, no file is left under it."""
+    drafts = {path: path.resolve().with_name(f".reportgen-{secrets.token_hex(6)}.part") for path in paths}
+    with interruptible():
+        try:
+            yield drafts
+        finally:
+            for draft in drafts.values():
+                draft.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

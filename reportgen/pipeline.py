@@ -1,25 +1,37 @@
 """One audit from end to end: inputs, then analyses, then checks."""
 
+import contextlib
 import dataclasses
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import msgspec
 import pandas as pd
+from msgspec.structs import replace
 
 from reportgen.analyses import ANALYSES
 from reportgen.analyses.base import Analysis
 from reportgen.analyses.losses import choose_loss
 from reportgen.checks import judge, validate_policy
 from reportgen.checks.base import Check
-from reportgen.encoding import as_stored
+from reportgen.encoding import as_stored, check_storable
 from reportgen.engines import open_workers
-from reportgen.errors import AuditIncomplete, InputError, NotApplicable, describe, suggest
+from reportgen.errors import (
+    AuditIncomplete,
+    CannotCompute,
+    InputError,
+    NotApplicable,
+    describe,
+    describe_for_report,
+    suggest,
+)
 from reportgen.inputs.assembly import read_subject
+from reportgen.inputs.column_labels import with_column_names
+from reportgen.interrupts import interruptible
+from reportgen.isolation import isolated
 from reportgen.provenance import audit_date, provenance_of, with_embedded_logo
-from reportgen.record import AnalysisOutcome, FeatureInfo, Record, Tables
+from reportgen.record import BUILT_IN_TABLES, SHARED_TABLES, AnalysisOutcome, FeatureInfo, Record, Tables
 from reportgen.report import Report
 from reportgen.settings import Settings, parse_settings
 from reportgen.subject import Subject, stream
@@ -49,8 +61,8 @@ def audit(
 
     Args:
         models: A fitted model, a function of a DataFrame or a model file's path, or a mapping from labels to these.
-        data: The held-out rows: a pandas or polars DataFrame, an array or a path.
-        target: The name of the outcome's column, or its values.
+        data: The held-out rows: a pandas or polars DataFrame, an array, a path or a list of paths.
+        target: The label of the outcome's column, or its values.
         train: The training rows, for the checks of overfitting, drift and overlap.
         predictions: Models known only by their scores: a column's name, or a mapping from labels to columns.
         loss: What importance measures: a metric's name, or a function `loss(observed, predicted)`.
@@ -72,43 +84,67 @@ def audit(
             f"No {'data' if data is None else 'target'} was given. An audit needs held-out rows and their outcome."
         )
     loss_name = getattr(loss, "__name__", type(loss).__name__) if callable(loss) else loss
-    named_target = target if isinstance(target, str) else None
-    chosen = with_embedded_logo(parse_settings({**settings, "target": named_target, "loss": loss_name}))
+    chosen = with_embedded_logo(
+        parse_settings(with_column_names({**settings, "target": target, "loss": loss_name}, data))
+    )
     every = _registry(analyses)
     wanted, date = _wanted(every, chosen), audit_date()
     tell = progress or (lambda step, share: None)
+    messages: dict[str, str] = {}  # The text of each error. It may quote a row, so it stays out of the record.
 
-    tell("reading", 0)
-    with open_workers(jobs, scheduler) as workers:
-        subject = read_subject(
-            models, data, target, train=train, predictions=predictions, settings=chosen, trust=trust, workers=workers
-        )
-        subject = dataclasses.replace(subject, loss=loss) if callable(loss) else subject
-        labels = [model.label for model in subject.models]
-        validate_policy(
-            chosen, models=labels, metrics=list(subject.task.metrics), columns=list(subject.roles), extra=checks
-        )
-        if loss is not None:
-            choose_loss(subject)
-        outcomes, tables = _analyse(subject, every, wanted, tell)
-        ranking = tuple(subject.ranking)
+    with isolated(), interruptible(), _refusing_to_exit():
+        tell("reading", 0)
+        with open_workers(jobs, scheduler) as workers:
+            subject = read_subject(
+                models,
+                data,
+                target,
+                train=train,
+                predictions=predictions,
+                settings=chosen,
+                trust=trust,
+                workers=workers,
+            )
+            subject = dataclasses.replace(subject, loss=loss) if callable(loss) else subject
+            labels = [model.label for model in subject.models]
+            validate_policy(
+                chosen, models=labels, metrics=list(subject.task.metrics), columns=list(subject.roles), extra=checks
+            )
+            if loss is not None:
+                choose_loss(subject)
+            outcomes, tables = _analyse(subject, every, wanted, tell, messages)
+            ranking = tuple(subject.ranking)
 
-    tell("checks", 1)
-    record = Record(
-        provenance=provenance_of(subject, date),
-        settings=subject.settings,
-        task=subject.task.info,
-        features=tuple(FeatureInfo(name=feature.name, kind=feature.kind) for feature in subject.features),
-        models=tuple(model.info for model in subject.models),
-        ranking=ranking,
-        notes=subject.notes,
-        analyses=outcomes,
-        tables=tables,
-    )
-    report = Report(as_stored(judge(record, checks)), templates=templates, jobs=jobs)
-    for failure in report.failures:
+        tell("checks", 1)
+        record = Record(
+            provenance=provenance_of(subject, date),
+            settings=subject.settings,
+            task=subject.task.info,
+            features=tuple(FeatureInfo(name=feature.name, kind=feature.kind) for feature in subject.features),
+            models=tuple(model.info for model in subject.models),
+            ranking=ranking,
+            notes=subject.notes,
+            analyses=outcomes,
+            tables=tables,
+        )
+        record = as_stored(judge(record, checks))
+
+    in_full = tuple(replace(each, reason=messages.get(each.name, each.reason)) for each in record.analyses)
+    for failure in replace(record, analyses=in_full).failures:
         warnings.warn(failure, AuditIncomplete, stacklevel=2)
-    return report
+    return Report(record, templates=templates, jobs=jobs)
+
+
+@contextlib.contextmanager
+def _refusing_to_exit() -> Iterator[None]:
+    """Code of the user's that called sys.exit would end the program with no report, and with a verdict's status."""
+    try:
+        yield
+    except SystemExit as error:
+        raise InputError(
+            f"The audit was ended by a call of sys.exit({error.code!r}). {describe_for_report(error)} "
+            "Have that code return, or raise an ordinary error."
+        ) from error
 
 
 def _registry(own: Sequence[Analysis]) -> list[Analysis]:
@@ -138,7 +174,7 @@ def _refuse_unknown(given: Sequence[str], names: list[str]) -> None:
 
 
 def _analyse(
-    subject: Subject, every: list[Analysis], wanted: set[str], tell: Progress
+    subject: Subject, every: list[Analysis], wanted: set[str], tell: Progress, messages: dict[str, str]
 ) -> tuple[tuple[AnalysisOutcome, ...], Tables]:
     needed = set(wanted)
     for analysis in reversed(every):
@@ -151,18 +187,18 @@ def _analyse(
         outcome = AnalysisOutcome(name=name, status="skipped", reason="Left out by --only or --skip.")
         if name in needed:
             tell(name, done / (len(every) + 1))
-            earlier = {key: table for need in analysis.needs for key, table in results.get(need, {}).items()}
             try:
-                results[name] = _as_tables(analysis.run(subject, stream(subject.settings.seed, name), earlier), results)
+                results[name] = _run(analysis, subject, outcomes, results)
                 outcome = AnalysisOutcome(
                     name=name, status="shown" if name in wanted else "hidden", tables=tuple(results[name])
                 )
             except NotApplicable as reason:
-                outcome = msgspec.structs.replace(outcome, reason=str(reason))
-            except Exception as error:
-                lacking = [need for need in analysis.needs if outcomes[need].status == "failed"]
-                cause = f"It needs {lacking[-1]}, which failed." if lacking else describe(error)
-                outcome = AnalysisOutcome(name=name, status="failed", reason=cause)
+                outcome = replace(outcome, reason=str(reason))
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:  # Such as sys.exit, or a panic in a library written in Rust.
+                outcome = AnalysisOutcome(name=name, status="failed", reason=describe_for_report(error))
+                messages[name] = describe(error)
         outcomes[name] = outcome
 
     parts: dict[str, list[pd.DataFrame]] = {}
@@ -172,15 +208,40 @@ def _analyse(
     return tuple(outcomes.values()), joined
 
 
-def _as_tables(returned: Any, results: dict[str, Tables]) -> Tables:
-    """Guards the record against a user's analysis, whose tables must be plain and have names of their own."""
-    if not isinstance(returned, dict) or not all(isinstance(table, pd.DataFrame) for table in returned.values()):
-        raise TypeError("An analysis must return a dict from names to pandas DataFrames")
-    if taken := {key for tables in results.values() for key in tables} & returned.keys() - {"samples", "notes"}:
-        raise ValueError(f"Another analysis already returns a table named {min(taken)!r}")
-    tables = {key: table.reset_index(drop=not any(table.index.names)) for key, table in returned.items()}
-    for key, table in tables.items():
-        for column, cells in table.items():
-            if cells.dtype == object and not all(map(pd.api.types.is_scalar, cells)):
-                raise TypeError(f"The column {column!r} of {key!r} must hold only numbers and text")
+def _run(
+    analysis: Analysis, subject: Subject, outcomes: dict[str, AnalysisOutcome], results: dict[str, Tables]
+) -> Tables:
+    """Its tables, under their keys in the record."""
+    for need in reversed(analysis.needs):
+        if outcomes[need].status == "failed" and need not in getattr(analysis, "optional", ()):
+            raise CannotCompute(f"It needs {need}, which failed.")
+    # Copies, so that an analysis which changes what it is given changes nothing in the record.
+    earlier = {
+        name: results[need][key].copy() for need in analysis.needs for name, key in outcomes[need].table_keys.items()
+    }
+    returned = analysis.run(subject, stream(subject.settings.seed, analysis.name), earlier)
+    if analysis in ANALYSES:
+        return {key: _flattened(table) for key, table in returned.items()}
+    return _own_tables(analysis.name, returned, BUILT_IN_TABLES.union(*results.values()))
+
+
+def _flattened(table: pd.DataFrame) -> pd.DataFrame:
+    return table.reset_index(drop=not any(table.index.names))
+
+
+def _own_tables(analysis: str, returned: Any, taken: frozenset[str]) -> Tables:
+    """Guards the record against a user's analysis, whose tables must be plain and must displace no other."""
+    if not isinstance(returned, dict) or not all(
+        isinstance(name, str) and isinstance(table, pd.DataFrame) for name, table in returned.items()
+    ):
+        raise CannotCompute("An analysis must return a dict from names to pandas DataFrames.")
+    tables = {}
+    for name, given in returned.items():
+        table = _flattened(given)
+        check_storable(name, table)
+        if name in SHARED_TABLES:
+            is_free = list(table.columns) == SHARED_TABLES[name]
+        else:
+            is_free = name not in taken and not name.startswith(f"{analysis}.")
+        tables[name if is_free else f"{analysis}.{name}"] = table
     return tables

@@ -7,7 +7,8 @@ from typing import Literal
 import msgspec
 import pandas as pd
 
-from reportgen.errors import NotApplicable
+from reportgen.errors import NeedFailed, NotApplicable
+from reportgen.formatting import listing
 from reportgen.settings import Settings
 
 FORMAT = 1
@@ -29,6 +30,22 @@ MATERIAL_DIVERGENCE = 0.25
 
 HIGHER_IS_BETTER = frozenset({"r2", "auc", "accuracy", "precision", "recall", "f1"})
 
+SHARED_TABLES = {"samples": ["analysis", "purpose", "rows"], "notes": ["analysis", "note"]}
+"""Any analysis may add rows to these, in these columns."""
+BUILT_IN_TABLES = frozenset(
+    """
+    columns features distributions target_distribution prediction_ranges metrics skill residual_quantiles
+    class_metrics confusion ranking_curves cutoffs comparison ranking residual_histogram residual_boxes disagreement
+    rank_agreement reliability calibration segments periods groups group_gaps group_disparities noise missing
+    monotone unseen_levels drift drift_bins overlap associations association_order clusters identities orderings
+    leaks importance group_importance group_members importance_losses leading shapley shapley_bins shapley_agreement
+    observed profiles profile_shapes curve_bands curves off_data off_data_causes interactions surfaces response_base
+    response_curves response_surface flow_values flow_paths flows flow_shares flow_ranges flow_bins cases
+    case_values what_if what_if_quantiles oscillations break_down break_down_interactions case_shapley surrogate
+    """.split()  # noqa: SIM905
+)
+"""Checks and templates look for these by name, so a user's table is never stored under one."""
+
 
 class Part(msgspec.Struct, frozen=True, kw_only=True):
     """A piece of the record."""
@@ -47,6 +64,8 @@ class Source(Part, frozen=True, kw_only=True):
     """Rows that were audited."""
     left_out: int = 0
     """Rows that were not, for want of a target or a weight above zero."""
+    parts: tuple[tuple[str, str], ...] = ()
+    """For a table in several files: the name and the SHA-256 of each."""
 
 
 class Provenance(Part, frozen=True, kw_only=True):
@@ -149,6 +168,12 @@ class AnalysisOutcome(Part, frozen=True, kw_only=True):
     """A hidden analysis was not asked for, and ran because another needed it."""
     reason: str = ""
     tables: tuple[str, ...] = ()
+    """Their keys in the record. A user's table whose name is taken has the key ANALYSIS.TABLE."""
+
+    @property
+    def table_keys(self) -> dict[str, str]:
+        """The name that the analysis gave each table, and its key."""
+        return {key.removeprefix(f"{self.name}."): key for key in self.tables}
 
 
 class Record(Part, frozen=True, kw_only=True):
@@ -176,6 +201,18 @@ class Record(Part, frozen=True, kw_only=True):
         """The models that could be asked about new rows, as those known only by their scores cannot."""
         return [model for model in self.models if model.engine]
 
+    @property
+    def failures(self) -> list[str]:
+        """A sentence for each analysis that failed, and one for all the checks that failed for the same reason."""
+        sentences = [
+            f"The {each.name} analysis failed. {each.reason}" for each in self.analyses if each.status == "failed"
+        ]
+        failed = [check for check in self.checks if check.status == "failed"]
+        for reason in dict.fromkeys(check.reason for check in failed):
+            codes = [check.code for check in failed if check.reason == reason]
+            sentences.append(f"The {listing(codes, len(codes))} {'checks' if codes[1:] else 'check'} failed. {reason}")
+        return sentences
+
     def source(self, role: Literal["data", "train"]) -> Source | None:
         return next((source for source in self.provenance.sources if source.role == role), None)
 
@@ -183,10 +220,10 @@ class Record(Part, frozen=True, kw_only=True):
         """The tables of an analysis that ran. For one that did not, NotApplicable gives the reason."""
         outcome = next(outcome for outcome in self.analyses if outcome.name == analysis)
         if outcome.status == "failed":
-            raise NotApplicable(f"Needs the {analysis} analysis, which failed.")
+            raise NeedFailed(f"Needs the {analysis} analysis, which failed.")
         if outcome.status == "skipped":
             raise NotApplicable(outcome.reason)
-        return {name: self.tables[name] for name in outcome.tables}
+        return {name: self.tables[key] for name, key in outcome.table_keys.items()}
 
 
 class Changes(Part, frozen=True, kw_only=True):

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import html
 import os
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reportgen.errors import InputError, suggest
+from reportgen.errors import AuditIncomplete, InputError, NotWritten, describe, suggest
+from reportgen.formatting import listing
+from reportgen.isolation import isolated
 from reportgen.outputs import check_outputs, write_outputs
 from reportgen.record import SEVERITIES, CheckOutcome, Finding, GateOutcome, Record, Severity, Tables
 
@@ -36,10 +39,37 @@ class Publishable(ABC):
     def _compose(self) -> Document: ...
 
     def save(self, path: Place, *more: Place) -> None:
-        """Write each file whole, or none. The suffix picks the format: .html, .pdf, .md or .json."""
+        """Write each file whole. The suffix picks the format: .html, .pdf, .md or .json.
+
+        Raises:
+            InputError: A path or a template cannot be used. Nothing is written.
+            NotWritten: The document could not be made in one of the formats. The others are written.
+        """
         paths = [Path(each) for each in (path, *more)]
         check_outputs(paths)
-        write_outputs({each: self.document.as_bytes(each.suffix.lower()) for each in paths})
+        contents, errors = {}, {}
+        for each in paths:
+            try:
+                contents[each] = self.document.as_bytes(each.suffix.lower())
+            except InputError:
+                raise
+            except Exception as error:
+                errors[each] = error
+        write_outputs(contents)
+        self._warn_of_document_failures()
+        if errors:
+            lost = " ".join(f"{each} could not be made. {describe(error)}" for each, error in errors.items())
+            kept = f"Wrote {listing(map(str, contents), len(contents))}." if contents else "Nothing was written."
+            raise NotWritten(f"{lost} {kept}") from next(iter(errors.values()))
+
+    @property
+    def document_failures(self) -> list[str]:
+        """The figures and sections that could not be made, in the pages made so far."""
+        return list(map(str, self.document.failures)) if "document" in vars(self) else []
+
+    def _warn_of_document_failures(self) -> None:
+        for failure in self.document.failures:
+            warnings.warn(f"{failure.what} {failure.detail}", AuditIncomplete, stacklevel=3)
 
     @property
     def verdict(self) -> str:
@@ -49,7 +79,8 @@ class Publishable(ABC):
     @property
     def figures(self) -> list[str]:
         """The names that `figure` takes."""
-        return list(self.document.studio.drawings)
+        with isolated():
+            return list(self.document.studio.drawings)
 
     def figure(self, name: str) -> Figure:
         """A fresh matplotlib Figure. Restyling it leaves the document as it is."""
@@ -60,6 +91,7 @@ class Publishable(ABC):
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles and the notebook's apart.
         page = html.escape(self.document.as_bytes(".html").decode())
+        self._warn_of_document_failures()
         return f'<iframe title="reportgen" sandbox srcdoc="{page}" style="width:100%;height:46rem;border:0"></iframe>'
 
 
@@ -73,8 +105,11 @@ class Report(Publishable):
     @cached_property
     def tables(self) -> Tables:
         """The tidy tables of the analyses that were asked for. They are copies, free to be changed."""
-        shown = [name for each in self.record.analyses if each.status == "shown" for name in each.tables]
-        return {name: self.record.tables[name].copy() for name in dict.fromkeys(shown)}
+        tables = {}
+        for outcome in self.record.analyses:
+            for name, key in outcome.table_keys.items() if outcome.status == "shown" else ():
+                tables[key if name in self.record.tables or name in tables else name] = self.record.tables[key].copy()
+        return tables
 
     @property
     def findings(self) -> list[Finding]:
@@ -91,15 +126,8 @@ class Report(Publishable):
 
     @property
     def failures(self) -> list[str]:
-        """What broke while the audit ran."""
-        analyses = [
-            f"The {each.name} analysis failed. {each.reason}"
-            for each in self.record.analyses
-            if each.status == "failed"
-        ]
-        return analyses + [
-            f"The {each.code} check failed. {each.reason}" for each in self.checks if each.status == "failed"
-        ]
+        """What broke while the audit ran, or while a page of it was made."""
+        return self.record.failures + self.document_failures
 
     @property
     def exit_status(self) -> int:

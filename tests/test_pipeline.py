@@ -72,7 +72,7 @@ def test_a_failed_analysis_leaves_the_rest_and_shows_on_the_first_page(tmp_path)
     report.save(tmp_path / "audit.html")
     first_page = (tmp_path / "audit.html").read_text().partition("<nav")[0]
     assert "The profiles analysis failed" in first_page
-    assert "out of range" in first_page
+    assert "RuntimeError was raised in the model" in first_page
 
 
 def test_a_user_adds_an_analysis_and_a_check(tmp_path):

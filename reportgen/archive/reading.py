@@ -2,18 +2,28 @@
 
 import io
 import logging
+import os
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
-from reportgen.encoding import Envelope, decode
+from reportgen.encoding import OPENING, SEAL_PREFIX, Envelope, decode
 from reportgen.errors import InputError
 from reportgen.record import FORMAT, Record
-from reportgen.render.pdf import ATTACHMENT
+from reportgen.render.pdf import ATTACHMENT, LARGEST_ATTACHMENT
 from reportgen.report import Place, Report
 
-LARGEST_REPORT = 200_000_000
+LARGEST_FOREIGN_FILE = 200_000_000
+"""A larger file is read only if one of its ends shows that we wrote it."""
+END_BYTES = 4096
+PYPDF_LIMITS = (
+    "maximum_declared_stream_length",
+    "zlib_maximum_output_length",
+    "stream_decoding_work_maximum_length",
+    "embedded_files_maximum_output_length",
+)
 DATA_BLOCK = re.compile(rb'<script type="application/json" id="reportgen-record">([^<]*)</script>')
 
 
@@ -32,13 +42,21 @@ def read_report(path: Path) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a file. Name an .html, .pdf or .json report.")
-        if path.stat().st_size > LARGEST_REPORT:
-            raise InputError(
-                f"{path} is over {LARGEST_REPORT // 10**6} MB, which no report is. Check that it is the right file."
-            )
+        with path.open("rb") as file:
+            if path.stat().st_size > LARGEST_FOREIGN_FILE and not _looks_like_ours(file):
+                raise InputError(
+                    f"{path} is over {LARGEST_FOREIGN_FILE // 10**6} MB, and neither starts nor ends like a report. "
+                    "Check that it is the right file."
+                )
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Name an .html, .pdf or .json report.") from None
+
+
+def _looks_like_ours(file: BinaryIO) -> bool:
+    start = file.read(END_BYTES)
+    file.seek(-END_BYTES, os.SEEK_END)
+    return start.startswith(OPENING) or SEAL_PREFIX in file.read()
 
 
 def find_envelope(content: bytes, path: Path) -> Envelope:
@@ -55,11 +73,15 @@ def find_envelope(content: bytes, path: Path) -> Envelope:
         ) from None
 
 
-def open_record(envelope: Envelope, path: Path) -> Record:
+def refuse_newer_format(envelope: Envelope, path: Path) -> None:
     if envelope.format > FORMAT:
         raise InputError(
             f"{path} is in format {envelope.format}, and this reportgen reads up to {FORMAT}. Upgrade reportgen."
         )
+
+
+def open_record(envelope: Envelope, path: Path) -> Record:
+    refuse_newer_format(envelope, path)
     if envelope.kind != "audit":
         raise InputError(f"{path} is a comparison of two reports. Name one of the reports themselves.")
     try:
@@ -73,8 +95,11 @@ def _attachment(content: bytes) -> bytes:
 
     logger = logging.getLogger("pypdf")
     logger.addHandler(quiet := logging.NullHandler())
+    # pypdf's own limits are lower than what we write. They stay for a PDF that does not bear our seal.
+    limits = dict.fromkeys(PYPDF_LIMITS, LARGEST_ATTACHMENT) if SEAL_PREFIX in content else {}
     try:
-        return pypdf.PdfReader(io.BytesIO(content)).attachments[ATTACHMENT][0]
+        with pypdf.apply_configuration(None, **limits):
+            return pypdf.PdfReader(io.BytesIO(content)).attachments[ATTACHMENT][0]
     except Exception:  # pypdf meets a damaged file with errors of every kind, and all mean that there is no record.
         return b""
     finally:

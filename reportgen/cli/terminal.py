@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,9 +14,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from reportgen.errors import AuditIncomplete, InputError, describe
+from reportgen.errors import AuditIncomplete, InputError, NotWritten, describe
 from reportgen.formatting import count, listing, printable
+from reportgen.interrupts import interruptible
 from reportgen.outputs import check_outputs
+from reportgen.streams import tolerant_streams
 
 if TYPE_CHECKING:
     from reportgen.pipeline import Progress
@@ -28,25 +31,44 @@ LISTED_FINDINGS = 10
 class Commands(click.Group):
     """Ends every failure with one message and status 2, since 1 means that a gate said no."""
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        with tolerant_streams(), interruptible():
+            return super().main(*arguments, **options)
+
     def invoke(self, context: click.Context) -> Any:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", AuditIncomplete)  # The summary lists them.
-                warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}", to_errors=True)
+            with _printing_warnings():
                 return super().invoke(context)
-        except (click.ClickException, click.exceptions.Exit):
+        except (click.ClickException, click.exceptions.Exit, SystemExit):
             raise
-        except InputError as error:
+        except (InputError, NotWritten) as error:
             message = f"Error: {error}"
         except KeyboardInterrupt:
             message = "Interrupted. Nothing was written."
         except MemoryError:
             message = "Error: the machine ran out of memory. Try --effort quick, fewer --jobs or fewer rows."
-        except Exception as error:
+        except BaseException as error:
             if os.environ.get("REPORTGEN_DEBUG"):
-                raise
+                traceback.print_exc()
             message = f"Error: reportgen met a fault of its own. {describe(error)} Set REPORTGEN_DEBUG=1 to see where."
         say(message, to_errors=True)
+        sys.exit(2)
+
+
+@contextlib.contextmanager
+def _printing_warnings() -> Iterator[None]:
+    """A part that failed is an error, and any command that lost one ends with status 2."""
+    failures = []
+
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if category is AuditIncomplete:
+            failures.append(message)
+        say(f"{'Error' if category is AuditIncomplete else 'Warning'}: {message}", to_errors=True)
+
+    with warnings.catch_warnings(action="always", category=AuditIncomplete):
+        warnings.showwarning = show
+        yield
+    if failures:
         sys.exit(2)
 
 
@@ -77,14 +99,12 @@ def run_audit(audit: Callable[[Progress], Report], plan: Plan) -> None:
     say_findings(report.findings, report.record)
     for gate in report.gates:
         say(f"Gate {gate.status.replace('unjudged', 'not judged')}: {gate.requirement}. {gate.detail}")
-    for failure in report.failures:
-        say(f"Error: {failure}", to_errors=True)
     say_written(plan.outputs)
     sys.exit(report.exit_status)
 
 
 def say(text: str, *, to_errors: bool = False) -> None:
-    click.echo("\n".join(map(printable, text.splitlines())), err=to_errors)
+    click.echo("\n".join(map(printable, text.splitlines())), file=sys.stderr if to_errors else sys.stdout)
 
 
 def say_findings(findings: Sequence[Finding], record: Record) -> None:

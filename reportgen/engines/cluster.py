@@ -12,7 +12,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
-from reportgen.engines.scoring import Batch, Scorer, results_of
+from reportgen.engines.scoring import Batch, Scorer, attributed, results_of
 from reportgen.engines.travel import Visitor, pickled, predict_alone, scikit_settings
 from reportgen.errors import InputError
 
@@ -72,7 +72,7 @@ class Cluster:
             futures = (self._submit(Visitor.predict, visitor, batch()) for batch in batches)
             return np.concatenate(list(results_of(futures, 2 * max(self._threads(), 1), self._wait)))
 
-        return score
+        return attributed(score, predictor)
 
     def _submit(self, *task: Any, **options: Any) -> Any:
         with warnings.catch_warnings():

@@ -18,12 +18,15 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
-from reportgen.engines.travel import Parcel, alone
+from reportgen.engines.travel import alone
+from reportgen.errors import arising_in
 
 Batch = Callable[[], Floats]
 """Builds its rows when called, so that only the batches at work take memory."""
 Scorer = Callable[[Sequence[Batch]], Floats]
 Submit = Callable[[Callable[[], Any]], Future[Any]]
+Send = Callable[[Floats], Future[Floats]]
+"""Has rows predicted in another process."""
 
 SLOW_SECONDS = 1.0
 """A model gets processes once it has taken about as long as starting them does."""
@@ -55,6 +58,11 @@ def results_of(
             future.cancel()
 
 
+def attributed(scorer: Scorer, predictor: Predictor) -> Scorer:
+    """The scorer, with its errors put down to the model in the same words wherever the batch ran."""
+    return arising_in(f"the model {predictor.label!r}")(scorer)
+
+
 class Guarded:
     """Scores a model that may not be safe to call from two threads, such as a user's function.
 
@@ -63,14 +71,12 @@ class Guarded:
     rests on state which does not travel with it, stays here.
     """
 
-    def __init__(
-        self, predictor: Predictor, jobs: int, on_thread: Submit, pack: Callable[[], tuple[Parcel, Submit]]
-    ) -> None:
+    def __init__(self, predictor: Predictor, jobs: int, on_thread: Submit, pack: Callable[[], Send]) -> None:
         self._predictor, self._jobs, self._on_thread, self._pack = predictor, jobs, on_thread, pack
         self._seconds, self._cells = 0.0, 0
         self._may_travel = jobs > 1
         self._trial: tuple[Floats, Future[Floats]] | None = None
-        self._send: Callable[[Floats], Future[Floats]]
+        self._send: Send
 
     def __call__(self, batches: Sequence[Batch]) -> Floats:
         building = (self._on_thread(partial(self._build, batch)) for batch in batches)
@@ -98,6 +104,5 @@ class Guarded:
     def _try_processes(self, rows: Floats, expected: Floats) -> None:
         # Pickling runs the model's own code, and not every process may start others. Either way the work stays here.
         with suppress(Exception):
-            parcel, in_process = self._pack()
-            self._send = lambda rows: in_process(partial(parcel.predict, rows))
+            self._send = self._pack()
             self._trial = expected, self._send(rows)

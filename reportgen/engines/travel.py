@@ -6,11 +6,10 @@ import io
 import pickle
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -80,19 +79,19 @@ class Visitor:
             return predict_alone(self._local.predictor, rows)
 
 
-@dataclass(frozen=True)
-class Parcel:
-    """A visitor left in a private folder, so that it crosses to each local process once and not with every batch."""
-
-    path: Path
-
-    def predict(self, rows: Floats) -> Floats:
-        return _unpacked(self.path).predict(rows)
+_RESIDENTS: dict[str, Visitor] = {}
+"""In a worker process, the models that it has been sent."""
 
 
-@lru_cache
-def _unpacked(path: Path) -> Visitor:
-    return pickle.loads(path.read_bytes())
+def predict_in_process(submit: Callable[..., Future[Any]], key: str, visitor: Visitor, rows: Floats) -> Floats:
+    """The model crosses only to a process that lacks it. On disk, a killed audit would leave it behind."""
+    found = submit(_predict_as_resident, key, None, rows).result()
+    return submit(_predict_as_resident, key, visitor, rows).result() if found is None else found
+
+
+def _predict_as_resident(key: str, visitor: Visitor | None, rows: Floats) -> Floats | None:
+    resident = _RESIDENTS.setdefault(key, visitor) if visitor else _RESIDENTS.get(key)
+    return resident.predict(rows) if resident else None
 
 
 class _Pickler(cloudpickle.Pickler):

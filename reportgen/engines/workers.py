@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import pickle
-import tempfile
+import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, TypeVar
 
 import joblib
@@ -22,7 +20,7 @@ from reportgen.arrays import Floats
 from reportgen.engines import travel
 from reportgen.engines.base import Predictor
 from reportgen.engines.cluster import Cluster, connect
-from reportgen.engines.scoring import Batch, Guarded, Scorer, Submit, results_of, run_here
+from reportgen.engines.scoring import Batch, Guarded, Scorer, Send, attributed, results_of, run_here
 from reportgen.errors import InputError
 from reportgen.processes import start_processes
 
@@ -65,12 +63,12 @@ class Workers:
         self._limit_libraries()
         shared = travel.for_threads(predictor)
         if shared is None:
-            return Guarded(predictor, self.jobs, self._on_thread, partial(self._pack, predictor))
+            return attributed(Guarded(predictor, self.jobs, self._on_thread, partial(self._pack, predictor)), predictor)
 
         def score(batches: Sequence[Batch]) -> Floats:
             return np.concatenate(self.map(lambda batch: travel.predict_alone(shared, batch()), batches))
 
-        return score
+        return attributed(score, predictor)
 
     def _limit_libraries(self) -> None:
         """Opening a model may load another library with a pool of threads, so this is done again for each."""
@@ -94,15 +92,18 @@ class Workers:
         self._threads = None
         threads.shutdown(cancel_futures=True)
 
-    def _pack(self, predictor: Predictor) -> tuple[travel.Parcel, Submit]:
+    def _pack(self, predictor: Predictor) -> Send:
         visitor = travel.Visitor(travel.pickled(predictor), travel.scikit_settings())
-        path = Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="reportgen-")), "model")
-        path.write_bytes(pickle.dumps(visitor))
-        return travel.Parcel(path), self._processes.submit
+        processes, waiters = self._processes
+        predict = partial(travel.predict_in_process, processes.submit, uuid.uuid4().hex, visitor)
+        return lambda rows: waiters.submit(predict, rows)
 
     @cached_property
-    def _processes(self) -> ProcessPoolExecutor:
+    def _processes(self) -> tuple[ProcessPoolExecutor, ThreadPoolExecutor]:
+        """With threads to wait on them: two for each, so that its next batch is ready when it finishes one."""
+        waiters = ThreadPoolExecutor(2 * self.jobs, thread_name_prefix="reportgen")
+        self._stack.callback(waiters.shutdown, cancel_futures=True)
         one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
         processes = start_processes(self.jobs, env=one_thread)
         self._stack.callback(processes.shutdown, kill_workers=True)
-        return processes
+        return processes, waiters

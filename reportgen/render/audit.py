@@ -2,12 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from reportgen.encoding import encode
 from reportgen.record import HIGHER_IS_BETTER, MATERIAL_DIVERGENCE, MISSING, OTHERS, POOLED, Record
 from reportgen.render.document import Document
-from reportgen.render.rows import TemplateTables
+from reportgen.render.rows import TemplateTables, excerpt
 from reportgen.render.scene import MOST, Scene
 from reportgen.render.studio import Drawing, Studio
 
@@ -21,7 +21,17 @@ def compose(record: Record, templates: Path | None, jobs: int | None) -> Documen
 def _drawings(scene: Scene) -> dict[str, Drawing]:
     from reportgen.render.figures import TOPICS
 
-    return {name: each for topic, listed in TOPICS.items() if scene.record.shows(topic) for name, each in listed(scene)}
+    drawings: dict[str, Drawing] = {}
+    for topic, listed in TOPICS.items():
+        try:
+            drawings.update(listed(scene) if scene.record.shows(topic) else ())
+        except Exception as error:  # The topic's section shows this in place of the figures that were not listed.
+            drawings[f"unlisted:{topic}"] = partial(_fail, error)
+    return drawings
+
+
+def _fail(error: Exception) -> NoReturn:
+    raise error
 
 
 def context(scene: Scene) -> dict[str, Any]:
@@ -29,11 +39,14 @@ def context(scene: Scene) -> dict[str, Any]:
     record = scene.record
     return {name: getattr(record, name) for name in record.__struct_fields__} | {
         "tables": TemplateTables(scene.tables),
+        "excerpt": lambda name, rows, columns: excerpt(scene.tables, name, rows, columns),
         "about": record.settings.about,
         "changed_settings": record.settings.changed(),
         "test_rows": record.source("data"),
         "training_rows": record.source("train"),
         "unchecked": [check for check in record.checks if check.status == "skipped" and check.relevant],
+        "failures": record.failures,
+        "flagged_by": lambda code: {label for each in record.findings if each.code == code for label in each.models},
         "shows": record.shows,
         "words": scene.words,
         "ranked": scene.ranked,

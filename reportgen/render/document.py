@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,30 +13,20 @@ from typing import TYPE_CHECKING, Any
 from markupsafe import Markup
 
 from reportgen.encoding import BLANK_SEAL, Kind, seal
-from reportgen.formatting import printable
+from reportgen.errors import Failure, arising_in, describe_for_report
+from reportgen.formatting import listing, printable
+from reportgen.isolation import isolated
+from reportgen.render.outline import Outline
 from reportgen.render.studio import Picture, Studio
-from reportgen.render.templating import blaming, check_templates, environment, plain_text
+from reportgen.render.templating import blaming, check_templates, environment, own_sections, plain_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LONGEST_COMMENT = 3900
+Embed = Callable[[str, str], Markup | None]
+"""From a figure's name and its description to its markup, or to None if it could not be drawn."""
 FONTS = "'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', sans-serif"
-
-
-class Outline:
-    """What a first pass through the templates meets: the headings, and the figures in order."""
-
-    def __init__(self) -> None:
-        self.headings: dict[str, tuple[int, str]] = {}
-        self.figures: dict[str, int] = {}
-
-    def heading(self, anchor: str, level: int, title: str) -> str:
-        self.headings[anchor] = (level, title)
-        return ""
-
-    def figure(self, name: str) -> int:
-        return self.figures.setdefault(name, len(self.figures) + 1)
 
 
 @dataclass
@@ -48,7 +38,8 @@ class Document:
     date: str
     studio: Studio
     templates: Path | None
-    _pictures: dict[str, Picture] = field(default_factory=dict)
+    failures: list[Failure] = field(default_factory=list)
+    """What any of the formats made so far lacks."""
 
     def __post_init__(self) -> None:
         if self.templates is not None:
@@ -64,18 +55,16 @@ class Document:
     def verdict(self) -> str:
         return plain_text(self._verdict)
 
+    @isolated()
     def as_bytes(self, suffix: str) -> bytes:
         if suffix == ".json":
             return self.payload + b"\n"
         if suffix == ".md":
             return self._comment().encode()
         if suffix == ".pdf":
-            from reportgen.render.pdf import load_weasyprint, to_pdf
-
-            load_weasyprint()
-            return seal(to_pdf(self._page(for_print=True), self.payload, self.date))
+            return seal(self._pdf())
         # The record and the seal are added outside the templates, so that no override can lose them.
-        page, end, _ = self._page(for_print=False).rpartition("</body>")
+        page, end, _ = self._page(self._pictures, for_print=False).rpartition("</body>")
         block = b'<script type="application/json" id="reportgen-record">' + self.payload + b"</script>\n"
         return seal((page if end else _).encode() + block + b"<!-- " + BLANK_SEAL + b" -->\n</body>\n</html>\n")
 
@@ -88,28 +77,74 @@ class Document:
 
     @cached_property
     def _verdict(self) -> Markup:
-        return Markup(self._render(f"{self.kind}_verdict.html.j2").strip())
+        try:
+            with arising_in("its template"):
+                return Markup(self._render(f"{self.kind}_verdict.html.j2").strip())
+        except Exception as error:
+            self.failures.append(failure := Failure.of("The verdict could not be written.", error))
+            return Markup.escape(str(failure))
 
     @cached_property
     def _outline(self) -> Outline:
         outline = Outline()
-        self._fill(outline, Outline(), lambda name, alt: Markup(), for_print=False)
+        self._fill(outline, Outline(), lambda name, alt: Markup(), (), for_print=False)
         return outline
 
-    def _fill(self, outline: Outline, known: Outline, picture: Callable[[str, str], Markup], *, for_print: bool) -> str:
-        parts = {"outline": outline, "contents": known, "picture": picture, "figures": self.studio.names}
-        return self._render(f"{self.kind}.html.j2", verdict=self._verdict, for_print=for_print, **parts)
+    @cached_property
+    def _pictures(self) -> dict[str, Picture | Exception]:
+        return self.studio.draw(list(self._outline.figures))
 
-    def _page(self, *, for_print: bool) -> str:
-        if not self._pictures:
-            self._pictures = self.studio.draw(list(self._outline.figures))
-        embed = _as_image if for_print else _as_inline_svg
-        return self._fill(
-            Outline(),
-            self._outline,
-            lambda name, alt: embed(self._pictures[name], plain_text(alt)),
+    def _fill(self, outline: Outline, known: Outline, picture: Embed, lacks: Sequence[Failure], for_print: bool) -> str:
+        return self._render(
+            f"{self.kind}.html.j2",
+            outline=outline,
+            contents=known,
+            picture=picture,
+            figures=self.studio.names,
+            lacks=lacks,
+            own_sections=own_sections(self.templates),
+            verdict=self._verdict,
             for_print=for_print,
         )
+
+    def _page(self, pictures: Mapping[str, Picture | Exception], *, for_print: bool) -> str:
+        def embed(name: str, alt: str) -> Markup | None:
+            if isinstance(picture := pictures[name], Exception):
+                return None
+            return (_as_image if for_print else _as_inline_svg)(picture, plain_text(alt))
+
+        undrawn, outline = self._undrawn(pictures), Outline()
+        page = self._fill(outline, self._outline, embed, undrawn, for_print)
+        if lacks := undrawn + outline.failures:  # The first page names sections that fail only after it is filled.
+            page = self._fill(Outline(), outline, embed, lacks, for_print)
+        self.failures += [failure for failure in lacks if failure not in self.failures]
+        return page
+
+    def _undrawn(self, pictures: Mapping[str, Picture | Exception]) -> list[Failure]:
+        """One failure for all the figures that fail for the same reason."""
+        alike: dict[str, dict[str, Exception]] = {}
+        for name, error in pictures.items():
+            if isinstance(error, Exception):
+                alike.setdefault(describe_for_report(error), {})[str(self._outline.figures[name])] = error
+        return [
+            Failure.of(f"Figure{'s' * (len(errors) > 1)} {listing(errors)} could not be drawn.", errors[min(errors)])
+            for errors in alike.values()
+        ]
+
+    def _pdf(self) -> bytes:
+        from reportgen.render.pdf import load_weasyprint, to_pdf
+
+        load_weasyprint()
+        pdf, blank = to_pdf(self._page(self._pictures, for_print=True), self.payload, self.date)
+        if not blank:
+            return pdf
+        pictures = {
+            name: blank.pop(_address(each), each) if isinstance(each, Picture) else each
+            for name, each in self._pictures.items()
+        }
+        for error in blank.values():
+            self.failures.append(Failure.of("The PDF lacks the logo, or an image of your templates.", error))
+        return to_pdf(self._page(pictures, for_print=True), self.payload, self.date)[0]
 
     def _comment(self) -> str:
         """The Markdown summary, with as many rows of each list as a ticket comment has room for."""
@@ -134,8 +169,12 @@ def _as_inline_svg(picture: Picture, alt: str) -> Markup:
 
 
 def _as_image(picture: Picture, alt: str) -> Markup:
+    return Markup('<img alt="{}" style="width:{:.0%}" src="{}">').format(
+        printable(alt), picture.share, _address(picture)
+    )
+
+
+def _address(picture: Picture) -> str:
     spaces = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
     svg = _svg(picture, f'{spaces} width="{picture.width}pt" height="{picture.height}pt"')
-    return Markup('<img alt="{}" style="width:{:.0%}" src="data:image/svg+xml;base64,{}">').format(
-        printable(alt), picture.share, base64.b64encode(svg.encode()).decode()
-    )
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"

@@ -2,18 +2,20 @@
 
 import contextlib
 import io
-import logging
-import re
+import sys
 import warnings
 from collections.abc import Iterator
 from datetime import datetime
 from types import ModuleType
+from typing import Any
 
 from reportgen.encoding import BLANK_SEAL
-from reportgen.errors import InputError
+from reportgen.errors import CannotCompute, InputError
 from reportgen.formatting import listing
 
 ATTACHMENT = "reportgen-record.json"
+LARGEST_ATTACHMENT = 2_000_000_000
+"""A small PDF can unpack to any size, so there is one limit for writing and for reading."""
 
 
 def load_weasyprint() -> ModuleType:
@@ -29,7 +31,10 @@ def load_weasyprint() -> ModuleType:
     return weasyprint
 
 
-def to_pdf(page: str, record: bytes, date: str) -> bytes:
+def to_pdf(page: str, record: bytes, date: str) -> tuple[bytes, dict[str, Exception]]:
+    """The file, and by address the images that are blank in it because WeasyPrint failed to draw them."""
+    if len(record) > LARGEST_ATTACHMENT:
+        raise CannotCompute(f"A PDF holds a record of up to {LARGEST_ATTACHMENT // 10**9} GB. Save it as HTML or JSON.")
     weasyprint = load_weasyprint()
     moment = datetime.fromisoformat(date)
     attachment = weasyprint.Attachment(
@@ -42,10 +47,10 @@ def to_pdf(page: str, record: bytes, date: str) -> bytes:
     )
     fetcher = weasyprint.urls.URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
-        with _warning_of_missing_glyphs():
+        with _overhearing(weasyprint.LOGGER) as blank:
             # The file identifier is written uncompressed and last, so it can carry the seal.
             options = {"pdf_variant": "pdf/a-3a", "attachments": [attachment], "pdf_identifier": BLANK_SEAL}
-            return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(**options)
+            return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(**options), blank
     except weasyprint.urls.FatalURLFetchingError as error:
         raise InputError(
             f"A template refers to something outside the document ({str(error)[:200]}). Embed it as a data: URL."
@@ -53,20 +58,33 @@ def to_pdf(page: str, record: bytes, date: str) -> bytes:
 
 
 @contextlib.contextmanager
-def _warning_of_missing_glyphs() -> Iterator[None]:
+def _overhearing(logger: Any) -> Iterator[dict[str, Exception]]:
+    """WeasyPrint only logs a missing glyph or a failed image, and takes even Ctrl-C for the latter.
+
+    The logger's methods are replaced, since a filter or a handler hears nothing where the program has silenced it.
+    """
     missing: dict[str, None] = {}
+    blank: dict[str, Exception] = {}
+    outer = sys.exception()
 
-    def note(entry: logging.LogRecord) -> bool:
-        if ".notdef" in (message := entry.getMessage()):
-            missing.update(dict.fromkeys(re.findall(r'"(.+?)"', message)))
-        return entry.levelno >= logging.ERROR
+    def warning(message: str, *values: Any, **_: Any) -> None:
+        if ".notdef" in message:
+            missing[values[0]] = None
 
-    logger = logging.getLogger("weasyprint")
-    logger.addFilter(note)
+    def error(message: str, *values: Any, **_: Any) -> None:
+        caught = sys.exception()
+        if caught is None or caught is outer:
+            return
+        if not isinstance(caught, Exception):
+            raise caught
+        if "image" in message:
+            blank[values[0]] = caught
+
+    vars(logger).update(warning=warning, error=error)
     try:
-        yield
+        yield blank
     finally:
-        logger.removeFilter(note)
+        del logger.warning, logger.error
     if missing:
         warnings.warn(
             f"No installed font has {listing(missing)}, so the PDF shows boxes in their place. Install a font that "

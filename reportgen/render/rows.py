@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import statistics
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from reportgen.formatting import places, supported_places
 from reportgen.record import Tables
@@ -68,12 +69,31 @@ class TemplateTables:
 
     def __getitem__(self, name: str) -> TemplateRows:
         if name not in self._converted:
-            columns = {}
-            for head, column in self._tables[name].items() if name in self._tables else ():
-                is_text = column.dtype.kind not in "fiub"
-                columns[head] = [None if is_text and cell != cell else cell for cell in column.tolist()]
-            cells = zip(*columns.values(), strict=True)
+            table = self._tables.get(name, pd.DataFrame())
+            heads = list(table.columns)
             self._converted[name] = TemplateRows(
-                SimpleNamespace(**dict(zip(columns, row, strict=True))) for row in cells
+                SimpleNamespace(**dict(zip(heads, row, strict=True))) for row in _cells(table)
             )
         return self._converted[name]
+
+
+class Excerpt(NamedTuple):
+    """The corner of a table that a page has room for."""
+
+    heads: list[str]
+    cells: list[tuple[Any, ...]]
+    rows: int
+    columns: int
+
+
+def excerpt(tables: Tables, name: str, rows: int, columns: int) -> Excerpt:
+    corner = tables[name].iloc[:rows, :columns]
+    return Excerpt(list(corner.columns), _cells(corner), *tables[name].shape)
+
+
+def _cells(table: pd.DataFrame) -> list[tuple[Any, ...]]:
+    columns = []
+    for _, column in table.items():
+        is_text = column.dtype.kind not in "fiub"
+        columns.append([None if is_text and cell != cell else cell for cell in column.tolist()])
+    return list(zip(*columns, strict=True))

@@ -80,11 +80,15 @@ class Studio:
                 return _HELPERS[0].process.submit(_list, self._packed).result()
         return list(self.drawings)
 
-    def draw(self, names: Sequence[str]) -> dict[str, Picture]:
-        """Each process takes the next figure when it is free. Whatever a helper fails to deliver is drawn here."""
+    def draw(self, names: Sequence[str]) -> dict[str, Picture | Exception]:
+        """Each figure, or why it cannot be drawn.
+
+        Each process takes the next figure when it is free. Whatever a helper fails to deliver is drawn here.
+        """
         is_staffed = self._is_staffed()
         helpers = _hire(self._cores - (not is_staffed)) if is_staffed or len(names) >= FEWEST_FIGURES else []
-        packed, waiting, pictures = self._packed if helpers else b"", deque(names), {}
+        packed, waiting = self._packed if helpers else b"", deque(names)
+        pictures: dict[str, Picture | Exception] = {}
 
         def feed(helper: _Helper) -> None:
             with contextlib.suppress(Exception):
@@ -97,13 +101,19 @@ class Studio:
             for feeder in feeders:
                 feeder.start()
             for name in () if is_staffed else _drained(waiting):
-                pictures[name] = _draw(self.drawings, name)
+                pictures[name] = self._draw_here(name)
             for feeder, helper in zip(feeders, helpers, strict=True):
                 if helper.ready.done():
                     feeder.join()
         finally:
             waiting.clear()
-        return {name: pictures.get(name) or _draw(self.drawings, name) for name in names}
+        return {name: pictures.get(name) or self._draw_here(name) for name in names}
+
+    def _draw_here(self, name: str) -> Picture | Exception:
+        try:
+            return _draw(self.drawings, name)
+        except Exception as error:
+            return error
 
     def _is_staffed(self) -> bool:
         return 1 < self._cores <= len(_HELPERS) and _HELPERS[0].ready.done()

@@ -36,7 +36,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         trim_blocks=markdown,
         lstrip_blocks=True,
         keep_trailing_newline=True,
-        bytecode_cache=_compiled_templates(),
+        bytecode_cache=_compiled_templates(markdown),
     )
     sandbox.filters.update(
         number=formatting.number,
@@ -57,10 +57,13 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
     return sandbox
 
 
-def _compiled_templates() -> jinja2.BytecodeCache | None:
-    """Compiling takes longer than rendering, so jinja2 keeps the results in a private temporary folder if it can."""
+def _compiled_templates(markdown: bool) -> jinja2.BytecodeCache | None:
+    """Compiling takes longer than rendering, so jinja2 keeps the results in a private temporary folder if it can.
+
+    It tells them apart by their source alone, and the same source compiles to other code for Markdown.
+    """
     try:
-        return jinja2.FileSystemBytecodeCache(pattern=f"reportgen-{VERSION}-%s.cache")
+        return jinja2.FileSystemBytecodeCache(pattern=f"reportgen-{VERSION}-{'md' if markdown else 'html'}-%s.cache")
     except (OSError, RuntimeError):
         return None
 
@@ -78,8 +81,15 @@ def check_templates(own: Path) -> None:
     with blaming(own):
         for name in names:
             if name.endswith(".j2"):
-                environment(own).get_template(name)
-                _refuse_stray_blocks(environment(own), name)
+                sandbox = environment(own, markdown=name.endswith(".md.j2"))
+                sandbox.get_template(name)
+                _refuse_stray_blocks(sandbox, name)
+
+
+def own_sections(own: Path | None) -> set[str]:
+    """The user's templates that replace no built-in one, and so are free to show an analysis of theirs."""
+    theirs = jinja2.FileSystemLoader(own).list_templates() if own else []
+    return set(theirs) - set(jinja2.FileSystemLoader(TEMPLATES).list_templates())
 
 
 def _refuse_stray_blocks(sandbox: jinja2.Environment, name: str) -> None:

@@ -26,6 +26,8 @@ def shifts(scene: Scene) -> Canvas:
     shifted = scene.tables["drift"].merge(scene.tables["drift_bins"][["kind", "name"]].drop_duplicates())
     settings = scene.record.settings
     shifted = shifted[~shifted["name"].isin([settings.time, settings.id])]
+    is_clear = shifted["p_value"] < settings.limits.significance
+    shifted = shifted[is_clear] if is_clear.any() else shifted
     shifted = shifted.sort_values("psi", ascending=False, kind="stable")[:ABREAST]
     shown = list(shifted[shifted["psi"] >= min(settings.limits.drift_note, shifted["psi"].max())].itertuples())
     tables = [scene.select("drift_bins", kind=row.kind, name=row.name)[:MOST_BINS] for row in shown]

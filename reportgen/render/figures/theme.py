@@ -10,6 +10,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.colors import to_hex
 
+from reportgen.isolation import isolated
 from reportgen.render.scene import Scene
 
 INK, MUTED, FAINT, RULE = "#1f2933", "#566170", "#b6bdc7", "#e6e9ed"
@@ -119,7 +120,7 @@ def ink_on(colour: str) -> str:
 @contextlib.contextmanager
 def themed() -> Iterator[None]:
     defaults: dict[Any, Any] = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
-    with mpl.rc_context(), warnings.catch_warnings():
+    with isolated(), mpl.rc_context():
         # The reader's browser sets the text, so matplotlib's own font need not have every glyph.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         dict.update(mpl.rcParams, defaults)  # They are valid already, and checking them again is slow.
