@@ -162,6 +162,16 @@ def imbalance(p):
     p.test = pd.concat([common, p.test[p.test["y"] == 1][: len(common) // 24]])
 
 
+def timid(p):
+    """No probability of a class but the first passes a quarter"""
+
+    def model(rows, whole=p.model_of(p.signal)):
+        shrunk = np.asarray(whole(rows)) / 4
+        return shrunk if shrunk.ndim == 1 else np.column_stack([1 - shrunk[:, 1:].sum(axis=1), shrunk[:, 1:]])
+
+    p.models = {"model": model}
+
+
 def unused(p):
     """A feature is pure noise"""
     p.add_feature("idle", lambda rows: p.rng.normal(size=len(rows)))
@@ -221,6 +231,7 @@ DEFECTS = (
     Defect("not-monotone", not_monotone, ("robustness",), "a"),
     Defect("few-rows", few_rows, ("data",)),
     Defect("imbalance", imbalance, ("data",), is_note=True, tasks=TASKS[1:]),
+    Defect("one-decision", timid, ("performance",), is_note=True, tasks=TASKS[1:]),
     Defect("unused-feature", unused, ("importance",), "idle", is_note=True),
     Defect("no-clear-winner", tie, ("comparison",), is_note=True),
     Defect("models-disagree", rivals, ("comparison",)),

@@ -30,3 +30,4 @@ report = reportgen.audit(
 )
 report.save("boston_alluvial.html")
 report.figure("alluvial").savefig("boston_alluvial.png", dpi=160)
+print("Drew boston_alluvial.png")

@@ -2,6 +2,7 @@ import contextlib
 import runpy
 from pathlib import Path
 
+import matplotlib.image
 import pytest
 
 import reportgen
@@ -11,7 +12,7 @@ EXPECTED = {
     "king_county": ("king_county.html", "forest is the more accurate model"),
     "attrition": ("attrition.html", "impossible"),
     "multiclass_booster": ("multiclass_booster.html", "booster has log loss"),
-    "boston_alluvial": ("boston_alluvial.html", ""),
+    "boston_alluvial": ("boston_alluvial.html", "Drew boston_alluvial.png"),
     "release": ("v2.html", "Version 2 may be released."),
 }
 
@@ -23,3 +24,7 @@ def test_the_example_runs(script, tmp_path, capsys):
         runpy.run_path(str(script), run_name="__main__")
     assert said in capsys.readouterr().out
     assert reportgen.load(tmp_path / written).exit_status == 0
+    if script.stem == "boston_alluvial":
+        page = (tmp_path / written).read_text(encoding="utf-8")
+        assert all(name in page for name in ("cheap", "dearest", "rooms", "low-status residents"))
+        assert matplotlib.image.imread(tmp_path / "boston_alluvial.png")[..., :3].std() > 0.05

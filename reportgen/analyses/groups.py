@@ -5,6 +5,9 @@ group_gaps         model, group, metric, label, level, other, value, other_value
                    difference_high, ratio, ratio_low, ratio_high, p_value; the lowest group (`level`) against the
                    highest (`other`), so that the difference is at least 0 and the ratio at most 1
 group_disparities  the same for the widest gap that chance does not explain, where there is one
+group_omissions    model, group, cause, share, reason; what was not compared: groups that are `small` or `surplus`, a
+                   `single` group, or the rates of a model with too few `decisions`
+group_decisions    model, predicted, rows; how many test rows a classifier gives each class
 
 The metrics are the task's, with no label. A classifier also has selection_rate, for the favourable class or else each,
 and true_positive_rate, false_positive_rate and bias (observed less predicted share), for the positive class or
@@ -18,22 +21,17 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analyses.base import notes
-from reportgen.analyses.grids import cut
-from reportgen.analyses.naming import bin_names
+from reportgen.analyses.group_members import Omission, group_rows
 from reportgen.arrays import Floats, Ints
 from reportgen.errors import NotApplicable
-from reportgen.formatting import count
 from reportgen.record import Tables
+from reportgen.stats.decisions import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
 from reportgen.stats.estimates import Estimate, mean, share
 from reportgen.stats.resampling import Resampler
 from reportgen.stats.significance import independent_rows, p_value, share_gap_score, z_score
-from reportgen.subject import FEWEST_ROWS, Feature, Model, Subject
+from reportgen.subject import Model, Subject
 from reportgen.tasks import Classification, Scored
 
-MOST_GROUPS = 60
-BANDS = 4
-"""A numeric column with more than FEW_VALUES values is cut into this many groups of equal size."""
-FEW_VALUES = 12
 SHOWN_METRICS = ("rmse", "mae", "r2", "bias", "auc", "log_loss", "accuracy", "precision")
 HEADS = ["model", "group", "level", "rows", "share", "metric", "label", "value", "low", "high"]
 GAP_HEADS = ["model", "group", "metric", "label", "level", "other", "value", "other_value"]
@@ -46,14 +44,12 @@ Measure = tuple[str, str | None]
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     if not subject.groups:
         raise NotApplicable("Needs a column that names the groups; pass --group.")
-    levels, left_out = [], []
+    decisions = _decision_counts(subject)
+    levels, omissions, remarks = [], [], []
     gaps, disparities = list[tuple[Any, ...]](), list[tuple[Any, ...]]()
     for feature in subject.groups:
-        members = _members(subject, feature)
-        if missed := len(subject.test) - sum(map(len, members.values())):
-            left_out.append(
-                f"{feature.name}: {count(missed, 'row')} in groups of under {FEWEST_ROWS} rows cannot be shown."
-            )
+        members, omitted, said = group_rows(feature, subject.test)
+        remarks += said
         sizes = {
             name: (len(rows), subject.test.weights[rows].sum() / subject.test.weights.sum())
             for name, rows in members.items()
@@ -61,25 +57,51 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         units = subject.test.units
         worth = {name: independent_rows(subject.test.weights[rows], units[rows]) for name, rows in members.items()}
         for model in subject.models:
-            where = model.label, feature.name
+            where, undecided = (model.label, feature.name), _too_few_decisions(subject, model, decisions)
+            omissions += [(*where, *each) for each in (*omitted, *undecided)]
             for measure, found in _by_measure(subject, model, members).items():
                 intervals = {name: subject.resampler.interval(estimate) for name, estimate in found.items()}
                 levels += [(*where, name, *sizes[name], *measure, *intervals[name]) for name in found]
+                if undecided and measure[0] in DECISION_RATES:
+                    continue
                 for table, gap in zip((gaps, disparities), _widest_gaps(subject, found, worth), strict=True):
                     table += [(*where, *measure, *gap)] if gap else []
+    counts = [
+        (label, *each) for label, rows in decisions.items() for each in zip(subject.task.classes, rows, strict=True)
+    ]
     return {
         "groups": pd.DataFrame(levels, columns=HEADS),
         "group_gaps": pd.DataFrame(gaps, columns=GAP_HEADS),
         "group_disparities": pd.DataFrame(disparities, columns=GAP_HEADS),
-        "notes": notes("groups", left_out),
+        "group_omissions": pd.DataFrame(omissions, columns=["model", "group", *Omission._fields]),
+        "group_decisions": pd.DataFrame(counts, columns=["model", "predicted", "rows"]),
+        "notes": notes("groups", remarks),
     }
 
 
-def _members(subject: Subject, feature: Feature) -> dict[str, Ints]:
-    values = subject.test.groups[feature.name]
-    is_banded = not feature.is_categorical and len(np.unique(values[subject.overview.indices])) > FEW_VALUES
-    bins = cut(feature, values, subject.test.weights, BANDS if is_banded else MOST_GROUPS)
-    return {name: np.flatnonzero(bins.index == at) for at, name in enumerate(bin_names(feature, bins))}
+def _decision_counts(subject: Subject) -> dict[str, Ints]:
+    """For each classifier, the test rows that it gives each class."""
+    task = subject.task
+    if not isinstance(task, Classification):
+        return {}
+    decided = {model.label: task.decided(subject.test.scored(model)) for model in subject.models}
+    return {label: np.bincount(codes, minlength=len(task.classes)) for label, codes in decided.items()}
+
+
+def _too_few_decisions(subject: Subject, model: Model, decisions: dict[str, Ints]) -> list[Omission]:
+    """Groups that all get one decision, or never the favourable one, have equal rates however unfair the scores."""
+    if (rows := decisions.get(model.label)) is None:
+        return []
+    if is_one_decision(rows):
+        code, extent = int(rows.argmax()), "nearly every row" if rows.max() < rows.sum() else "every row"
+    elif subject.favourable is not None and rows[subject.favourable] < FEWEST_DECISIONS:
+        code, extent = subject.favourable, f"under {FEWEST_DECISIONS} rows"
+    else:
+        return []
+    outcome = subject.task.info.class_name(subject.task.classes[code])
+    way_out = " Set --cutoff to the probability from which you will act." if subject.task.info.positive else ""
+    reason = f"{model.label} predicts {outcome} for {extent}, so its rates cannot tell groups apart.{way_out}"
+    return [Omission("decisions", 1, reason)]
 
 
 def _by_measure(subject: Subject, model: Model, members: dict[str, Ints]) -> dict[Measure, dict[str, Estimate]]:

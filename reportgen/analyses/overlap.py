@@ -2,7 +2,8 @@
 
 overlap  one row: rows (test rows), shared_ids (test rows whose id is also in training), equal_rows (test rows that
          equal a training row in every feature and the target), expected (how many would by chance), p_value, later
-         (the share of training rows dated after the earliest test row); undefined without --id or --time
+         (the share of dated training rows that come after the earliest test row); shared_ids and later are undefined
+         unless both tables have ids, or dates
 """
 
 import numpy as np
@@ -23,10 +24,13 @@ def overlap_table(subject: Subject, train: Split) -> pd.DataFrame:
     shared_ids = later = np.nan
     if test.ids is not None and train.ids is not None:
         shared_ids = float(np.isin(test.ids, train.ids).sum())
-    if test.time is not None and train.time is not None and not np.isnan(test.time).all():
-        later = (train.time > np.nanmin(test.time)).mean()
+    if test.time is not None and train.time is not None:
+        test_dates, train_dates = (time[~np.isnan(time)] for time in (test.time, train.time))
+        if len(test_dates) and len(train_dates):
+            later = (train_dates > test_dates.min()).mean()
 
-    ours, theirs = (np.sort(fingerprints(split.rows, split.target)) for split in (test, train))
+    width = len(subject.features)
+    ours, theirs = (np.sort(fingerprints(split.rows[:, :width], split.target)) for split in (test, train))
     equal = int((theirs[np.searchsorted(theirs, ours).clip(max=len(theirs) - 1)] == ours).sum())
     chance = 0.0 if np.array_equal(ours, theirs) else min(_repeated_share(theirs), _coincidence(subject, len(train)))
     # Where chance gives next to nothing, a single equal row is evidence, which a normal score would not see.
@@ -56,7 +60,7 @@ def _coincidence(subject: Subject, training_rows: int) -> float:
     they often settle each other, as dummy columns do, and the root allows for dependence among the rest.
     """
     overview = subject.overview
-    columns = [*overview.rows[:2000].T, overview.target[:2000]]
+    columns = [*overview.rows[:2000, : len(subject.features)].T, overview.target[:2000]]
     agreements = [((np.unique(values, return_counts=True)[1] / len(values)) ** 2).sum() for values in columns]
     fine = [agreement for agreement in agreements if agreement < FINE]
     return min(training_rows * float(np.sqrt(np.prod(fine))), 1) if len(fine) >= FINE_COLUMNS else 1.0

@@ -6,6 +6,7 @@ importance      model, feature, old, new, change; each as a share of the model's
 profile_shifts  model, feature, shift (how far the curves differ in shape, for the average row), spread (of the new
                 predictions)
 profiles        model, release (`old`, `new`), feature, value, level, prediction; for the curves that moved most
+unjudged        code, reason; under `fail_on`, the checks that could have found something new and gave no verdict
 """
 
 from __future__ import annotations
@@ -20,9 +21,10 @@ from msgspec.structs import replace
 
 from reportgen.archive.reading import load
 from reportgen.arrays import Floats
+from reportgen.checks.coverage import dropped_scope, is_judged, lost_checks, unjudged_checks
 from reportgen.encoding import as_stored
 from reportgen.errors import InputError
-from reportgen.record import SEVERITIES, Changes, Finding, Record, Tables
+from reportgen.record import SEVERITIES, Changes, Finding, Record, Severity, Tables
 from reportgen.report import Place, Publishable, Report, blocking
 
 if TYPE_CHECKING:
@@ -49,10 +51,12 @@ class Diff(Publishable):
 
     @property
     def exit_status(self) -> int:
-        """Under `fail_on`: 1 for a new or worse finding, and 2 if part of the new audit failed."""
+        """Under `fail_on`: 1 for a new or worse finding, and 2 if the new audit broke or one may have been missed."""
         if self.changes.fail_on and Report(self.changes.new).failures:
             return 2
-        return int(bool(blocking(self.findings, self.changes.fail_on)))
+        if blocking(self.findings, self.changes.fail_on):
+            return 1
+        return 2 if len(self.changes.tables["unjudged"]) else 0
 
     def _compose(self) -> Document:
         from reportgen.render.diff import compose
@@ -86,6 +90,7 @@ def diff(
             "metrics": _metrics(before, after, comparable),
             "importance": _importance(before, after, pairs),
             **_profiles(before, after, comparable),
+            "unjudged": _unjudged(before, after, fail_on),
         },
         findings=_findings(before, after, pairs),
         fail_on=fail_on,
@@ -227,11 +232,16 @@ def _heights(curve: pd.DataFrame, histogram: pd.DataFrame) -> Floats:
     return np.interp(middles, numbers["value"], numbers["prediction"], left=np.nan, right=np.nan)
 
 
+def _unjudged(old: Record, new: Record, fail_on: Severity | None) -> pd.DataFrame:
+    reasons = lost_checks(old, new, fail_on) | unjudged_checks(new, fail_on) if fail_on else {}
+    return pd.DataFrame(list(reasons.items()), columns=["code", "reason"])
+
+
 def _findings(old: Record, new: Record, pairs: dict[str, str]) -> dict[Any, tuple[Finding, ...]]:
     """Findings merge what is related, so they are matched by their parts: each code, model and feature."""
     renamed = {was: now for now, was in pairs.items()}
     before, after = _severities(old, renamed), _severities(new, {})
-    ran = {check.code for check in new.checks if check.status in ("passed", "fired")}
+    judged = {check.code for check in new.checks if is_judged(check)}
     sorted_: dict[str, list[Finding]] = {kind: [] for kind in ("new", "worse", "milder", "kept", "gone", "unchecked")}
     for finding in new.findings:
         was, now = [before.get(part, -1) for part in _parts(finding, {})], SEVERITIES.index(finding.severity)
@@ -239,7 +249,9 @@ def _findings(old: Record, new: Record, pairs: dict[str, str]) -> dict[Any, tupl
         sorted_[kind].append(finding)
     for finding in old.findings:
         if not any(part in after for part in _parts(finding, renamed)):
-            sorted_["gone" if finding.code in ran else "unchecked"].append(finding)
+            dropped = set(dropped_scope(old, new, finding.code))
+            is_out_of_scope = dropped.intersection(finding.features) if finding.features else dropped
+            sorted_["gone" if finding.code in judged and not is_out_of_scope else "unchecked"].append(finding)
     return {kind: tuple(found) for kind, found in sorted_.items()}
 
 

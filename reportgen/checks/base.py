@@ -1,13 +1,14 @@
 """What a check is."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
 
 import pandas as pd
 
-from reportgen.errors import ONLY_SCORES, NotApplicable
+from reportgen.errors import NO_TRAINING_ROWS, ONLY_SCORES, NotApplicable
 from reportgen.policy import Limits
-from reportgen.record import HIGHER_IS_BETTER, Finding, ModelInfo, Record, Tables
+from reportgen.record import HIGHER_IS_BETTER, Finding, ModelInfo, Record, Severity, Source
+from reportgen.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,12 @@ class Result:
 
     findings: Sequence[Finding] = ()
     value: float | None = None
+    """NaN says that there was nothing to measure, so the check does not pass."""
     limit: float | None = None
     remark: str = ""
     """Why a value past the limit gave no finding."""
+    unjudged: str = ""
+    """What the check should have judged and could not. It may still fire on the rest, but it does not pass."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,13 @@ class Check:
     condition: str | Callable[[Limits], str]
     """What makes the check fire, in words."""
     run: Callable[[Record], Result | Iterable[Finding]]
+    _: KW_ONLY
+    worst: Severity | Callable[[Record], Severity] = "critical"
+    """The highest severity that its findings can have."""
+    needs: Sequence[Callable[[Record], object]] = ()
+    """Each raises NotApplicable if the audit was not given something, such as training rows. `fail_on` excuses that."""
+    scope: Callable[[Settings], Collection[str]] = lambda settings: ()
+    """What the settings point it at, so that a diff can tell a fault that is gone from one that is not looked for."""
 
 
 def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floor: bool = False) -> Result:
@@ -39,12 +50,17 @@ def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floo
     )
 
 
-def profile_tables(record: Record) -> Tables:
-    """With scores alone the profiles analysis still runs, but draws no curves."""
-    tables = record.tables_of("profiles")
-    if "profile_shapes" not in tables:
-        raise NotApplicable(ONLY_SCORES)
-    return tables
+def profile_shapes(record: Record) -> pd.DataFrame:
+    shapes = record.tables_of("profiles").get("profile_shapes")
+    if shapes is None or shapes["size"].isna().all():
+        raise NotApplicable("No feature has a profile to judge.")
+    return shapes
+
+
+def training_rows(record: Record) -> Source:
+    if (source := record.source("train")) is None:
+        raise NotApplicable(NO_TRAINING_ROWS)
+    return source
 
 
 def explained_models(record: Record) -> list[ModelInfo]:
@@ -55,7 +71,7 @@ def explained_models(record: Record) -> list[ModelInfo]:
 
 def audited_rows(record: Record) -> int:
     data = record.source("data")
-    return data.rows or 0 if data else 0
+    return data.rows if data and data.rows else 0
 
 
 def gains(record: Record, metric: str | None = None) -> pd.DataFrame:

@@ -69,4 +69,5 @@ MISCALIBRATED = Check(
         "(in RMSEs or log-odds)"
     ),
     _miscalibrated,
+    worst="warning",
 )

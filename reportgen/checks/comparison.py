@@ -26,9 +26,19 @@ class Dispute(NamedTuple):
     fact: str
 
 
-def _ranking(record: Record) -> pd.DataFrame:
+def _two_models(record: Record) -> None:
     if len(record.models) < 2:
         raise Irrelevant("Needs two models or more.")
+
+
+def _two_explained_models(record: Record) -> None:
+    _two_models(record)
+    if len(record.explained) < 2:
+        raise NotApplicable("Needs two models that are known by more than their scores; pass --model.")
+
+
+def _ranking(record: Record) -> pd.DataFrame:
+    _two_models(record)
     ranking = record.tables_of("comparison")["ranking"]
     if ranking["value"].isna().any():
         raise NotApplicable(f"The models cannot be ranked, since {metric_name(record.task.headline)} is undefined.")
@@ -75,7 +85,7 @@ def _models_disagree(record: Record) -> Result:
     importance = record.tables_of("importance")["importance"]
     pairs = list(combinations([label for label in alike if label in set(importance["model"])], 2))
     if not pairs:
-        raise NotApplicable("Needs two models of like accuracy that are known by more than their scores.")
+        raise Irrelevant("No two models of like accuracy are known by more than their scores.")
     disputes, widest = [], 0.0
     for pair in pairs:
         distance, dispute = _different_features(importance, pair)
@@ -83,6 +93,7 @@ def _models_disagree(record: Record) -> Result:
         disputes += [dispute] if dispute and distance >= limit else []
         disputes += _opposite_slopes(record, pair)
     if not disputes:
+        record.tables_of("profiles")  # Without it, the directions were not compared.
         return measured([], widest, limit)
     finding = Finding(
         code=MODELS_DISAGREE.code,
@@ -143,11 +154,15 @@ def _opposite_slopes(record: Record, pair: tuple[str, str]) -> Iterator[Dispute]
             )
 
 
-NO_CLEAR_WINNER = Check("no-clear-winner", "The interval of the leaders' difference includes 0", _no_clear_winner)
+NO_CLEAR_WINNER = Check(
+    "no-clear-winner", "The interval of the leaders' difference includes 0", _no_clear_winner, worst="note"
+)
 MODELS_DISAGREE = Check(
     "models-disagree",
     lambda limits: (
         f"Models of like accuracy differ in {percent(limits.disagreement)} of their importance, or in a direction"
     ),
     _models_disagree,
+    worst="warning",
+    needs=(_two_explained_models,),
 )

@@ -2,11 +2,17 @@
 
 from reportgen.checks.base import Check, Result, audited_rows, measured
 from reportgen.checks.wording import equation, names, sentences
-from reportgen.errors import Irrelevant
+from reportgen.errors import Irrelevant, NotApplicable
 from reportgen.formatting import count, fixed, listing, number
 from reportgen.record import Finding, Record, Severity
+from reportgen.stats.constraints import SPARE_ROWS
 
 EXPLANATIONS = ("importance", "shapley", "profiles", "interactions", "response", "cases")
+
+
+def _two_features(record: Record) -> None:
+    if len(record.features) < 2:
+        raise Irrelevant("Needs two features.")
 
 
 def _correlated(record: Record) -> Result:
@@ -44,8 +50,8 @@ def _correlated(record: Record) -> Result:
 
 def _linear_identity(record: Record) -> Result:
     table = record.tables_of("dependence")["identities"]
-    if len(record.features) < 2:
-        raise Irrelevant("Needs two features.")
+    if audited_rows(record) <= SPARE_ROWS + 1:
+        raise NotApplicable("There are too few rows to tell an identity from a coincidence.")
     if table.empty:
         return Result([], 0, 0)
     rules = [equation(terms) for _, terms in table.groupby("identity")]
@@ -76,5 +82,13 @@ CORRELATED = Check(
     "correlated-features",
     lambda limits: f"Two features have an association of {number(limits.correlation)} or more",
     _correlated,
+    worst=_severity,
+    needs=(_two_features,),
 )
-IDENTITY = Check("linear-identity", "A feature is an exact linear function of others", _linear_identity)
+IDENTITY = Check(
+    "linear-identity",
+    "A feature is an exact linear function of others",
+    _linear_identity,
+    worst=_severity,
+    needs=(_two_features,),
+)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reportgen.checks.base import Check, Result, profile_tables
+from reportgen.checks.base import Check, Result, explained_models, profile_shapes
 from reportgen.checks.wording import equation, names
 from reportgen.formatting import listing, number, percent
 from reportgen.record import Finding, Record
@@ -12,9 +12,8 @@ NAMED = 8
 
 
 def _extrapolation(record: Record) -> Result:
-    tables, limits = profile_tables(record), record.settings.limits
-    shapes = tables["profile_shapes"]
-    off = tables["off_data"].groupby("feature", sort=False)[["share", "impossible"]].mean()
+    shapes, limits = profile_shapes(record), record.settings.limits
+    off = record.tables["off_data"].groupby("feature", sort=False)[["share", "impossible"]].mean()
     off = off[off.index.isin(shapes.loc[shapes["size"] + shapes["divergence"] > 0, "feature"]) & (off["share"] > 0)]
     is_impossible = (off["impossible"] >= limits.impossible_rows) & (off["impossible"] > 0)
     is_tied = off.index.isin(record.tables["identities"][["feature", "other"]].to_numpy().ravel())
@@ -111,4 +110,6 @@ EXTRAPOLATION = Check(
         f"{percent(limits.unseen_rows)} are impossible or unseen"
     ),
     _extrapolation,
+    worst="warning",
+    needs=(explained_models,),
 )

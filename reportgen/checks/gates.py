@@ -1,17 +1,20 @@
 """The release gates of `[require]`. One that cannot be judged never passes."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from reportgen.checks.decisions import decision_counts
+from reportgen.checks.groups import undefined_groups
 from reportgen.errors import InputError, NotApplicable, suggest
 from reportgen.formatting import metric_name, number
 from reportgen.policy import GroupGap, Require
 from reportgen.record import HIGHER_IS_BETTER, GateOutcome, Record
 from reportgen.settings import Settings
+from reportgen.stats.decisions import DECISION_RATES, is_one_decision
 
 CLASS_RATES = ("selection_rate", "true_positive_rate", "false_positive_rate", "bias")
 """What the groups analysis measures for a classifier besides the task's metrics."""
@@ -23,6 +26,11 @@ class Reading(NamedTuple):
     low: float
     high: float
     context: str = ""
+    """Follows the value. Where there is no value, it is a sentence that says why."""
+
+
+def _no_reading(reason: str) -> Reading:
+    return Reading(math.nan, math.nan, math.nan, reason)
 
 
 class Gate(NamedTuple):
@@ -69,7 +77,7 @@ def _gates(record: Record, label: str) -> Iterator[Gate]:
     require = record.settings.require
     for bounds, is_floor in ((require.min, True), (require.max, False)):
         for metric, bound in bounds.items():
-            yield Gate(metric_name(metric), bound, is_floor, partial(_metric, record, label, metric))
+            yield Gate(metric_name(metric), bound, is_floor, partial(_metric, record, label, metric, is_floor))
     for gap in require.group_gap:
         between = f"in {metric_name(gap.metric)} between the groups of {gap.group}"
         if gap.max_difference is not None:
@@ -99,12 +107,15 @@ def _judge(label: str, gate: Gate, confident: bool) -> GateOutcome:
     defined = [reading for reading in readings if not math.isnan(excess(reading))]
     fails = any(excess(reading) > ROUNDING * abs(gate.bound) for reading in defined)
     if not fails and (not readings or len(defined) < len(readings)):
-        return GateOutcome(requirement=requirement, status="unjudged", detail="It is undefined on these test rows.")
+        reasons = [each.context for each in readings if math.isnan(each.value) and each.context]
+        detail = " ".join(dict.fromkeys(reasons)) or "It is undefined on these test rows."
+        return GateOutcome(requirement=requirement, status="unjudged", detail=detail)
     worst = max(defined, key=excess)
     # Enough digits that a value which misses the bound is not printed as the bound.
     digits = next((n for n in range(3, 10) if number(worst.value, n) != number(gate.bound, n)), 3)
     value, low, high = (number(each, digits) for each in worst[:3])
-    detail = f"It is {value} (95% interval {low} to {high}){worst.context}."
+    interval = "" if math.isnan(worst.low) else f" (95% interval {low} to {high})"
+    detail = f"It is {value}{interval}{worst.context}."
     return GateOutcome(requirement=requirement, status="failed" if fails else "passed", detail=detail)
 
 
@@ -113,8 +124,11 @@ def _rows(record: Record, analysis: str, name: str, **wanted: str) -> pd.DataFra
     return table[(table[list(wanted)] == list(wanted.values())).all(axis=1)]
 
 
-def _metric(record: Record, label: str, metric: str) -> list[Reading]:
+def _metric(record: Record, label: str, metric: str, is_floor: bool) -> list[Reading]:
     rows = _rows(record, "performance", "metrics", model=label, split="test", metric=metric)
+    lacks_precision = metric == "precision" and rows["value"].isna().all()
+    if is_floor and lacks_precision and is_one_decision(decision_counts(record)[label]):
+        return [Reading(0, math.nan, math.nan, ", counting a class that is never predicted as never right")]
     return [Reading(row.value, row.low, row.high) for row in rows.itertuples()]
 
 
@@ -126,12 +140,18 @@ def _shortfall(record: Record, label: str, rival: str, metric: str) -> list[Read
 
 def _gap(record: Record, label: str, gap: GroupGap, measure: str) -> list[Reading]:
     rows = _rows(record, "groups", "group_gaps", model=label, group=gap.group, metric=gap.metric)
-    return [
-        Reading(
-            row[measure],
-            row[f"{measure}_low"],
-            row[f"{measure}_high"],
-            f", between {row['level']} and {row['other']}" + (f" for {row['label']}" if pd.notna(row["label"]) else ""),
-        )
-        for row in rows.to_dict("records")
-    ]
+    omissions = _rows(record, "groups", "group_omissions", model=label, group=gap.group)
+    if gap.metric not in DECISION_RATES:
+        omissions = omissions[omissions["cause"] != "decisions"]
+    # A group that was not compared may be the very one that breaks the bound.
+    reasons = [*omissions["reason"], undefined_groups(record, gap.group, [gap.metric], label)]
+    return [*(_gap_reading(row, measure) for row in rows.to_dict("records")), *map(_no_reading, filter(None, reasons))]
+
+
+def _gap_reading(row: Mapping[Hashable, Any], measure: str) -> Reading:
+    context = f", between {row['level']} and {row['other']}" + (
+        f" for {row['label']}" if pd.notna(row["label"]) else ""
+    )
+    if math.isnan(row[measure]):
+        return _no_reading(f"There is no ratio of {number(row['value'])} to {number(row['other_value'])}{context}.")
+    return Reading(row[measure], row[f"{measure}_low"], row[f"{measure}_high"], context)

@@ -1,5 +1,7 @@
 """Whether the models treat groups of people alike."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,19 +10,45 @@ import pandas as pd
 from reportgen.checks.base import Check, Result, measured
 from reportgen.checks.wording import likewise, names, sentences, subject_verb, with_interval
 from reportgen.errors import NotApplicable
-from reportgen.formatting import count, metric_name, number, percent
+from reportgen.formatting import count, listing, metric_name, number, percent
 from reportgen.record import Finding, Record
 
 ERROR_RATES = ("true_positive_rate", "false_positive_rate")
 SMALL_GROUP = 50
 """A group with fewer rows is named with its size."""
+STRAY_SHARE = 0.02
+"""Groups of a few people could not give the check its evidence. Up to this share of the rows, they are only noted."""
+
+
+def undefined_groups(record: Record, column: str, metrics: Collection[str], model: str | None = None) -> str:
+    """A sentence on the groups in which one of these metrics has no value, if there are any."""
+    table = record.tables["groups"]
+    rows = table[(table["group"] == column) & table["metric"].isin(metrics) & table["value"].isna()]
+    rows = rows if model is None else rows[rows["model"] == model]
+    if rows.empty:
+        return ""
+    undefined = subject_verb(map(metric_name, rows["metric"]), "is", "are")
+    return f"The {undefined} undefined where {column} is {listing(names(rows['level']), 3)}."
+
+
+def _group_columns(record: Record) -> None:
+    if not record.settings.groups:
+        raise NotApplicable("Needs a column that names the groups; pass --group.")
 
 
 def _group_disparity(record: Record) -> Result:
+    omissions = record.tables_of("groups")["group_omissions"]
+    is_stray = (omissions["cause"] == "small") & (omissions["share"] <= STRAY_SHARE)
+    result = _judge_gaps(record)
+    undefined = (undefined_groups(record, column, ERROR_RATES) for column in record.settings.groups)
+    remarks = [result.remark, *names(omissions.loc[is_stray, "reason"]), *undefined]
+    unjudged = sentences(names(omissions.loc[~is_stray, "reason"]), 3)
+    return replace(result, remark=" ".join(filter(None, remarks)), unjudged=unjudged)
+
+
+def _judge_gaps(record: Record) -> Result:
     tables = record.tables_of("groups")
     widest = _against_limits(record, tables["group_gaps"])
-    if tables["group_gaps"].empty:
-        raise NotApplicable("No group column has two groups that are large enough to compare.")
     if widest.empty:  # A model without errors has no ratio of errors.
         return Result()
     clear = _against_limits(record, tables["group_disparities"])
@@ -109,4 +137,7 @@ GROUP_DISPARITY = Check(
         f"{number(100 * limits.error_rate_gap)} points apart; in regression, two groups differ as a weak segment would"
     ),
     _group_disparity,
+    worst="warning",
+    needs=(_group_columns,),
+    scope=lambda settings: settings.groups,
 )

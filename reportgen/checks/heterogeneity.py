@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.checks.base import Check, Result, profile_tables
+from reportgen.checks.base import Check, Result, explained_models, profile_shapes
 from reportgen.checks.wording import names, sentences, subject_verb
 from reportgen.formatting import fixed, percent
 from reportgen.record import MATERIAL_DIVERGENCE, Finding, Record
@@ -17,8 +17,7 @@ EACH_WAY = 0.2
 
 
 def _heterogeneity(record: Record) -> Result:
-    tables, limit = profile_tables(record), record.settings.limits.heterogeneity
-    shapes = tables["profile_shapes"]
+    shapes, limit = profile_shapes(record), record.settings.limits.heterogeneity
     # Classes count together: the curves of a middle class always part, although nothing is hidden.
     squares = shapes[["size", "divergence", "spread"]] ** 2
     total = np.sqrt(squares.groupby([shapes["model"], shapes["feature"]]).transform("sum"))
@@ -69,4 +68,6 @@ HETEROGENEITY = Check(
     "hidden-heterogeneity",
     lambda limits: f"Individual curves stray from the mean curve by {percent(limits.heterogeneity)} of its size",
     _heterogeneity,
+    worst="warning",
+    needs=(explained_models,),
 )

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reportgen.checks.base import Check, Result
+from reportgen.checks.base import Check, Result, explained_models
 from reportgen.checks.wording import subject_verb
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, percent
@@ -47,4 +47,6 @@ UNUSED_FEATURE = Check(
         f"Shuffling a feature costs no model a measurable loss, nor {percent(limits.unused_feature)} of its skill"
     ),
     _unused_feature,
+    worst="note",
+    needs=(explained_models,),
 )

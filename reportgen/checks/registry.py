@@ -1,14 +1,18 @@
 """The built-in checks. Findings of one severity are listed in this order: what voids the test comes first."""
 
+from dataclasses import replace
+
 from reportgen.checks import (
     calibration,
     comparison,
+    decisions,
     dependence,
     extrapolation,
     groups,
     heterogeneity,
     importance,
     leakage,
+    overlap,
     reproducibility,
     robustness,
     sample,
@@ -16,15 +20,17 @@ from reportgen.checks import (
     shift,
     skill,
 )
+from reportgen.checks.base import explained_models
 
 CHECKS = (
-    leakage.TARGET_LEAK,
-    leakage.OVERLAP,
-    leakage.TIME_OVERLAP,
+    replace(leakage.TARGET_LEAK, needs=(explained_models,)),
+    overlap.OVERLAP,
+    overlap.TIME_OVERLAP,
     skill.NO_SKILL,
     reproducibility.UNSTABLE,
     reproducibility.VERSION_MISMATCH,
     sample.FEW_ROWS,
+    decisions.ONE_DECISION,
     groups.GROUP_DISPARITY,
     segments.WEAK_SEGMENT,
     calibration.MISCALIBRATED,

@@ -2,6 +2,7 @@
 
 from reportgen.checks.base import Check, Result, explained_models
 from reportgen.checks.wording import likewise, sentences, subject_verb
+from reportgen.errors import Irrelevant
 from reportgen.formatting import number
 from reportgen.record import Finding, Record
 
@@ -14,6 +15,8 @@ def _version_mismatch(record: Record) -> Result:
         for library, (saved, running) in model.saved_under.items()
     ]
     if not facts:
+        if not any(source.role == "model" and source.name for source in record.provenance.sources):
+            raise Irrelevant("No model was read from a file.")
         return Result()
     finding = Finding(
         code=VERSION_MISMATCH.code,
@@ -47,6 +50,16 @@ def _unstable(record: Record) -> Result:
 
 
 VERSION_MISMATCH = Check(
-    "version-mismatch", "A model was saved under another version of its library", _version_mismatch
+    "version-mismatch",
+    "A model was saved under another version of its library",
+    _version_mismatch,
+    worst="warning",
+    needs=(explained_models,),
 )
-UNSTABLE = Check("unstable-predictions", "The same rows score differently twice, beyond rounding", _unstable)
+UNSTABLE = Check(
+    "unstable-predictions",
+    "The same rows score differently twice, beyond rounding",
+    _unstable,
+    worst="warning",
+    needs=(explained_models,),
+)

@@ -1,9 +1,9 @@
 """Whether a model holds steady under small errors, and moves the way it was declared to."""
 
-from reportgen.checks.base import Check, Result, measured
+from reportgen.checks.base import Check, Result, explained_models, measured
 from reportgen.checks.wording import likewise, names, sentences, subject_verb
 from reportgen.errors import Irrelevant
-from reportgen.formatting import number, percent
+from reportgen.formatting import listing, number, percent
 from reportgen.record import Finding, Record
 
 SMALL_NOISE = 0.05
@@ -40,13 +40,19 @@ def _fragile(record: Record) -> Result:
     return Result([finding])
 
 
-def _not_monotone(record: Record) -> Result:
+def _declared_directions(record: Record) -> None:
     if not record.settings.monotone:
         raise Irrelevant("No direction was declared; set monotone.")
+
+
+def _not_monotone(record: Record) -> Result:
     table, limit = record.tables_of("robustness")["monotone"], record.settings.limits.not_monotone
     broken = table[table["share"] > limit].sort_values("share", ascending=False, kind="stable")
+    tried = set(table["feature"]) - set(table.loc[table["worst"].isna(), "feature"])
+    untried = [name for name in record.settings.monotone if name not in tried]
+    unjudged = f"There are no curves of {listing(untried)} on which to judge the direction." if untried else ""
     if broken.empty:
-        return Result([], max(table["share"], default=0), limit)
+        return Result([], table["share"].max(), limit, unjudged=unjudged)
     facts = [
         f"{row.model} {'lowers' if row.direction == 'increasing' else 'raises'} its prediction somewhere as "
         f"{row.feature} rises, for {percent(row.share)} of rows"
@@ -67,7 +73,7 @@ def _not_monotone(record: Record) -> Result:
         limit=limit,
         evidence="robustness",
     )
-    return Result([finding])
+    return Result([finding], unjudged=unjudged)
 
 
 FRAGILE = Check(
@@ -76,5 +82,14 @@ FRAGILE = Check(
         f"Noise of {percent(SMALL_NOISE)} of each feature's spread costs {percent(limits.fragile)} of the skill"
     ),
     _fragile,
+    worst="warning",
+    needs=(explained_models,),
 )
-NOT_MONOTONE = Check("not-monotone", "Individual curves break a declared direction", _not_monotone)
+NOT_MONOTONE = Check(
+    "not-monotone",
+    "Individual curves break a declared direction",
+    _not_monotone,
+    worst="warning",
+    needs=(_declared_directions, explained_models),
+    scope=lambda settings: settings.monotone,
+)

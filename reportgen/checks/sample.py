@@ -60,10 +60,14 @@ def _imbalance(record: Record) -> Result:
 
 
 FEW_ROWS = Check(
-    "few-rows", lambda limits: f"Under {count(limits.min_rows, 'test row')}, in all or in one class", _few_rows
+    "few-rows",
+    lambda limits: f"Under {count(limits.min_rows, 'test row')}, in all or in one class",
+    _few_rows,
+    worst="warning",
 )
 IMBALANCE = Check(
     "imbalance",
     lambda limits: f"A class has under {percent(limits.imbalance)} of the rows (less, among over 5 classes)",
     _imbalance,
+    worst="note",
 )

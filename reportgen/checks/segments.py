@@ -13,10 +13,15 @@ from reportgen.record import Finding, Record, Severity
 from reportgen.stats.slices import FEWEST_IN_SLICE, LARGEST_SHARE
 
 
+def _features(record: Record) -> None:
+    if not record.features:
+        raise NotApplicable("Needs features by which to search for segments; name them in features.")
+
+
 def _weak_segment(record: Record) -> Result:
     table, limits = record.tables_of("segments")["segments"], record.settings.limits
-    if not record.features or audited_rows(record) * LARGEST_SHARE < FEWEST_IN_SLICE:
-        raise NotApplicable("There are too few rows, or no features, to search for segments.")
+    if audited_rows(record) * LARGEST_SHARE < FEWEST_IN_SLICE:
+        raise NotApplicable("There are too few rows to search for segments.")
     is_clear = (table["bias_low"] > 0) | (table["bias_high"] < 0)
     leans = (table["reason"] == "bias") | (is_clear & (table["bias_size"].abs() >= limits.segment_bias))
     costs = (table["reason"] != "bias") | (table["ratio"] >= limits.segment_loss)
@@ -87,4 +92,6 @@ WEAK_SEGMENT = Check(
         f"{number(limits.segment_bias)} RMSEs"
     ),
     _weak_segment,
+    worst="warning",
+    needs=(_features,),
 )

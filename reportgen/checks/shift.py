@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reportgen.checks.base import Check, Result, measured
+from reportgen.checks.base import Check, Result, measured, training_rows
 from reportgen.checks.wording import names, sentences, subject_verb
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
@@ -41,7 +41,7 @@ def _unseen_levels(record: Record) -> Result:
     table, limit = _level_tables(record), record.settings.limits.unseen_levels
     unseen = table[table["share"] > 0].sort_values("share", ascending=False, kind="stable")
     if unseen.empty:
-        return Result([], 0, limit)
+        return Result([], table["share"].max(), limit)
     each = unseen.drop_duplicates("feature")
     worst, tested = each.iloc[0], "test rows, by weight," if record.settings.weight else "test rows"
     facts = (
@@ -65,10 +65,16 @@ def _unseen_levels(record: Record) -> Result:
     return Result([finding])
 
 
-def _level_tables(record: Record) -> pd.DataFrame:
-    """What each model tells of its own levels, and for the rest what the training rows hold."""
+def _known_levels(record: Record) -> None:
+    """The models may tell which levels they were fitted on. Where they cannot, the training rows must."""
     if not any(feature.kind == "categorical" for feature in record.features):
         raise Irrelevant("No feature has levels.")
+    if not record.explained or ("unseen_levels" in record.tables and record.tables["unseen_levels"].empty):
+        training_rows(record)
+
+
+def _level_tables(record: Record) -> pd.DataFrame:
+    """What each model tells of its own levels, and for the rest what the training rows hold."""
     rows = []
     if "unseen_levels" in record.tables:
         told = record.tables["unseen_levels"].itertuples()
@@ -77,8 +83,10 @@ def _level_tables(record: Record) -> pd.DataFrame:
         for shift in record.tables["drift"].query("kind == 'feature'").dropna(subset="unseen").itertuples():
             readers = [model.label for model in record.models if shift.name in model.features or model.engine is None]
             rows += [(label, shift.name, shift.unseen, "", "drift") for label in readers]
-    if not rows:
-        record.tables_of("drift")  # Gives the reason why neither source is there.
+    levels = {feature.name for feature in record.features if feature.kind == "categorical"}
+    if levels - {feature for _, feature, *_ in rows} and not any(share for _, _, share, *_ in rows):
+        # Where the source that would cover the rest was left out or failed, this says so.
+        record.tables_of("drift" if record.source("train") else "robustness")
     return pd.DataFrame(rows, columns=["model", "feature", "share", "examples", "evidence"]).drop_duplicates(
         ["model", "feature"]
     )
@@ -91,9 +99,13 @@ DRIFT = Check(
         f"(a note from {number(limits.drift_note)})"
     ),
     _drift,
+    worst="warning",
+    needs=(training_rows,),
 )
 UNSEEN_LEVELS = Check(
     "unseen-levels",
     lambda limits: f"Rows have levels not met in training (a note under {percent(limits.unseen_levels)} of rows)",
     _unseen_levels,
+    worst="warning",
+    needs=(_known_levels,),
 )

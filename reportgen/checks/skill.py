@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from reportgen.checks.base import Check, Result, gains, measured
+from reportgen.checks.base import Check, Result, gains, measured, training_rows
 from reportgen.checks.wording import sentences, subject_verb, whose, with_interval
-from reportgen.errors import NO_TRAINING_ROWS, NotApplicable
+from reportgen.errors import NotApplicable
 from reportgen.formatting import metric_name, number
 from reportgen.record import Finding, Record
 
@@ -99,12 +99,15 @@ def _scores(record: Record, split: str, metric: str) -> pd.DataFrame:
     return table[(table["split"] == split) & (table["metric"] == metric)].set_index("model")
 
 
+def _training_scores(record: Record) -> None:
+    if "metrics" in record.tables and "train" not in set(record.tables["metrics"]["split"]):
+        raise NotApplicable("The training rows have no scores.")
+
+
 def _overfit(record: Record) -> Result:
     metric, limit = "log_loss" if record.task.classes else "rmse", record.settings.limits.overfit
     both = _scores(record, "test", metric).join(_scores(record, "train", metric).add_suffix("_train"), how="inner")
-    if both.empty:
-        raise NotApplicable("The training rows have no scores." if record.source("train") else NO_TRAINING_ROWS)
-    both["ratio"] = both["value"] / both["value_train"]
+    both["ratio"] = (both["value"] / both["value_train"]).mask(both["value"] == both["value_train"], 1)
     is_large = (both["ratio"] >= limit) & (both["value"] - both["value_train"] >= LEAST_GAP * both["baseline"])
     # Test rows with more events, or a wider spread, cost a constant more too.
     is_large &= both["ratio"] * both["baseline_train"] >= limit * both["baseline"]
@@ -158,5 +161,9 @@ NO_SKILL = Check(
     _no_skill,
 )
 OVERFIT = Check(
-    "overfit", lambda limits: f"Test loss is {number(limits.overfit)} times training loss or more", _overfit
+    "overfit",
+    lambda limits: f"Test loss is {number(limits.overfit)} times training loss or more",
+    _overfit,
+    worst="warning",
+    needs=(training_rows, _training_scores),
 )

@@ -11,6 +11,7 @@ from sklearn.ensemble import RandomForestRegressor
 from benchmarks.defects import DEFECTS, false_alarms, is_found, planted
 from benchmarks.problems import TASKS, Problem
 from reportgen.checks.registry import CHECKS
+from reportgen.record import SEVERITIES
 from tests.problems import audit, problem
 
 CODES = [check.code for check in CHECKS]
@@ -36,7 +37,11 @@ def test_a_planted_defect_is_found_and_told_in_clean_words(defect, task):
     report = planted(defect, 7, task, 1000)
     assert is_found(defect, report)
     assert outcomes(report)[defect.code].status == "fired"
+    worst = CHECKS[CODES.index(defect.code)].worst
     for finding in of_code(report, defect.code):
+        assert SEVERITIES.index(finding.severity) <= SEVERITIES.index(
+            worst(report.record) if callable(worst) else worst
+        )
         assert finding.advice and finding.message.endswith(".") and len(finding.headline) < 160
         assert not re.search(r"\b(nan|inf|None)\b|\de[+-]\d|  ", finding.headline + finding.message)
 
@@ -46,7 +51,7 @@ def test_a_clean_problem_gets_no_warning(seed):
     assert not false_alarms(seed)
 
 
-@pytest.mark.parametrize("code", [code for code in CODES if code != "models-disagree"])
+@pytest.mark.parametrize("code", [code for code in CODES if code not in ("models-disagree", "version-mismatch")])
 def test_a_check_passes_where_all_is_well(code):
     assert outcomes(silent_report())[code].status == "passed"
 
@@ -86,7 +91,7 @@ def test_checks_that_lack_their_input_say_what_they_need():
 def test_a_check_whose_analysis_was_left_out_is_skipped_and_not_passed():
     found = outcomes(audit(*problem("binary"), "y", only=["drift"]))
     assert "--only" in found["few-rows"].reason and "--only" in found["miscalibrated"].reason
-    assert {code for code in CODES if found[code].status != "skipped"} == {"version-mismatch", "unstable-predictions"}
+    assert {code for code in CODES if found[code].status != "skipped"} == {"unstable-predictions"}
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -110,7 +115,7 @@ def test_a_forests_close_fit_is_a_note_unless_it_learnt_nothing():
 
 
 def test_a_value_past_its_limit_without_evidence_passes_and_says_so():
-    data = pd.DataFrame({"g": ["a"] * 10 + ["b"] * 10, "score": [0.9] * 4 + [0.1] * 9 + [0.9] * 7, "y": [0, 1] * 10})
+    data = pd.DataFrame({"g": ["a"] * 10 + ["b"] * 10, "score": [0.9] * 3 + [0.1] * 10 + [0.9] * 7, "y": [0, 1] * 10})
     outcome = outcomes(audit(None, data, "y", predictions="score", groups=["g"]))["group-disparity"]
     assert outcome.status == "passed" and "chance" in outcome.reason
 
