@@ -164,8 +164,9 @@ def imbalance(p):
 
 def timid(p):
     """No probability of a class but the first passes a quarter"""
+    whole = p.model_of(p.signal)
 
-    def model(rows, whole=p.model_of(p.signal)):
+    def model(rows):
         shrunk = np.asarray(whole(rows)) / 4
         return shrunk if shrunk.ndim == 1 else np.column_stack([1 - shrunk[:, 1:].sum(axis=1), shrunk[:, 1:]])
 
