@@ -52,7 +52,7 @@ class Diff(Publishable):
     @property
     def exit_status(self) -> int:
         """Under `fail_on`: 1 for a new or worse finding, and 2 if the new audit broke or one may have been missed."""
-        if self.changes.fail_on and Report(self.changes.new).failures:
+        if self.document_failures or (self.changes.fail_on and self.changes.new.failures):
             return 2
         if blocking(self.findings, self.changes.fail_on):
             return 1
