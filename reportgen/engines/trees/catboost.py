@@ -16,15 +16,6 @@ from reportgen.engines.base import Unsuited
 from reportgen.engines.steps import Chain
 from reportgen.engines.trees.ensemble import Ensemble, Tree, in_float32
 
-_LINKS: dict[str, links.Link] = {
-    "Logloss": links.sigmoid,
-    "CrossEntropy": links.sigmoid,
-    "MultiClass": links.softmax,
-    "MultiClassOneVsAll": links.sigmoid,
-    "Poisson": np.exp,
-    "Tweedie": np.exp,
-}
-
 
 class _Node(NamedTuple):
     """The test at a split. A leaf keeps the defaults."""
@@ -68,8 +59,17 @@ def read(chain: Chain) -> Ensemble:
             nodes += [node["left"], node["right"]] if "split" in node else []
         values = np.array([np.broadcast_to(node.get("value", 0.0), len(bias)) for node in nodes])
         trees.append(_tree(np.array(splits), np.array(left), values * scale))
-    loss = model.get_all_params()["loss_function"].partition(":")[0]
-    return Ensemble(trees, np.array(bias, dtype=float), _LINKS.get(loss), levels, in_float32)
+    return Ensemble(
+        trees, np.array(bias, dtype=float), _link(model, stored["model_info"], len(bias)), levels, in_float32
+    )
+
+
+def _link(model: Any, info: dict[str, Any], scores: int) -> links.Link | None:
+    if hasattr(model, "predict_proba") or len(model.classes_):
+        return links.sigmoid if scores == 1 else links.softmax
+    # A sum of models has no parameters, and keeps its loss beside them.
+    loss = info.get("params", {}).get("loss_function") or json.loads(info.get("loss_function", "{}"))
+    return np.exp if loss.get("type") in ("Poisson", "Tweedie") else None
 
 
 def _with_every_level(chain: Chain) -> Floats:

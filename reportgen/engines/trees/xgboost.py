@@ -25,7 +25,7 @@ def read(chain: Chain) -> Ensemble:
         raise Unsuited("the model holds no trees")
     # After early stopping the booster keeps the later trees, but predictions stop at the best round.
     best = learner["attributes"].get("best_iteration")
-    count = len(stored["trees"]) if best is None else stored["iteration_indptr"][int(best) + 1]
+    count = len(stored["trees"]) if best is None else stored["iteration_indptr"][: int(best) + 2][-1]
     scales = stored.get("weight_drop") or gradient_booster.get("weight_drop") or [1.0] * count
     trees = list(map(_tree, stored["trees"][:count], scales, stored["tree_info"]))
 
@@ -70,7 +70,7 @@ def _link(objective: str, base: Floats) -> tuple[links.Link | None, Floats]:
     match objective:
         case "binary:logistic" | "reg:logistic":
             return links.sigmoid, np.log(base / (1 - base))
-        case "count:poisson" | "reg:gamma" | "reg:tweedie" | "survival:cox" | "survival:aft":
+        case "count:poisson" | "reg:gamma" | "reg:tweedie":
             return np.exp, np.log(base)
         case "multi:softprob" | "multi:softmax":
             return links.softmax, base

@@ -1,26 +1,17 @@
 """What a model remembers of its training rows, held against the rows that it is given."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
-
-from reportgen.arrays import Floats
+from reportgen.inputs.models.column_order import refuse_other_order
+from reportgen.inputs.models.evidence import Evidence
 from reportgen.inputs.models.fitted import Fitted
+from reportgen.inputs.models.later_rounds import with_right_rounds
+from reportgen.inputs.models.missing_markers import refuse_lost_marker
 
-
-class Evidence(NamedTuple):
-    """Some test rows, from all over the table."""
-
-    label: str
-    columns: Sequence[str]
-    """The table's names for the model's inputs, in the model's order."""
-    inputs: Any
-    """The rows, as the model is given them."""
-    target: Floats
-    """On the model's scale, or as codes of the report's classes."""
-    is_ordered_by_user: bool
-    """`--features` stated the order of the columns."""
+__all__ = ["Evidence", "reconciled"]
 
 
 def reconciled(fitted: Fitted, evidence: Evidence) -> Fitted:
     """The model as it must be asked about such rows. Raises InputError where that cannot be told."""
-    return fitted
+    if not hasattr(evidence.inputs, "tocsr"):  # A sparse matrix is the user's own, and has lost nothing.
+        refuse_other_order(fitted, evidence)
+        refuse_lost_marker(fitted, evidence)
+    return with_right_rounds(fitted, evidence)

@@ -1,6 +1,7 @@
 """Model files. Whatever runs code when it is opened needs the user's trust."""
 
 import importlib
+import mmap
 import os
 import re
 import runpy
@@ -18,16 +19,26 @@ import joblib
 from reportgen.errors import InputError, describe, suggest
 from reportgen.inputs.digests import file_digest
 from reportgen.inputs.models import mlflow
+from reportgen.inputs.models.damage import DamagedFile, try_apart
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.models.labels import split_source
 from reportgen.inputs.models.libraries import describe_model
-from reportgen.inputs.models.onnx import Graph
+from reportgen.inputs.models.native import LIBRARIES, booster_format, load_booster
+from reportgen.inputs.models.onnx import read_graph
+from reportgen.inputs.models.own_code import importable
 from reportgen.inputs.models.skops import load_skops
 from reportgen.inputs.object_digests import model_digest
 from reportgen.inputs.paths import existing, first_bytes
+from reportgen.isolation import isolated
 from reportgen.record import Source
 
-_PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
+_PACKAGES = {
+    "sklearn": "scikit-learn",
+    "imblearn": "imbalanced-learn",
+    "category_encoders": "category-encoders",
+    "feature_engine": "feature-engine",
+} | {name: name for name in (*LIBRARIES, "mlflow", "onnx", "onnxruntime", "patsy", "polars", "statsmodels")}
+"""By module, the packages that we know. Anyone may have published one under the name of the user's own module."""
 
 
 def open_model(label: str, model: Any, *, trust: bool) -> tuple[Fitted, Source]:
@@ -39,12 +50,9 @@ def open_model(label: str, model: Any, *, trust: bool) -> tuple[Fitted, Source]:
     path = existing(source)
     saved = mlflow.read_folder(path) if path.is_dir() else mlflow.Saved(path)
     versions = dict(saved.versions)
-    with _explained(saved.path, versions):
-        loaded = _load(saved, name, trust)
-    fitted = describe_model(loaded, label)
-    if fitted.names is None and saved.names and len(fitted.needs or saved.names) == len(saved.names):
-        fitted = mlflow.with_signature(fitted, saved.names)
-    fitted = replace(fitted, saved_under=_differing(versions))
+    with isolated(), _explained(saved.path, versions):
+        fitted = describe_model(_load(saved, name, trust), label)
+    fitted = replace(mlflow.with_names(fitted, saved.names), saved_under=_differing(versions))
     shown = path.resolve().name if path.is_dir() else path.name
     return fitted, Source(role="model", label=label, name=shown, sha256=file_digest(path))
 
@@ -52,11 +60,16 @@ def open_model(label: str, model: Any, *, trust: bool) -> tuple[Fitted, Source]:
 def _load(saved: mlflow.Saved, name: str | None, trust: bool) -> Any:
     path = saved.path
     start = b"" if path.is_dir() else first_bytes(path)
+    folders = [*filter(None, [saved.code]), Path.cwd(), path.parent] if trust else []
     if path.suffix != ".py":
         if start.startswith(b"PK\x03\x04"):
-            return load_skops(path, trust=trust)
-        if (native := _load_native(path, start)) is not None:
-            return native
+            with importable(folders):
+                return load_skops(path, trust=trust)
+        if start and (library := booster_format(path)):
+            try_apart(path, library)
+            return load_booster(path)
+        if path.suffix.lower() == ".onnx":
+            return read_graph(path)
         if start.isascii() and not path.is_dir() and path.suffix not in (".pkl", ".pickle"):
             raise InputError(
                 f"{path.name} is not a model file that reportgen knows. Give a skops, joblib, pickle, LightGBM, "
@@ -71,50 +84,27 @@ def _load(saved: mlflow.Saved, name: str | None, trust: bool) -> Any:
         return importlib.import_module("mlflow.pyfunc").load_model(str(path))
     if path.suffix == ".py":
         return _load_python(path, name)
-    with _importable(saved.code):
+    with importable(folders):
+        if library := _booster_in_pickle(path):
+            try_apart(path, library, "joblib:load")
         return joblib.load(path)
 
 
-def _load_native(path: Path, start: bytes) -> Any:
-    """A model in one of the formats that hold no code, or None."""
-    if re.match(rb"tree\r?\n", start):
-        text = path.read_text(encoding="utf-8")
-        if "\nend of trees" not in text:  # LightGBM ends the process on a file that is cut short.
-            raise ValueError("the file is cut short")
-        return importlib.import_module("lightgbm").Booster(model_str=text)
-    if re.match(rb'\{\s*"learner"|\{L\0|binf', start):
-        return importlib.import_module("xgboost").Booster(model_file=bytearray(path.read_bytes()))
-    if start.startswith(b"CBM1") or re.match(rb'\{\s*"(ctr_data|features_info)"', start):
-        model = importlib.import_module("catboost").CatBoost()
-        return model.load_model(str(path), format="cbm" if start.startswith(b"CBM1") else "json")
-    if path.suffix.lower() == ".onnx":
-        graph = Graph(path.read_bytes())
-        graph.session.get_inputs()  # A damaged file fails here, where the message can name it.
-        return graph
-    return None
+def _booster_in_pickle(path: Path) -> str | None:
+    """A compressed pickle shows none, and its checksum tells of damage."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return next((library for library in LIBRARIES if content.find(f"{library}.".encode()) >= 0), None)
 
 
 def _load_python(path: Path, name: str | None) -> Any:
     if not name:
         raise InputError(f"Say which model or function of {path.name} is meant, as in {path.name}:predict.")
-    with _importable(path.resolve().parent):
+    with importable([path.resolve().parent, Path.cwd()]):
         defined = runpy.run_path(str(path.resolve()), run_name="reportgen_model_file")
     if name not in defined:
         public = [each for each in defined if not each.startswith("_")]
         raise InputError(f"{path.name} defines no {name!r}. {suggest(name, public)}")
     return defined[name]
-
-
-@contextmanager
-def _importable(folder: Path | None) -> Iterator[None]:
-    """Lets a model's code import the modules that lie beside it."""
-    entries = [] if folder is None else [str(folder)]
-    sys.path[:0] = entries
-    try:
-        yield
-    finally:
-        for entry in entries:
-            sys.path.remove(entry)
 
 
 @contextmanager
@@ -141,20 +131,24 @@ def _advice(error: BaseException, path: Path, versions: dict[str, str]) -> str:
         stated := re.search(rb"_sklearn_version\W{1,8}?.?(\d+\.\d+(\.\d+)?)", _pickled(path), re.DOTALL)
     ):
         versions.setdefault("scikit-learn", stated[1].decode())
+    if isinstance(error, SystemExit):
+        return f": its code calls sys.exit({error.code!r}) as it loads. Move that call under if __name__ == '__main__'."
     if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
-        package = _PACKAGES.get(error.name, error.name)
+        if package := _PACKAGES.get(error.name):
+            return f", since it needs {package}, which is not installed. Run: pip install {package}"
         return (
-            f", since it needs {package}, which is not installed. If that is a library, run: pip install {package}  "
-            "If it is your own code, load the model in a Python file beside that code, and pass file.py:name."
+            f", since it needs the module {error.name!r}, which cannot be found. If that is your own code, run "
+            "reportgen in the folder that holds it. If it is a library, install the one that the model was fitted with."
         )
+    reason = str(error) if isinstance(error, DamagedFile) else describe(error)
     if differing := _differing(versions):
-        return f": {describe(error)} {version_advice(differing)}"
+        return f": {reason} {version_advice(differing)}"
     if "__main__" in str(error):
         return (
-            f": {describe(error)} It uses code from the script that saved it. "
+            f": {reason} It uses code from the script that saved it. "
             "Move that code into a module, save the model again, and pass a file.py:name that loads it."
         )
-    return f": {describe(error)} Check that it is a whole model file, and save it again if not."
+    return f": {reason} Check that it is a whole model file, and save it again if not."
 
 
 def _pickled(path: Path) -> bytes:

@@ -1,7 +1,8 @@
 """What a fitted model says of itself, whichever library made it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ class Need:
 
 
 NUMBER = Need("number")
+NOT_FITTED = "is not fitted. Fit it before the audit."
 
 
 class Weighing(NamedTuple):
@@ -43,6 +45,25 @@ class Threshold(NamedTuple):
 
     place: int
     probability: float
+
+
+class Memory(NamedTuple):
+    """What a model keeps of the training values of its input at `place`."""
+
+    place: int
+    kind: Literal["centre", "moments", "range", "thresholds"]
+    """A mean or a median; the mean and the standard deviation; the least and the most; or where trees split."""
+    values: Floats
+
+    @classmethod
+    def of_columns(cls, kind: Literal["centre", "moments", "range"], *statistics: Floats) -> Iterator["Memory"]:
+        return (cls(place, kind, each) for place, each in enumerate(np.column_stack(statistics).astype(float)))
+
+    @classmethod
+    def of_splits(cls, places: np.ndarray, thresholds: Floats) -> Iterator["Memory"]:
+        """A negative place marks a leaf."""
+        for place in np.unique(places[places >= 0]):
+            yield cls(int(place), "thresholds", np.unique(thresholds[places == place]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +89,17 @@ class Fitted:
     importance: Callable[[Any, Floats], Weighing | None] | None = None
     """From some rows of its input and their weights."""
     place_levels: Callable[[Sequence[Sequence[Any]]], tuple[Need, ...]] | None = None
-    """For a model that keeps levels but not their columns: its needs, given each column's first distinct values."""
+    """For a model that keeps levels but not their columns: its needs, given each column's first distinct values.
+
+    Those of a column with a category dtype may come as a Categorical."""
     takes_array: bool = False
     """It was fitted on an array, although its columns' names are known."""
     essence: Any = None
     """What to hash in place of an estimator whose state is out of reach or holds more than the model."""
+    memories: tuple[Memory, ...] = ()
+    """For a model without names that has no `estimator` in which to look them up."""
+    with_all_rounds: "Fitted | None" = None
+    """For a booster that is cut at its best round, which its own `predict` would not do: the uncut one."""
 
     @property
     def forms(self) -> tuple[Form, ...]:
@@ -87,6 +114,27 @@ class Fitted:
 def gain_importance(values: Sequence[float] | Floats) -> Callable[[Any, Floats], Weighing]:
     importance = Weighing("gain", dict(enumerate(map(float, values))))
     return lambda rows, weights: importance
+
+
+def real_names(names: Sequence[str] | None, made_up: str) -> tuple[str, ...] | None:
+    """None for the names that a library invents for an array's columns."""
+    if not names or list(names) == [made_up.format(place) for place in range(len(names))]:
+        return None
+    return tuple(names)
+
+
+def own_method(model: Any, name: str, library: str, **options: Any) -> Callable[[Any], Any]:
+    """The model's method, with the library's `options` unless the user's own code has taken its place."""
+    method = getattr(model, name)
+    return partial(method, **options) if is_from(method, library) else method
+
+
+def is_from(definition: Any, library: str) -> bool:
+    return str(getattr(definition, "__module__", "")).partition(".")[0] == library
+
+
+def stopped_early(rounds: int) -> str:
+    return f"It stopped early, and every number rests on its first {rounds:,} rounds."
 
 
 def main_parameters(parameters: Mapping[str, Any]) -> dict[str, str]:

@@ -1,11 +1,17 @@
 """MLflow's model folders. The model's own file is opened directly, so MLflow need not be installed."""
 
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from reportgen.errors import InputError, describe
-from reportgen.inputs.models.fitted import Fitted, Need
+from reportgen.inputs.models.fitted import NUMBER, Fitted, Need
 
 _FLAVORS = {
     "sklearn": ("pickled_model", "sklearn_version", "scikit-learn"),
@@ -16,6 +22,8 @@ _FLAVORS = {
     "statsmodels": ("data", "statsmodels_version", "statsmodels"),
 }
 """For each flavor: the keys of its file and of its library's version, and that library."""
+
+_DTYPES = {"boolean": bool, "integer": np.int32, "long": np.int64, "float": np.float32, "double": np.float64}
 
 
 @dataclass(frozen=True)
@@ -57,8 +65,53 @@ def _inside(folder: Path, name: str) -> Path:
     return path
 
 
-def with_signature(fitted: Fitted, names: tuple[str, ...]) -> Fitted:
+def with_names(fitted: Fitted, names: tuple[str, ...]) -> Fitted:
     """A model that keeps no names of its own, with those of its signature."""
+    if fitted.names is not None or not names or len(fitted.needs or names) != len(names):
+        return fitted
     if fitted.needs is None:
         return replace(fitted, names=names, needs=(Need(),) * len(names))
     return replace(fitted, names=names, takes_array=True)
+
+
+def describe_pyfunc(model: Any, describe_raw: Callable[[Any], Fitted]) -> Fitted:
+    """A model that MLflow has loaded. As in a folder, a library's own model inside it is asked directly."""
+    schema, family = model.metadata.get_input_schema(), type(model).__name__
+    is_of_columns = schema is not None and not schema.is_tensor_spec()
+    names = tuple(map(str, schema.input_names())) if is_of_columns and schema.has_input_names() else ()
+    if model.metadata.flavors.keys() & _FLAVORS.keys():
+        return with_names(describe_raw(model.get_raw_model()), names)
+    if schema is None:
+        return Fitted(None, model.predict, family)
+    if not is_of_columns:
+        tensor = schema.inputs[0]
+        needs = (NUMBER,) * tensor.shape[1] if len(schema.inputs) == 1 and len(tensor.shape) == 2 else None
+        return Fitted(None, partial(_ask_tensor, model, tensor.type) if needs else model.predict, family, needs=needs)
+    types = [getattr(column.type, "name", "") for column in schema.inputs]
+    text = Need("levels", holder="text")
+    needs = tuple(text if each == "string" else NUMBER if each in ("float", "double") else Need() for each in types)
+    return Fitted(None, partial(_ask_columns, model, types), family, names=names or None, needs=needs)
+
+
+def _ask_tensor(model: Any, dtype: np.dtype, rows: Any) -> Any:
+    return model.predict(_cast(np.asarray(rows), dtype))
+
+
+def _ask_columns(model: Any, types: Sequence[str], rows: Any) -> Any:
+    """MLflow refuses a number in a wider type than its signature states, whatever its value."""
+    frame = pd.DataFrame(rows).infer_objects()
+    for place, name in enumerate(types):
+        if name in _DTYPES:
+            frame.isetitem(place, _cast(frame.iloc[:, place].to_numpy(), np.dtype(_DTYPES[name])))
+        elif name == "string":
+            frame.isetitem(place, frame.iloc[:, place].astype(object))
+    return model.predict(frame)
+
+
+def _cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Values that would change by more than rounding stay as they are, for MLflow to refuse."""
+    if values.dtype.kind not in "iufb":
+        return values
+    with np.errstate(invalid="ignore"):
+        cast = values.astype(dtype)
+    return cast if dtype.kind == "f" or (cast == values).all() else values

@@ -11,14 +11,16 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import parameters_of
 from reportgen.engines.steps import kind_of
 from reportgen.errors import InputError
-from reportgen.inputs.models.boosters import NOT_FITTED, describe_booster
-from reportgen.inputs.models.fitted import Fitted, Need, Threshold, Weighing, main_parameters
+from reportgen.inputs.models.boosters import booster_library, describe_booster
+from reportgen.inputs.models.fitted import NOT_FITTED, Fitted, Need, Threshold, Weighing, main_parameters
+from reportgen.inputs.models.other_jobs import refuse_other_jobs
 from reportgen.inputs.models.pipelines import Trace, is_pipeline, working_steps, wrapped_estimators
 
 
 def describe_estimator(model: Any) -> Fitted:
-    layers = _layers(model)
+    layers = layers_of(model)
     final = layers[-1]
+    refuse_other_jobs(final)
     _refuse_unfitted(final)
     classifies = hasattr(model, "predict_proba")
     if not classifies and np.size(getattr(model, "classes_", ())) > 1:
@@ -51,13 +53,13 @@ def describe_estimator(model: Any) -> Fitted:
     )
 
 
-def _layers(model: Any) -> list[Any]:
+def layers_of(model: Any) -> list[Any]:
     """The model and, from the outside in, what it wraps, down to the estimator that does the work."""
     if is_pipeline(model):
-        return [model, *_layers(model.steps[-1][1])]
+        return [model, *layers_of(model.steps[-1][1])]
     inner = wrapped_estimators(model)
     is_wrapper = len(inner) == 1 or (inner and kind_of(model) == "CalibratedClassifierCV")
-    return [model, *_layers(inner[0])] if is_wrapper else [model]
+    return [model, *layers_of(inner[0])] if is_wrapper else [model]
 
 
 def _step_names(layer: Any) -> list[str]:
@@ -91,8 +93,20 @@ def _inputs(model: Any, layers: list[Any]) -> tuple[tuple[str, ...] | None, tupl
         width = getattr(first, "n_features_in_", None) if names is None else len(names)
     if width is None:
         return None, None, None
+    if names is not None:
+        names = _as_members_spell(model, names)
     trace = Trace(model, width, may_drop=names is not None and kind_of(first) == "ColumnTransformer")
     return None if names is None else tuple(str(names[place]) for place in trace.read), trace.needs(), trace
+
+
+def _as_members_spell(model: Any, names: Sequence[str]) -> Sequence[str]:
+    """An ensemble may report the names of a LightGBM in it, which has underscores where the others insist on spaces."""
+    members = [working_steps(model)[0]] if is_pipeline(model) else wrapped_estimators(model)
+    own = () if booster_library(model) == "lightgbm" else getattr(model, "feature_names_in_", ())
+    for spelling in own, *(_as_members_spell(member, names) for member in members):
+        if list(spelling) != list(names) and [name.replace(" ", "_") for name in spelling] == list(names):
+            return list(spelling)
+    return names
 
 
 def _changed_parameters(estimator: Any) -> dict[str, Any]:
