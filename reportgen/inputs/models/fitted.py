@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 
-Form = Literal["frame", "frame with dates as text", "array", "polars frame"]
+Form = Literal["frame", "frame with dates as text", "array", "polars frame", "sparse matrix"]
 
 
 @dataclass(frozen=True)
