@@ -102,6 +102,8 @@ class Settings(Section, frozen=True, kw_only=True):
     decimal: Literal[".", ","] | None = None
     date_order: Literal["day-first", "month-first"] | None = None
     sheet: str | None = None
+    encoding: str | None = None
+    percent: Literal["fraction", "points"] | None = None
 
     # What to compute
     only: tuple[str, ...] = ()

@@ -54,8 +54,12 @@ def main() -> None:
     metavar="[LABEL=]COLUMN",
     help="Repeatable. A model known only by its scores; with many classes, a comma-separated column for each.",
 )
-@click.option("--data", type=FILE, metavar="FILE", help="The held-out rows.")
-@click.option("--train", type=FILE, metavar="FILE", help="The training rows.")
+@click.option(
+    "--data", multiple=True, type=FILE, metavar="FILE", help="Repeatable. The held-out rows, or a part of them."
+)
+@click.option(
+    "--train", multiple=True, type=FILE, metavar="FILE", help="Repeatable. The training rows, or a part of them."
+)
 @click.option("--target", metavar="COLUMN", help="The outcome.")
 @click.option(
     "--target-transform",
@@ -97,6 +101,8 @@ def main() -> None:
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where a file leaves it open.")
 @click.option("--date-order", type=click.Choice(["day-first", "month-first"]), help="Where a file leaves it open.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1250.  [default: UTF-8, UTF-16 or cp1252]")
+@click.option("--percent", type=click.Choice(["fraction", "points"]), help="Whether 12.5% is 0.125 or 12.5.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler over which slow models spread their batches.")
 @click.option("--trust", is_flag=True, help="Allow sources that run code when opened: pickle, joblib and Python files.")
 @click.option("--fail-on", type=FAIL_ON, help="Exit with 1 on a finding this severe.")

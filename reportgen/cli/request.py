@@ -20,8 +20,8 @@ class Files(msgspec.Struct):
 
     models: dict[str, str] | list[str] | str = []
     predictions: dict[str, str | list[str]] | list[str] | str = []
-    data: str | None = None
-    train: str | None = None
+    data: list[str] | str = []
+    train: list[str] | str = []
     output: list[str] | str = []
     templates: str | None = None
     jobs: int | None = None
@@ -40,8 +40,8 @@ def gather(settings_file: Path | None, options: dict[str, Any]) -> Request:
         given[name] = [part.strip() for each in given[name] for part in each.split(",") if part.strip()]
     if "cases" in given:
         given["cases"] = [int(case) if case.isdecimal() else case for case in given["cases"]]
-    if "predictions" in given:
-        given["predictions"] = list(given["predictions"])
+    for name in given.keys() & {"predictions", "data", "train"}:
+        given[name] = list(given[name])
     if settings_file is None and "data" not in given and DEFAULT_FILE.exists():
         settings_file = DEFAULT_FILE
 
@@ -62,7 +62,7 @@ def gather(settings_file: Path | None, options: dict[str, Any]) -> Request:
         keywords["models"] = _labelled(list(given["models"]))
     keywords["models"] = keywords.get("models") or None
     outputs = keywords.pop("output", None) or [Path("audit.html")]
-    sources = [settings_file, keywords["data"], keywords.get("train"), *(keywords["models"] or {}).values()]
+    sources = [settings_file, *keywords["data"], *(keywords.get("train") or ()), *(keywords["models"] or {}).values()]
     inputs = [Path(source) for source in sources if source]
     return Request(keywords, Plan(outputs, inputs, keywords.get("templates"), keywords.get("jobs")))
 
@@ -113,5 +113,7 @@ def _read(path: Path) -> dict[str, Any]:
         "output": [located(name) for name in as_list(files.output)],
         "jobs": files.jobs,
         "scheduler": files.scheduler,
-        **{key: located(name) for key in ("data", "train", "templates") if (name := getattr(files, key))},
+        "data": [located(name) for name in as_list(files.data or [])],
+        "train": [located(name) for name in as_list(files.train or [])] or None,
+        "templates": located(files.templates) if files.templates else None,
     }

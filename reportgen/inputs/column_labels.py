@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+_MOST_LEVELS = 4
+"""Of a MultiIndex in a file, whose labels are not known before it is read. A longer tuple is taken for values."""
+
 
 def column_names(labels: Iterable[Hashable]) -> list[str]:
     """A distinct name for each label. Text keeps its spelling, so beside "1" the number 1 is named "1 (2)"."""
@@ -33,7 +36,10 @@ class ColumnLabels:
     def __init__(self, data: Any) -> None:
         self._labels = data.columns if isinstance(data, pd.DataFrame) else pd.Index([])
         self._names = np.array(column_names(self._labels), dtype=object)
-        self._rows = len(data) if isinstance(data, pd.DataFrame | np.ndarray) else None
+        self.rows = len(data) if isinstance(data, pd.DataFrame | np.ndarray) else None
+
+    def __len__(self) -> int:
+        return len(self._labels)
 
     def find(self, label: Any) -> str | None:
         with suppress(KeyError, TypeError, ValueError, IndexError, pd.errors.InvalidIndexError):
@@ -59,11 +65,7 @@ class ColumnLabels:
         if not isinstance(given, tuple):
             return is_label(given)
         has_text = any(isinstance(part, str) for part in given)
-        return self.find(given) is not None or (self._rows != len(given) and has_text and len(given) <= _MOST_LEVELS)
-
-
-_MOST_LEVELS = 4
-"""Of a MultiIndex in a file, whose labels are not known before it is read. A longer tuple is taken for values."""
+        return self.find(given) is not None or (self.rows != len(given) and has_text and len(given) <= _MOST_LEVELS)
 
 
 def with_column_names(settings: Mapping[str, Any], data: Any) -> dict[str, Any]:

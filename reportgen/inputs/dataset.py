@@ -1,5 +1,6 @@
 """The test and training tables, with the user's columns found in them and their roles settled."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,19 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
+from reportgen.formatting import listing
+from reportgen.inputs.column_labels import ColumnLabels
+from reportgen.inputs.columns import are_numbers
 from reportgen.inputs.digests import file_digest
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.names import fold
 from reportgen.inputs.object_digests import table_digest
-from reportgen.inputs.scores import Scores, find_scores, mentioned_columns
+from reportgen.inputs.scores import Scores, find_scores, mentioned_columns, with_score_names
 from reportgen.inputs.selections import feature_lists
-from reportgen.inputs.tables.formats import is_array, is_path, read_table
+from reportgen.inputs.tables.decoding import refuse_unknown_encoding
+from reportgen.inputs.tables.formats import is_array, paths_of, read_table
+from reportgen.inputs.tables.percentages import Scale, is_percentage, with_percentages
+from reportgen.inputs.tables.plain_numbers import with_plain_numbers
 from reportgen.inputs.tables.table import Expected, Table
 from reportgen.record import Source
 from reportgen.settings import Settings
@@ -44,32 +51,65 @@ def read_dataset(
     data: Any, target: Any, train: Any, predictions: Any, models: Mapping[str, Fitted], settings: Settings
 ) -> Dataset:
     target = target if settings.target is None else settings.target
+    predictions = with_score_names(predictions, data)
     spelt = [*_named_in(settings, target), *(name for fitted in models.values() for name in fitted.names or ())]
     expected = _expected(spelt, predictions, target, models, settings)
     by_position = settings.features or next((fitted.names for fitted in models.values() if fitted.names), ())
-    test = _respelt(read_table(data, "the test data", expected, by_position), spelt)
+    tables = [_respelt(read_table(data, "the test data", expected, by_position), spelt)]
     notes = ["The test data has no column names, so its columns were taken by position."] if is_array(data) else []
-    own_columns = list(test.columns)
-    test, name = _with_target(test, target)
-    test, scores = find_scores(predictions, test)
-    tables = [test]
-    if train is not None:
-        rows, values = train if isinstance(train, tuple) and len(train) == 2 else (train, None)
-        table = read_table(rows, "the training data", expected, own_columns if is_array(data) else by_position)
-        table = _respelt(table, test.columns, loosely=True)
-        table = table if values is None else _with_target(table, values, name)[0]
-        table.require(name, "which is the target (in Python, train may be a pair of rows and target)")
-        tables.append(table)
+    train_rows, train_target = _rows_and_target(train)
+    if train_rows is not None:
+        own_columns = list(tables[0].columns)
+        table = read_table(train_rows, "the training data", expected, own_columns if is_array(data) else by_position)
+        tables.append(_respelt(table, own_columns, loosely=True))
+    tables = with_plain_numbers(tables, expected)
+    tables = with_percentages(tables, _percent_scales(tables[0], predictions, expected, bool(models), settings))
+    test, name = _with_target(tables[0], target)
+    tables[0], scores = find_scores(predictions, test)
+    if train_rows is not None:
+        table = _respelt(tables[1], tables[0].columns, loosely=True)
+        tables[1] = table if train_target is None else _with_target(table, train_target, name)[0]
+        tables[1].require(name, "which is the target (in Python, train may be a pair of rows and target)")
     notes += [note for table in tables for note in table.notes]
-    return Dataset(tuple(tables), name, _roles(test, name, scores, settings), scores, tuple(notes))
+    return Dataset(tuple(tables), name, _roles(tables[0], name, scores, settings), scores, tuple(notes))
 
 
 def source_of(given: Any, role: Any, table: Table) -> Source:
-    name, digest = None, None
-    if is_path(given):
-        name, digest = Path(given).name, file_digest(Path(given).expanduser())
-    digest = digest or table_digest(table.columns)
-    return Source(role=role, name=name, sha256=digest, rows=len(table), left_out=table.size - len(table))
+    """Several files are one source, whose digest changes with any of them."""
+    paths = [Path(path).expanduser() for path in paths_of(_rows_and_target(given)[0])]
+    parts = tuple((part.name, file_digest(part.path)) for part, _ in table.parts)
+    if len(paths) > 1:
+        digest = hashlib.sha256("".join(f"{each}\n" for _, each in parts).encode()).hexdigest()
+    else:
+        digest = file_digest(paths[0]) if paths else table_digest(table.columns)
+    name = listing((path.name or path.resolve().name for path in paths), 3) or None
+    return Source(role=role, name=name, sha256=digest, rows=len(table), left_out=table.size - len(table), parts=parts)
+
+
+def _rows_and_target(train: Any) -> tuple[Any, Any]:
+    """A tuple of two is the rows and their target, unless both are paths."""
+    return train if isinstance(train, tuple) and len(train) == 2 and not paths_of(train) else (train, None)
+
+
+def _percent_scales(
+    test: Table, predictions: Any, expected: Expected, has_models: bool, settings: Settings
+) -> dict[str, Scale | None]:
+    """The columns in which 12.5% is read as a number, and how, if that is known. In the others it stays text."""
+    columns = [name for name in test.columns if not expected.is_verbatim(name)]
+    if settings.percent:
+        return dict.fromkeys(columns, settings.percent)
+    target = test.columns.get(settings.target or "")
+    scores = list(filter(None, map(test.find, sorted(mentioned_columns(predictions)))))
+    compared = [name for name in columns if name == settings.target or name in scores]
+    scales: dict[str, Scale | None] = {
+        name: "fraction" for name in columns if not has_models or name == settings.weight
+    }
+    scales |= dict.fromkeys([*compared, *filter(expected.takes_numbers, columns)])
+    if not has_models and all(is_percentage(test, name) for name in compared) and target is not None:
+        return dict.fromkeys(scales, "fraction")
+    if any(is_percentage(test, name) for name in scores) and target is not None and target.nunique() == 2:
+        scales |= dict.fromkeys(scores, "fraction")  # They are probabilities.
+    return scales
 
 
 def _named_in(settings: Settings, target: Any) -> list[str]:
@@ -84,14 +124,22 @@ def _expected(
     def has_text(levels: Iterable[Any] | None) -> bool:
         return any(isinstance(level, str) for level in levels or ())
 
-    verbatim = {settings.id} if settings.id else set()
+    refuse_unknown_encoding(settings.encoding)
+    verbatim, numeric = {settings.id} if settings.id else set(), set()
     for fitted in models.values():
-        verbatim |= {
-            name for name, need in zip(fitted.names or (), fitted.needs or (), strict=False) if has_text(need.levels)
-        }
-        verbatim |= {target} if isinstance(target, str) and has_text(fitted.classes) else set()
+        needs = dict(zip(fitted.names or settings.features, fitted.needs or (), strict=False))
+        verbatim |= {name for name, need in needs.items() if has_text(need.levels)}
+        numeric |= {name for name, need in needs.items() if need.kind == "number" or are_numbers(need.levels)}
+        if isinstance(target, str):
+            verbatim |= {target} if has_text(fitted.classes) else set()
+            numeric |= {target} if fitted.task == "regression" or are_numbers(fitted.classes or ()) else set()
     return Expected(
-        frozenset(names) | mentioned_columns(predictions), frozenset(verbatim), settings.decimal, settings.sheet
+        frozenset(names) | mentioned_columns(predictions),
+        frozenset(verbatim),
+        frozenset(numeric),
+        decimal=settings.decimal,
+        sheet=settings.sheet,
+        encoding=settings.encoding,
     )
 
 
@@ -123,9 +171,12 @@ def _with_target(table: Table, target: Any, name: str | None = None) -> tuple[Ta
     table.refuse_other_order(target, "The target's values")
     values = pd.Series(np.ravel(target) if len(shape) == 2 else target).reset_index(drop=True)
     if name is None:
-        name = values.name if isinstance(values.name, str) and values.name else "target"
+        is_text = isinstance(values.name, str)
+        name = (
+            values.name if is_text or values.name is None else ColumnLabels(table.given).find(values.name)
+        ) or "target"
         if name in table.columns and not np.array_equal(table.cells(name).astype(str), values.astype(str)):
-            name = f"{name} (given)"
+            name = f"{name if is_text else 'target'} (given)"
     return table.add(name, values), name
 
 

@@ -10,7 +10,10 @@ SIZE_LIMITS = {
     "models": 20,
     "cases": 20,
     "bytes": 20 * 10**9,
+    "bytes in a row": 4 * 10**6,
+    "bytes of JSON": 5 * 10**9,
     "bytes of workbook": 2 * 10**9,
+    "cells": 50_000_000,
 }
 
 

@@ -12,6 +12,10 @@ from reportgen.arrays import Flags, Floats
 GAP_TEXTS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"})
 """How programs write a gap."""
 
+LARGEST_EXACT = 2**53
+"""A float holds every whole number up to this."""
+
+_INFINITY = "(?i:inf|infinity)"
 _FOLDED_GAPS = frozenset(gap.lower() for gap in GAP_TEXTS)
 _CURRENCY = "[$€£¥₹]"
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
@@ -21,7 +25,7 @@ _OTHER_MARK = {".": ",", ",": "."}
 def _grammar(mark: str) -> str:
     group = f"[{_OTHER_MARK[mark]}]"
     whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{3}})+|[1-9]\d?({group}\d\d)+{group}\d{{3}}"  # The last as in India
-    return rf"^[+-]?(({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?$"
+    return rf"^[+-]?((({whole})([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?|{_INFINITY})$"
 
 
 class NumberReading(NamedTuple):
@@ -66,29 +70,17 @@ def decimal_mark(columns: Iterable[pa.Array], default: str | None) -> str | None
     return default if not marks else marks.pop() if len(marks) == 1 else None
 
 
-def plain_type(texts: pa.Array, decimal: str | None) -> pa.DataType | None:
-    """The type to which Arrow may convert a column that begins with `texts`, if they are plain numbers."""
-    filled = _filled(texts)
-    if not len(filled) or is_coded(filled):
-        return None
-    if _matches(filled, r"^-?\d{1,18}$").all():
-        return pa.int64()
-    if decimal and _matches(filled, rf"^-?\d+([{decimal}]\d+)?([eE][+-]?\d+)?$").all():
-        return pa.float64()
-    return None
-
-
 def is_gap(text: str) -> bool:
     return text.strip().lower() in _FOLDED_GAPS
 
 
 def is_coded(texts: pa.Array) -> bool:
     """Whether some are digits that a number would not keep: a leading zero, or more than a float holds."""
-    return bool(_matches(texts, r"^\s*(0\d+|\d{16,})\s*$").any())
+    return bool(_matches(texts, r"^\s*(0\d+(\.\d+)?|[+-]?\d{16,})\s*$").any())
 
 
 def are_integers(texts: pa.Array) -> bool:
-    return not _matches(texts, r"[.,](\d{0,2}|\d{4,})\s*$|[eE]").any()
+    return not _matches(texts, rf"[.,](\d{{0,2}}|\d{{4,}})\s*$|[eE]|{_INFINITY}").any()
 
 
 def has_currency(texts: pa.Array) -> bool:

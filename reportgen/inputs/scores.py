@@ -10,6 +10,7 @@ import pandas as pd
 from reportgen.arrays import Floats
 from reportgen.errors import InputError
 from reportgen.inputs.answers import improbable
+from reportgen.inputs.column_labels import ColumnLabels, is_label
 from reportgen.inputs.columns import read_number_column
 from reportgen.inputs.tables.table import Table
 
@@ -26,6 +27,21 @@ class Scores(NamedTuple):
 
 def _is_names(given: Any) -> bool:
     return isinstance(given, list | tuple) and all(isinstance(each, str) for each in given)
+
+
+def with_score_names(predictions: Any, data: Any) -> Any:
+    """`predictions` with the name of each column that it gives by a label that is not text."""
+    labels = ColumnLabels(data)
+
+    def named(given: Any) -> Any:
+        if is_label(given) or (isinstance(given, tuple) and labels.find(given)):
+            return given if given is None or isinstance(given, str) else [labels.name(given)]
+        are_labels = isinstance(given, list | tuple | pd.Index) and len(given) < min(len(labels), labels.rows or 0)
+        return labels.names(given) if are_labels and not _is_names(given) and all(map(labels.find, given)) else given
+
+    if isinstance(predictions, Mapping):
+        return {model_name: named(given) for model_name, given in predictions.items()}
+    return named(predictions)
 
 
 def mentioned_columns(predictions: Any) -> set[str]:

@@ -1,9 +1,13 @@
-"""From a path, a frame or an array to a Table."""
+"""From paths, a frame or an array to a Table."""
 
+import lzma
 import os
+import re
+import struct
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,25 +18,39 @@ import pyarrow as pa
 
 from reportgen.errors import InputError, describe
 from reportgen.inputs.paths import existing, first_bytes
+from reportgen.inputs.tables.decoding import decode, find_encoding
 from reportgen.inputs.tables.delimited import read_delimited
-from reportgen.inputs.tables.table import Expected, Table, new_table, refuse_size
+from reportgen.inputs.tables.packing import ZIP, Contents, open_contents
+from reportgen.inputs.tables.parts import join_parts
+from reportgen.inputs.tables.statistical_files import read_sas7bdat, read_stata, read_xport
+from reportgen.inputs.tables.table import Expected, NoRows, Part, Table, no_rows, refuse_size, table_of_frame
 
-_FORMATS = "CSV, TSV, Parquet, Feather, Excel or JSON Lines"
+_FORMATS = "CSV, Parquet, Feather, Excel, JSON, Stata or SAS"
+_PARQUET = b"PAR1"
+_SAS7BDAT = bytes(12) + b"\xc2\xea\x81\x60"
+_JSON_START = rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:'
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, LookupError, OverflowError, RecursionError, NotImplementedError),
+    *(pa.ArrowException, struct.error, zlib.error, lzma.LZMAError, zipfile.BadZipFile),
+)
+"""What the libraries raise on a damaged file."""
 
 
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
+def paths_of(source: Any) -> list[Any]:
+    """The one or more paths that `source` is. There are none for a table in memory."""
+    listed = list(source) if isinstance(source, list | tuple) else [source]
+    return listed if all(isinstance(each, str | os.PathLike) for each in listed) else []
 
 
 def is_array(source: Any) -> bool:
     """Whether a table in memory comes without names for its columns."""
-    return not is_path(source) and not hasattr(type(source), "columns")
+    return not paths_of(source) and not hasattr(type(source), "columns")
 
 
 def read_table(source: Any, name: str, expected: Expected, array_names: Sequence[str] = ()) -> Table:
-    """`name` is what messages call a table in memory. An array takes `array_names` where they are as many."""
-    if is_path(source):
-        return _read_file(existing(source), expected)
+    """`name` is what messages call a table that is not one file. An array takes `array_names` if they are as many."""
+    if paths := paths_of(source):
+        return _read_paths([existing(path) for path in paths], name, expected)
     if is_array(source):
         frame = _frame_of_array(source, name, array_names)
     elif isinstance(source, pd.DataFrame):
@@ -42,7 +60,7 @@ def read_table(source: Any, name: str, expected: Expected, array_names: Sequence
         if not hasattr(source, "to_pandas"):
             raise InputError(f"A {type(source).__name__} cannot serve as {name}. Give a pandas or polars DataFrame.")
         frame = source.to_pandas()
-    return replace(_from_frame(frame, name, expected), given=source)
+    return replace(table_of_frame(frame, name, expected), given=source)
 
 
 def _frame_of_array(source: Any, name: str, names: Sequence[str]) -> pd.DataFrame:
@@ -52,7 +70,7 @@ def _frame_of_array(source: Any, name: str, names: Sequence[str]) -> pd.DataFram
         return pd.DataFrame(array)
     if array.ndim != 2:
         raise InputError(
-            f"As {name}, give a DataFrame, a path or an array of rows by columns, "
+            f"As {name}, give a DataFrame, one or more paths or an array of rows by columns, "
             f"and not a {type(source).__name__} of shape {array.shape}."
         )
     refuse_size(name, *array.shape)
@@ -60,60 +78,89 @@ def _frame_of_array(source: Any, name: str, names: Sequence[str]) -> pd.DataFram
     return pd.DataFrame(array, columns=list(labels), copy=False).infer_objects()
 
 
-def _from_frame(frame: pd.DataFrame, name: str, expected: Expected) -> Table:
-    refuse_size(name, *frame.shape)
-    header, columns = list(frame.columns), [cells for _, cells in frame.items()]
-    for level in frame.index.names:
-        if level in expected.names and level not in header:
-            header.append(level)
-            columns.append(pd.Series(frame.index.get_level_values(level)))
-    return new_table(name, header, columns, decimal=expected.decimal)
+def _read_paths(paths: list[Path], name: str, expected: Expected) -> Table:
+    if len(paths) == 1 and not paths[0].is_dir():
+        return _read_file(paths[0], expected)
+
+    from reportgen.inputs.tables.arrow_files import refuse_large_parquet
+    from reportgen.inputs.tables.folders import list_parts, with_partition_columns
+
+    name = paths[0].resolve().name if len(paths) == 1 else name
+    parts = list_parts(paths)
+    with _reading(name):
+        parquet = {part for part in parts if first_bytes(part.path).startswith(_PARQUET)}
+        refuse_large_parquet((part.path for part in parquet), name)
+    if strays := [part.name for part in parts if part.folder and part not in parquet]:
+        raise InputError(
+            f"{name} holds {strays[0]}, which is not Parquet. Give a folder of Parquet parts, or name each file."
+        )
+    tables: dict[Part, Table] = {}
+    rows = 0
+    for part in parts:
+        try:
+            tables[part] = _read_file(part.path, expected)
+        except NoRows:  # Spark writes a part for a task that had no rows.
+            continue
+        refuse_size(name, rows := rows + len(tables[part]), 0)
+    if not tables:
+        raise no_rows(name)
+    with _reading(name):
+        tables = with_partition_columns(tables, expected)
+    return replace(join_parts(tables, name), parts=tuple((part, len(tables.get(part, ()))) for part in parts))
 
 
 def _read_file(path: Path, expected: Expected) -> Table:
-    """A binary format is known by its first bytes, so that a wrong suffix does no harm."""
-    if path.is_dir():
-        raise InputError(f"{path.name} is a folder. Give one file of {_FORMATS}.")
-    start = first_bytes(path)
-    try:
-        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return _read_workbook(path, expected)
-        if start.startswith((b"PAR1", b"ARROW1", b"FEA1")):
-            return _from_frame(_read_arrow(path, is_parquet=start.startswith(b"PAR1")), path.name, expected)
-        if {".jsonl", ".ndjson", ".json"} & {suffix.lower() for suffix in path.suffixes[-2:]}:
-            import pyarrow.json
-
-            return _from_frame(pyarrow.json.read_json(path).to_pandas(), path.name, expected)
-        if start.startswith(b"\x80") or path.suffix in {".pkl", ".pickle", ".joblib"}:
-            raise InputError(f"{path.name} is a pickle, which is not taken as data. Save the table as {_FORMATS}.")
-        return read_delimited(path, expected)
-    except (pa.ArrowException, OSError, EOFError, UnicodeError, zlib.error, zipfile.BadZipFile) as error:
-        raise _unreadable(path, error) from None
+    with _reading(path.name), open_contents(path) as contents:
+        return _read_contents(contents, path.name, expected)
 
 
-def _read_workbook(path: Path, expected: Expected) -> Table:
-    from python_calamine import CalamineError
+def _read_contents(contents: Contents, name: str, expected: Expected) -> Table:
+    """A format is known by its first bytes where it has such, so that a wrong suffix does no harm."""
+    start = contents.start
+    if start.startswith((ZIP, b"\xd0\xcf\x11\xe0")):
+        from reportgen.inputs.tables.workbooks import read_workbook
 
-    from reportgen.inputs.tables.workbooks import read_workbook
+        return read_workbook(contents.read("bytes of workbook"), name, expected)
+    if start.startswith((_PARQUET, b"ARROW1", b"FEA1")):
+        return table_of_frame(_read_arrow(contents, name), name, expected)
+    if start.startswith(b"<stata_dta>") or (".dta" in contents.suffixes and b"\0" in start):
+        return read_stata(contents.read(), name, expected)
+    if start.startswith(_SAS7BDAT):
+        return read_sas7bdat(contents.read(), name, expected)
+    if start.startswith(b"HEADER RECORD*******LIB"):
+        return read_xport(contents.read(), name, expected)
+    if re.match(rb"\x80[\x02-\x05]", start) or contents.suffixes & {".pkl", ".pickle", ".joblib"}:
+        raise InputError(f"{name} is a pickle, which is not taken as data. Save the table as {_FORMATS}.")
+    if start[257:262] == b"ustar":
+        raise InputError(f"{name} is a tar archive. Unpack it, and name the table's file.")
+    is_json = contents.suffixes & {".json", ".jsonl", ".ndjson"} or re.match(_JSON_START, start)
+    data = contents.read("bytes of JSON") if is_json else contents.read(in_lines=True)
+    encoding = find_encoding(data, name, expected.encoding)
+    if is_json:
+        from reportgen.inputs.tables.json_files import read_json
 
-    try:
-        return read_workbook(path, expected)
-    except CalamineError as error:
-        raise _unreadable(path, error) from None
-
-
-def _read_arrow(path: Path, *, is_parquet: bool) -> pd.DataFrame:
-    import pyarrow.feather
-    import pyarrow.parquet
-
-    if is_parquet:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            refuse_size(path.name, file.metadata.num_rows, len(file.schema_arrow))
-            table = file.read()
+        table = table_of_frame(read_json(decode(data, encoding), name), name, expected)
     else:
-        table = pyarrow.feather.read_table(path)
-    return table.to_pandas(date_as_object=False, split_blocks=True, self_destruct=True)
+        table = read_delimited(data, encoding.name, name, expected)
+    return replace(table, guessed_encoding=encoding.guessed)
 
 
-def _unreadable(path: Path, error: Exception) -> InputError:
-    return InputError(f"{path.name} cannot be read: {describe(error)} Save it again as {_FORMATS}.")
+def _read_arrow(contents: Contents, name: str) -> pd.DataFrame:
+    from reportgen.inputs.tables.arrow_files import read_feather, read_old_feather, read_parquet
+
+    with pa.BufferReader(contents.read()) if contents.is_packed else pa.OSFile(str(contents.path)) as source:
+        if contents.start.startswith(_PARQUET):
+            return read_parquet(source, name)
+        return read_feather(source, name) if contents.start.startswith(b"ARROW1") else read_old_feather(source)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except UnicodeError as error:
+        raise InputError(f"{name} cannot be read: {describe(error)} Name its encoding with --encoding.") from None
+    except _DAMAGE as error:
+        raise InputError(f"{name} cannot be read: {describe(error)} Save it again as {_FORMATS}.") from None

@@ -1,5 +1,6 @@
 """Where the table lies in a file that people laid out: under a title, among empty rows, above a row of totals."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import pandas as pd
 
 from reportgen.arrays import Flags, Ints
 from reportgen.formatting import count
+from reportgen.inputs.levels import level_text
 from reportgen.inputs.names import slug
 from reportgen.inputs.tables.table import Expected, Table, new_table
 
@@ -38,7 +40,10 @@ def find_header(rows: Sequence[Sequence[Any]], expected: Expected) -> Header:
     def judge(place: int) -> Header:
         cells = [cell for cell in rows[place] if isinstance(cell, str) and cell.strip()]
         words = sum(any(map(str.isalpha, cell)) for cell in cells)
-        return Header(len(wanted.intersection(map(slug, cells))), words, -place)
+        numbers = [level_text(cell) for cell in rows[place] if not isinstance(cell, str)]
+        known = wanted.intersection(map(slug, cells + numbers))
+        # Any row may hold a name such as 2, and then its words do not speak for it.
+        return Header(len(known), words if not known or any(map(str.isalpha, "".join(known))) else 0, -place)
 
     return max(map(judge, range(min(len(rows), HEADER_WITHIN))), default=Header(0, 0, 0))
 
@@ -76,9 +81,10 @@ def _refuse_totals(table: Table) -> None:
     for name, cells in table.columns.items():
         if cells.dtype.kind not in "OU" or len(table) <= 3:
             continue
-        ends = pd.concat([cells.iloc[:1], cells.iloc[-3:]]).astype(str)
-        # "Average" is a common level too, but then of a column that has few others.
-        is_of_levels = cells.iloc[:100].nunique() <= 10
-        for label in ends[ends.str.fullmatch(_TOTAL) | (ends.str.fullmatch(_AVERAGE) & (not is_of_levels))]:
-            if (found := (cells == label).to_numpy(bool, na_value=False)).sum() == 1:
+        for label in (str(cells.array[row]) for row in (0, -3, -2, -1)):
+            # "Average" is a common level too, but then of a column that has few others.
+            is_total = re.fullmatch(_TOTAL, label) or (
+                re.fullmatch(_AVERAGE, label) and cells.iloc[:100].nunique() > 10
+            )
+            if is_total and (found := (cells == label).to_numpy(bool, na_value=False)).sum() == 1:
                 raise table.fault(name, found, "marks a row of totals, which is not data. Remove that row.")

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ import pyarrow as pa
 
 from reportgen.arrays import Flags, Ints
 from reportgen.errors import InputError, suggest
+from reportgen.inputs.column_labels import column_names
 from reportgen.inputs.limits import refuse_past_limit
-from reportgen.inputs.names import NameIndex, quoted
+from reportgen.inputs.names import NameIndex, quoted, slug
 
 UNNAMED = "Unnamed: "
 """How pandas begins the name of a column that has none, and so how a model fitted on one knows it."""
@@ -28,8 +30,46 @@ class Expected:
     names: frozenset[str] = frozenset()
     verbatim: frozenset[str] = frozenset()
     """The columns whose text must be kept as it is, even where it looks like numbers."""
+    numeric: frozenset[str] = frozenset()
+    """The columns that a model takes as numbers."""
     decimal: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
+
+    def is_verbatim(self, column: str) -> bool:
+        return slug(column) in self._slugs[0]
+
+    def takes_numbers(self, column: str) -> bool:
+        return slug(column) in self._slugs[1]
+
+    @cached_property
+    def _slugs(self) -> list[set[str]]:
+        return [set(map(slug, names)) for names in (self.verbatim, self.numeric)]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of several files that hold a table."""
+
+    name: str
+    path: Path
+    folder: Path | None = None
+    """The folder that the user named, if the file was found in one."""
+
+
+@dataclass(frozen=True)
+class UnusableCell:
+    """Stands for a cell whose value a workbook does not hold. It is refused only if an audit comes to read it."""
+
+    text: str
+    problem: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class NoRows(InputError):
+    """A table is empty, which is no fault in one of several parts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +86,14 @@ class Table:
     decimal: str | None = None
     """The decimal mark, where the user or the file's other numbers settle it."""
     own_names: dict[str, Hashable] = field(default_factory=dict)
-    """For the columns of a frame whose names are not text: those names."""
+    """For the columns of a frame whose labels are not their names here: those labels."""
     guessed_encoding: str | None = None
     """The 8-bit encoding that was assumed because the user named none. Any other would have decoded as well."""
     notes: tuple[str, ...] = ()
     given: Any = None
     """The user's own frame, array or sparse matrix, for a table that was in memory. Its columns come first here."""
+    parts: tuple[tuple[Part, int], ...] = ()
+    """For a table in several files: each of them, with its number of rows."""
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -69,7 +111,7 @@ class Table:
         return f" The text was read as {self.guessed_encoding}; name any other encoding with --encoding."
 
     def find(self, name: str) -> str | None:
-        return name if name in self.columns else self._names.find(name)
+        return name if name in self.columns else self._names.find(name) or self._joined_labels.get(name)
 
     def require(self, name: str, which: str) -> None:
         """Refuse a table without a column of exactly this name. `which` is a clause that says who needs it."""
@@ -89,12 +131,21 @@ class Table:
             cells = pa.array(cells).to_pandas(date_as_object=False, integer_object_nulls=False)
         elif isinstance(cells.dtype, pd.SparseDtype):
             cells = cells.sparse.to_dense()
-        return cells if len(cells) == len(self) else cells.iloc[self.positions]
+        cells = cells if len(cells) == len(self) else cells.iloc[self.positions]
+        if not self.typed and cells.dtype == object:
+            problems = np.array([cell.problem if isinstance(cell, UnusableCell) else None for cell in cells])
+            if problem := next(filter(None, problems), None):
+                raise self.fault(name, problems == problem, problem)
+        return cells
 
     def place(self, row: int) -> str:
         """Where the user finds one of the rows in use."""
         position = self.positions[row]
-        return f"position {position}" if self.lines is None else f"row {self.lines[position]}"
+        place = f"position {position}" if self.lines is None else f"row {self.lines[position]}"
+        if not self.parts:
+            return place
+        part, _ = self.parts[np.searchsorted(np.cumsum([rows for _, rows in self.parts]), position, "right")]
+        return f"{place} (in {part.name})"
 
     def refuse_other_order(self, values: Any, what: str) -> None:
         """Values meet rows by position, which is wrong for a series that was shuffled apart from its frame."""
@@ -121,7 +172,11 @@ class Table:
         return self if rows.all() else replace(self, positions=self.positions[rows])
 
     def rename(self, names: Mapping[str, str]) -> Table:
-        return replace(self, columns={names.get(name, name): cells for name, cells in self.columns.items()})
+        return replace(
+            self,
+            columns={names.get(name, name): cells for name, cells in self.columns.items()},
+            own_names={names.get(name, name): label for name, label in self.own_names.items()},
+        )
 
     def add(self, name: str, values: Any) -> Table:
         return replace(self, columns=self.columns | {name: pd.Series(values)})
@@ -130,22 +185,45 @@ class Table:
     def _names(self) -> NameIndex:
         return NameIndex(self.columns, self.name)
 
+    @cached_property
+    def _joined_labels(self) -> dict[str, str]:
+        """XGBoost knows the column ("loan", "rate") as "loan rate"."""
+        return {" ".join(map(str, label)): name for name, label in self.own_names.items() if isinstance(label, tuple)}
 
-def new_table(name: str, header: Sequence[Hashable], columns: Sequence[pd.Series], **facts: Any) -> Table:
+
+def new_table(name: str, names: Sequence[str], columns: Sequence[pd.Series], **facts: Any) -> Table:
     """A table with rows, within the limits, in which every column has a name of its own."""
     rows = len(columns[0]) if columns else 0
     refuse_size(name, rows, len(columns))
     if not rows:
         raise no_rows(name)
-    names = [str(own) or f"{UNNAMED}{place}" for place, own in enumerate(header)]
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
-        raise InputError(f"More than one column of {name} is called {quoted(repeated)}. Rename or remove one.")
-    own_names = {name: own for name, own in zip(names, header, strict=True) if not isinstance(own, str)}
-    return Table(name, dict(zip(names, columns, strict=True)), np.arange(rows), own_names=own_names, **facts)
+    names = [own or f"{UNNAMED}{place}" for place, own in enumerate(names)]
+    _refuse_repeated(names, name)
+    return Table(name, dict(zip(names, columns, strict=True)), np.arange(rows), **facts)
 
 
-def no_rows(name: str) -> InputError:
-    return InputError(f"There are no rows in {name}. Give the held-out rows, under a header that names the columns.")
+def table_of_frame(frame: pd.DataFrame, name: str, expected: Expected) -> Table:
+    """A level of the index that is asked for becomes a column, after the frame's own."""
+    refuse_size(name, *frame.shape)
+    labels, columns = list(frame.columns), [cells for _, cells in frame.items()]
+    _refuse_repeated([str(label) for label in frame.columns[frame.columns.duplicated(keep=False)]], name, expected)
+    for level in frame.index.names:
+        if level is not None and str(level) in expected.names and level not in labels:
+            labels.append(level)
+            columns.append(pd.Series(frame.index.get_level_values(level)))
+    table = new_table(name, column_names(labels), columns, decimal=expected.decimal)
+    pairs = zip(table.columns, labels, strict=True)
+    return replace(table, own_names={new: own for new, own in pairs if not isinstance(own, str) or own != new})
+
+
+def _refuse_repeated(names: Sequence[str], table: str, only: Expected | None = None) -> None:
+    repeated = [name for name, times in Counter(names).items() if times > 1 and (only is None or name in only.names)]
+    if repeated:
+        raise InputError(f"More than one column of {table} is called {quoted(repeated)}. Rename or remove one.")
+
+
+def no_rows(name: str) -> NoRows:
+    return NoRows(f"There are no rows in {name}. Give the held-out rows, under a header that names the columns.")
 
 
 def refuse_size(name: str, rows: int, columns: int) -> None:
