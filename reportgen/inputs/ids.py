@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.arrays import Flags, Ints
+from reportgen.inputs.id_spellings import refuse_unmatchable
 from reportgen.inputs.numbers import GAP_TEXTS
 from reportgen.inputs.tables.table import Table
 
@@ -17,14 +18,19 @@ _HEXADECIMAL = re.compile(r"(?i)[\da-f]{16,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{
 
 
 def read_ids(name: str, tables: Sequence[Table]) -> list[Ints]:
-    """Codes in order of first appearance. Each row without an id has a code of its own."""
-    parts = _without_bytes([_as_integers(table.cells(name)) for table in tables])
+    """Codes in order of first appearance. Each row without an id has a code of its own.
+
+    The list ends before a table in which no row has an id, since nothing can be compared with that.
+    """
+    parts = cells_read = _without_bytes([_as_integers(table.cells(name)) for table in tables])
     if any(cells.dtype.kind != "i" for cells in parts):
         some_are_numbers = any(cells.dtype.kind in "iuf" for cells in parts)
         parts = [_texts(cells, some_are_numbers) for cells in parts]
+        refuse_unmatchable(name, cells_read, parts)
     codes, distinct = pd.factorize(pd.concat(parts, ignore_index=True))
     codes[codes < 0] = len(distinct) + np.arange(np.count_nonzero(codes < 0))
-    return np.split(codes, np.cumsum([len(cells) for cells in parts])[:-1])
+    by_table = np.split(codes, np.cumsum([len(cells) for cells in parts])[:-1])
+    return by_table[: next((at for at, cells in enumerate(parts) if cells.isna().all()), None)]
 
 
 def rows_with_id(name: str, table: Table, wanted: str) -> Flags:

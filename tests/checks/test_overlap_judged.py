@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import reportgen
 from tests.problems import audit, table
 
 NUMBERS = pd.Series(range(300))
@@ -41,3 +42,38 @@ def test_rows_too_coarse_to_tell_copies_by():
     test, train = (each.assign(x=each["count"], y=each["count"] + (each["z"] > 0)) for each in (TEST, TRAIN))
     found = outcome(test, train)
     assert found.status == "skipped" and "--id" in found.reason
+
+
+def written(form, start=0):
+    return (NUMBERS + start).map(form.format)
+
+
+def test_an_empty_column_of_training_ids():
+    assert outcome(TEST.assign(id=NUMBERS), TRAIN.assign(id=np.nan), id="id").status == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "cause"),
+    [
+        (NUMBERS, written("C{}"), "numbers in one table"),
+        (written("ab{}"), written("AB{}"), "letter case"),
+        (written("C-{:05}"), written("C{}"), "punctuation"),
+        (NUMBERS * 1001 + 10**17, (NUMBERS * 1001 + 10**17).astype(float), "floats"),
+    ],
+)
+def test_ids_written_in_two_ways_are_refused(ours, theirs, cause):
+    with pytest.raises(reportgen.InputError, match=cause):
+        outcome(TEST.assign(id=ours), TRAIN.assign(id=theirs), id="id")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (NUMBERS, NUMBERS + 300.0),
+        (written("test_{}"), written("train_{}")),
+        (written("1-1{}"), written("11-{}")),
+        (written("ab{}").mask(NUMBERS == 0, "Ab1"), written("AB{}")),
+    ],
+)
+def test_ids_of_other_people_pass(ours, theirs):
+    assert outcome(TEST.assign(id=ours), TRAIN.assign(id=theirs), id="id").status == "passed"
