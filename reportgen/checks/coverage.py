@@ -29,7 +29,10 @@ def unjudged_checks(record: Record, severity: Severity, extra: Sequence[Check] =
     return {
         outcome.code: outcome.reason
         for outcome in _able_to_fire(record, severity, extra)
-        if not is_judged(outcome) and outcome.status != "failed" and not _is_excused(record, outcome)
+        if outcome.relevant
+        and outcome.status != "failed"
+        and not is_judged(outcome)
+        and not _is_excused(record, outcome)
     }
 
 
@@ -38,10 +41,12 @@ def lost_checks(old: Record, new: Record, severity: Severity) -> dict[str, str]:
     ran = {outcome.code for outcome in old.checks if outcome.status in ("passed", "fired")}
     reasons = {}
     for outcome in _able_to_fire(new, severity):
-        if outcome.code in ran and not is_judged(outcome):
-            reasons[outcome.code] = outcome.reason
-        elif outcome.code in ran and (dropped := dropped_scope(old, new, outcome.code)):
+        if outcome.code not in ran:
+            continue
+        if dropped := dropped_scope(old, new, outcome.code):
             reasons[outcome.code] = f"The old audit covered {listing(dropped)}, and the new one does not."
+        elif outcome.relevant and not is_judged(outcome):
+            reasons[outcome.code] = outcome.reason
     return reasons
 
 
@@ -58,13 +63,13 @@ def is_judged(outcome: CheckOutcome) -> bool:
 
 
 def _able_to_fire(record: Record, severity: Severity, extra: Sequence[Check] = ()) -> Iterable[CheckOutcome]:
-    """Without the checks that have no bearing, stay milder, or whose every finding is accepted beforehand."""
+    """Without the checks that stay milder, or whose every finding is accepted beforehand."""
     checks = BUILT_IN | {check.code: check for check in extra}
     accepted = {each.code for each in record.settings.accept if not each.models and not each.features}
     for outcome in record.checks:
         worst = checks[outcome.code].worst if outcome.code in checks else "critical"
         could_fire = _reaches(worst(record) if callable(worst) else worst, severity)
-        if could_fire and outcome.relevant and outcome.code not in accepted:
+        if could_fire and outcome.code not in accepted:
             yield outcome
 
 

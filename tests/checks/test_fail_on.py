@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import reportgen
+from reportgen.checks.base import Result
 from tests.command import reportgen_in
 from tests.problems import audit, problem
 
@@ -82,6 +83,17 @@ def test_a_finding_is_not_gone_because_its_column_is_no_longer_named():
     changes = reportgen.diff(old, new, fail_on="warning")
     assert [each.code for each in changes.changes.findings["unchecked"]] == ["group-disparity"]
     assert "The old audit covered g, and the new one does not." in changes.verdict
+
+
+def test_a_direction_that_is_no_longer_declared_is_no_pass():
+    old, new = (run(only=["robustness"], monotone=declared) for declared in ({"count": "increasing"}, {}))
+    reasons = reportgen.diff(old, new, fail_on="warning").tables["unjudged"].set_index("code")["reason"]
+    assert "covered count" in reasons["not-monotone"]
+
+
+def test_a_result_that_is_undefined_is_no_pass():
+    own = reportgen.Check("own", "Never", lambda record: Result([], np.nan, 1))
+    assert run(checks=[own]).checks[-1].status == "skipped"
 
 
 def test_a_finding_that_the_old_audit_could_not_have_had_fails_and_is_explained():
