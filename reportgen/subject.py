@@ -2,6 +2,7 @@
 
 Rows are one float64 matrix with a column for each feature. A number is itself, a date is days since 1970, a level
 is its position in `Feature.levels`, and a gap is NaN. Only a model's predictor turns rows back into a table.
+After the features come the unused columns, which a model is handed but never reads, and no analysis describes.
 """
 
 from __future__ import annotations
@@ -46,6 +47,8 @@ class Feature:
     """The levels that may be shown: those with enough people in the test rows, and those that the user named."""
     whole: bool = False
     """The column holds only whole numbers or whole days, so no other value may be written into it."""
+    identifier: bool = False
+    """Its values name people. They are held as levels without names, so that no grid or quantile can show one."""
 
     @property
     def is_categorical(self) -> bool:
@@ -167,6 +170,8 @@ class Subject:
     """The user's own loss for importance, where it is a function."""
     notes: tuple[str, ...] = ()
     """What reading the data changed or left out."""
+    unused: tuple[Feature, ...] = ()
+    """The columns of the rows that follow the features."""
 
     def column(self, name: str) -> int:
         """The position of a feature that the user named."""
@@ -182,6 +187,8 @@ class Subject:
     def require_engines(self) -> None:
         if all(model.engine is None for model in self.models):
             raise NotApplicable(ONLY_SCORES)
+        if not self.features:
+            raise NotApplicable("No column changes a prediction.")
 
     def sample(self, size: int, rng: np.random.Generator, split: Split | None = None) -> Sample:
         """At most `size` test rows, or rows of `split`, with enough of a rare class."""

@@ -29,7 +29,7 @@ ANALYSES = (
     Analysis("drift", drift.run),
     Analysis("dependence", dependence.run),
     Analysis("importance", importance.run, needs=("dependence",)),
-    Analysis("comparison", comparison.run, needs=("performance", "importance")),
+    Analysis("comparison", comparison.run, needs=("performance", "importance"), optional=("importance",)),
     Analysis("robustness", robustness.run),
     Analysis("shapley", shapley.run, needs=("importance",)),
     Analysis("profiles", profiles.run, needs=("data", "dependence", "importance")),

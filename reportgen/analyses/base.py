@@ -19,12 +19,15 @@ class Analysis:
     """`run(subject, rng, earlier)` returns tidy tables, or raises NotApplicable with the reason.
 
     `earlier` holds the tables of the analyses named in `needs`, without those that were not applicable.
-    Any analysis may add rows to the tables `samples` and `notes`; every other name belongs to one.
+    Any analysis may add rows to the tables `samples` and `notes`. A user's table under a name that is taken is stored
+    as `ANALYSIS.TABLE`.
     """
 
     name: str
     run: Callable[[Subject, np.random.Generator, Tables], Tables]
     needs: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    """Those of `needs` that it can do without. If any other fails, so does this analysis."""
 
 
 class Rows:

@@ -17,7 +17,7 @@ import pandas as pd
 
 from reportgen.analyses.base import OutputRows, Rows, notes, samples
 from reportgen.analyses.break_down import break_down
-from reportgen.analyses.grids import typical
+from reportgen.analyses.grids import typical_row
 from reportgen.analyses.leading import players_of, ranked_grids, varying
 from reportgen.analyses.shapley import explain
 from reportgen.analyses.surrogate import Neighbourhood
@@ -116,7 +116,7 @@ def _composites(subject: Subject) -> Cases:
         distance = np.abs(standing - percentile)
         near = order[distance <= max(0.025, np.sort(distance)[FEWEST_IN_COMPOSITE - 1])]
         rows, alike = overview.rows[near], np.ones(len(near))  # One heavy row would win every weighted median.
-        cases[name] = np.array([typical(each, rows[:, at], alike) for at, each in enumerate(subject.features)])
+        cases[name] = typical_row(subject, rows, alike)
     return cases
 
 
@@ -126,7 +126,7 @@ def _case_values(subject: Subject, cases: Cases, columns: list[int]) -> pd.DataF
         for column in columns:
             feature, value = subject.features[column], row[[column]]
             cells = feature.cells(value)
-            if subject.cases and feature.is_categorical and not np.isnan(value[0]):
+            if subject.cases and feature.is_categorical and not feature.identifier and not np.isnan(value[0]):
                 cells["level"] = feature.levels[int(value[0])]  # The user asked for this row, rare levels and all.
             table.add(case=case, feature=feature.name, quantile=_standing(subject, column, value), **cells)
     return table.table()

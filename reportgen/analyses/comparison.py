@@ -18,9 +18,11 @@ import pandas as pd
 
 from reportgen.analyses.base import Rows, rounded, samples
 from reportgen.analyses.grids import cut
+from reportgen.arrays import Floats
 from reportgen.record import Tables
+from reportgen.stats.disclosure import Coarsening
 from reportgen.stats.quantiles import Distribution
-from reportgen.subject import Subject
+from reportgen.subject import Split, Subject
 
 BOX = {"p05": 0.05, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p95": 0.95}
 SLICES_PER_PAIR = 4
@@ -63,7 +65,7 @@ def _ranking(subject: Subject) -> pd.DataFrame:
 def _residuals(subject: Subject) -> Tables:
     test = subject.test
     residuals = {label: subject.task.residuals(test.target, values) for label, values in test.predictions.items()}
-    ends = np.array([Distribution(values, test.weights).quantiles([0.005, 0.995]) for values in residuals.values()])
+    ends = np.array([_quantiles(values, test, [0.005, 0.995]) for values in residuals.values()])
     bins = int(np.clip(np.sqrt(len(test)), 6, 48))
     margin = 0.5 * (np.ptp(ends) <= 1e-9 * test.target.std())  # A perfect model's residuals still need an axis.
     edges = np.linspace(ends.min() - margin, ends.max() + margin, bins + 1)
@@ -72,13 +74,17 @@ def _residuals(subject: Subject) -> Tables:
     for label, values in residuals.items():
         totals, _ = np.histogram(values, bins, (edges[0], edges[-1]), weights=test.weights)
         histogram.add(model=label, start=drawn[:-1], end=drawn[1:], share=(totals / test.weights.sum()).round(5))
-        box = Distribution(np.abs(values), test.weights).quantiles(list(BOX.values()))
+        box = _quantiles(np.abs(values), test, list(BOX.values()))
         rms = np.sqrt(np.average(values**2, weights=test.weights))
         squares = test.weights * values**2
         boxes.add(
             model=label, rms=rms, worst_share=squares.max() / (squares.sum() or 1), **dict(zip(BOX, box, strict=True))
         )
     return {"residual_histogram": histogram.table(), "residual_boxes": boxes.table()}
+
+
+def _quantiles(residuals: Floats, test: Split, shares: list[float]) -> Floats:
+    return Coarsening(residuals, test.ids).in_tails(Distribution(residuals, test.weights).quantiles(shares))
 
 
 def _disagreement(subject: Subject) -> pd.DataFrame:

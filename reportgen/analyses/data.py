@@ -4,8 +4,8 @@ columns              column, role
 features             feature, kind, distinct, missing (a share), minimum, lower, median, upper (the quartiles),
                      maximum, mean, commonest, commonest_share; dates are days since 1970
 distributions        feature, start, end, level, share
-target_distribution  start, end, level, share, rows
-prediction_ranges    model, quantity (`prediction`, `residual`), minimum, mean, maximum
+target_distribution  start, end, level, share, rows; by class, or in bins of about equal count with rounded ends
+prediction_ranges    model, quantity (`prediction`, `residual`), minimum, mean, maximum; the ends rounded outwards
 """
 
 from typing import Any
@@ -14,13 +14,16 @@ import numpy as np
 import pandas as pd
 
 from reportgen.analyses.base import OutputRows, Rows, rounded
+from reportgen.analyses.grids import cut
 from reportgen.analyses.leading import WIDE
 from reportgen.arrays import Floats
 from reportgen.record import MISSING, POOLED, Tables
+from reportgen.stats.disclosure import Coarsening
 from reportgen.stats.quantiles import Distribution, level_weights
-from reportgen.subject import Feature, Subject
+from reportgen.subject import Feature, Split, Subject
 
 QUARTILES = ("minimum", "lower", "median", "upper", "maximum")
+TARGET_BINS = 30
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
@@ -90,12 +93,17 @@ def _target_distribution(subject: Subject) -> pd.DataFrame:
         share = np.bincount(codes, test.weights, len(classes)) / test.weights.sum()
         table.add(start=np.nan, end=np.nan, level=classes, share=share, rows=np.bincount(codes, minlength=len(classes)))
     else:
-        _, histogram = _numbers(Feature(subject.task.target, "numeric"), test.target, test.weights, 30)
-        rows = np.bincount(
-            np.searchsorted(histogram["start"][1:], test.target, "right"), minlength=len(histogram["start"])
-        )
-        table.add(**histogram, rows=rows)
+        bins = cut(Feature(subject.task.target, "numeric"), test.target, test.weights, TARGET_BINS, test.ids).cells
+        table.add(**bins | Coarsening(test.target, test.ids).ranges(bins["start"], bins["end"]))
     return table.table()
+
+
+def coarse_quartiles(outputs: Floats, split: Split) -> Floats:
+    """The QUARTILES (down) of each column of outcomes or predictions (across), rounded so as to be nobody's own."""
+    shares = np.linspace(0, 1, len(QUARTILES))
+    exact = (Distribution(values, split.weights).quantiles(shares) for values in outputs.T)
+    pairs = zip(outputs.T, exact, strict=True)
+    return np.column_stack([Coarsening(values, split.ids).five_numbers(quartiles) for values, quartiles in pairs])
 
 
 def _prediction_ranges(subject: Subject) -> pd.DataFrame:
@@ -105,6 +113,6 @@ def _prediction_ranges(subject: Subject) -> pd.DataFrame:
         residuals = subject.task.observed(test.target) - predictions
         for quantity, values in {"prediction": predictions, "residual": residuals}.items():
             mean = np.average(values, axis=0, weights=test.weights)
-            ranges = {"minimum": values.min(axis=0), "mean": mean, "maximum": values.max(axis=0)}
-            table.add_outputs(ranges, model=label, quantity=quantity)
+            low, *_, high = coarse_quartiles(values, test)
+            table.add_outputs({"minimum": low, "mean": mean, "maximum": high}, model=label, quantity=quantity)
     return table.table()

@@ -23,9 +23,10 @@ from reportgen.arrays import Floats, Ints
 from reportgen.record import Tables
 from reportgen.stats import constraints
 from reportgen.stats.association import associations, spearman
+from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.linkage import chained_order, components
 from reportgen.stats.significance import chi_square_p_value, independent_rows
-from reportgen.subject import FEWEST_ROWS, OVERVIEW_ROWS, Feature, Sample, Subject
+from reportgen.subject import OVERVIEW_ROWS, Feature, Sample, Subject
 
 DRAWN = 25
 MODERATE = 0.3
@@ -67,7 +68,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
 def _pairs(subject: Subject, sample: Sample) -> pd.DataFrame:
     """Every pair of columns whose association is defined, strongest first."""
     is_categorical = np.array([feature.is_categorical for feature in subject.features], dtype=bool)
-    rows = np.array(sample.rows, order="F")
+    rows = np.array(sample.rows[:, : len(subject.features)], order="F")
     for column in np.flatnonzero(is_categorical):
         rows[:, column] = _pool_rare_levels(rows[:, column])
     found = associations(rows, is_categorical, sample.weights)
@@ -91,7 +92,7 @@ def _pairs(subject: Subject, sample: Sample) -> pd.DataFrame:
         "rows": complete.astype(int),
         "p_value": chi_square_p_value(statistic, found.freedom[a, b], len(a)).round(6),
     }
-    table = pd.DataFrame(columns)[~np.isnan(value) & (complete >= FEWEST_ROWS)]
+    table = pd.DataFrame(columns)[~np.isnan(value) & (complete >= FEWEST_PEOPLE)]
     return table.sort_values("association", key=np.abs, ascending=False, kind="stable")
 
 
@@ -99,7 +100,7 @@ def _pool_rare_levels(codes: Floats) -> Floats:
     """A level of one row would seem to settle every other column, so rare levels count as one."""
     present = ~np.isnan(codes)
     _, position, rows = np.unique(codes[present], return_inverse=True, return_counts=True)
-    common = np.argsort(-rows, kind="stable")[: min(MOST_UNPOOLED_LEVELS, (rows >= FEWEST_ROWS).sum())]
+    common = np.argsort(-rows, kind="stable")[: min(MOST_UNPOOLED_LEVELS, (rows >= FEWEST_PEOPLE).sum())]
     renumbered = np.full(len(rows), len(common))
     renumbered[common] = np.arange(len(common))
     pooled = codes.copy()

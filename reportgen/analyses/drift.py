@@ -15,9 +15,10 @@ import pandas as pd
 from reportgen.analyses.base import Rows, samples
 from reportgen.analyses.grids import cut
 from reportgen.analyses.overlap import overlap_table
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 from reportgen.errors import NO_TRAINING_ROWS, NotApplicable
 from reportgen.record import Tables
+from reportgen.stats.disclosure import Coarsening
 from reportgen.stats.significance import chi_square_p_value, independent_rows
 from reportgen.subject import OVERVIEW_ROWS, Feature, Sample, Split, Subject
 
@@ -94,7 +95,8 @@ def _compare(
         if feature.is_categorical
         else int(np.clip(min(len(side.sample) for side in sides) // ROWS_PER_BIN, 2, BINS))
     )
-    bins = cut(feature, values, np.ones(len(values)), most)
+    ids = _joint_ids(*(side.sample for side in sides))
+    bins = cut(feature, values, np.ones(len(values)), most, ids)
     shares, smoothed = [], []
     for index, side in zip(np.split(bins.index, [len(sides[0].sample)]), sides, strict=True):
         shares.append(np.bincount(index, side.sample.weights, len(bins) + 1)[:-1] / side.sample.weights.sum())
@@ -106,11 +108,20 @@ def _compare(
 
     freedom, noise = max(len(bins) - 1, 1), sum(1 / side.independent for side in sides)
     chance = float(chi_square_p_value(psi / noise, freedom, tests))
-    novel = _novel_share(feature, columns[0], columns[1], sides[1].split.weights)
+    # That new rows bring new identifiers is no shift.
+    novel = np.nan if feature.identifier else _novel_share(feature, columns[0], columns[1], sides[1].split.weights)
     outside, unseen = (np.nan, novel) if feature.is_categorical else (novel, np.nan)
     numbers = np.round([max(psi - freedom * noise, 0), freedom * noise, chance, outside, unseen], 6)
     cells = bins.cells | {"train": shares[0].round(4), "test": shares[1].round(4)}
+    if kind == "target" and not feature.is_categorical:
+        cells |= Coarsening(values, ids).ranges(cells["start"], cells["end"])
     return Shift(kind, feature.name, *numbers), cells
+
+
+def _joint_ids(train: Sample, test: Sample) -> Ints | None:
+    if test.ids is None:
+        return None
+    return np.append(test.ids.max() + 1 + np.arange(len(train)) if train.ids is None else train.ids, test.ids)
 
 
 def _novel_share(feature: Feature, train: Floats, test: Floats, weights: Floats) -> float:

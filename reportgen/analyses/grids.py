@@ -57,6 +57,11 @@ def nearest(feature: Feature, values: Floats, points: Floats) -> Ints:
     return found
 
 
+def typical_row(subject: Subject, rows: Floats, weights: Floats) -> Floats:
+    columns = zip((*subject.features, *subject.unused), rows.T, strict=True)
+    return np.array([typical(feature, values, weights) for feature, values in columns])
+
+
 def typical(feature: Feature, values: Floats, weights: Floats) -> float:
     """The median or the commonest level; a gap where most rows have one."""
     if weights @ np.isnan(values) > weights.sum() / 2:
@@ -70,7 +75,7 @@ def typical(feature: Feature, values: Floats, weights: Floats) -> float:
 
 @dataclass(frozen=True)
 class Bins:
-    """A partition of some rows by one feature. No bin is so small, or so unevenly weighted, that it points to a person."""
+    """A partition of some rows by one feature. No bin is so small or so unevenly weighted as to point to a person."""
 
     index: Ints
     """Each row's bin. Rows that would make too small a bin have `len(self)`."""

@@ -20,11 +20,12 @@ from reportgen.analyses.grids import cut, nearest
 from reportgen.analyses.leading import SHOWN, leading, most_points, ranked_grids, varies
 from reportgen.analyses.observed import observed_means
 from reportgen.analyses.off_data import off_data_tables
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing
 from reportgen.record import DETAILED, Tables
+from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.estimates import deviation
 from reportgen.subject import Sample, Subject
 
@@ -91,7 +92,7 @@ def _partial(
     cells = {column: subject.features[column].cells(points) for column, points in grids.items()}
     masses = {column: _mass(subject, subject.overview, column, points) for column, points in grids.items()}
     # Drawn by weight, and afresh for each feature, so that no two stored curves are known to be one row's.
-    picks = {column: rng.choice(len(sample), min(KEPT_CURVES, len(sample)), False, shares) for column in shown}
+    picks = {column: _drawn_people(sample, rng) for column in shown}
 
     for label, engine in engines.items():
         spread = deviation(subject.test.predictions[label][sample.indices], shares)
@@ -113,6 +114,14 @@ def _partial(
                 kept.add_outputs({"prediction": curve[at]}, curve=number, **where, **thinned)
     tables = {"profiles": profiles, "profile_shapes": shapes, "curve_bands": bands, "curves": kept}
     return {name: rows.table() for name, rows in tables.items()}
+
+
+def _drawn_people(sample: Sample, rng: np.random.Generator) -> Ints:
+    """The rows whose curves are stored: at most one for a person, and none where the people are too few."""
+    people = sample.indices if sample.ids is None else sample.ids
+    order = rng.choice(len(sample), len(sample), False, sample.weights / sample.weights.sum())
+    order = order[~pd.Series(people[order]).duplicated().to_numpy()]
+    return order[: KEPT_CURVES if len(order) >= FEWEST_PEOPLE else 0]
 
 
 def _mass(subject: Subject, sample: Sample, column: int, points: Floats) -> Floats:
@@ -168,7 +177,7 @@ def _accumulated(subject: Subject, sample: Sample, grids: dict[int, Floats]) -> 
 
 
 def _notes(subject: Subject, flat: list[int], profiled: int) -> pd.DataFrame:
-    reasons = {False: "the rows examined hold a single value", True: "too few levels have enough rows to be named"}
+    reasons = {False: "the rows examined hold a single value", True: "too few levels are common enough to be named"}
     sentences = [
         f"There is no profile of {listing(names)}: {reason}."
         for does_vary, reason in reasons.items()

@@ -9,15 +9,16 @@ flows             model, flow, prediction, bin; with many classes, `bin` is the 
                   its probability
 flow_bins         bin, name, start, end
 flow_shares       model, feature, position, bin, share (of that bin's flows, those that pass through the value)
-flow_ranges       model, series (`flows`, `predictions`, `target`), minimum, lower, median, upper, maximum
+flow_ranges       model, series (`flows`, `predictions`, `target`), minimum, lower, median, upper, maximum; those of
+                  real rows are rounded
 """
 
 import numpy as np
 import pandas as pd
 
 from reportgen.analyses.base import OutputRows, Rows, rounded, samples
-from reportgen.analyses.data import QUARTILES
-from reportgen.analyses.grids import commonest_levels, grid, typical
+from reportgen.analyses.data import QUARTILES, coarse_quartiles
+from reportgen.analyses.grids import commonest_levels, grid, typical_row
 from reportgen.analyses.leading import SHOWN, varying
 from reportgen.analyses.surfaces import has_axis, surface, surface_rows
 from reportgen.arrays import Floats
@@ -25,6 +26,7 @@ from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import decimals_for
 from reportgen.record import DETAILED, Tables
+from reportgen.stats.disclosure import evened_weights
 from reportgen.stats.quantiles import Distribution
 from reportgen.subject import Subject
 
@@ -35,9 +37,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     columns = [column for column in varying(subject, earlier)[:DETAILED] if has_axis(subject, column)]
     if not columns:
         raise NotApplicable("No feature takes two values that can be shown.")
-    base = np.array(
-        [[typical(each, overview.rows[:, at], overview.weights) for at, each in enumerate(subject.features)]]
-    )
+    base = typical_row(subject, overview.rows, evened_weights(overview.ids, overview.weights))[None]
     described = Rows("feature", "value", "level")
     for column in columns:
         described.add(feature=subject.features[column].name, **subject.features[column].cells(base[:, column]))
@@ -95,6 +95,7 @@ def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: 
     flows, shares = Rows("model", "flow", "prediction", "bin"), Rows("model", "feature", "position", "bin", "share")
     ranges = OutputRows(subject, "model", "series", *QUARTILES)
     test = subject.test
+    outcomes = coarse_quartiles(subject.task.observed(test.target), test)
     for label, engine in subject.engines().items():
         (predictions,) = engine.average(rows, weights, [Change(tuple(axes), points)])
         shown = predictions.max(axis=1)
@@ -107,13 +108,12 @@ def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: 
             place, colour = (through.index.get_level_values(level).to_numpy() for level in (0, 1))
             shares.add(model=label, feature=name, position=place, bin=colour, share=through.to_numpy())
         series = {
-            "flows": (predictions, np.ones(len(points))),
-            "predictions": (test.predictions[label], test.weights),
-            "target": (subject.task.observed(test.target), test.weights),
+            "flows": np.quantile(predictions, np.linspace(0, 1, len(QUARTILES)), axis=0),
+            "predictions": coarse_quartiles(test.predictions[label], test),
+            "target": outcomes,
         }
-        for name, (outputs, carried) in series.items():
-            quartiles = np.array([Distribution(each, carried).quantiles(np.linspace(0, 1, 5)) for each in outputs.T])
-            ranges.add_outputs(dict(zip(QUARTILES, quartiles.T, strict=True)), model=label, series=name)
+        for name, quartiles in series.items():
+            ranges.add_outputs(dict(zip(QUARTILES, quartiles, strict=True)), model=label, series=name)
     tables = {"flow_values": values, "flow_paths": paths, "flows": flows, "flow_shares": shares, "flow_ranges": ranges}
     return {name: table.table() for name, table in tables.items()} | {"flow_bins": bins}
 

@@ -21,6 +21,7 @@ from reportgen.analyses.grids import cut
 from reportgen.analyses.naming import bin_names
 from reportgen.arrays import Floats, Ints
 from reportgen.record import Tables
+from reportgen.stats.disclosure import is_publishable
 from reportgen.stats.estimates import mean
 from reportgen.stats.resampling import Interval
 from reportgen.stats.slices import Axis, Signal, Slice, distinct, search
@@ -70,6 +71,8 @@ def _segments(subject: Subject, model: Model, conditions: list[Conditions], axes
     found = []
     for each in islice(confirmed, MOST_CONFIRMED):
         rows = np.flatnonzero(each.holds(axes))
+        if not is_publishable(rows, overview.ids, overview.weights):
+            continue
         leanings = [abs(np.average(signal.effects[rows], weights=signal.weights[rows])) for signal in signals]
         output = int(np.argmax(leanings[-len(errors) :]))
         found.append((reasons[each.signal], _severity(signals[each.signal], rows), each, output))

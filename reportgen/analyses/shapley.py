@@ -52,7 +52,7 @@ def explain(
     """Each model's Shapley values for `rows`, with the same sampled orders."""
     seed = int(rng.integers(2**31))
     # An engine wants every column to belong to a player, so those that no model reads ride with the last.
-    unread = set(range(len(subject.features))).difference(*players)
+    unread = set(range(rows.shape[1])).difference(*players)
     everyone = [*players[:-1], (*players[-1], *sorted(unread))]
     return {
         label: engine.shapley(rows, background.rows, background.weights, everyone, seed)

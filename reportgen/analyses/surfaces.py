@@ -9,7 +9,8 @@ from reportgen.analyses.base import OutputRows
 from reportgen.analyses.grids import grid, nearest
 from reportgen.arrays import Flags, Floats
 from reportgen.engines.base import Change
-from reportgen.subject import FEWEST_ROWS, Subject
+from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
+from reportgen.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,15 @@ def _axis(subject: Subject, column: int) -> Floats:
 
 
 def _empty(subject: Subject, pair: tuple[int, int], axes: list[Floats]) -> Flags:
-    """Whether too few rows lie near each cell. "Near" widens in a small table, which could not fill the grid."""
+    """Whether too few people lie near each cell. "Near" widens in a small table, which could not fill the grid."""
     overview = subject.overview
     places = [nearest(subject.features[at], overview.rows[:, at], axis) for at, axis in zip(pair, axes, strict=True)]
-    counts = np.zeros([len(axis) + 1 for axis in axes])
-    np.add.at(counts, tuple(places), 1)  # Rows off the grid land in the spare last row and column.
+    shape = [len(axis) + 1 for axis in axes]
+    cells = np.ravel_multi_index(tuple(places), shape, "wrap")  # Rows off the grid land in a spare row and column.
+    counts = count_people(cells, shape[0] * shape[1], overview.ids).reshape(shape)
     windows = []
     for column, axis in zip(pair, axes, strict=True):
-        width = len(axis) * np.sqrt(3 * FEWEST_ROWS / len(overview))
+        width = len(axis) * np.sqrt(3 * FEWEST_PEOPLE / len(overview))
         reach = 0 if subject.features[column].is_categorical else round(width / 2)
         windows.append(np.abs(np.subtract.outer(np.arange(len(axis)), np.arange(len(axis)))) <= reach)
-    return windows[0] @ counts[:-1, :-1] @ windows[1] < FEWEST_ROWS
+    return windows[0] @ counts[:-1, :-1] @ windows[1] < FEWEST_PEOPLE

@@ -53,7 +53,7 @@ def _identifying(record: Record, features: tuple[str, ...]) -> Finding:
         headline=f"Among the features, {subject_verb(features, 'looks like an identifier', 'look like identifiers')}",
         message=f"{subject_verb(features, 'names', 'name')} rows rather than describing them. A model can use an "
         "identifier to recall single rows, or the order in which they were collected. Neither helps on new rows.",
-        advice="Refit without identifiers.",
+        advice="Refit without identifiers. If one is in fact a measurement, give its unit in the setting units.",
         models=_readers(record, set(features)),
         features=features,
         evidence="dependence",

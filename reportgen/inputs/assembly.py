@@ -20,6 +20,7 @@ from reportgen.inputs.predictions import Ground, Predictions, ready_model, ready
 from reportgen.inputs.selections import choose_cases, refuse_unknown_names
 from reportgen.inputs.target import find_class, read_target, read_weights, stated_task, target_purpose, usable_rows
 from reportgen.inputs.trials import probe_models
+from reportgen.inputs.withholding import withhold
 from reportgen.settings import Settings
 from reportgen.subject import Model, Split, Subject
 
@@ -56,9 +57,10 @@ def _assemble(
     dataset = _usable(dataset, purpose, settings)
     ids = read_ids(settings.id, dataset.tables_with(settings.id)) if settings.id else []
     probes, read = probe_models(fitted, dataset, ids, settings)
-    features = tuple(column.feature for column in read.columns)
-    names = [feature.name for feature in features]
-    refuse_unknown_names(settings, names, list(dataset.test.columns))
+    refuse_unknown_names(settings, [column.feature.name for column in read.columns], list(dataset.test.columns))
+    withheld = withhold(probes, read, dataset, settings)
+    probes, read, shown = withheld.probes, withheld.features, withheld.features.columns[: withheld.shown]
+    features, names = tuple(column.feature for column in read.columns), [column.feature.name for column in shown]
 
     widths = [*(each.width for each in probes), *(len(each.columns) for each in dataset.scores.values())]
     target = read_target(dataset.target, dataset.tables, purpose, task, fitted, widths, settings)
@@ -71,12 +73,13 @@ def _assemble(
     ready = [ready_model(each, ground, workers) for each in probes]
     ready += [ready_scores(label, scores, ground) for label, scores in dataset.scores.items()]
     test, *others = _splits(ground, ready, groups, time, ids)
-    clauses = {column.feature.name: column.notes for column in (*read.columns, *groups, time) if column}
+    clauses = {column.feature.name: column.notes for column in (*shown, *groups, time) if column}
     table_sources = map(source_of, (data, train), ("data", "train"), dataset.tables)
     return Subject(
         task=target.task,
-        features=features,
-        models=tuple(model for model, _ in ready),
+        features=features[: len(shown)],
+        unused=features[len(shown) :],
+        models=tuple(withheld.narrowed(model) for model, _ in ready),
         test=test,
         train=others[0] if others else None,
         settings=settings,
@@ -87,7 +90,7 @@ def _assemble(
         favourable=favourable,
         cases=choose_cases(settings, dataset.test, test, target.task),
         grids=read.grids,
-        notes=(*dataset.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
+        notes=(*dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
     )
 
 

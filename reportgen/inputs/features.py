@@ -9,6 +9,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.inputs.bindings import Binding, free_columns, purpose_of
 from reportgen.inputs.columns import Column, Purpose, read_column, to_codes
 from reportgen.inputs.dataset import Dataset
+from reportgen.inputs.identifiers import is_identifier, is_named_as_personal
 from reportgen.inputs.selections import read_grid, refuse_unordered
 from reportgen.settings import Settings
 from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
@@ -39,20 +40,38 @@ def read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[I
     for place, name in enumerate(names):
         for table in tables[1:]:
             table.require(name, "which is a feature")
-        purpose, is_id = purpose_of(name, bindings), dataset.roles.get(name) == "id"
-        # An id that a model reads is held as levels that have no names, so that no grid or quantile can show one.
-        purpose = replace(purpose, as_levels=True) if is_id else purpose
-        column = read_column(name, tables, purpose, settings.date_order)
+        purpose = purpose_of(name, bindings)
+        column = _read_feature(name, purpose, dataset, settings)
         for matrix, values in zip(rows, column.values, strict=True):
             matrix[:, place] = values
         column = _without_telling_levels(replace(column, values=tuple(matrix[:, place] for matrix in rows)), ids)
-        if is_id:
-            column = replace(column, feature=replace(column.feature, named=frozenset()))
         if name in settings.grids:
             column, grids[place] = read_grid(column, settings.grids[name], purpose, settings)
         columns.append(column)
     refuse_unordered(settings, columns)
     return Features(columns, rows, grids)
+
+
+def requested_columns(dataset: Dataset, settings: Settings) -> set[str]:
+    """Those that `--features` names."""
+    return set(free_columns(dataset.test, dataset.roles, settings) if settings.features else ())
+
+
+def _read_feature(name: str, purpose: Purpose, dataset: Dataset, settings: Settings) -> Column:
+    column = read_column(name, dataset.tables, purpose, settings.date_order)
+    if dataset.roles.get(name) != "id" and not _looks_like_identifier(column, dataset, settings):
+        return column
+    if not column.feature.is_categorical:
+        column = read_column(name, dataset.tables, replace(purpose, as_levels=True), settings.date_order)
+    return replace(column, feature=replace(column.feature, named=frozenset(), identifier=True))
+
+
+def _looks_like_identifier(column: Column, dataset: Dataset, settings: Settings) -> bool:
+    """A role, a unit, a grid or a direction is the user's word that the column is something else."""
+    name = column.feature.name
+    if any(name in each for each in (dataset.roles, settings.units, settings.grids, settings.monotone)):
+        return False
+    return is_identifier(column) or (is_named_as_personal(column) and name not in requested_columns(dataset, settings))
 
 
 def _without_telling_levels(column: Column, ids: Sequence[Ints]) -> Column:

@@ -17,7 +17,7 @@ from reportgen.inputs.limits import refuse_past_limit
 from reportgen.inputs.names import quoted
 from reportgen.inputs.tables.table import Table
 from reportgen.settings import Cell, Settings
-from reportgen.subject import Feature, Split
+from reportgen.subject import Split
 from reportgen.tasks import Task
 
 
@@ -103,7 +103,7 @@ def _grid_of_levels(column: Column, grid: Sequence[Cell | None], purpose: Purpos
         codes.append(code)
     levels = (*feature.levels, *map(level_text, originals[len(feature.levels) :]))
     named = feature.named | {int(code) for code in codes if code == code}
-    widened = replace(column, feature=Feature(feature.name, "categorical", levels, named), originals=tuple(originals))
+    widened = replace(column, feature=replace(feature, levels=levels, named=named), originals=tuple(originals))
     return widened, pd.unique(np.array(codes, dtype=float))
 
 

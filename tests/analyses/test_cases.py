@@ -10,7 +10,7 @@ def cases(model, data, **options):
 
 def test_composites_stand_at_their_percentiles_and_are_nobodys_row():
     data = problem("regression", 2000)[1]
-    tables = cases(lambda rows: rows["x"], data)
+    tables = cases(lambda rows: rows["x"], data, features=["x", "z", "idle"])
     assert tables["cases"]["case"].tolist() == ["low", "typical", "high"]
     assert tables["cases"]["prediction"].to_numpy() == pytest.approx(
         data["x"].quantile([0.1, 0.5, 0.9]).to_numpy(), abs=0.02
@@ -41,8 +41,6 @@ def test_the_three_attributions_agree_on_a_linear_model():
         "x": 3 * distance["x"],
         "count": -distance["count"],
         "shade": -2 * (data["shade"] != data["shade"][4]).mean(),
-        "z": 0,
-        "idle": 0,
     }
     for name in ("break_down", "case_shapley", "surrogate"):
         assert by_feature(tables[name], "contribution") == pytest.approx(expected, abs=1e-9)

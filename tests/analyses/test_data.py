@@ -33,6 +33,7 @@ def test_summaries_are_those_of_pandas(weight):
         "feature",
     ]
     found = rows_of(tables["prediction_ranges"], quantity="residual").iloc[0]
+    least, mean, most = (data["y"] - model(data)).agg(["min", "mean", "max"])
     assert [found["minimum"], found["mean"], found["maximum"]] == pytest.approx(
-        (data["y"] - model(data)).agg(["min", "mean", "max"]).tolist()
+        [np.floor(10 * least) / 10, mean, np.ceil(10 * most) / 10]
     )

@@ -11,6 +11,7 @@ from tests.problems import audit, rows_of
 def tables_for(data, only="dependence", **options):
     outcome = np.random.default_rng(9).normal(size=len(data))
     numbers = data.select_dtypes("number").columns.drop("w", errors="ignore")
+    options["features"] = list(data.columns.drop("w", errors="ignore"))
     return audit(lambda rows: rows[numbers].sum(axis=1), data.assign(y=outcome), "y", only=[only], **options).tables
 
 
@@ -148,6 +149,8 @@ def test_determination_is_the_explained_share_whatever_the_shape_and_repeats():
     rng = np.random.default_rng(0)
     data = pd.DataFrame({"x": rng.uniform(-1, 1, 2000), "idle": rng.normal(size=2000)})
     data["y"] = rng.random(2000) < np.where(data["x"].abs() > 0.5, 0.9, 0.1)
-    report = audit(lambda rows: np.full(len(rows), 0.5), pd.concat([data] * 10), "y", only=["dependence"])
+    report = audit(
+        lambda rows: np.full(len(rows), 0.5), pd.concat([data] * 10), "y", features=["x", "idle"], only=["dependence"]
+    )
     found = report.tables["leaks"].set_index("feature")["determination"].to_dict()
     assert found == pytest.approx({"x": 1 - 0.09 / 0.25, "idle": 0}, abs=0.06)

@@ -6,6 +6,7 @@ from tests.problems import audit, problem, rows_of
 
 
 def drift(test, train, **options):
+    options["features"] = [name for name in test if name not in ("y", *options.values())]
     report = audit(
         lambda rows: np.zeros(len(rows)), test, "y", train=train, task="regression", only=["drift"], **options
     )

@@ -41,7 +41,7 @@ def test_gaps_make_a_segment_and_scores_alone_serve():
 def test_the_class_that_is_misjudged_is_named():
     model, data = problem("multiclass", 2000)
     data.loc[(data["shade"] == "red") & (data.index % 2 == 0), "y"] = "b"
-    found = segments(model, data).set_index("segment").loc["shade = red"]
+    found = segments(model, data, features=list(data)[:5]).set_index("segment").loc["shade = red"]
     assert found["label"] == "b" and found["bias"] == pytest.approx(0.35, abs=0.06)
 
 

@@ -58,7 +58,7 @@ def test_a_function_gets_the_spelling_that_it_knows(tmp_path):
 
 def test_spellings_of_one_level_are_merged_and_counted(tmp_path):
     (path := tmp_path / "a.csv").write_text("job,grade,y\nCook,a,1\nCook,A,2\ncook ,a,3\nNone,A,4\n")
-    subject = read(Spy(), path)
+    subject = read(Spy(), path, features=["job", "grade"])
     assert [each.levels for each in subject.features] == [("Cook", "None"), ("A", "a")]
     assert subject.notes == ("In job, 1 cell was matched to another spelling of a level.",)
 
@@ -129,13 +129,13 @@ def test_a_function_gets_the_columns_with_a_role_that_it_turns_out_to_read():
 
 
 def test_only_levels_with_enough_rows_are_named():
-    subject = read(Spy(), pd.DataFrame({"town": ["b"] * 5 + ["a"] * 4, "y": range(9)}))
+    subject = read(Spy(), pd.DataFrame({"town": ["b"] * 5 + ["a"] * 4, "y": range(9)}), features=["town"])
     assert (feature(subject, "town").levels, feature(subject, "town").named) == (("a", "b"), {1})
 
 
 def test_an_ordered_dtype_orders_the_levels():
     sizes = pd.Categorical(["L", "S", "M"], ["S", "M", "L", "XL"], ordered=True)
-    assert read(Spy(), pd.DataFrame({"size": sizes, "y": [1, 2, 3]})).features[0].levels == ("S", "M", "L")
+    assert read(Spy(), pd.DataFrame({"size": sizes, "y": [1, 2, 3]})).unused[0].levels == ("S", "M", "L")
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_an_ordered_dtype_orders_the_levels():
 def test_odd_types_reach_a_function_with_their_values(cells, kind):
     table = pd.DataFrame({"x": cells, "y": [1, 2, 3]})
     subject = read(spy := Spy(), table)
-    assert subject.features[0].kind == kind
+    assert subject.unused[0].kind == kind
     for given, own in zip(spy.given[0]["x"], table["x"], strict=True):
         assert pd.isna(given) if pd.isna(own) else given == (pd.Timestamp(own) if kind == "date" else own)
 
@@ -195,7 +195,7 @@ def test_private_text_reaches_no_note():
 def test_grids():
     table = TABLE.assign(day=pd.Timestamp("2024-01-01"))
     grids = {"loan amount": [2.5, None, 1], "region": ["West", "south"], "owner": [True], "day": ["1970-01-03"]}
-    subject = read(spy := Spy(), table, grids=grids)
+    subject = read(spy := Spy(), table, grids=grids, features=[*FEATURES, "day"])
     np.testing.assert_array_equal(subject.grids[0], [1, 2.5, np.nan])
     assert [feature(subject, "region").level(code) for code in subject.grids[2]] == ["West", "South"]
     assert (subject.grids[3].tolist(), subject.grids[4].tolist()) == ([1], [2])

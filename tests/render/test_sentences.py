@@ -36,7 +36,8 @@ def page(tmp_path):
 
 def test_those_of_a_regression(page):
     model, data = problem("regression", 200)
-    tables, text = page({"true": model, "blind": blurred(model)}, data, groups=["shade"], cases=[3], background=200)
+    options = {"features": list(data)[:5], "groups": ["shade"], "cases": [3], "background": 200}
+    tables, text = page({"true": model, "blind": blurred(model)}, data, **options)
     predicted, blind = model(data), blurred(model)(data)
     errors = data["y"] - predicted
 
@@ -64,7 +65,7 @@ def test_those_of_a_regression(page):
     product = 2 * (data["x"] - data["x"].mean()) * (data["z"] - data["z"].mean())
     agrees(text, "prediction by #, where predictions as a whole vary by #", product.std(ddof=0), predicted.std(ddof=0))
     assert "In blind, the effects of the leading features simply add" in text
-    agrees(text, "For the real rows it runs from # to #.", predicted.min(), predicted.max())
+    agrees(text, "For the real rows it runs from # to #.", np.floor(predicted.min()), np.ceil(predicted.max()))
     agrees(text, "For row 3, true predicts #; # was observed.", predicted[3], data["y"][3])
 
 
@@ -157,7 +158,8 @@ def test_the_first_page_lists_what_was_missed_and_not_what_cannot_arise(page):
 def test_a_caveat_stands_beside_the_figures_that_it_weakens_and_no_others(tmp_path):
     model, data = problem("regression")
     data = data.assign(twin=data["z"] + 0.2 * data["idle"] ** 3, total=data["x"] + data["count"])
-    audit(model, data, "y", effort="quick", names={"x": "Floor area"}).save(tmp_path / "audit.html")
+    features = list(data.columns.drop("y"))
+    audit(model, data, "y", features=features, effort="quick", names={"x": "Floor area"}).save(tmp_path / "audit.html")
     every = captions(tmp_path / "audit.html")
     profiles = {found[1]: each for each in every if (found := re.search(r"is lowest at (.+?) =", each))}
     agrees(profiles["z"], "Caveat. z moves with twin (#)", data["z"].corr(data["twin"], "spearman"))
