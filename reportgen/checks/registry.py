@@ -1,7 +1,5 @@
 """The built-in checks. Findings of one severity are listed in this order: what voids the test comes first."""
 
-from dataclasses import replace
-
 from reportgen.checks import (
     calibration,
     comparison,
@@ -20,10 +18,9 @@ from reportgen.checks import (
     shift,
     skill,
 )
-from reportgen.checks.base import explained_models
 
 CHECKS = (
-    replace(leakage.TARGET_LEAK, needs=(explained_models,)),
+    leakage.TARGET_LEAK,
     overlap.OVERLAP,
     overlap.TIME_OVERLAP,
     skill.NO_SKILL,
