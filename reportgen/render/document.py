@@ -16,6 +16,7 @@ from reportgen.encoding import BLANK_SEAL, Kind, seal
 from reportgen.errors import Failure, arising_in, describe_for_report
 from reportgen.formatting import listing, printable
 from reportgen.isolation import isolated
+from reportgen.render.fonts import warn_of_missing
 from reportgen.render.outline import Outline
 from reportgen.render.studio import Picture, Studio
 from reportgen.render.templating import blaming, check_templates, environment, own_sections, plain_text
@@ -92,7 +93,10 @@ class Document:
 
     @cached_property
     def _pictures(self) -> dict[str, Picture | Exception]:
-        return self.studio.draw(list(self._outline.figures))
+        pictures = self.studio.draw(list(self._outline.figures))
+        drawn = [picture for picture in pictures.values() if isinstance(picture, Picture)]
+        warn_of_missing(sorted({each for picture in drawn for each in picture.missing_glyphs}), "a figure")
+        return pictures
 
     def _fill(self, outline: Outline, known: Outline, picture: Embed, lacks: Sequence[Failure], for_print: bool) -> str:
         return self._render(

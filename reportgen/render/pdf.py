@@ -3,7 +3,6 @@
 import contextlib
 import io
 import sys
-import warnings
 from collections.abc import Iterator
 from datetime import datetime
 from types import ModuleType
@@ -11,7 +10,7 @@ from typing import Any
 
 from reportgen.encoding import BLANK_SEAL
 from reportgen.errors import CannotCompute, InputError
-from reportgen.formatting import listing
+from reportgen.render.fonts import warn_of_missing
 
 ATTACHMENT = "reportgen-record.json"
 LARGEST_ATTACHMENT = 2_000_000_000
@@ -85,9 +84,4 @@ def _overhearing(logger: Any) -> Iterator[dict[str, Exception]]:
         yield blank
     finally:
         del logger.warning, logger.error
-    if missing:
-        warnings.warn(
-            f"No installed font has {listing(missing)}, so the PDF shows boxes in their place. Install a font that "
-            "does, such as Noto Sans (`apt-get install fonts-noto-core fonts-noto-cjk`), and render it again.",
-            stacklevel=2,
-        )
+    warn_of_missing(missing, "the PDF")

@@ -41,6 +41,8 @@ class Picture(NamedTuple):
     """What only a screen needs: invisible rectangles that name the values under the pointer, and axes for a phone."""
     narrow_shape: float | None
     """Its width over its height once its panels have wrapped on a phone, if they can."""
+    missing_glyphs: str
+    """Characters that had to be drawn as shapes, and that no installed font has."""
 
 
 class _Helper(NamedTuple):

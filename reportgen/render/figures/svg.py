@@ -7,15 +7,14 @@ import unicodedata
 import zlib
 
 import matplotlib as mpl
-from matplotlib.font_manager import fontManager
 
 from reportgen.formatting import printable
 from reportgen.render.figures.canvas import WIDTH, Canvas
 from reportgen.render.figures.reflow import Reflow, reflow
 from reportgen.render.figures.theme import themed
+from reportgen.render.fonts import families_for
 from reportgen.render.studio import Drawing, Picture
 
-FALLBACK_FONTS = ("Noto Sans CJK JP", "Noto Sans Arabic", "Noto Sans Hebrew", "Arial Unicode MS", "Microsoft YaHei")
 _NEEDLESS = re.compile(
     r'(?<=^<g) id="(?!moved)[^"]*"|(?:; )?font-family: [^;"]*|(?<=px) \'[^;"]*| transform="rotate\(-0 [^"]*"'
 )
@@ -23,13 +22,13 @@ _SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 
 
 def to_picture(name: str, drawing: Drawing) -> Picture:
+    missing = ""
     with themed():
         mpl.rcParams["svg.hashsalt"] = name  # Ids then repeat between runs, and never between figures.
         canvas, narrow, svg = _draw(drawing)
         if not svg.isascii() and any(unicodedata.bidirectional(each) in ("R", "AL") for each in set(svg)):
             # WeasyPrint would set right-to-left text backwards, so the letters are drawn as shapes.
-            installed = {font.name for font in fontManager.ttflist}
-            families = ["DejaVu Sans", *(font for font in FALLBACK_FONTS if font in installed)]
+            families, missing = families_for(set(svg))
             mpl.rcParams.update({"svg.fonttype": "path", "font.family": families})
             canvas, narrow, svg = _draw(drawing)
     width, height = (round(72 * float(inches), 1) for inches in canvas.figure.get_size_inches())
@@ -38,7 +37,9 @@ def to_picture(name: str, drawing: Drawing) -> Picture:
     if narrow:
         body, copies = _movable(body, narrow, canvas.width / narrow.width, prefix)
         shape = round(narrow.width / narrow.height, 3)
-    return Picture(width, height, canvas.width / WIDTH, body, f'{copies}<g class="tips">{_tips(canvas)}</g>', shape)
+    return Picture(
+        width, height, canvas.width / WIDTH, body, f'{copies}<g class="tips">{_tips(canvas)}</g>', shape, missing
+    )
 
 
 def _draw(drawing: Drawing) -> tuple[Canvas, Reflow | None, str]:
