@@ -68,6 +68,12 @@ def test_a_signal_leaves_no_process_and_no_file(work, is_command, send, number, 
     assert {path.name for path in work.rglob("*") if path.is_file()} == {"m.py", "test.csv", "abroad"}
 
 
+def test_an_interrupted_command_does_not_wait_for_a_thread_that_is_stuck(work):
+    stuck = "import threading\nthreading.Thread(target=threading.Event().wait).start()\nraise KeyboardInterrupt\n"
+    (work / "m.py").write_text(stuck)
+    assert subprocess.run([*COMMAND, "-m", "m.py:predict", "--trust"], cwd=work, timeout=60).returncode == 2
+
+
 @contextlib.contextmanager
 def handling_sigterm(handler):
     before = signal.signal(signal.SIGTERM, handler)
