@@ -15,15 +15,19 @@ _IN_ASCII = str.maketrans(
 
 
 class TolerantStream:
-    def __init__(self, stream: TextIO) -> None:
+    """Stands in for a text stream, or for the binary one below it."""
+
+    def __init__(self, stream: Any) -> None:
         self._stream = stream
 
-    def write(self, text: str) -> int:
-        encoding = codecs.lookup(self._stream.encoding or "utf-8").name
-        spelt = text if encoding.startswith("utf") else text.translate(_IN_ASCII)
+    @property
+    def buffer(self) -> "TolerantStream":
+        return TolerantStream(self._stream.buffer)
+
+    def write(self, content: str | bytes) -> int:
         with self._muted_on_failure():
-            self._stream.write(spelt.encode(encoding, "backslashreplace").decode(encoding))
-        return len(text)
+            self._stream.write(self._respelt(content) if isinstance(content, str) else content)
+        return len(content)
 
     def flush(self) -> None:
         with self._muted_on_failure():
@@ -31,6 +35,11 @@ class TolerantStream:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
+
+    def _respelt(self, text: str) -> str:
+        encoding = codecs.lookup(getattr(self._stream, "encoding", None) or "utf-8").name
+        plain = text if encoding.startswith("utf") else text.translate(_IN_ASCII)
+        return plain.encode(encoding, "backslashreplace").decode(encoding)
 
     @contextlib.contextmanager
     def _muted_on_failure(self) -> Iterator[None]:

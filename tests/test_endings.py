@@ -109,6 +109,8 @@ class TestTerminals:
         reading, writing = os.pipe()
         os.close(reading)
         assert subprocess.run(self.LINE, cwd=work, stdout=writing, stderr=writing).returncode == 0
+        narrow = {**os.environ, "PYTHONIOENCODING": "ascii"}
+        assert subprocess.run([*COMMAND, "--no-such-option"], stderr=writing, env=narrow).returncode == 2
         os.close(writing)
         assert (work / "a.md").exists()
 
