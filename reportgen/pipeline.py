@@ -15,6 +15,7 @@ from reportgen.analyses.base import Analysis
 from reportgen.analyses.losses import choose_loss
 from reportgen.checks import judge, validate_policy
 from reportgen.checks.base import Check
+from reportgen.checks.coverage import LEFT_OUT
 from reportgen.encoding import as_stored, check_storable
 from reportgen.engines import open_workers
 from reportgen.errors import (
@@ -90,49 +91,57 @@ def audit(
     every = _registry(analyses)
     wanted, date = _wanted(every, chosen), audit_date()
     tell = progress or (lambda step, share: None)
-    messages: dict[str, str] = {}  # The text of each error. It may quote a row, so it stays out of the record.
+    # The text of each error, by analysis and by check. It may quote a row, so it stays out of the record.
+    analysis_errors: dict[str, str] = {}
+    check_errors: dict[str, str] = {}
 
     with isolated(), interruptible(), _refusing_to_exit():
         tell("reading", 0)
         with open_workers(jobs, scheduler) as workers:
-            subject = read_subject(
-                models,
-                data,
-                target,
-                train=train,
-                predictions=predictions,
-                settings=chosen,
-                trust=trust,
-                workers=workers,
-            )
+            given = {"train": train, "predictions": predictions}
+            subject = read_subject(models, data, target, **given, settings=chosen, trust=trust, workers=workers)
             subject = dataclasses.replace(subject, loss=loss) if callable(loss) else subject
-            labels = [model.label for model in subject.models]
-            validate_policy(
-                chosen, models=labels, metrics=list(subject.task.metrics), columns=list(subject.roles), extra=checks
-            )
-            if loss is not None:
-                choose_loss(subject)
-            outcomes, tables = _analyse(subject, every, wanted, tell, messages)
-            ranking = tuple(subject.ranking)
-
+            _validate(subject, chosen, checks)
+            record = _record_of(subject, date, *_analyse(subject, every, wanted, tell, analysis_errors))
         tell("checks", 1)
-        record = Record(
-            provenance=provenance_of(subject, date),
-            settings=subject.settings,
-            task=subject.task.info,
-            features=tuple(FeatureInfo(name=feature.name, kind=feature.kind) for feature in subject.features),
-            models=tuple(model.info for model in subject.models),
-            ranking=ranking,
-            notes=subject.notes,
-            analyses=outcomes,
-            tables=tables,
-        )
-        record = as_stored(judge(record, checks))
+        record = as_stored(judge(record, checks, lambda code, error: check_errors.update({code: describe(error)})))
 
-    in_full = tuple(replace(each, reason=messages.get(each.name, each.reason)) for each in record.analyses)
-    for failure in replace(record, analyses=in_full).failures:
+    with_texts = replace(
+        record,
+        analyses=tuple(replace(each, reason=analysis_errors.get(each.name, "")) for each in record.analyses),
+        checks=tuple(replace(each, reason=check_errors.get(each.code, "")) for each in record.checks),
+    )
+    for failure in with_texts.failures:
         warnings.warn(failure, AuditIncomplete, stacklevel=2)
     return Report(record, templates=templates, jobs=jobs)
+
+
+def _validate(subject: Subject, settings: Settings, checks: Sequence[Check]) -> None:
+    """Refuse, before anything is computed, the settings that can be judged only against the subject."""
+    validate_policy(
+        settings,
+        models=[model.label for model in subject.models],
+        metrics=list(subject.task.metrics),
+        headline=subject.task.headline,
+        columns=list(subject.roles),
+        extra=checks,
+    )
+    if settings.loss is not None:
+        choose_loss(subject)
+
+
+def _record_of(subject: Subject, date: str, outcomes: tuple[AnalysisOutcome, ...], tables: Tables) -> Record:
+    return Record(
+        provenance=provenance_of(subject, date),
+        settings=subject.settings,
+        task=subject.task.info,
+        features=tuple(FeatureInfo(name=feature.name, kind=feature.kind) for feature in subject.features),
+        models=tuple(model.info for model in subject.models),
+        ranking=tuple(subject.ranking),
+        notes=subject.notes,
+        analyses=outcomes,
+        tables=tables,
+    )
 
 
 @contextlib.contextmanager
@@ -174,7 +183,7 @@ def _refuse_unknown(given: Sequence[str], names: list[str]) -> None:
 
 
 def _analyse(
-    subject: Subject, every: list[Analysis], wanted: set[str], tell: Progress, messages: dict[str, str]
+    subject: Subject, every: list[Analysis], wanted: set[str], tell: Progress, error_texts: dict[str, str]
 ) -> tuple[tuple[AnalysisOutcome, ...], Tables]:
     needed = set(wanted)
     for analysis in reversed(every):
@@ -184,7 +193,7 @@ def _analyse(
     results: dict[str, Tables] = {}
     for done, analysis in enumerate(every, 1):
         name = analysis.name
-        outcome = AnalysisOutcome(name=name, status="skipped", reason="Left out by --only or --skip.")
+        outcome = AnalysisOutcome(name=name, status="skipped", reason=LEFT_OUT)
         if name in needed:
             tell(name, done / (len(every) + 1))
             try:
@@ -198,7 +207,7 @@ def _analyse(
                 raise
             except BaseException as error:  # Such as sys.exit, or a panic in a library written in Rust.
                 outcome = AnalysisOutcome(name=name, status="failed", reason=describe_for_report(error))
-                messages[name] = describe(error)
+                error_texts[name] = describe(error)
         outcomes[name] = outcome
 
     parts: dict[str, list[pd.DataFrame]] = {}
