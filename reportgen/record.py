@@ -36,12 +36,13 @@ BUILT_IN_TABLES = frozenset(
     """
     columns features distributions target_distribution prediction_ranges metrics skill residual_quantiles
     class_metrics confusion ranking_curves cutoffs comparison ranking residual_histogram residual_boxes disagreement
-    rank_agreement reliability calibration segments periods groups group_gaps group_disparities noise missing
-    monotone unseen_levels drift drift_bins overlap associations association_order clusters identities orderings
-    leaks importance group_importance group_members importance_losses leading shapley shapley_bins shapley_agreement
-    observed profiles profile_shapes curve_bands curves off_data off_data_causes interactions surfaces response_base
-    response_curves response_surface flow_values flow_paths flows flow_shares flow_ranges flow_bins cases
-    case_values what_if what_if_quantiles oscillations break_down break_down_interactions case_shapley surrogate
+    rank_agreement reliability calibration segments periods groups group_gaps group_disparities group_decisions
+    group_omissions noise missing monotone unseen_levels drift drift_bins overlap associations association_order
+    clusters identities orderings leaks importance group_importance group_members importance_losses leading shapley
+    shapley_bins shapley_agreement observed profiles profile_shapes curve_bands curves off_data off_data_causes
+    interactions surfaces response_base response_curves response_surface flow_values flow_paths flows flow_shares
+    flow_ranges flow_bins cases case_values what_if what_if_quantiles oscillations break_down
+    break_down_interactions case_shapley surrogate
     """.split()  # noqa: SIM905
 )
 """Checks and templates look for these by name, so a user's table is never stored under one."""
