@@ -19,7 +19,7 @@ LIKELY_PERCENTAGES = (2, 100)
 """A mean relative error can pass 1, but nobody means to allow one of 200%."""
 
 
-def validate_bounds(require: Require, headline: str | None) -> None:
+def validate_bounds(require: Require, headline: str) -> None:
     for metric in require.min | require.max:
         floor, ceiling = require.min.get(metric), require.max.get(metric)
         _refuse_wrong_side(metric, floor, ceiling)
@@ -29,8 +29,7 @@ def validate_bounds(require: Require, headline: str | None) -> None:
     for gap in require.group_gap:
         _refuse_idle_gap(gap)
     for rival in require.no_worse_than:
-        if ranked_by := rival.metric or headline:
-            _refuse_wider_than_range(ranked_by, "margin", rival.margin)
+        _refuse_wider_than_range(rival.metric or headline, "margin", rival.margin)
 
 
 def _range(metric: str) -> tuple[float, float]:

@@ -47,8 +47,8 @@ def validate_policy(
     models: Sequence[str],
     metrics: Sequence[str],
     columns: Sequence[str],
+    headline: str,
     extra: Sequence[Check] = (),
-    headline: str | None = None,
 ) -> None:
     """Refuse, before anything is computed, a policy that names what does not exist or has a bound that is a slip."""
     codes = [check.code for check in CHECKS]

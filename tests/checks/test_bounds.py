@@ -37,7 +37,7 @@ def gap(metric, bound):
         ("binary", "min.recall = 0", "every model meets"),
         ("binary", gap("selection_rate", "max_difference = 10"), "write 0.1"),
         ("binary", gap("selection_rate", "min_ratio = 0"), "every model meets"),
-        ("binary", "no_worse_than = [{ model = 'old', metric = 'auc', margin = 1 }]", "write 0.01"),
+        ("binary", "no_worse_than = [{ model = 'old', margin = 1 }]", "write 0.01"),
     ],
 )
 def test_a_slip_is_refused(task, policy, message):

@@ -124,7 +124,9 @@ def test_the_manual_lists_every_check_and_limit_and_its_policy_can_be_read():
     for key, default in msgspec.structs.asdict(Limits()).items():
         assert re.search(rf"`{key}` \(?{default:g}\b", manual), key
     settings = parse_settings(tomllib.loads(manual.split("```toml")[1].split("```")[0]))
-    validate_policy(settings, models=["new", "old"], metrics=["auc", "log_loss"], columns=["area", "rooms", "sex"])
+    validate_policy(
+        settings, models=["new", "old"], metrics=["auc", "log_loss"], columns=["area", "rooms", "sex"], headline="auc"
+    )
     assert settings.require.group_gap[0].min_ratio == 0.8
 
 
