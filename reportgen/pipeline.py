@@ -222,7 +222,7 @@ def _run(
 ) -> Tables:
     """Its tables, under their keys in the record."""
     for need in reversed(analysis.needs):
-        if outcomes[need].status == "failed" and need not in getattr(analysis, "optional", ()):
+        if outcomes[need].status == "failed" and need not in analysis.optional:
             raise CannotCompute(f"It needs {need}, which failed.")
     # Copies, so that an analysis which changes what it is given changes nothing in the record.
     earlier = {

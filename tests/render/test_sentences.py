@@ -65,7 +65,7 @@ def test_those_of_a_regression(page):
     product = 2 * (data["x"] - data["x"].mean()) * (data["z"] - data["z"].mean())
     agrees(text, "prediction by #, where predictions as a whole vary by #", product.std(ddof=0), predicted.std(ddof=0))
     assert "In blind, the effects of the leading features simply add" in text
-    agrees(text, "For the real rows it runs from # to #.", np.floor(predicted.min()), np.ceil(predicted.max()))
+    agrees(text, "For the real rows it stays between # and #.", np.floor(predicted.min()), np.ceil(predicted.max()))
     agrees(text, "For row 3, true predicts #; # was observed.", predicted[3], data["y"][3])
 
 
