@@ -15,13 +15,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reportgen.analyses.base import samples
+from reportgen.analyses.base import notes, samples
 from reportgen.analyses.conditions import Conditions, conditions_on
 from reportgen.analyses.grids import cut
 from reportgen.analyses.naming import bin_names
 from reportgen.arrays import Floats, Ints
+from reportgen.errors import NotApplicable
+from reportgen.formatting import listing
 from reportgen.record import Tables
-from reportgen.stats.disclosure import is_publishable
+from reportgen.stats.disclosure import FEWEST_PEOPLE, is_publishable
 from reportgen.stats.estimates import mean
 from reportgen.stats.resampling import Interval
 from reportgen.stats.slices import Axis, Signal, Slice, distinct, search
@@ -38,15 +40,23 @@ SEARCH_FLOOR = 1e-3
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     overview = subject.overview
+    if overview.ids is not None and len(np.unique(overview.ids)) < FEWEST_PEOPLE:
+        raise NotApplicable(f"Needs {FEWEST_PEOPLE} ids or more, so that no segment is one person's.")
     conditions = [conditions_on(subject, column) for column in range(len(subject.features))]
     axes = [
         Axis(each.cells(overview.rows[:, column]), each.members, np.array(each.simple))
         for column, each in enumerate(conditions)
     ]
-    rows = [row for model in subject.models for row in _segments(subject, model, conditions, axes)]
+    rows, withheld = [], []
+    for model in subject.models:
+        shown, has_others = _segments(subject, model, conditions, axes)
+        rows += shown
+        withheld += [model.label] * has_others
+    note = f"A segment that stands out for {listing(withheld)} is not shown, as it could point to one person."
     tables = {
         "segments": pd.DataFrame(rows, columns=HEADS),
         "samples": samples("segments", ("the search", len(overview))),
+        "notes": notes("segments", [note] if withheld else []),
     }
     return tables | ({"periods": _periods(subject)} if subject.time else {})
 
@@ -55,7 +65,10 @@ def _metric(subject: Subject) -> str:
     return "log_loss" if subject.task.classes else "rmse"
 
 
-def _segments(subject: Subject, model: Model, conditions: list[Conditions], axes: list[Axis]) -> list[dict[str, Any]]:
+def _segments(
+    subject: Subject, model: Model, conditions: list[Conditions], axes: list[Axis]
+) -> tuple[list[dict[str, Any]], bool]:
+    """Those that may be shown, and whether there are others."""
     overview, significance = subject.overview, subject.settings.limits.significance / len(subject.models)
     observed, predictions = (
         subject.task.observed(overview.target),
@@ -63,15 +76,16 @@ def _segments(subject: Subject, model: Model, conditions: list[Conditions], axes
     )
     errors = np.sqrt(np.average((observed - predictions) ** 2, axis=0, weights=overview.weights))
     if errors.max() <= 1e-6 * observed.std():  # What is left is rounding.
-        return []
+        return [], False
     reasons, signals = zip(*_signals(subject, predictions, errors), strict=True)
     candidates = search(axes, signals, significance)
     confirmed = distinct(candidates, axes, signals, subject.test.units[overview.indices], significance)
 
-    found = []
+    found, has_others = [], False
     for each in islice(confirmed, MOST_CONFIRMED):
         rows = np.flatnonzero(each.holds(axes))
         if not is_publishable(rows, overview.ids, overview.weights):
+            has_others = True
             continue
         leanings = [abs(np.average(signal.effects[rows], weights=signal.weights[rows])) for signal in signals]
         output = int(np.argmax(leanings[-len(errors) :]))
@@ -80,7 +94,7 @@ def _segments(subject: Subject, model: Model, conditions: list[Conditions], axes
     for reason, _, each, output in sorted(found, key=lambda item: -item[1]):
         if sum(row["reason"] == reason for row in kept) < KEPT[reason]:
             kept.append(_describe(subject, model, conditions, each, output, errors[output]) | {"reason": reason})
-    return sorted(kept, key=lambda row: (row["reason"] == "hard", -row["ratio"]))
+    return sorted(kept, key=lambda row: (row["reason"] == "hard", -row["ratio"])), has_others
 
 
 def _signals(subject: Subject, predictions: Floats, errors: Floats) -> Iterator[tuple[str, Signal]]:

@@ -49,6 +49,7 @@ LOG_NORMAL_FIT = 0.99
 """The correlation of a normal probability plot. Evenly spread numbers reach 0.98."""
 FEW_LEVELS, MANY_LEVELS = 8, 60
 """Up to the first a column is taken for a grouping, and past the second it is not, whatever its number of rows."""
+COMMON_SHARE = 0.8
 LONGEST_LEVEL = 8
 """In words. Longer ones are free text."""
 
@@ -101,8 +102,7 @@ def could_name_people(column: Column, others: Sequence[Floats]) -> bool:
         return len(distinct) > FEW_LEVELS
     if not feature.is_categorical:
         return is_serial(feature, present) or (is_named_as_id(feature) and len(distinct) > MANY_LEVELS)
-    # A grouping has more rows in a level than it has levels.
-    if len(distinct) > max(FEW_LEVELS, min(MANY_LEVELS, np.sqrt(len(present)))):
+    if len(distinct) > FEW_LEVELS and not _is_grouping(feature, present):
         return True
     levels = pd.Series([feature.levels[int(code)] for code in distinct], dtype=object)
     if any(len(level.split()) > LONGEST_LEVEL for level in levels) or _mostly(levels, rf"(?i)({_PERSON})[\W_]?\d+"):
@@ -111,6 +111,12 @@ def could_name_people(column: Column, others: Sequence[Floats]) -> bool:
         return True
     # A person's rows repeat that person's other facts. One such column may be a mere recoding of this one.
     return len(levels) >= FEWEST_PEOPLE and sum(_determines(values, other) for other in others) >= 2
+
+
+def _is_grouping(feature: Feature, codes: Floats) -> bool:
+    """Most rows are in common levels, and those have more rows each than they are many."""
+    is_common = np.isin(codes, list(feature.named))
+    return bool(is_common.mean() >= COMMON_SHARE and len(feature.named) <= min(MANY_LEVELS, np.sqrt(len(codes))))
 
 
 def _words(name: str) -> str:

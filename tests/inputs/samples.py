@@ -29,12 +29,17 @@ def predicted(subject, label=None):
     return values[:, 0] if values.shape[1] == 1 else values
 
 
+def handed(subject):
+    """The columns that reach a model, whether or not it reads them."""
+    return (*subject.features, *subject.unused)
+
+
 def values(subject, name):
-    return subject.test.rows[:, subject.column(name)]
+    return subject.test.rows[:, handed(subject).index(feature(subject, name))]
 
 
 def feature(subject, name):
-    return subject.features[subject.column(name)]
+    return {each.name: each for each in handed(subject)}[name]
 
 
 def loans(rows=120, seed=0):

@@ -86,13 +86,13 @@ def test_one_word_among_numbers_tells_the_encoding(tmp_path_factory, word, encod
     (path := tmp_path_factory.mktemp("words") / "a.csv").write_bytes(
         f"x,y\n{word},1\n{word},2.5\n{word},-3\n".encode(encoding)
     )
-    assert read(Spy(), path).features[0].levels == (word,)
+    assert read(Spy(), path).unused[0].levels == (word,)
 
 
 @pytest.mark.parametrize("rows", [3, 100, 2000])
 def test_utf_8_that_would_pass_for_windows_1252(tmp_path, rows):
     table = pd.DataFrame({"fee": np.resize(["€5 flat", "none", "none"], rows), "y": np.arange(rows) / 7})
-    assert read(Spy(), save(table, tmp_path / "a.csv")).features[0].levels == ("none", "€5 flat")
+    assert read(Spy(), save(table, tmp_path / "a.csv")).unused[0].levels == ("none", "€5 flat")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])

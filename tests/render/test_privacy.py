@@ -57,12 +57,12 @@ def test_a_heavy_row_is_not_a_composite():
         assert not (data[case["feature"]] == case["value"].to_numpy()).all(axis=1).any()
 
 
-def test_a_level_of_one_id_goes_unnamed_and_gets_no_interval(tmp_path):
+def test_a_level_of_one_id_goes_unnamed_and_unmeasured(tmp_path):
     model, data = problem("regression", 400)
     data = data.assign(who=np.arange(400) // 10, town=np.where(np.arange(400) < 10, "SECRET", "Large"))
     report = audit(model, data, "y", id="who", groups=["town"], features=[*data.columns[:5], "town"], effort="quick")
     report.save(tmp_path / "audit.html")
     assert "SECRET" not in (tmp_path / "audit.html").read_text()
     groups = report.tables["groups"].set_index("level")
-    assert groups.loc["(other levels)", "low"].isna().all()
+    assert set(groups.index) == {"Large"}
     assert groups.loc["Large", "low"].notna().all()

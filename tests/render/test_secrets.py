@@ -8,7 +8,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from tests.problems import TASKS, audit, rows_of
+from tests.problems import TASKS, audit, problem, rows_of
 
 PEOPLE = 90
 READ = ["age", "x", "account"]
@@ -111,3 +111,25 @@ def test_the_typical_row_is_not_that_of_a_person_with_most_rows():
     visits = people.loc[people.index.repeat([100] + [1] * 39)].assign(y=lambda rows: rows["x0"])
     base = audit(lambda rows: rows.sum(axis=1), visits, "y", id="who", only=["response"]).tables["response_base"]
     assert base["value"].tolist() == people[base["feature"]].quantile(0.5, interpolation="lower").tolist()
+
+
+def test_three_people_get_a_whole_report_without_bins_or_curves(tmp_path):
+    model, data = problem("regression", 90)
+    data = data.assign(who=np.arange(90) % 3, day=range(90))
+    report = audit(model, data, "y", id="who", time="day", train=data, effort="quick")
+    report.save(tmp_path / "audit.html")
+    assert not report.failures
+    assert all(report.tables[name].empty for name in ("observed", "reliability", "curves", "target_distribution"))
+    assert [check.status for check in report.record.checks if check.code == "weak-segment"] == ["skipped"]
+
+
+def test_a_weak_segment_that_is_mostly_one_person_is_withheld_with_a_note():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"who": range(2000), "town": np.repeat(["small", "large"], [200, 1800]), "score": 0.0})
+    table["y"] = rng.normal(size=2000) + 6 * (table["town"] == "small")
+    options = {"predictions": "score", "id": "who", "only": ["segments"]}
+    assert set(audit(None, table, "y", **options).tables["segments"]["segment"]) == {"town = small"}
+    table.loc[:100, "who"] = 0
+    tables = audit(None, table, "y", **options).tables
+    assert "town = small" not in set(tables["segments"]["segment"])
+    assert "could point to one person" in rows_of(tables["notes"], analysis="segments")["note"].item()
