@@ -34,12 +34,13 @@ def refuse_other_order(fitted: Fitted, evidence: Evidence) -> None:
     misfits = _misfits([*fitted.memories, *memories_of(fitted.estimator)], columns)
     places = np.arange(len(columns))
     order = linear_sum_assignment(misfits + _COST_OF_MOVING * (places[:, None] != places))[1]
-    moved = order != places
-    if not moved.any():
+    own, new = misfits[places, places], misfits[places, order]
+    # A column in other units leaves one input without its values, and a wrong order at least two.
+    if np.sum(own - new > _COST_OF_MOVING) < 2:
         return
-    better = _gain_from(order, fitted, evidence)
-    is_shown = better.standard_errors > CLEAR and better.share > 0.1
-    is_flagrant = np.sum(misfits[places, places][moved] > _CONTRADICTS) >= 2 and misfits[places, order].max() < _FITS
+    moved, better = order != places, _gain_from(order, fitted, evidence)
+    is_shown = better.standard_errors > CLEAR and better.share > 0.1 and new[moved].mean() < 2 * _FITS
+    is_flagrant = np.sum(own[moved] > _CONTRADICTS) >= 2 and new.max() < _FITS
     if is_shown or (is_flagrant and better.standard_errors >= 0 and not evidence.is_ordered_by_user):
         names = np.array(evidence.columns, dtype=object)
         raise InputError(

@@ -12,7 +12,7 @@ from reportgen.inputs.models.evidence import CLEAR, Evidence, gain
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.models.xgboost import stored_trees
 
-_NOISE_GAIN = 30
+_NOISE_GAIN = 25
 """In variances of the residuals, about the most that the best of a tree's splits gains from noise alone."""
 _JUMP = 8
 """How many times larger than any other a step must be, not to be part of one run."""
@@ -25,7 +25,7 @@ def with_right_rounds(fitted: Fitted, evidence: Evidence) -> Fitted:
     best, rounds = fitted.estimator.num_boosted_rounds(), stored_trees(uncut.estimator)
     covers = np.array([sum(tree["sum_hessian"][0] for tree in each) for each in rounds])
     gains = np.array([max(max(tree["loss_changes"]) for tree in each) for each in rounds])
-    if not (_has_other_rows(covers, best) or _learned_more(gains[best:].max(), fitted, uncut, evidence)):
+    if not (_has_other_rows(covers, best) or _learned_more(np.median(gains[best:][:5]), fitted, uncut, evidence)):
         return fitted
     note = f"Training went on after its best round, {best:,}, so every number rests on all {len(rounds):,} rounds."
     return replace(
