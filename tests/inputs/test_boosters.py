@@ -67,8 +67,16 @@ OTHER_JOBS = [
     ("ranking", lambda: xgboost.XGBRanker(**EXTREME).fit(ROWS, HIGH, group=[150, 150]).get_booster()),
     ("ranking", lambda: lightgbm.LGBMRanker(**LIGHT).fit(ROWS, HIGH, group=[150, 150]).booster_),
     ("ranking", lambda: make_pipeline(lightgbm.LGBMRanker(**LIGHT).fit(ROWS, HIGH, group=[150, 150]))),
-    ("ranking", lambda: catboost.CatBoost(CAT | {"loss_function": "YetiRank"}).fit(ROWS, HIGH, group_id=TABLE.index // 9)),
-    ("survival", lambda: make_pipeline(StandardScaler(), xgboost.XGBRegressor(objective="survival:cox", **EXTREME)).fit(ROWS, VALUE)),
+    (
+        "ranking",
+        lambda: catboost.CatBoost(CAT | {"loss_function": "YetiRank"}).fit(ROWS, HIGH, group_id=np.arange(300) // 9),
+    ),
+    (
+        "survival",
+        lambda: make_pipeline(StandardScaler(), xgboost.XGBRegressor(objective="survival:cox", **EXTREME)).fit(
+            ROWS, VALUE
+        ),
+    ),
     ("survival", lambda: catboost.CatBoostRegressor(loss_function="Cox", **CAT).fit(ROWS, VALUE)),
     ("survival", lambda: smf.phreg("y ~ rate", TABLE).fit()),
     ("survival", lambda: make_pipeline(StandardScaler(), Hazards()).fit(ROWS, VALUE)),

@@ -103,7 +103,7 @@ def test_missing_values_in_training_alone_are_no_sign_of_sparse_rows(columns):
 
 def stopped(rounds, rate):
     rows, target = households(seed=2)
-    watched = {"evals": [(xgboost.DMatrix(rows, target), "held out")], "early_stopping_rounds": 8}
+    watched = {"evals": [(xgboost.DMatrix(rows, target), "later")], "early_stopping_rounds": 8}
     settings = {"eta": rate, "nthread": 1}
     return xgboost.train(settings, xgboost.DMatrix(TRAIN, SPENT), rounds, verbose_eval=False, **watched)
 
@@ -114,7 +114,7 @@ def test_a_best_round_is_out_of_date_once_training_has_gone_on(first, rate, rows
     assert booster.best_iteration + 40 < booster.num_boosted_rounds()
     subject = read(booster, TEST, OBSERVED)
     np.testing.assert_allclose(predicted(subject), booster.predict(xgboost.DMatrix(TEST)), rtol=1e-5)
-    assert "Training went on" in subject.models[0].info.notes[0]
+    assert "training after its best round" in subject.models[0].info.notes[0]
     assert subject.models[0].info.parameters["rounds"] == str(booster.num_boosted_rounds())
 
 

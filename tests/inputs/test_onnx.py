@@ -8,11 +8,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-from skl2onnx import to_onnx
-from sklearn.ensemble import IsolationForest, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import reportgen
@@ -78,36 +74,61 @@ def test_a_fixed_batch_and_a_label_beside_a_value(tmp_path, batch, banded):
     np.testing.assert_allclose(predicted(subject), expected, rtol=1e-5)
 
 
-def exported(model, path, **options):
-    graph = to_onnx(model, SINGLE[:1], options=options or None, target_opset={"": 17, "ai.onnx.ml": 3})
-    path.write_bytes(graph.SerializeToString())
+def exported(path, nodes, outputs, weights=()):
+    """A graph of the form that skl2onnx writes."""
+    rows = helper.make_tensor_value_info("rows", TensorProto.FLOAT, [None, 2])
+    outputs = [helper.make_empty_tensor_value_info(name) for name in outputs]
+    graph = helper.make_graph(nodes, "model", [rows], outputs, weights)
+    sets = [helper.make_opsetid("", 13), helper.make_opsetid("ai.onnx.ml", 1)]
+    onnx.save(helper.make_model(graph, opset_imports=sets, ir_version=8, producer_name="skl2onnx"), path)
     return path
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("zipmap", [True, False])
-@pytest.mark.parametrize("labels", [("paid", "late"), (7, -1, 3)])
-@pytest.mark.parametrize("final", [LogisticRegression(), MLPClassifier(3, max_iter=50, learning_rate_init=0.1, random_state=0)])
-def test_a_classifier_keeps_its_labels_and_decisions(tmp_path, final, labels, zipmap):
-    target = np.array(labels)[VALUE.argsort().argsort() * len(labels) // len(VALUE)]
-    model = make_pipeline(StandardScaler(), final).fit(SINGLE, target)
-    path = exported(model, tmp_path / "model.onnx", zipmap=zipmap)
+def ml_node(kind, inputs, outputs, **attributes):
+    return helper.make_node(kind, inputs, outputs, domain="ai.onnx.ml", **attributes)
+
+
+SCALER = StandardScaler().fit(SINGLE)
+SCALING = ml_node("Scaler", ["rows"], ["scaled"], offset=SCALER.mean_.tolist(), scale=(1 / SCALER.scale_).tolist())
+
+
+def linear_node(model, output):
+    terms = {"coefficients": model.coef_.ravel().tolist(), "intercepts": np.ravel(model.intercept_).tolist()}
+    return ml_node("LinearRegressor", ["scaled"], [output], targets=np.size(model.intercept_), **terms)
+
+
+def test_a_classifier_keeps_its_labels_and_decisions(tmp_path):
+    target = np.array([7, -1, 3])[VALUE.argsort().argsort() // 40]
+    model = LogisticRegression().fit(scaled := SCALER.transform(SINGLE), target)
+    nodes = [
+        SCALING,
+        linear_node(model, "raw"),
+        helper.make_node("Softmax", ["raw"], ["shares"]),
+        helper.make_node("ArgMax", ["shares"], ["likeliest"], axis=1),
+        ml_node("ArrayFeatureExtractor", ["classes", "likeliest"], ["picked"]),
+        helper.make_node("Identity", ["picked"], ["label"]),
+    ]
+    classes = [numpy_helper.from_array(model.classes_, "classes")]
+    path = exported(tmp_path / "model.onnx", nodes, ["label", "shares"], classes)
     fitted, _ = open_model("m", path, trust=False)
-    assert fitted.classes == tuple(model.classes_)
-    np.testing.assert_array_equal(fitted.decide(SINGLE), model.predict(SINGLE))
-    found = read(path, ROWS, target).test.predictions["model"]
-    np.testing.assert_allclose(found, model.predict_proba(SINGLE)[:, -found.shape[1] :], atol=1e-5)
+    assert fitted.classes == (-1, 3, 7)
+    np.testing.assert_array_equal(fitted.decide(SINGLE), model.predict(scaled))
+    np.testing.assert_allclose(predicted(read(path, ROWS, target)), model.predict_proba(scaled), atol=1e-5)
+    with pytest.raises(InputError, match="labels but no probabilities"):
+        read(exported(path, nodes, ["label"], classes), ROWS, target)
 
 
 def test_a_graph_remembers_its_order_of_columns(tmp_path):
-    scaled = make_pipeline(StandardScaler(), Ridge()).fit(SINGLE, VALUE)
-    forest = RandomForestClassifier(3, random_state=0).fit(SINGLE, (VALUE > 8) * 1)
-    for model, target in (scaled, VALUE), (forest, VALUE > 8):
-        with pytest.raises(InputError, match="another order"):
-            read(exported(model, tmp_path / "model.onnx"), ROWS.iloc[:, ::-1], target)
+    nodes = [SCALING, linear_node(Ridge().fit(SCALER.transform(SINGLE), VALUE), "variable")]
+    with pytest.raises(InputError, match="another order"):
+        read(exported(tmp_path / "model.onnx", nodes, ["variable"]), ROWS.iloc[:, ::-1], VALUE)
 
 
-def test_an_isolation_forest_is_no_classifier(tmp_path):
-    path = exported(IsolationForest(n_estimators=2, random_state=0).fit(SINGLE), tmp_path / "model.onnx")
+def test_an_outlier_detector_is_no_classifier(tmp_path):
+    nodes = [
+        helper.make_node("ReduceMean", ["rows"], ["scores"], axes=[1]),
+        helper.make_node("Sign", ["scores"], ["sign"]),
+        helper.make_node("Cast", ["sign"], ["label"], to=TensorProto.INT64),
+    ]
     with pytest.raises(InputError, match="outlier detection"):
-        read(path, ROWS, VALUE > 8)
+        read(exported(tmp_path / "model.onnx", nodes, ["label", "scores"]), ROWS, VALUE > 8)

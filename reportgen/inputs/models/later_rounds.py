@@ -27,7 +27,9 @@ def with_right_rounds(fitted: Fitted, evidence: Evidence) -> Fitted:
     gains = np.array([max(max(tree["loss_changes"]) for tree in each) for each in rounds])
     if not (_has_other_rows(covers, best) or _learned_more(np.median(gains[best:][:5]), fitted, uncut, evidence)):
         return fitted
-    note = f"Training went on after its best round, {best:,}, so every number rests on all {len(rounds):,} rounds."
+    note = (
+        f"Its trees show training after its best round, {best:,}, so every number rests on all {len(rounds):,} rounds."
+    )
     return replace(
         fitted,
         estimator=uncut.estimator,

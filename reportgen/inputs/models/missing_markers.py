@@ -84,7 +84,9 @@ def _fits_better(
     """Whether the rows, with the marker blanked, are predicted better, or fill the leaves as the training rows did."""
     predict = partial(booster.predict, validate_features=False)
     matrices = [as_dmatrix(booster, each) for each in (rows, blanked)]
-    better = gain(predict(matrices[0]), predict(matrices[1]), evidence.target, classifies=fitted.task == "classification")
+    better = gain(
+        predict(matrices[0]), predict(matrices[1]), evidence.target, classifies=fitted.task == "classification"
+    )
     trees = [tree for each in first_rounds for tree in each]
     leaves = (predict(each, pred_leaf=True, iteration_range=(0, len(first_rounds))) for each in matrices)
     as_given, as_missing = (_divergence(trees, each.reshape(len(rows), -1).astype(int)) for each in leaves)
