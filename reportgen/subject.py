@@ -26,9 +26,6 @@ from reportgen.stats.resampling import Resampler
 from reportgen.stats.sampling import draw_rows
 from reportgen.tasks import Scored, Task
 
-FEWEST_ROWS = 5
-"""A level, bin or cell with fewer rows could point to a person, and is pooled or withheld."""
-
 OVERVIEW_ROWS = 50_000
 
 

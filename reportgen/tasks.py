@@ -13,7 +13,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Flags, Floats, Ints
 from reportgen.record import TaskInfo
 from reportgen.stats import metrics
 from reportgen.stats.estimates import Estimate, average, mean, share, undefined
@@ -36,6 +36,10 @@ class Scored:
     cutoff: float | None = None
     decisions: Ints | None = None
     """The class that the model gave each row, where that does not follow from the probabilities."""
+
+    def part(self, rows: Flags | Ints) -> Scored:
+        decisions = None if self.decisions is None else self.decisions[rows]
+        return Scored(self.target[rows], self.predictions[rows], self.weights[rows], self.cutoff, decisions)
 
 
 Metric = Callable[[Scored], Estimate]

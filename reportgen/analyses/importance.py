@@ -14,10 +14,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from reportgen.analyses.base import samples
+from reportgen.analyses.base import notes, samples
 from reportgen.analyses.losses import Loss, choose_loss
 from reportgen.arrays import Ints
 from reportgen.engines.base import Change, Engine
+from reportgen.errors import CannotCompute
+from reportgen.formatting import count, listing, percent
 from reportgen.record import Tables
 from reportgen.stats.estimates import Estimate, average
 from reportgen.stats.sampling import shuffle
@@ -26,6 +28,8 @@ from reportgen.tasks import Scored
 
 MEASURES = ["loss", "difference", "ratio", "low", "high", "sd", "least", "most"]
 MOST_CLUSTERS = 20
+FEWEST_ANSWERED = 0.25
+"""Where a smaller share of the shuffled rows gets a finite answer, those are mostly the rows that barely changed."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +49,13 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     read = sorted({column for model in subject.models for column in model.columns})
     singles = {subject.features[column].name: (column,) for column in read}
 
-    by_feature, by_group, anchors = [], [], []
+    by_feature, by_group, anchors, left_out = [], [], [], []
     for model in subject.models:
         if model.label not in engines:
             continue
         sets = [*singles.values(), *groups.values()]
-        intact, chance, rises = _shuffle_each(model, engines[model.label], sets, rounds, loss)
+        intact, chance, rises, undefined = _shuffle_each(model, engines[model.label].lenient(), sets, rounds, loss)
+        left_out += _on_undefined(model, dict(zip(singles, undefined, strict=False)), sum(map(len, drawn)))
         rows = [_summarise(loss, intact, each) for each in rises]
         by_feature.append(_feature_table(model, singles, rows[: len(singles)]))
         by_group += [(model.label, name, *row) for name, row in zip(groups, rows[len(singles) :], strict=True)]
@@ -64,6 +69,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         "importance_losses": pd.DataFrame(anchors, columns=["model", "metric", "intact", "chance"]),
         "leading": _leading(importance),
         "samples": samples("importance", (f"each of {len(rounds)} rounds of shuffling", len(drawn[0]))),
+        "notes": notes("importance", left_out),
     }
 
 
@@ -78,9 +84,12 @@ def _group_members(subject: Subject, earlier: Tables) -> pd.DataFrame:
 
 def _shuffle_each(
     model: Model, engine: Engine, sets: list[tuple[int, ...]], rounds: list[Round], loss: Loss
-) -> tuple[float, float, list[list[Estimate]]]:
-    """The mean loss with nothing shuffled and against a shuffled target, and each set's rise in each round."""
-    intact, chance = [], []
+) -> tuple[float, float, list[list[Estimate]], list[int]]:
+    """The mean loss with nothing shuffled and against a shuffled target, and each set's rise in each round.
+
+    Last comes each set's number of shuffled rows without a finite answer. Its rise rests on the other rows.
+    """
+    intact, chance, undefined = [], [], [0] * len(sets)
     rises: list[list[Estimate]] = [[] for _ in sets]
     for turn in rounds:
         sample = turn.sample
@@ -92,9 +101,29 @@ def _shuffle_each(
         intact.append(loss.measure(rows, takers, None).value)
         chance.append(loss.measure(replace(rows, predictions=rows.predictions[turn.givers]), takers, None).value)
         before = loss.measure(rows, takers, givers)
-        for found, predictions in zip(rises, answers, strict=True):
-            found.append(loss.measure(replace(rows, predictions=predictions[:, 0]), takers, givers) - before)
-    return float(np.mean(intact)), float(np.mean(chance)), rises
+        for at, predictions in enumerate(answers):
+            shuffled, kept = replace(rows, predictions=predictions[:, 0]), np.isfinite(predictions[:, 0]).all(axis=1)
+            if kept.all():
+                rises[at].append(loss.measure(shuffled, takers, givers) - before)
+                continue
+            undefined[at] += int(np.count_nonzero(~kept))
+            if kept.mean() < FEWEST_ANSWERED:
+                raise CannotCompute(
+                    f"{model.label} gives no finite answer for {percent(1 - kept.mean())} of the rows when a feature "
+                    "is shuffled. Make it answer for such rows, or leave this analysis out with --skip."
+                )
+            after, then = (loss.measure(each.part(kept), takers[kept], givers[kept]) for each in (shuffled, rows))
+            rises[at].append(after - then)
+    return float(np.mean(intact)), float(np.mean(chance)), rises, undefined
+
+
+def _on_undefined(model: Model, undefined: dict[str, int], shuffled: int) -> list[str]:
+    counts = [f"{rows:,} with {feature}" for feature, rows in undefined.items() if rows]
+    sentence = (
+        f"Of {count(shuffled, 'shuffled row')}, {model.label} gives no finite answer for {listing(counts)} shuffled. "
+        "The rise in loss rests on the other rows, and may understate how much it depends on them."
+    )
+    return [sentence] if counts else []
 
 
 def _summarise(loss: Loss, intact: float, rises: list[Estimate]) -> tuple[float, ...]:

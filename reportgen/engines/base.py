@@ -63,6 +63,10 @@ class Engine(ABC):
     note: str = ""
     """Why a faster engine gave way, if one did."""
 
+    def lenient(self) -> Engine:
+        """The same engine, for a caller that counts the answers that are not finite itself."""
+        return self
+
     @abstractmethod
     def predict(self, rows: Floats) -> Floats:
         """Shaped (rows, outputs)."""

@@ -28,15 +28,17 @@ def one_against_rest(raw: Floats) -> Floats:
 
 
 def for_classes(link: Link | None, classes: Sequence[int]) -> Link:
-    """The link narrowed to the classes that the report shows. A lone score is that of the second of two classes."""
+    """The link narrowed to the classes that the report shows."""
+    return lambda raw: of_classes(raw if link is None else link(raw), classes)
 
-    def narrowed(raw: Floats) -> Floats:
-        probabilities = raw if link is None else link(raw)
-        if probabilities.shape[-1] > 1:
-            return probabilities[..., list(classes)]
-        return probabilities if classes[0] else 1 - probabilities
 
-    return narrowed
+def of_classes(probabilities: Floats, classes: Sequence[int]) -> Floats:
+    """The probabilities of some classes, by their places. A lone one is that of the second of two classes."""
+    if probabilities.shape[-1] > 1:
+        return probabilities[..., list(classes)]
+    if tuple(classes) == (1,):
+        return probabilities
+    return np.concatenate([probabilities if place else 1 - probabilities for place in classes], axis=-1)
 
 
 def _normalised(probabilities: Floats) -> Floats:

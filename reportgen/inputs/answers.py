@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Flags, Floats
+from reportgen.engines.links import of_classes
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing
-from reportgen.inputs.levels import is_number, level_text, pair_levels, sorted_levels
+from reportgen.inputs.levels import LevelIndex, is_number, level_text, pair_levels, sorted_levels
 from reportgen.inputs.names import fold, quoted
 from reportgen.inputs.scale import refuse_other_scale
 from reportgen.inputs.target import Target, are_codes, second_class
@@ -27,16 +28,24 @@ class OutputMap:
     """From the columns that a model gives to those of the report."""
 
     width: int
-    classes: tuple[int, ...] = ()
-    """For each output of the report, its place among the model's classes. One column is the second class's."""
+    places: tuple[int | None, ...] = ()
+    """For each class of the report, its place among the model's, if it has one. A lone column is the second's."""
     note: str | None = None
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        """The places of the outputs that the model has: of the positive class alone, where there are two."""
+        return tuple(place for place in self.places[len(self.places) == 2 :] if place is not None)
+
+    @property
+    def known(self) -> Flags | None:
+        """Which of the report's classes the model has, unless it has all."""
+        return np.array([place is not None for place in self.places]) if None in self.places else None
 
     def __call__(self, answer: Floats) -> Floats:
         if answer.shape[1] != self.width:
             raise ValueError(f"it returned {count(answer.shape[1], 'column')} where it had returned {self.width}")
-        if self.width > 1:
-            return answer[:, self.classes]
-        return 1 - answer if self.classes == (0,) else answer
+        return of_classes(answer, self.classes) if self.places else answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +75,11 @@ def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap
         insisted = settings.task is not None
         refuse_other_scale(answer.who, answer.values[:, 0], answer.observed, target.task.transform, insisted=insisted)
         return OutputMap(1)
+    if places := _among_more_classes(answer, classes):
+        new = listing(text for text, place in zip(target.task.classes, places, strict=True) if place is None)
+        return OutputMap(
+            width, places, f"It was not fitted on {new}, and gives that no probability, which counts against it."
+        )
     if width != len(classes) and (width, len(classes)) != (1, 2):
         raise InputError(
             f"{answer.who} gives {count(width, 'number')} for each row, but the target has {len(classes)} classes: "
@@ -73,11 +87,20 @@ def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap
             "If the test rows lack a class, add --train."
         )
     _refuse_hard_labels(answer)
-    places = _by_labels(answer, classes)
+    order = _by_labels(answer, classes)
     note = None
-    if places is None:
-        places, note = _of_two(answer, target, settings) if len(classes) == 2 else _of_many(answer, target)
-    return OutputMap(width, tuple(places[1:] if len(classes) == 2 else places), note)
+    if order is None:
+        order, note = _of_two(answer, target, settings) if len(classes) == 2 else _of_many(answer, target)
+    return OutputMap(width, tuple(order), note)
+
+
+def _among_more_classes(answer: Answer, classes: Sequence[Any]) -> tuple[int | None, ...] | None:
+    """For a model that knows only some of many classes: the place of each among its own."""
+    numbered = range(max(answer.values.shape[1], 2)) if answer.is_classifier else ()
+    own = answer.classes or (answer.names if len(answer.names or ()) > 1 else None) or numbered
+    places = tuple(map(LevelIndex(own).find, classes))
+    found = [place for place in places if place is not None]
+    return places if 1 < len(set(found)) == len(found) == len(own) < len(classes) else None
 
 
 def improbable(values: Floats) -> Flags:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 
@@ -10,10 +11,21 @@ from reportgen.errors import InputError
 from reportgen.formatting import count, listing
 from reportgen.inputs.cells import MEND_CELL
 from reportgen.inputs.columns import Purpose, are_numbers
-from reportgen.inputs.models.fitted import Fitted, Need
+from reportgen.inputs.models.fitted import Fitted, Form, Need
 from reportgen.inputs.names import quoted
 from reportgen.inputs.tables.table import UNNAMED, Table
 from reportgen.settings import Settings
+
+
+@dataclass(frozen=True)
+class Exactness:
+    """How nearly as they were given a model must get its rows, since its answers change otherwise."""
+
+    form: Form | None = None
+    dtypes: dict[str, Any] = field(default_factory=dict)
+    """The columns of numbers and dates that keep the user's dtype."""
+    verbatim: frozenset[str] = frozenset()
+    """The columns that keep the user's very cells, each kind as a level."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +38,7 @@ class Binding:
     own_names: tuple[Hashable, ...]
     notes: tuple[str, ...]
     table: Table
+    exactness: Exactness
 
 
 def free_columns(table: Table, roles: Mapping[str, str], settings: Settings) -> list[str]:
@@ -36,7 +49,9 @@ def free_columns(table: Table, roles: Mapping[str, str], settings: Settings) -> 
     return chosen or [name for name in table.columns if name not in roles and not name.startswith(UNNAMED)]
 
 
-def bind(label: str, fitted: Fitted, table: Table, roles: Mapping[str, str], settings: Settings) -> Binding:
+def bind(
+    label: str, fitted: Fitted, table: Table, roles: Mapping[str, str], exactness: Exactness, settings: Settings
+) -> Binding:
     notes: tuple[str, ...] = ()
     if fitted.names is not None:
         columns = _by_name(label, fitted.names, table)
@@ -52,13 +67,17 @@ def bind(label: str, fitted: Fitted, table: Table, roles: Mapping[str, str], set
     needs = fitted.needs or (Need(),) * len(columns)
     if fitted.place_levels:
         try:
-            needs = fitted.place_levels([pd.unique(table.cells(name)[:5000].dropna()).tolist() for name in columns])
+            needs = fitted.place_levels([_first_distinct(table.cells(name)) for name in columns])
         except InputError as error:
             raise InputError(f"The model {label!r} {error}") from None
-    own_names: tuple[Hashable, ...] = (
-        fitted.names or settings.features or tuple(table.own_names.get(name, name) for name in columns)
-    )
-    return Binding(label, fitted, dict(zip(columns, needs, strict=True)), own_names, notes, table)
+    spelt = fitted.names or settings.features or columns
+    own_names = tuple(table.own_names.get(column, name) for column, name in zip(columns, spelt, strict=True))
+    return Binding(label, fitted, dict(zip(columns, needs, strict=True)), own_names, notes, table, exactness)
+
+
+def _first_distinct(cells: pd.Series) -> Sequence[Any]:
+    distinct = pd.unique(cells[:5000].dropna())
+    return distinct if isinstance(distinct, pd.Categorical) else distinct.tolist()
 
 
 def _by_name(label: str, names: Sequence[str], table: Table) -> list[str]:
@@ -67,6 +86,7 @@ def _by_name(label: str, names: Sequence[str], table: Table) -> list[str]:
         raise InputError(
             f"The model {label!r} reads the columns {quoted(absent)}, which are not in {table.name}. Give the table "
             "as the model takes it, or wrap the preparation and the model in one pipeline or function."
+            f"{table.encoding_advice}"
         )
     columns = [table.resolve(name, f"which the model {label!r} reads") for name in names]
     if len(set(columns)) < len(columns):
@@ -97,8 +117,14 @@ def asked_for(error: str, roles: Mapping[str, str]) -> set[str]:
 
 
 def purpose_of(name: str, bindings: Sequence[Binding]) -> Purpose:
-    """A column holds levels if any model takes it so, and numbers if any model needs those."""
     needs = {binding.label: binding.needs[name] for binding in bindings if name in binding.needs}
+    return replace(
+        _asked_by(needs), is_feature=True, verbatim=any(name in each.exactness.verbatim for each in bindings)
+    )
+
+
+def _asked_by(needs: Mapping[str, Need]) -> Purpose:
+    """A column holds levels if any model takes it so, and numbers if any model needs those."""
     known = tuple(dict.fromkeys(level for need in needs.values() for level in need.levels))
     as_levels = any(need.kind == "levels" for need in needs.values())
     for label, need in needs.items():

@@ -1,6 +1,5 @@
 """What the cells of one column of one table are: numbers, dates or levels."""
 
-import datetime
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.arrays import Flags, Floats, Ints
+from reportgen.arrays import Flags, Ints
 from reportgen.errors import InputError
 from reportgen.inputs import dates, numbers
 from reportgen.inputs.levels import FLAG_WORDS, TRUTH_WORDS, is_flag, is_number, level_text
@@ -36,8 +35,7 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Dates:
-    values: Floats
-    zone: datetime.tzinfo | None = None
+    moments: pd.DatetimeIndex
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,9 @@ def read_cells(table: Table, name: str, want: Want, date_order: str | None = Non
     """`advice` ends the message about a cell that is not the number wanted."""
     cells = table.cells(name)
     if cells.dtype.kind in "iuf":
-        return _typed_numbers(table, name, cells)
+        return _typed_numbers(cells)
     if cells.dtype.kind == "M" and want != "number":
-        return Dates(dates.to_days(cells), cells.dt.tz)
+        return Dates(pd.DatetimeIndex(cells))
     try:
         codes, distinct = pd.factorize(cells)
     except TypeError:
@@ -71,31 +69,26 @@ def read_cells(table: Table, name: str, want: Want, date_order: str | None = Non
 def as_coded(cells: Cells) -> Coded:
     if isinstance(cells, Coded):
         return cells
-    codes, distinct = pd.factorize(cells.values)
     if isinstance(cells, Dates):
-        return Coded(codes, list(dates.from_days(distinct, cells.zone)))
+        codes, moments = pd.factorize(cells.moments)
+        return Coded(codes, list(moments))
+    codes, distinct = pd.factorize(cells.values)
     if cells.dtype == np.float32:
         return Coded(codes, list(distinct))  # As scalars of their own type, they keep their short spelling.
     return Coded(codes, list(map(int if cells.dtype == np.int64 else float, distinct.tolist())))
 
 
 def gaps(cells: Cells) -> Flags:
+    if isinstance(cells, Dates):
+        return cells.moments.isna()
     return cells.codes < 0 if isinstance(cells, Coded) else np.isnan(cells.values)
 
 
-def _typed_numbers(table: Table, name: str, cells: pd.Series) -> Numbers:
+def _typed_numbers(cells: pd.Series) -> Numbers:
     if cells.dtype.kind in "iu" and not cells.hasnans:
         return Numbers(cells.to_numpy(np.uint64 if cells.dtype.kind == "u" else np.int64), np.int64)
     dtype = np.int64 if cells.dtype.kind in "iu" else np.float32 if cells.dtype.itemsize == 4 else np.float64
-    return _finite(
-        table, name, Numbers(cells.to_numpy(np.float32 if dtype == np.float32 else float, na_value=np.nan), dtype)
-    )
-
-
-def _finite(table: Table, name: str, cells: Numbers) -> Numbers:
-    if (endless := np.isinf(cells.values)).any():
-        raise table.fault(name, endless, "is not a finite number. Correct it, or leave the cell empty.")
-    return cells
+    return Numbers(cells.to_numpy(np.float32 if dtype == np.float32 else float, na_value=np.nan), dtype)
 
 
 class _Distinct:
@@ -117,14 +110,14 @@ class _Distinct:
         if want == "number":
             return self._flags(FLAG_WORDS | {"y": True, "n": False, "t": True, "f": False}) or self._numbers(advice)
         if want == "time":
-            return self._numbers(advice) if not self._reading.unreadable.any() else self._dates(date_order)
+            return self._numbers(advice) if not self._reading.unreadable.any() else self._dates(date_order, want)
         if want == "text" or self.dtype is not None or (self.table.typed and self.is_text.any()):
             return self._coded()
         if flags := self._flags(TRUTH_WORDS):
             return flags
         if self._are_numbers():
             return self._numbers(f"{MEND_CELL} If it is a level, give the table as Parquet.")
-        return self._dates(date_order) if want == "any" and self._are_dates() else self._coded()
+        return self._dates(date_order, want) if want == "any" and self._are_dates() else self._coded()
 
     def _coded(self) -> Coded:
         refuse_past_limit(len(self.values), "levels", f"Column {self.name!r}", "Give it a role, such as --id.")
@@ -171,20 +164,22 @@ class _Distinct:
         if reading.ambiguous.any():
             problem = "can be read in two ways. Say which mark is the decimal one, with --decimal . or --decimal ,"
             raise self.table.fault(self.name, self._rows(reading.ambiguous), problem)
-        whole = not (reading.values % 1 > 0).any() and numbers.are_integers(self.texts)
+        whole = not (
+            np.isinf(reading.values) | (np.floor(reading.values) < reading.values)
+        ).any() and numbers.are_integers(self.texts)
         note = "" if reading.plain else "decimal commas, thousands marks or signs were read as such"
         values = np.append(reading.values, np.nan)[self.codes]
-        return _finite(self.table, self.name, Numbers(values, np.int64 if whole else np.float64, note))
+        return Numbers(values, np.int64 if whole else np.float64, note)
 
     def _are_dates(self) -> bool:
         first = [value for value in self.values[:200] if not numbers.is_gap(level_text(value))]
         dated = sum(dates.looks_like_date(level_text(value)) for value in first)
         return dated > 0 and dated >= 0.9 * len(first)
 
-    def _dates(self, order: str | None) -> Dates:
+    def _dates(self, order: str | None, want: Want) -> Dates | Coded:
         texts = self.values.astype(object).map(level_text)
         reading = dates.read_dates(texts, order)
-        unread = np.isnan(reading.days)
+        unread = reading.moments.isna()
         unread[unread] = [not numbers.is_gap(text) for text in texts[unread]]
         if unread.any():
             problem = "is not a date, or has its day and month in another order than the rest. Write it as 2024-12-31."
@@ -192,7 +187,9 @@ class _Distinct:
         if reading.ambiguous.any():
             problem = "can be read in two ways. Pass --date-order day-first or month-first, or write it as 2024-12-31."
             raise self.table.fault(self.name, self._rows(reading.ambiguous), problem)
-        return Dates(np.append(reading.days, np.nan)[self.codes], reading.zone)
+        if reading.has_many_zones and want != "time":  # No dtype keeps both the instants and the clock times.
+            return self._coded()
+        return Dates(reading.moments.take(self.codes, allow_fill=True, fill_value=pd.NaT))
 
     def _merged(self, of_texts: np.ndarray, of_others: Any) -> np.ndarray:
         merged = np.empty(len(self.values), dtype=of_texts.dtype)

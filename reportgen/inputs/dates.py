@@ -1,6 +1,5 @@
-"""Dates as people write them, and as the subject holds them: in days since 1970."""
+"""Dates as people write them."""
 
-import datetime
 import re
 from typing import NamedTuple
 
@@ -8,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Flags, Floats
+from reportgen.inputs.clocks import to_days, zone_with
 
-_MICROSECONDS_A_DAY = 86_400e6
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"(?:(?:T|,? +)\d\d?:\d\d.*)?"
 _YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}|\d{{8}}T\d{{4,6}}Z?"
@@ -25,11 +24,15 @@ _DATE = re.compile(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_IN_WORDS}", re.IGNORECASE)
 class DateReading(NamedTuple):
     """What some texts are as dates."""
 
-    days: Floats
-    """NaN for a text that is no date."""
+    moments: pd.DatetimeIndex
+    """NaT for a text that is no date."""
     ambiguous: Flags
     """Such as 01/02/2024, where no other date tells which part is the day."""
-    zone: datetime.tzinfo | None
+    has_many_zones: bool
+
+    @property
+    def days(self) -> Floats:
+        return to_days(self.moments)
 
 
 def looks_like_date(text: str) -> bool:
@@ -55,8 +58,9 @@ def read_dates(texts: pd.Series, order: str | None) -> DateReading:
         day, month = (parts[0], parts[1]) if day_first else (parts[1], parts[0])
         rewritten = parts[2].map(_full_year).astype(object) + "-" + month + "-" + day + parts[3]
         texts[parts.index] = rewritten.where(month.astype(int) <= 12, "")
-    moments = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
-    return DateReading(to_days(moments), ambiguous, _zone(texts[moments.notna()]))
+    instants = pd.DatetimeIndex(pd.to_datetime(texts, format="mixed", errors="coerce", utc=True))
+    moments, has_many_zones = _on_local_clock(texts, instants)
+    return DateReading(moments, ambiguous, has_many_zones)
 
 
 def _may_start_with_year(first: pd.Series, second: pd.Series, last: pd.Series) -> bool:
@@ -69,23 +73,12 @@ def _full_year(year: str) -> str:
     return year if len(year) == 4 else ("20" if year < "69" else "19") + year
 
 
-def _zone(texts: pd.Series) -> datetime.tzinfo | None:
-    """The offset that the texts share, so that a model sees the hour as it was written; else UTC."""
-    if not len(texts) or not re.search(_OFFSET, texts.iloc[0]):
-        return None
-    shared = texts.str.extract(_OFFSET)[0].nunique(dropna=False) == 1
-    return pd.Timestamp(texts.iloc[0]).tzinfo if shared else datetime.UTC
-
-
-def to_days(moments: pd.Series) -> Floats:
-    """Moments with a time zone are counted in UTC."""
-    stamps = (moments.dt.tz_convert(None) if moments.dt.tz else moments).to_numpy().astype("datetime64[us]")
-    return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64) / _MICROSECONDS_A_DAY)
-
-
-def from_days(days: Floats, zone: datetime.tzinfo | None) -> pd.DatetimeIndex:
-    whole = np.floor(np.nan_to_num(days))
-    ticks = whole.astype(np.int64) * int(_MICROSECONDS_A_DAY)
-    ticks += np.rint((np.nan_to_num(days) - whole) * _MICROSECONDS_A_DAY).astype(np.int64)
-    moments = pd.DatetimeIndex(np.where(np.isnan(days), np.datetime64("NaT", "us"), ticks.view("datetime64[us]")))
-    return moments.tz_localize("UTC").tz_convert(zone) if zone else moments
+def _on_local_clock(texts: pd.Series, instants: pd.DatetimeIndex) -> tuple[pd.DatetimeIndex, bool]:
+    """The moments in the zone that their offsets show, and whether there is none. They then stay in UTC."""
+    dated = texts[instants.notna()]
+    if not len(dated) or (written := dated.str.extract(_OFFSET)[0]).isna().all():
+        return instants.tz_localize(None), False
+    codes, spelt = pd.factorize(written.fillna("Z"))
+    offsets = pd.to_timedelta([pd.Timestamp(f"2000-01-01 00:00 {each}").utcoffset() for each in spelt])[codes]
+    zone = zone_with(instants.dropna(), offsets)
+    return instants.tz_convert(zone or "UTC"), zone is None

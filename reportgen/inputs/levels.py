@@ -2,11 +2,12 @@
 
 import datetime
 import numbers
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from reportgen.inputs.names import fold
 
@@ -20,6 +21,10 @@ def is_number(value: Any) -> bool:
 
 def is_flag(value: Any) -> bool:
     return isinstance(value, bool | np.bool_)
+
+
+def is_missing(value: Any) -> bool:
+    return pd.isna(value) is True
 
 
 def level_text(value: Any) -> str:
@@ -42,10 +47,15 @@ class LevelIndex:
     """Known levels. A value means the one that it equals, else the only one that it is another spelling of."""
 
     def __init__(self, known: Sequence[Any]) -> None:
-        self._places: dict[Hashable, int | None] = {}
+        self._places: dict[tuple[Any, ...], int | None] = {}
         for place, level in enumerate(known):
             for key in _keys(level):
                 self._places[key] = None if key in self._places else place
+        # Where two known levels differ in case alone, case means something, and a third spelling is a third level.
+        texts = {level.strip() for level in known if isinstance(level, str)}
+        self.minds_case = len(set(map(fold, texts))) < len(texts)
+        if self.minds_case:
+            self._places = {key: place for key, place in self._places.items() if key[0] != "folded"}
 
     def find(self, value: Any) -> int | None:
         if not self._places:
@@ -59,7 +69,7 @@ def pair_levels(levels: Sequence[Any], known: Sequence[Any]) -> list[int] | None
     return places if len(set(places)) == len(levels) == len(known) else None
 
 
-def _keys(value: Any) -> Iterator[Hashable]:
+def _keys(value: Any) -> Iterator[tuple[Any, ...]]:
     """What two spellings of a level may share, from the closest likeness to the loosest."""
     text = level_text(value)
     yield "exact", isinstance(value, str), text

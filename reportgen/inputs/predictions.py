@@ -1,26 +1,31 @@
 """A model that has answered, made ready for the analyses: its engine, its predictions and what is said of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines import choose_engine
-from reportgen.engines.base import Predictor
+from reportgen.engines.base import Engine, Predictor
+from reportgen.engines.reporting import ReportingEngine, widened
 from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.inputs.answers import EVIDENCE_ROWS, Answer, OutputMap, improbable, map_outputs
+from reportgen.inputs.asking import Caller, as_matrix, call
+from reportgen.inputs.decisions import Decisions, declared_cutoff, own_decisions
 from reportgen.inputs.models.contradictions import Evidence, reconciled
-from reportgen.inputs.probes import Probe, as_matrix, failure
+from reportgen.inputs.models.fitted import Fitted
+from reportgen.inputs.probes import Probe
 from reportgen.inputs.scores import Scores, read_scores
 from reportgen.inputs.tables.table import Table
 from reportgen.inputs.target import Target
 from reportgen.record import ModelInfo
 from reportgen.settings import Settings
 from reportgen.subject import Feature, Model, OwnImportance
+from reportgen.tasks import Classification
 
 Predictions = list[Floats | None]
 """For each table."""
@@ -34,7 +39,7 @@ class Call:
     outputs: OutputMap
 
     def __call__(self, rows: Any) -> Floats:
-        return self.outputs(as_matrix(self.predict(rows), len(rows)))
+        return self.outputs(as_matrix(call(self.predict, rows), rows.shape[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,45 +62,56 @@ class Ground:
 
 
 def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, Predictions]:
-    binding, fitted, feed = probe.binding, probe.binding.fitted, probe.feed
-    who, some = f"The model {binding.label!r}", ground.evidence()
-    inputs, observed = feed(ground.rows[0][some]), ground.target.values[0][some]
-    fitted = reconciled(
-        fitted, Evidence(binding.label, list(binding.needs), inputs, observed, bool(ground.settings.features))
-    )
-    try:
-        values = as_matrix(fitted.predict(feed(ground.rows[0][some])), len(some))
-    except Exception as error:
-        raise failure(binding, error) from error
-    _refuse_unusable(who, values, some, ground.tables[0], ground.target)
-    answer = Answer(
-        who, values, ground.target.values[0][some], fitted.classes, probe.answer_names, fitted.task == "classification"
-    )
-    outputs = map_outputs(answer, ground.target, ground.settings)
+    label, feed, target, some = probe.binding.label, probe.feed, ground.target, ground.evidence()
+    who, observed, names = f"The model {label!r}", target.values[0][some], tuple(probe.binding.needs)
+    values = probe.caller.ask(some)
+    _refuse_not_finite(probe.caller, values, some, 0)
+    evidence = Evidence(label, names, feed(ground.rows[0][some]), observed, bool(ground.settings.features))
+    fitted = reconciled(probe.binding.fitted, evidence)
+    caller = replace(probe.caller, binding=replace(probe.binding, fitted=fitted))
+    values = values if fitted is probe.binding.fitted else caller.ask(some)
+    _refuse_improbable(who, values, some, ground.tables[0], target)
+    answer = Answer(who, values, observed, fitted.classes, probe.answer_names, fitted.task == "classification")
+    outputs = map_outputs(answer, target, ground.settings)
+
     levels = tuple(len(feature.levels) for feature in ground.features)
-    call = Call(fitted.predict, outputs)
-    predictor = Predictor(binding.label, fitted.estimator, feed.columns, levels, feed, call, outputs.classes)
-    engine = choose_engine(predictor, ground.rows[0], workers)
-    predictions: Predictions = []
-    for table, rows in zip(ground.tables, ground.rows, strict=True):
-        try:
-            predictions.append(scores := engine.predict(rows))
-        except Exception as error:
-            raise failure(binding, error, table) from error
-        _refuse_unusable(who, scores, np.arange(len(rows)), table, ground.target)
+    predictor = Predictor(
+        label, fitted.estimator, feed.columns, levels, feed, Call(fitted.predict, outputs), outputs.classes
+    )
+    chosen = choose_engine(predictor, ground.rows[0], workers)
+    engine = ReportingEngine(chosen, label, [feature.name for feature in ground.features], outputs.known)
+    predictions = [_predict_table(caller, engine.lenient(), part, target) for part in range(len(ground.tables))]
+    decisions = Decisions(_cutoff(fitted, outputs, ground.settings))
+    if isinstance(target.task, Classification) and ground.settings.cutoff is None and not probe.instability:
+        decisions = own_decisions(caller, target.task, outputs, predictions)
+
+    notes = (*fitted.notes, *probe.binding.notes, *probe.notes, outputs.note, decisions.note, chosen.note)
     info = ModelInfo(
-        label=binding.label,
+        label=label,
         family=fitted.family,
         steps=fitted.steps,
         parameters=fitted.parameters,
-        features=tuple(binding.needs),
-        cutoff=_cutoff(probe, outputs, ground.settings),
+        features=names,
+        cutoff=decisions.cutoff,
         engine=engine.name,
-        notes=tuple(filter(None, (*fitted.notes, *binding.notes, *probe.notes, outputs.note, engine.note))),
+        notes=tuple(filter(None, notes)),
         saved_under=fitted.saved_under,
         instability=probe.instability,
     )
-    return Model(info, feed.columns, engine, _own_importance(probe, outputs, ground), probe.fitted_levels), predictions
+    by_split = dict(zip(("test", "train"), decisions.by_table, strict=False))
+    model = Model(info, feed.columns, engine, _own_importance(caller, outputs, ground), probe.fitted_levels, by_split)
+    return model, [*predictions]
+
+
+def _predict_table(caller: Caller, engine: Engine, part: int, target: Target) -> Floats:
+    every = np.arange(len(caller.rows[part]))
+    try:
+        predictions = engine.predict(caller.rows[part])
+    except Exception as error:
+        raise caller.failure(error, every, part) from error
+    _refuse_not_finite(caller, predictions, every, part)
+    _refuse_improbable(f"The model {caller.binding.label!r}", predictions, every, caller.tables[part], target)
+    return predictions
 
 
 def ready_scores(label: str, given: Scores, ground: Ground) -> tuple[Model, Predictions]:
@@ -104,7 +120,7 @@ def ready_scores(label: str, given: Scores, ground: Ground) -> tuple[Model, Pred
     assert scores[0] is not None
     for table, values in zip(ground.tables, scores, strict=True):
         if values is not None:
-            _refuse_unusable(who, values, np.arange(len(values)), table, ground.target)
+            _refuse_improbable(who, values, np.arange(len(values)), table, ground.target)
     answer = Answer(who, scores[0][some], ground.target.values[0][some], names=given.names)
     outputs = map_outputs(answer, ground.target, ground.settings)
     info = ModelInfo(
@@ -113,16 +129,21 @@ def ready_scores(label: str, given: Scores, ground: Ground) -> tuple[Model, Pred
         cutoff=_cutoff(None, outputs, ground.settings),
         notes=(outputs.note,) if outputs.note else (),
     )
-    return Model(info), [None if values is None else outputs(values) for values in scores]
+    return Model(info), [None if values is None else widened(outputs(values), outputs.known) for values in scores]
 
 
-def _refuse_unusable(who: str, values: Floats, rows: Ints, table: Table, target: Target) -> None:
-    """`values` are the answers for those `rows` of the table."""
+def _refuse_not_finite(caller: Caller, values: Floats, rows: Ints, part: int) -> None:
+    """`values` are the answers for those `rows` of one table."""
     if (wrong := ~np.isfinite(values).all(axis=1)).any():
+        table = caller.tables[part]
+        cause = caller.blame(rows[wrong][:1], part) or "Make it answer for that row, or remove the row."
         raise InputError(
-            f"{who} gives no finite prediction for {count(int(wrong.sum()), 'row')} of the {len(rows):,} tried, first "
-            f"for {table.place(rows[wrong.argmax()])} of {table.name}. Make it handle that row's gaps or levels."
+            f"The model {caller.binding.label!r} gives no finite prediction for {count(int(wrong.sum()), 'row')} of "
+            f"the {len(rows):,} tried, first for {table.place(rows[wrong.argmax()])} of {table.name}. {cause}"
         )
+
+
+def _refuse_improbable(who: str, values: Floats, rows: Ints, table: Table, target: Target) -> None:
     if target.classes and (wrong := improbable(values)).any():
         raise InputError(
             f"{who} gives {listing(map(number, values[wrong.argmax()]))} for {table.place(rows[wrong.argmax()])} of "
@@ -131,22 +152,15 @@ def _refuse_unusable(who: str, values: Floats, rows: Ints, table: Table, target:
         )
 
 
-def _cutoff(probe: Probe | None, outputs: OutputMap, settings: Settings) -> float | None:
-    if len(outputs.classes) != 1:
-        return None
-    own = probe.binding.fitted.threshold if probe else None
-    if settings.cutoff is not None or own is None:
-        return 0.5 if settings.cutoff is None else settings.cutoff
-    if own.place == outputs.classes[0] or own.probability == 0.5:
-        return own.probability
-    return min(1.0, float(np.nextafter(1 - own.probability, 2)))  # At the threshold itself it chooses the other class.
+def _cutoff(fitted: Fitted | None, outputs: OutputMap, settings: Settings) -> float | None:
+    return declared_cutoff(fitted, outputs) if settings.cutoff is None else settings.cutoff
 
 
-def _own_importance(probe: Probe, outputs: OutputMap, ground: Ground) -> OwnImportance | None:
-    measure, every = probe.binding.fitted.importance, slice(None, None, -(-len(ground.rows[0]) // 10_000))
-    own = measure(probe.feed(ground.rows[0][every]), ground.weights[0][every]) if measure else None
+def _own_importance(caller: Caller, outputs: OutputMap, ground: Ground) -> OwnImportance | None:
+    measure, every = caller.binding.fitted.importance, slice(None, None, -(-len(ground.rows[0]) // 10_000))
+    own = measure(caller.feed(ground.rows[0][every]), ground.weights[0][every]) if measure else None
     if own is None:
         return None
     sign = -1 if outputs.classes == (0,) else 1
     values = {place: sign * value if place in own.signed else value for place, value in own.values.items()}
-    return OwnImportance(own.measure, {probe.feed.columns[place]: value for place, value in values.items()})
+    return OwnImportance(own.measure, {caller.feed.columns[place]: value for place, value in values.items()})

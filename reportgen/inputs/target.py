@@ -18,6 +18,9 @@ from reportgen.inputs.tables.table import Table
 from reportgen.settings import Cell, Settings
 from reportgen.tasks import TRANSFORMS, Binary, Multiclass, Regression, Task
 
+_RENAMED_SHARE = 0.02
+"""An unknown label with this share of the rows, where one of the model's has none, is taken for that one renamed."""
+
 
 @dataclass(frozen=True, eq=False)
 class Target:
@@ -93,7 +96,7 @@ def read_target(
     if task is None and purpose.want != "number" and _looks_like_classes(column, widths, settings):
         task, column = "classification", read_column(name, tables, replace(purpose, as_levels=True))
     if task == "classification":
-        return _classification(column, tables, models, settings)
+        return _classification(column, tables, models, max(widths, default=1), settings)
     return _regression(column, tables, settings)
 
 
@@ -128,14 +131,14 @@ def in_domain(transform: str, values: Floats) -> Flags:
 
 
 def _classification(
-    column: Column, tables: Sequence[Table], models: Mapping[str, Fitted], settings: Settings
+    column: Column, tables: Sequence[Table], models: Mapping[str, Fitted], width: int, settings: Settings
 ) -> Target:
     name = column.feature.name
     if settings.target_transform:
         raise InputError(f"--target-transform is for regression, and {name!r} holds classes. Drop it.")
     way_out = "Check --target, or pass --task regression. If it holds numbers, remove any text among them."
     refuse_past_limit(len(column.originals), "classes", f"The target {name!r}", way_out)
-    classes = _all_classes(column, tables, models)
+    classes = _all_classes(column, tables, models, width)
     refuse_past_limit(len(classes), "classes", "The model", "Audit one class against the rest, through a function.")
     if len(classes) < 2:
         raise InputError(f"The target {name!r} holds only the class {quoted(classes)}. Give rows of every class.")
@@ -148,27 +151,41 @@ def _classification(
     return Target(task, values, tuple(ordered), tuple(map(ordered.index, classes)), column.notes)
 
 
-def _all_classes(column: Column, tables: Sequence[Table], models: Mapping[str, Fitted]) -> list[Any]:
-    """Those in the target, and those that a model knows although no row has them."""
+def _all_classes(column: Column, tables: Sequence[Table], models: Mapping[str, Fitted], width: int) -> list[Any]:
+    """Those in the target, and those that a model knows although no row has them. `width` counts the most outputs."""
     classes = list(column.originals)
     for label, fitted in models.items():
-        if fitted.classes is None:
+        own = fitted.classes
+        if own is None and 0 in classes and set(classes) < set(range(width)):
+            own = tuple(range(width))
+        if own is None:
             continue
-        places = list(map(LevelIndex(fitted.classes).find, column.originals))
-        if None not in places and len(set(places)) == len(places):
-            as_flags = all(map(is_flag, classes)) and len(fitted.classes) == 2
-            absent = [each for place, each in enumerate(fitted.classes) if place not in places]
-            absent = [bool(each) if as_flags else each for each in absent if LevelIndex(classes).find(each) is None]
-            classes = sorted_levels([*classes, *absent]) if absent else classes
-        elif not (are_codes(fitted.classes) and len(fitted.classes) == len(classes)):
-            strange = np.array([place is None or places.count(place) > 1 for place in places])
+        places = list(map(LevelIndex(own).find, column.originals))
+        strange = np.array([place is None or places.count(place) > 1 for place in places])
+        if strange.any() and are_codes(own) and len(own) == len(classes):
+            continue
+        as_flags = all(map(is_flag, classes)) and len(own) == 2
+        absent = [each for place, each in enumerate(own) if place not in places]
+        if strange.any() and not _are_new_classes(column, places, len(own), bool(absent)):
             table, part = next((t, p) for t, p in zip(tables, column.values, strict=True) if strange[to_codes(p)].any())
-            known = quoted(map(level_text, fitted.classes))
             problem = (
-                f"is not a class of the model {label!r}, which knows {known}. Check --target, or correct the cell."
+                f"is not a class of the model {label!r}, which knows {quoted(map(level_text, own))}. "
+                f"Check --target, or correct the cell.{table.encoding_advice}"
             )
             raise table.fault(column.feature.name, strange[to_codes(part)], problem)
+        absent = [bool(each) if as_flags else each for each in absent if LevelIndex(classes).find(each) is None]
+        classes = sorted_levels([*classes, *absent]) if absent else classes
     return classes
+
+
+def _are_new_classes(column: Column, places: Sequence[int | None], known: int, lacks_some: bool) -> bool:
+    """Whether the labels that a model does not know are classes of their own, and not slips or other spellings."""
+    found = [place for place in places if place is not None]
+    rows = np.bincount(to_codes(np.concatenate(column.values)), minlength=len(places))
+    new = rows[[place is None for place in places]]
+    may_be_renamed = lacks_some and (known == 2 or new.max(initial=0) >= _RENAMED_SHARE * rows.sum())
+    is_slip = known == 2 and new.sum() == 1
+    return len(set(found)) == len(found) and bool(2 * new.sum() < rows.sum()) and not may_be_renamed and not is_slip
 
 
 def are_codes(classes: Sequence[Any]) -> bool:

@@ -3,27 +3,34 @@
 from collections.abc import Mapping, Sequence
 
 from reportgen.arrays import Ints
-from reportgen.inputs.bindings import asked_for, bind
+from reportgen.inputs.asking import ModelFailure
+from reportgen.inputs.bindings import Exactness, asked_for, bind
 from reportgen.inputs.dataset import Dataset
 from reportgen.inputs.features import Features, read_features
+from reportgen.inputs.fidelity import Unfaithful
 from reportgen.inputs.models.fitted import Fitted
-from reportgen.inputs.probes import ModelFailure, Probe, probe
+from reportgen.inputs.probes import Probe, probe
 from reportgen.settings import Settings
 
 
 def probe_models(
     models: Mapping[str, Fitted], dataset: Dataset, ids: Sequence[Ints], settings: Settings
 ) -> tuple[list[Probe], Features]:
-    """Each model, once it has answered, and the features that the models read between them.
+    """Each model, once it gives its own answers, and the features that the models read between them.
 
     A function does not say what it reads. If it fails for want of a column that has a role, it gets that one too.
     """
-    withheld = dict.fromkeys(models, dataset.roles)
+    withheld, exactness = dict.fromkeys(models, dataset.roles), dict.fromkeys(models, Exactness())
     while True:
-        bindings = [bind(label, fitted, dataset.test, withheld[label], settings) for label, fitted in models.items()]
+        bindings = [
+            bind(label, fitted, dataset.test, withheld[label], exactness[label], settings)
+            for label, fitted in models.items()
+        ]
         features = read_features(bindings, dataset, ids, settings)
         try:
-            return [probe(binding, features.columns, features.rows[0]) for binding in bindings], features
+            return [probe(each, features.columns, dataset.tables, features.rows) for each in bindings], features
+        except Unfaithful as found:
+            exactness[found.label] = found.exactness
         except ModelFailure as failure:
             roles = withheld[failure.label]
             wanted = asked_for(str(failure.__cause__), roles)

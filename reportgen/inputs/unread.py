@@ -7,7 +7,7 @@ import pandas as pd
 
 from reportgen.arrays import Flags, Floats
 from reportgen.inputs.features import Features
-from reportgen.inputs.probes import Probe, as_matrix
+from reportgen.inputs.probes import Probe
 
 SCREENED_ROWS = 200
 """Most columns that a model reads show it in these few rows, so an ordinary model costs no more than that."""
@@ -101,6 +101,6 @@ class _Trial:
     def _ask(self, rows: Floats) -> Floats:
         """To fail on a value is to have read it, so a failure is an answer like any other."""
         try:
-            return as_matrix(self._probe.binding.fitted.predict(self._probe.feed(rows)), len(rows))
+            return self._probe.caller.answer(rows)
         except Exception:
             return np.full((len(rows), self._probe.width), np.nan)

@@ -87,7 +87,12 @@ def _reordered(features: Features, probes: Sequence[Probe], order: list[int]) ->
     return replace(features, columns=columns, rows=rows, grids=grids), [
         replace(
             probe,
-            feed=replace(probe.feed, columns=tuple(moved[place] for place in probe.feed.columns)),
+            caller=replace(
+                probe.caller,
+                feed=replace(probe.feed, columns=tuple(moved[place] for place in probe.feed.columns)),
+                columns=columns,
+                rows=rows,
+            ),
             fitted_levels={moved[place]: levels for place, levels in probe.fitted_levels.items()},
         )
         for probe in probes

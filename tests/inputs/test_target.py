@@ -150,7 +150,7 @@ def test_scores_that_cannot_be_audited(table, predictions, message):
         (Spy(), TABLE.assign(y=np.arange(300)), {"target_transform": "log"}, "position 0 .*has no log"),
         (lambda rows: 1 / 0, TABLE, {}, "fails on the test data: ZeroDivisionError"),
         (lambda rows: rows["rates"], TABLE, {}, "KeyError.*--features"),
-        (OF_THREE, THREE.assign(rate=THREE["rate"].shift(-1)), {}, "NaN.*'rate', position 299 .*is a gap"),
+        (OF_THREE, THREE.assign(rate=THREE["rate"].shift(-1)), {}, "NaN.*'rate', position 299 .*is a missing value"),
         (lambda rows: None, TABLE, {}, "returned None"),
         (lambda rows: 3.0, TABLE, {}, "shape"),
         (lambda rows: rows[["rate", "rate"]], TABLE, {}, "2 numbers for each row"),

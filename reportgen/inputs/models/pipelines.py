@@ -103,7 +103,9 @@ class Trace:
         levels = [level for each in of_levels for level in each.levels]
         marker = self._gaps.get(source, np.nan)
         if pd.isna(marker):
-            return replace(need, levels=tuple(dict.fromkeys(levels)), gap=self._gaps.get(source, need.gap))
+            # An imputer of NaN passes None on, and an encoder behind it then knows that as a level.
+            gap = None if need.gap is None else self._gaps.get(source, need.gap)
+            return replace(need, levels=tuple(dict.fromkeys(levels)), gap=gap)
         return replace(need, levels=tuple(dict.fromkeys([*levels, marker])), gap=marker)
 
     def _ask(self, slots: list[Slot], needs: Sequence[Need]) -> list[Slot]:
