@@ -17,11 +17,11 @@ from reportgen.inputs.digests import file_digest
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.names import fold
 from reportgen.inputs.object_digests import table_digest
+from reportgen.inputs.percentages import with_percentages
 from reportgen.inputs.scores import Scores, find_scores, mentioned_columns, with_score_names
 from reportgen.inputs.selections import feature_lists
 from reportgen.inputs.tables.decoding import refuse_unknown_encoding
 from reportgen.inputs.tables.formats import is_array, paths_of, read_table
-from reportgen.inputs.tables.percentages import Scale, is_percentage, with_percentages
 from reportgen.inputs.tables.plain_numbers import with_plain_numbers
 from reportgen.inputs.tables.table import Expected, Table
 from reportgen.record import Source
@@ -63,14 +63,14 @@ def read_dataset(
         table = read_table(train_rows, "the training data", expected, own_columns if is_array(data) else by_position)
         tables.append(_respelt(table, own_columns, loosely=True))
     tables = with_plain_numbers(tables, expected)
-    tables = with_percentages(tables, _percent_scales(tables[0], predictions, expected, bool(models), settings))
+    tables = with_percentages(tables, models, mentioned_columns(predictions), expected, settings)
     test, name = _with_target(tables[0], target)
     tables[0], scores = find_scores(predictions, test)
     if train_rows is not None:
         table = _respelt(tables[1], tables[0].columns, loosely=True)
         tables[1] = table if train_target is None else _with_target(table, train_target, name)[0]
         tables[1].require(name, "which is the target (in Python, train may be a pair of rows and target)")
-    notes += [note for table in tables for note in table.notes]
+    notes += dict.fromkeys(note for table in tables for note in table.notes)
     return Dataset(tuple(tables), name, _roles(tables[0], name, scores, settings), scores, tuple(notes))
 
 
@@ -89,27 +89,6 @@ def source_of(given: Any, role: Any, table: Table) -> Source:
 def _rows_and_target(train: Any) -> tuple[Any, Any]:
     """A tuple of two is the rows and their target, unless both are paths."""
     return train if isinstance(train, tuple) and len(train) == 2 and not paths_of(train) else (train, None)
-
-
-def _percent_scales(
-    test: Table, predictions: Any, expected: Expected, has_models: bool, settings: Settings
-) -> dict[str, Scale | None]:
-    """The columns in which 12.5% is read as a number, and how, if that is known. In the others it stays text."""
-    columns = [name for name in test.columns if not expected.is_verbatim(name)]
-    if settings.percent:
-        return dict.fromkeys(columns, settings.percent)
-    target = test.columns.get(settings.target or "")
-    scores = list(filter(None, map(test.find, sorted(mentioned_columns(predictions)))))
-    compared = [name for name in columns if name == settings.target or name in scores]
-    scales: dict[str, Scale | None] = {
-        name: "fraction" for name in columns if not has_models or name == settings.weight
-    }
-    scales |= dict.fromkeys([*compared, *filter(expected.takes_numbers, columns)])
-    if not has_models and all(is_percentage(test, name) for name in compared) and target is not None:
-        return dict.fromkeys(scales, "fraction")
-    if any(is_percentage(test, name) for name in scores) and target is not None and target.nunique() == 2:
-        scales |= dict.fromkeys(scores, "fraction")  # They are probabilities.
-    return scales
 
 
 def _named_in(settings: Settings, target: Any) -> list[str]:

@@ -14,7 +14,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 import pytest
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 from reportgen.errors import InputError
 from reportgen.inputs.numbers import read_numbers
@@ -117,8 +121,9 @@ def test_row_names_without_a_header_cell(tmp_path, separator, names):
     assert "row names" in subject.notes[0]
 
 
-def test_a_header_that_lacks_its_last_name_shifts_nothing(tmp_path):
-    (path := tmp_path / "a.csv").write_text("x,y\n1,2,9\n1,3,9\n4,5,9\n")
+@pytest.mark.parametrize("rows", ["1,2,9\n1,3,9\n4,5,9", "a,1,250\nb,2,050\nc,3,100"], ids=["repeats", "thousands"])
+def test_a_cell_too_many_that_is_no_row_name_shifts_nothing(tmp_path, rows):
+    (path := tmp_path / "a.csv").write_text(f"x,y\n{rows}\n")
     with pytest.raises(InputError, match="3 cells where the header has 2"):
         read(Spy(), path)
 
@@ -167,18 +172,28 @@ def test_messages_name_the_encoding_option(tmp_path):
         read(Spy(), path, "wartość")
     with pytest.raises(InputError, match=r"a\.csv cannot be read.*--encoding"):
         read(Spy(), path, "wartość", encoding="utf-8")
+    with pytest.raises(InputError, match="utf-16-le, with --encoding"):
+        read(Spy(), save(TABLE, tmp_path / "b.csv", encoding="utf-16-le"))
     for unknown in "polish", "hex", "":
         with pytest.raises(InputError, match=f"no encoding '{unknown}'"):
             read(Spy(), path, encoding=unknown)
 
 
 @pytest.mark.parametrize(("percent", "factor"), [("fraction", 0.01), ("points", 1)])
-def test_per_cents_follow_the_option_or_the_training_table(tmp_path, percent, factor):
+def test_per_cents_follow_the_option_the_training_table_or_the_model(tmp_path, percent, factor):
     learnt = TABLE.assign(rate=TABLE["rate"] * factor)
-    model = fitted_on_loans(learnt)
+    rows = learnt[["loan amount", "rate"]]
     path = save(TABLE.assign(rate=TABLE["rate"].map("{} %".format)), tmp_path / "a.csv")
-    for settled in {"percent": percent}, {"train": learnt}:
-        np.testing.assert_allclose(predicted(read(model, path, **settled)), model.predict(learnt[FEATURES]))
+    remembering = [
+        make_pipeline(step, LinearRegression()) for step in (StandardScaler(), MinMaxScaler(), SimpleImputer())
+    ]
+    for model, settled in [
+        (LinearRegression(), {"percent": percent}),
+        (LinearRegression(), {"train": learnt}),
+        *((model, {}) for model in (*remembering, DecisionTreeRegressor(max_depth=4, random_state=0))),
+    ]:
+        model.fit(rows, learnt["y"])
+        np.testing.assert_allclose(predicted(read(model, path, **settled)), model.predict(rows))
 
 
 def test_per_cents_that_nothing_settles_are_refused(tmp_path):

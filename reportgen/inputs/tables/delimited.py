@@ -17,7 +17,7 @@ import pyarrow.csv
 from reportgen.arrays import Ints
 from reportgen.errors import InputError
 from reportgen.formatting import count
-from reportgen.inputs.limits import SIZE_LIMITS
+from reportgen.inputs.limits import SIZE_LIMITS, refuse_past_limit
 from reportgen.inputs.numbers import decimal_mark
 from reportgen.inputs.tables.layout import HEADER_WITHIN, find_header, laid_out
 from reportgen.inputs.tables.table import Expected, Table, no_rows, refuse_size
@@ -43,6 +43,8 @@ def read_delimited(data: bytes, encoding: str, name: str, expected: Expected) ->
     with io.TextIOWrapper(io.BytesIO(data), encoding, newline="") as text:
         first_lines = text.readlines(_BLOCK) or [""]
     first_lines[0] = first_lines[0].removeprefix("\ufeff")
+    if first_lines[0].count("\0") > len(first_lines[0]) / 4:
+        raise InputError(f"{name} is not text in {encoding}. Name its encoding, such as utf-16-le, with --encoding.")
     separator = _separator(first_lines, expected)
     rows, ends = _head(first_lines, separator, _SAMPLE_ROWS)
     place = find_header(rows, expected).row
@@ -50,7 +52,7 @@ def read_delimited(data: bytes, encoding: str, name: str, expected: Expected) ->
     refuse_size(name, 0, len(header))
     if not header or not (sample or "".join(first_lines[ends[-1] :]).strip(f"{separator} \r\n")):
         raise no_rows(name)
-    dialect = _Dialect(name, encoding, separator, b'"' in data, ends[place], _width(header, sample))
+    dialect = _Dialect(name, encoding, separator, b'"' in data, ends[place], _width(header, sample, separator))
     columns, lines = _read_as_text(data, dialect)
     if dialect.quoted:
         _refuse_open_quote(dialect, columns, lines)
@@ -83,14 +85,28 @@ def _head(lines: list[str], separator: str, most: int) -> tuple[list[list[str]],
     return rows or [[]], ends or [0]
 
 
-def _width(header: list[str], sample: list[list[str]]) -> int:
+def _width(header: list[str], sample: list[list[str]], separator: str) -> int:
     """That of the rows where only they or only the header end in a separator, or where they begin with row names."""
     widths = {len(row) for row in sample}
     if len(widths) != 1 or any(header[min(widths) :]):
         return len(header)
     width = widths.pop()
     has_more_cells = any(any(row[len(header) :]) for row in sample)
-    return len(header) if has_more_cells and not (width == len(header) + 1 and _are_row_names(sample)) else width
+    has_row_names = (
+        width == len(header) + 1 and _are_row_names(sample) and not (separator == "," and _splits_a_number(sample))
+    )
+    return len(header) if has_more_cells and not has_row_names else width
+
+
+def _splits_a_number(sample: list[list[str]]) -> bool:
+    """Whether two columns look like 1,050 or 3,07 without quotation marks, which also gives each row a cell more."""
+    for whole, rest in itertools.pairwise(zip(*sample, strict=True)):
+        are_digits = all(
+            re.fullmatch(r"-?\d+,\d{1,3}", f"{left},{right}") for left, right in zip(whole, rest, strict=True)
+        )
+        if are_digits and any(re.match(r"0\d", right) for right in rest):
+            return True
+    return False
 
 
 def _are_row_names(sample: list[list[str]]) -> bool:
@@ -157,6 +173,10 @@ def _read_as_text(data: bytes, dialect: _Dialect) -> tuple[list[pa.ChunkedArray]
     except pa.ArrowInvalid:
         try:
             columns = _parse(data, dialect, set_aside)
+        except pa.ArrowInvalid as error:
+            if "straddl" in str(error):  # Arrow's word for a row that is longer than a block
+                refuse_past_limit(_BLOCK, "bytes in a row", dialect.name, "Check that each quotation mark is closed.")
+            raise
         finally:
             for row in itertools.filterfalse(is_blank, ragged):
                 raise InputError(
