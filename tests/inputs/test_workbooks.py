@@ -116,6 +116,8 @@ def test_open_document(tmp_path):
         tmp_path, "<table:covered-table-cell/>", cell(1, 'table:number-rows-spanned="2"'), filler(None)
     )
     assert values(read(Spy(), merged), "x").tolist() == [1, 1, 3]
+    as_pandas = cell(1, 'table:number-rows-spanned="3" table:number-columns-spanned="0"')
+    assert values(read(Spy(), open_document(tmp_path, cell(), as_pandas)), "x").tolist() == [1, 1, 3]
     with pytest.raises(InputError, match=r"row 3 .*'=1\+1' is a formula"):
         read(Spy(), open_document(tmp_path, cell(more='table:formula="of:=1+1"')))
     with pytest.raises(InputError, match=r"row 3 .*'#REF!' is the error"):

@@ -142,4 +142,4 @@ def _survey_open_rows(cells: Element, rows: range, survey: Survey) -> None:
 
 
 def _number(element: Element, of: str) -> int:
-    return int(element.get(f"{_TABLE}number-{of}", 1))
+    return max(1, int(element.get(f"{_TABLE}number-{of}", 1)))

@@ -104,12 +104,14 @@ def _error(text: str) -> Any:
 def _fill_merged(rows: list[list[Any]], header: int, merged: Iterable[tuple[Position, Position]]) -> int:
     """Give each row the value of a cell that is merged down over it, and count the cells that are so filled."""
     filled = 0
-    for (top, left), (bottom, right) in merged:
+    for (top, left), (bottom, right) in sorted(merged):
         if top >= len(rows) or left >= len(rows[top]) or (value := rows[top][left]) == "":
             continue
         if top < header <= bottom:
             rows[header][left] = value
         for line in range(top, min(bottom + 1, len(rows))) if top > header else ():
+            if line > top and rows[line][left] != "":  # In OpenDocument, pandas states spans that reach too far.
+                break
             width = len(rows[line][left : right + 1])
             rows[line][left : right + 1] = [value if width == 1 else UnusableCell(level_text(value), _MERGED)] * width
             filled += width == 1 and line > top
