@@ -9,7 +9,7 @@ from click.testing import CliRunner
 import reportgen
 from reportgen.cli import main
 from reportgen.errors import InputError
-from tests.inputs.samples import FEATURES, Spy, fitted_on_loans, loans, predicted, read, save, values
+from tests.inputs.samples import FEATURES, Spy, feature, fitted_on_loans, loans, predicted, read, save, values
 
 TABLE = loans()
 MODEL = fitted_on_loans(TABLE)
@@ -68,7 +68,7 @@ def test_types_that_differ_harmlessly_are_unified(tmp_path):
 
 def test_a_code_in_one_text_part_keeps_all_parts_text(tmp_path):
     parts = [pd.DataFrame({"code": [code] * 2, "y": [1, 2.5]}) for code in ("1.50", "007")]
-    assert read(Spy(), write_parts(tmp_path, *parts, suffix="csv")).unused[0].levels == ("007", "1.50")
+    assert feature(read(Spy(), write_parts(tmp_path, *parts, suffix="csv")), "code").levels == ("007", "1.50")
 
 
 @pytest.mark.parametrize(

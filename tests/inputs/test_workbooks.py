@@ -8,6 +8,8 @@ import openpyxl
 import pytest
 
 from reportgen.errors import InputError
+from reportgen.inputs import limits
+from reportgen.inputs.tables import sheet_survey
 from reportgen.inputs.tables.formats import read_table
 from reportgen.inputs.tables.table import Expected
 from tests.inputs.samples import Spy, read, values
@@ -71,6 +73,14 @@ def test_cells_merged_down_share_their_value_and_na_is_missing(tmp_path):
 def test_a_far_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
     with pytest.raises(InputError, match="more than 50,000,000 cells"):
         read(Spy(), workbook(tmp_path, XFD1048576=1))
+
+
+def test_a_full_sheet_is_refused_by_its_first_rows(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheet_survey, "_ENOUGH_TO_JUDGE", 0)
+    monkeypatch.setitem(limits.SIZE_LIMITS, "cells", 2500)
+    path = workbook(tmp_path, **{f"{column}{row}": 1 for column in "ABC" for row in range(6, 1000)})
+    with pytest.raises(InputError, match=r"Unpacked, the sheet .* more than 2,500 cells"):
+        read(Spy(), path)
 
 
 def test_reading_sets_no_warning_filter_and_raises_no_warning(tmp_path, monkeypatch, recwarn):

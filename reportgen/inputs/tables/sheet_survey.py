@@ -5,7 +5,7 @@ calamine holds every cell of the rectangle around a sheet's values, and reads a 
 
 import posixpath
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import IO
@@ -17,6 +17,8 @@ from reportgen.inputs.tables.table import refuse_size
 Position = tuple[int, int]
 """Row and column, from 0."""
 
+_ENOUGH_TO_JUDGE = 2**22
+"""The rows in this many bytes of XML stand for the rest of a sheet."""
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 _CALC = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}"
@@ -63,7 +65,8 @@ def survey_sheets(archive: zipfile.ZipFile, name: str, only: str | None) -> dict
         title, link = sheet.attrib["name"], next(value for key, value in sheet.items() if key.endswith("}id"))
         if only in (None, title) and targets[link] in members:
             surveys[title] = Survey(f"the sheet {title!r} of {name}")
-            _survey_excel(archive.open(members[targets[link]]), surveys[title], sizes, awaits_calculation)
+            rows = _rows(archive, members[targets[link]], surveys[title].owner)
+            _survey_excel(rows, surveys[title], sizes, awaits_calculation)
     return surveys
 
 
@@ -75,10 +78,20 @@ def _each(xml: IO[bytes], tag: str) -> Iterator[Element]:
                 element.clear()
 
 
-def _survey_excel(xml: IO[bytes], survey: Survey, string_sizes: list[int], awaits_calculation: bool) -> None:
+def _rows(archive: zipfile.ZipFile, member: str, owner: str) -> Iterator[Element]:
+    """A sheet that is full of too many cells is refused by its first rows, since surveying it would take minutes."""
+    xml, size, cells = archive.open(member), archive.getinfo(member).file_size, 0
+    for row in _each(xml, "row"):
+        cells += sum(map(bool, map(len, row)))
+        if xml.tell() > _ENOUGH_TO_JUDGE:
+            refuse_past_limit(cells * size // xml.tell(), "cells", f"Unpacked, {owner}", "Save the sheet as CSV.")
+        yield row
+
+
+def _survey_excel(rows: Iterable[Element], survey: Survey, string_sizes: list[int], awaits_calculation: bool) -> None:
     zeros: dict[Position, str] = {}
     has_results, row = False, -1
-    for cells in _each(xml, "row"):
+    for cells in rows:
         row, column, width, size = int(cells.get("r", row + 2)) - 1, -1, 0, 0
         value_tag, formula_tag = cells.tag[:-3] + "v", cells.tag[:-3] + "f"
         for cell in cells:
