@@ -87,6 +87,8 @@ class Table:
     """The decimal mark, where the user or the file's other numbers settle it."""
     own_names: dict[str, Hashable] = field(default_factory=dict)
     """For the columns of a frame whose labels are not their names here: those labels."""
+    has_multi_index: bool = False
+    """Those labels are the tuples of a MultiIndex, be it of the user's frame or of the one that a file keeps."""
     guessed_encoding: str | None = None
     """The 8-bit encoding that was assumed because the user named none. Any other would have decoded as well."""
     notes: tuple[str, ...] = ()
@@ -211,7 +213,9 @@ def table_of_frame(frame: pd.DataFrame, name: str, expected: Expected) -> Table:
         if level is not None and str(level) in expected.names and level not in labels:
             labels.append(level)
             columns.append(pd.Series(frame.index.get_level_values(level)))
-    table = new_table(name, column_names(labels), columns, decimal=expected.decimal)
+    table = new_table(
+        name, column_names(labels), columns, decimal=expected.decimal, has_multi_index=frame.columns.nlevels > 1
+    )
     pairs = zip(table.columns, labels, strict=True)
     return replace(table, own_names={new: own for new, own in pairs if not isinstance(own, str) or own != new})
 
