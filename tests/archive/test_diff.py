@@ -16,8 +16,9 @@ def release(models, data, **options):
 def releases(tmp_path_factory):
     """Version 2 has lost sight of `z`."""
     folder, (model, data) = tmp_path_factory.mktemp("releases"), problem("regression", 1000)
-    release({"v1": model}, data).save(folder / "old.html")
-    release({"v2": blurred(model)}, data, seed=1).save(folder / "new.json")
+    features = list(data)[:5]
+    release({"v1": model}, data, features=features).save(folder / "old.html")
+    release({"v2": blurred(model)}, data, features=features, seed=1).save(folder / "new.json")
     return folder
 
 
@@ -94,7 +95,7 @@ def test_a_profile_moves_by_its_shape_for_the_average_row():
         rare=lambda rows: (rows.index < 20) * 1, half=lambda rows: rows.index % 2
     )
     old, new = (
-        audit(model, data, "y", only=["profiles"])
+        audit(model, data, "y", features=["x", "rare", "half"], only=["profiles"])
         for model in (lambda rows: rows["x"], lambda rows: rows["x"] + 7 + 3 * rows["rare"] + rows["half"])
     )
     shifts = reportgen.diff(old, new).tables["profile_shifts"].set_index("feature")["shift"]
