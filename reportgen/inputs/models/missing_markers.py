@@ -91,7 +91,9 @@ def _fits_better(
     leaves = (predict(each, pred_leaf=True, iteration_range=(0, len(first_rounds))) for each in matrices)
     as_given, as_missing = (_divergence(trees, each.reshape(len(rows), -1).astype(int)) for each in leaves)
     fills_better = as_given - as_missing > max(_CLEAR_DIVERGENCE, as_missing / 10)
-    return (better.standard_errors > CLEAR and as_missing < as_given) or (fills_better and better.standard_errors > -1)
+    # The splits already point this way, and blanking a real number makes predictions worse. So a modest gain will do.
+    predicts_better = better.standard_errors > CLEAR or (better.share > 0.04 and better.standard_errors > 0.5)
+    return (predicts_better and as_missing <= as_given) or (fills_better and better.standard_errors > -1)
 
 
 def _divergence(trees: list[Tree], leaves: np.ndarray) -> float:

@@ -29,6 +29,7 @@ def load_booster(path: Path) -> Any:
     if name == "catboost":
         return library.CatBoost().load_model(str(path), format="cbm" if first_bytes(path)[:4] == b"CBM1" else "json")
     text = path.read_text(encoding="utf-8")
-    if "\nend of trees" not in text:  # LightGBM may take the trees that are left for the whole model.
+    # LightGBM would take the trees that are left for the whole model, and miss the levels that come last.
+    if "\nend of trees" not in text or ("\nparameters:" in text and "\nend of parameters" not in text):
         raise ValueError("the file is cut short")
     return library.Booster(model_str=text)
