@@ -114,6 +114,8 @@ class ModelInfo(Part, frozen=True, kw_only=True):
     features: tuple[str, ...] = ()
     cutoff: float | None = None
     """With two classes, a row is positive from this probability up."""
+    has_own_rule: bool = False
+    """Its decisions do not follow from its probabilities, and `cutoff` is the one that comes closest."""
     engine: str | None = None
     """None for a model known only by its scores."""
     notes: tuple[str, ...] = ()

@@ -51,6 +51,8 @@ def test_commands_and_snippets_run(page, houses, tmp_path):
         value.to_csv(tmp_path / f"{name}.csv", index=False) if name in ("train", "test") else joblib.dump(
             value, tmp_path / f"{name}.joblib"
         )
+    for month, rows in ("january", houses["test"][:150]), ("february", houses["test"][150:]):
+        rows.to_csv(tmp_path / f"{month}.csv", index=False)
     names = dict(houses)
     for language, text in blocks(page):
         if language == "sh":

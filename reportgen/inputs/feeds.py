@@ -59,9 +59,7 @@ def make_feed(
             need = replace(need, gap="")
         if write := choose_writer(column, need, form, exactness):
             writers[at] = write
-    names = pd.Index(
-        binding.own_names, tupleize_cols=isinstance(getattr(binding.table.given, "columns", 0), pd.MultiIndex)
-    )
+    names = pd.Index(binding.own_names, tupleize_cols=binding.table.has_multi_index)
     return Feed(places, names, writers, form, keeps_dtypes=bool(exactness.dtypes or exactness.verbatim))
 
 

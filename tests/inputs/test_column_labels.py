@@ -47,6 +47,7 @@ def test_every_role(kind):
         ("integers", LinearRegression()),
         ("integers", xgboost.XGBRegressor(n_estimators=3)),
         ("levels", LinearRegression()),
+        ("levels", xgboost.XGBRegressor(n_estimators=3)),
     ],
 )
 def test_fitted_models_from_a_frame_and_its_parquet_file(tmp_path, kind, model):

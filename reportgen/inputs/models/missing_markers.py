@@ -3,6 +3,7 @@
 The same goes for a marker such as `missing=-999`, which its file does not keep.
 """
 
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -33,7 +34,7 @@ def refuse_lost_marker(fitted: Fitted, evidence: Evidence) -> None:
         return
     if outer and fitted.names is not None:  # It was fitted on a frame, and gets what its own steps make of one.
         return
-    booster, rows = booster_of(final), evidence.inputs.copy()
+    booster, rows = booster_of(final), deepcopy(evidence.inputs)
     for step in (step for layer in outer if is_pipeline(layer) for step in working_steps(layer)[:-1]):
         rows = step.transform(rows)
     rounds = stored_trees(booster, _ROUNDS_READ)
