@@ -135,7 +135,8 @@ def _cutoffs(subject: Subject) -> pd.DataFrame:
     positive = test.weights * test.target
     total, positives = test.weights.sum(), positive.sum()
     for model in subject.models:
-        cutoffs = np.union1d(CUTOFFS, [0.5 if model.info.cutoff is None else model.info.cutoff])
+        own = model.info.cutoff or 0.0
+        cutoffs = np.union1d([each for each in CUTOFFS if not np.isclose(each, own)], [own])
         passed = np.searchsorted(cutoffs, test.predictions[model.label][:, 0], side="right")
         selected, hits = (
             pd.Series(np.bincount(passed, weights, len(cutoffs) + 1)[::-1].cumsum()[::-1][1:])
