@@ -14,7 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.errors import InputError
-from reportgen.record import Provenance
+from reportgen.record import Provenance, Source
 from reportgen.settings import Settings
 from reportgen.subject import Subject
 from reportgen.version import VERSION
@@ -37,7 +37,13 @@ def audit_date() -> str:
 
 def provenance_of(subject: Subject, date: str) -> Provenance:
     outcomes = hashlib.sha256(np.stack([subject.test.target, subject.test.weights], dtype="<f8")).hexdigest()
-    return Provenance(date=date, versions=_library_versions(), sources=subject.sources, outcomes=outcomes)
+    sources = tuple(_with_people(source, subject) for source in subject.sources)
+    return Provenance(date=date, versions=_library_versions(), sources=sources, outcomes=outcomes)
+
+
+def _with_people(source: Source, subject: Subject) -> Source:
+    split = {"data": subject.test, "train": subject.train}.get(source.role)
+    return source if split is None or split.ids is None else replace(source, people=len(np.unique(split.ids)))
 
 
 def _library_versions() -> dict[str, str]:

@@ -36,12 +36,12 @@ BUILT_IN_TABLES = frozenset(
     """
     columns features distributions target_distribution prediction_ranges metrics skill residual_quantiles
     class_metrics confusion ranking_curves cutoffs comparison ranking residual_histogram residual_boxes disagreement
-    rank_agreement reliability calibration segments periods groups group_gaps group_disparities group_decisions
-    group_omissions noise missing monotone unseen_levels drift drift_bins overlap associations association_order
-    clusters identities orderings leaks importance group_importance group_members importance_losses leading shapley
-    shapley_bins shapley_agreement observed profiles profile_shapes curve_bands curves off_data off_data_causes
-    interactions surfaces response_base response_curves response_surface flow_values flow_paths flows flow_shares
-    flow_ranges flow_bins cases case_values what_if what_if_quantiles oscillations break_down
+    rank_agreement reliability calibration segments segment_search periods groups group_gaps group_disparities
+    group_decisions group_omissions noise missing monotone unseen_levels drift drift_bins overlap associations
+    association_order clusters identities orderings leaks importance group_importance group_members importance_losses
+    leading shapley shapley_bins shapley_agreement observed profiles profile_shapes curve_bands curves off_data
+    off_data_causes interactions surfaces response_base response_curves response_surface flow_values flow_paths flows
+    flow_shares flow_ranges flow_bins cases case_values what_if what_if_quantiles oscillations break_down
     break_down_interactions case_shapley surrogate
     """.split()  # noqa: SIM905
 )
@@ -67,6 +67,8 @@ class Source(Part, frozen=True, kw_only=True):
     """Rows that were not, for want of a target or a weight above zero."""
     parts: tuple[tuple[str, str], ...] = ()
     """For a table in several files: the name and the SHA-256 of each."""
+    people: int | None = None
+    """The distinct ids among the audited rows, if the table has ids."""
 
 
 class Provenance(Part, frozen=True, kw_only=True):

@@ -19,7 +19,7 @@ from reportgen.interrupts import Terminated, interruptible
 from tests.problems import audit, problem
 
 SLOW_MODEL = """
-import os, pathlib, time
+import os, pathlib, time, traceback
 from reportgen.engines import scoring
 scoring.SLOW_SECONDS = scoring.SLOW_SECONDS_PER_CELL = 0
 HOME = os.getpid()
@@ -27,7 +27,8 @@ HOME = os.getpid()
 def predict(rows):
     if os.getpid() != HOME:
         pathlib.Path("abroad").touch()
-    time.sleep(0.2)
+    if scoring.__file__ in (frame.filename for frame in traceback.extract_stack()) or os.getpid() != HOME:
+        time.sleep(0.2)  # Only in the analyses: reading a function takes some seventy calls.
     return rows["x"]
 """
 COMMAND = [sys.executable, "-m", "reportgen", "audit", "--data", "test.csv", "--target", "y", "-o", "a.md"]

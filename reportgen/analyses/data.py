@@ -4,7 +4,8 @@ columns              column, role
 features             feature, kind, distinct, missing (a share), minimum, lower, median, upper (the quartiles),
                      maximum, mean, commonest, commonest_share; dates are days since 1970
 distributions        feature, start, end, level, share
-target_distribution  start, end, level, share, rows; by class, or in bins of about equal count with rounded ends
+target_distribution  start, end, level, share, rows; by class, or in bins of about equal count with rounded ends;
+                     by class also people (distinct ids, or rows)
 prediction_ranges    model, quantity (`prediction`, `residual`), minimum, mean, maximum; the ends rounded outwards
 """
 
@@ -18,7 +19,7 @@ from reportgen.analyses.grids import cut
 from reportgen.analyses.leading import WIDE
 from reportgen.arrays import Floats
 from reportgen.record import MISSING, POOLED, Tables
-from reportgen.stats.disclosure import Coarsening
+from reportgen.stats.disclosure import Coarsening, count_people
 from reportgen.stats.quantiles import Distribution, level_weights
 from reportgen.subject import Feature, Split, Subject
 
@@ -92,9 +93,9 @@ def _target_distribution(subject: Subject) -> pd.DataFrame:
         codes = test.target.astype(int)
         share = np.bincount(codes, test.weights, len(classes)) / test.weights.sum()
         table.add(start=np.nan, end=np.nan, level=classes, share=share, rows=np.bincount(codes, minlength=len(classes)))
-    else:
-        bins = cut(Feature(subject.task.target, "numeric"), test.target, test.weights, TARGET_BINS, test.ids).cells
-        table.add(**bins | Coarsening(test.target, test.ids).ranges(bins["start"], bins["end"]))
+        return table.table().assign(people=count_people(codes, len(classes), test.ids))
+    bins = cut(Feature(subject.task.target, "numeric"), test.target, test.weights, TARGET_BINS, test.ids).cells
+    table.add(**bins | Coarsening(test.target, test.ids).ranges(bins["start"], bins["end"]))
     return table.table()
 
 

@@ -5,6 +5,8 @@ segments  model, segment (its definition), feature, other (the second feature, i
           `log_loss`), loss, low, high, overall (the loss on all rows), ratio (loss / overall), bias (the mean of
           observed − predicted), bias_low, bias_high, bias_size (in overall RMSEs), label (the class that the bias is
           of), p_value (allowing for the search); only slices that chance does not explain, each model's worst first
+segment_search  features (how many of them split the rows into a segment of a size to judge), withheld (how many models
+          have a segment that stands out and may not be shown); one row
 periods   model, period (its range in words), start, end, rows, metric, loss, low, high, bias; with --time
 """
 
@@ -26,7 +28,7 @@ from reportgen.record import Tables
 from reportgen.stats.disclosure import FEWEST_PEOPLE, is_publishable
 from reportgen.stats.estimates import mean
 from reportgen.stats.resampling import Interval
-from reportgen.stats.slices import Axis, Signal, Slice, distinct, search
+from reportgen.stats.slices import Axis, Signal, Slice, distinct, has_slices, search
 from reportgen.subject import Model, Subject
 
 KEPT = {"loss": 3, "bias": 2, "hard": 1}
@@ -55,6 +57,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     note = f"A segment that stands out for {listing(withheld)} is not shown, as it could point to one person."
     tables = {
         "segments": pd.DataFrame(rows, columns=HEADS),
+        "segment_search": pd.DataFrame({"features": [sum(map(has_slices, axes))], "withheld": [len(withheld)]}),
         "samples": samples("segments", ("the search", len(overview))),
         "notes": notes("segments", [note] if withheld else []),
     }

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 import pandas as pd
 
 from reportgen.errors import NO_TRAINING_ROWS, ONLY_SCORES, NotApplicable
+from reportgen.formatting import count
 from reportgen.policy import Limits
 from reportgen.record import HIGHER_IS_BETTER, Finding, ModelInfo, Record, Severity, Source
 from reportgen.settings import Settings
+
+FEWEST_TO_PASS = 20
+"""Among fewer people even a gross fault is within chance, so the want of evidence says nothing."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,8 @@ class Check:
     """Each raises NotApplicable if the audit was not given something, such as training rows. `fail_on` excuses that."""
     scope: Callable[[Settings], Collection[str]] = lambda settings: ()
     """What the settings point it at, so that a diff can tell a fault that is gone from one that is not looked for."""
+    evidence_from: Sequence[Literal["data", "train"]] = ()
+    """The tables in which it must tell a fault from chance. It does not pass if one of them is too small for that."""
 
 
 def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floor: bool = False) -> Result:
@@ -72,6 +79,22 @@ def explained_models(record: Record) -> list[ModelInfo]:
 def audited_rows(record: Record) -> int:
     data = record.source("data")
     return data.rows if data and data.rows else 0
+
+
+def independent_units(source: Source) -> tuple[int, str]:
+    """How many people a table has, and what to call one. The rows of one id are not so many witnesses."""
+    rows = source.rows or 0
+    return (source.people, "id") if source.people and source.people < rows else (rows, "row")
+
+
+def too_little_evidence(check: Check, record: Record) -> str:
+    """Why the check's silence is no pass; empty if it is one."""
+    for source in filter(None, map(record.source, check.evidence_from)):
+        size, unit = independent_units(source)
+        if size < FEWEST_TO_PASS:
+            table = "training" if source.role == "train" else "test"
+            return f"With only {count(size, f'{table} {unit}')}, a fault cannot be told from chance."
+    return ""
 
 
 def gains(record: Record, metric: str | None = None) -> pd.DataFrame:

@@ -69,5 +69,6 @@ MISCALIBRATED = Check(
         "(in RMSEs or log-odds)"
     ),
     _miscalibrated,
+    evidence_from=("data",),
     worst="warning",
 )

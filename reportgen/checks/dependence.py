@@ -82,6 +82,7 @@ CORRELATED = Check(
     "correlated-features",
     lambda limits: f"Two features have an association of {number(limits.correlation)} or more",
     _correlated,
+    evidence_from=("data",),
     worst=_severity,
     needs=(_two_features,),
 )

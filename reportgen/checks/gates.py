@@ -150,7 +150,7 @@ def _gap(record: Record, label: str, gap: GroupGap, measure: str) -> list[Readin
 
 def _gap_reading(row: Mapping[Hashable, Any], measure: str) -> Reading:
     context = f", between {row['level']} and {row['other']}" + (
-        f" for {row['label']}" if pd.notna(row["label"]) else ""
+        f" for the class {row['label']}" if pd.notna(row["label"]) else ""
     )
     if math.isnan(row[measure]):
         return _no_reading(f"There is no ratio of {number(row['value'])} to {number(row['other_value'])}{context}.")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from reportgen.checks.base import Check, Result
+from reportgen.checks.base import Check, Result, too_little_evidence
 from reportgen.checks.bounds import validate_bounds
 from reportgen.checks.coverage import fail_on_gates
 from reportgen.checks.gates import judge_gates, validate_gates
@@ -98,8 +98,9 @@ def _run(check: Check, record: Record, on_error: OnError) -> tuple[CheckOutcome,
     if findings:
         worst = max(findings, key=lambda finding: SEVERITIES.index(finding.severity))
         return replace(outcome, status="fired", value=worst.value, limit=worst.limit, reason=result.unjudged), findings
-    if result.unjudged or (result.value is not None and math.isnan(result.value)):
-        return replace(outcome, status="skipped", reason=result.unjudged or "It is undefined on these test rows."), []
+    unjudged = result.unjudged or too_little_evidence(check, record)
+    if unjudged or (result.value is not None and math.isnan(result.value)):
+        return replace(outcome, status="skipped", reason=unjudged or "It is undefined on these test rows."), []
     return replace(outcome, value=_plain(result.value), limit=_plain(result.limit), reason=result.remark), []
 
 

@@ -82,6 +82,7 @@ FRAGILE = Check(
         f"Noise of {percent(SMALL_NOISE)} of each feature's spread costs {percent(limits.fragile)} of the skill"
     ),
     _fragile,
+    evidence_from=("data",),
     worst="warning",
     needs=(explained_models,),
 )

@@ -1,6 +1,6 @@
 """Whether the test rows can carry the conclusions."""
 
-from reportgen.checks.base import Check, Result, audited_rows
+from reportgen.checks.base import Check, Result, independent_units
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record import Finding, Record
@@ -11,17 +11,19 @@ VERY_FEW = 0.25
 
 def _few_rows(record: Record) -> Result:
     limit = record.settings.limits.min_rows
-    rows = audited_rows(record)
-    fewest, fact = rows, f"The test has only {count(rows, 'row')}"
-    if rows >= limit and record.task.classes:
+    data = record.source("data")
+    assert data is not None
+    size, unit = independent_units(data)
+    fewest, fact = size, f"The test has only {count(size, unit)}"
+    if size >= limit and record.task.classes:
         classes = record.tables_of("data")["target_distribution"]
-        fewest, label = min(zip(classes["rows"], classes["level"], strict=True))
+        fewest, label = min(zip(classes.get("people", classes["rows"]), classes["level"], strict=True))
         fact = (
-            f"The test has {'only ' * bool(fewest)}{count(fewest, 'row')} of the class {record.task.class_name(label)}"
+            f"The test has {'only ' * bool(fewest)}{count(fewest, unit)} of the class {record.task.class_name(label)}"
         )
     finding = Finding(
         code=FEW_ROWS.code,
-        severity="warning" if rows < limit or fewest < VERY_FEW * limit else "note",
+        severity="warning" if size < limit or fewest < VERY_FEW * limit else "note",
         headline=fact,
         message=f"{fact}, and at least {number(limit)} are wanted. Scores are unsure, and a check that passed may "
         "simply have had too little to go on.",
@@ -61,7 +63,7 @@ def _imbalance(record: Record) -> Result:
 
 FEW_ROWS = Check(
     "few-rows",
-    lambda limits: f"Under {count(limits.min_rows, 'test row')}, in all or in one class",
+    lambda limits: f"Under {count(limits.min_rows, 'test row')} or ids, in all or in one class",
     _few_rows,
     worst="warning",
 )

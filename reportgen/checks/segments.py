@@ -35,7 +35,17 @@ def _weak_segment(record: Record) -> Result:
     findings.sort(key=lambda finding: min(map(record.ranking.index, finding.models)))
     if len(table) and not findings:
         findings.append(_finding(record, table, "note"))
-    return Result(findings, None, limits.segment_loss)
+    return Result(findings, None, limits.segment_loss, unjudged="" if findings else _unsearched(record))
+
+
+def _unsearched(record: Record) -> str:
+    """Why finding no segment does not show that there is none."""
+    for search in record.tables_of("segments").get("segment_search", pd.DataFrame()).itertuples():
+        if search.withheld:
+            return "The only segments that stand out could point to one person."
+        if not search.features:
+            return f"No feature sets apart between {FEWEST_IN_SLICE} rows and {percent(LARGEST_SHARE)} of them."
+    return ""
 
 
 def _finding(record: Record, rows: pd.DataFrame, severity: Severity) -> Finding:
@@ -92,6 +102,7 @@ WEAK_SEGMENT = Check(
         f"{number(limits.segment_bias)} RMSEs"
     ),
     _weak_segment,
+    evidence_from=("data",),
     worst="warning",
     needs=(_features,),
 )

@@ -99,6 +99,7 @@ DRIFT = Check(
         f"(a note from {number(limits.drift_note)})"
     ),
     _drift,
+    evidence_from=("data", "train"),
     worst="warning",
     needs=(training_rows,),
 )

@@ -164,6 +164,7 @@ OVERFIT = Check(
     "overfit",
     lambda limits: f"Test loss is {number(limits.overfit)} times training loss or more",
     _overfit,
+    evidence_from=("data", "train"),
     worst="warning",
     needs=(training_rows, _training_scores),
 )

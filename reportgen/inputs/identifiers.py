@@ -27,7 +27,7 @@ _NAMED_AS_PERSONAL = re.compile(
 )
 _NAMED_AS_BIRTH_DATE = re.compile(r"\b(dob|born|birth ?(date|day)|date of birth)$")
 _NAMED_AS_ID = re.compile(r"\b(u?u?id|guid|key)$")
-_NAMED_AS_NUMBER = re.compile(r"\b(account|acct|card|no|nr|number|ref|reference)$")
+_NAMED_AS_NUMBER = re.compile(r"\b(account|acct|card|no|nr|number|ref|reference)$|^contact$|(nummer|numero)$")
 _NAMED_AS_MEASUREMENT = re.compile(
     r"\b(price|cost|amount|value|balance|income|salary|revenue|sales|profit|assets|budget|gross|gdp|cap|total|count"
     r"|pop|population|volume|area|size|bytes|views|distance|duration|time|timestamp|date|easting|northing|usd|eur)s?\b"
@@ -101,7 +101,8 @@ def could_name_people(column: Column, others: Sequence[Floats]) -> bool:
     if feature.kind == "date" or (feature.whole and _are_calendar_days(_spread(distinct))):
         return len(distinct) > FEW_LEVELS
     if not feature.is_categorical:
-        return is_serial(feature, present) or (is_named_as_id(feature) and len(distinct) > MANY_LEVELS)
+        is_key = is_named_as_id(feature) and len(distinct) > MANY_LEVELS
+        return is_key or is_serial(feature, present) or _could_be_issued(feature, present)
     if len(distinct) > FEW_LEVELS and not _is_grouping(feature, present):
         return True
     levels = pd.Series([feature.levels[int(code)] for code in distinct], dtype=object)
@@ -111,6 +112,16 @@ def could_name_people(column: Column, others: Sequence[Floats]) -> bool:
         return True
     # A person's rows repeat that person's other facts. One such column may be a mere recoding of this one.
     return len(levels) >= FEWEST_PEOPLE and sum(_determines(values, other) for other in others) >= 2
+
+
+def _could_be_issued(feature: Feature, values: Floats) -> bool:
+    """Long numbers that are too few or too short to be sure of, or that could as well be epoch times."""
+    if not feature.whole or len(values) < FEWEST_FOR_SHAPE or _NAMED_AS_MEASUREMENT.search(_words(feature.name)):
+        return False
+    numbers = np.unique(np.abs(_spread(values[np.isfinite(values)])))
+    if len(numbers) < FEWEST_PEOPLE:
+        return False
+    return bool(np.quantile(numbers, 1 - MOST, method="nearest") >= 1e6) and not _are_amounts(numbers)
 
 
 def _is_grouping(feature: Feature, codes: Floats) -> bool:
@@ -145,7 +156,7 @@ def _are_long_identifiers(numbers: Floats, words: str) -> bool:
     """`numbers` are whole, distinct and sorted, so it does not matter how many rows a person has."""
     if len(numbers) < FEWEST_PEOPLE:
         return False
-    low, high = np.quantile(numbers, [1 - MOST, MOST], method="nearest")
+    low = np.quantile(numbers, 1 - MOST, method="nearest")
     if any(pattern.search(words) for pattern in (_NAMED_AS_PERSONAL, _NAMED_AS_ID, _NAMED_AS_NUMBER)):
         return bool(low >= 1e5)
     # Amounts of eight digits are common, so there the shape must have its say.
@@ -155,11 +166,15 @@ def _are_long_identifiers(numbers: Floats, words: str) -> bool:
         or _NAMED_AS_MEASUREMENT.search(words)
     ):
         return False
-    # Identifiers have about one width, where amounts of this size run over many or are rounded.
-    if high > (1e3 if low >= 1e9 else 15) * low or np.bincount((numbers % 10).astype(int)).max() > 0.6 * len(numbers):
-        return False
-    numbers = numbers[numbers > 0]
-    return not (_are_calendar_days(numbers) or _are_epoch_times(numbers) or _are_log_normal(numbers))
+    positive = numbers[numbers > 0]
+    return not (_are_amounts(numbers) or _are_calendar_days(positive) or _are_epoch_times(positive))
+
+
+def _are_amounts(numbers: Floats) -> bool:
+    """Identifiers have about one width, where amounts of this size run over many, or are rounded or bell-shaped."""
+    low, high = np.quantile(numbers, [1 - MOST, MOST], method="nearest")
+    is_rounded = np.bincount((numbers % 10).astype(int)).max() > 0.6 * len(numbers)
+    return bool(high > (1e3 if low >= 1e9 else 15) * low or is_rounded or _are_log_normal(numbers[numbers > 0]))
 
 
 def _are_calendar_days(numbers: Floats) -> bool:

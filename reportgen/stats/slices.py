@@ -69,6 +69,12 @@ class Slice(NamedTuple):
         return np.logical_and.reduce([axes[axis].conditions[at][axes[axis].cells] for axis, at in self.conditions])
 
 
+def has_slices(axis: Axis) -> bool:
+    """Whether any of its conditions holds enough rows to be judged, and few enough to differ from the whole."""
+    rows = axis.conditions @ np.bincount(axis.cells, minlength=axis.conditions.shape[1]).astype(float)
+    return bool(_is_sized(rows, len(axis.cells)).any())
+
+
 def search(axes: Sequence[Axis], signals: Sequence[Signal], significance: float) -> list[Slice]:
     """The slices that matter and that chance does not explain, clearest first."""
     weights = signals[0].weights
@@ -147,8 +153,11 @@ def _scores(sums: Floats, two_sided: Flags, total_rows: int) -> tuple[Floats, Fl
     rows, weight, scores, spreads, effects = sums[0], sums[1], sums[2::3], sums[3::3], sums[4::3]
     z = np.nan_to_num(z_score(scores, np.sqrt(spreads)), posinf=0, neginf=0)
     sign = np.where(two_sided, np.sign(z), 1)
-    is_sized = (rows >= FEWEST_IN_SLICE) & (rows <= LARGEST_SHARE * total_rows)
-    return (sign * z * is_sized).clip(0).round(9), sign * effects >= weight
+    return (sign * z * _is_sized(rows, total_rows)).clip(0).round(9), sign * effects >= weight
+
+
+def _is_sized(rows: Floats, total_rows: int) -> Flags:
+    return (rows >= FEWEST_IN_SLICE) & (rows <= LARGEST_SHARE * total_rows)
 
 
 def _best(z: Floats, tests: float, significance: float) -> Iterator[tuple[float, int, int]]:

@@ -179,3 +179,17 @@ def test_scores_alone_keep_ordinary_columns_and_say_which_are_left_out():
 def test_a_few_people_show_in_the_facts_that_their_rows_repeat():
     table = BASE.assign(who=repeated(list("ABCDEF"), 100), age=repeated(AGE, 100), height=repeated(PHONES / 5e7, 100))
     assert names(read(None, table.assign(score=AGE), predictions="score").features) == ["age", "height"]
+
+
+def test_scores_alone_leave_out_long_numbers_that_may_be_anyones():
+    rng = np.random.default_rng(0)
+    doubtful = {
+        "a": rng.integers(1_500_000_000, 1_790_000_000, ROWS),  # Mobile numbers, in the range of epoch seconds.
+        "b": rng.integers(-(2**31), 2**31, ROWS),
+        "c": rng.choice(rng.integers(10**7, 10**8, 40), ROWS),
+        "d": rng.integers(10**6, 10**7, ROWS),
+    }
+    amounts = {"revenue": doubtful["d"], "e": doubtful["d"].round(-3), "f": rng.lognormal(16, 0.5, ROWS).round()}
+    table = pd.DataFrame({"y": rng.normal(size=ROWS), "score": 0.0, **doubtful, **amounts})
+    report = audit(None, table, "y", predictions="score", only=["data"])
+    assert {each.name for each in report.record.features} == set(amounts)

@@ -130,6 +130,8 @@ def test_a_weak_segment_that_is_mostly_one_person_is_withheld_with_a_note():
     options = {"predictions": "score", "id": "who", "only": ["segments"]}
     assert set(audit(None, table, "y", **options).tables["segments"]["segment"]) == {"town = small"}
     table.loc[:100, "who"] = 0
-    tables = audit(None, table, "y", **options).tables
+    report = audit(None, table, "y", **options)
+    tables = report.tables
+    assert next(each for each in report.record.checks if each.code == "weak-segment").status != "passed"
     assert "town = small" not in set(tables["segments"]["segment"])
     assert "could point to one person" in rows_of(tables["notes"], analysis="segments")["note"].item()
