@@ -9,13 +9,14 @@ from reportgen.analyses.grids import cut
 from reportgen.analyses.naming import bin_names, value_name
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.formatting import count
+from reportgen.inputs.identifiers import is_named_as_code
 from reportgen.record import POOLED
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.subject import Feature, Split
 
 MOST_GROUPS = 60
 MOST_CODES = 30
-"""Up to this many whole numbers are codes, each a group of its own."""
+"""Up to this many whole numbers are codes, each a group of its own. So are more, if the column's name says so."""
 FEW_VALUES = 12
 """The same for fractions and dates."""
 BANDS = 4
@@ -62,7 +63,8 @@ def _codes_as_levels(feature: Feature, values: Floats) -> tuple[Feature, Floats]
     """Neighbouring codes have nothing in common, so a band of them would hide the one that fares badly."""
     codes, distinct = pd.factorize(values, sort=True)
     is_whole = feature.kind == "numeric" and (np.floor(distinct) == distinct).all()
-    if feature.is_categorical or len(distinct) > (MOST_CODES if is_whole else FEW_VALUES):
+    are_codes = is_whole and (len(distinct) <= MOST_CODES or is_named_as_code(feature))
+    if feature.is_categorical or not (are_codes or len(distinct) <= FEW_VALUES):
         return feature, values
     names = [value_name(feature, value, 16 if is_whole else 10) for value in distinct]
     levels = tuple(dict.fromkeys(names))

@@ -28,6 +28,10 @@ _NAMED_AS_PERSONAL = re.compile(
 _NAMED_AS_BIRTH_DATE = re.compile(r"\b(dob|born|birth ?(date|day)|date of birth)$")
 _NAMED_AS_ID = re.compile(r"\b(u?u?id|guid|key)$")
 _NAMED_AS_NUMBER = re.compile(r"\b(account|acct|card|no|nr|number|ref|reference)$|^contact$|(nummer|numero)$")
+_NAMED_AS_CODE = re.compile(
+    r"\b(code|zip|zipcode|postcode|fips|state|county|country|region|province|district|city|site|store|branch|school"
+    r"|hospital|department|occupation|industry|nationality|ethnicity|language|group)( (id|no|nr|num|number))?$"
+)
 _NAMED_AS_MEASUREMENT = re.compile(
     r"\b(price|cost|amount|value|balance|income|salary|revenue|sales|profit|assets|budget|gross|gdp|cap|total|count"
     r"|pop|population|volume|area|size|bytes|views|distance|duration|time|timestamp|date|easting|northing|usd|eur)s?\b"
@@ -82,6 +86,13 @@ def is_named_as_personal(column: Column) -> bool:
 
 def is_named_as_id(feature: Feature) -> bool:
     return bool(_NAMED_AS_ID.search(_words(feature.name)))
+
+
+def is_named_as_code(feature: Feature) -> bool:
+    """Whether its numbers stand for places or kinds, going by a name such as "state" or "branch_id"."""
+    words = _words(feature.name)
+    is_other = feature.identifier or _NAMED_AS_PERSONAL.search(words) or _NAMED_AS_MEASUREMENT.search(words)
+    return bool(_NAMED_AS_CODE.search(words)) and not is_other
 
 
 def is_serial(feature: Feature, values: Floats) -> bool:

@@ -99,6 +99,15 @@ def test_each_of_thirty_codes_is_a_group(kind):
     assert statuses(report) == ["failed"] and "between 117 and" in report.gates[0].detail
 
 
+@pytest.mark.parametrize("name", ["state", "BranchID", "occupation_code"])
+def test_fifty_codes_are_groups_where_the_name_says_so(name):
+    codes = np.arange(ROWS) % 50 + 1
+    data = PEOPLE.assign(**{name: codes}, p=PEOPLE["p"].mask(codes == 17, 0.1))
+    require = {"group_gap": [{"group": name, "metric": "selection_rate", "min_ratio": 0.3}]}
+    report = audit(None, data, "y", predictions="p", groups=[name], only=["groups"], require=require)
+    assert statuses(report) == ["failed"] and "between 17 and" in report.gates[0].detail
+
+
 def test_ages_are_cut_into_bands_and_the_report_says_so():
     report = by_group(PEOPLE.assign(g=np.arange(ROWS) % 50 + 18))
     assert statuses(report) == ["passed"] and report.tables["groups"]["level"].nunique() == 4
