@@ -4,8 +4,8 @@ columns              column, role
 features             feature, kind, distinct, missing (a share), minimum, lower, median, upper (the quartiles),
                      maximum, mean, commonest, commonest_share; dates are days since 1970
 distributions        feature, start, end, level, share
-target_distribution  start, end, level, share, rows; by class, or in bins of about equal count with rounded ends;
-                     by class also people (distinct ids, or rows)
+target_distribution  start, end, level, share, rows, people (distinct ids, or rows); by class, or in bins of about
+                     equal count with rounded ends
 prediction_ranges    model, quantity (`prediction`, `residual`), minimum, mean, maximum; the ends rounded outwards
 """
 
@@ -93,10 +93,13 @@ def _target_distribution(subject: Subject) -> pd.DataFrame:
         codes = test.target.astype(int)
         share = np.bincount(codes, test.weights, len(classes)) / test.weights.sum()
         table.add(start=np.nan, end=np.nan, level=classes, share=share, rows=np.bincount(codes, minlength=len(classes)))
-        return table.table().assign(people=count_people(codes, len(classes), test.ids))
-    bins = cut(Feature(subject.task.target, "numeric"), test.target, test.weights, TARGET_BINS, test.ids).cells
-    table.add(**bins | Coarsening(test.target, test.ids).ranges(bins["start"], bins["end"]))
-    return table.table()
+    else:
+        bins = cut(Feature(subject.task.target, "numeric"), test.target, test.weights, TARGET_BINS, test.ids)
+        codes, cells = bins.index, bins.cells
+        table.add(**cells | Coarsening(test.target, test.ids).ranges(cells["start"], cells["end"]))
+    frame = table.table()
+    # Rows that are in no bin have the code after the last.
+    return frame.assign(people=count_people(codes, len(frame) + 1, test.ids)[:-1])
 
 
 def coarse_quartiles(outputs: Floats, split: Split) -> Floats:
