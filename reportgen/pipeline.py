@@ -95,7 +95,8 @@ def audit(
     analysis_errors: dict[str, str] = {}
     check_errors: dict[str, str] = {}
 
-    with isolated(), interruptible(), _refusing_to_exit():
+    # A model may change the current folder, and the report would then be saved there.
+    with isolated(), contextlib.chdir(os.curdir), interruptible(), _refusing_to_exit():
         tell("reading", 0)
         with open_workers(jobs, scheduler) as workers:
             given = {"train": train, "predictions": predictions}

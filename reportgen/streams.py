@@ -33,6 +33,10 @@ class TolerantStream:
         with self._muted_on_failure():
             self._stream.flush()
 
+    def close(self) -> None:
+        """The terminal is not a model's to close. Python would end with status 1, which says that a gate failed."""
+        self.flush()
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 

@@ -120,12 +120,30 @@ class TestTerminals:
         assert subprocess.run(line, cwd=work).returncode == 1
         assert (work / "a.md").read_text().startswith("## Model audit")
 
+    def test_a_model_that_closes_the_streams_changes_no_status(self, work):
+        closing = (
+            "import sys\ndef predict(rows):\n    sys.stdout.close()\n    sys.stderr.close()\n    return rows['x']\n"
+        )
+        (work / "m.py").write_text(closing)
+        done = subprocess.run(self.LINE, cwd=work, capture_output=True)
+        assert done.returncode == 0 and b"Wrote a.md" in done.stdout
+
     def test_a_minus_sign_survives_a_narrow_encoding(self, work):
         done = subprocess.run(
             self.LINE, cwd=work, env={**os.environ, "PYTHONIOENCODING": "cp1252"}, capture_output=True
         )
         assert done.returncode == 0
         assert "R^2 -" in done.stdout.decode("ascii").replace("is ", "")
+
+
+def test_a_model_that_changes_the_folder_does_not_move_the_report(work, monkeypatch):
+    def wandering(rows):
+        os.chdir(work / "scratch")
+        return rows["x"]
+
+    monkeypatch.chdir(work)
+    audit(wandering, problem("regression", 50)[1], "y", only=["data"]).save("a.json")
+    assert (work / "a.json").exists()
 
 
 def test_audits_in_threads_give_the_same_bytes_and_leave_the_process_as_it_was(monkeypatch):
