@@ -242,7 +242,7 @@ def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[A
     def meaning(written: Any, typed: bool, has_empty_cells: bool) -> Any:
         is_text = isinstance(written, str)
         if is_text and not typed and not written.strip():
-            return None
+            return written if written and written in known else None
         if (place := fitted.find(written)) is not None:
             return known[place] if is_text or isinstance(known[place], str) else written
         if typed or not is_text:

@@ -80,3 +80,7 @@ def _keys(value: Any) -> Iterator[tuple[Any, ...]]:
         number = float(FLAG_WORDS.get(folded, folded))
         if abs(number) < 2**53 and "_" not in folded:
             yield "number", number
+            # Libraries list a float32 with the digits of a float64, as 0.10000000149011612 for 0.1.
+            single = np.float32(number)
+            if not number.is_integer() and float(single) == number != float(str(single)):
+                yield "number", float(str(single))

@@ -13,6 +13,8 @@ _MARKERS = (np.nan, None, pd.NA)
 
 def learnt_markers(trial: SpellingTrial, *, may_be_empty_text: bool) -> list[Hashable]:
     """The markers that a model was fitted on as categories, one for each answer. Several leave a file ambiguous."""
+    if len(trial.need.markers) > 1:  # The trial's few rows may not show a difference that others do.
+        return list(trial.need.markers)
     if trial.reads_any_text:
         return []
     spelt = set(map(level_text, trial.column.originals))

@@ -50,6 +50,10 @@ def _marker(trial: SpellingTrial) -> dict[int, Hashable]:
         if table.given is not None or trial.need.holder == "text" or not np.isnan(values).any():
             continue
         learnt = learnt_markers(trial, may_be_empty_text=not table.typed)
+        if not learnt and table.typed and table.columns[trial.column.feature.name].dtype == object:
+            learnt = [
+                None
+            ] * trial.reads_any_text  # It shows no marker of its own, so it gets the one that pandas reads.
         if len(learnt) > 1:
             problem = (
                 f"could be {' or '.join(map(repr, learnt))}, and the model {trial.caller.binding.label!r} was fitted "

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 
 from reportgen.errors import describe
-from reportgen.inputs.models.native import booster_format, load_booster
+from reportgen.inputs.models.native import load_booster
 
+PICKLE_LOADER = "reportgen.inputs.models.bare_pickles:load_boosters"
 _SECONDS, _SECONDS_PER_BYTE = 120, 1e-6
 """Far longer than a sound file takes."""
 _DAMAGED = 65
@@ -35,7 +36,7 @@ def try_apart(path: Path, library: str, loader: str | None = None) -> None:
 
     `loader` is the "module:function" that opens a file which is not in the library's own format.
     """
-    command = [sys.executable, "-P", "-m", __name__, str(path), *filter(None, [loader])]
+    command = [sys.executable, "-P", "-m", __name__, str(path), library, *filter(None, [loader])]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": "1"}
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, stdin=quiet, stdout=subprocess.PIPE, stderr=quiet, env=environment) as trial:
@@ -52,9 +53,19 @@ def try_apart(path: Path, library: str, loader: str | None = None) -> None:
         raise DamagedFile(f"{library} crashes on it.")
 
 
-def _trial(path: Path, loader: str | None) -> None:
+def _import_bare(library: str) -> None:
+    hidden = [name for name in _OPTIONAL_IMPORTS.get(library, ()) if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    with suppress(ImportError):  # Loading the file tells of that.
+        importlib.import_module(library)
+    for name in hidden:
+        del sys.modules[name]
+
+
+def _trial(path: Path, library: str, loader: str | None = None) -> None:
+    if loader in (None, PICKLE_LOADER):
+        _import_bare(library)
     if loader is None:
-        sys.modules.update(dict.fromkeys(_OPTIONAL_IMPORTS.get(booster_format(path) or "", ())))  # type: ignore[arg-type]
         held = load_booster(path)
     else:
         module, _, function = loader.partition(":")
@@ -116,7 +127,7 @@ def _xgboost_trees(content: bytes) -> Iterator[_Tree]:
 
 if __name__ == "__main__":
     try:
-        _trial(Path(sys.argv[1]), next(iter(sys.argv[2:]), None))
+        _trial(Path(sys.argv[1]), *sys.argv[2:])
     except Exception as error:
         sys.stdout.buffer.write(f"\n{error if isinstance(error, DamagedFile) else describe(error)}".encode())
         sys.exit(_DAMAGED)

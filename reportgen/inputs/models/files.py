@@ -19,7 +19,7 @@ import joblib
 from reportgen.errors import InputError, describe, suggest
 from reportgen.inputs.digests import file_digest
 from reportgen.inputs.models import mlflow
-from reportgen.inputs.models.damage import DamagedFile, try_apart
+from reportgen.inputs.models.damage import PICKLE_LOADER, DamagedFile, try_apart
 from reportgen.inputs.models.fitted import Fitted
 from reportgen.inputs.models.labels import split_source
 from reportgen.inputs.models.libraries import describe_model
@@ -86,7 +86,7 @@ def _load(saved: mlflow.Saved, name: str | None, trust: bool) -> Any:
         return _load_python(path, name)
     with importable(folders):
         if library := _booster_in_pickle(path):
-            try_apart(path, library, "joblib:load")
+            try_apart(path, library, PICKLE_LOADER)
         return joblib.load(path)
 
 

@@ -25,6 +25,8 @@ class Need:
     """How it knows a gap among levels."""
     dtype: Any = None
     """Of the levels of a category dtype, where the model insists on one."""
+    markers: tuple[Any, ...] = ()
+    """The missing values, such as None and NaN, that an encoder lists as categories."""
 
 
 NUMBER = Need("number")

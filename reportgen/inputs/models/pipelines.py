@@ -100,6 +100,7 @@ class Trace:
         need = next((need for need in of_levels if need.holder in ("category", "text")), of_levels[0])
         if need.holder in ("category", "text"):
             return need
+        need = replace(need, markers=max((each.markers for each in of_levels), key=len))
         levels = [level for each in of_levels for level in each.levels]
         marker = self._gaps.get(source, np.nan)
         if pd.isna(marker):
@@ -180,9 +181,10 @@ def _takes_numbers(step: Any) -> bool:
 def _encoded(encoder: Any) -> list[Need]:
     def need(fitted: np.ndarray) -> Need:
         levels = fitted.tolist()
-        gap = next((level for level in reversed(levels) if pd.isna(level)), "" if "" in levels else np.nan)
+        markers = tuple(filter(pd.isna, levels))
+        gap = markers[-1] if markers else "" if "" in levels else np.nan
         known = tuple(level for level in levels if not pd.isna(level))
-        return Need("levels", known, "object" if fitted.dtype == object else "plain", gap)
+        return Need("levels", known, "object" if fitted.dtype == object else "plain", gap, markers=markers)
 
     return list(map(need, encoder.categories_))
 

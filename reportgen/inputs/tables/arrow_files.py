@@ -77,7 +77,7 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
         for name, column in zip(table.column_names, table.columns, strict=True)
         if pa.types.is_integer(column.type) and 0 < column.null_count < len(column) and _has_long_integers(column)
     }
-    frame = table.to_pandas(date_as_object=False, split_blocks=True, self_destruct=True)
+    frame = table.to_pandas(split_blocks=True, self_destruct=True)
     for name in long_integers.keys() & set(frame.columns):
         frame[name] = long_integers[name].array
     return frame
