@@ -208,8 +208,10 @@ def _as_levels(
         codes = [GAP_CODE if level is None else code_of[level_text(level)] for level in meant]
         values.append(np.array([*(np.nan if code == GAP_CODE else code for code in codes), np.nan])[part.codes])
         for written, level, code, rows in zip(part.levels, meant, codes, _written_rows(part), strict=True):
-            if isinstance(written, str) and written.strip() and (level is None or written != level_text(level)):
+            if isinstance(written, str) and written and (level is None or written != level_text(level)):
                 spellings.setdefault(code, []).append(written)
+                if written.isspace():
+                    continue
                 changed[
                     "read as gaps, from text such as NA" if level is None else "matched to another spelling of a level"
                 ] += rows

@@ -1,6 +1,7 @@
 """Levels: how they are shown, and which known level a cell means."""
 
 import datetime
+import math
 import numbers
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -82,5 +83,6 @@ def _keys(value: Any) -> Iterator[tuple[Any, ...]]:
             yield "number", number
             # Libraries list a float32 with the digits of a float64, as 0.10000000149011612 for 0.1.
             single = np.float32(number)
-            if not number.is_integer() and float(single) == number != float(str(single)):
-                yield "number", float(str(single))
+            short = float(str(single))
+            if not number.is_integer() and math.isclose(single, number, rel_tol=1e-14) and short != number:
+                yield "number", short

@@ -1,8 +1,9 @@
 """Giving a model its categories and missing values as it knows them, where a file has lost their spelling."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.errors import InputError
@@ -14,10 +15,13 @@ from reportgen.inputs.markers import learnt_markers
 from reportgen.inputs.names import quoted
 from reportgen.inputs.numbers import is_gap
 from reportgen.inputs.spelling_trials import MOST_TRIED_LEVELS, SpellingTrial
+from reportgen.inputs.tables.table import Table
 from reportgen.inputs.writers import handed, text_writer
 
 _MOST_TRIED_CODES = 50
 """Columns of flags and whole numbers that are tried as text."""
+_MOST_TRIED_DATES = 2000
+"""Distinct dates that a model may have learnt as categories: some years of days."""
 _FILLERS = ("nan", "", "None", "NA", "missing", "Missing", "unknown", "Unknown")
 """What people write in place of a missing value for a model that takes none."""
 
@@ -28,11 +32,14 @@ def respell(caller: Caller, rows: Floats) -> tuple[Caller, list[str]]:
     has_file = any(table.given is None for table in caller.tables)
     for at, (name, need) in enumerate(caller.binding.needs.items()):
         column = caller.columns[caller.feed.columns[at]]
-        if need.kind == "number" or need.holder == "category":
+        if need.kind == "number":
             continue
         trial = SpellingTrial(caller, rows, at, column, need)
+        if need.holder == "category":
+            _marker(trial)  # Its categories leave no marker to choose, but they can leave empty cells ambiguous.
+            continue
         may_be_text = not caller.tables[0].typed and need.kind == "any" and codes_tried < _MOST_TRIED_CODES
-        codes = _as_codes(column) if may_be_text else []
+        codes = _as_codes(column, caller.tables) if may_be_text else []
         codes_tried += bool(codes)
         may_be_lost = column.feature.is_categorical and (need.holder == "text" or (has_file and column.dtype is None))
         if codes and (as_text := _as_text(trial, codes)):
@@ -56,8 +63,8 @@ def _marker(trial: SpellingTrial) -> dict[int, Hashable]:
             ] * trial.reads_any_text  # It shows no marker of its own, so it gets the one that pandas reads.
         if len(learnt) > 1:
             problem = (
-                f"could be {' or '.join(map(repr, learnt))}, and the model {trial.caller.binding.label!r} was fitted "
-                "on these as different categories. Give the DataFrame itself, or fit it on one kind of missing value."
+                f"could be {' or '.join(map(repr, learnt))}, and the model {trial.caller.binding.label!r} "
+                "takes these as different categories. Give the DataFrame, or fit it on one kind of missing value."
             )
             raise table.fault(trial.column.feature.name, np.isnan(values), problem)
         is_open = not trial.need.levels or "" in map(str, learnt)  # A list of levels shows any other marker.
@@ -115,8 +122,10 @@ def _guesses(text: str, code: int) -> Iterator[str]:
         yield from (str(int(text)), f"{text}.0", *(text.zfill(width) for width in range(len(text) + 1, 6)))
 
 
-def _as_codes(column: Column) -> list[dict[float, str]]:
-    """The ways in which a file may have written a column of flags or of a few whole numbers."""
+def _as_codes(column: Column, tables: Sequence[Table]) -> list[dict[float, str]]:
+    """The ways in which a file may have written a column of flags, dates or a few whole numbers."""
+    if column.feature.kind == "date":
+        return _written_dates(column, tables)
     if column.originals and all(map(is_flag, column.originals)):
         texts = dict(enumerate(map(str, column.originals)))
         return [{code: case(text) for code, text in texts.items()} for case in (str, str.lower, str.upper)]
@@ -127,8 +136,19 @@ def _as_codes(column: Column) -> list[dict[float, str]]:
     return [{value: level_text(value) for value in distinct[~np.isnan(distinct)].tolist()}] if few else []
 
 
+def _written_dates(column: Column, tables: Sequence[Table]) -> list[dict[float, str]]:
+    texts: dict[float, str] = {}
+    for table, values in zip(tables, column.values, strict=True):
+        first = np.flatnonzero(~pd.Series(values).duplicated() & ~np.isnan(values))
+        if len(first) > _MOST_TRIED_DATES:
+            return []
+        cells = table.columns[column.feature.name].iloc[table.positions[first]]
+        texts = dict(zip(values[first].tolist(), map(level_text, cells), strict=True)) | texts
+    return [texts]
+
+
 def _as_text(trial: SpellingTrial, spellings: list[dict[float, str]]) -> Caller | None:
-    """For a model that scores all values alike as numbers or flags, and tells them apart as text."""
+    """For a model that scores all values alike as numbers, dates or flags, and tells them apart as text."""
     values = list(spellings[0])
     rows = trial.rows[:4].repeat(len(values), axis=0)
     rows[:, trial.caller.feed.columns[trial.at]] = np.resize(values, len(rows))

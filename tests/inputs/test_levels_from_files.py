@@ -5,6 +5,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -72,3 +73,22 @@ def test_two_listed_markers_are_refused_even_if_few_rows_tell_them_apart(tmp_pat
     frame.loc[frame["size"][CODES == 1].idxmax(), "y"] = 50.0
     with pytest.raises(reportgen.InputError, match=r"'kind'.*different categories"):
         audited_rmse(encoded(frame, DecisionTreeRegressor(random_state=0)), frame, tmp_path / f"rows.{suffix}")
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [[" ", "a", "b"], list(map(str, DAYS)), [f"2020-01-01T0{hour}:00:00+02:00" for hour in range(3)]],
+)
+def test_a_function_that_hides_its_encoder_gets_the_text_that_it_knows(tmp_path, levels):
+    frame = table(levels)
+    model = encoded(frame, Ridge())
+    found = audited_rmse(lambda rows: model.predict(rows), frame, tmp_path / "rows.csv")
+    assert found == rmse(model.predict(frame), frame)
+
+
+def test_empty_cells_are_refused_where_a_booster_has_empty_text_as_a_category(tmp_path):
+    frame = table(["", "a", None], "category")
+    model = LGBMRegressor(n_estimators=5, verbose=-1).fit(frame[["size", "kind"]], frame["y"])
+    assert audited_rmse(model, frame, tmp_path / "rows.parquet") == rmse(model.predict(frame[["size", "kind"]]), frame)
+    with pytest.raises(reportgen.InputError, match=r"'kind'.*different categories"):
+        audited_rmse(model, frame, tmp_path / "rows.csv")

@@ -145,7 +145,7 @@ def test_two_markers_stay_apart_in_a_frame_and_cannot_in_a_file(tmp_path):
     subject = read(model, table)
     np.testing.assert_allclose(predicted(subject), model.predict(rows))
     assert feature(subject, "job").levels == ("nan", "clerk", "cook")
-    with pytest.raises(InputError, match=r"'job', row 5 .*could be nan or None"):
+    with pytest.raises(InputError, match=r"'job', row 5 .*could be None or nan"):
         read(model, save(table, tmp_path / "a.csv"))
 
 
