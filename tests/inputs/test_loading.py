@@ -140,3 +140,12 @@ def test_a_classifier_that_mlflow_has_loaded_gives_its_probabilities(tmp_path, m
     mlflow.sklearn.save_model(model, tmp_path / "saved", pip_requirements=[])
     subject = read(mlflow.pyfunc.load_model(str(tmp_path / "saved")), TABLE.assign(y=VALUE > 8))
     np.testing.assert_allclose(predicted(subject), model.predict_proba(TABLE[["rate"]])[:, 1])
+
+
+def test_a_model_file_that_changes_the_folder_does_not_redirect_the_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/m.py").write_text("import os\nos.chdir(os.path.dirname(__file__))\nf = lambda rows: rows['x']\n")
+    (tmp_path / "lib/a.csv").write_text("x,y\n7,1\n8,2\n9,4\n")
+    (tmp_path / "a.csv").write_text("x,y\n1,1\n2,2\n3,4\n")
+    assert predicted(read("lib/m.py:f", "a.csv", trust=True)).tolist() == [1, 2, 3]

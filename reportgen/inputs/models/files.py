@@ -8,7 +8,7 @@ import runpy
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -50,7 +50,7 @@ def open_model(label: str, model: Any, *, trust: bool) -> tuple[Fitted, Source]:
     path = existing(source)
     saved = mlflow.read_folder(path) if path.is_dir() else mlflow.Saved(path)
     versions = dict(saved.versions)
-    with isolated(), _explained(saved.path, versions):
+    with isolated(), chdir(os.curdir), _explained(saved.path, versions):
         fitted = describe_model(_load(saved, name, trust), label)
     fitted = replace(mlflow.with_names(fitted, saved.names), saved_under=_differing(versions))
     shown = path.resolve().name if path.is_dir() else path.name
