@@ -14,7 +14,7 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 from reportgen.stats.resampling import Resampler
-from reportgen.tasks import Binary, Multiclass, Regression, Scored, Task
+from reportgen.tasks.base import Binary, Multiclass, Regression, Scored, Task
 
 ROWS, TRUTH_ROWS = 1000, 4_000_000
 

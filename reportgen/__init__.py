@@ -7,14 +7,14 @@ from reportgen.errors import InputError, NotApplicable
 from reportgen.version import VERSION
 
 if TYPE_CHECKING:
-    from reportgen.analyses.base import Analysis
     from reportgen.archive.changes import Diff, diff
     from reportgen.archive.reading import load
     from reportgen.archive.verification import verify
-    from reportgen.checks.base import Check
     from reportgen.pipeline import audit
-    from reportgen.record import Finding
+    from reportgen.record.schema import Finding
     from reportgen.report import Report
+    from reportgen.topics.analysis import Analysis
+    from reportgen.topics.check import Check
 
 __version__ = VERSION
 __all__ = [
@@ -33,10 +33,10 @@ __all__ = [
 
 # These load on first use, so that `reportgen --help` imports no numeric library.
 _HOMES = {
-    "Analysis": "analyses.base",
-    "Check": "checks.base",
+    "Analysis": "topics.analysis",
+    "Check": "topics.check",
     "Diff": "archive.changes",
-    "Finding": "record",
+    "Finding": "record.schema",
     "Report": "report",
     "audit": "pipeline",
     "diff": "archive.changes",

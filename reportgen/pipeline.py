@@ -10,13 +10,8 @@ from typing import Any
 import pandas as pd
 from msgspec.structs import replace
 
-from reportgen.analyses import ANALYSES
-from reportgen.analyses.base import Analysis
-from reportgen.analyses.losses import choose_loss
-from reportgen.checks import judge, validate_policy
-from reportgen.checks.base import Check
-from reportgen.checks.coverage import LEFT_OUT
-from reportgen.encoding import as_stored, check_storable
+from reportgen.assembly import read_subject
+from reportgen.data.column_labels import with_column_names
 from reportgen.engines import open_workers
 from reportgen.errors import (
     AuditIncomplete,
@@ -27,15 +22,20 @@ from reportgen.errors import (
     describe_for_report,
     suggest,
 )
-from reportgen.inputs.assembly import read_subject
-from reportgen.inputs.column_labels import with_column_names
-from reportgen.interrupts import interruptible
-from reportgen.isolation import isolated
-from reportgen.provenance import audit_date, provenance_of, with_embedded_logo
-from reportgen.record import BUILT_IN_TABLES, SHARED_TABLES, AnalysisOutcome, FeatureInfo, Record, Tables
+from reportgen.judging import judge, validate_policy
+from reportgen.judging.coverage import LEFT_OUT
+from reportgen.record.codec import as_stored, check_storable
+from reportgen.record.provenance import audit_date, provenance_of, with_embedded_logo
+from reportgen.record.schema import BUILT_IN_TABLES, SHARED_TABLES, AnalysisOutcome, FeatureInfo, Record, Tables
 from reportgen.report import Report
+from reportgen.runtime.interrupts import interruptible
+from reportgen.runtime.isolation import isolated
 from reportgen.settings import Settings, parse_settings
-from reportgen.subject import Subject, stream
+from reportgen.subject.subject import Subject, stream
+from reportgen.topics import ANALYSES
+from reportgen.topics.analysis import Analysis
+from reportgen.topics.check import Check
+from reportgen.topics.importance.losses import choose_loss
 
 Progress = Callable[[str, float], None]
 """Told what starts now, and which share of the audit is done."""

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING
 
 from reportgen.errors import AuditIncomplete, InputError, NotWritten, describe, suggest
 from reportgen.formatting import listing
-from reportgen.isolation import isolated
-from reportgen.outputs import check_outputs, write_outputs
-from reportgen.record import SEVERITIES, CheckOutcome, Finding, GateOutcome, Record, Severity, Tables
+from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, GateOutcome, Record, Severity, Tables
+from reportgen.runtime.isolation import isolated
+from reportgen.runtime.outputs import check_outputs, write_outputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from reportgen.render.document import Document
+    from reportgen.document.document import Document
 
 Place = str | os.PathLike[str]
 
@@ -138,7 +138,7 @@ class Report(Publishable):
         return int("failed" in statuses or bool(blocking(self.findings, self.record.settings.fail_on)))
 
     def _compose(self) -> Document:
-        from reportgen.render.audit import compose
+        from reportgen.document.audit import compose
 
         return compose(self.record, self._templates, self._jobs)
 

@@ -9,9 +9,9 @@ import pytest
 
 import reportgen
 from reportgen.errors import AuditIncomplete, CannotCompute, describe
-from reportgen.record import BUILT_IN_TABLES, SHARED_TABLES
+from reportgen.record.schema import BUILT_IN_TABLES, SHARED_TABLES
+from tests.document.reading import prose
 from tests.problems import audit, problem
-from tests.render.reading import prose
 
 MODEL, DATA = problem("regression", 200)
 SECRET = "Ada Quill, born 1961"

@@ -28,9 +28,9 @@ def test_the_demo_runs_from_an_installation(source, tmp_path, lacking):
     site = tmp_path / "site"
     run(uv, "pip", "install", "--python", sys.executable, "--no-deps", "--target", site, requirement)
     outside = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(site)}}
-    assert run(sys.executable, "-c", "from reportgen.render import TEMPLATES; print(TEMPLATES)", **outside).startswith(
-        str(site)
-    )
+    assert run(
+        sys.executable, "-c", "from reportgen.document import TEMPLATES; print(TEMPLATES)", **outside
+    ).startswith(str(site))
     assert (site / "reportgen" / "py.typed").exists()
     assert "Wrote demo.html" in run(sys.executable, site / "bin" / "reportgen", "demo", **outside)
     assert (tmp_path / "demo.html").read_text().count("<figure ") >= 20

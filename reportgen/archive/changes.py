@@ -21,14 +21,14 @@ from msgspec.structs import replace
 
 from reportgen.archive.reading import load
 from reportgen.arrays import Floats
-from reportgen.checks.coverage import dropped_scope, is_judged, lost_checks, unjudged_checks
-from reportgen.encoding import as_stored
 from reportgen.errors import InputError
-from reportgen.record import SEVERITIES, Changes, Finding, Record, Severity, Tables
+from reportgen.judging.coverage import dropped_scope, is_judged, lost_checks, unjudged_checks
+from reportgen.record.codec import as_stored
+from reportgen.record.schema import SEVERITIES, Changes, Finding, Record, Severity, Tables
 from reportgen.report import Place, Publishable, Report, blocking
 
 if TYPE_CHECKING:
-    from reportgen.render.document import Document
+    from reportgen.document.document import Document
 
 DRAWN_PROFILES = 6
 
@@ -59,7 +59,7 @@ class Diff(Publishable):
         return 2 if len(self.changes.tables["unjudged"]) else 0
 
     def _compose(self) -> Document:
-        from reportgen.render.diff import compose
+        from reportgen.document.diff import compose
 
         return compose(self.changes, self._templates, self._jobs)
 

@@ -9,10 +9,10 @@ from typing import BinaryIO
 
 import msgspec
 
-from reportgen.encoding import OPENING, SEAL_PREFIX, Envelope, decode
+from reportgen.document.pdf import ATTACHMENT, LARGEST_ATTACHMENT
 from reportgen.errors import InputError
-from reportgen.record import FORMAT, Record
-from reportgen.render.pdf import ATTACHMENT, LARGEST_ATTACHMENT
+from reportgen.record.codec import OPENING, SEAL_PREFIX, Envelope, decode
+from reportgen.record.schema import FORMAT, Record
 from reportgen.report import Place, Report
 
 LARGEST_FOREIGN_FILE = 200_000_000

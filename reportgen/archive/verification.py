@@ -6,10 +6,10 @@ from typing import NamedTuple
 import msgspec
 
 from reportgen.archive.reading import find_envelope, open_record, read_report, refuse_newer_format
-from reportgen.encoding import OPENING, SEAL_PREFIX, Envelope, is_sealed
+from reportgen.data.digests import file_digest
 from reportgen.errors import InputError
-from reportgen.inputs.digests import file_digest
-from reportgen.record import Source
+from reportgen.record.codec import OPENING, SEAL_PREFIX, Envelope, is_sealed
+from reportgen.record.schema import Source
 from reportgen.report import Place
 
 

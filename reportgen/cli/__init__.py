@@ -132,8 +132,8 @@ def demo(output: tuple[Path, ...], templates: Path | None, jobs: int | None) -> 
 @click.argument("path", default="audit.toml", type=FILE, metavar="[FILE]")
 def init(path: Path) -> None:
     """Write a commented audit.toml."""
-    from reportgen.outputs import write_outputs
-    from reportgen.render import TEMPLATES
+    from reportgen.document import TEMPLATES
+    from reportgen.runtime.outputs import write_outputs
 
     if path.exists():
         raise InputError(f"{path} already exists. Remove it, or name another file.")

@@ -68,7 +68,7 @@ def gather(settings_file: Path | None, options: dict[str, Any]) -> Request:
 
 
 def _labelled(sources: list[str]) -> dict[str, str]:
-    from reportgen.inputs.models.labels import label_sources
+    from reportgen.models.labels import label_sources
 
     return label_sources(sources)
 

@@ -16,13 +16,13 @@ import click
 
 from reportgen.errors import AuditIncomplete, InputError, NotWritten, describe
 from reportgen.formatting import count, listing, printable
-from reportgen.interrupts import interruptible
-from reportgen.outputs import check_outputs
-from reportgen.streams import tolerant_streams
+from reportgen.runtime.interrupts import interruptible
+from reportgen.runtime.outputs import check_outputs
+from reportgen.runtime.streams import tolerant_streams
 
 if TYPE_CHECKING:
     from reportgen.pipeline import Progress
-    from reportgen.record import Finding, Record
+    from reportgen.record.schema import Finding, Record
     from reportgen.report import Report
 
 LISTED_FINDINGS = 10
@@ -84,7 +84,7 @@ class Plan:
     def prepare(self) -> None:
         """Fail now on whatever would stop the writing later."""
         check_outputs(self.outputs, self.inputs)
-        from reportgen.render import prepare
+        from reportgen.document import prepare
 
         prepare({path.suffix.lower() for path in self.outputs}, self.templates, self.jobs)
 
@@ -108,7 +108,7 @@ def say(text: str, *, to_errors: bool = False) -> None:
 
 
 def say_findings(findings: Sequence[Finding], record: Record) -> None:
-    from reportgen.render.vocabulary import Vocabulary
+    from reportgen.document.vocabulary import Vocabulary
 
     words = Vocabulary(record)
     serious = [finding for finding in findings if finding.severity != "note"]

@@ -15,8 +15,8 @@ import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Change, Engine, Predictor, Shapley, even_parts, in_groups
-from reportgen.engines.scoring import Scorer
 from reportgen.engines.shapley import Walks, shapley_by_walks
+from reportgen.runtime.scoring import Scorer
 
 BATCH_ROWS = 16_384
 BATCH_CELLS = 2**21

@@ -17,8 +17,8 @@ from reportgen.engines.steps import Chain
 from reportgen.engines.structural import StructuralEngine
 from reportgen.engines.trees import Reader, reader_for
 from reportgen.engines.trees.packing import PackedTrees
-from reportgen.engines.workers import Workers
 from reportgen.errors import InputError
+from reportgen.runtime.workers import Workers
 
 CHECKED_ROWS = 200
 

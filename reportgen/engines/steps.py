@@ -15,7 +15,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Predictor, Unsuited, library_of
-from reportgen.engines.travel import alone
+from reportgen.runtime.pickling import alone
 
 WRAPPED = {
     "GridSearchCV": "best_estimator_",

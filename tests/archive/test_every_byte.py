@@ -7,8 +7,8 @@ import pytest
 
 import reportgen
 from reportgen.archive import reading
+from tests.document.reading import prose
 from tests.problems import audit, problem
-from tests.render.reading import prose
 
 
 def passes(path):

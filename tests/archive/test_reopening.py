@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 import reportgen
-from reportgen.encoding import as_stored
+from reportgen.record.codec import as_stored
 from tests.command import reportgen_in
 
 FORMAT_1 = Path(__file__).parent / "format_1" / "audit.json"

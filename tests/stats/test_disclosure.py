@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reportgen.analyses.grids import cut
 from reportgen.stats.disclosure import Coarsening
-from reportgen.subject import Feature
+from reportgen.subject.grids import cut
+from reportgen.subject.subject import Feature
 
 
 @given(st.integers(0, 999), st.integers(2, 12), st.booleans())

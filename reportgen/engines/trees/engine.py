@@ -17,7 +17,7 @@ from reportgen.engines.trees.ensemble import Ensemble
 from reportgen.engines.trees.lanes import LANES, STRIDE
 from reportgen.engines.trees.packing import PackedTrees
 from reportgen.engines.trees.variants import Variants
-from reportgen.engines.workers import Workers
+from reportgen.runtime.workers import Workers
 
 SCORES_AT_ONCE = 2**20
 CODES_AT_ONCE = 2**23

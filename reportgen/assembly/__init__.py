@@ -1,0 +1,132 @@
+"""Models, tables and settings, put together as the Subject."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from reportgen.arrays import Ints
+from reportgen.assembly.dataset import Dataset, read_dataset, source_of
+from reportgen.assembly.features import read_group, read_time
+from reportgen.assembly.predictions import Ground, Predictions, ready_model, ready_scores
+from reportgen.assembly.selections import choose_cases, refuse_unknown_names
+from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, target_purpose, usable_rows
+from reportgen.assembly.trials import probe_models
+from reportgen.assembly.withholding import withhold
+from reportgen.data.columns import Column, Purpose
+from reportgen.data.ids import read_ids
+from reportgen.formatting import listing
+from reportgen.models.files import open_model
+from reportgen.models.labels import label_models, refuse_bad_labels
+from reportgen.runtime.workers import Workers
+from reportgen.settings import Settings
+from reportgen.subject.subject import Model, Split, Subject
+
+_SPLITS: tuple[Literal["test"], Literal["train"]] = ("test", "train")
+
+
+def read_subject(
+    models: Any,
+    data: Any,
+    target: Any,
+    *,
+    train: Any = None,
+    predictions: Any = None,
+    settings: Settings,
+    trust: bool = False,
+    workers: Workers,
+) -> Subject:
+    """The arguments are those of `reportgen.audit`. Whatever cannot be used raises InputError."""
+    subject = _assemble(models, data, target, train, predictions, settings, trust, workers)
+    pa.default_memory_pool().release_unused()  # Arrow would keep the tables' memory from the analyses.
+    return subject
+
+
+def _assemble(
+    models: Any, data: Any, y: Any, train: Any, predictions: Any, settings: Settings, trust: bool, workers: Workers
+) -> Subject:
+    opened = {label: open_model(label, model, trust=trust) for label, model in label_models(models).items()}
+    fitted = {label: each for label, (each, _) in opened.items()}
+    task = stated_task(fitted, settings)
+    dataset = read_dataset(data, y, train, predictions, fitted, settings)
+    refuse_bad_labels([*fitted, *dataset.scores])
+
+    purpose = target_purpose(task, fitted, settings)
+    dataset = _usable(dataset, purpose, settings)
+    ids = read_ids(settings.id, dataset.tables_with(settings.id)) if settings.id else []
+    probes, read = probe_models(fitted, dataset, ids, settings)
+    refuse_unknown_names(settings, [column.feature.name for column in read.columns], list(dataset.test.columns))
+    withheld = withhold(probes, read, dataset, settings)
+    probes, read, shown = withheld.probes, withheld.features, withheld.features.columns[: withheld.shown]
+    features, names = tuple(column.feature for column in read.columns), [column.feature.name for column in shown]
+
+    widths = [*(each.width for each in probes), *(len(each.columns) for each in dataset.scores.values())]
+    target = read_target(dataset.target, dataset.tables, purpose, task, fitted, widths, settings)
+    favourable = None if settings.favourable is None else find_class(settings.favourable, target.classes, "favourable")
+    groups = [read_group(name, read, dataset, ids, settings) for name in settings.groups]
+    time = read_time(settings.time, read, dataset, settings) if settings.time else None
+    weights = [read_weights(table, settings.weight) for table in dataset.tables]
+
+    ground = Ground(dataset.tables, read.rows, weights, features, target, settings)
+    ready = [ready_model(each, ground, workers) for each in probes]
+    ready += [ready_scores(label, scores, ground) for label, scores in dataset.scores.items()]
+    test, *others = _splits(ground, ready, groups, time, ids)
+    clauses = {column.feature.name: column.notes for column in (*shown, *groups, time) if column}
+    table_sources = map(source_of, (data, train), ("data", "train"), dataset.tables)
+    return Subject(
+        task=target.task,
+        features=features[: len(shown)],
+        unused=features[len(shown) :],
+        models=tuple(withheld.narrowed(model) for model, _ in ready),
+        test=test,
+        train=others[0] if others else None,
+        settings=settings,
+        sources=(*(source for _, source in opened.values()), *table_sources),
+        roles=dict.fromkeys(dataset.test.columns, "unused") | dict.fromkeys(names, "feature") | dataset.roles,
+        groups=tuple(column.feature for column in groups),
+        time=time.feature if time else None,
+        favourable=favourable,
+        cases=choose_cases(settings, dataset.test, test, target.task),
+        grids=read.grids,
+        notes=(*dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
+    )
+
+
+def _usable(dataset: Dataset, purpose: Purpose, settings: Settings) -> Dataset:
+    kept = [usable_rows(table, dataset.target, purpose, settings.weight) for table in dataset.tables]
+    left_out = (note for _, notes in kept for note in notes)
+    return replace(dataset, tables=tuple(table for table, _ in kept), notes=(*dataset.notes, *left_out))
+
+
+def _splits(
+    ground: Ground,
+    ready: Sequence[tuple[Model, Predictions]],
+    groups: Sequence[Column],
+    time: Column | None,
+    ids: Sequence[Ints],
+) -> list[Split]:
+    return [
+        Split(
+            name=_SPLITS[part],
+            rows=ground.rows[part],
+            target=ground.target.values[part],
+            weights=ground.weights[part],
+            positions=table.positions,
+            predictions={model.label: scores for model, each in ready if (scores := each[part]) is not None},
+            ids=ids[part] if part < len(ids) else None,
+            time=np.array(time.values[part]) if time and part < len(time.values) else None,
+            groups={each.feature.name: np.array(each.values[part]) for each in groups if part < len(each.values)},
+        )
+        for part, table in enumerate(ground.tables)
+    ]
+
+
+def _reading_notes(clauses: Mapping[str, Sequence[str]]) -> list[str]:
+    """One sentence for each way in which cells were read, with the columns concerned."""
+    columns: dict[str, list[str]] = {}
+    for name, each in clauses.items():
+        for clause in each:
+            columns.setdefault(clause, []).append(name)
+    return [f"In {listing(names, 12)}, {clause}." for clause, names in columns.items()]

@@ -1,0 +1,223 @@
+"""What the numbers that a model gives stand for: which class each belongs to, and on which scale."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Flags, Floats
+from reportgen.assembly.scale import refuse_other_scale
+from reportgen.assembly.target import Target, are_codes, second_class
+from reportgen.data.levels import LevelIndex, is_number, level_text, pair_levels, sorted_levels
+from reportgen.data.names import fold, quoted
+from reportgen.engines.links import of_classes
+from reportgen.errors import InputError
+from reportgen.formatting import count, listing
+from reportgen.settings import Settings
+from reportgen.stats import metrics
+
+EVIDENCE_ROWS = 2000
+_CLEAR = 3.0
+"""Standard errors by which one reading must beat another."""
+
+
+@dataclass(frozen=True)
+class OutputMap:
+    """From the columns that a model gives to those of the report."""
+
+    width: int
+    places: tuple[int | None, ...] = ()
+    """For each class of the report, its place among the model's, if it has one. A lone column is the second's."""
+    note: str | None = None
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        """The places of the outputs that the model has: of the positive class alone, where there are two."""
+        return tuple(place for place in self.places[len(self.places) == 2 :] if place is not None)
+
+    @property
+    def known(self) -> Flags | None:
+        """Which of the report's classes the model has, unless it has all."""
+        return np.array([place is not None for place in self.places]) if None in self.places else None
+
+    def __call__(self, answer: Floats) -> Floats:
+        if answer.shape[1] != self.width:
+            raise ValueError(f"it returned {count(answer.shape[1], 'column')} where it had returned {self.width}")
+        return of_classes(answer, self.classes) if self.places else answer
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """What a model or its scores give for some test rows."""
+
+    who: str
+    """Such as "The model 'forest'"."""
+    values: Floats
+    observed: Floats
+    """The target in those rows."""
+    classes: tuple[Any, ...] | None = None
+    """The model's own labels."""
+    names: tuple[Any, ...] | None = None
+    """The names of the columns."""
+    is_classifier: bool = False
+
+
+def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap:
+    width, classes = answer.values.shape[1], target.classes
+    if not classes:
+        if width > 1:
+            raise InputError(
+                f"{answer.who} gives {width} numbers for each row, where a regression needs one. "
+                "Give a function that returns the one to audit, or pass --task classification."
+            )
+        insisted = settings.task is not None
+        refuse_other_scale(answer.who, answer.values[:, 0], answer.observed, target.task.transform, insisted=insisted)
+        return OutputMap(1)
+    if places := _among_more_classes(answer, classes):
+        new = listing(text for text, place in zip(target.task.classes, places, strict=True) if place is None)
+        return OutputMap(
+            width, places, f"It was not fitted on {new}, and gives that no probability, which counts against it."
+        )
+    if width != len(classes) and (width, len(classes)) != (1, 2):
+        raise InputError(
+            f"{answer.who} gives {count(width, 'number')} for each row, but the target has {len(classes)} classes: "
+            f"{quoted(target.task.classes)}. It must give the probability of each. "
+            "If the test rows lack a class, add --train."
+        )
+    _refuse_hard_labels(answer)
+    order = _by_labels(answer, classes)
+    note = None
+    if order is None:
+        order, note = _of_two(answer, target, settings) if len(classes) == 2 else _of_many(answer, target)
+    return OutputMap(width, tuple(order), note)
+
+
+def _among_more_classes(answer: Answer, classes: Sequence[Any]) -> tuple[int | None, ...] | None:
+    """For a model that knows only some of many classes: the place of each among its own."""
+    numbered = range(max(answer.values.shape[1], 2)) if answer.is_classifier else ()
+    own = answer.classes or (answer.names if len(answer.names or ()) > 1 else None) or numbered
+    places = tuple(map(LevelIndex(own).find, classes))
+    found = [place for place in places if place is not None]
+    return places if 1 < len(set(found)) == len(found) == len(own) < len(classes) else None
+
+
+def improbable(values: Floats) -> Flags:
+    """The rows that are not probabilities, allowing for scores that were rounded when they were saved."""
+    outside = ((values < -1e-6) | (values > 1 + 1e-6)).any(axis=1)
+    return outside | (np.abs(values.sum(axis=1) - 1) > 0.0051 * values.shape[1]) if values.shape[1] > 1 else outside
+
+
+def _refuse_hard_labels(answer: Answer) -> None:
+    values = answer.values
+    if values.shape[1] == 1 and not answer.is_classifier and len(values) >= 10 and set(values[:, 0]) == {0, 1}:
+        raise InputError(
+            f"{answer.who} gives only 0 and 1, which are labels. Give probabilities, as from predict_proba. "
+            "If it really is that sure, give a column for each class."
+        )
+
+
+def _by_labels(answer: Answer, classes: Sequence[Any]) -> list[int] | None:
+    """For each class, its place among the model's, where the model's labels or its columns' names tell."""
+    if answer.classes is not None:
+        places = pair_levels(classes, answer.classes)
+        if places is None and not are_codes(answer.classes):
+            raise InputError(
+                f"{answer.who} knows the classes {quoted(answer.classes)}, but the audit has {quoted(classes)}. "
+                "Models in one audit must share their classes."
+            )
+        return places
+    if answer.names is None or len(answer.names) < 2:
+        return None
+    names = [level_text(name) for name in answer.names]
+    last_numbers = [(re.findall(r"(?:(?<!\w)-)?\d+(?:\.\d+)?", name) or [name])[-1] for name in names]
+    if places := pair_levels(classes, answer.names) or pair_levels(classes, last_numbers):
+        return places
+    mentioned = [_mentioned(name, classes) for name in names]
+    if all(each is None for each in mentioned):
+        return None
+    if None in mentioned or len(set(mentioned)) < len(classes):
+        raise InputError(
+            f"{answer.who} has the columns {quoted(names)}, which name some of the classes {quoted(classes)} and "
+            "not others. End each column's name with its class."
+        )
+    return [mentioned.index(code) for code in range(len(classes))]
+
+
+def _mentioned(name: str, classes: Sequence[Any]) -> int | None:
+    """The class, of those named in words, with which a column's name ends or begins."""
+    words = _words(name)
+    texts = {code: _words(level_text(each)) for code, each in enumerate(classes) if not is_number(each)}
+    found = {
+        code: text
+        for code, text in texts.items()
+        if text and re.search(rf"(^|(?<!not)(?<!non)(?<!no)_){text}$|^{text}_(p|prob\w*|score)$", words)
+    }
+    return max(found, key=lambda code: len(found[code]), default=None)
+
+
+def _words(text: str) -> str:
+    return re.sub(r"[\W_]+", "_", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))).strip("_")
+
+
+def _of_two(answer: Answer, target: Target, settings: Settings) -> tuple[list[int], str | None]:
+    """Two classes, and no label to say whose probability comes second or alone."""
+    classes, texts, is_alone = target.classes, target.task.classes, answer.values.shape[1] == 1
+    usual = classes.index(second_class(classes))
+    named = _mentioned(level_text(answer.names[0]), classes) if answer.names and is_alone else None
+    # How clearly that probability rises with the positive class, in standard errors of an AUC without skill.
+    positives, rows = answer.observed.sum(), len(answer.observed)
+    auc = metrics.auc(answer.observed, answer.values[:, -1], np.ones(rows)).value
+    evidence = np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1)))
+    is_plain = pair_levels((0, 1), classes) is not None
+    if named is not None:
+        second = named
+    elif settings.positive is None or usual == 1:
+        second = usual
+    elif answer.is_classifier or not is_alone:
+        # It was fitted either on the classes in sorted order or on "is it the positive one", and only its scores tell.
+        second = usual if is_plain or evidence < -_CLEAR else 1
+        if not is_plain and abs(evidence) <= _CLEAR:
+            raise InputError(
+                f"{answer.who} does not name its classes, and its scores do not show whether it numbers {texts[0]!r} "
+                f"or {texts[1]!r} as 1. Write the target as the 0 and 1 that it was fitted on."
+            )
+    else:
+        second = 1
+    is_stated = named is None and second == usual and (is_plain or settings.positive is not None)
+    if not is_stated and (evidence if second else -evidence) < -_CLEAR:
+        raise InputError(
+            f"{answer.who} was taken to give the probability of {texts[second]!r}, but its scores clearly rise with "
+            f"{texts[1 - second]!r}. If that is the class it predicts, pass --positive {texts[1 - second]} "
+            "or give 1 minus each score."
+        )
+    note = f"It does not name its classes, and was read as giving the probability of {texts[second]}."
+    return [1 - second, second], None if is_plain and second == usual else note
+
+
+def _of_many(answer: Answer, target: Target) -> tuple[list[int], str | None]:
+    """Many classes without labels: in sorted order, as label encoders number them, unless the scores deny it."""
+    from scipy.optimize import linear_sum_assignment
+
+    classes, codes = target.classes, answer.observed.astype(int)
+    if are_codes(classes):
+        return list(range(len(classes))), None
+    centred = answer.values - answer.values.mean(axis=0)
+    best = linear_sum_assignment(target.task.observed(answer.observed).T @ centred, maximize=True)[1]
+
+    def is_denied(places: list[int]) -> bool:
+        gain = centred[np.arange(len(codes)), best[codes]] - centred[np.arange(len(codes)), np.array(places)[codes]]
+        return bool(gain.mean() > (_CLEAR + np.log(len(classes))) * gain.std() / np.sqrt(len(gain)))
+
+    for order in sorted_levels(classes), [classes[code] for code in target.own_order]:
+        if not is_denied(places := [order.index(each) for each in classes]):
+            return (
+                places,
+                f"It does not name its classes, which were taken in the order {listing(map(level_text, order), 100)}.",
+            )
+    raise InputError(
+        f"{answer.who} does not name its classes, and its scores do not fit them in the order "
+        f"{quoted(sorted_levels(classes))}. Name each column of probabilities after its class, in a function that "
+        "returns a DataFrame if need be, or write the target as the numbers that the model was fitted on."
+    )

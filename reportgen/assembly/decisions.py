@@ -1,0 +1,120 @@
+"""The class that a classifier's own `predict` gives each row, and the cut-off that says the same."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Floats, Ints
+from reportgen.assembly.answers import OutputMap
+from reportgen.data.levels import LevelIndex
+from reportgen.formatting import number, percent
+from reportgen.models.fitted import Fitted
+from reportgen.models.probing.asking import Caller, call
+from reportgen.tasks.base import Classification
+
+DEFAULT_CUTOFF = 0.5
+_ASKED_ROWS = 10_000
+"""Of a longer table, this many rows and the closest calls are asked about first, and the rest only if any differs."""
+_BATCH_ROWS = 50_000
+
+
+class Decisions(NamedTuple):
+    cutoff: float | None
+    """With two classes. Where no cut-off gives the model's decisions, the one that comes closest."""
+    by_table: tuple[Ints, ...] = ()
+    """The codes of the classes, where they do not follow from the probabilities."""
+    note: str | None = None
+
+
+def declared_cutoff(fitted: Fitted | None, outputs: OutputMap) -> float | None:
+    if len(outputs.places) != 2:
+        return None
+    own = fitted.threshold if fitted else None
+    if own is None:
+        return DEFAULT_CUTOFF
+    if own.place == outputs.places[1] or own.probability == DEFAULT_CUTOFF:
+        return own.probability
+    return min(1.0, _above(1 - own.probability))  # At the threshold itself it chooses the other class.
+
+
+def own_decisions(caller: Caller, task: Classification, outputs: OutputMap, predictions: Sequence[Floats]) -> Decisions:
+    """`predictions` hold the probabilities for each table."""
+    cutoff = declared_cutoff(caller.binding.fitted, outputs)
+
+    def agrees(part: int) -> bool:
+        some = _closest_calls(predictions[part], cutoff)
+        found = _decide(caller, outputs, caller.rows[part][some])
+        return found is None or bool((found == task.decisions(predictions[part][some], cutoff)).all())
+
+    if all(map(agrees, range(len(predictions)))):
+        return Decisions(cutoff)
+    by_table = tuple(found for rows in caller.rows if (found := _decide(caller, outputs, rows)) is not None)
+    if len(by_table) < len(predictions):
+        return Decisions(cutoff)
+    decided, probabilities = np.concatenate(by_table), np.concatenate(predictions)
+    note = None
+    if cutoff is not None:
+        declared, cutoff = cutoff, _closest_cutoff(probabilities[:, 0], decided, cutoff)
+        if not np.isclose(cutoff, declared):
+            note = f"Its own predict calls a row positive from a probability of about {number(cutoff)}."
+    differs = decided != task.decisions(probabilities, cutoff)
+    if not differs.any():
+        return Decisions(cutoff, note=note)
+    if cutoff is None and (probabilities[differs, decided[differs]] == probabilities[differs].max(axis=1)).all():
+        return Decisions(None, by_table)  # It only breaks ties in another way.
+    rule = "the likeliest class" if cutoff is None else f"the closest cut-off, {number(cutoff)}"
+    return Decisions(
+        cutoff,
+        by_table,
+        f"In {percent(differs.mean())} of the rows, its own predict differs from {rule}. Metrics use its own "
+        "decisions, and analyses that alter rows use that rule.",
+    )
+
+
+def _closest_calls(predictions: Floats, cutoff: float | None) -> Ints:
+    if len(predictions) <= _ASKED_ROWS:
+        return np.arange(len(predictions))
+    if cutoff is None:
+        margins = np.diff(np.partition(predictions, -2, axis=1)[:, -2:], axis=1)[:, 0]
+    else:
+        margins = np.abs(predictions[:, 0] - cutoff)
+    spread = np.linspace(0, len(predictions) - 1, _ASKED_ROWS, dtype=int)
+    return np.union1d(spread, np.argpartition(margins, _ASKED_ROWS // 10)[: _ASKED_ROWS // 10])
+
+
+def _decide(caller: Caller, outputs: OutputMap, rows: Floats) -> Ints | None:
+    """None for a model without a `predict` that gives each row one of its classes."""
+    fitted = caller.binding.fitted
+    if fitted.decide is None:
+        return None
+    batches = np.array_split(rows, -(-len(rows) // _BATCH_ROWS))
+    try:
+        labels = np.concatenate([np.ravel(call(fitted.decide, caller.feed(batch))) for batch in batches])
+    except Exception:  # Its probabilities are then all that it says.
+        return None
+    found, distinct = pd.factorize(labels, use_na_sentinel=False)
+    known = LevelIndex(fitted.classes or range(max(outputs.width, 2)))
+    places: list[Any] = list(map(known.find, distinct[: outputs.width + 2].tolist()))
+    if len(labels) != len(rows) or len(places) < len(distinct) or None in places:
+        return None
+    return np.array(list(map(outputs.places.index, places)))[found]
+
+
+def _closest_cutoff(probabilities: Floats, decided: Ints, declared: float) -> float:
+    """Of the cut-offs that differ least from the decisions: the declared one, or else the one with fewest digits."""
+    distinct, rank = np.unique(probabilities, return_inverse=True)
+    # As the cut-off passes each value, its positive rows become errors and its negative rows cease to be.
+    errors = np.concatenate([[0], np.bincount(rank, 2 * decided.astype(int) - 1).cumsum()])
+    bounds = np.concatenate([[-np.inf], distinct, [np.inf]])
+    low, high = bounds[errors.argmin()], bounds[errors.argmin() + 1]
+    middle = (max(low, 0) + min(high, 1)) / 2
+    for tidy in declared, *(round(middle, digits) for digits in range(1, 18)):
+        if low <= tidy <= high:
+            return float(tidy) if tidy > low else _above(tidy)
+    return float(high)
+
+
+def _above(probability: float) -> float:
+    return float(np.nextafter(probability, 2))

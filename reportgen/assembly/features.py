@@ -1,0 +1,99 @@
+"""The columns that the models read, as the subject's matrices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.assembly.dataset import Dataset
+from reportgen.assembly.selections import read_grid, refuse_unordered
+from reportgen.data.columns import Column, Purpose, read_column, to_codes
+from reportgen.data.identifiers import is_identifier, is_named_as_personal
+from reportgen.models.probing.bindings import Binding, free_columns, purpose_of
+from reportgen.settings import Settings
+from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    columns: list[Column]
+    rows: list[Floats]
+    """For each table, a matrix of which the columns' values are views."""
+    grids: dict[int, Floats]
+
+
+def _feature_names(bindings: Sequence[Binding], dataset: Dataset, settings: Settings) -> list[str]:
+    """In the first model's order, so that the order of a file's columns changes nothing."""
+    names = [name for binding in bindings for name in binding.needs]
+    if not bindings or (settings.features and dataset.scores):
+        names += free_columns(dataset.test, dataset.roles, settings)
+    elif settings.features and all(binding.fitted.names for binding in bindings):
+        free_columns(dataset.test, dataset.roles, settings)  # It serves no model, but a slip in it is still named.
+    return list(dict.fromkeys(names))
+
+
+def read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Features:
+    names, tables = _feature_names(bindings, dataset, settings), dataset.tables
+    rows: list[Floats] = [np.empty((len(table), len(names)), order="F") for table in tables]
+    columns, grids = [], {}
+    for place, name in enumerate(names):
+        for table in tables[1:]:
+            table.require(name, "which is a feature")
+        purpose = purpose_of(name, bindings)
+        column = _read_feature(name, purpose, dataset, settings)
+        for matrix, values in zip(rows, column.values, strict=True):
+            matrix[:, place] = values
+        column = _without_telling_levels(replace(column, values=tuple(matrix[:, place] for matrix in rows)), ids)
+        if name in settings.grids:
+            column, grids[place] = read_grid(column, settings.grids[name], purpose, settings)
+        columns.append(column)
+    refuse_unordered(settings, columns)
+    return Features(columns, rows, grids)
+
+
+def requested_columns(dataset: Dataset, settings: Settings) -> set[str]:
+    """Those that `--features` names."""
+    return set(free_columns(dataset.test, dataset.roles, settings) if settings.features else ())
+
+
+def _read_feature(name: str, purpose: Purpose, dataset: Dataset, settings: Settings) -> Column:
+    column = read_column(name, dataset.tables, purpose, settings.date_order)
+    if dataset.roles.get(name) != "id" and not _looks_like_identifier(column, dataset, settings):
+        return column
+    if not column.feature.is_categorical:
+        column = read_column(name, dataset.tables, replace(purpose, as_levels=True), settings.date_order)
+    return replace(column, feature=replace(column.feature, named=frozenset(), identifier=True))
+
+
+def _looks_like_identifier(column: Column, dataset: Dataset, settings: Settings) -> bool:
+    """A role, a unit, a grid or a direction is the user's word that the column is something else."""
+    name = column.feature.name
+    if any(name in each for each in (dataset.roles, settings.units, settings.grids, settings.monotone)):
+        return False
+    return is_identifier(column) or (is_named_as_personal(column) and name not in requested_columns(dataset, settings))
+
+
+def _without_telling_levels(column: Column, ids: Sequence[Ints]) -> Column:
+    """A level that few people have points to them, so it goes unnamed however many rows it fills."""
+    if not ids or not column.feature.named:
+        return column
+    people = count_people(to_codes(column.values[0]) + 1, len(column.feature.levels) + 1, ids[0])[1:]
+    shared = np.flatnonzero(people >= FEWEST_PEOPLE).tolist()
+    return replace(column, feature=replace(column.feature, named=column.feature.named.intersection(shared)))
+
+
+def read_group(name: str, features: Features, dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Column:
+    return _without_telling_levels(_role_column(name, features, dataset, Purpose(), settings), ids)
+
+
+def read_time(name: str, features: Features, dataset: Dataset, settings: Settings) -> Column:
+    return _role_column(name, features, dataset, Purpose("time"), settings)
+
+
+def _role_column(name: str, features: Features, dataset: Dataset, purpose: Purpose, settings: Settings) -> Column:
+    """It may be a feature too, and if it is not, the training table need not have it."""
+    for column in features.columns:
+        if column.feature.name == name and (purpose.want != "time" or not column.feature.is_categorical):
+            return column
+    return read_column(name, dataset.tables_with(name), purpose, settings.date_order)

@@ -1,0 +1,144 @@
+"""The settings that point at features, values and rows, checked against the data before any analysis runs."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Floats
+from reportgen.data.columns import Column, Purpose
+from reportgen.data.dates import read_dates
+from reportgen.data.ids import rows_with_id
+from reportgen.data.levels import LevelIndex, is_number, level_text
+from reportgen.data.limits import refuse_past_limit
+from reportgen.data.names import quoted
+from reportgen.data.table import Table
+from reportgen.errors import InputError, suggest
+from reportgen.settings import Cell, Settings
+from reportgen.subject.subject import Split
+from reportgen.tasks.base import Task
+
+
+def feature_lists(settings: Settings) -> list[tuple[str, Collection[str]]]:
+    """Each list of features that the user gave, after the setting in which it stands."""
+    optional: dict[str, Collection[str]] = {
+        "grids": settings.grids,
+        "monotone": settings.monotone,
+        "profile_features": settings.profile_features,
+    }
+    alluvial = settings.alluvial.features
+    return [
+        *((key, names) for key, names in optional.items() if names),
+        *(("feature_groups", names) for names in settings.feature_groups.values()),
+        *(("pairs", names) for names in settings.pairs),
+        *([] if isinstance(alluvial, int) else [("alluvial.features", alluvial)]),
+    ]
+
+
+def refuse_unknown_names(settings: Settings, features: Sequence[str], columns: Sequence[str]) -> None:
+    for key, names in feature_lists(settings):
+        for name in names:
+            if name not in features:
+                raise InputError(f"The setting {key} names {name!r}, which no model reads. {suggest(name, features)}")
+        if not names or len(set(names)) < len(names):
+            raise InputError(f"The setting {key} has the list {list(names)}. Name one or more features, each once.")
+    for key, names in ("names", settings.names), ("units", settings.units):
+        for name in names:
+            if name not in columns and name not in settings.feature_groups:
+                raise InputError(f"The setting {key} names {name!r}, which is no column. {suggest(name, columns)}")
+
+
+def refuse_unordered(settings: Settings, columns: Sequence[Column]) -> None:
+    """A direction needs values that have an order."""
+    for column in columns:
+        is_ordered = getattr(column.dtype, "ordered", False) or not any(
+            isinstance(each, str) for each in column.originals
+        )
+        if column.feature.name in settings.monotone and not is_ordered:
+            raise InputError(
+                f"The setting monotone names {column.feature.name!r}, whose levels have no order. "
+                "Drop it, or give the column an ordered category dtype."
+            )
+
+
+def read_grid(
+    column: Column, grid: Sequence[Cell | None], purpose: Purpose, settings: Settings
+) -> tuple[Column, Floats]:
+    """The user's grid as the subject's values, and the column with any level that only the grid holds."""
+    if column.feature.is_categorical:
+        return _grid_of_levels(column, grid, purpose)
+    given = [value for value in grid if value is not None]
+    if column.feature.kind == "date":
+        reading = read_dates(pd.Series(list(map(str, given)), dtype=object), settings.date_order)
+        values, advice = np.where(reading.ambiguous, np.nan, reading.days), "Write dates as 2024-12-31"
+    else:
+        values = np.array([np.nan if isinstance(value, str) else value for value in given], dtype=float)
+        advice = "Give numbers, and None for a gap"
+    if wrong := [value for value, read in zip(given, values, strict=True) if not np.isfinite(read) and value == value]:
+        raise InputError(f"The grid of {column.feature.name!r} holds {quoted(wrong)}. {advice}.")
+    return column, np.unique(np.append(values, [np.nan] * (len(grid) - len(given))))
+
+
+def _grid_of_levels(column: Column, grid: Sequence[Cell | None], purpose: Purpose) -> tuple[Column, Floats]:
+    feature, originals, codes = column.feature, list(column.originals), []
+    present, fitted = LevelIndex(originals), LevelIndex(purpose.known)
+    for value in grid:
+        if value is None or value != value:
+            codes.append(np.nan)
+            continue
+        if (code := present.find(value)) is None:
+            place = fitted.find(value)
+            takes_any = not purpose.known and all(is_number(level) == is_number(value) for level in originals)
+            if place is None and not takes_any:
+                choices = map(level_text, [*column.originals, *purpose.known])
+                raise InputError(
+                    f"The grid of {feature.name!r} holds {value!r}, a level that neither the data nor a model knows. "
+                    + suggest(str(value), dict.fromkeys(choices))
+                )
+            level = value if place is None else purpose.known[place]
+            originals += [] if level in originals else [level]
+            code = originals.index(level)
+        codes.append(code)
+    levels = (*feature.levels, *map(level_text, originals[len(feature.levels) :]))
+    named = feature.named | {int(code) for code in codes if code == code}
+    widened = replace(column, feature=replace(feature, levels=levels, named=named), originals=tuple(originals))
+    return widened, pd.unique(np.array(codes, dtype=float))
+
+
+def choose_cases(settings: Settings, table: Table, test: Split, task: Task) -> tuple[int, ...]:
+    """The test rows that the user asked for, as indices into the split."""
+    chosen: list[int] = []
+    for case in settings.cases:
+        kind, _, value = str(case).strip().partition(":")
+        if re.fullmatch(r"\d{1,18}", kind) and not value:
+            chosen += [_at_position(int(kind), table, test)]
+        elif kind == "id" and value:
+            chosen += _with_id(value, table, settings)
+        elif kind == "worst" and re.fullmatch(r"0*[1-9]\d{0,17}", value):
+            refuse_past_limit(int(value), "cases", "The audit", "Ask for fewer.")
+            losses = np.mean([task.row_losses(test.target, each) for each in test.predictions.values()], axis=0)
+            chosen += np.argsort(-losses, kind="stable")[: int(value)].tolist()
+        else:
+            raise InputError(f"The case {case!r} cannot be read. Give a position from 0, id:VALUE or worst:N.")
+        refuse_past_limit(len(set(chosen)), "cases", "The audit", "Ask for fewer.")
+    return tuple(dict.fromkeys(chosen))
+
+
+def _at_position(position: int, table: Table, test: Split) -> int:
+    if position >= table.size:
+        raise InputError(f"There is no case {position}: positions in {table.name} run from 0 to {table.size - 1}.")
+    if position not in test.positions:
+        raise InputError(f"The case {position} has no target or a weight of 0, and was left out. Choose another.")
+    return int(np.searchsorted(test.positions, position))
+
+
+def _with_id(value: str, table: Table, settings: Settings) -> list[int]:
+    if settings.id is None:
+        raise InputError(f"The case 'id:{value}' needs a column of ids. Name it with --id.")
+    if not (rows := np.flatnonzero(rows_with_id(settings.id, table, value)).tolist()):
+        raise InputError(
+            f"No audited row of {table.name} has {value!r} in column {settings.id!r}. Choose another case."
+        )
+    return rows

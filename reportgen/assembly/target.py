@@ -1,0 +1,216 @@
+"""The target and the weights: which rows can be audited, and for which task."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Flags, Floats
+from reportgen.data.columns import Column, Purpose, read_column, read_number_column, to_codes
+from reportgen.data.levels import LevelIndex, is_flag, level_text, pair_levels, sorted_levels
+from reportgen.data.limits import refuse_past_limit
+from reportgen.data.names import quoted
+from reportgen.data.table import Table
+from reportgen.errors import InputError, suggest
+from reportgen.formatting import count
+from reportgen.models.fitted import Fitted
+from reportgen.settings import Cell, Settings
+from reportgen.tasks.base import TRANSFORMS, Binary, Multiclass, Regression, Task
+
+_RENAMED_SHARE = 0.02
+"""An unknown label with this share of the rows, where one of the model's has none, is taken for that one renamed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    task: Task
+    values: tuple[Floats, ...]
+    """For each table: values on the models' scale, or codes of `task.classes`."""
+    classes: tuple[Any, ...] = ()
+    """The value for which each of `task.classes` stands."""
+    own_order: tuple[int, ...] = ()
+    """The codes in the order of the target's own dtype."""
+    notes: tuple[str, ...] = ()
+    """Clauses that say how the cells were read."""
+
+
+def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
+    """The task as far as the settings and the models settle it."""
+    by_task = {fitted.task: label for label, fitted in models.items()}
+    if "classification" in by_task and settings.task == "regression":
+        raise InputError(f"The model {by_task['classification']!r} is a classifier. Drop --task regression.")
+    if settings.task is None and {"classification", "regression"} <= by_task.keys():
+        raise InputError(
+            f"The model {by_task['classification']!r} is a classifier and {by_task['regression']!r} a regressor. "
+            "Audit them apart, or pass --task classification if the regressor predicts a probability."
+        )
+    return settings.task or next((task for task in by_task if task), None)
+
+
+def target_purpose(task: str | None, models: Mapping[str, Fitted], settings: Settings) -> Purpose:
+    if task == "regression" or (task is None and settings.target_transform):
+        return Purpose("number", advice="The target of a regression must be one. Correct it, or remove the row.")
+    labels = (label for fitted in models.values() for label in fitted.classes or ())
+    known = tuple(dict.fromkeys(label for label in labels if isinstance(label, str)))
+    return Purpose("text" if known else "levels", as_levels=task == "classification", known=known)
+
+
+def usable_rows(table: Table, target: str, purpose: Purpose, weight: str | None) -> tuple[Table, list[str]]:
+    """The rows that have a target and a weight above zero, and notes that count the others."""
+    if weight is not None:
+        table.require(weight, "which --weight names")
+    with_target = table.keep(~np.isnan(read_column(target, [table], purpose).values[0]))
+    if not len(with_target):
+        raise InputError(f"Column {target!r} of {table.name} is empty. An audit needs rows whose outcome is known.")
+    usable = with_target.keep(read_weights(with_target, weight) > 0)
+    if not len(usable):
+        raise InputError(f"Every weight in column {weight!r} of {table.name} is 0. Check --weight.")
+    lost = {"no target": len(table) - len(with_target), "a weight of 0": len(with_target) - len(usable)}
+    return usable, [f"Left out of {table.name}: {count(rows, 'row')} with {why}." for why, rows in lost.items() if rows]
+
+
+def read_weights(table: Table, name: str | None) -> Floats:
+    if name is None:
+        return np.ones(len(table))
+    advice = "Give every row a weight of 0 or more."
+    weights = read_number_column(name, table, advice)
+    if np.isnan(weights).any():
+        raise table.fault(name, np.isnan(weights), f"is no weight. {advice}")
+    if (weights < 0).any():
+        raise table.fault(name, weights < 0, f"is negative. {advice}")
+    return np.array(weights)
+
+
+def read_target(
+    name: str,
+    tables: Sequence[Table],
+    purpose: Purpose,
+    task: str | None,
+    models: Mapping[str, Fitted],
+    widths: Sequence[int],
+    settings: Settings,
+) -> Target:
+    """The task and the target's values. `widths` count each model's outputs."""
+    column = read_column(name, tables, purpose)
+    if task is None and purpose.want != "number" and _looks_like_classes(column, widths, settings):
+        task, column = "classification", read_column(name, tables, replace(purpose, as_levels=True))
+    if task == "classification":
+        return _classification(column, tables, models, max(widths, default=1), settings)
+    return _regression(column, tables, settings)
+
+
+def _looks_like_classes(column: Column, widths: Sequence[int], settings: Settings) -> bool:
+    if column.feature.is_categorical:
+        return True
+    values = np.concatenate(column.values)
+    is_of_two = values.min() < values.max() and ((values == values.min()) | (values == values.max())).all()
+    asked = any(setting is not None for setting in (settings.positive, settings.favourable, settings.cutoff))
+    return bool(is_of_two or (column.feature.whole and (asked or max(widths, default=1) > 1)))
+
+
+def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> Target:
+    name, transform = column.feature.name, settings.target_transform
+    if column.feature.kind == "date":
+        raise InputError(f"The target {name!r} holds dates. Give it as the number that the model predicts.")
+    for option in "positive", "cutoff", "favourable":
+        if getattr(settings, option) is not None:
+            raise InputError(
+                f"--{option} is for classes, and this is a regression. Drop it, or pass --task classification."
+            )
+    values = column.numbers()
+    for table, part in zip(tables, values, strict=True):
+        if transform and (outside := ~in_domain(transform, part)).any():
+            raise table.fault(name, outside, f"has no {transform}. Check --target-transform, or remove the row.")
+    scaled = tuple(TRANSFORMS[transform][0](part) if transform else np.array(part) for part in values)
+    return Target(Regression(name, transform=transform), scaled, notes=column.notes)
+
+
+def in_domain(transform: str, values: Floats) -> Flags:
+    return values > (-1 if transform == "log1p" else 0)
+
+
+def _classification(
+    column: Column, tables: Sequence[Table], models: Mapping[str, Fitted], width: int, settings: Settings
+) -> Target:
+    name = column.feature.name
+    if settings.target_transform:
+        raise InputError(f"--target-transform is for regression, and {name!r} holds classes. Drop it.")
+    way_out = "Check --target, or pass --task regression. If it holds numbers, remove any text among them."
+    refuse_past_limit(len(column.originals), "classes", f"The target {name!r}", way_out)
+    classes = _all_classes(column, tables, models, width)
+    refuse_past_limit(len(classes), "classes", "The model", "Audit one class against the rest, through a function.")
+    if len(classes) < 2:
+        raise InputError(f"The target {name!r} holds only the class {quoted(classes)}. Give rows of every class.")
+    if len(classes) > 2 and (settings.positive is not None or settings.cutoff is not None):
+        raise InputError(f"--positive and --cutoff are for two classes, and {name!r} has {len(classes)}. Drop them.")
+    ordered = _positive_last(classes, models, settings.positive) if len(classes) == 2 else classes
+    code = np.array([ordered.index(level) for level in column.originals], dtype=float)
+    task = (Binary if len(classes) == 2 else Multiclass)(name, tuple(map(level_text, ordered)))
+    values = tuple(code[to_codes(part)] for part in column.values)
+    return Target(task, values, tuple(ordered), tuple(map(ordered.index, classes)), column.notes)
+
+
+def _all_classes(column: Column, tables: Sequence[Table], models: Mapping[str, Fitted], width: int) -> list[Any]:
+    """Those in the target, and those that a model knows although no row has them. `width` counts the most outputs."""
+    classes = list(column.originals)
+    for label, fitted in models.items():
+        own = fitted.classes
+        if own is None and 0 in classes and set(classes) < set(range(width)):
+            own = tuple(range(width))
+        if own is None:
+            continue
+        places = list(map(LevelIndex(own).find, column.originals))
+        strange = np.array([place is None or places.count(place) > 1 for place in places])
+        if strange.any() and are_codes(own) and len(own) == len(classes):
+            continue
+        as_flags = all(map(is_flag, classes)) and len(own) == 2
+        absent = [each for place, each in enumerate(own) if place not in places]
+        if strange.any() and not _are_new_classes(column, places, len(own), bool(absent)):
+            table, part = next((t, p) for t, p in zip(tables, column.values, strict=True) if strange[to_codes(p)].any())
+            problem = (
+                f"is not a class of the model {label!r}, which knows {quoted(map(level_text, own))}. "
+                f"Check --target, or correct the cell.{table.encoding_advice}"
+            )
+            raise table.fault(column.feature.name, strange[to_codes(part)], problem)
+        absent = [bool(each) if as_flags else each for each in absent if LevelIndex(classes).find(each) is None]
+        classes = sorted_levels([*classes, *absent]) if absent else classes
+    return classes
+
+
+def _are_new_classes(column: Column, places: Sequence[int | None], known: int, lacks_some: bool) -> bool:
+    """Whether the labels that a model does not know are classes of their own, and not slips or other spellings."""
+    found = [place for place in places if place is not None]
+    rows = np.bincount(to_codes(np.concatenate(column.values)), minlength=len(places))
+    new = rows[[place is None for place in places]]
+    may_be_renamed = lacks_some and (known == 2 or new.max(initial=0) >= _RENAMED_SHARE * rows.sum())
+    is_slip = known == 2 and new.sum() == 1
+    return len(set(found)) == len(found) and bool(2 * new.sum() < rows.sum()) and not may_be_renamed and not is_slip
+
+
+def are_codes(classes: Sequence[Any]) -> bool:
+    """Whether a model knows its classes only by their numbers from 0."""
+    return list(classes) == list(range(len(classes)))
+
+
+def _positive_last(classes: list[Any], models: Mapping[str, Fitted], positive: Cell | None) -> list[Any]:
+    if positive is not None:
+        place = find_class(positive, classes, "--positive")
+    else:
+        paired = (pair_levels(fitted.classes or (), classes) for fitted in models.values())
+        place = next((places[1] for places in paired if places), classes.index(second_class(classes)))
+    return [classes[1 - place], classes[place]]
+
+
+def second_class(classes: Sequence[Any]) -> Any:
+    """Of two classes, the one that a model numbers 1 unless it is told otherwise."""
+    places = pair_levels((0, 1), classes)
+    return classes[places[1]] if places else sorted_levels(classes)[1]
+
+
+def find_class(wanted: Cell, classes: Sequence[Any], option: str) -> int:
+    if (place := LevelIndex(classes).find(wanted)) is None:
+        raise InputError(
+            f"{option} {wanted!r} is not a class of the target. {suggest(str(wanted), map(level_text, classes))}"
+        )
+    return place

@@ -1,0 +1,106 @@
+"""Finding the columns that a model is handed but never reads, by altering them and watching its answers."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Flags, Floats
+from reportgen.assembly.features import Features
+from reportgen.models.probing.probes import Probe
+
+SCREENED_ROWS = 200
+"""Most columns that a model reads show it in these few rows, so an ordinary model costs no more than that."""
+BATCH_ROWS = 16_384
+SWEPT_ROWS = 100_000
+FEWEST_SWEEPS, MOST_SWEEPS = 2, 16
+"""How many other values each cell takes: as many as keep the altered rows near SWEPT_ROWS."""
+ROUNDING = 1e-12
+NOISE_MARGIN = 4
+
+
+def unread_columns(probe: Probe, suspects: Collection[int], features: Features, rng: np.random.Generator) -> set[int]:
+    """Those of `suspects` that change no answer in any row, at their extremes or at values from across their range."""
+    unread = sorted(suspects)
+    choices = {column: _choices(features, column) for column in unread}
+    sweeps = int(np.clip(SWEPT_ROWS // sum(map(len, features.rows)), FEWEST_SWEEPS, MOST_SWEEPS))
+    batches = _batches(features.rows, rng)
+    while unread and (rows := next(batches, None)) is not None:
+        trial = _Trial(probe, rows)
+        for altered in _alterations(rows, {column: choices[column] for column in unread}, sweeps, rng):
+            while read := trial.read_among(unread, altered):
+                unread = [column for column in unread if column not in read]
+    return set(unread)
+
+
+def _choices(features: Features, place: int) -> Floats:
+    """The column's values in order. Where it has just one, others are made up."""
+    column = features.columns[place]
+    values = np.sort(pd.unique(np.concatenate(column.values)))
+    if len(values) > 1:
+        return values
+    if column.feature.is_categorical:
+        return np.append(values, np.nan)
+    return np.nan_to_num(values[0]) + np.array([-1000.0, -1, 0, 1, 1000])
+
+
+def _batches(tables: Sequence[Floats], rng: np.random.Generator) -> Iterator[Floats]:
+    """A few rows, then all, then the test rows with each column shuffled, so that none hides behind its twin."""
+    test = tables[0]
+    yield test[:: len(test) // SCREENED_ROWS + 1]
+    for rows in tables:
+        yield from np.array_split(rows, len(rows) // BATCH_ROWS + 1)
+    for rows in np.array_split(test, len(test) // BATCH_ROWS + 1):
+        yield rng.permuted(rows, axis=0)
+
+
+def _alterations(rows: Floats, choices: dict[int, Floats], sweeps: int, rng: np.random.Generator) -> Iterator[Floats]:
+    """The rows with those columns at values that step through their choices, then at the lowest and the highest."""
+    starts = {column: rng.integers(len(values), size=len(rows)) for column, values in choices.items()}
+    altered = rows.copy()
+    for sweep in range(sweeps):
+        for column, values in choices.items():
+            altered[:, column] = values[(starts[column] + sweep * len(values) // sweeps) % len(values)]
+        yield altered
+    for extreme in (np.fmin, np.fmax):
+        altered[:, list(choices)] = [extreme.reduce(values) for values in choices.values()]
+        yield altered
+
+
+class _Trial:
+    """One batch of rows, and the model's answers to them."""
+
+    def __init__(self, probe: Probe, rows: Floats) -> None:
+        self._probe, self._rows = probe, rows
+        self._answers = self._ask(rows)
+        sizes = np.abs(self._answers[np.isfinite(self._answers)])
+        self._tolerance = ROUNDING * float(np.median(sizes)) if len(sizes) else 0.0
+        if probe.instability:
+            self._tolerance += NOISE_MARGIN * np.nan_to_num(np.abs(self._ask(rows) - self._answers)).max()
+
+    def read_among(self, columns: list[int], altered: Floats) -> set[int]:
+        """Some of the columns whose altered values change an answer; none only if together they change nothing."""
+        if not columns:
+            return set()
+        together = self._rows.copy()
+        together[:, columns] = altered[:, columns]
+        if not self._differs(together).any():
+            return set()
+        # The columns are altered one upon another, which also finds those that matter only together.
+        rows, read = self._rows.copy(), set()
+        for column in columns:
+            rows[:, column] = altered[:, column]
+            if self._differs(rows).any():
+                rows[:, column] = self._rows[:, column]
+                read.add(column)
+        return read
+
+    def _differs(self, rows: Floats) -> Flags:
+        return ~np.isclose(self._ask(rows), self._answers, rtol=ROUNDING, atol=self._tolerance, equal_nan=True)
+
+    def _ask(self, rows: Floats) -> Floats:
+        """To fail on a value is to have read it, so a failure is an answer like any other."""
+        try:
+            return self._probe.caller.answer(rows)
+        except Exception:
+            return np.full((len(rows), self._probe.width), np.nan)

@@ -1,0 +1,99 @@
+"""Which columns the report says nothing about: those that no model reads, or with scores alone could name people."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from reportgen.assembly.dataset import Dataset
+from reportgen.assembly.features import Features, requested_columns
+from reportgen.assembly.selections import feature_lists
+from reportgen.assembly.unread import unread_columns
+from reportgen.data.identifiers import could_name_people
+from reportgen.formatting import listing
+from reportgen.models.probing.probes import Probe
+from reportgen.settings import Settings
+from reportgen.subject.subject import Model, stream
+
+
+@dataclass(frozen=True, eq=False)
+class Withheld:
+    """The columns in a new order, in which those that the report may describe come first."""
+
+    features: Features
+    probes: list[Probe]
+    shown: int
+    notes: tuple[str, ...]
+
+    def narrowed(self, model: Model) -> Model:
+        """The model as reading only what is shown. Its engine still hands it every column."""
+        hidden = {column.feature.name for column in self.features.columns[self.shown :]}
+        read = tuple(name for name in model.info.features if name not in hidden)
+        info = structs.replace(model.info, features=read)
+        return replace(model, info=info, columns=tuple(column for column in model.columns if column < self.shown))
+
+
+def withhold(probes: Sequence[Probe], features: Features, dataset: Dataset, settings: Settings) -> Withheld:
+    names = [column.feature.name for column in features.columns]
+    requested = requested_columns(dataset, settings).union(*(listed for _, listed in feature_lists(settings)))
+    free = {place for place, name in enumerate(names) if name not in requested}
+    hidden = _unread(probes, free, features, dataset, settings) if probes else _personal(free, features, dataset)
+    notes = []
+    if hidden and not probes:
+        left_out = listing([names[place] for place in sorted(hidden)], 12)
+        notes.append(f"Columns that could name people are left out: {left_out}. To show one, name it in --features.")
+    order = sorted(range(len(names)), key=lambda place: place in hidden)
+    if order != sorted(order):
+        features, probes = _reordered(features, probes, order)
+    shown = len(names) - len(hidden)
+    if identifiers := [each.feature.name for each in features.columns[:shown] if each.feature.identifier]:
+        notes.append(f"The values of identifiers are not shown: {listing(identifiers, 12)}.")
+    return Withheld(features, list(probes), shown, tuple(notes))
+
+
+def _personal(places: set[int], features: Features, dataset: Dataset) -> set[int]:
+    target = pd.factorize(dataset.test.cells(dataset.target))[0].astype(float)
+    columns = list(features.rows[0].T)
+    # The target counts twice, as no recoding of a feature settles it.
+    return {
+        place
+        for place in places
+        if could_name_people(features.columns[place], [*columns[:place], *columns[place + 1 :], target, target])
+    }
+
+
+def _unread(
+    probes: Sequence[Probe], places: set[int], features: Features, dataset: Dataset, settings: Settings
+) -> set[int]:
+    """A model that says what a column must hold reads it. Of any other column, only trying tells."""
+    for probe in probes:
+        needs = zip(probe.feed.columns, probe.binding.needs.values(), strict=True)
+        places = places - {place for place, need in needs if need.kind != "any"}
+    for probe in probes:
+        handed = places.intersection(probe.feed.columns)
+        # Noise in the answers could hide a weak feature, so only the columns that could name people are then tried.
+        suspects = _personal(handed, features, dataset) if probe.instability else handed
+        places = (places - handed) | unread_columns(probe, suspects, features, stream(settings.seed, "unread"))
+    return places
+
+
+def _reordered(features: Features, probes: Sequence[Probe], order: list[int]) -> tuple[Features, list[Probe]]:
+    moved = {old: new for new, old in enumerate(order)}
+    rows = [np.asfortranarray(matrix[:, order]) for matrix in features.rows]
+    columns = [replace(features.columns[old], values=tuple(each[:, moved[old]] for each in rows)) for old in order]
+    grids = {moved[place]: grid for place, grid in features.grids.items()}
+    return replace(features, columns=columns, rows=rows, grids=grids), [
+        replace(
+            probe,
+            caller=replace(
+                probe.caller,
+                feed=replace(probe.feed, columns=tuple(moved[place] for place in probe.feed.columns)),
+                columns=columns,
+                rows=rows,
+            ),
+            fitted_levels={moved[place]: levels for place, levels in probe.fitted_levels.items()},
+        )
+        for probe in probes
+    ]

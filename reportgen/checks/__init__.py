@@ -1,5 +1,0 @@
-"""Tables → findings. A check reads only the record, so it never sees a row or a model."""
-
-from reportgen.checks.judging import judge, validate_policy
-
-__all__ = ["judge", "validate_policy"]

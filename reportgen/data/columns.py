@@ -1,0 +1,286 @@
+"""One column of the test and training tables together, as a feature and its values."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.cells import MEND_CELL, Cells, Coded, Dates, Numbers, Want, as_coded, gaps, read_cells
+from reportgen.data.clocks import in_one_zone, to_days
+from reportgen.data.levels import LevelIndex, is_missing, is_number, level_text, sorted_levels
+from reportgen.data.names import fold
+from reportgen.data.numbers import is_gap
+from reportgen.data.table import Table
+from reportgen.data.verbatim import OwnCells, split_levels
+from reportgen.errors import InputError
+from reportgen.formatting import count
+from reportgen.record.schema import MISSING, POOLED
+from reportgen.stats.disclosure import FEWEST_PEOPLE
+from reportgen.subject.subject import Feature
+
+GAP_CODE = -1
+"""The code of a gap, which in a table of levels is the last place."""
+
+_EMPTY = "(empty)"
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What the models or a role ask of a column."""
+
+    want: Want = "any"
+    as_levels: bool = False
+    """Even numbers are levels."""
+    known: tuple[Any, ...] = ()
+    """The levels that the models were fitted on."""
+    advice: str = MEND_CELL
+    """Ends the message about a cell that is not the number wanted."""
+    is_feature: bool = False
+    """It may hold infinity, if the models take that."""
+    verbatim: bool = False
+    """A model tells apart cells that reading would take for the same."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    feature: Feature
+    values: tuple[Floats, ...]
+    """For each table."""
+    originals: tuple[Any, ...] = ()
+    """The value for which each level stands."""
+    dtype: Any = None
+    """Of the numbers or of a category column. For dates, their time zone."""
+    spellings: dict[int, list[str]] = field(default_factory=dict)
+    """For each code, the other ways in which a file wrote it."""
+    notes: tuple[str, ...] = ()
+    """Clauses that say how the cells were read."""
+    merged: bool = False
+    """A text file spells some level in several ways."""
+    infinite: dict[float, float] = field(default_factory=dict)
+    """The values that stand for infinity, so that summaries stay finite. Each is the next float past an extreme."""
+    own_cells: OwnCells | None = None
+    """If it was read verbatim."""
+
+    def numbers(self) -> tuple[Floats, ...]:
+        """The values of a column that was read for numbers, and may be one of flags."""
+        if not self.feature.is_categorical:
+            return self.values
+        return tuple(np.array([*self.originals, np.nan], dtype=float)[to_codes(part)] for part in self.values)
+
+    def test_rows(self) -> Ints:
+        """How many test rows hold each level."""
+        return _level_rows(to_codes(self.values[0]), len(self.originals))
+
+
+def to_codes(values: Floats) -> Ints:
+    return np.fmax(values, GAP_CODE).astype(np.intp)
+
+
+def _level_rows(codes: Ints, levels: int) -> Ints:
+    return np.bincount(codes + 1, minlength=levels + 1)[1:]
+
+
+def read_number_column(name: str, table: Table, advice: str) -> Floats:
+    """A column of weights or scores. `advice` ends the message about a cell that is no number."""
+    return read_column(name, [table], Purpose("number", advice=advice)).numbers()[0]
+
+
+def read_column(name: str, tables: Sequence[Table], purpose: Purpose, date_order: str | None = None) -> Column:
+    if purpose.verbatim:
+        return _verbatim(
+            read_column(name, tables, replace(purpose, as_levels=True, verbatim=False), date_order), tables
+        )
+    parts = [read_cells(table, name, purpose.want, date_order, purpose.advice) for table in tables]
+    notes = tuple(dict.fromkeys(part.note for part in parts if not isinstance(part, Dates) and part.note))
+    notes += ("every test cell is empty",) if gaps(parts[0]).all() else ()
+    telling = [part for part in parts if not gaps(part).all()] or parts[:1]
+    kinds = {type(part) for part in telling}
+    if kinds == {Dates, Numbers}:
+        raise InputError(f"Column {name!r} holds dates in one table and numbers in the other. Write both alike.")
+    if kinds == {Dates, Coded} and purpose.want == "any" and not any(map(_is_zoned, telling)):
+        return read_column(name, tables, Purpose("time"), date_order)
+    coded = [part for part in telling if isinstance(part, Coded)]
+    mixes_flags = kinds == {Numbers, Coded} and all(part.levels == [False, True] for part in coded)
+    if len(kinds) > 1 and not mixes_flags and not all(table.typed for table in tables) and purpose.want != "text":
+        return read_column(name, tables, Purpose("text", as_levels=True, known=purpose.known))
+    if mixes_flags:
+        parts = telling = [_flags_as_numbers(part) for part in parts]
+        kinds = {Numbers}
+    if purpose.as_levels or Coded in kinds or (purpose.want == "any" and any(map(_beyond_floats, telling))):
+        return _as_levels(name, [as_coded(part) for part in parts], tables, purpose.known, notes)
+    if isinstance(telling[0], Dates):
+        return _as_dates(name, parts, tables, notes)
+    values = tuple(
+        part.values.astype(float, copy=False) if isinstance(part, Numbers) else np.full(len(table), np.nan)
+        for part, table in zip(parts, tables, strict=True)
+    )
+    for table, part in zip(tables, values, strict=True):
+        if not purpose.is_feature and np.isinf(part).any():
+            raise table.fault(name, np.isinf(part), "is not a finite number. Correct it, or leave the cell empty.")
+        _refuse_sum(table, name, part)
+    dtype = np.result_type(*(part.dtype for part in telling if isinstance(part, Numbers)))
+    return _with_stand_ins(Column(Feature(name, "numeric", whole=_are_whole(values)), values, dtype=dtype, notes=notes))
+
+
+def _verbatim(column: Column, tables: Sequence[Table]) -> Column:
+    name = column.feature.name
+    levels, values, own_cells = split_levels(name, column.originals, list(map(to_codes, column.values)), tables)
+    parted = "levels that differ only in spelling or type were kept apart, since a model tells them apart"
+    notes = (parted,) if len(levels) > len(column.originals) else ()
+    spellings = {code: texts for code, texts in column.spellings.items() if code == GAP_CODE}
+    feature = _level_feature(name, levels, values[0])
+    return Column(feature, values, tuple(levels), column.dtype, spellings, notes, own_cells=own_cells)
+
+
+def _are_whole(values: Sequence[Floats]) -> bool:
+    return not any((np.floor(part) < part).any() for part in values)
+
+
+def _is_zoned(cells: Cells) -> bool:
+    return isinstance(cells, Dates) and cells.moments.tz is not None
+
+
+def _as_dates(name: str, parts: Sequence[Cells], tables: Sequence[Table], notes: tuple[str, ...]) -> Column:
+    moments, zone = in_one_zone(
+        [
+            part.moments if isinstance(part, Dates) else pd.DatetimeIndex(np.full(len(table), "NaT", "datetime64[us]"))
+            for part, table in zip(parts, tables, strict=True)
+        ]
+    )
+    values = tuple(map(to_days, moments))
+    return Column(Feature(name, "date", whole=_are_whole(values)), values, dtype=zone, notes=notes)
+
+
+def _with_stand_ins(column: Column) -> Column:
+    values, infinite = list(column.values), {}
+    for place, part in enumerate(column.values):
+        if not np.isinf(part).any():
+            continue
+        finite = part[np.isfinite(part)]
+        for end, extreme in (-np.inf, np.min), (np.inf, np.max):
+            stand_in = float(np.nextafter(extreme(finite) if len(finite) else 0.0, end))
+            values[place], infinite[stand_in] = np.where(part == end, stand_in, values[place]), end
+    if not infinite:
+        return column
+    note = "infinite values reach the models as they are, and are summarised and drawn at the nearest finite one"
+    return replace(column, values=tuple(values), infinite=infinite, notes=(*column.notes, note))
+
+
+def _flags_as_numbers(cells: Cells) -> Cells:
+    if not isinstance(cells, Coded):
+        return cells
+    return Numbers(np.where(cells.codes == GAP_CODE, np.nan, cells.codes), np.int64)
+
+
+def _beyond_floats(cells: Cells) -> bool:
+    return isinstance(cells, Numbers) and cells.values.dtype.kind in "iu" and int(np.abs(cells.values).max()) > 2**53
+
+
+def _refuse_sum(table: Table, name: str, values: Floats) -> None:
+    """A row of totals without a label shows in its last number being the sum of those above."""
+    above, last = values[:-1], values[-1]
+    if table.typed or np.isinf(values).any() or not np.isclose(np.nansum(above), last, rtol=1e-9, atol=0):
+        return
+    if np.count_nonzero(np.nan_to_num(above)) >= 10 and abs(last) > 3 * np.nanmax(np.abs(above)):
+        problem = "is the sum of the column. Remove the row of totals."
+        raise table.fault(name, np.arange(len(values)) == len(above), problem)
+
+
+def _as_levels(
+    name: str, parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[Any], notes: tuple[str, ...]
+) -> Column:
+    meanings = _meanings(parts, tables, known)
+    present = {level_text(meant): meant for each in reversed(meanings) for meant in each if meant is not None}
+    dtype = next((part.dtype for part in parts if part.dtype is not None), None)
+    originals = sorted_levels(list(present.values()))
+    if dtype is not None and dtype.ordered:
+        order = LevelIndex(dtype.categories.tolist())
+        originals.sort(key=lambda level: len(dtype.categories) if (place := order.find(level)) is None else place)
+    code_of = {level_text(level): code for code, level in enumerate(originals)}
+
+    values, spellings, changed = [], dict[int, list[str]](), Counter[str]()
+    for part, meant in zip(parts, meanings, strict=True):
+        codes = [GAP_CODE if level is None else code_of[level_text(level)] for level in meant]
+        values.append(np.array([*(np.nan if code == GAP_CODE else code for code in codes), np.nan])[part.codes])
+        for written, level, code, rows in zip(part.levels, meant, codes, _written_rows(part), strict=True):
+            if isinstance(written, str) and written and (level is None or written != level_text(level)):
+                spellings.setdefault(code, []).append(written)
+                if written.isspace():
+                    continue
+                changed[
+                    "read as gaps, from text such as NA" if level is None else "matched to another spelling of a level"
+                ] += rows
+    notes += tuple(f"{count(rows, 'cell')} {'was' if rows == 1 else 'were'} {how}" for how, rows in changed.items())
+    levels = ([level for level in meant if level is not None] for meant in meanings)
+    merged = any(len(set(each)) < len(each) for each, table in zip(levels, tables, strict=True) if not table.typed)
+    feature = _level_feature(name, originals, values[0])
+    return Column(feature, tuple(values), tuple(originals), dtype, spellings, notes, merged)
+
+
+def _level_feature(name: str, originals: Sequence[Any], test_values: Floats) -> Feature:
+    """A level that would read as another, or as one of the report's own words, is shown as Python writes it."""
+    texts = list(map(level_text, originals))
+    taken = Counter([*map(str.strip, texts), MISSING, POOLED, _EMPTY])
+    shown = (repr(level) if taken[text.strip()] > 1 else text for level, text in zip(originals, texts, strict=True))
+    named = frozenset(np.flatnonzero(_level_rows(to_codes(test_values), len(originals)) >= FEWEST_PEOPLE).tolist())
+    return Feature(name, "categorical", tuple(text or _EMPTY for text in shown), named)
+
+
+def _written_rows(part: Coded) -> list[int]:
+    return _level_rows(part.codes, len(part.levels)).tolist()
+
+
+def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[Any]) -> list[list[Any]]:
+    """For each level as it is written in each table, the level that it means, or None for a gap."""
+    fitted = LevelIndex(known)
+    as_text = [part for part, table in zip(parts, tables, strict=True) if not table.typed]
+    usual = {} if fitted.minds_case else _usual_spellings(as_text)
+
+    def meaning(written: Any, typed: bool, has_empty_cells: bool) -> Any:
+        is_text = isinstance(written, str)
+        if is_text and not typed and not written.strip():
+            return written if written and written in known else None
+        if (place := fitted.find(written)) is not None:
+            return known[place] if is_text or isinstance(known[place], str) else written
+        if typed or not is_text:
+            return written
+        # With no model to tell, "None" is taken at its word, and so is "NA" in a column that leaves gaps empty.
+        if is_gap(written) and (known or not (has_empty_cells or fold(written) == "none")):
+            return None
+        return usual.get(fold(written)) or _tidy(written)
+
+    return [
+        [meaning(level, table.typed, empty) for level in part.levels]
+        for part, table in zip(parts, tables, strict=True)
+        for empty in [bool((part.codes == GAP_CODE).any()) or "" in part.levels]
+    ]
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _usual_spellings(parts: Sequence[Coded]) -> dict[str, str]:
+    """The commonest of the spellings that differ in case or spaces alone. In a code of one letter, case counts."""
+    usual: dict[str, str] = {}
+    for part in reversed(parts):  # The training table comes last, and spells as the models learnt it.
+        for _, level in sorted(zip(_written_rows(part), part.levels, strict=True), key=lambda pair: -pair[0]):
+            if isinstance(level, str) and len(level.strip()) > 1:
+                usual.setdefault(fold(level), _tidy(level))
+    return usual
+
+
+def are_numbers(levels: Sequence[Any]) -> bool:
+    return bool(levels) and all(map(is_number, levels))
+
+
+def category_dtype(column: Column) -> pd.CategoricalDtype:
+    """The user's own dtype, widened by any level that only the other table or a grid holds."""
+    own = column.dtype.categories.tolist()
+    more = [level for level in column.originals if not is_missing(level) and level not in column.dtype.categories]
+    return pd.CategoricalDtype([*own, *more], column.dtype.ordered) if more else column.dtype

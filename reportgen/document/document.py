@@ -1,0 +1,184 @@
+"""One set of results, with its templates and figures, in each of the four formats."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from markupsafe import Markup
+
+from reportgen.document.outline import Outline
+from reportgen.document.templating import blaming, check_templates, environment, own_sections, plain_text
+from reportgen.drawing.fonts import warn_of_missing
+from reportgen.drawing.pool import Picture, Studio
+from reportgen.errors import Failure, arising_in, describe_for_report
+from reportgen.formatting import listing, printable
+from reportgen.record.codec import BLANK_SEAL, Kind, seal
+from reportgen.runtime.isolation import isolated
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LONGEST_COMMENT = 3900
+Embed = Callable[[str, str], Markup | None]
+"""From a figure's name and its description to its markup, or to None if it could not be drawn."""
+FONTS = "'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', sans-serif"
+
+
+@dataclass
+class Document:
+    kind: Kind
+    """Names the templates: KIND.html.j2, KIND.md.j2 and KIND_verdict.html.j2."""
+    context: Mapping[str, Any]
+    payload: bytes
+    date: str
+    studio: Studio
+    templates: Path | None
+    failures: list[Failure] = field(default_factory=list)
+    """What any of the formats made so far lacks."""
+
+    def __post_init__(self) -> None:
+        if self.templates is not None:
+            self.templates = self.templates.resolve()
+            check_templates(self.templates)
+
+    def figure(self, name: str) -> Figure:
+        from reportgen.drawing.theme import themed
+
+        with themed():
+            return self.studio.drawings[name]().finish()
+
+    def verdict(self) -> str:
+        return plain_text(self._verdict)
+
+    @isolated()
+    def as_bytes(self, suffix: str) -> bytes:
+        if suffix == ".json":
+            return self.payload + b"\n"
+        if suffix == ".md":
+            return self._comment().encode()
+        if suffix == ".pdf":
+            return seal(self._pdf())
+        # The record and the seal are added outside the templates, so that no override can lose them.
+        page, end, _ = self._page(self._pictures, for_print=False).rpartition("</body>")
+        block = b'<script type="application/json" id="reportgen-record">' + self.payload + b"</script>\n"
+        return seal((page if end else _).encode() + block + b"<!-- " + BLANK_SEAL + b" -->\n</body>\n</html>\n")
+
+    def _render(self, name: str, **more: Any) -> str:
+        is_markdown = name.endswith(".md.j2")
+        with blaming(self.templates):
+            text = environment(self.templates, markdown=is_markdown).get_template(name).render({**self.context, **more})
+        # Control tags leave blank lines behind, which mean something only in Markdown.
+        return text if is_markdown else re.sub(r"\n\s+", "\n", text).lstrip()
+
+    @cached_property
+    def _verdict(self) -> Markup:
+        try:
+            with arising_in("its template"):
+                return Markup(self._render(f"{self.kind}_verdict.html.j2").strip())
+        except Exception as error:
+            self.failures.append(failure := Failure.of("The verdict could not be written.", error))
+            return Markup.escape(str(failure))
+
+    @cached_property
+    def _outline(self) -> Outline:
+        outline = Outline()
+        self._fill(outline, Outline(), lambda name, alt: Markup(), (), for_print=False)
+        return outline
+
+    @cached_property
+    def _pictures(self) -> dict[str, Picture | Exception]:
+        pictures = self.studio.draw(list(self._outline.figures))
+        drawn = [picture for picture in pictures.values() if isinstance(picture, Picture)]
+        warn_of_missing(sorted({each for picture in drawn for each in picture.missing_glyphs}), "a figure")
+        return pictures
+
+    def _fill(self, outline: Outline, known: Outline, picture: Embed, lacks: Sequence[Failure], for_print: bool) -> str:
+        return self._render(
+            f"{self.kind}.html.j2",
+            outline=outline,
+            contents=known,
+            picture=picture,
+            figures=self.studio.names,
+            lacks=lacks,
+            own_sections=own_sections(self.templates),
+            verdict=self._verdict,
+            for_print=for_print,
+        )
+
+    def _page(self, pictures: Mapping[str, Picture | Exception], *, for_print: bool) -> str:
+        def embed(name: str, alt: str) -> Markup | None:
+            if isinstance(picture := pictures[name], Exception):
+                return None
+            return (_as_image if for_print else _as_inline_svg)(picture, plain_text(alt))
+
+        undrawn, outline = self._undrawn(pictures), Outline()
+        page = self._fill(outline, self._outline, embed, undrawn, for_print)
+        if lacks := undrawn + outline.failures:  # The first page names sections that fail only after it is filled.
+            page = self._fill(Outline(), outline, embed, lacks, for_print)
+        self.failures += [failure for failure in lacks if failure not in self.failures]
+        return page
+
+    def _undrawn(self, pictures: Mapping[str, Picture | Exception]) -> list[Failure]:
+        """One failure for all the figures that fail for the same reason."""
+        alike: dict[str, dict[str, Exception]] = {}
+        for name, error in pictures.items():
+            if isinstance(error, Exception):
+                alike.setdefault(describe_for_report(error), {})[str(self._outline.figures[name])] = error
+        return [
+            Failure.of(f"Figure{'s' * (len(errors) > 1)} {listing(errors)} could not be drawn.", errors[min(errors)])
+            for errors in alike.values()
+        ]
+
+    def _pdf(self) -> bytes:
+        from reportgen.document.pdf import load_weasyprint, to_pdf
+
+        load_weasyprint()
+        pdf, blank = to_pdf(self._page(self._pictures, for_print=True), self.payload, self.date)
+        if not blank:
+            return pdf
+        pictures = {
+            name: blank.pop(_address(each), each) if isinstance(each, Picture) else each
+            for name, each in self._pictures.items()
+        }
+        for error in blank.values():
+            self.failures.append(Failure.of("The PDF lacks the logo, or an image of your templates.", error))
+        return to_pdf(self._page(pictures, for_print=True), self.payload, self.date)[0]
+
+    def _comment(self) -> str:
+        """The Markdown summary, with as many rows of each list as a ticket comment has room for."""
+        for room in (30, 20, 14, 10, 7, 5, 3, 1):
+            text = self._render(f"{self.kind}.md.j2", verdict=self._verdict, room=room)
+            if len(text) <= LONGEST_COMMENT:
+                return text
+        return text[:LONGEST_COMMENT].rpartition("\n")[0] + "\n\n(Cut short. See the full document.)\n"
+
+
+def _svg(picture: Picture, attributes: str, overlay: str = "") -> str:
+    style = f'font-family="{FONTS}" stroke-linejoin="round"'
+    return f'<svg {attributes} viewBox="0 0 {picture.width} {picture.height}" {style}>{picture.body}{overlay}</svg>'
+
+
+def _as_inline_svg(picture: Picture, alt: str) -> Markup:
+    attributes = Markup('role="img" aria-label="{}" style="--share:{:.2f};--shape:{}"').format(
+        printable(alt), picture.share, picture.narrow_shape or "auto"
+    )
+    wraps = ' class="wraps" preserveAspectRatio="xMinYMin"' if picture.narrow_shape else ""
+    return Markup(_svg(picture, f"{attributes}{wraps}", picture.overlay))
+
+
+def _as_image(picture: Picture, alt: str) -> Markup:
+    return Markup('<img alt="{}" style="width:{:.0%}" src="{}">').format(
+        printable(alt), picture.share, _address(picture)
+    )
+
+
+def _address(picture: Picture) -> str:
+    spaces = 'xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
+    svg = _svg(picture, f'{spaces} width="{picture.width}pt" height="{picture.height}pt"')
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"

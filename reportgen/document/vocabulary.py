@@ -1,0 +1,111 @@
+"""How a record's names and values are worded, the same in figures and in prose."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec.structs import replace
+
+from reportgen.formatting import UNDEFINED, decimals_for, fixed, printable, unmarked
+from reportgen.record.schema import Finding, Record
+from reportgen.tasks.base import TRANSFORMS
+
+# A name that is also an everyday word would be set in bold all over a finding's message.
+EVERYDAY_WORDS = frozenset(
+    {"a", "all", "and", "as", "error", "feature", "in", "is", "model", "of", "on", "row", "rows", "test", "the", "to"}
+)
+
+CURRENCY_SIGNS = ("$", "£", "€", "¥")
+
+
+def split_at_names(text: str, names: Iterable[str | None]) -> list[str]:
+    """The text in pieces, of which every second is one of the names."""
+    found = {name for name in names if isinstance(name, str) and name and name.lower() not in EVERYDAY_WORDS}
+    choices = "|".join(map(re.escape, sorted(found, key=lambda name: (-len(name), name))))
+    return re.split(rf"(?<![\w.,])({choices})(?![\w%]|[.,]\w)", text) if found else [text]
+
+
+class Vocabulary:
+    """Plain text throughout. Templates may call every public method."""
+
+    def __init__(self, record: Record) -> None:
+        self._settings, self._task = record.settings, record.task
+        self._kinds = {feature.name: feature.kind for feature in record.features}
+        described = list(record.tables["features"].itertuples()) if "features" in record.tables else []
+        self._spreads = {row.feature: row.upper - row.lower or row.maximum - row.minimum for row in described}
+        self._magnitudes = {row.feature: max(abs(row.minimum), abs(row.maximum)) for row in described}
+
+    def name(self, column: str) -> str:
+        return printable(self._settings.names.get(column, column))
+
+    def names(self, columns: Iterable[str]) -> list[str]:
+        return [self.name(column) for column in columns]
+
+    def names_in(self, finding: Finding) -> list[str]:
+        """What to look for in a finding's text: what it concerns, and any other column that has a display name."""
+        return [*finding.models, *finding.features, *self._settings.names]
+
+    def renamed(self, text: str, columns: Iterable[str | None]) -> str:
+        """Text from the record, with those columns under their display names."""
+        return "".join(self.name(piece) if at % 2 else piece for at, piece in enumerate(split_at_names(text, columns)))
+
+    def with_unit(self, column: str) -> str:
+        unit = self._settings.units.get(column)
+        return f"{self.name(column)} ({printable(unit)})" if unit else self.name(column)
+
+    def headline(self, finding: Finding) -> str:
+        return self.renamed(finding.headline, self.names_in(finding))
+
+    def outcome(self, label: str) -> str:
+        """A class, as a sentence can use it."""
+        return printable(replace(self._task, target=self.name(self._task.target)).class_name(label))
+
+    def in_unit(self, column: str, amount: str) -> str:
+        unit = printable(self._settings.units.get(column, ""))
+        return f"{unit}{amount}" if unit in CURRENCY_SIGNS else f"{amount} {unit}".rstrip()
+
+    def untransformed(self, value: float) -> str:
+        """What a prediction under a transform comes to, in the target's own units."""
+        with np.errstate(over="ignore"):
+            original = float(TRANSFORMS[self._task.transform or ""][1](np.array(value)))
+        return self.in_unit(self._task.target, fixed(original, decimals_for(original, 3)))
+
+    def setting(self, feature: str, value: float, level: str | None = None) -> str:
+        """A value for a sentence, with its unit."""
+        text = self.value(feature, value, level)
+        return text if isinstance(level, str) else self.in_unit(feature, text)
+
+    def scale(self, label: str | None = None) -> str:
+        """What a prediction is."""
+        if self._task.classes:
+            label = label or self._task.positive or "each class"
+            return f"probability of {printable(label) if label[0].isalpha() else self.outcome(label)}"
+        if self._task.transform:
+            return f"{self._task.transform}({self.name(self._task.target)})"
+        return self.with_unit(self._task.target)
+
+    def value(self, feature: str, value: float, level: str | None = None) -> str:
+        """One value of a feature, from the `value` and `level` columns of a table."""
+        if isinstance(level, str):
+            return printable(level)
+        if not math.isfinite(value):
+            return UNDEFINED
+        if self._kinds.get(feature) == "date":
+            if 0 < self._spreads.get(feature, 0) < 3 and value % 1:
+                return str(np.datetime64(round(value * 24 * 60), "m")).replace("T", " ")
+            return str(np.datetime64(math.floor(value), "D"))
+        # The digits follow the feature's spread, so that a latitude keeps its decimals and an area loses them.
+        spread = self._spreads.get(feature, 0)
+        decimals = max(decimals_for(spread, 3), decimals_for(value, 1)) if spread > 0 else decimals_for(value, 4)
+        text = fixed(value, max(decimals, 0))
+        text = text.rstrip("0").rstrip(".") if "." in text else text
+        return unmarked(text, self._magnitudes.get(feature, value))
+
+    def span(self, feature: str, start: float, end: float, level: str | None = None) -> str:
+        """A bin, from the `start`, `end` and `level` columns of a table."""
+        first, last = self.value(feature, start, level), self.value(feature, end, level)
+        return first if first == last else f"{first} to {last}"
+
+    def case(self, case: int | str) -> str:
+        return f"{case} case" if isinstance(case, str) else f"row {case}"

@@ -1,0 +1,1 @@
+"""Tools for figures. They know no topic."""

@@ -1,0 +1,1 @@
+"""Trying a model on the rows, until it gets them as it takes them."""

@@ -1,0 +1,150 @@
+"""Calling a model, and finding the cause by experiment when it fails."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.columns import Column
+from reportgen.data.names import quoted
+from reportgen.data.table import Table
+from reportgen.errors import InputError, describe
+from reportgen.formatting import count
+from reportgen.models.files import version_advice
+from reportgen.models.probing.bindings import Binding
+from reportgen.models.probing.feeds import Feed
+
+_ROWS_TRIED_ALONE = 12
+
+
+class ModelFailure(InputError):
+    """A model raised an error, which is the cause of this one."""
+
+    label = ""
+
+
+def call(predict: Callable[[Any], Any], inputs: Any) -> Any:
+    """Nothing else calls a model, so that none can end the process with a status of its own."""
+    try:
+        return predict(inputs)
+    except SystemExit as ending:
+        raise RuntimeError(f"the model called sys.exit({'' if ending.code is None else repr(ending.code)})") from None
+
+
+def as_matrix(answer: Any, rows: int) -> Floats:
+    values = np.asarray(answer, dtype=float)
+    squeezed = rows == 1 and values.ndim < 2
+    if not squeezed and (values.shape[:1] != (rows,) or values.ndim > 2):
+        raise ValueError(f"it returned an array of shape {values.shape} for {count(rows, 'row')}")
+    return values.reshape(rows, -1)
+
+
+def discrepancy(first: Floats, second: Floats, rounding: float = 1e-5) -> float:
+    """The largest difference between two answers, in standard deviations; 0 where rounding explains it."""
+    both = np.isfinite(first) & np.isfinite(second)
+    if not both.any():
+        return 0.0
+    most, spread = np.abs(first - second)[both].max(), np.concatenate([first[both], second[both]]).std()
+    return float(most / spread) if most > rounding * spread + rounding**2 * np.abs(first[both]).max() else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Caller:
+    """A model behind a feed, and the tables from which its rows come."""
+
+    binding: Binding
+    feed: Feed
+    columns: Sequence[Column]
+    """The subject's features."""
+    tables: Sequence[Table]
+    rows: Sequence[Floats]
+    """For each table."""
+
+    def answer(self, rows: Floats) -> Floats:
+        return as_matrix(call(self.binding.fitted.predict, self.feed(rows)), len(rows))
+
+    def attempt(self, rows: Floats) -> Floats | None:
+        """None unless the model gives a finite answer for every row."""
+        try:
+            answers = self.answer(rows)
+        except Exception:  # A model may refuse a value with any error.
+            return None
+        return answers if np.isfinite(answers).all() else None
+
+    def ask(self, indices: Ints, part: int = 0) -> Floats:
+        """The answers for some rows of one table."""
+        try:
+            return self.answer(self.rows[part][indices])
+        except Exception as error:
+            raise self.failure(error, indices, part) from error
+
+    def failure(self, error: BaseException, indices: Ints, part: int = 0) -> ModelFailure:
+        """The model's own error on those rows, with its cause as far as trying shows it."""
+        fitted, table = self.binding.fitted, self.tables[part]
+        if cause := self.blame(indices, part):
+            advice = cause
+        elif fitted.saved_under:
+            advice = version_advice(fitted.saved_under)
+        elif fitted.names is None:
+            advice = f"It was given the columns {quoted(self.binding.needs)}; name others with --features."
+        else:
+            advice = "No single cell is the cause. If it needs dtypes such as category, give a DataFrame or Parquet."
+        label = self.binding.label
+        failed = ModelFailure(f"The model {label!r} fails on {table.name}: {describe(error)} {advice}")
+        failed.label = label
+        return failed
+
+    def blame(self, indices: Ints, part: int) -> str | None:
+        """Names a cell of those rows that makes the model fail when it is copied into a row that the model takes."""
+        rows, table = self.rows[part], self.tables[part]
+        while len(indices) > 1:
+            halves = (half for half in np.array_split(indices, 2) if not self._takes(rows[half]))
+            if (failing := next(halves, None)) is None:
+                return None
+            indices = failing
+        bad = rows[indices[0]]
+        if (good := self._row_that_it_takes()) is None or self._takes(bad[None]):
+            return None
+        places = np.array(self.feed.columns)
+        while len(places) > 1:
+            first, second = np.array_split(places, 2)
+            if self._takes(mixed := _with_cells(good, bad, first)):
+                good, places = mixed[0], second
+            else:
+                places = first
+        column, value = self.columns[places[0]], bad[places[0]]
+        same = np.isnan(rows[:, places[0]]) if np.isnan(value) else rows[:, places[0]] == value
+        if problem := _problem(column, value, table):
+            return str(table.fault(column.feature.name, same, problem))
+        problem = "makes it fail in that row. Correct the cell, remove the row, or make the model handle it."
+        return str(table.fault(column.feature.name, np.arange(len(rows)) == indices[0], problem))
+
+    def _takes(self, rows: Floats) -> bool:
+        return self.attempt(rows.repeat(2, axis=0) if len(rows) == 1 else rows) is not None
+
+    def _row_that_it_takes(self) -> Floats | None:
+        """Real rows are tried with their missing values filled, as a whole column may hardly have another value."""
+        rows = self.rows[0][:: -(-len(self.rows[0]) // 1000)]
+        filled = rows[np.isnan(rows).argmin(axis=0), np.arange(rows.shape[1])]
+        tried = rows[:: -(-len(rows) // _ROWS_TRIED_ALONE)]
+        return next((row for row in np.where(np.isnan(tried), filled, tried) if self._takes(row[None])), None)
+
+
+def _with_cells(row: Floats, donor: Floats, places: Ints) -> Floats:
+    mixed = row.copy()
+    mixed[places] = donor[places]
+    return mixed[None]
+
+
+def _problem(column: Column, value: float, table: Table) -> str | None:
+    """What is wrong with a value wherever it stands."""
+    if np.isnan(value):
+        return "is a missing value, which it does not take. Fill such cells, remove their rows, or give it an imputer."
+    if value in column.infinite:
+        return "is infinite, which it does not take. Correct such cells, or remove their rows."
+    if column.feature.is_categorical:
+        advice = "" if column.feature.levels[int(value)].isascii() else table.encoding_advice
+        return f"is a category that it does not take. Write it as in training, or remove its rows.{advice}"
+    return None

@@ -1,0 +1,198 @@
+"""The rebuilt rows must give the answers that the model gives on the user's own table.
+
+Analyses hold rows as floats and rebuild a table for every batch, in plain dtypes and with levels spelt as the model
+knows them. Where that changes an answer, the columns that differ are handed over ever more nearly as they were.
+"""
+
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from reportgen.arrays import Flags, Floats, Ints
+from reportgen.data.columns import to_codes
+from reportgen.data.names import quoted
+from reportgen.data.table import Table
+from reportgen.data.verbatim import as_written
+from reportgen.errors import InputError
+from reportgen.formatting import number
+from reportgen.models.probing.asking import Caller, as_matrix, call
+from reportgen.models.probing.bindings import Binding, Exactness
+from reportgen.models.probing.feeds import form_of
+
+COMPARED_ROWS = 2000
+"""From all over the table. Rows with missing values, rare levels and extremes come on top."""
+_COMPARED_LEVELS = 500
+_COMPARED_MISSING = 50
+_INSPECTED_ROWS = 200
+
+
+class Unfaithful(Exception):
+    """The rebuilt rows change a model's answers, and may not under `exactness`."""
+
+    def __init__(self, label: str, exactness: Exactness) -> None:
+        self.label, self.exactness = label, exactness
+
+
+def require_own_answers(caller: Caller, *, as_written: bool) -> None:
+    """For the typed tables, or with `as_written` for the text files. Raises Unfaithful, and in the end InputError."""
+    for part, table in enumerate(caller.tables):
+        if table.typed == as_written or (as_written and not _merged_columns(caller)):
+            continue
+        indices = _telling_rows(caller, part)
+        truth = _own_answers(caller, part, indices)
+        if truth is None:
+            continue  # It does not take the table as it stands, and rebuilding is what makes it work.
+        try:
+            found = caller.answer(caller.rows[part][indices])
+        except Exception:
+            found = np.full_like(truth, np.nan)
+        if (wrong := _differ(truth, found)).any():
+            raise _remedy(caller, part, indices, np.flatnonzero(wrong)[:_INSPECTED_ROWS], truth, found)
+
+
+def _telling_rows(caller: Caller, part: int) -> Ints:
+    rows = caller.rows[part]
+    chosen = [_spread(np.arange(len(rows)), COMPARED_ROWS)]
+    for place in caller.feed.columns if len(rows) > COMPARED_ROWS else ():
+        values = rows[:, place]
+        chosen.append(_spread(np.flatnonzero(np.isnan(values)), _COMPARED_MISSING))
+        if caller.columns[place].feature.is_categorical:
+            cells = caller.tables[part].columns[caller.columns[place].feature.name].iloc[caller.tables[part].positions]
+            chosen.append(_spread(np.flatnonzero(~cells.duplicated()), _COMPARED_LEVELS))
+        elif not np.isnan(values).all():
+            chosen.append(np.array([np.nanargmin(values), np.nanargmax(values)]))
+    return np.unique(np.concatenate(chosen))
+
+
+def _spread(indices: Ints, most: int) -> Ints:
+    return indices[:: -(-len(indices) // most) or 1]
+
+
+def _own_answers(caller: Caller, part: int, indices: Ints) -> Floats | None:
+    # Whatever it says of a table without the names that it expects is about this trial, and not about the audit.
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        return as_matrix(call(caller.binding.fitted.predict, _own_input(caller, part, indices)), len(indices))
+    return None
+
+
+def _own_input(caller: Caller, part: int, indices: Ints) -> Any:
+    """Those rows of the user's own object, with the model's columns in its order and under its names."""
+    table, names, feed = caller.tables[part], list(caller.binding.needs), caller.feed
+    positions, form = table.positions[indices], form_of(table.given)
+    if form != "frame":
+        order = {name: place for place, name in enumerate(table.columns)}
+        rows = table.given.tocsr() if form == "sparse matrix" else table.given
+        rows = rows[positions][:, [order[name] for name in names]]
+        if form == "polars frame":
+            rows.columns = list(map(str, feed.names))
+            return rows.to_numpy() if feed.form == "array" else rows
+        return rows
+    rebuilt = replace(feed, form="frame")(caller.rows[part][indices])
+    cells = [_own_cells(caller, part, indices, at, rebuilt.iloc[:, at]) for at in range(len(names))]
+    index = table.columns[names[0]].index[positions] if table.typed else None
+    frame = pd.DataFrame({at: each.reset_index(drop=True) for at, each in enumerate(cells)})
+    frame = frame.set_axis(feed.names, axis=1).set_axis(frame.index if index is None else index)
+    return frame.to_numpy(copy=True) if feed.form == "array" else frame
+
+
+def _own_cells(caller: Caller, part: int, indices: Ints, at: int, rebuilt: pd.Series) -> pd.Series:
+    """What a file cannot hold, the model has to tell: a category dtype, and which marker stood for a missing value."""
+    table, place = caller.tables[part], caller.feed.columns[at]
+    column = caller.columns[place]
+    name = column.feature.name
+    if not table.typed:
+        if name not in _merged_columns(caller):
+            return rebuilt
+        codes = to_codes(caller.rows[part][indices, place])
+        return pd.Series(as_written(name, column.originals, codes, table, indices), dtype=object).where(
+            codes >= 0, rebuilt.to_numpy()
+        )
+    cells = table.columns[name].iloc[table.positions[indices]]
+    if caller.binding.needs[name].holder == "category" and not isinstance(cells.dtype, pd.CategoricalDtype):
+        return rebuilt
+    if (
+        table.given is None
+        and cells.hasnans
+        and object in (cells.dtype, rebuilt.dtype)
+        and cells.dtype.name != "category"
+    ):
+        is_marker = cells.isna().to_numpy() & rebuilt.isna().to_numpy()
+        return pd.Series(np.where(is_marker, rebuilt.to_numpy(object), cells.to_numpy(object)), dtype=object)
+    return cells
+
+
+def _merged_columns(caller: Caller) -> set[str]:
+    """Those in which reading took several spellings for one level, with no list of the model's to go by."""
+    columns = (caller.columns[place] for place in caller.feed.columns)
+    return {each.feature.name for each in columns if each.merged and not caller.binding.needs[each.feature.name].levels}
+
+
+def _differ(truth: Floats, found: Floats) -> Flags:
+    """The rows whose answers differ by more than the rounding of float32, which depends on the layout in memory."""
+    if truth.shape != found.shape:
+        return np.ones(len(truth), dtype=bool)
+    finite = truth[np.isfinite(truth)]
+    allowed = 1e-5 * finite.std() + 1e-6 * np.abs(finite).max() if finite.size else 0.0
+    return ~np.isclose(truth, found, rtol=0, atol=allowed, equal_nan=True).all(axis=1)
+
+
+def _remedy(caller: Caller, part: int, indices: Ints, wrong: Ints, truth: Floats, found: Floats) -> Exception:
+    """`truth` and `found` are the answers for some rows, and differ at the places `wrong`."""
+    binding, table = caller.binding, caller.tables[part]
+    now, form = binding.exactness, form_of(table.given)
+    if form not in ("frame", caller.feed.form) and now.form is None:
+        return Unfaithful(binding.label, replace(now, form=form))
+    changed = _changed_columns(caller, part, indices, wrong)
+    as_levels = {column.feature.name for column in caller.columns if column.feature.is_categorical}
+    dtypes = {name: table.columns[name].dtype for name in changed - as_levels}
+    gently = Exactness(now.form, dtypes | now.dtypes, now.verbatim | (changed & as_levels))
+    for stricter in gently, replace(gently, verbatim=gently.verbatim | changed):
+        if stricter != now:
+            return Unfaithful(binding.label, stricter)
+    return _refusal(binding, table, changed, table.place(indices[wrong[0]]), truth[wrong[0]], found[wrong[0]])
+
+
+def _changed_columns(caller: Caller, part: int, indices: Ints, wrong: Ints) -> frozenset[str]:
+    """The columns that reach the model in another dtype or with other cells, in the rows whose answers differ."""
+    own, rebuilt = _as_frame(_own_input(caller, part, indices)), _as_frame(caller.feed(caller.rows[part][indices]))
+
+    def seen(cells: pd.Series) -> tuple[str, list[str]]:
+        return repr(cells.dtype), list(map(repr, cells.iloc[wrong]))
+
+    names = enumerate(caller.binding.needs)
+    return frozenset(name for at, name in names if seen(own.iloc[:, at]) != seen(rebuilt.iloc[:, at]))
+
+
+def _as_frame(inputs: Any) -> pd.DataFrame:
+    """With every difference that a model could see: null or NaN in polars, and a stored or an absent 0."""
+    if sparse.issparse(inputs):
+        stored = sparse.csr_matrix((np.ones(inputs.nnz), inputs.indices, inputs.indptr), inputs.shape)
+        return pd.DataFrame(inputs.toarray()).where(stored.toarray() > 0)
+    return (
+        inputs.to_pandas(use_pyarrow_extension_array=True)
+        if form_of(inputs) == "polars frame"
+        else pd.DataFrame(inputs)
+    )
+
+
+def _refusal(
+    binding: Binding, table: Table, changed: frozenset[str], place: str, truth: Floats, found: Floats
+) -> InputError:
+    if changed:
+        culprits = quoted(name for name in binding.needs if name in changed)
+        cause = (
+            f"It tells apart cells of {culprits} that the audit cannot keep apart, such as two kinds of missing "
+            "value, or a stored and an absent 0. Write them in one way"
+        )
+    else:
+        cause = "The cells are the same, so it reads something else, such as the index. Make that a column"
+    instead = f"gives {number(found[-1], 6)}" if np.isfinite(found[-1]) else "fails"
+    return InputError(
+        f"The model {binding.label!r} gives {number(truth[-1], 6)} for {place} of {table.name}, but {instead} when "
+        f"the audit rebuilds that row. {cause}, or give its scores with --predictions."
+    )

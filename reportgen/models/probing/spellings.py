@@ -1,0 +1,162 @@
+"""Giving a model its categories and missing values as it knows them, where a file has lost their spelling."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Floats
+from reportgen.data.columns import GAP_CODE, Column
+from reportgen.data.levels import TRUTH_WORDS, is_flag, level_text
+from reportgen.data.names import quoted
+from reportgen.data.numbers import is_gap
+from reportgen.data.table import Table
+from reportgen.errors import InputError
+from reportgen.formatting import count
+from reportgen.models.probing.asking import Caller, discrepancy
+from reportgen.models.probing.markers import learnt_markers
+from reportgen.models.probing.spelling_trials import MOST_TRIED_LEVELS, SpellingTrial
+from reportgen.models.probing.writers import handed, text_writer
+
+_MOST_TRIED_CODES = 50
+"""Columns of flags and whole numbers that are tried as text."""
+_MOST_TRIED_DATES = 2000
+"""Distinct dates that a model may have learnt as categories: some years of days."""
+_FILLERS = ("nan", "", "None", "NA", "missing", "Missing", "unknown", "Unknown")
+"""What people write in place of a missing value for a model that takes none."""
+
+
+def respell(caller: Caller, rows: Floats) -> tuple[Caller, list[str]]:
+    """`rows` are a few that the model takes."""
+    notes, codes_tried = [], 0
+    has_file = any(table.given is None for table in caller.tables)
+    for at, (name, need) in enumerate(caller.binding.needs.items()):
+        column = caller.columns[caller.feed.columns[at]]
+        if need.kind == "number":
+            continue
+        trial = SpellingTrial(caller, rows, at, column, need)
+        if need.holder == "category":
+            _marker(trial)  # Its categories leave no marker to choose, but they can leave empty cells ambiguous.
+            continue
+        may_be_text = not caller.tables[0].typed and need.kind == "any" and codes_tried < _MOST_TRIED_CODES
+        codes = _as_codes(column, caller.tables) if may_be_text else []
+        codes_tried += bool(codes)
+        may_be_lost = column.feature.is_categorical and (need.holder == "text" or (has_file and column.dtype is None))
+        if codes and (as_text := _as_text(trial, codes)):
+            caller = as_text
+            notes.append(f"It knows the values of {name} only as text, and was given them so.")
+        elif may_be_lost and (respelt := _marker(trial) | _known_spellings(trial)):
+            caller = trial.respelt(respelt)
+            notes.append(f"It knows {count(len(respelt), 'value')} of {name} by another spelling, which it was given.")
+    return caller, notes
+
+
+def _marker(trial: SpellingTrial) -> dict[int, Hashable]:
+    """For the empty cells of a file, the marker that the model learnt, if that is not the one it would get."""
+    for table, values in zip(trial.caller.tables, trial.column.values, strict=True):
+        if table.given is not None or trial.need.holder == "text" or not np.isnan(values).any():
+            continue
+        learnt = learnt_markers(trial, may_be_empty_text=not table.typed)
+        if not learnt and table.typed and table.columns[trial.column.feature.name].dtype == object:
+            learnt = [
+                None
+            ] * trial.reads_any_text  # It shows no marker of its own, so it gets the one that pandas reads.
+        if len(learnt) > 1:
+            problem = (
+                f"could be {' or '.join(map(repr, learnt))}, and the model {trial.caller.binding.label!r} "
+                "takes these as different categories. Give the DataFrame, or fit it on one kind of missing value."
+            )
+            raise table.fault(trial.column.feature.name, np.isnan(values), problem)
+        is_open = not trial.need.levels or "" in map(str, learnt)  # A list of levels shows any other marker.
+        if learnt and is_open and trial.tells_from(learnt[0], [trial.need.gap]):
+            return {GAP_CODE: learnt[0]}
+    return {}
+
+
+def _known_spellings(trial: SpellingTrial) -> dict[int, Hashable]:
+    """By code, the spellings that a model without a list of levels knows in place of the usual ones."""
+    if trial.need.levels or trial.column.own_cells:
+        return {}
+    _refuse_other_encoding(trial)
+    column, usual, found = trial.column, handed(trial.column, trial.need), {}
+    taken, has_missing = set(usual[:-1]), any(np.isnan(part).any() for part in column.values)
+    for code in [GAP_CODE] * has_missing + list(trial.common_levels):
+        others = [
+            *column.spellings.get(code, ()),
+            *(_guesses(usual[code], code) if trial.need.holder == "text" else ()),
+        ]
+        others = [other for other in dict.fromkeys(others) if other != usual[code] and other not in taken]
+        if (
+            others
+            and not trial.knows(usual[code])
+            and (spelling := next(filter(trial.knows, others), None)) is not None
+        ):
+            found[code] = spelling
+    return found
+
+
+def _refuse_other_encoding(trial: SpellingTrial) -> None:
+    """It shows where a model knows each common level that is in ASCII, and several others not."""
+    table, rows = trial.caller.tables[0], trial.column.test_rows()
+    if table.guessed_encoding is None:
+        return
+    common = [level_text(trial.column.originals[code]) for code in np.flatnonzero(rows >= rows.sum() / 50)]
+    unknown = [level for level in common if not trial.knows(level)]
+    shows_levels = len(unknown) < len(common) or trial.need.holder == "text"
+    if len(unknown) > 1 and shows_levels and not any(map(str.isascii, unknown)):
+        raise InputError(
+            f"Column {trial.column.feature.name!r} holds {quoted(unknown)}, which the model "
+            f"{trial.caller.binding.label!r} scores as it does unknown categories.{table.encoding_advice}"
+        )
+
+
+def _guesses(text: str, code: int) -> Iterator[str]:
+    """How the training table may have spelt a level that a file or a spreadsheet has since rewritten."""
+    if code == GAP_CODE or is_gap(text):
+        yield from _FILLERS
+        return
+    yield from (text.lower(), text.capitalize(), text.title(), text.upper())
+    if text.lower() in TRUTH_WORDS:  # CatBoost takes a flag as 0 or 1.
+        yield str(int(TRUTH_WORDS[text.lower()]))
+    if text.isdecimal():
+        yield from (str(int(text)), f"{text}.0", *(text.zfill(width) for width in range(len(text) + 1, 6)))
+
+
+def _as_codes(column: Column, tables: Sequence[Table]) -> list[dict[float, str]]:
+    """The ways in which a file may have written a column of flags, dates or a few whole numbers."""
+    if column.feature.kind == "date":
+        return _written_dates(column, tables)
+    if column.originals and all(map(is_flag, column.originals)):
+        texts = dict(enumerate(map(str, column.originals)))
+        return [{code: case(text) for code, text in texts.items()} for case in (str, str.lower, str.upper)]
+    if column.feature.kind != "numeric" or column.dtype != np.int64:
+        return []
+    distinct = np.unique(np.concatenate([np.unique(part) for part in column.values]))
+    few = len(distinct) <= MOST_TRIED_LEVELS
+    return [{value: level_text(value) for value in distinct[~np.isnan(distinct)].tolist()}] if few else []
+
+
+def _written_dates(column: Column, tables: Sequence[Table]) -> list[dict[float, str]]:
+    texts: dict[float, str] = {}
+    for table, values in zip(tables, column.values, strict=True):
+        first = np.flatnonzero(~pd.Series(values).duplicated() & ~np.isnan(values))
+        if len(first) > _MOST_TRIED_DATES:
+            return []
+        cells = table.columns[column.feature.name].iloc[table.positions[first]]
+        texts = dict(zip(values[first].tolist(), map(level_text, cells), strict=True)) | texts
+    return [texts]
+
+
+def _as_text(trial: SpellingTrial, spellings: list[dict[float, str]]) -> Caller | None:
+    """For a model that scores all values alike as numbers, dates or flags, and tells them apart as text."""
+    values = list(spellings[0])
+    rows = trial.rows[:4].repeat(len(values), axis=0)
+    rows[:, trial.caller.feed.columns[trial.at]] = np.resize(values, len(rows))
+
+    def tells_apart(caller: Caller) -> bool:
+        answers = caller.attempt(rows)
+        return answers is not None and discrepancy(answers, answers[:: len(values)].repeat(len(values), axis=0)) > 0
+
+    if not values or tells_apart(trial.caller):
+        return None
+    return next(filter(tells_apart, (trial.written_by(text_writer(texts)) for texts in spellings)), None)

@@ -1,0 +1,175 @@
+"""The results of statsmodels, fitted with a formula or on a design matrix."""
+
+import ast
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Floats
+from reportgen.data.levels import is_flag, is_number
+from reportgen.errors import InputError
+from reportgen.models.fitted import NUMBER, Fitted, Memory, Need, main_parameters
+
+_FIXED_EFFECTS = "Like its own predict method, the report uses its fixed effects alone."
+_CONSTANTS = ("const", "constant", "intercept")
+
+
+def describe_statsmodels(results: Any) -> Fitted:
+    if not hasattr(results, "params"):
+        raise InputError("is not fitted. Give the results that its fit() returns.")
+    model = results.model
+    if any(np.any(getattr(model, term, None)) for term in ("offset", "exposure")):
+        raise InputError(
+            "was fitted with an offset or exposure, which its predictions would silently lack. "
+            "Give a function that passes that column to its predict method."
+        )
+    kind = type(model).__name__
+    if type(model).__module__.startswith("statsmodels.tsa") or hasattr(model, "smoother"):
+        raise InputError(
+            f"needs more than a table's rows to predict, as any {kind} does. Give a function that calls it."
+        )
+    formula, family = getattr(model, "formula", None), type(getattr(model, "family", None)).__name__
+    predict: Callable[[Any], Floats]
+    needs: tuple[Need, ...] | None
+    memories: tuple[Memory, ...] = ()
+    if formula is None:
+        design = _Design.of(model.data.orig_exog, model.exog_names, len(results.params))
+        names, needs, predict = design.names, (NUMBER,) * len(design.inputs), partial(_ask_with, results, design)
+        if names is None and model.exog is not None:
+            seen = model.exog[:, design.inputs]
+            memories = tuple(Memory.of_columns("moments", seen.mean(axis=0), seen.std(axis=0)))
+    else:
+        (names, needs), predict = _of_formula(model, str(formula)), partial(_ask, results)
+    if not getattr(model, "_no_exog_infl", True):
+        names, needs, predict = _with_inflation(model, names, needs, predict)
+    classifies = kind in ("Logit", "Probit", "MNLogit", "OrderedModel")
+    classes = _classes(model)
+    if classes and family == "Binomial":
+        predict = partial(_ask_for_second, predict)
+    return Fitted(
+        None,
+        predict,
+        kind,
+        names=names,
+        needs=needs,
+        task="classification" if classifies or classes else None if family == "Binomial" else "regression",
+        classes=classes,
+        parameters=main_parameters({"family": family} if family != "NoneType" else {}),
+        notes=(_FIXED_EFFECTS,) if kind == "MixedLM" else (),
+        memories=memories,
+        essence=(kind, family, formula, list(model.exog_names), np.asarray(results.params)),
+    )
+
+
+def _ask(results: Any, rows: Any, **more: Any) -> Floats:
+    return np.asarray(results.predict(rows, **more))
+
+
+def _ask_for_second(predict: Any, rows: Any) -> Floats:
+    """A formula turns a text outcome into two columns, and the model predicts the first of them."""
+    return 1 - predict(rows)
+
+
+def _classes(model: Any) -> tuple[Any, ...] | None:
+    if hasattr(model, "labels") and type(model).__name__ == "OrderedModel":
+        return tuple(np.asarray(model.labels).tolist())
+    if type(model).__name__ == "MNLogit":
+        return tuple(re.sub(r"^[^\[]+\[(.*)\]$", r"\1", name) for name in model._ynames_map.values())
+    dummies = [re.fullmatch(r"[^\[]+\[(.*)\]", name) for name in np.atleast_1d(model.endog_names)]
+    return tuple(each[1] for each in dummies if each) if len(dummies) == 2 and all(dummies) else None
+
+
+class _Design(NamedTuple):
+    """The matrix on which a model was fitted."""
+
+    labels: tuple[str, ...]
+    inputs: list[int]
+    """The places of all columns but the constant."""
+    is_named: bool
+
+    @classmethod
+    def of(cls, matrix: Any, parameter_names: Sequence[str] = (), parameters: int = 0) -> "_Design":
+        """The names of the parameters serve only where the matrix is gone, since they can name more than columns."""
+        if matrix is None:
+            labels = tuple(parameter_names[:parameters])
+        elif isinstance(matrix, pd.DataFrame | pd.Series):
+            labels = tuple(map(str, pd.DataFrame(matrix).columns))
+        else:
+            columns = np.reshape(matrix, (len(matrix), -1)).T
+            labels = tuple("const" if (each == 1).all() else f"x{place}" for place, each in enumerate(columns))
+        constant = next((place for place, label in enumerate(labels) if label.lower() in _CONSTANTS), None)
+        inputs = [place for place in range(len(labels)) if place != constant]
+        is_made_up = all(re.fullmatch(r"x\d+", labels[place]) for place in inputs)
+        return cls(labels, inputs, isinstance(matrix, pd.DataFrame | pd.Series) or not is_made_up)
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return tuple(self.labels[place] for place in self.inputs) if self.is_named else None
+
+    def matrix(self, rows: Any) -> Floats:
+        matrix = np.ones((len(rows), len(self.labels)))
+        matrix[:, self.inputs] = np.asarray(rows, dtype=float)
+        return matrix
+
+
+def _ask_with(results: Any, design: _Design, rows: Any, **more: Any) -> Floats:
+    return _ask(results, design.matrix(rows), **more)
+
+
+def _with_inflation(
+    model: Any, names: tuple[str, ...] | None, needs: tuple[Need, ...] | None, predict: Callable[..., Floats]
+) -> tuple[tuple[str, ...], tuple[Need, ...], Callable[[Any], Floats]]:
+    """A zero-inflated model has a second matrix, for the probability of an extra zero."""
+    design = _Design.of(model.exog_infl)
+    labels = [name.removeprefix("inflate_") for name in model.exog_names[: model.k_inflate]]
+    inflating = [labels[place] for place in design.inputs]
+    if names is None or needs is None or any(re.fullmatch(r"x\d+", name) for name in inflating):
+        raise InputError(
+            "does not name the columns of its exog_infl. Fit it on DataFrames, or give a function that passes them."
+        )
+    every = dict.fromkeys([*names, *inflating], NUMBER) | dict(zip(names, needs, strict=True))
+    return tuple(every), tuple(every.values()), partial(_ask_inflated, predict, list(names), design, inflating)
+
+
+def _ask_inflated(
+    predict: Callable[..., Floats], names: list[str], design: _Design, inflating: list[str], rows: pd.DataFrame
+) -> Floats:
+    return predict(rows[names], exog_infl=design.matrix(rows[inflating]))
+
+
+def _words_of(terms: str) -> tuple[set[str], set[str]]:
+    """The words of a formula that can be columns, and those among them that C() takes as levels."""
+    text = r"""(?:"[^"]*"|'[^']*')"""
+    # Not a function, an attribute or the name of an argument
+    word = rf"Q\(\s*({text})\s*\)|`(.+?)`|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=(?!=)))"
+
+    def found(pattern: str) -> set[str]:
+        return {ast.literal_eval(text) if text else one or other for text, one, other in re.findall(pattern, terms)}
+
+    return found(rf"{word}|{text}"), found(rf"\bC\(\s*(?:{word})\s*[,)]")
+
+
+def _of_formula(model: Any, formula: str) -> tuple[tuple[str, ...] | None, tuple[Need, ...] | None]:
+    """The training table tells which words of the formula are columns, and which levels they had."""
+    frame = getattr(model.data, "frame", None)
+    if not isinstance(frame, pd.DataFrame):
+        return None, None
+    used, as_levels = _words_of(formula.partition("~")[2])
+
+    def need(name: str) -> Need:
+        levels = frame[name].dropna().unique().tolist() if name in as_levels or frame[name].dtype.kind in "OU" else []
+        if not levels or all(map(is_flag, levels)):
+            return Need()
+        is_category = isinstance(frame[name].dtype, pd.CategoricalDtype)
+        return (
+            Need()
+            if all(map(is_number, levels)) and not is_category and name not in as_levels
+            else Need("levels", tuple(levels))
+        )
+
+    names = tuple(name for name in frame.columns if name in used)
+    return names, tuple(map(need, names))

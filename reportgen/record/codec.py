@@ -1,0 +1,121 @@
+"""The record as JSON, and the digests that show whether a file has changed. docs/archive.md gives the format."""
+
+import hashlib
+import math
+import re
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import CannotCompute
+from reportgen.record.schema import FORMAT
+
+Kind = Literal["audit", "diff"]
+Content = TypeVar("Content", bound=msgspec.Struct)
+
+OPENING = b'{"generator":"reportgen",'
+SEAL_PREFIX = b"reportgen-sha256:"
+BLANK_SEAL = SEAL_PREFIX + b"0" * 64
+
+
+class StoredColumn(msgspec.Struct, omit_defaults=True):
+    name: str
+    type: Literal["float", "integer", "boolean", "text"]
+    values: list[Any]
+    codes: list[int] | None = None
+    """Where values repeat, `values` holds each once and `codes` says which each row has."""
+
+
+class Envelope(msgspec.Struct):
+    """Every format version keeps these fields, so that any release can name and verify any file."""
+
+    generator: Literal["reportgen"]
+    format: Annotated[int, msgspec.Meta(ge=1)]
+    kind: Kind
+    sha256: str
+    record: msgspec.Raw
+
+    @property
+    def is_intact(self) -> bool:
+        return hashlib.sha256(self.record).hexdigest() == self.sha256
+
+
+def encode(content: msgspec.Struct, kind: Kind) -> bytes:
+    # With "<" escaped, the same bytes can stand in an HTML data block whatever the user's text holds.
+    raw = msgspec.json.encode(content, enc_hook=_encode_other).replace(b"<", rb"\u003c")
+    return msgspec.json.encode(Envelope("reportgen", FORMAT, kind, hashlib.sha256(raw).hexdigest(), msgspec.Raw(raw)))
+
+
+def decode(raw: msgspec.Raw, expected: type[Content]) -> Content:
+    return msgspec.json.decode(raw, type=expected, dec_hook=_decode_table)
+
+
+def as_stored(content: Content) -> Content:
+    """The content as a reader of the file would get it, so that a fresh report and a reopened one cannot differ."""
+    return decode(msgspec.Raw(msgspec.json.encode(content, enc_hook=_encode_other)), type(content))
+
+
+def check_storable(name: str, table: pd.DataFrame) -> None:
+    """Fail now on a table that would make the whole record fail later, or lose a column in it."""
+    if len(set(map(str, table.columns))) < table.shape[1]:
+        raise CannotCompute(f"Two columns of the table {name!r} have the same name.")
+    for column, cells in table.items():
+        if cells.dtype == object and not all(map(pd.api.types.is_scalar, cells)):
+            raise CannotCompute(f"The column {column!r} of {name!r} must hold only numbers and text.")
+    msgspec.json.decode(msgspec.json.encode(table, enc_hook=_encode_other), type=pd.DataFrame, dec_hook=_decode_table)
+
+
+def seal(document: bytes) -> bytes:
+    """Fill the document's last blank seal with the SHA-256 of the document as it stands."""
+    before, _, after = document.rpartition(BLANK_SEAL)
+    return before + SEAL_PREFIX + hashlib.sha256(document).hexdigest().encode() + after
+
+
+def is_sealed(document: bytes) -> bool:
+    """Whether the document is, byte for byte, as it was when sealed."""
+    before, _, after = document.rpartition(SEAL_PREFIX)
+    return bool(re.match(rb"[0-9a-f]{64}", after)) and seal(before + BLANK_SEAL + after[64:]) == document
+
+
+def _encode_other(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return [_encode_column(str(name), column) for name, column in value.items()]
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"A record cannot hold a {type(value).__name__}")
+
+
+def _encode_column(name: str, column: pd.Series) -> StoredColumn:
+    codes, distinct = pd.factorize(column.infer_objects(), use_na_sentinel=False)
+    cells = distinct.tolist()
+    found = pd.api.types.infer_dtype(distinct)
+    has_gaps = bool(distinct.hasnans)
+    kind: Literal["float", "integer", "boolean", "text"]
+    if found in ("integer", "boolean") and not has_gaps:
+        kind = "integer" if found == "integer" else "boolean"
+    elif found in ("integer", "boolean", "floating", "mixed-integer-float"):
+        kind, cells = "float", [_encode_number(cell) for cell in cells]
+    else:
+        kind, cells = "text", [None if gap else str(cell) for cell, gap in zip(cells, distinct.isna(), strict=True)]
+    if 2 * len(cells) < len(codes):
+        return StoredColumn(name, kind, cells, codes.tolist())
+    return StoredColumn(name, kind, [cells[code] for code in codes])
+
+
+def _encode_number(cell: Any) -> float | str | None:
+    if pd.isna(cell):
+        return None
+    return float(cell) if math.isfinite(cell) else str(float(cell))
+
+
+def _decode_table(expected: type, stored: Any) -> pd.DataFrame:
+    dtypes = {"float": float, "integer": np.int64, "boolean": bool, "text": object}
+    columns = {}
+    for column in msgspec.convert(stored, list[StoredColumn]):
+        values = np.array(column.values, dtype=dtypes[column.type])
+        if column.codes and not 0 <= min(column.codes) <= max(column.codes) < len(values):
+            raise ValueError(f"the codes of the column {column.name!r} point past its values")
+        columns[column.name] = values if column.codes is None else values[column.codes]
+    return pd.DataFrame(columns)

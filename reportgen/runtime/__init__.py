@@ -1,0 +1,1 @@
+"""Threads, processes, Dask, signals and the writing of files."""

@@ -1,0 +1,106 @@
+"""Predictions on a Dask cluster."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.engines.base import Predictor
+from reportgen.errors import InputError
+from reportgen.runtime.pickling import Visitor, pickled, predict_alone, scikit_settings
+from reportgen.runtime.scoring import Batch, Scorer, attributed, results_of
+
+CONNECT_SECONDS = 10
+DESERTED_SECONDS = 60
+"""How long to wait for a cluster that has no workers to get some."""
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Cluster]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}. Check the address, such as tcp://127.0.0.1:8786, "
+            "or leave out --scheduler to compute on this machine."
+        ) from error
+    try:
+        yield Cluster(client)
+    finally:
+        client.close()
+
+
+class Cluster:
+    """The model and each batch travel inside tasks, which the scheduler can run again if a worker is lost."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def employ(self, predictor: Predictor, sample: Floats) -> Scorer:
+        expected = predict_alone(predictor, sample)
+        try:
+            visitor = self._submit(Visitor, pickled(predictor), scikit_settings())
+            # A trial on each worker also leaves the model there, and the scheduler favours workers that hold it.
+            places = [{"workers": [each], "allow_other_workers": True} for each in self._client.nthreads()] or [{}]
+            trials = [self._submit(Visitor.predict, visitor, sample, **place) for place in places]
+            found = [self._wait(trial) for trial in trials]
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"The model {predictor.label!r} cannot run on the cluster ({type(error).__name__}: {error}). "
+                "It must be picklable, and the workers need reportgen and the model's libraries. "
+                "Leave out --scheduler to compute on this machine."
+            ) from error
+        if not all(_agree(expected, each) for each in found):
+            raise InputError(
+                f"The model {predictor.label!r} predicts differently on the cluster than here. "
+                "Give the workers the same library versions and files, or leave out --scheduler."
+            )
+
+        def score(batches: Sequence[Batch]) -> Floats:
+            futures = (self._submit(Visitor.predict, visitor, batch()) for batch in batches)
+            return np.concatenate(list(results_of(futures, 2 * max(self._threads(), 1), self._wait)))
+
+        return attributed(score, predictor)
+
+    def _submit(self, *task: Any, **options: Any) -> Any:
+        with warnings.catch_warnings():
+            # Dask advises scattering large arguments, but scattered data dies with its worker.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(*task, pure=False, **options)
+
+    def _threads(self) -> int:
+        return sum(self._client.nthreads().values())
+
+    def _wait(self, future: Any) -> Floats:
+        manned = time.monotonic()
+        while True:
+            try:
+                return future.result(timeout=1)
+            except TimeoutError:
+                if future.status == "error":
+                    raise
+            if self._threads():
+                manned = time.monotonic()
+            elif time.monotonic() - manned > DESERTED_SECONDS:
+                raise InputError(
+                    f"The Dask cluster has had no workers for {DESERTED_SECONDS} seconds. "
+                    "Start some, or leave out --scheduler to compute on this machine."
+                )
+
+
+def _agree(here: Floats, there: Floats) -> bool:
+    """Whether a model still predicts the same after travelling, up to another processor's rounding in float32."""
+    size = np.abs(here[np.isfinite(here)]).max(initial=0)
+    return here.shape == there.shape and np.allclose(here, there, rtol=0, atol=1e-6 * size, equal_nan=True)

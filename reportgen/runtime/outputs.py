@@ -1,0 +1,66 @@
+"""Output files: checked before the work starts, and written whole or not at all."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from reportgen.errors import InputError
+from reportgen.runtime.interrupts import interruptible
+
+SUFFIXES = (".html", ".pdf", ".md", ".json")
+
+
+def check_outputs(paths: Iterable[Path], inputs: Iterable[Path] = ()) -> None:
+    """Refuse a path that cannot be written, or that would overwrite one of `inputs`."""
+    kept = [path for path in inputs if path.exists()]
+    for path in paths:
+        if path.suffix.lower() not in SUFFIXES:
+            raise InputError(
+                f"Cannot tell which format to write to {path}. End its name in one of {', '.join(SUFFIXES)}."
+            )
+        with _writing(path):
+            if path.exists() and not path.is_file():
+                raise InputError(f"Cannot write {path}: it is not a plain file. Choose another name.")
+            if path.exists() and any(path.samefile(source) for source in kept):
+                raise InputError(f"Cannot write {path}: it is one of the inputs. Choose another name.")
+            if not path.resolve().parent.is_dir():
+                raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Make it, or choose another.")
+            with _drafts_of([path]) as drafts:
+                drafts[path].touch(exist_ok=False)
+
+
+def write_outputs(contents: Mapping[Path, bytes]) -> None:
+    """No file is replaced until all have been written in full beside their places."""
+    with _drafts_of(contents) as drafts:
+        for path, content in contents.items():
+            with _writing(path), drafts[path].open("xb") as file:
+                if path.exists():
+                    drafts[path].chmod(path.stat().st_mode & 0o777)
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            with _writing(path):
+                draft.replace(path.resolve())
+
+
+@contextlib.contextmanager
+def _drafts_of(paths: Iterable[Path]) -> Iterator[dict[Path, Path]]:
+    """A name beside each path. However the block ends, no file is left under it."""
+    drafts = {path: path.resolve().with_name(f".reportgen-{secrets.token_hex(6)}.part") for path in paths}
+    with interruptible():
+        try:
+            yield drafts
+        finally:
+            for draft in drafts.values():
+                draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None

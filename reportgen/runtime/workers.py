@@ -1,0 +1,109 @@
+"""The threads, processes and cluster that one audit may use."""
+
+from __future__ import annotations
+
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be limited.
+from joblib.externals.loky import ProcessPoolExecutor
+from threadpoolctl import ThreadpoolController
+
+from reportgen.arrays import Floats
+from reportgen.engines.base import Predictor
+from reportgen.errors import InputError
+from reportgen.runtime import pickling as travel
+from reportgen.runtime.cluster import Cluster, connect
+from reportgen.runtime.processes import start_processes
+from reportgen.runtime.scoring import Batch, Guarded, Scorer, Send, attributed, results_of, run_here
+
+T = TypeVar("T")
+
+
+@contextmanager
+def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
+    """Workers for `jobs` cores: all by default, and counting back from all if negative, as in joblib.
+
+    Inside the block BLAS and OpenMP run on one thread, since their sums round differently with more.
+    """
+    if jobs == 0:
+        raise InputError("--jobs cannot be 0. Give a number of cores, or leave it out to use them all.")
+    jobs = jobs or -1
+    count = jobs if jobs > 0 else max(joblib.cpu_count() + 1 + jobs, 1)
+    with ExitStack() as stack:
+        yield Workers(count, stack.enter_context(connect(scheduler)) if scheduler else None, stack)
+
+
+class Workers:
+    def __init__(self, jobs: int, cluster: Cluster | None, stack: ExitStack) -> None:
+        self.jobs, self.cluster, self._stack = jobs, cluster, stack
+        self._limit_libraries()
+        self._threads: ThreadPoolExecutor | None = None
+        if jobs > 1:
+            self._threads = ThreadPoolExecutor(jobs, thread_name_prefix="reportgen")
+            stack.callback(self._stop_threads, self._threads)
+
+    def map(self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
+        """Call a function that releases the GIL on each item, and keep their order."""
+        if len(items) == 1:
+            return [function(items[0])]
+        # scikit-learn saves and restores the warning filters in each call, and threads can undo each other's.
+        with warnings.catch_warnings():
+            return list(results_of((self._on_thread(partial(function, item)) for item in items), 4 * self.jobs))
+
+    def employ(self, predictor: Predictor) -> Scorer:
+        """The way to score a model's batches on this machine."""
+        self._limit_libraries()
+        shared = travel.for_threads(predictor)
+        if shared is None:
+            return attributed(Guarded(predictor, self.jobs, self._on_thread, partial(self._pack, predictor)), predictor)
+
+        def score(batches: Sequence[Batch]) -> Floats:
+            return np.concatenate(self.map(lambda batch: travel.predict_alone(shared, batch()), batches))
+
+        return attributed(score, predictor)
+
+    def _limit_libraries(self) -> None:
+        """Opening a model may load another library with a pool of threads, so this is done again for each."""
+        pools = ThreadpoolController()
+        self._stack.enter_context(pools.limit(limits=1))
+        self._openmp = pools.select(user_api="openmp")
+
+    def _on_thread(self, task: Callable[[], T]) -> Future[T]:
+        if self._threads is None:
+            return run_here(task)
+        settings = travel.scikit_settings()
+
+        def run() -> T:
+            # OpenMP keeps its limit by thread.
+            with self._openmp.limit(limits=1), travel.under(settings):
+                return task()
+
+        return self._threads.submit(run)
+
+    def _stop_threads(self, threads: ThreadPoolExecutor) -> None:
+        self._threads = None
+        threads.shutdown(cancel_futures=True)
+
+    def _pack(self, predictor: Predictor) -> Send:
+        visitor = travel.Visitor(travel.pickled(predictor), travel.scikit_settings())
+        processes, waiters = self._processes
+        predict = partial(travel.predict_in_process, processes.submit, uuid.uuid4().hex, visitor)
+        return lambda rows: waiters.submit(predict, rows)
+
+    @cached_property
+    def _processes(self) -> tuple[ProcessPoolExecutor, ThreadPoolExecutor]:
+        """With threads to wait on them: two for each, so that its next batch is ready when it finishes one."""
+        waiters = ThreadPoolExecutor(2 * self.jobs, thread_name_prefix="reportgen")
+        self._stack.callback(waiters.shutdown, cancel_futures=True)
+        one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
+        processes = start_processes(self.jobs, env=one_thread)
+        self._stack.callback(processes.shutdown, kill_workers=True)
+        return processes, waiters

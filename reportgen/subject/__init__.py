@@ -1,0 +1,1 @@
+"""The thing under audit: its features and splits, and the grids and bins cut from them."""

@@ -1,0 +1,232 @@
+"""The thing under audit, with every difference between libraries and files already settled.
+
+Rows are one float64 matrix with a column for each feature. A number is itself, a date is days since 1970, a level
+is its position in `Feature.levels`, and a gap is NaN. Only a model's predictor turns rows back into a table.
+After the features come the unused columns, which a model is handed but never reads, and no analysis describes.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.engines.base import Engine
+from reportgen.errors import ONLY_SCORES, InputError, NotApplicable, suggest
+from reportgen.record.schema import HIGHER_IS_BETTER, MISSING, POOLED, FeatureKind, ModelInfo, Source
+from reportgen.settings import Settings
+from reportgen.stats.estimates import Estimate
+from reportgen.stats.quantiles import Distribution
+from reportgen.stats.resampling import Resampler
+from reportgen.stats.sampling import draw_rows
+from reportgen.tasks.base import Scored, Task
+
+OVERVIEW_ROWS = 50_000
+
+
+def stream(seed: int, name: str) -> np.random.Generator:
+    """A random stream for one purpose, so that skipping one analysis leaves the others' numbers alone."""
+    return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    kind: FeatureKind
+    levels: tuple[str, ...] = ()
+    """The text of each level in the test rows, the training rows or the user's grid."""
+    named: frozenset[int] = frozenset()
+    """The levels that may be shown: those with enough people in the test rows, and those that the user named."""
+    whole: bool = False
+    """The column holds only whole numbers or whole days, so no other value may be written into it."""
+    identifier: bool = False
+    """Its values name people. They are held as levels without names, so that no grid or quantile can show one."""
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind == "categorical"
+
+    def level(self, value: float) -> str | None:
+        """What the `level` column of a table shows for a value; None for a number."""
+        if np.isnan(value):
+            return MISSING
+        if self.is_categorical:
+            return self.levels[int(value)] if int(value) in self.named else POOLED
+        if self.kind == "date":
+            moment = np.datetime64(round(value * 86_400), "s")
+            return str(moment).removesuffix("T00:00:00").replace("T", " ")
+        return None
+
+    def cells(self, values: Floats) -> dict[str, Any]:
+        """The `value` and `level` columns of a table. A date has both, its days since 1970 and its text."""
+        numbers = np.full(len(values), np.nan) if self.is_categorical else np.asarray(values, dtype=float)
+        return {"value": numbers, "level": np.array([self.level(value) for value in values], dtype=object)}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that stand for a whole split when taken with their weights."""
+
+    indices: Ints
+    rows: Floats
+    target: Floats
+    weights: Floats
+    ids: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The test rows or the training rows. Every row has a target and a weight above zero."""
+
+    name: Literal["test", "train"]
+    rows: Floats
+    """In column-major order."""
+    target: Floats
+    weights: Floats
+    positions: Ints
+    """Where each row stood in the user's table, from 0, counting the rows that were left out."""
+    predictions: dict[str, Floats]
+    """By model label. A model known only by its scores may have none for the training rows."""
+    ids: Ints | None = None
+    """Codes from 0 that the two splits share. Each row without an id has a code of its own."""
+    time: Floats | None = None
+    groups: dict[str, Floats] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @property
+    def units(self) -> Ints:
+        """Rows of one unit are not independent, and are resampled together."""
+        return np.arange(len(self)) if self.ids is None else self.ids
+
+    def scored(self, model: Model, indices: Ints | slice = slice(None)) -> Scored:
+        predictions, own = self.predictions[model.label], model.decisions.get(self.name)
+        decisions = None if own is None else own[indices]
+        return Scored(self.target[indices], predictions[indices], self.weights[indices], model.info.cutoff, decisions)
+
+
+@dataclass(frozen=True)
+class OwnImportance:
+    """What a model says of its own features, by column of the subject."""
+
+    measure: Literal["impurity", "gain", "coefficient"]
+    values: dict[int, float]
+    """A coefficient is per standard deviation of the feature, and signed where the feature has just one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    info: ModelInfo
+    columns: tuple[int, ...] = ()
+    """The subject's features that it reads."""
+    engine: Engine | None = None
+    """None for a model known only by its scores."""
+    own_importance: OwnImportance | None = None
+    fitted_levels: dict[int, frozenset[int]] = field(default_factory=dict)
+    """For the categorical columns where the model tells: which levels it was fitted on."""
+    decisions: dict[str, Ints] = field(default_factory=dict)
+    """By split, the class that it gives each row, for a model whose decisions do not follow from its probabilities."""
+
+    @property
+    def label(self) -> str:
+        return self.info.label
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    task: Task
+    features: tuple[Feature, ...]
+    models: tuple[Model, ...]
+    test: Split
+    train: Split | None
+    settings: Settings
+    sources: tuple[Source, ...]
+    roles: dict[str, str]
+    """For each column of the test table: feature, target, weight, id, time, group, scores or unused.
+
+    A feature that has another role too is listed under that other role.
+    """
+    groups: tuple[Feature, ...] = ()
+    time: Feature | None = None
+    favourable: int | None = None
+    """The code of the class that people want to be given."""
+    cases: tuple[int, ...] = ()
+    """The test rows that the user asked to see explained, as indices into the split."""
+    grids: dict[int, Floats] = field(default_factory=dict)
+    """The user's own grids, by column."""
+    loss: Callable[..., float] | None = None
+    """The user's own loss for importance, where it is a function."""
+    notes: tuple[str, ...] = ()
+    """What reading the data changed or left out."""
+    unused: tuple[Feature, ...] = ()
+    """The columns of the rows that follow the features."""
+
+    def column(self, name: str) -> int:
+        """The position of a feature that the user named."""
+        if name not in self._columns:
+            raise InputError(f"{name!r} is not a feature of any model. {suggest(name, self._columns)}")
+        return self._columns[name]
+
+    def engines(self) -> dict[str, Engine]:
+        """The models that can be asked about new rows, by label."""
+        self.require_engines()
+        return {model.label: model.engine for model in self.models if model.engine is not None}
+
+    def require_engines(self) -> None:
+        if all(model.engine is None for model in self.models):
+            raise NotApplicable(ONLY_SCORES)
+        if not self.features:
+            raise NotApplicable("No column changes a prediction.")
+
+    def sample(self, size: int, rng: np.random.Generator, split: Split | None = None) -> Sample:
+        """At most `size` test rows, or rows of `split`, with enough of a rare class."""
+        split = self.test if split is None else split
+        indices, weights = draw_rows(split.weights, size, rng, self.task.strata(split.target))
+        ids = None if split.ids is None else split.ids[indices]
+        return Sample(indices, np.ascontiguousarray(split.rows[indices]), split.target[indices], weights, ids)
+
+    @cached_property
+    def resampler(self) -> Resampler:
+        """The resamples of the test rows, which every analysis shares so that their intervals agree."""
+        return Resampler(self.test.units, stream(self.settings.seed, "resampling"))
+
+    @cached_property
+    def estimates(self) -> dict[str, dict[str, Estimate]]:
+        """Every metric of every model on the test rows, pooled for the resampler."""
+        pool, metrics = self.resampler.pool, self.task.metrics
+        scored = {model.label: self.test.scored(model) for model in self.models}
+        return {label: {name: pool(metric(rows)) for name, metric in metrics.items()} for label, rows in scored.items()}
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """The models' labels, from the best headline metric to the worst."""
+        sign = -1 if self.task.headline in HIGHER_IS_BETTER else 1
+        return sorted(self.estimates, key=lambda label: sign * self.estimates[label][self.task.headline].value)
+
+    @cached_property
+    def overview(self) -> Sample:
+        """The rows from which grids and bins are cut: all of them, unless the table is very long."""
+        return self.sample(OVERVIEW_ROWS, stream(self.settings.seed, "overview"))
+
+    def distribution(self, column: int) -> Distribution:
+        """Of one feature, in the overview."""
+        if column not in self._distributions:
+            self._distributions[column] = Distribution(self.overview.rows[:, column], self.overview.weights)
+        return self._distributions[column]
+
+    @cached_property
+    def _distributions(self) -> dict[int, Distribution]:
+        return {}
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {feature.name: column for column, feature in enumerate(self.features)}

@@ -1,0 +1,106 @@
+"""What a check is."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import pandas as pd
+
+from reportgen.errors import NO_TRAINING_ROWS, ONLY_SCORES, NotApplicable
+from reportgen.formatting import count
+from reportgen.policy import Limits
+from reportgen.record.schema import HIGHER_IS_BETTER, Finding, ModelInfo, Record, Severity, Source
+from reportgen.settings import Settings
+
+FEWEST_TO_PASS = 20
+"""Among fewer people even a gross fault is within chance, so the want of evidence says nothing."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """A check's findings, with the worst value that it saw, which the report lists even when nothing fired."""
+
+    findings: Sequence[Finding] = ()
+    value: float | None = None
+    """NaN says that there was nothing to measure, so the check does not pass."""
+    limit: float | None = None
+    remark: str = ""
+    """Why a value past the limit gave no finding."""
+    unjudged: str = ""
+    """What the check should have judged and could not. It may still fire on the rest, but it does not pass."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """`run(record)` returns or yields findings with this `code`, or raises NotApplicable with the reason."""
+
+    code: str
+    condition: str | Callable[[Limits], str]
+    """What makes the check fire, in words."""
+    run: Callable[[Record], Result | Iterable[Finding]]
+    _: KW_ONLY
+    worst: Severity | Callable[[Record], Severity] = "critical"
+    """The highest severity that its findings can have."""
+    needs: Sequence[Callable[[Record], object]] = ()
+    """Each raises NotApplicable if the audit was not given something, such as training rows. `fail_on` excuses that."""
+    scope: Callable[[Settings], Collection[str]] = lambda settings: ()
+    """What the settings point it at, so that a diff can tell a fault that is gone from one that is not looked for."""
+    evidence_from: Sequence[Literal["data", "train"]] = ()
+    """The tables in which it must tell a fault from chance. It does not pass if one of them is too small for that."""
+
+
+def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floor: bool = False) -> Result:
+    """The result of a check that needs statistical evidence as well as a value past its limit."""
+    is_past = value < limit if is_floor else value > limit
+    return Result(
+        findings, value, limit, "Past the limit, but chance could explain it." if is_past and not findings else ""
+    )
+
+
+def profile_shapes(record: Record) -> pd.DataFrame:
+    shapes = record.tables_of("profiles").get("profile_shapes")
+    if shapes is None or shapes["size"].isna().all():
+        raise NotApplicable("No feature has a profile to judge.")
+    return shapes
+
+
+def training_rows(record: Record) -> Source:
+    if (source := record.source("train")) is None:
+        raise NotApplicable(NO_TRAINING_ROWS)
+    return source
+
+
+def explained_models(record: Record) -> list[ModelInfo]:
+    if not record.explained:
+        raise NotApplicable(ONLY_SCORES)
+    return record.explained
+
+
+def audited_rows(record: Record) -> int:
+    data = record.source("data")
+    return data.rows if data and data.rows else 0
+
+
+def independent_units(source: Source) -> tuple[int, str]:
+    """How many people a table has, and what to call one. The rows of one id are not so many witnesses."""
+    rows = source.rows or 0
+    return (source.people, "id") if source.people and source.people < rows else (rows, "row")
+
+
+def too_little_evidence(check: Check, record: Record) -> str:
+    """Why the check's silence is no pass; empty if it is one."""
+    for source in filter(None, map(record.source, check.evidence_from)):
+        size, unit = independent_units(source)
+        if size < FEWEST_TO_PASS:
+            table = "training" if source.role == "train" else "test"
+            return f"With only {count(size, f'{table} {unit}')}, a fault cannot be told from chance."
+    return ""
+
+
+def gains(record: Record, metric: str | None = None) -> pd.DataFrame:
+    """By model, how far a metric, the headline one by default, beats a constant's: `value`, `low` and `high`."""
+    metric = metric or record.task.headline
+    skill = record.tables_of("performance")["skill"].set_index(["metric", "model"]).loc[metric]
+    if metric in HIGHER_IS_BETTER:
+        return skill.rename(columns={"difference": "value"})
+    return -skill.rename(columns={"difference": "value", "low": "high", "high": "low"})

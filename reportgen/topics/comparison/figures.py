@@ -1,0 +1,49 @@
+"""Every model's residuals on one axis."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from reportgen.drawing import marks
+from reportgen.drawing.canvas import Canvas
+from reportgen.drawing.pool import Drawing
+from reportgen.drawing.theme import INK, model_pens
+from reportgen.formatting import number, percent
+from reportgen.topics.view import Scene, select
+
+
+def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
+    yield "comparison", partial(residuals, scene)
+
+
+def residuals(scene: Scene) -> Canvas:
+    canvas, looks = Canvas(), model_pens(scene)
+    histogram, boxes = scene.tables["residual_histogram"], scene.tables["residual_boxes"]
+    titles = ("Residuals", "Size of the residuals")
+    left, right = canvas.rows(scene.ranked, titles, pitch=float(np.clip(1.3 / len(looks), 0.3, 0.9)), gap=0.4)
+    is_multiclass = scene.record.task.kind == "multiclass"
+    meaning = "1 − probability of the true class" if is_multiclass else "observed − predicted"
+    marks.scale(canvas, left, "x", marks.extent(histogram["start"], histogram["end"], pad=0.01), meaning)
+    marks.scale(canvas, right, "x", marks.extent(0, boxes["p95"], boxes["rms"], pad=0.03), "absolute residual")
+    marks.rules(left, "x", [0])
+    said = []
+    for at, (model, pen) in enumerate(looks.items()):
+        bins = select(histogram, model=model)
+        heights = 0.88 * bins["share"] / (histogram["share"].max() or 1)
+        marks.boxes(left, bins["start"], bins["end"], at + 0.46, at + 0.46 - heights, pen.colour, alpha=0.85)
+        box = select(boxes, model=model).iloc[0]
+        marks.line(right, [box["p05"], box["p95"]], [at, at], color=pen.colour, linewidth=1.1)
+        marks.boxes(right, box["p25"], box["p75"], at - 0.18, at + 0.18, pen.colour, zorder=2.1)
+        marks.line(right, [box["p50"]] * 2, [at - 0.18, at + 0.18], color="white", linewidth=1.3, zorder=2.2)
+        marks.line(right, [box["rms"]], [at], color=INK, marker="D", markersize=5, mec="white", mew=0.5, zorder=2.3)
+        said.append(f"{model}\nmedian {number(box['p50'])}, 95% under {number(box['p95'])}")
+    canvas.tip_rows(right, said)
+    bars = histogram.groupby(["start", "end"], sort=True)
+    texts = [
+        f"{number(start)} to {number(end)}"
+        + "".join(f"\n{row.model}: {percent(row.share)}" for row in rows.itertuples())
+        for (start, end), rows in bars
+    ]
+    canvas.tip_columns(left, [(start + end) / 2 for start, end in sorted(bars.groups)], texts)
+    return canvas

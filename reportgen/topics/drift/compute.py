@@ -1,0 +1,133 @@
+"""How the test rows differ from the training rows, and what the two have in common.
+
+drift       kind (`feature`, `target`, `prediction`), name (of the feature, target or model), psi (beyond chance),
+            chance (the part that the samples' sizes alone would give), p_value, outside (the share of test rows beyond
+            the training range), unseen (the share with a level that no training row has); features by falling psi
+drift_bins  kind, name, start, end, level, train, test (shares of rows); for the target and the most shifted features
+overlap     see overlap.py
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Floats, Ints
+from reportgen.errors import NO_TRAINING_ROWS, NotApplicable
+from reportgen.record.schema import Tables
+from reportgen.stats.disclosure import Coarsening
+from reportgen.stats.significance import chi_square_p_value, independent_rows
+from reportgen.subject.grids import cut
+from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Split, Subject
+from reportgen.topics.analysis import Rows, samples
+from reportgen.topics.drift.overlap import overlap_table
+
+DRAWN = 6
+BINS, LEVELS, ROWS_PER_BIN = 10, 30, 15
+MOST_CELLS = 5_000_000
+
+
+class Side(NamedTuple):
+    split: Split
+    sample: Sample
+    independent: float
+
+
+class Shift(NamedTuple):
+    kind: str
+    name: str
+    psi: float
+    chance: float
+    p_value: float
+    outside: float
+    unseen: float
+
+
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+    if subject.train is None:
+        raise NotApplicable(NO_TRAINING_ROWS)
+    size = min(OVERVIEW_ROWS, MOST_CELLS // max(len(subject.features), 1))
+    train, test = sides = [_side(subject, split, size, rng) for split in (subject.train, subject.test)]
+
+    features = [
+        _compare("feature", feature, [side.split.rows[:, column] for side in sides], sides, len(subject.features))
+        for column, feature in enumerate(subject.features)
+    ]
+    features.sort(key=lambda found: -found[0].psi)
+    task = subject.task
+    outcome = Feature(
+        task.target, "categorical" if task.classes else "numeric", task.classes, frozenset(range(len(task.classes)))
+    )
+    target = _compare("target", outcome, [side.split.target for side in sides], sides)
+    predictions = [
+        _compare(
+            "prediction",
+            Feature(label, "numeric"),
+            [side.split.predictions[label].max(axis=1) for side in sides],
+            sides,
+        )
+        for label in train.split.predictions
+    ]
+
+    drawn = Rows("kind", "name", "start", "end", "level", "train", "test")
+    for shift, cells in [*features[:DRAWN], target]:
+        drawn.add(kind=shift.kind, name=shift.name, **cells)
+    return {
+        "drift": pd.DataFrame([shift for shift, _ in [*features, target, *predictions]]),
+        "drift_bins": drawn.table(),
+        "overlap": overlap_table(subject, subject.train),
+        "samples": samples("drift", ("the training side", len(train.sample)), ("the test side", len(test.sample))),
+    }
+
+
+def _side(subject: Subject, split: Split, size: int, rng: np.random.Generator) -> Side:
+    sample = subject.sample(size, rng, split)
+    return Side(split, sample, independent_rows(sample.weights, split.units[sample.indices]))
+
+
+def _compare(
+    kind: str, feature: Feature, columns: list[Floats], sides: list[Side], tests: int = 1
+) -> tuple[Shift, dict[str, Floats]]:
+    """The bins are cut on both splits together, so that a range which only one of them holds has a bin."""
+    values = np.concatenate([column[side.sample.indices] for column, side in zip(columns, sides, strict=True)])
+    most = (
+        LEVELS
+        if feature.is_categorical
+        else int(np.clip(min(len(side.sample) for side in sides) // ROWS_PER_BIN, 2, BINS))
+    )
+    ids = _joint_ids(*(side.sample for side in sides))
+    bins = cut(feature, values, np.ones(len(values)), most, ids)
+    shares, smoothed = [], []
+    for index, side in zip(np.split(bins.index, [len(sides[0].sample)]), sides, strict=True):
+        shares.append(np.bincount(index, side.sample.weights, len(bins) + 1)[:-1] / side.sample.weights.sum())
+        smoothed.append(
+            shares[-1] + 0.5 / max(side.independent, len(side.sample) / 4)
+        )  # Keeps an empty bin's log finite.
+    before, after = (each / (each.sum() or 1) for each in smoothed)
+    psi = float((after - before) @ np.log(after / before))
+
+    freedom, noise = max(len(bins) - 1, 1), sum(1 / side.independent for side in sides)
+    chance = float(chi_square_p_value(psi / noise, freedom, tests))
+    # That new rows bring new identifiers is no shift.
+    novel = np.nan if feature.identifier else _novel_share(feature, columns[0], columns[1], sides[1].split.weights)
+    outside, unseen = (np.nan, novel) if feature.is_categorical else (novel, np.nan)
+    numbers = np.round([max(psi - freedom * noise, 0), freedom * noise, chance, outside, unseen], 6)
+    cells = bins.cells | {"train": shares[0].round(4), "test": shares[1].round(4)}
+    if kind == "target" and not feature.is_categorical:
+        cells |= Coarsening(values, ids).ranges(cells["start"], cells["end"])
+    return Shift(kind, feature.name, *numbers), cells
+
+
+def _joint_ids(train: Sample, test: Sample) -> Ints | None:
+    if test.ids is None:
+        return None
+    return np.append(test.ids.max() + 1 + np.arange(len(train)) if train.ids is None else train.ids, test.ids)
+
+
+def _novel_share(feature: Feature, train: Floats, test: Floats, weights: Floats) -> float:
+    if feature.is_categorical:
+        is_new = np.bincount(train[~np.isnan(train)].astype(int), minlength=len(feature.levels)) == 0
+        novel = np.append(is_new, False)[np.nan_to_num(test, nan=-1).astype(int)]
+    else:
+        novel = (test < np.fmin.reduce(train)) | (test > np.fmax.reduce(train))
+    return float(weights[novel].sum() / weights.sum())

@@ -1,0 +1,149 @@
+"""The prediction over two features: contours for numbers, and a heat map where a feature has levels."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from reportgen.drawing import marks
+from reportgen.drawing import text as lettering
+from reportgen.drawing.canvas import Canvas, Tip
+from reportgen.drawing.feature_axis import SLANT, SLANTED_ROOM, slanted_room
+from reportgen.drawing.pool import Drawing
+from reportgen.drawing.reflow import NARROW, Band, Piece
+from reportgen.drawing.theme import LABEL_SIZE, SMALL_SIZE, ramp
+from reportgen.formatting import number
+from reportgen.topics.view import MOST, Scene
+
+MASK = "#f1f2f4"
+KEY_WIDTH = 3.0
+
+
+def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
+    for at, (feature, other) in enumerate(scene.surface_pairs, 1):
+        yield "interactions" if at == 1 else f"interactions:{at}", partial(surfaces, scene, "surfaces", feature, other)
+
+
+def surfaces(scene: Scene, name: str, feature: str, other: str) -> Canvas:
+    """Both axes step through their grids evenly, so that the area follows the rows and not the outliers."""
+    panels = scene.panels[: MOST.panels]
+    canvas = Canvas(abreast=len(panels))
+    tables = [scene.select(name, feature=feature, other=other, model=model, label=label) for model, label in panels]
+    sides = [
+        (feature, _axis_texts(scene, feature, tables[0], "")),
+        (other, _axis_texts(scene, other, tables[0], "other_")),
+    ]
+    shape = tuple(len(texts) for _, texts in sides)
+    # Levels read better down the side than along the bottom.
+    is_turned = scene.kinds[feature] == "categorical" and (scene.kinds[other] != "categorical" or shape[0] > shape[1])
+    (across, x_texts), (down, y_texts) = sides[::-1] if is_turned else sides
+
+    seen = np.concatenate([table["prediction"][~table["empty"] | table["empty"].all()] for table in tables])
+    levels = _levels(seen)
+    colours = ramp(len(levels) - 1, "viridis")
+    _colour_key(canvas, levels, colours, scene.words.scale())
+
+    y_step = 1 if scene.kinds[down] == "categorical" else -(-len(y_texts) // 6)
+    y_labels = lettering.fit_apart(y_texts[y_step // 2 :: y_step], 1.3, SMALL_SIZE)
+    left = max(lettering.width(text, SMALL_SIZE) for text in y_labels) + 0.3
+    width = (canvas.width - left - 0.2) / len(panels) - 0.2
+    x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, scene.kinds[across] == "categorical")
+    drop = slanted_room(x_labels) if is_slanted else 0.2
+    titles = [f"{model}: {label}" if label else model for model, label in panels]
+    height = max(1.45, 0.13 * len(y_labels))
+    row = canvas.panels(titles, height, left=max(left, drop - 0.1), gap=0.3, below=drop + 0.2)
+    slant = SLANT if is_slanted else {}
+    is_smooth = "categorical" not in (scene.kinds[across], scene.kinds[down]) and min(shape) > 3
+    for ax, table in zip(row, tables, strict=True):
+        values, empty = (table[column].to_numpy().reshape(shape) for column in ("prediction", "empty"))
+        values, empty = (values, empty) if is_turned else (values.T, empty.T)
+        _fill(ax, values, empty, levels, colours, is_smooth)
+        ax.set_xticks(range(x_step // 2, len(x_texts), x_step), x_labels, **slant)
+        ax.set_yticks([])
+        marks.x_label(canvas, ax, scene.words.with_unit(across), drop)
+        _tips(canvas, ax, values, x_texts, y_texts)
+    row[0].set_yticks(range(y_step // 2, len(y_texts), y_step), y_labels)
+    row[0].set_ylabel(lettering.fit(scene.words.with_unit(down), height + 0.3, LABEL_SIZE), va="baseline")
+    row[0].yaxis.set_label_coords(-(left - 0.16) / canvas.size(row[0])[0], 0.5)
+    return canvas
+
+
+def _axis_texts(scene: Scene, feature: str, table: pd.DataFrame, prefix: str) -> list[str]:
+    cells = table[[f"{prefix}value", f"{prefix}level"]].drop_duplicates()
+    return [scene.words.value(feature, value, level) for value, level in cells.itertuples(index=False)]
+
+
+def _bottom_labels(texts: list[str], width: float, are_levels: bool) -> tuple[int, list[str], bool]:
+    widest = max(lettering.width(text, SMALL_SIZE) for text in texts) + 0.08
+    step = int(np.ceil(widest * len(texts) / width))
+    if not are_levels or step == 1:
+        return step, texts[step // 2 :: step], False
+    step = int(np.ceil(0.13 * len(texts) / width))
+    return step, lettering.fit_apart(texts[step // 2 :: step], SLANTED_ROOM, SMALL_SIZE), True
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    """Round boundaries between colours. The first and last colours take whatever lies beyond."""
+    low, high = marks.extent(np.quantile(values, [0.02, 0.98]), pad=0)
+    inner, _ = marks.nice_ticks((low + (high - low) * 1e-6, high - (high - low) * 1e-6), 9, vertical=True, most=11)
+    return np.array([-np.inf, *inner, np.inf])
+
+
+def _colour_key(canvas: Canvas, levels: np.ndarray, colours: list[str], scale: str) -> None:
+    labels = marks.tick_labels(levels[1:-1])
+    pitch = max([0.3, *(lettering.width(text, SMALL_SIZE) + 0.06 for text in labels)])
+    width = min(pitch * len(colours), KEY_WIDTH)
+    ax = canvas.axes(0.04, canvas.top + 0.02, width, 0.09)
+    for at, colour in enumerate(colours):
+        marks.boxes(ax, at, at + 1, 0, 1, colour)
+    ax.set(xlim=(0, len(colours)), ylim=(0, 1), yticks=[])
+    step = math.ceil(pitch * len(colours) / KEY_WIDTH)
+    ax.set_xticks(range(1, len(colours), step), labels[::step])
+    name = lettering.fit(scale, NARROW - width - 0.4, LABEL_SIZE, lines=2)
+    text = canvas.text(width + 0.14, canvas.top, name, size=LABEL_SIZE, va="top")
+    right = width + 0.14 + lettering.width(name, LABEL_SIZE)
+    canvas.bands.append(Band([Piece([ax, text], 0.04, right, canvas.top, canvas.top + 0.34)], 0.04))
+    canvas.top += 0.34
+
+
+def _fill(
+    ax: Axes, values: np.ndarray, empty: np.ndarray, levels: np.ndarray, colours: list[str], is_smooth: bool
+) -> None:
+    rows, columns = values.shape
+    y, x = np.mgrid[:rows, :columns]
+    if is_smooth:
+        margin = np.ptp(values) + np.abs(levels[1:-1] - values.mean()).max(initial=0) + 1
+        ax.contourf(values, levels=np.clip(levels, values.min() - margin, values.max() + margin), colors=colours)
+    else:
+        shade = np.searchsorted(levels[1:-1], values)
+        for at, colour in enumerate(colours):
+            cells = shade == at
+            marks.boxes(
+                ax,
+                x[cells] - 0.5,
+                x[cells] + 0.5,
+                y[cells] - 0.5,
+                y[cells] + 0.5,
+                colour,
+                edgecolor=colour,
+                linewidth=0.3,
+            )
+    edge = 0 if is_smooth else 0.5
+    across, down = (-edge, columns - 1 + edge), (-edge, rows - 1 + edge)
+    ax.set(xlim=across, ylim=down)
+    sides = [np.clip(at[empty] + half, *ends) for at, ends in ((x, across), (y, down)) for half in (-0.5, 0.5)]
+    marks.boxes(
+        ax, sides[0], sides[1], sides[2], sides[3], MASK, edgecolor=MASK, linewidth=0.5, clip_on=False, zorder=2
+    )
+
+
+def _tips(canvas: Canvas, ax: Axes, values: np.ndarray, x_texts: list[str], y_texts: list[str]) -> None:
+    """On a coarser grid, since 400 tips a panel would outweigh the picture."""
+    y_step, x_step = (-(-size // 6) for size in values.shape)
+    for y in range(y_step // 2, len(y_texts), y_step):
+        for x in range(x_step // 2, len(x_texts), x_step):
+            corners = ((x - x_step / 2, y - y_step / 2), (x + x_step / 2, y + y_step / 2))
+            canvas.tips.append(Tip(ax.transData, corners, f"{x_texts[x]}, {y_texts[y]}: {number(values[y, x], 4)}"))

@@ -1,0 +1,51 @@
+"""How well each model ranks the classes: ROC, precision-recall and gain."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from reportgen.drawing import marks
+from reportgen.drawing.canvas import SCALE_ROOM, Canvas
+from reportgen.drawing.pool import Drawing
+from reportgen.drawing.theme import FAINT, model_pens
+from reportgen.formatting import percent
+from reportgen.topics.view import Scene, select
+
+CURVES = {
+    "ROC": ("false_positive_rate", "recall", "others flagged", "recall"),
+    "Precision": ("recall", "precision", "recall", "precision"),
+    "Gain": ("selected", "recall", "rows flagged", "recall"),
+}
+
+
+def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
+    if scene.has("ranking_curves"):
+        yield "performance", partial(ranking_curves, scene)
+
+
+def ranking_curves(scene: Scene) -> Canvas:
+    canvas, looks = Canvas(), model_pens(scene)
+    canvas.legend(looks)
+    for label in scene.labels:
+        table = scene.select("ranking_curves", label=label)
+        if table.empty:
+            continue
+        titles = [f"{title}: {label}" if label else title for title in CURVES]
+        row = canvas.panels(titles, 1.15 if label else 1.45, gap=SCALE_ROOM, own_scales=[1, 2])
+        for ax, (x, y, x_name, y_name) in zip(row, CURVES.values(), strict=True):
+            marks.scale(canvas, ax, "x", (-0.02, 1.02), x_name, percent=True)
+            marks.scale(canvas, ax, "y", (-0.02, 1.02), y_name, percent=True)
+            prevalence = table["precision"].iloc[-1]
+            marks.line(ax, [0, 1], [prevalence] * 2 if y == "precision" else [0, 1], color=FAINT, linewidth=0.9)
+            steps = np.arange(1, 10) / 10
+            said = [f"{x_name} {percent(step)}" for step in steps]
+            for model, pen in looks.items():
+                curve = select(table, model=model)
+                xs, ys = (np.append([] if y == "precision" else [0], curve[name]) for name in (x, y))
+                marks.line(ax, xs, ys, **pen.line)
+                said = [
+                    f"{text}\n{model}: {percent(at)}" for text, at in zip(said, np.interp(steps, xs, ys), strict=True)
+                ]
+            canvas.tip_columns(ax, list(steps), said)
+    return canvas

@@ -1,0 +1,85 @@
+"""Accumulated local effects, after Apley and Zhu: each row is moved only to its neighbouring values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.engines.base import Change
+from reportgen.stats.quantiles import Distribution
+from reportgen.subject.subject import Sample, Subject
+
+
+@dataclass(frozen=True)
+class AccumulationPlan:
+    """What to ask a model about one feature, and how its answer becomes a curve that is centred on zero."""
+
+    points: Floats
+    change: Change
+    curve: Callable[[Floats], Floats]
+
+
+def plan(subject: Subject, sample: Sample, column: int, levels: Floats, intervals: int) -> AccumulationPlan | None:
+    """None where the sample holds a single value. Rows with a gap in the feature take no part."""
+    if subject.features[column].is_categorical:
+        return _plan_levels(subject, sample, column, levels)
+    values = sample.rows[:, column]
+    distribution = Distribution(values, sample.weights)
+    if len(distribution.distinct) < 2:
+        return None
+    edges = np.unique(distribution.observed_quantiles(np.linspace(0, 1, intervals + 1)))
+    present = ~np.isnan(values)
+    interval = np.clip(np.searchsorted(edges, values) - 1, 0, len(edges) - 2)
+    ends = np.where(present[:, None], edges[np.stack([interval, interval + 1], axis=1)], np.nan)
+    weights = sample.weights * present
+
+    def curve(predictions: Floats) -> Floats:
+        sums, totals = _sums(interval, predictions[:, 1] - predictions[:, 0], weights, len(edges) - 1)
+        effects = _accumulate(sums, totals)
+        return effects - np.average((effects[1:] + effects[:-1]) / 2, axis=0, weights=totals)
+
+    return AccumulationPlan(edges, Change((column,), ends[:, :, None]), curve)
+
+
+def _plan_levels(subject: Subject, sample: Sample, column: int, levels: Floats) -> AccumulationPlan | None:
+    """Levels are lined up so that neighbours hold similar rows, and the rows of both measure each step."""
+    values = sample.rows[:, column]
+    points = levels[np.isin(levels, values)]
+    if len(points) < 2:
+        return None
+    members = values[:, None] == points
+    order = _by_likeness(subject, sample, column, members)
+    place, weights = members[:, order].argmax(axis=1), sample.weights * members.any(axis=1)
+    neighbours = points[order][np.clip(place[:, None] + [-1, 0, 1], 0, len(points) - 1)]
+    neighbours = np.where(weights[:, None] > 0, neighbours, values[:, None])
+
+    def curve(predictions: Floats) -> Floats:
+        steps = np.diff(predictions, axis=1)
+        from_below, totals = _sums(place, steps[:, 0], weights, len(points))
+        to_above, _ = _sums(place, steps[:, 1], weights, len(points))
+        effects = _accumulate(to_above[:-1] + from_below[1:], totals[:-1] + totals[1:])
+        return (effects - np.average(effects, axis=0, weights=totals))[np.argsort(order)]
+
+    return AccumulationPlan(points, Change((column,), neighbours[:, :, None]), curve)
+
+
+def _by_likeness(subject: Subject, sample: Sample, column: int, members: np.ndarray) -> Ints:
+    """The levels' order along the first principal axis of their means on the numeric features."""
+    numeric = [at for at, feature in enumerate(subject.features) if not feature.is_categorical and at != column]
+    if not numeric or members.shape[1] < 3:
+        return np.arange(members.shape[1])
+    ranks = np.stack([subject.distribution(at).share_below(sample.rows[:, at]) for at in numeric], axis=1)
+    weighted = members * sample.weights[:, None]
+    centres = weighted.T @ np.nan_to_num(ranks) / weighted.sum(axis=0)[:, None]
+    axes, _, _ = np.linalg.svd(centres - centres.mean(axis=0), full_matrices=False)
+    return np.argsort(axes[:, 0].round(9), kind="stable")
+
+
+def _sums(index: Ints, steps: Floats, weights: Floats, size: int) -> tuple[Floats, Floats]:
+    sums = np.stack([np.bincount(index, weights * output, size) for output in steps.T], axis=1)
+    return sums, np.bincount(index, weights, size).astype(float)
+
+
+def _accumulate(sums: Floats, totals: Floats) -> Floats:
+    return np.vstack([np.zeros(sums.shape[1]), np.cumsum(sums / totals[:, None], axis=0)])

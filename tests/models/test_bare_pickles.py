@@ -1,0 +1,41 @@
+"""The trial of a pickle meets its boosters, whatever holds them."""
+
+import joblib
+import lightgbm
+import numpy as np
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from reportgen.models.bare_pickles import load_boosters
+from reportgen.models.damage import PICKLE_LOADER, DamagedFile, try_apart
+
+ROWS = np.random.default_rng(0).normal(size=(100, 2))
+
+
+class Rebuilt:
+    """Needs a real pipeline while it is being loaded."""
+
+    def __init__(self, pipeline):
+        self.pipeline = pipeline
+
+    def __setstate__(self, state):
+        self.last = state["pipeline"][-1]
+
+
+@pytest.fixture
+def pipeline():
+    return make_pipeline(StandardScaler(), lightgbm.LGBMRegressor(n_estimators=2, verbose=-1)).fit(ROWS, ROWS[:, 1])
+
+
+def test_damage_inside_a_pipeline_is_found(tmp_path, pipeline):
+    joblib.dump(pipeline, path := tmp_path / "model.joblib")
+    try_apart(path, "lightgbm", PICKLE_LOADER)
+    path.write_bytes(path.read_bytes().replace(b"split_feature=1", b"split_feature=7", 1))
+    with pytest.raises(DamagedFile):
+        try_apart(path, "lightgbm", PICKLE_LOADER)
+
+
+def test_an_object_that_needs_its_real_parts_gets_them(tmp_path, pipeline):
+    joblib.dump(Rebuilt(pipeline), path := tmp_path / "model.joblib")
+    assert load_boosters(path).last.booster_.num_trees() == 2
