@@ -14,7 +14,10 @@ from scipy.special import expit, softmax
 from sklearn import metrics
 
 from reportgen.stats.resampling import Resampler
-from reportgen.tasks.base import Binary, Multiclass, Regression, Scored, Task
+from reportgen.tasks.base import Scored, Task
+from reportgen.tasks.binary import Binary
+from reportgen.tasks.multiclass import Multiclass
+from reportgen.tasks.regression import Regression
 
 ROWS, TRUTH_ROWS = 1000, 4_000_000
 

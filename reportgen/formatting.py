@@ -6,21 +6,6 @@ from collections.abc import Iterable
 
 UNDEFINED = "undefined"
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_METRICS = {
-    "rmse": "RMSE",
-    "mse": "MSE",
-    "mae": "MAE",
-    "mad": "median absolute error",
-    "r2": "R²",
-    "bias": "mean residual",
-    "mape": "mean relative error",
-    "rmse_original": "RMSE in original units",
-    "mae_original": "MAE in original units",
-    "bias_original": "mean residual in original units",
-    "auc": "AUC",
-    "brier": "Brier score",
-    "f1": "F1",
-}
 
 
 def decimals_for(magnitude: float, digits: int) -> int:
@@ -93,9 +78,3 @@ def listing(names: Iterable[str], most: int = 6) -> str:
 def printable(text: str) -> str:
     """Users' text without the control characters that would break XML, drive a terminal or reverse a line."""
     return _CONTROLS.sub(" ", text)
-
-
-def metric_name(metric: str) -> str:
-    if metric.startswith("1-"):
-        return f"1 − {metric_name(metric[2:])}"
-    return _METRICS.get(metric, metric.replace("_", " "))

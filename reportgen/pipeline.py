@@ -17,6 +17,7 @@ from reportgen.errors import (
     AuditIncomplete,
     CannotCompute,
     InputError,
+    Irrelevant,
     NotApplicable,
     describe,
     describe_for_report,
@@ -24,21 +25,30 @@ from reportgen.errors import (
 )
 from reportgen.judging import judge, validate_policy
 from reportgen.judging.coverage import LEFT_OUT
+from reportgen.provenance import audit_date, provenance_of, with_embedded_logo
 from reportgen.record.codec import as_stored, check_storable
-from reportgen.record.provenance import audit_date, provenance_of, with_embedded_logo
-from reportgen.record.schema import BUILT_IN_TABLES, SHARED_TABLES, AnalysisOutcome, FeatureInfo, Record, Tables
+from reportgen.record.schema import AnalysisOutcome, FeatureInfo, Record
+from reportgen.record.tables import SHARED_TABLES, Tables, columns_of, conformed
 from reportgen.report import Report
 from reportgen.runtime.interrupts import interruptible
 from reportgen.runtime.isolation import isolated
 from reportgen.settings import Settings, parse_settings
+from reportgen.stats.disclosure import FEWEST_PEOPLE
+from reportgen.stats.resampling import CONFIDENCE, RESAMPLES
 from reportgen.subject.subject import Subject, stream
-from reportgen.topics import ANALYSES
+from reportgen.topics import TABLES, TOPICS
 from reportgen.topics.analysis import Analysis
 from reportgen.topics.check import Check
 from reportgen.topics.importance.losses import choose_loss
+from reportgen.topics.topic import Topic
 
 Progress = Callable[[str, float], None]
 """Told what starts now, and which share of the audit is done."""
+Step = Topic | Analysis
+
+METHOD = {"resamples": RESAMPLES, "confidence": CONFIDENCE, "fewest_people": FEWEST_PEOPLE} | {
+    name: number for topic in TOPICS for name, number in topic.method.items()
+}
 
 
 def audit(
@@ -123,7 +133,7 @@ def _validate(subject: Subject, settings: Settings, checks: Sequence[Check]) -> 
         settings,
         models=[model.label for model in subject.models],
         metrics=list(subject.task.metrics),
-        headline=subject.task.headline,
+        task=subject.task.info,
         columns=list(subject.roles),
         extra=checks,
     )
@@ -140,6 +150,7 @@ def _record_of(subject: Subject, date: str, outcomes: tuple[AnalysisOutcome, ...
         models=tuple(model.info for model in subject.models),
         ranking=tuple(subject.ranking),
         notes=subject.notes,
+        method=METHOD,
         analyses=outcomes,
         tables=tables,
     )
@@ -157,8 +168,14 @@ def _refusing_to_exit() -> Iterator[None]:
         ) from error
 
 
-def _registry(own: Sequence[Analysis]) -> list[Analysis]:
-    every = list(ANALYSES)
+def _registry(own: Sequence[Analysis]) -> list[Step]:
+    """In an order in which each comes after those that it needs."""
+    topics = {topic.name: topic for topic in TOPICS if topic.run}
+
+    def with_needs(name: str) -> list[str]:
+        return [*(each for need in topics[name].needs for each in with_needs(need)), name]
+
+    every: list[Step] = [topics[name] for name in dict.fromkeys(each for name in topics for each in with_needs(name))]
     for analysis in own:
         names = [each.name for each in every]
         if analysis.name in names:
@@ -168,7 +185,7 @@ def _registry(own: Sequence[Analysis]) -> list[Analysis]:
     return every
 
 
-def _wanted(every: list[Analysis], settings: Settings) -> set[str]:
+def _wanted(every: list[Step], settings: Settings) -> set[str]:
     names = [analysis.name for analysis in every]
     _refuse_unknown(settings.only + settings.skip, names)
     wanted = set(settings.only or names) - set(settings.skip)
@@ -184,7 +201,7 @@ def _refuse_unknown(given: Sequence[str], names: list[str]) -> None:
 
 
 def _analyse(
-    subject: Subject, every: list[Analysis], wanted: set[str], tell: Progress, error_texts: dict[str, str]
+    subject: Subject, every: list[Step], wanted: set[str], tell: Progress, error_texts: dict[str, str]
 ) -> tuple[tuple[AnalysisOutcome, ...], Tables]:
     needed = set(wanted)
     for analysis in reversed(every):
@@ -215,42 +232,42 @@ def _analyse(
     for key, table in (item for tables in results.values() for item in tables.items()):
         parts.setdefault(key, []).append(table)
     joined = {key: pd.concat([t for t in each if len(t)] or each[:1], ignore_index=True) for key, each in parts.items()}
-    return tuple(outcomes.values()), joined
+    return tuple(outcomes.values()), Tables(joined)
 
 
-def _run(
-    analysis: Analysis, subject: Subject, outcomes: dict[str, AnalysisOutcome], results: dict[str, Tables]
-) -> Tables:
+def _run(analysis: Step, subject: Subject, outcomes: dict[str, AnalysisOutcome], results: dict[str, Tables]) -> Tables:
     """Its tables, under their keys in the record."""
     for need in reversed(analysis.needs):
         if outcomes[need].status == "failed" and need not in analysis.optional:
             raise CannotCompute(f"It needs {need}, which failed.")
     # Copies, so that an analysis which changes what it is given changes nothing in the record.
-    earlier = {
-        name: results[need][key].copy() for need in analysis.needs for name, key in outcomes[need].table_keys.items()
-    }
-    returned = analysis.run(subject, stream(subject.settings.seed, analysis.name), earlier)
-    if analysis in ANALYSES:
-        return {key: _flattened(table) for key, table in returned.items()}
-    return _own_tables(analysis.name, returned, BUILT_IN_TABLES.union(*results.values()))
+    keys = [(name, need, key) for need in analysis.needs for name, key in outcomes[need].table_keys.items()]
+    earlier = Tables({name: results[need][key].copy() for name, need, key in keys})
+    rng = stream(subject.settings.seed, analysis.name)
+    if isinstance(analysis, Analysis):
+        return _own_tables(analysis.name, analysis.run(subject, rng, earlier), set(TABLES).union(*results.values()))
+    if analysis.needs_mean and not subject.task.info.predicts_mean:
+        raise Irrelevant("It is not defined for this kind of task.")
+    assert analysis.run
+    computed = {TABLES.get(row, row): frame for row, frame in analysis.run(subject, rng, earlier).items()}  # type: ignore
+    if undeclared := set(computed) - {*analysis.tables, *SHARED_TABLES}:
+        raise TypeError(f"The topic {analysis.name} does not declare {undeclared}")
+    by_output = bool(subject.task.labels)
+    return Tables({row.__table__: conformed(row, frame, by_output=by_output) for row, frame in computed.items()})
 
 
-def _flattened(table: pd.DataFrame) -> pd.DataFrame:
-    return table.reset_index(drop=not any(table.index.names))
-
-
-def _own_tables(analysis: str, returned: Any, taken: frozenset[str]) -> Tables:
+def _own_tables(analysis: str, returned: Any, taken: set[str]) -> Tables:
     """Guards the record against a user's analysis, whose tables must be plain and must displace no other."""
     if not isinstance(returned, dict) or not all(
         isinstance(name, str) and isinstance(table, pd.DataFrame) for name, table in returned.items()
     ):
         raise CannotCompute("An analysis must return a dict from names to pandas DataFrames.")
-    tables = {}
+    tables = Tables()
     for name, given in returned.items():
-        table = _flattened(given)
+        table = given.reset_index(drop=not any(given.index.names))
         check_storable(name, table)
-        if name in SHARED_TABLES:
-            is_free = list(table.columns) == SHARED_TABLES[name]
+        if TABLES.get(name) in SHARED_TABLES:
+            is_free = list(table.columns) == list(columns_of(TABLES[name]))
         else:
             is_free = name not in taken and not name.startswith(f"{analysis}.")
         tables[name if is_free else f"{analysis}.{name}"] = table

@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING
 
 from reportgen.errors import AuditIncomplete, InputError, NotWritten, describe, suggest
 from reportgen.formatting import listing
-from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, GateOutcome, Record, Severity, Tables
+from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, GateOutcome, Record, Severity
 from reportgen.runtime.isolation import isolated
 from reportgen.runtime.outputs import check_outputs, write_outputs
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
     from reportgen.document.document import Document
@@ -103,7 +104,7 @@ class Report(Publishable):
         self.record = record
 
     @cached_property
-    def tables(self) -> Tables:
+    def tables(self) -> dict[str, pd.DataFrame]:
         """The tidy tables of the analyses that were asked for. They are copies, free to be changed."""
         tables = {}
         for outcome in self.record.analyses:

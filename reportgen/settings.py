@@ -88,7 +88,7 @@ class Settings(Section, frozen=True, kw_only=True):
     # The columns and their roles
     target: str | None = None
     target_transform: Literal["log10", "log", "log1p"] | None = None
-    task: Literal["regression", "classification"] | None = None
+    task: str | None = None
     positive: Cell | None = None
     favourable: Cell | None = None
     cutoff: Annotated[float, Meta(ge=0, le=1)] | None = None

@@ -24,7 +24,8 @@ from reportgen.arrays import Floats
 from reportgen.errors import InputError
 from reportgen.judging.coverage import dropped_scope, is_judged, lost_checks, unjudged_checks
 from reportgen.record.codec import as_stored
-from reportgen.record.schema import SEVERITIES, Changes, Finding, Record, Severity, Tables
+from reportgen.record.schema import SEVERITIES, Changes, Finding, Record, Severity
+from reportgen.record.tables import Tables
 from reportgen.report import Place, Publishable, Report, blocking
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class Diff(Publishable):
         self.changes = changes
 
     @cached_property
-    def tables(self) -> Tables:
+    def tables(self) -> dict[str, pd.DataFrame]:
         return {name: table.copy() for name, table in self.changes.tables.items()}
 
     @property
@@ -59,7 +60,7 @@ class Diff(Publishable):
         return 2 if len(self.changes.tables["unjudged"]) else 0
 
     def _compose(self) -> Document:
-        from reportgen.document.diff import compose
+        from reportgen.archive.view import compose
 
         return compose(self.changes, self._templates, self._jobs)
 
@@ -80,18 +81,20 @@ def diff(
     same_task = before.task == after.task
     comparable = pairs if same_task else {}
     changes = Changes(
-        old=replace(before, tables={}),
-        new=replace(after, tables={}),
+        old=replace(before, tables=Tables()),
+        new=replace(after, tables=Tables()),
         pairs=pairs,
         same_data=_test_data(before) == _test_data(after),
         same_task=same_task,
-        tables={
-            "changed_inputs": _changed_inputs(before, after, pairs),
-            "metrics": _metrics(before, after, comparable),
-            "importance": _importance(before, after, pairs),
-            **_profiles(before, after, comparable),
-            "unjudged": _unjudged(before, after, fail_on),
-        },
+        tables=Tables(
+            {
+                "changed_inputs": _changed_inputs(before, after, pairs),
+                "metrics": _metrics(before, after, comparable),
+                "importance": _importance(before, after, pairs),
+                **_profiles(before, after, comparable),
+                "unjudged": _unjudged(before, after, fail_on),
+            }
+        ),
         findings=_findings(before, after, pairs),
         fail_on=fail_on,
     )
@@ -181,7 +184,7 @@ def _importance(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame
     return table.sort_values("change", key=np.abs, ascending=False, kind="stable", ignore_index=True)
 
 
-def _profiles(old: Record, new: Record, pairs: dict[str, str]) -> Tables:
+def _profiles(old: Record, new: Record, pairs: dict[str, str]) -> dict[str, pd.DataFrame]:
     columns = ["feature", "value", "level", "prediction"]
     before, after = _paired(old, new, pairs, "profiles", columns, kind="partial")
     keys = ["model", "feature", *({"label"} & set(before) & set(after))]

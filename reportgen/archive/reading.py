@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from reportgen.archive.migration import migrated
 from reportgen.document.pdf import ATTACHMENT, LARGEST_ATTACHMENT
 from reportgen.errors import InputError
 from reportgen.record.codec import OPENING, SEAL_PREFIX, Envelope, decode
@@ -85,8 +86,10 @@ def open_record(envelope: Envelope, path: Path) -> Record:
     if envelope.kind != "audit":
         raise InputError(f"{path} is a comparison of two reports. Name one of the reports themselves.")
     try:
-        return decode(envelope.record, Record)
-    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
+        if envelope.format == FORMAT:
+            return decode(envelope.record, Record)
+        return decode(msgspec.json.encode(migrated(msgspec.json.decode(envelope.record), envelope.format)), Record)
+    except (msgspec.DecodeError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"The record in {path} is damaged: {error}. Use an untouched copy.") from None
 
 

@@ -12,9 +12,9 @@ from reportgen.data.levels import LevelIndex
 from reportgen.formatting import number, percent
 from reportgen.models.fitted import Fitted
 from reportgen.models.probing.asking import Caller, call
-from reportgen.tasks.base import Classification
+from reportgen.tasks.base import Task
+from reportgen.tasks.binary import DEFAULT_CUTOFF
 
-DEFAULT_CUTOFF = 0.5
 _ASKED_ROWS = 10_000
 """Of a longer table, this many rows and the closest calls are asked about first, and the rest only if any differs."""
 _BATCH_ROWS = 50_000
@@ -39,7 +39,7 @@ def declared_cutoff(fitted: Fitted | None, outputs: OutputMap) -> float | None:
     return min(1.0, _above(1 - own.probability))  # At the threshold itself it chooses the other class.
 
 
-def own_decisions(caller: Caller, task: Classification, outputs: OutputMap, predictions: Sequence[Floats]) -> Decisions:
+def own_decisions(caller: Caller, task: Task, outputs: OutputMap, predictions: Sequence[Floats]) -> Decisions:
     """`predictions` hold the probabilities for each table."""
     cutoff = declared_cutoff(caller.binding.fitted, outputs)
 

@@ -25,7 +25,6 @@ from reportgen.record.schema import ModelInfo
 from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
 from reportgen.subject.subject import Feature, Model, OwnImportance
-from reportgen.tasks.base import Classification
 
 Predictions = list[Floats | None]
 """For each table."""
@@ -82,7 +81,7 @@ def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, 
     engine = ReportingEngine(chosen, label, [feature.name for feature in ground.features], outputs.known)
     predictions = [_predict_table(caller, engine.lenient(), part, target) for part in range(len(ground.tables))]
     decisions = Decisions(_cutoff(fitted, outputs, ground.settings))
-    if isinstance(target.task, Classification) and ground.settings.cutoff is None and not probe.instability:
+    if target.task.info.has_classes and ground.settings.cutoff is None and not probe.instability:
         decisions = own_decisions(caller, target.task, outputs, predictions)
 
     notes = (*fitted.notes, *probe.binding.notes, *probe.notes, outputs.note, decisions.note, chosen.note)

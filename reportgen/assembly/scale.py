@@ -6,7 +6,7 @@ from reportgen.arrays import Floats
 from reportgen.assembly.target import in_domain
 from reportgen.errors import InputError
 from reportgen.formatting import number
-from reportgen.tasks.base import TRANSFORMS
+from reportgen.tasks.transforms import TRANSFORMS
 
 
 def refuse_other_scale(who: str, predicted: Floats, target: Floats, stated: str | None, *, insisted: bool) -> None:
@@ -36,7 +36,7 @@ def _better_scale(predicted: Floats, target: Floats, stated: str | None) -> str 
 
     if len(target) < 8 or not predicted.std() > 0 or not target.std() > 0 or unexplained(target) <= 1:
         return None
-    own = TRANSFORMS[stated][1](target) if stated else target
+    own = TRANSFORMS[stated].inverse(target) if stated else target
     scales = {name: pair[0](own) for name, pair in TRANSFORMS.items() if in_domain(name, own).all()}
     apart = {name: each for name, each in (scales | {"none": own}).items() if not 0.5 < each.std() / target.std() < 2}
     best = min(

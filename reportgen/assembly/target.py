@@ -16,7 +16,9 @@ from reportgen.errors import InputError, suggest
 from reportgen.formatting import count
 from reportgen.models.fitted import Fitted
 from reportgen.settings import Cell, Settings
-from reportgen.tasks.base import TRANSFORMS, Binary, Multiclass, Regression, Task
+from reportgen.tasks import reads_classes, task_type
+from reportgen.tasks.base import Task
+from reportgen.tasks.transforms import TRANSFORMS
 
 _RENAMED_SHARE = 0.02
 """An unknown label with this share of the rows, where one of the model's has none, is taken for that one renamed."""
@@ -36,16 +38,17 @@ class Target:
 
 
 def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
-    """The task as far as the settings and the models settle it."""
+    """Whether the target is one of classes or of numbers, as far as the settings and the models settle it."""
     by_task = {fitted.task: label for label, fitted in models.items()}
-    if "classification" in by_task and settings.task == "regression":
-        raise InputError(f"The model {by_task['classification']!r} is a classifier. Drop --task regression.")
+    stated = None if settings.task is None else "classification" if reads_classes(settings.task) else "regression"
+    if "classification" in by_task and stated == "regression":
+        raise InputError(f"The model {by_task['classification']!r} is a classifier. Drop --task {settings.task}.")
     if settings.task is None and {"classification", "regression"} <= by_task.keys():
         raise InputError(
             f"The model {by_task['classification']!r} is a classifier and {by_task['regression']!r} a regressor. "
             "Audit them apart, or pass --task classification if the regressor predicts a probability."
         )
-    return settings.task or next((task for task in by_task if task), None)
+    return stated or next((task for task in by_task if task), None)
 
 
 def target_purpose(task: str | None, models: Mapping[str, Fitted], settings: Settings) -> Purpose:
@@ -122,8 +125,8 @@ def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> 
     for table, part in zip(tables, values, strict=True):
         if transform and (outside := ~in_domain(transform, part)).any():
             raise table.fault(name, outside, f"has no {transform}. Check --target-transform, or remove the row.")
-    scaled = tuple(TRANSFORMS[transform][0](part) if transform else np.array(part) for part in values)
-    return Target(Regression(name, transform=transform), scaled, notes=column.notes)
+    scaled = tuple(TRANSFORMS[transform].forward(part) if transform else np.array(part) for part in values)
+    return Target(task_type(settings.task or "regression", 0)(name, transform=transform), scaled, notes=column.notes)
 
 
 def in_domain(transform: str, values: Floats) -> Flags:
@@ -146,7 +149,7 @@ def _classification(
         raise InputError(f"--positive and --cutoff are for two classes, and {name!r} has {len(classes)}. Drop them.")
     ordered = _positive_last(classes, models, settings.positive) if len(classes) == 2 else classes
     code = np.array([ordered.index(level) for level in column.originals], dtype=float)
-    task = (Binary if len(classes) == 2 else Multiclass)(name, tuple(map(level_text, ordered)))
+    task = task_type(settings.task or "classification", len(classes))(name, tuple(map(level_text, ordered)))
     values = tuple(code[to_codes(part)] for part in column.values)
     return Target(task, values, tuple(ordered), tuple(map(ordered.index, classes)), column.notes)
 

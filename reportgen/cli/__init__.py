@@ -76,9 +76,7 @@ def main() -> None:
 @click.option("--id", metavar="COLUMN", help="Who or what a row is about.")
 @click.option("--time", metavar="COLUMN", help="When a row was observed.")
 @click.option("--group", "groups", multiple=True, metavar="COLUMN", help="Repeatable. Groups to compare.")
-@click.option(
-    "--task", type=click.Choice(["regression", "classification"]), help="Where neither model nor target settles it."
-)
+@click.option("--task", metavar="KIND", help="regression or classification, where neither model nor target settles it.")
 @click.option("--positive", metavar="LABEL", help="The positive one of two classes.  [default: the model's second]")
 @click.option("--favourable", metavar="LABEL", help="The class that people want to be given.")
 @click.option(

@@ -108,7 +108,7 @@ def say(text: str, *, to_errors: bool = False) -> None:
 
 
 def say_findings(findings: Sequence[Finding], record: Record) -> None:
-    from reportgen.document.vocabulary import Vocabulary
+    from reportgen.views.vocabulary import Vocabulary
 
     words = Vocabulary(record)
     serious = [finding for finding in findings if finding.severity != "note"]

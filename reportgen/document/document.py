@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
 
@@ -25,9 +25,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LONGEST_COMMENT = 3900
-Embed = Callable[[str, str], Markup | None]
-"""From a figure's name and its description to its markup, or to None if it could not be drawn."""
 FONTS = "'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', sans-serif"
+
+
+class Page(NamedTuple):
+    text: str
+    outline: Outline
+    embed: Callable[[Picture, str], Markup]
 
 
 @dataclass
@@ -41,6 +45,7 @@ class Document:
     templates: Path | None
     failures: list[Failure] = field(default_factory=list)
     """What any of the formats made so far lacks."""
+    _pictures: dict[str, Picture | Exception] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         if self.templates is not None:
@@ -65,71 +70,55 @@ class Document:
         if suffix == ".pdf":
             return seal(self._pdf())
         # The record and the seal are added outside the templates, so that no override can lose them.
-        page, end, _ = self._page(self._pictures, for_print=False).rpartition("</body>")
+        page, end, _ = self._completed(self._page(for_print=False), self._pictures).rpartition("</body>")
         block = b'<script type="application/json" id="reportgen-record">' + self.payload + b"</script>\n"
         return seal((page if end else _).encode() + block + b"<!-- " + BLANK_SEAL + b" -->\n</body>\n</html>\n")
 
     def _render(self, name: str, **more: Any) -> str:
         is_markdown = name.endswith(".md.j2")
         with blaming(self.templates):
-            text = environment(self.templates, markdown=is_markdown).get_template(name).render({**self.context, **more})
-        # Control tags leave blank lines behind, which mean something only in Markdown.
-        return text if is_markdown else re.sub(r"\n\s+", "\n", text).lstrip()
+            return environment(self.templates, markdown=is_markdown).get_template(name).render({**self.context, **more})
 
     @cached_property
     def _verdict(self) -> Markup:
         try:
             with arising_in("its template"):
-                return Markup(self._render(f"{self.kind}_verdict.html.j2").strip())
+                return Markup(_without_blank_lines(self._render(f"{self.kind}_verdict.html.j2")).strip())
         except Exception as error:
             self.failures.append(failure := Failure.of("The verdict could not be written.", error))
             return Markup.escape(str(failure))
 
-    @cached_property
-    def _outline(self) -> Outline:
+    def _page(self, *, for_print: bool) -> Page:
         outline = Outline()
-        self._fill(outline, Outline(), lambda name, alt: Markup(), (), for_print=False)
-        return outline
-
-    @cached_property
-    def _pictures(self) -> dict[str, Picture | Exception]:
-        pictures = self.studio.draw(list(self._outline.figures))
-        drawn = [picture for picture in pictures.values() if isinstance(picture, Picture)]
-        warn_of_missing(sorted({each for picture in drawn for each in picture.missing_glyphs}), "a figure")
-        return pictures
-
-    def _fill(self, outline: Outline, known: Outline, picture: Embed, lacks: Sequence[Failure], for_print: bool) -> str:
-        return self._render(
-            f"{self.kind}.html.j2",
-            outline=outline,
-            contents=known,
-            picture=picture,
-            figures=self.studio.names,
-            lacks=lacks,
-            own_sections=own_sections(self.templates),
-            verdict=self._verdict,
-            for_print=for_print,
+        given = {"outline": outline, "figures": list(self.studio.drawings), "for_print": for_print}
+        text = self._render(
+            f"{self.kind}.html.j2", **given, own_sections=own_sections(self.templates), verdict=self._verdict
         )
+        drawn = self.studio.draw([name for name in outline.figures if name not in self._pictures])
+        glyphs = {each for picture in drawn.values() if isinstance(picture, Picture) for each in picture.missing_glyphs}
+        warn_of_missing(sorted(glyphs), "a figure")
+        self._pictures |= drawn
+        return Page(text, outline, _as_image if for_print else _as_inline_svg)
 
-    def _page(self, pictures: Mapping[str, Picture | Exception], *, for_print: bool) -> str:
-        def embed(name: str, alt: str) -> Markup | None:
-            if isinstance(picture := pictures[name], Exception):
-                return None
-            return (_as_image if for_print else _as_inline_svg)(picture, plain_text(alt))
+    def _completed(self, page: Page, pictures: Mapping[str, Picture | Exception]) -> str:
+        """With its pictures, and whatever else had to wait for the end of the pass."""
 
-        undrawn, outline = self._undrawn(pictures), Outline()
-        page = self._fill(outline, self._outline, embed, undrawn, for_print)
-        if lacks := undrawn + outline.failures:  # The first page names sections that fail only after it is filled.
-            page = self._fill(Outline(), outline, embed, lacks, for_print)
-        self.failures += [failure for failure in lacks if failure not in self.failures]
-        return page
+        def embed(name: str, description: str) -> Markup | None:
+            picture = pictures[name]
+            return None if isinstance(picture, Exception) else page.embed(picture, plain_text(description))
 
-    def _undrawn(self, pictures: Mapping[str, Picture | Exception]) -> list[Failure]:
+        outline = page.outline
+        outline.picture, outline.lacks = embed, [*self._undrawn(outline, pictures), *outline.failures]
+        self.failures += [failure for failure in outline.lacks if failure not in self.failures]
+        with blaming(self.templates):
+            return _without_blank_lines(outline.completed(page.text))
+
+    def _undrawn(self, outline: Outline, pictures: Mapping[str, Picture | Exception]) -> list[Failure]:
         """One failure for all the figures that fail for the same reason."""
         alike: dict[str, dict[str, Exception]] = {}
-        for name, error in pictures.items():
-            if isinstance(error, Exception):
-                alike.setdefault(describe_for_report(error), {})[str(self._outline.figures[name])] = error
+        for name, number in outline.figures.items():
+            if isinstance(error := pictures[name], Exception):
+                alike.setdefault(describe_for_report(error), {})[str(number)] = error
         return [
             Failure.of(f"Figure{'s' * (len(errors) > 1)} {listing(errors)} could not be drawn.", errors[min(errors)])
             for errors in alike.values()
@@ -139,7 +128,8 @@ class Document:
         from reportgen.document.pdf import load_weasyprint, to_pdf
 
         load_weasyprint()
-        pdf, blank = to_pdf(self._page(self._pictures, for_print=True), self.payload, self.date)
+        page = self._page(for_print=True)
+        pdf, blank = to_pdf(self._completed(page, self._pictures), self.payload, self.date)
         if not blank:
             return pdf
         pictures = {
@@ -148,7 +138,7 @@ class Document:
         }
         for error in blank.values():
             self.failures.append(Failure.of("The PDF lacks the logo, or an image of your templates.", error))
-        return to_pdf(self._page(pictures, for_print=True), self.payload, self.date)[0]
+        return to_pdf(self._completed(page, pictures), self.payload, self.date)[0]
 
     def _comment(self) -> str:
         """The Markdown summary, with as many rows of each list as a ticket comment has room for."""
@@ -157,6 +147,11 @@ class Document:
             if len(text) <= LONGEST_COMMENT:
                 return text
         return text[:LONGEST_COMMENT].rpartition("\n")[0] + "\n\n(Cut short. See the full document.)\n"
+
+
+def _without_blank_lines(markup: str) -> str:
+    """Control tags leave them behind."""
+    return re.sub(r"\n\s+", "\n", markup).lstrip()
 
 
 def _svg(picture: Picture, attributes: str, overlay: str = "") -> str:

@@ -1,8 +1,14 @@
-"""What a pass through the templates meets: the headings, the figures in order, and the sections that fail."""
+"""What one pass through the templates meets: headings, figures, sections that fail, and pieces that must wait."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+
+from markupsafe import Markup
 
 from reportgen.errors import Failure, arising_in
+
+_WAITING = re.compile(r"<!--later:(\d+)-->")
+"""No user's text can pass for this, since its "<" is escaped."""
 
 
 class Outline:
@@ -10,6 +16,10 @@ class Outline:
         self.headings: dict[str, tuple[int, str]] = {}
         self.figures: dict[str, int] = {}
         self.failures: list[Failure] = []
+        self._waiting: list[Callable[[], str]] = []
+        # Only a piece that waits can use these two.
+        self.lacks: Sequence[Failure] = ()
+        self.picture: Callable[[str, str], Markup | None] = lambda name, description: None
 
     def heading(self, anchor: str, level: int, title: str) -> str:
         self.headings[anchor] = (level, title)
@@ -17,6 +27,14 @@ class Outline:
 
     def figure(self, name: str) -> int:
         return self.figures.setdefault(name, len(self.figures) + 1)
+
+    def later(self, caller: Callable[[], str]) -> Markup:
+        """Holds the place of a piece that needs the whole outline or a picture, such as the contents."""
+        self._waiting.append(caller)
+        return Markup("<!--later:{}-->").format(len(self._waiting) - 1)
+
+    def completed(self, page: str) -> str:
+        return _WAITING.sub(lambda found: self.completed(self._waiting[int(found[1])]()), page)
 
     def attempt(self, section: str, render: Callable[[], str]) -> str | None:
         """The section's markup, or None if it fails. Then nothing links to a heading or a figure in it."""

@@ -5,6 +5,7 @@ import functools
 import html
 import math
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
@@ -16,11 +17,22 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
 from reportgen import formatting
-from reportgen.document import TEMPLATES, vocabulary
+from reportgen.document import TEMPLATES
 from reportgen.errors import InputError, describe, suggest
-from reportgen.version import VERSION
+from reportgen.record.tables import Row
+from reportgen.views import vocabulary
+from reportgen.views.view import View, interval_places
 
+_PLAIN = {"builtins", "jinja2", "markupsafe", "reportgen"}
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """Views hold DataFrames, which can write files and evaluate text, so only plain objects show their attributes."""
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        is_plain = isinstance(obj, View | Row) or type(obj).__module__.partition(".")[0] in _PLAIN
+        return is_plain and super().is_safe_attribute(obj, attr, value)
 
 
 @functools.cache
@@ -28,7 +40,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
     """A file in `own` replaces the built-in one of its name, which it can still extend as "reportgen/NAME"."""
     built_in = jinja2.FileSystemLoader(TEMPLATES)
     loaders = [built_in, jinja2.PrefixLoader({"reportgen": built_in})]
-    sandbox = ImmutableSandboxedEnvironment(
+    sandbox = _Sandbox(
         loader=jinja2.ChoiceLoader([jinja2.FileSystemLoader(own), *loaders] if own else loaders),
         autoescape=not markdown,
         finalize=_as_markdown if markdown else _as_html,
@@ -44,7 +56,8 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         percent=formatting.percent,
         counted=formatting.count,
         places=formatting.places,
-        metric=formatting.metric_name,
+        metric=jinja2.pass_context(lambda context, metric: context["task"].title(metric)),
+        interval_places=interval_places,
         listing=lambda names, most=6: Markup(formatting.listing((str(escape(name)) for name in names), most)),
         bold=_bold,
         breakable=_breakable,
@@ -60,10 +73,11 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
 def _compiled_templates(markdown: bool) -> jinja2.BytecodeCache | None:
     """Compiling takes longer than rendering, so jinja2 keeps the results in a private temporary folder if it can.
 
-    It tells them apart by their source alone, and the same source compiles to other code for Markdown.
+    It tells them apart by their source alone, though the code also depends on this file, and differs for Markdown.
     """
     try:
-        return jinja2.FileSystemBytecodeCache(pattern=f"reportgen-{VERSION}-{'md' if markdown else 'html'}-%s.cache")
+        settings = zlib.crc32(Path(__file__).read_bytes())
+        return jinja2.FileSystemBytecodeCache(pattern=f"reportgen-{settings:x}-{'md' if markdown else 'html'}-%s.cache")
     except (OSError, RuntimeError):
         return None
 

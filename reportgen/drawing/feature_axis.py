@@ -14,7 +14,7 @@ from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import FAINT, SMALL_SIZE, Pen
 from reportgen.formatting import fixed, places
 from reportgen.record.schema import MISSING
-from reportgen.topics.view import MOST, Scene, without_outliers
+from reportgen.views.view import MOST, View, without_outliers
 
 MOST_TIPS = 16
 SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "va": "center"}
@@ -25,12 +25,14 @@ TICKS_ROOM = 0.2
 
 class FeatureAxis:
     def __init__(
-        self, scene: Scene, feature: str, table: pd.DataFrame, width: float, include: pd.DataFrame | None = None
+        self, view: View, feature: str, table: pd.DataFrame, width: float, include: pd.DataFrame | None = None
     ) -> None:
         """`width` inches for the values and levels in `table`. Those in `include` are never left off."""
-        self._scene, self.feature, self._width = scene, feature, width
-        self.is_categorical = scene.kinds[feature] == "categorical"
-        self._density = scene.select("distributions", feature=feature) if scene.has("distributions") else None
+        self._view, self.feature, self._width = view, feature, width
+        self.is_categorical = view.kinds[feature] == "categorical"
+        self._density = (
+            view.tables.select("distributions", feature=feature) if view.tables.has("distributions") else None
+        )
         include = table[:0] if include is None else include
         levels = list(dict.fromkeys([*table["level"].dropna(), *include["level"].dropna()]))
         self._places: dict[str, float] = {}
@@ -71,7 +73,7 @@ class FeatureAxis:
             places, labels = [*places, *self._places.values()], [*labels, *self._labels]
         slant = SLANT if self._is_slanted else {}
         ax.set_xticks(places, labels, **slant)
-        marks.x_label(canvas, ax, self._scene.words.with_unit(self.feature) if label else "", self.room_below)
+        marks.x_label(canvas, ax, self._view.words.with_unit(self.feature) if label else "", self.room_below)
         self.density(ax, DENSITY_HEIGHT)
 
     def curve(
@@ -108,7 +110,7 @@ class FeatureAxis:
         rows = table[[series, "value", "level", column]].itertuples(index=False)
         for at, (name, value, level, number) in zip(self.places(table), rows, strict=True):
             if math.isfinite(at):
-                said.setdefault(at, self._scene.words.value(self.feature, value, level))
+                said.setdefault(at, self._view.words.value(self.feature, value, level))
                 said[at] += f"\n{name}: {fixed(number, decimals)}"
         kept = sorted(said)[:: math.ceil(len(said) / MOST_TIPS) or 1]
         canvas.tip_columns(ax, kept, [said[at] for at in kept])
@@ -138,12 +140,12 @@ class FeatureAxis:
     def _number_ticks(self) -> tuple[list[float], list[str]]:
         low, high = self._range
         room = self._width * (high - low) / (self.limits[1] - low)
-        if self._scene.kinds[self.feature] == "date":
-            widest = lettering.width(self._scene.words.value(self.feature, low + 0.001), SMALL_SIZE)
+        if self._view.kinds[self.feature] == "date":
+            widest = lettering.width(self._view.words.value(self.feature, low + 0.001), SMALL_SIZE)
             count = max(int(room / (widest + 0.2)), 1)
             days = [low + (high - low) * (at + 0.5) / count for at in range(count)]
             days = [float(round(day)) for day in days] if high - low > 2 * count else days
-            return days, [self._scene.words.value(self.feature, day) for day in days]
+            return days, [self._view.words.value(self.feature, day) for day in days]
         ticks, labels = marks.nice_ticks((low, high), room, whole=self._is_whole, plain=True)
         # A label at the very end would run into the next panel's first, or into "missing".
         spare = [

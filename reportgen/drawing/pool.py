@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from joblib import cpu_count
 
 from reportgen.runtime.processes import start_processes
+from reportgen.views.view import Drawing
 
 if TYPE_CHECKING:
-    from reportgen.drawing.canvas import Canvas
+    pass
 
-Drawing = Callable[[], "Canvas"]
 Catalogue = Callable[[], dict[str, Drawing]]
 """Lists a document's figures. It can be pickled, and imports matplotlib only when called."""
 
@@ -74,13 +74,6 @@ class Studio:
     @functools.cached_property
     def drawings(self) -> dict[str, Drawing]:
         return self._catalogue()
-
-    @functools.cached_property
-    def names(self) -> list[str]:
-        if self._is_staffed():
-            with contextlib.suppress(Exception):
-                return _HELPERS[0].process.submit(_list, self._packed).result()
-        return list(self.drawings)
 
     def draw(self, names: Sequence[str]) -> dict[str, Picture | Exception]:
         """Each figure, or why it cannot be drawn.
@@ -163,10 +156,6 @@ def _get_ready() -> None:
 @functools.lru_cache(maxsize=1)
 def _unpack(packed: bytes) -> dict[str, Drawing]:
     return pickle.loads(packed)()
-
-
-def _list(packed: bytes) -> list[str]:
-    return list(_unpack(packed))
 
 
 def _draw_packed(packed: bytes, name: str) -> Picture:

@@ -10,10 +10,11 @@ import matplotlib as mpl
 
 from reportgen.drawing.canvas import WIDTH, Canvas
 from reportgen.drawing.fonts import families_for
-from reportgen.drawing.pool import Drawing, Picture
+from reportgen.drawing.pool import Picture
 from reportgen.drawing.reflow import Reflow, reflow
 from reportgen.drawing.theme import themed
 from reportgen.formatting import printable
+from reportgen.views.view import Drawing
 
 _NEEDLESS = re.compile(
     r'(?<=^<g) id="(?!moved)[^"]*"|(?:; )?font-family: [^;"]*|(?<=px) \'[^;"]*| transform="rotate\(-0 [^"]*"'

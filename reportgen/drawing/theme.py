@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.colors import to_hex
 
 from reportgen.runtime.isolation import isolated
-from reportgen.topics.view import Scene
+from reportgen.views.view import View
 
 INK, MUTED, FAINT, RULE = "#1f2933", "#566170", "#b6bdc7", "#e6e9ed"
 TEXT_SIZE, LABEL_SIZE, SMALL_SIZE = 8.0, 7.5, 7.0
@@ -100,10 +100,10 @@ def pens(labels: list[str], colours: tuple[str, ...] = OTHER_COLOURS) -> dict[st
     }
 
 
-def model_pens(scene: Scene, among: Iterable[str] | None = None) -> dict[str, Pen]:
+def model_pens(view: View, among: Iterable[str] | None = None) -> dict[str, Pen]:
     """Best first. A model's look follows its place among the inputs, so that it lasts from release to release."""
-    looks = pens([model.label for model in scene.record.models], COLOURS)
-    return {label: looks[label] for label in scene.ranked if among is None or label in set(among)}
+    looks = pens([model.label for model in view.record.models], COLOURS)
+    return {label: looks[label] for label in view.ranked if among is None or label in set(among)}
 
 
 def ramp(steps: int, name: str = "plasma") -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from reportgen.errors import NotApplicable
 from reportgen.formatting import listing
-from reportgen.judging.registry import CHECKS
 from reportgen.record.schema import SEVERITIES, CheckOutcome, GateOutcome, Record, Severity
+from reportgen.topics import CHECKS
 from reportgen.topics.check import Check
 
 LEFT_OUT = "Left out by --only or --skip."

@@ -8,16 +8,14 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from reportgen.errors import InputError, NotApplicable, suggest
-from reportgen.formatting import metric_name, number
+from reportgen.formatting import number
 from reportgen.policy import GroupGap, Require
-from reportgen.record.schema import HIGHER_IS_BETTER, GateOutcome, Record
+from reportgen.record.schema import GateOutcome, Record, TaskInfo
 from reportgen.settings import Settings
 from reportgen.stats.decisions import DECISION_RATES, is_one_decision
 from reportgen.topics.groups.checks import undefined_groups
 from reportgen.topics.performance.decision_check import decision_counts
 
-CLASS_RATES = ("selection_rate", "true_positive_rate", "false_positive_rate", "bias")
-"""What the groups analysis measures for a classifier besides the task's metrics."""
 ROUNDING = 1e-12
 
 
@@ -41,20 +39,20 @@ class Gate(NamedTuple):
     """Every reading must meet the bound."""
 
 
-def validate_gates(settings: Settings, models: Sequence[str], metrics: Sequence[str]) -> None:
+def validate_gates(settings: Settings, models: Sequence[str], metrics: Sequence[str], task: TaskInfo) -> None:
     require = settings.require
     for metric in (*require.min, *require.max):
         _refuse_unknown(metric, metrics)
     for rival in require.no_worse_than:
         if rival.metric is not None:
-            _refuse_unknown(rival.metric, [name for name in metrics if not name.startswith("bias")])
+            _refuse_unknown(rival.metric, [name for name in metrics if task.metrics[name].better != "nearer to 0"])
         if not set(_gated(require, models)) - {rival.model}:
             raise InputError(f"[require] has no other model to hold against {rival.model!r}. Audit both together.")
     for gap in require.group_gap:
         if gap.group not in settings.groups:
             way_out = suggest(gap.group, settings.groups) if settings.groups else "Name it with --group too."
             raise InputError(f"[require] bounds a gap in {gap.group!r}, which is not a group column. {way_out}")
-        _refuse_unknown(gap.metric, [*metrics, *(CLASS_RATES if "auc" in metrics else ())])
+        _refuse_unknown(gap.metric, list(task.metrics))
 
 
 def judge_gates(record: Record) -> tuple[GateOutcome, ...]:
@@ -77,9 +75,9 @@ def _gates(record: Record, label: str) -> Iterator[Gate]:
     require = record.settings.require
     for bounds, is_floor in ((require.min, True), (require.max, False)):
         for metric, bound in bounds.items():
-            yield Gate(metric_name(metric), bound, is_floor, partial(_metric, record, label, metric, is_floor))
+            yield Gate(record.task.title(metric), bound, is_floor, partial(_metric, record, label, metric, is_floor))
     for gap in require.group_gap:
-        between = f"in {metric_name(gap.metric)} between the groups of {gap.group}"
+        between = f"in {record.task.title(gap.metric)} between the groups of {gap.group}"
         if gap.max_difference is not None:
             yield Gate(f"gap {between}", gap.max_difference, False, partial(_gap, record, label, gap, "difference"))
         if gap.min_ratio is not None:
@@ -88,7 +86,7 @@ def _gates(record: Record, label: str) -> Iterator[Gate]:
         metric = rival.metric or record.task.headline
         if rival.model != label:
             read = partial(_shortfall, record, label, rival.model, metric)
-            yield Gate(f"shortfall in {metric_name(metric)} against {rival.model}", rival.margin, False, read)
+            yield Gate(f"shortfall in {record.task.title(metric)} against {rival.model}", rival.margin, False, read)
 
 
 def _judge(label: str, gate: Gate, confident: bool) -> GateOutcome:
@@ -133,7 +131,7 @@ def _metric(record: Record, label: str, metric: str, is_floor: bool) -> list[Rea
 
 
 def _shortfall(record: Record, label: str, rival: str, metric: str) -> list[Reading]:
-    first, second = (rival, label) if metric in HIGHER_IS_BETTER else (label, rival)
+    first, second = (rival, label) if record.task.is_higher_better(metric) else (label, rival)
     rows = _rows(record, "comparison", "comparison", model=first, other=second, metric=metric)
     return [Reading(row.difference, row.low, row.high) for row in rows.itertuples()]
 

@@ -17,11 +17,11 @@ from reportgen.errors import (
 from reportgen.judging.bounds import validate_bounds
 from reportgen.judging.coverage import fail_on_gates
 from reportgen.judging.gates import judge_gates, validate_gates
-from reportgen.judging.registry import CHECKS
 from reportgen.policy import Acceptance
 from reportgen.record.codec import as_stored
-from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record
+from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record, TaskInfo
 from reportgen.settings import Settings
+from reportgen.topics import CHECKS
 from reportgen.topics.check import Check, Result, too_little_evidence
 
 OnError = Callable[[str, BaseException], None]
@@ -47,7 +47,7 @@ def validate_policy(
     models: Sequence[str],
     metrics: Sequence[str],
     columns: Sequence[str],
-    headline: str,
+    task: TaskInfo,
     extra: Sequence[Check] = (),
 ) -> None:
     """Refuse, before anything is computed, a policy that names what does not exist or has a bound that is a slip."""
@@ -74,8 +74,8 @@ def validate_policy(
             raise InputError(
                 f"[require] or [[accept]] names {label!r}, which is no model here. {suggest(label, models)}"
             )
-    validate_gates(settings, models, metrics)
-    validate_bounds(require, headline)
+    validate_gates(settings, models, metrics, task)
+    validate_bounds(require, task)
 
 
 def _run(check: Check, record: Record, on_error: OnError) -> tuple[CheckOutcome, list[Finding]]:
@@ -114,6 +114,10 @@ def _settled(finding: Finding, check: Check, record: Record) -> Finding:
         finding,
         value=_plain(finding.value),
         limit=_plain(finding.limit),
+        measures=tuple(
+            replace(each, **{end: _plain(getattr(each, end)) for end in ("value", "low", "high")})
+            for each in finding.measures
+        ),
         evidence=finding.evidence if finding.evidence and record.shows(finding.evidence) else None,
         accepted=next(reasons, None),
     )

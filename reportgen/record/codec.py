@@ -11,6 +11,7 @@ import pandas as pd
 
 from reportgen.errors import CannotCompute
 from reportgen.record.schema import FORMAT
+from reportgen.record.tables import Tables
 
 Kind = Literal["audit", "diff"]
 Content = TypeVar("Content", bound=msgspec.Struct)
@@ -48,8 +49,8 @@ def encode(content: msgspec.Struct, kind: Kind) -> bytes:
     return msgspec.json.encode(Envelope("reportgen", FORMAT, kind, hashlib.sha256(raw).hexdigest(), msgspec.Raw(raw)))
 
 
-def decode(raw: msgspec.Raw, expected: type[Content]) -> Content:
-    return msgspec.json.decode(raw, type=expected, dec_hook=_decode_table)
+def decode(raw: bytes | msgspec.Raw, expected: type[Content]) -> Content:
+    return msgspec.json.decode(raw, type=expected, dec_hook=_decode_tables)
 
 
 def as_stored(content: Content) -> Content:
@@ -64,7 +65,9 @@ def check_storable(name: str, table: pd.DataFrame) -> None:
     for column, cells in table.items():
         if cells.dtype == object and not all(map(pd.api.types.is_scalar, cells)):
             raise CannotCompute(f"The column {column!r} of {name!r} must hold only numbers and text.")
-    msgspec.json.decode(msgspec.json.encode(table, enc_hook=_encode_other), type=pd.DataFrame, dec_hook=_decode_table)
+    msgspec.json.decode(
+        msgspec.json.encode({name: table}, enc_hook=_encode_other), type=Tables, dec_hook=_decode_tables
+    )
 
 
 def seal(document: bytes) -> bytes:
@@ -110,10 +113,15 @@ def _encode_number(cell: Any) -> float | str | None:
     return float(cell) if math.isfinite(cell) else str(float(cell))
 
 
-def _decode_table(expected: type, stored: Any) -> pd.DataFrame:
+def _decode_tables(expected: type, stored: Any) -> Tables:
+    by_name = msgspec.convert(stored, dict[str, list[StoredColumn]])
+    return Tables({name: _decode_table(columns) for name, columns in by_name.items()})
+
+
+def _decode_table(stored: list[StoredColumn]) -> pd.DataFrame:
     dtypes = {"float": float, "integer": np.int64, "boolean": bool, "text": object}
     columns = {}
-    for column in msgspec.convert(stored, list[StoredColumn]):
+    for column in stored:
         values = np.array(column.values, dtype=dtypes[column.type])
         if column.codes and not 0 <= min(column.codes) <= max(column.codes) < len(values):
             raise ValueError(f"the codes of the column {column.name!r} point past its values")

@@ -5,15 +5,14 @@ from __future__ import annotations
 from typing import Literal
 
 import msgspec
-import pandas as pd
 
 from reportgen.errors import NeedFailed, NotApplicable
 from reportgen.formatting import listing
+from reportgen.record.tables import Tables
 from reportgen.settings import Settings
 
-FORMAT = 1
+FORMAT = 2
 
-Tables = dict[str, pd.DataFrame]
 Severity = Literal["note", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "critical")
 FeatureKind = Literal["numeric", "date", "categorical"]
@@ -27,25 +26,6 @@ OTHERS = "(other features)"
 
 MATERIAL_DIVERGENCE = 0.25
 """Single rows' curves that part by less than this many standard deviations of the predictions do not matter."""
-
-HIGHER_IS_BETTER = frozenset({"r2", "auc", "accuracy", "precision", "recall", "f1"})
-
-SHARED_TABLES = {"samples": ["analysis", "purpose", "rows"], "notes": ["analysis", "note"]}
-"""Any analysis may add rows to these, in these columns."""
-BUILT_IN_TABLES = frozenset(
-    """
-    columns features distributions target_distribution prediction_ranges metrics skill residual_quantiles
-    class_metrics confusion ranking_curves cutoffs comparison ranking residual_histogram residual_boxes disagreement
-    rank_agreement reliability calibration segments segment_search periods groups group_gaps group_disparities
-    group_decisions group_omissions noise missing monotone unseen_levels drift drift_bins overlap associations
-    association_order clusters identities orderings leaks importance group_importance group_members importance_losses
-    leading shapley shapley_bins shapley_agreement observed profiles profile_shapes curve_bands curves off_data
-    off_data_causes interactions surfaces response_base response_curves response_surface flow_values flow_paths flows
-    flow_shares flow_ranges flow_bins cases case_values what_if what_if_quantiles oscillations break_down
-    break_down_interactions case_shapley surrogate
-    """.split()  # noqa: SIM905
-)
-"""Checks and templates look for these by name, so a user's table is never stored under one."""
 
 
 class Part(msgspec.Struct, frozen=True, kw_only=True):
@@ -81,18 +61,65 @@ class Provenance(Part, frozen=True, kw_only=True):
     """The SHA-256 of the test rows' targets and weights, which need not come from the data file."""
 
 
+class MetricInfo(Part, frozen=True, kw_only=True):
+    title: str
+    better: Literal["higher", "lower", "nearer to 0"] | None
+    least: float | None = None
+    most: float | None = None
+    is_share: bool = False
+    """It can be shown in per cent."""
+    undefined_when: str = ""
+
+
+class TaskWords(Part, frozen=True, kw_only=True):
+    """What the document says differently for each kind of task."""
+
+    metrics: str
+    """How to read the main metrics."""
+    residual: str
+    constant: str
+    better: str = "better"
+    best: str = "best"
+
+
 class TaskInfo(Part, frozen=True, kw_only=True):
-    kind: Literal["regression", "binary", "multiclass"]
+    """All that checks and documents may know of the task. They ask what it can do, and never which kind it is."""
+
+    kind: str
     target: str
     transform: str | None = None
     classes: tuple[str, ...] = ()
-    """With two classes, the positive one is last."""
+    positive: str | None = None
+    """The class that a cut-off selects, if there is one. It is the last."""
+    outputs: tuple[str, ...] = ()
+    """The class of each output, where there are several. Tables by output then have a `label` column."""
+    metrics: dict[str, MetricInfo]
     headline: str
     """The metric by which the verdict ranks the models."""
+    runner_up: str
+    """The metric that may tell models apart where the headline one cannot."""
+    loss: str
+    """The metric by which segments, groups and overfitting are judged."""
+    skill: str
+    """The metric by which a model is held against a constant."""
+    main_metrics: tuple[str, ...]
+    more_metrics: tuple[str, ...] = ()
+    """Those that the first page adds where it has room."""
+    predicts_mean: bool = False
+    """A prediction is the expected outcome, so residuals should average 0 and squared error rewards the truth."""
+    predicts_probabilities: bool = False
+    has_classes: bool = False
+    """The target holds classes, and each row is given one."""
+    words: TaskWords
 
-    @property
-    def positive(self) -> str | None:
-        return self.classes[1] if self.kind == "binary" else None
+    def title(self, metric: str) -> str:
+        """Of a metric, of one less a metric, or of a loss of the user's."""
+        if metric.startswith("1-"):
+            return f"1 − {self.title(metric[2:])}"
+        return self.metrics[metric].title if metric in self.metrics else metric.replace("_", " ")
+
+    def is_higher_better(self, metric: str) -> bool:
+        return metric in self.metrics and self.metrics[metric].better == "higher"
 
     def class_name(self, label: str) -> str:
         """A class such as 1 or True means nothing in a sentence without the target's name."""
@@ -128,6 +155,19 @@ class ModelInfo(Part, frozen=True, kw_only=True):
     """The largest gap between two scorings of the same rows, in standard deviations of the predictions."""
 
 
+class Measure(Part, frozen=True, kw_only=True, omit_defaults=True):
+    """One number behind a finding, and what it is of. Two releases' measures match if all but the numbers do."""
+
+    quantity: str
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    model: str | None = None
+    features: tuple[str, ...] = ()
+    level: str | None = None
+    """The class, group or segment."""
+
+
 class Finding(Part, frozen=True, kw_only=True):
     code: str
     severity: Severity
@@ -140,6 +180,7 @@ class Finding(Part, frozen=True, kw_only=True):
     features: tuple[str, ...] = ()
     value: float | None = None
     limit: float | None = None
+    measures: tuple[Measure, ...] = ()
     evidence: str | None = None
     """The analysis whose section shows the evidence."""
     weakens: tuple[str, ...] = ()
@@ -191,6 +232,8 @@ class Record(Part, frozen=True, kw_only=True):
     """The models' labels, from the best headline metric to the worst."""
     notes: tuple[str, ...] = ()
     """What reading the data changed or left out."""
+    method: dict[str, float]
+    """The numbers that the account of the method quotes, as they were when the audit ran."""
     analyses: tuple[AnalysisOutcome, ...]
     tables: Tables
     findings: tuple[Finding, ...] = ()
@@ -228,7 +271,7 @@ class Record(Part, frozen=True, kw_only=True):
             raise NeedFailed(f"Needs the {analysis} analysis, which failed.")
         if outcome.status == "skipped":
             raise NotApplicable(outcome.reason)
-        return {name: self.tables[key] for name, key in outcome.table_keys.items()}
+        return Tables({name: self.tables[key] for name, key in outcome.table_keys.items()})
 
 
 class Changes(Part, frozen=True, kw_only=True):

@@ -12,6 +12,7 @@ from reportgen.arrays import Flags, Floats, Ints
 from reportgen.stats.estimates import Estimate, effective_rows
 
 RESAMPLES = 2000
+CONFIDENCE = 0.95
 MOST_BLOCKS = 1000
 NO_SPREAD = 1e-12
 """A share's standard error is only rounding up to here."""
@@ -59,7 +60,7 @@ class Resampler:
         """The 95% interval of an estimate that is not yet pooled."""
         return self.interval(self.pool(estimate, rows))
 
-    def interval(self, pooled: Estimate, confidence: float = 0.95) -> Interval:
+    def interval(self, pooled: Estimate, confidence: float = CONFIDENCE) -> Interval:
         value = pooled.value
         if math.isnan(value) or np.isnan(pooled.influence).any():
             return Interval(value, math.nan, math.nan)

@@ -18,7 +18,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Engine
 from reportgen.errors import ONLY_SCORES, InputError, NotApplicable, suggest
-from reportgen.record.schema import HIGHER_IS_BETTER, MISSING, POOLED, FeatureKind, ModelInfo, Source
+from reportgen.record.schema import MISSING, POOLED, FeatureKind, ModelInfo, Source
 from reportgen.settings import Settings
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.quantiles import Distribution
@@ -209,8 +209,8 @@ class Subject:
     @cached_property
     def ranking(self) -> list[str]:
         """The models' labels, from the best headline metric to the worst."""
-        sign = -1 if self.task.headline in HIGHER_IS_BETTER else 1
-        return sorted(self.estimates, key=lambda label: sign * self.estimates[label][self.task.headline].value)
+        sign = -1 if self.task.info.is_higher_better(self.task.info.headline) else 1
+        return sorted(self.estimates, key=lambda label: sign * self.estimates[label][self.task.info.headline].value)
 
     @cached_property
     def overview(self) -> Sample:

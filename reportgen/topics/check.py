@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.errors import NO_TRAINING_ROWS, ONLY_SCORES, NotApplicable
 from reportgen.formatting import count
 from reportgen.policy import Limits
-from reportgen.record.schema import HIGHER_IS_BETTER, Finding, ModelInfo, Record, Severity, Source
+from reportgen.record.schema import Finding, ModelInfo, Record, Severity, Source
 from reportgen.settings import Settings
 
 FEWEST_TO_PASS = 20
@@ -41,6 +41,8 @@ class Check:
     _: KW_ONLY
     worst: Severity | Callable[[Record], Severity] = "critical"
     """The highest severity that its findings can have."""
+    rank: int = 1000
+    """Findings of one severity are listed by it, so that what voids the test comes first."""
     needs: Sequence[Callable[[Record], object]] = ()
     """Each raises NotApplicable if the audit was not given something, such as training rows. `fail_on` excuses that."""
     scope: Callable[[Settings], Collection[str]] = lambda settings: ()
@@ -101,6 +103,6 @@ def gains(record: Record, metric: str | None = None) -> pd.DataFrame:
     """By model, how far a metric, the headline one by default, beats a constant's: `value`, `low` and `high`."""
     metric = metric or record.task.headline
     skill = record.tables_of("performance")["skill"].set_index(["metric", "model"]).loc[metric]
-    if metric in HIGHER_IS_BETTER:
+    if record.task.is_higher_better(metric):
         return skill.rename(columns={"difference": "value"})
     return -skill.rename(columns={"difference": "value", "low": "high", "high": "low"})

@@ -4,6 +4,7 @@ from reportgen.errors import Irrelevant
 from reportgen.formatting import number
 from reportgen.record.schema import Finding, Record
 from reportgen.topics.check import Check, Result, explained_models
+from reportgen.topics.topic import Topic
 from reportgen.topics.wording import likewise, sentences, subject_verb
 
 
@@ -55,6 +56,7 @@ VERSION_MISMATCH = Check(
     _version_mismatch,
     worst="warning",
     needs=(explained_models,),
+    rank=60,
 )
 UNSTABLE = Check(
     "unstable-predictions",
@@ -62,4 +64,6 @@ UNSTABLE = Check(
     _unstable,
     worst="warning",
     needs=(explained_models,),
+    rank=50,
 )
+TOPIC = Topic(name="reproducibility", checks=(UNSTABLE, VERSION_MISMATCH))

@@ -93,7 +93,7 @@ def resealed(content, change):
         ("audit.json", lambda content: b'{"hello": 1}', "reportgen did not write it"),
         ("audit.json", lambda content: b'{"record":' + b"[" * 100_000, "no readable record"),
         ("audit.json", lambda content: content.replace(b'"rows":400', b'"rows":900'), "does not match its digest"),
-        ("audit.json", lambda content: content.replace(b'"format":1', b'"format":2'), "Upgrade reportgen"),
+        ("audit.json", lambda content: content.replace(b'"format":2', b'"format":3'), "Upgrade reportgen"),
         ("audit.json", lambda content: resealed(content, lambda whole: whole["record"].pop("task")), "is damaged"),
         (
             "audit.json",

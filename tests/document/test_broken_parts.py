@@ -12,9 +12,9 @@ import weasyprint.svg
 
 import reportgen
 from reportgen.document import TEMPLATES
-from reportgen.document import figure_topics as figures
 from reportgen.drawing import pool as studio
 from reportgen.errors import AuditIncomplete, NotWritten
+from reportgen.topics.calibration.view import CalibrationView
 from tests.command import reportgen_in
 from tests.document.reading import prose, words
 from tests.problems import audit, problem
@@ -51,7 +51,7 @@ def assert_links_lead_somewhere(path):
 
 def test_a_failed_figure_is_named_in_its_place_on_the_first_page_and_the_terminal(record, tmp_path, monkeypatch):
     drawings = {"calibration": raising(ValueError("no ink"))}
-    monkeypatch.setitem(figures.TOPICS, "calibration", lambda scene: drawings.items())
+    monkeypatch.setattr(CalibrationView, "figures", lambda view: drawings.items())
     printed = reportgen_in(tmp_path, "render", record, "-o", "a.html", "-o", "a.json", "--jobs", 1, status=2)
     assert "Error: Figure 2 could not be drawn. ValueError: no ink." in printed
     assert "Figure 2 could not be drawn. ValueError was raised in broken." in first_page(tmp_path / "a.html")
@@ -62,7 +62,7 @@ def test_a_failed_figure_is_named_in_its_place_on_the_first_page_and_the_termina
 
 
 def test_a_topic_that_cannot_list_its_figures_keeps_its_words(report, tmp_path, monkeypatch):
-    monkeypatch.setitem(figures.TOPICS, "calibration", raising(KeyError("reliability")))
+    monkeypatch.setattr(CalibrationView, "figures", raising(KeyError("reliability")))
     assert report.exit_status == 0
     with pytest.warns(AuditIncomplete, match="Figure 2 could not be drawn. KeyError"):
         report.save(tmp_path / "a.html")

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from reportgen.document import figure_topics as figures
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import themed
+from reportgen.topics import TOPICS
 from tests.problems import audit, problem
 
 DPI = 100
@@ -43,7 +43,8 @@ def test_figures_on_one_page_are_each_clipped_at_their_own_axes(tmp_path, monkey
     turns = {"performance": 2, "calibration": 5}
     (tmp_path / "ours/sections").mkdir(parents=True)
     for name in turns:
-        monkeypatch.setitem(figures.TOPICS, name, lambda _, name=name: [(name, lambda: wave(name, turns[name]))])
+        view = next(topic.view for topic in TOPICS if topic.name == name)
+        monkeypatch.setattr(view, "figures", lambda _, name=name: [(name, lambda: wave(name, turns[name]))])
         section = '{% import "parts.html.j2" as p with context %}{% call p.figure("NAME", "A wave.") %}{% endcall %}'
         (tmp_path / f"ours/sections/{name}.html.j2").write_text(section.replace("NAME", name))
     report = audit(*problem("binary", 100), "y", only=list(turns), templates=tmp_path / "ours")

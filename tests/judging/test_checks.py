@@ -10,8 +10,8 @@ from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.defects import DEFECTS, false_alarms, is_found, planted
 from benchmarks.problems import TASKS, Problem
-from reportgen.judging.registry import CHECKS
 from reportgen.record.schema import SEVERITIES
+from reportgen.topics import CHECKS
 from tests.problems import audit, problem
 
 CODES = [check.code for check in CHECKS]

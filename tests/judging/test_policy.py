@@ -11,10 +11,11 @@ from sklearn.metrics import roc_auc_score
 import reportgen
 from reportgen.errors import AuditIncomplete
 from reportgen.judging import validate_policy
-from reportgen.judging.registry import CHECKS
 from reportgen.policy import Limits
 from reportgen.report import blocking
 from reportgen.settings import parse_settings
+from reportgen.tasks.binary import Binary
+from reportgen.topics import CHECKS
 from tests.problems import audit, blurred, problem
 
 MODEL, DATA = problem("binary", 600)
@@ -125,7 +126,11 @@ def test_the_manual_lists_every_check_and_limit_and_its_policy_can_be_read():
         assert re.search(rf"`{key}` \(?{default:g}\b", manual), key
     settings = parse_settings(tomllib.loads(manual.split("```toml")[1].split("```")[0]))
     validate_policy(
-        settings, models=["new", "old"], metrics=["auc", "log_loss"], columns=["area", "rooms", "sex"], headline="auc"
+        settings,
+        models=["new", "old"],
+        metrics=["auc", "log_loss"],
+        columns=["area", "rooms", "sex"],
+        task=Binary("y", ("no", "yes")).info,
     )
     assert settings.require.group_gap[0].min_ratio == 0.8
 

@@ -71,4 +71,5 @@ MISCALIBRATED = Check(
     _miscalibrated,
     evidence_from=("data",),
     worst="warning",
+    rank=110,
 )

@@ -9,14 +9,13 @@ With more than two classes each table ends in `label`, and each class stands aga
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.record.schema import Tables
-from reportgen.stats import recalibration
-from reportgen.stats.estimates import mean, share
+from reportgen.record.tables import Tables
 from reportgen.stats.significance import independent_rows, p_value, z_score
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import Feature, Subject
@@ -25,7 +24,7 @@ from reportgen.topics.analysis import samples
 ROWS_PER_BIN = 30
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     overview, task = subject.overview, subject.task
     observed = task.observed(overview.target)
     points, terms = [], []
@@ -52,24 +51,14 @@ def _reliability(subject: Subject, observed: Floats, predicted: Floats) -> Itera
     bins = cut(Feature("prediction", "numeric"), predicted, overview.weights, most, overview.ids)
     for at, centre in enumerate(bins.cells["value"]):
         rows = np.flatnonzero(bins.index == at)
-        if subject.task.classes:
-            estimate = share(observed[rows], overview.weights[rows])
-        else:  # Only the errors make a bias unsure, and not the spread of predictions within the bin.
-            estimate = mean(centre + observed[rows] - predicted[rows], overview.weights[rows])
+        estimate = subject.task.mean_outcome(observed[rows], predicted[rows], overview.weights[rows])
         interval = subject.resampler.summarise(estimate, overview.indices[rows])
         yield centre, *interval, len(rows), bins.cells["share"][at]
 
 
 def _terms(subject: Subject, observed: Floats, predicted: Floats) -> Iterator[tuple[str | float, ...]]:
     overview, resampler = subject.overview, subject.resampler
-    if subject.task.classes:
-        slope, intercept = recalibration.logistic(observed, predicted, overview.weights)
-        unit = 1.0
-    else:
-        slope, intercept = recalibration.linear(observed, predicted, overview.weights)
-        # Errors that are mere rounding are no yardstick for a shift.
-        error = np.sqrt(np.average((observed - predicted) ** 2, weights=overview.weights))
-        unit = float(max(error, 1e-4 * observed.std()))
+    slope, intercept, unit = subject.task.recalibration(observed, predicted, overview.weights)
     tests = 2 * len(subject.models) * subject.task.outputs
     # Skewed errors make a standard error much less sure than the number of rows suggests.
     freedom = independent_rows(overview.weights, subject.test.units[overview.indices]) / 4

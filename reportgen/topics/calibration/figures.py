@@ -1,36 +1,27 @@
 """Observed against predicted, in bins of the prediction."""
 
-from collections.abc import Iterator
-from functools import partial
-
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.theme import MUTED, model_pens
 from reportgen.formatting import number
-from reportgen.topics.view import Scene
+from reportgen.topics.calibration.view import CalibrationView
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    if scene.has("reliability"):
-        yield "calibration", partial(reliability, scene)
-
-
-def reliability(scene: Scene) -> Canvas:
+def reliability(view: CalibrationView) -> Canvas:
     """A regression's curve would hug the diagonal, so its bias is drawn in its place."""
-    table, is_regression = scene.tables["reliability"], not scene.record.task.classes
+    table, is_regression = view.tables["reliability"], not view.record.task.classes
     datum = table["predicted"] * is_regression
     across = marks.extent(table["predicted"], [] if is_regression else table[["low", "high"]], pad=0.06)
     up = marks.extent(0, table["low"] - datum, table["high"] - datum) if is_regression else across
-    panels = [(model, label) for model in scene.ranked for label in scene.labels]
-    abreast = len(scene.labels) if scene.labels[0] else marks.evenly(len(panels))
-    canvas, looks = Canvas(abreast=abreast), model_pens(scene)
+    panels = [(model, label) for model in view.ranked for label in view.labels]
+    abreast = len(view.labels) if view.labels[0] else marks.evenly(len(panels))
+    canvas, looks = Canvas(abreast=abreast), model_pens(view)
     for first in range(0, min(len(panels), 3 * abreast), abreast):
         shown = panels[first : first + abreast]
         titles = [f"{model}: {label}" if label else model for model, label in shown]
         row = canvas.panels(titles, 1.2 if is_regression or len(panels) > 3 else 1.7, gap=0.3, columns=abreast)
         for ax, (model, label) in zip(row, shown, strict=True):
-            bins = scene.select("reliability", model=model, label=label)
+            bins = view.tables.select("reliability", model=model, label=label)
             y, low, high = (bins[name] - bins["predicted"] * is_regression for name in ("observed", "low", "high"))
             name = "observed − predicted" if is_regression else "observed share"
             marks.scale(canvas, ax, "y", up, name * (ax is row[0]), ticks=ax is row[0], percent=not is_regression)

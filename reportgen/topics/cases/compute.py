@@ -12,6 +12,8 @@ case_shapley             model, case, feature, contribution, error (0 where the 
 surrogate                model, case, feature, contribution
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -19,10 +21,12 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count
-from reportgen.record.schema import DETAILED, OTHERS, Tables
+from reportgen.record.schema import DETAILED, OTHERS
+from reportgen.record.tables import Tables
 from reportgen.subject.grids import typical_row
 from reportgen.subject.subject import Sample, Subject
-from reportgen.topics.analysis import OutputRows, Rows, notes, samples
+from reportgen.topics.analysis import notes, samples
+from reportgen.topics.builders import OutputRows, Rows
 from reportgen.topics.cases.break_down import break_down
 from reportgen.topics.cases.surrogate import Neighbourhood
 from reportgen.topics.importance.leading import players_of, ranked_grids, varying
@@ -33,7 +37,7 @@ COMPOSITES = {"low": 0.1, "typical": 0.5, "high": 0.9}
 FEWEST_IN_COMPOSITE = 9
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     subject.require_engines()
     real: Cases = {int(subject.test.positions[at]): subject.test.rows[at] for at in subject.cases}
     cases, players = real or _composites(subject), players_of(subject, earlier)
@@ -138,7 +142,7 @@ def _standing(subject: Subject, column: int, values: Floats) -> Floats:
     return np.where(np.isnan(values), np.nan, subject.distribution(column).share_below(values).round(4))
 
 
-def _what_if(subject: Subject, cases: Cases, columns: list[int]) -> Tables:
+def _what_if(subject: Subject, cases: Cases, columns: list[int]) -> dict[Any, pd.DataFrame]:
     grids = {column: points for column, points in ranked_grids(subject, columns).items() if len(points)}
     rows = np.array(list(cases.values()))
     curves = OutputRows(subject, "model", "case", "feature", "value", "level", "prediction")
@@ -163,7 +167,9 @@ def _what_if(subject: Subject, cases: Cases, columns: list[int]) -> Tables:
     return {"what_if": curves.table(), "what_if_quantiles": quantiles.table(), "oscillations": oscillations.table()}
 
 
-def _break_downs(subject: Subject, sample: Sample, cases: Cases, players: dict[str, tuple[int, ...]]) -> Tables:
+def _break_downs(
+    subject: Subject, sample: Sample, cases: Cases, players: dict[str, tuple[int, ...]]
+) -> dict[Any, pd.DataFrame]:
     plain = OutputRows(subject, "model", "case", "step", "feature", "contribution", "cumulative")
     paired = OutputRows(subject, "model", "case", "step", "feature", "other", "contribution", "cumulative")
     for label, engine in subject.engines().items():

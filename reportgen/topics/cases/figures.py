@@ -1,8 +1,6 @@
 """Single predictions: waterfalls beside the three attributions."""
 
 import math
-from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,14 +10,11 @@ from matplotlib.axes import Axes
 from reportgen.drawing import marks
 from reportgen.drawing import text as lettering
 from reportgen.drawing.canvas import LABEL_ROOM, Canvas
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.theme import FAINT, INK, MUTED, SMALL_SIZE, Pen, model_pens
 from reportgen.formatting import count, fixed, places
 from reportgen.record.schema import OTHERS
-from reportgen.topics.cases.what_if_figures import on_quantiles, what_if
-from reportgen.topics.view import MOST, Scene, select
+from reportgen.topics.cases.view import MOST_STEPS, CasesView
 
-MOST_STEPS = 6
 PITCH = 0.155
 METHODS = {
     "break-down": Pen(INK, marker="o"),
@@ -28,36 +23,18 @@ METHODS = {
 }
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    cases = list(scene.tables["cases"]["case"].unique())
-    best, next_best = (scene.explained[at : at + MOST.waterfalls] for at in (0, MOST.waterfalls))
-    paired = scene.tables["break_down_interactions"]
-    paired = paired[(paired["feature"] != OTHERS) & (paired["other"] != OTHERS)]
-    paired = paired[paired["other"].notna() & (paired["step"] <= MOST_STEPS) & paired["model"].isin(best)]
-    for case in cases:
-        yield "cases" if case == cases[0] else f"cases:{case}", partial(attributions, scene, case, best)
-        if next_best:
-            yield f"more_cases:{case}", partial(attributions, scene, case, next_best)
-        if len(models := select(paired, case=case)["model"].unique()):
-            yield f"break_down_interactions:{case}", partial(with_interactions, scene, case, list(models))
-    if scene.has("what_if"):
-        yield "what_if", partial(what_if, scene, cases[: MOST.cases])
-        if scene.has("what_if_quantiles"):
-            yield "oscillations", partial(on_quantiles, scene, cases[: MOST.panels])
-
-
-def attributions(scene: Scene, case: Any, models: list[str]) -> Canvas:
-    canvas, label = Canvas(), scene.class_of(case)
+def attributions(view: CasesView, case: Any, models: list[str]) -> Canvas:
+    canvas, label = Canvas(), view.class_of(case)
     canvas.legend(METHODS, lines=False, lead="Attribution by")
-    walks = {model: _steps(scene, "break_down", model, case, label) for model in models}
-    shares = {model: _three_ways(scene, walk, model, case, label) for model, walk in walks.items()}
+    walks = {model: _steps(view, "break_down", model, case, label) for model in models}
+    shares = {model: _three_ways(view, walk, model, case, label) for model, walk in walks.items()}
     spread = marks.extent(0, *(values for each in shares.values() for values in each))
     left = _label_room(walks)
     for model, walk in walks.items():
         is_last = model == models[-1]
         titles, below = (model, "Three attributions"), 0.4 if is_last else 0.19
         waterfall, compared = canvas.rows(list(walk["text"]), titles, pitch=PITCH, left=left, gap=0.35, below=below)
-        _waterfall(scene, canvas, waterfall, model, walks, scene.words.scale(label) * is_last)
+        _waterfall(view, canvas, waterfall, model, walks, view.words.scale(label) * is_last)
         marks.scale(canvas, compared, "x", spread, "contribution" * is_last)
         marks.rules(compared, "x", [0])
         marks.dividers(compared, [1] * len(walk))
@@ -77,21 +54,21 @@ def attributions(scene: Scene, case: Any, models: list[str]) -> Canvas:
     return canvas
 
 
-def with_interactions(scene: Scene, case: Any, models: list[str]) -> Canvas:
-    canvas, label = Canvas(abreast=1), scene.class_of(case)
-    walks = {model: _steps(scene, "break_down_interactions", model, case, label) for model in models}
+def with_interactions(view: CasesView, case: Any, models: list[str]) -> Canvas:
+    canvas, label = Canvas(abreast=1), view.class_of(case)
+    walks = {model: _steps(view, "break_down_interactions", model, case, label) for model in models}
     for model, walk in walks.items():
         (ax,) = canvas.rows(list(walk["text"]), [model], pitch=PITCH, left=_label_room(walks))
-        _waterfall(scene, canvas, ax, model, walks, scene.words.scale(label))
+        _waterfall(view, canvas, ax, model, walks, view.words.scale(label))
     return canvas
 
 
-def _steps(scene: Scene, table: str, model: str, case: Any, label: Any) -> pd.DataFrame:
+def _steps(view: CasesView, table: str, model: str, case: Any, label: Any) -> pd.DataFrame:
     """The rows of a waterfall: the mean, the first steps, the remaining ones together, and the prediction."""
-    steps = scene.select(table, model=model, case=case, label=label)
+    steps = view.tables.select(table, model=model, case=case, label=label)
     values = {
-        row.feature: scene.words.value(row.feature, row.value, row.level)
-        for row in scene.select("case_values", case=case).itertuples()
+        row.feature: view.words.value(row.feature, row.value, row.level)
+        for row in view.tables.select("case_values", case=case).itertuples()
     }
     start, end = steps["cumulative"].iloc[0] - steps["contribution"].iloc[0], steps["cumulative"].iloc[-1]
     # The minor features act as one step, which joins the remaining ones wherever it came.
@@ -101,7 +78,7 @@ def _steps(scene: Scene, table: str, model: str, case: Any, label: Any) -> pd.Da
     rows, reached = [("mean prediction", None, start, start)], start
     for step in shown.itertuples():
         names = [name for name in (step.feature, getattr(step, "other", None)) if isinstance(name, str)]
-        text = " with ".join(lettering.equation(scene.words.name(name), values[name], LABEL_ROOM) for name in names)
+        text = " with ".join(lettering.equation(view.words.name(name), values[name], LABEL_ROOM) for name in names)
         rows.append((text, step.feature, reached, reached + step.contribution))
         reached += step.contribution
     if left := len(steps) - len(shown):
@@ -110,11 +87,11 @@ def _steps(scene: Scene, table: str, model: str, case: Any, label: Any) -> pd.Da
     return pd.DataFrame([*rows, ("prediction", None, end, end)], columns=["text", "feature", "start", "end"])
 
 
-def _three_ways(scene: Scene, walk: pd.DataFrame, model: str, case: Any, label: Any) -> list[list[float]]:
+def _three_ways(view: CasesView, walk: pd.DataFrame, model: str, case: Any, label: Any) -> list[list[float]]:
     """Each method's contribution for each step of the waterfall."""
     steps, found = walk["feature"][1:-1], []
     for table in ("break_down", "case_shapley", "surrogate"):
-        values = scene.select(table, model=model, case=case, label=label).set_index("feature")["contribution"]
+        values = view.tables.select(table, model=model, case=case, label=label).set_index("feature")["contribution"]
         rest = values.drop(steps.dropna(), errors="ignore").sum()
         found.append([values.get(name, np.nan) if isinstance(name, str) else rest for name in steps])
     found[-1] = [value or np.nan for value in found[-1]]  # The sparse fit says nothing of a feature that it left out.
@@ -125,11 +102,13 @@ def _label_room(walks: dict[str, pd.DataFrame]) -> float:
     return min(max(lettering.width(text) for walk in walks.values() for text in walk["text"]), LABEL_ROOM) + 0.12
 
 
-def _waterfall(scene: Scene, canvas: Canvas, ax: Axes, model: str, walks: dict[str, pd.DataFrame], scale: str) -> None:
+def _waterfall(
+    view: CasesView, canvas: Canvas, ax: Axes, model: str, walks: dict[str, pd.DataFrame], scale: str
+) -> None:
     """One model's walk, on the scale of all of them, with room on the right for its labels."""
     walk, (low, high) = walks[model], marks.extent(*(each["end"] for each in walks.values()))
-    limits, pen = (low, high + 0.32 * (high - low)), model_pens(scene)[model]
-    marks.scale(canvas, ax, "x", limits, scale, ceiling=1 + 1e-9 if scene.record.task.classes else math.inf)
+    limits, pen = (low, high + 0.32 * (high - low)), model_pens(view)[model]
+    marks.scale(canvas, ax, "x", limits, scale, ceiling=1 + 1e-9 if view.record.task.classes else math.inf)
     rows, start, end = np.arange(len(walk)), walk["start"].to_numpy(), walk["end"].to_numpy()
     marks.strokes(ax, np.c_[end[:-1], end[:-1]], np.c_[rows[:-1], rows[1:]], color=FAINT, linewidth=0.7, zorder=0.9)
     for chosen, alpha in ((end > start, 1), (end < start, 0.4)):

@@ -10,27 +10,28 @@ from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.feature_axis import FeatureAxis, above_density, in_view
 from reportgen.drawing.theme import FAINT, INK, MARKERS, Pen, model_pens, pens
+from reportgen.record.tables import select
 from reportgen.topics.profiles.figures import small_multiples
-from reportgen.topics.view import MOST, Scene, select
+from reportgen.views.view import MOST, View
 
 MOST_CURVES = 6
 
 
-def what_if(scene: Scene, cases: list[Any]) -> Canvas:
-    canvas, label = Canvas(), scene.labels[0]
-    models = scene.explained[: MOST.panels]
-    table, own = scene.select("what_if", label=label), scene.tables["case_values"]
+def what_if(view: View, cases: list[Any]) -> Canvas:
+    canvas, label = Canvas(), view.labels[0]
+    models = view.explained[: MOST.panels]
+    table, own = view.tables.select("what_if", label=label), view.tables["case_values"]
     table = table[table["case"].isin(cases) & table["model"].isin(models)]
-    features = _most_oscillating(scene, label, cases, models, set(table["feature"]))
+    features = _most_oscillating(view, label, cases, models, set(table["feature"]))
     table, own = table[table["feature"].isin(features)], own[own["case"].isin(cases)]
-    looks, shapes = model_pens(scene), dict(zip(cases, MARKERS, strict=False))
+    looks, shapes = model_pens(view), dict(zip(cases, MARKERS, strict=False))
     lines = {model: Pen(looks[model].colour, looks[model].dashes) for model in models}
-    canvas.legend(lines, {scene.words.case(case): Pen(INK, None, shape) for case, shape in shapes.items()})
-    scores = scene.select("cases", label=label).set_index(["model", "case"])["prediction"]
+    canvas.legend(lines, {view.words.case(case): Pen(INK, None, shape) for case, shape in shapes.items()})
+    scores = view.tables.select("cases", label=label).set_index(["model", "case"])["prediction"]
     limits = above_density(
         marks.extent(in_view(table)["prediction"], [scores[model, case] for model in models for case in cases])
     )
-    for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label), own):
+    for ax, axis in small_multiples(view, canvas, table, features, limits, view.words.scale(label), own):
         rows, marked = select(table, feature=axis.feature), select(own, feature=axis.feature)
         shifts = marks.offsets(len(models), 0.2 * len(models)) * axis.is_categorical
         for model, shift in zip(models, shifts, strict=True):
@@ -38,7 +39,7 @@ def what_if(scene: Scene, cases: list[Any]) -> Canvas:
                 pen = Pen(looks[model].colour, looks[model].dashes, shape)
                 point = select(marked, case=case).assign(prediction=scores[model, case])
                 _curve_through(ax, axis, select(rows, model=model, case=case), point, pen, shift)
-        series = [f"{model}, {scene.words.case(case)}" for model, case in zip(rows["model"], rows["case"], strict=True)]
+        series = [f"{model}, {view.words.case(case)}" for model, case in zip(rows["model"], rows["case"], strict=True)]
         axis.tips(canvas, ax, rows.assign(series=series), "series")
     return canvas
 
@@ -57,22 +58,22 @@ def _curve_through(
     marks.line(ax, x[-1:], y[-1:], markersize=5.5, markeredgecolor="white", markeredgewidth=0.6, zorder=3, **pen.dots)
 
 
-def on_quantiles(scene: Scene, cases: list[Any]) -> Canvas:
-    canvas, label = Canvas(abreast=len(cases)), scene.labels[0]
-    models, quantiles = scene.explained[:2], scene.tables["what_if_quantiles"].dropna()
-    features = _most_oscillating(scene, label, cases, models, set(quantiles["feature"]))
-    table = scene.select("what_if", label=label).merge(quantiles, on=["feature", "value"])
+def on_quantiles(view: View, cases: list[Any]) -> Canvas:
+    canvas, label = Canvas(abreast=len(cases)), view.labels[0]
+    models, quantiles = view.explained[:2], view.tables["what_if_quantiles"].dropna()
+    features = _most_oscillating(view, label, cases, models, set(quantiles["feature"]))
+    table = view.tables.select("what_if", label=label).merge(quantiles, on=["feature", "value"])
     table = table[table["case"].isin(cases) & table["model"].isin(models)]
     limits, looks = marks.extent(in_view(table)["prediction"]), pens(features)
     others = [name for name in table["feature"].unique() if name not in features]
-    key = {scene.words.name(name): Pen(pen.colour, pen.dashes) for name, pen in looks.items()}
+    key = {view.words.name(name): Pen(pen.colour, pen.dashes) for name, pen in looks.items()}
     canvas.legend(key, {"other features": Pen(FAINT)} if others else {})
     for model in models:
         is_last = model == models[-1]
-        titles = [f"{model}: {scene.words.case(case)}" for case in cases]
+        titles = [f"{model}: {view.words.case(case)}" for case in cases]
         row = canvas.panels(titles, 1.15, below=0.42 if is_last else 0.24, gap=0.3)
         for ax, case in zip(row, cases, strict=True):
-            marks.scale(canvas, ax, "y", limits, scene.words.scale(label) * (ax is row[0]), ticks=ax is row[0])
+            marks.scale(canvas, ax, "y", limits, view.words.scale(label) * (ax is row[0]), ticks=ax is row[0])
             marks.scale(canvas, ax, "x", (-0.02, 1.02), "quantile of the feature" * is_last, grid=False, percent=True)
             curves = dict(iter(select(table, model=model, case=case).sort_values("quantile").groupby("feature")))
             marks.strokes(
@@ -82,16 +83,16 @@ def on_quantiles(scene: Scene, cases: list[Any]) -> Canvas:
                 color=FAINT,
                 linewidth=0.5,
             )
-            own = scene.select("case_values", case=case).set_index("feature")["quantile"]
-            score = scene.select("cases", model=model, case=case, label=label)["prediction"].iloc[0]
+            own = view.tables.select("case_values", case=case).set_index("feature")["quantile"]
+            score = view.tables.select("cases", model=model, case=case, label=label)["prediction"].iloc[0]
             for name, pen in looks.items():
                 marks.line(ax, curves[name]["quantile"], curves[name]["prediction"], linewidth=1.1, **pen.line)
                 marks.line(ax, [own[name]], [score], color=pen.colour, marker="o", zorder=3)
     return canvas
 
 
-def _most_oscillating(scene: Scene, label: Any, cases: list[Any], models: list[str], among: set[str]) -> list[str]:
-    table = scene.select("oscillations", label=label)
+def _most_oscillating(view: View, label: Any, cases: list[Any], models: list[str], among: set[str]) -> list[str]:
+    table = view.tables.select("oscillations", label=label)
     table = table[table["case"].isin(cases) & table["model"].isin(models) & table["feature"].isin(among)]
     means = table.groupby("feature")["oscillation"].mean().sort_values(ascending=False, kind="stable")
     return list(means.index[: np.clip(np.count_nonzero(means), 1, MOST_CURVES)])

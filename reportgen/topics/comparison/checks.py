@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import Irrelevant, NotApplicable
-from reportgen.formatting import listing, metric_name, percent
+from reportgen.formatting import listing, percent
 from reportgen.record.schema import Finding, Record
 from reportgen.topics.check import Check, Result, gains, measured
 from reportgen.topics.wording import names, sentences, with_interval
@@ -41,7 +41,9 @@ def _ranking(record: Record) -> pd.DataFrame:
     _two_models(record)
     ranking = record.tables_of("comparison")["ranking"]
     if ranking["value"].isna().any():
-        raise NotApplicable(f"The models cannot be ranked, since {metric_name(record.task.headline)} is undefined.")
+        raise NotApplicable(
+            f"The models cannot be ranked, since {record.task.title(record.task.headline)} is undefined."
+        )
     return ranking
 
 
@@ -57,8 +59,8 @@ def _no_clear_winner(record: Record) -> Result:
     finding = Finding(
         code=NO_CLEAR_WINNER.code,
         severity="note",
-        headline=f"The test cannot tell {listing(tied, 4)} apart on {metric_name(metric)}",
-        message=f"The {metric_name(metric)} of {best} differs from that of {second} by "
+        headline=f"The test cannot tell {listing(tied, 4)} apart on {record.task.title(metric)}",
+        message=f"The {record.task.title(metric)} of {best} differs from that of {second} by "
         f"{with_interval(*gap[['difference', 'low', 'high']])}. Other test rows could reverse the order{allowance}."
         + _other_grounds(record, gaps),
         advice="Choose on other grounds, such as another metric, simplicity or cost, or test on more rows.",
@@ -71,11 +73,11 @@ def _no_clear_winner(record: Record) -> Result:
 
 def _other_grounds(record: Record, gaps: pd.DataFrame) -> str:
     """The loss that does tell two models apart, where their headline metric cannot."""
-    metric = "log_loss" if record.task.classes else "mae"
+    metric = record.task.runner_up
     gap = gaps.loc[metric]
     if metric == record.task.headline or not (gap["low"] > 0 or gap["high"] < 0):
         return ""
-    return f" On {metric_name(metric)}, {gap['model' if gap['high'] < 0 else 'other']} is the better of the two."
+    return f" On {record.task.title(metric)}, {gap['model' if gap['high'] < 0 else 'other']} is the better of the two."
 
 
 def _models_disagree(record: Record) -> Result:
@@ -155,7 +157,7 @@ def _opposite_slopes(record: Record, pair: tuple[str, str]) -> Iterator[Dispute]
 
 
 NO_CLEAR_WINNER = Check(
-    "no-clear-winner", "The interval of the leaders' difference includes 0", _no_clear_winner, worst="note"
+    "no-clear-winner", "The interval of the leaders' difference includes 0", _no_clear_winner, worst="note", rank=220
 )
 MODELS_DISAGREE = Check(
     "models-disagree",
@@ -165,4 +167,5 @@ MODELS_DISAGREE = Check(
     _models_disagree,
     worst="warning",
     needs=(_two_explained_models,),
+    rank=210,
 )

@@ -17,18 +17,19 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Tables
 from reportgen.stats.disclosure import Coarsening
 from reportgen.stats.quantiles import Distribution
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import Split, Subject
-from reportgen.topics.analysis import Rows, rounded, samples
+from reportgen.topics.analysis import rounded, samples
+from reportgen.topics.builders import Rows
 
 BOX = {"p05": 0.05, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p95": 0.95}
 SLICES_PER_PAIR = 4
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     return {
         "comparison": _differences(subject),
         "ranking": _ranking(subject),
@@ -49,7 +50,7 @@ def _differences(subject: Subject) -> pd.DataFrame:
 
 
 def _ranking(subject: Subject) -> pd.DataFrame:
-    name, labels = subject.task.headline, subject.ranking
+    name, labels = subject.task.info.headline, subject.ranking
     # The best was picked from among all pairs, so each pair gets its share of the 5% (Bonferroni).
     level = 1 - 0.05 / max(len(labels) * (len(labels) - 1) // 2, 1)
     best = subject.estimates[labels[0]][name]
@@ -62,7 +63,7 @@ def _ranking(subject: Subject) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["model", "rank", "metric", "value", "tied"])
 
 
-def _residuals(subject: Subject) -> Tables:
+def _residuals(subject: Subject) -> dict[Any, pd.DataFrame]:
     test = subject.test
     residuals = {label: subject.task.residuals(test.target, values) for label, values in test.predictions.items()}
     ends = np.array([_quantiles(values, test, [0.005, 0.995]) for values in residuals.values()])

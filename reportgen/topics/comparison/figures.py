@@ -1,28 +1,21 @@
 """Every model's residuals on one axis."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import numpy as np
 
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.theme import INK, model_pens
 from reportgen.formatting import number, percent
-from reportgen.topics.view import Scene, select
+from reportgen.record.tables import select
+from reportgen.topics.comparison.view import ComparisonView
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    yield "comparison", partial(residuals, scene)
-
-
-def residuals(scene: Scene) -> Canvas:
-    canvas, looks = Canvas(), model_pens(scene)
-    histogram, boxes = scene.tables["residual_histogram"], scene.tables["residual_boxes"]
+def residuals(view: ComparisonView) -> Canvas:
+    canvas, looks = Canvas(), model_pens(view)
+    histogram, boxes = view.tables["residual_histogram"], view.tables["residual_boxes"]
     titles = ("Residuals", "Size of the residuals")
-    left, right = canvas.rows(scene.ranked, titles, pitch=float(np.clip(1.3 / len(looks), 0.3, 0.9)), gap=0.4)
-    is_multiclass = scene.record.task.kind == "multiclass"
+    left, right = canvas.rows(view.ranked, titles, pitch=float(np.clip(1.3 / len(looks), 0.3, 0.9)), gap=0.4)
+    is_multiclass = view.record.task.outputs
     meaning = "1 − probability of the true class" if is_multiclass else "observed − predicted"
     marks.scale(canvas, left, "x", marks.extent(histogram["start"], histogram["end"], pad=0.01), meaning)
     marks.scale(canvas, right, "x", marks.extent(0, boxes["p95"], boxes["rms"], pad=0.03), "absolute residual")

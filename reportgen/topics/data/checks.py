@@ -66,10 +66,12 @@ FEW_ROWS = Check(
     lambda limits: f"Under {count(limits.min_rows, 'test row')} or ids, in all or in one class",
     _few_rows,
     worst="warning",
+    rank=70,
 )
 IMBALANCE = Check(
     "imbalance",
     lambda limits: f"A class has under {percent(limits.imbalance)} of the rows (less, among over 5 classes)",
     _imbalance,
     worst="note",
+    rank=230,
 )

@@ -15,19 +15,21 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.record.schema import MISSING, POOLED, Tables
+from reportgen.record.schema import MISSING, POOLED
+from reportgen.record.tables import Tables
 from reportgen.stats.disclosure import Coarsening, count_people
 from reportgen.stats.quantiles import Distribution, level_weights
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import Feature, Split, Subject
-from reportgen.topics.analysis import OutputRows, Rows, rounded
+from reportgen.topics.analysis import rounded
+from reportgen.topics.builders import OutputRows, Rows
 from reportgen.topics.importance.leading import WIDE
 
 QUARTILES = ("minimum", "lower", "median", "upper", "maximum")
 TARGET_BINS = 30
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     test = subject.test
     bins = 24 if len(subject.features) <= WIDE else 8
     summaries = []

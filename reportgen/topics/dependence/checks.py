@@ -85,6 +85,7 @@ CORRELATED = Check(
     evidence_from=("data",),
     worst=_severity,
     needs=(_two_features,),
+    rank=190,
 )
 IDENTITY = Check(
     "linear-identity",
@@ -92,4 +93,5 @@ IDENTITY = Check(
     _linear_identity,
     worst=_severity,
     needs=(_two_features,),
+    rank=170,
 )

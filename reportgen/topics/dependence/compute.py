@@ -13,12 +13,13 @@ leaks              see leaks.py
 """
 
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Tables
 from reportgen.stats import constraints
 from reportgen.stats.association import associations, spearman
 from reportgen.stats.disclosure import FEWEST_PEOPLE
@@ -38,7 +39,7 @@ MEASURES = np.array(["spearman", "correlation_ratio", "cramers_v"], dtype=object
 """By the number of categorical features in the pair."""
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     names = np.array([feature.name for feature in subject.features], dtype=object)
     sample = subject.sample(int(np.clip(2e7 / max(len(names), 1) ** 1.5, 2000, OVERVIEW_ROWS)), rng)
     pairs = _pairs(subject, sample)
@@ -116,7 +117,7 @@ def _matrix_order(pairs: pd.DataFrame, width: int) -> Ints:
     return chosen[chained_order(strength[np.ix_(chosen, chosen)])]
 
 
-def _rules(subject: Subject, shuffled: Floats) -> tuple[Tables, list[str]]:
+def _rules(subject: Subject, shuffled: Floats) -> tuple[dict[Any, pd.DataFrame], list[str]]:
     features, table = subject.features, subject.test.rows
     summable = [column for column, feature in enumerate(features) if _is_summable(feature)]
     searched = constraints.searchable(shuffled, summable)

@@ -1,17 +1,14 @@
 """The association between each two features, as a triangle of numbers."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import numpy as np
 
 from reportgen.drawing import marks
 from reportgen.drawing import text as lettering
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.theme import LABEL_SIZE, ink_on
 from reportgen.formatting import fixed
-from reportgen.topics.view import MOST, Scene
+from reportgen.topics.dependence.view import DependenceView
+from reportgen.views.view import MOST
 
 SHADES = {0.0: "#f4f6f8", 0.3: "#d3e3f0", 0.5: "#9cc2e0", 0.7: "#2f6fa3", 0.9: "#143a5c"}
 """The colour from each strength up."""
@@ -19,22 +16,17 @@ FAINTEST_NUMBER = 0.1
 LABEL_ROOM = 1.7
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    if len(scene.tables["association_order"]) > 1 and scene.has("associations"):
-        yield "dependence", partial(matrix, scene)
-
-
-def matrix(scene: Scene) -> Canvas:
+def matrix(view: DependenceView) -> Canvas:
     """Each name stands on the diagonal, where it heads both its row and its column, so no label is turned."""
-    order = list(scene.tables["association_order"]["feature"])
+    order = list(view.tables["association_order"]["feature"])
     canvas = Canvas(abreast=1 if len(order) <= MOST.numbered_features else 2)
     place = {name: at for at, name in enumerate(order)}
-    pairs = scene.tables["associations"].dropna(subset="association")
+    pairs = view.tables["associations"].dropna(subset="association")
     pairs = pairs[pairs["feature"].isin(place) & pairs["other"].isin(place)]
     ends = np.sort([[place[name] for name in pairs[side]] for side in ("feature", "other")], axis=0)
     x, y, strength = ends[0], ends[1], pairs["association"].to_numpy()
 
-    labels = min(max(lettering.width(scene.words.name(name), LABEL_SIZE) for name in order[-6:]), LABEL_ROOM)
+    labels = min(max(lettering.width(view.words.name(name), LABEL_SIZE) for name in order[-6:]), LABEL_ROOM)
     cell = min((canvas.width - 0.1 - labels) / (len(order) - 1), 0.7)
     height = 0.165 if len(order) > 10 else 0.22
     ax = canvas.axes(0.04, canvas.top, cell * len(order), height * len(order))
@@ -53,7 +45,7 @@ def matrix(scene: Scene) -> Canvas:
                 column + 0.5, row + 0.5, text, size=size, ha="center", va="center_baseline", color=ink_on(colours[at])
             )
     for at, name in enumerate(order):
-        label = lettering.fit(scene.words.name(name), canvas.width - 0.1 - at * cell, LABEL_SIZE)
+        label = lettering.fit(view.words.name(name), canvas.width - 0.1 - at * cell, LABEL_SIZE)
         ax.text(at + 0.04 / cell, at + 0.5, label, size=LABEL_SIZE, va="center_baseline")
     canvas.top += height * len(order)
     return canvas

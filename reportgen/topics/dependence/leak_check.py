@@ -66,4 +66,5 @@ TARGET_LEAK = Check(
     lambda limits: f"One feature explains {percent(limits.target_leak)} of the target, or an identifier is a feature",
     _target_leak,
     needs=(explained_models,),
+    rank=10,
 )

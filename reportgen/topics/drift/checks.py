@@ -1,40 +1,58 @@
 """Whether the test rows are like those that the model learnt from."""
 
+import math
+
 import pandas as pd
 
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
-from reportgen.record.schema import Finding, Record
+from reportgen.record.schema import Finding, Measure, Record
+from reportgen.record.tables import Rows, Tables
+from reportgen.settings import Settings
 from reportgen.topics.check import Check, Result, measured, training_rows
+from reportgen.topics.drift.tables import Shift
 from reportgen.topics.wording import names, sentences, subject_verb
 
 
+def judged_shifts(tables: Tables, settings: Settings) -> Rows[Shift]:
+    """Largest first. Time moves on by design, and predictions for training rows differ as the model has seen those."""
+    rows = tables.rows(Shift).largest("psi")
+    return Rows(row for row in rows if row.kind != "prediction" and row.name not in (settings.time, settings.id))
+
+
+def large_shifts(shifts: Rows[Shift], settings: Settings) -> Rows[Shift]:
+    least, significance = min(settings.limits.drift_note, settings.limits.drift), settings.limits.significance
+    return Rows(row for row in shifts if row.psi >= least and row.p_value < significance)
+
+
 def _drift(record: Record) -> Result:
-    table, limits = record.tables_of("drift")["drift"], record.settings.limits
-    # Time moves on by design, and predictions for training rows differ just because the model has seen them.
-    table = table[(table["kind"] != "prediction") & ~table["name"].isin([record.settings.time, record.settings.id])]
-    least = min(limits.drift_note, limits.drift)
-    shifted = table[(table["psi"] >= least) & (table["p_value"] < limits.significance)]
-    shifted = shifted.sort_values("psi", ascending=False, kind="stable")
+    shifts, limits = judged_shifts(record.tables_of("drift"), record.settings), record.settings.limits
+    shifted = large_shifts(shifts, record.settings)
+    by_size = {
+        is_large: Rows(row for row in shifted if (row.psi >= limits.drift) == is_large) for is_large in (False, True)
+    }
     findings = [
         Finding(
             code=DRIFT.code,
             severity="warning" if is_large else "note",
-            headline=f"{subject_verb(rows['name'], 'has', 'have')} shifted {'' if is_large else 'somewhat '}since "
-            f"training (stability index {'up to ' * (len(rows) > 1)}{number(rows['psi'].iloc[0], 2)})",
+            headline=f"{subject_verb(rows.values('name'), 'has', 'have')} shifted "
+            f"{'' if is_large else 'somewhat '}since "
+            f"training (stability index {'up to ' * (len(rows) > 1)}{number(rows[0].psi, 2)})",
             message=f"The test rows are distributed differently from the training rows in "
-            f"{listing(f'{row.name} ({number(row.psi, 2)})' for row in rows.itertuples())}. The number is the "
+            f"{listing(f'{row.name} ({number(row.psi, 2)})' for row in rows)}. The number is the "
             f"population stability index: 0 is no change, and {number(limits.drift)} or more is a large one. The model "
             "learnt from a different mix of cases than it is tested on.",
             advice="Find out whether the cases changed or the way they are recorded, and which set is like real use.",
-            features=tuple(rows.loc[rows["kind"] == "feature", "name"]),
-            value=rows["psi"].iloc[0],
-            limit=limits.drift if is_large else least,
+            features=tuple(rows.where(kind="feature").values("name")),
+            value=rows[0].psi,
+            limit=limits.drift if is_large else min(limits.drift_note, limits.drift),
+            measures=tuple(Measure(quantity="psi", value=row.psi, features=(row.name,)) for row in rows),
             evidence="drift",
         )
-        for is_large, rows in shifted.groupby(shifted["psi"] >= limits.drift)
+        for is_large, rows in by_size.items()
+        if rows
     ]
-    return measured(findings, table["psi"].max(), limits.drift)
+    return measured(findings, max(shifts.values("psi"), default=math.nan), limits.drift)
 
 
 def _unseen_levels(record: Record) -> Result:
@@ -102,6 +120,7 @@ DRIFT = Check(
     evidence_from=("data", "train"),
     worst="warning",
     needs=(training_rows,),
+    rank=130,
 )
 UNSEEN_LEVELS = Check(
     "unseen-levels",
@@ -109,4 +128,5 @@ UNSEEN_LEVELS = Check(
     _unseen_levels,
     worst="warning",
     needs=(_known_levels,),
+    rank=140,
 )

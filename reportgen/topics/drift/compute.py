@@ -1,26 +1,19 @@
-"""How the test rows differ from the training rows, and what the two have in common.
-
-drift       kind (`feature`, `target`, `prediction`), name (of the feature, target or model), psi (beyond chance),
-            chance (the part that the samples' sizes alone would give), p_value, outside (the share of test rows beyond
-            the training range), unseen (the share with a level that no training row has); features by falling psi
-drift_bins  kind, name, start, end, level, train, test (shares of rows); for the target and the most shifted features
-overlap     see overlap.py
-"""
+"""The population stability index of each feature, the target and the predictions."""
 
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.errors import NO_TRAINING_ROWS, NotApplicable
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Frames, Sampled, TableBuilder, Tables, frame_of
 from reportgen.stats.disclosure import Coarsening
 from reportgen.stats.significance import chi_square_p_value, independent_rows
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Split, Subject
-from reportgen.topics.analysis import Rows, samples
-from reportgen.topics.drift.overlap import overlap_table
+from reportgen.topics.analysis import samples
+from reportgen.topics.drift.overlap import overlap
+from reportgen.topics.drift.tables import DriftBin, Overlap, Shift
 
 DRAWN = 6
 BINS, LEVELS, ROWS_PER_BIN = 10, 30, 15
@@ -33,17 +26,7 @@ class Side(NamedTuple):
     independent: float
 
 
-class Shift(NamedTuple):
-    kind: str
-    name: str
-    psi: float
-    chance: float
-    p_value: float
-    outside: float
-    unseen: float
-
-
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if subject.train is None:
         raise NotApplicable(NO_TRAINING_ROWS)
     size = min(OVERVIEW_ROWS, MOST_CELLS // max(len(subject.features), 1))
@@ -56,7 +39,10 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     features.sort(key=lambda found: -found[0].psi)
     task = subject.task
     outcome = Feature(
-        task.target, "categorical" if task.classes else "numeric", task.classes, frozenset(range(len(task.classes)))
+        task.target,
+        "categorical" if task.info.has_classes else "numeric",
+        task.classes,
+        frozenset(range(len(task.classes))),
     )
     target = _compare("target", outcome, [side.split.target for side in sides], sides)
     predictions = [
@@ -69,14 +55,14 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         for label in train.split.predictions
     ]
 
-    drawn = Rows("kind", "name", "start", "end", "level", "train", "test")
+    drawn = TableBuilder(DriftBin)
     for shift, cells in [*features[:DRAWN], target]:
         drawn.add(kind=shift.kind, name=shift.name, **cells)
     return {
-        "drift": pd.DataFrame([shift for shift, _ in [*features, target, *predictions]]),
-        "drift_bins": drawn.table(),
-        "overlap": overlap_table(subject, subject.train),
-        "samples": samples("drift", ("the training side", len(train.sample)), ("the test side", len(test.sample))),
+        Shift: frame_of(Shift, (shift for shift, _ in [*features, target, *predictions])),
+        DriftBin: drawn.frame(),
+        Overlap: frame_of(Overlap, [overlap(subject, subject.train)]),
+        Sampled: samples("drift", ("the training side", len(train.sample)), ("the test side", len(test.sample))),
     }
 
 
@@ -106,16 +92,22 @@ def _compare(
     before, after = (each / (each.sum() or 1) for each in smoothed)
     psi = float((after - before) @ np.log(after / before))
 
-    freedom, noise = max(len(bins) - 1, 1), sum(1 / side.independent for side in sides)
-    chance = float(chi_square_p_value(psi / noise, freedom, tests))
+    dof, noise = max(len(bins) - 1, 1), sum(1 / side.independent for side in sides)
+    p_value = float(chi_square_p_value(psi / noise, dof, tests))
     # That new rows bring new identifiers is no shift.
     novel = np.nan if feature.identifier else _novel_share(feature, columns[0], columns[1], sides[1].split.weights)
     outside, unseen = (np.nan, novel) if feature.is_categorical else (novel, np.nan)
-    numbers = np.round([max(psi - freedom * noise, 0), freedom * noise, chance, outside, unseen], 6)
+    numbers = {
+        "psi": max(psi - dof * noise, 0),
+        "chance": dof * noise,
+        "p_value": p_value,
+        "outside": outside,
+        "unseen": unseen,
+    }
     cells = bins.cells | {"train": shares[0].round(4), "test": shares[1].round(4)}
     if kind == "target" and not feature.is_categorical:
         cells |= Coarsening(values, ids).ranges(cells["start"], cells["end"])
-    return Shift(kind, feature.name, *numbers), cells
+    return Shift(kind=kind, name=feature.name, **{name: np.round(each, 6) for name, each in numbers.items()}), cells
 
 
 def _joint_ids(train: Sample, test: Sample) -> Ints | None:

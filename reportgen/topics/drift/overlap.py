@@ -1,25 +1,19 @@
-"""What the test rows share with the training rows. Part of the drift analysis.
-
-overlap  one row: rows (test rows), shared_ids (test rows whose id is also in training), equal_rows (test rows that
-         equal a training row in every feature and the target), expected (how many would by chance), p_value, later
-         (the share of dated training rows that come after the earliest test row); shared_ids and later are undefined
-         unless both tables have ids, or dates
-"""
+"""What the test rows share with the training rows."""
 
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Ints
 from reportgen.stats.equality import fingerprints
 from reportgen.stats.significance import p_value, share_gap_score
 from reportgen.subject.subject import Split, Subject
+from reportgen.topics.drift.tables import Overlap
 
 FINE = 0.1
 """In a fine-grained column, two rows drawn at random agree less often than this."""
 FINE_COLUMNS = 3
 
 
-def overlap_table(subject: Subject, train: Split) -> pd.DataFrame:
+def overlap(subject: Subject, train: Split) -> Overlap:
     test = subject.test
     shared_ids = later = np.nan
     if test.ids is not None and train.ids is not None:
@@ -36,15 +30,14 @@ def overlap_table(subject: Subject, train: Split) -> pd.DataFrame:
     # Where chance gives next to nothing, a single equal row is evidence, which a normal score would not see.
     tested = p_value(np.fmax(share_gap_score(equal / len(test), len(test), chance, len(train)), 0))
     bound = _coincidence(subject, len(train)) * len(test) / equal if equal else 1
-    row = {
-        "rows": len(test),
-        "shared_ids": float(shared_ids),
-        "equal_rows": equal,
-        "expected": round(chance * len(test), 1),
-        "p_value": round(float(min(tested, bound)), 6),
-        "later": float(later),
-    }
-    return pd.DataFrame([row])
+    return Overlap(
+        rows=len(test),
+        shared_ids=float(shared_ids),
+        equal_rows=equal,
+        expected=round(chance * len(test), 1),
+        p_value=round(float(min(tested, bound)), 6),
+        later=float(later),
+    )
 
 
 def _repeated_share(ordered: Ints) -> float:

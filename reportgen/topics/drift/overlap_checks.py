@@ -90,6 +90,7 @@ OVERLAP = Check(
     _overlap,
     needs=(training_rows, _rows_told_apart),
     scope=lambda settings: ["ids"] if settings.id else [],
+    rank=20,
 )
 TIME_OVERLAP = Check(
     "time-overlap",
@@ -97,4 +98,5 @@ TIME_OVERLAP = Check(
     _time_overlap,
     worst="warning",
     needs=(training_rows, _time_column),
+    rank=30,
 )

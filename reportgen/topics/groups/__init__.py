@@ -1,0 +1,14 @@
+"""Whether the models serve the groups of each `--group` column alike."""
+
+from reportgen.record.tables import declared_in
+from reportgen.topics.groups import checks, compute, tables, view
+from reportgen.topics.topic import Topic
+
+TOPIC = Topic(
+    name="groups",
+    chapter="failures",
+    run=compute.run,
+    tables=declared_in(tables),
+    checks=(checks.GROUP_DISPARITY,),
+    view=view.GroupsView,
+)

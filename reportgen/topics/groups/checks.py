@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import NotApplicable
-from reportgen.formatting import count, listing, metric_name, number, percent
+from reportgen.formatting import count, listing, number, percent
 from reportgen.record.schema import Finding, Record
 from reportgen.topics.check import Check, Result, measured
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, with_interval
@@ -27,7 +27,7 @@ def undefined_groups(record: Record, column: str, metrics: Collection[str], mode
     rows = rows if model is None else rows[rows["model"] == model]
     if rows.empty:
         return ""
-    undefined = subject_verb(map(metric_name, rows["metric"]), "is", "are")
+    undefined = subject_verb(map(record.task.title, rows["metric"]), "is", "are")
     return f"The {undefined} undefined where {column} is {listing(names(rows['level']), 3)}."
 
 
@@ -121,7 +121,7 @@ def _fact(record: Record, gap: Any) -> str:
     show = percent if gap.metric.endswith("_rate") else number
     contrast = f"{show(gap.value)} where {gap.group} is {low} and {show(gap.other_value)} where it is {high}"
     if not gap.metric.endswith("_rate"):
-        return f"The {metric_name(gap.metric)} of {gap.model} is {contrast}"
+        return f"The {record.task.title(gap.metric)} of {gap.model} is {contrast}"
     outcome = record.task.class_name(gap.label)
     if gap.metric == "selection_rate":
         return f"{gap.model} predicts {outcome} for {contrast}, a ratio of {number(gap.ratio, 2)}"
@@ -141,4 +141,5 @@ GROUP_DISPARITY = Check(
     worst="warning",
     needs=(_group_columns,),
     scope=lambda settings: settings.groups,
+    rank=90,
 )

@@ -22,13 +22,13 @@ import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.errors import NotApplicable
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Tables
 from reportgen.stats.decisions import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
 from reportgen.stats.estimates import Estimate, mean, share
 from reportgen.stats.resampling import Resampler
 from reportgen.stats.significance import independent_rows, p_value, share_gap_score, z_score
 from reportgen.subject.subject import Model, Subject
-from reportgen.tasks.base import Classification, Scored
+from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes
 from reportgen.topics.groups.members import Omission, group_rows
 
@@ -41,7 +41,7 @@ Measure = tuple[str, str | None]
 """A metric, and the class that it is of."""
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     if not subject.groups:
         raise NotApplicable("Needs a column that names the groups; pass --group.")
     decisions = _decision_counts(subject)
@@ -82,7 +82,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
 def _decision_counts(subject: Subject) -> dict[str, Ints]:
     """For each classifier, the test rows that it gives each class."""
     task = subject.task
-    if not isinstance(task, Classification):
+    if not task.info.has_classes:
         return {}
     decided = {model.label: task.decided(subject.test.scored(model)) for model in subject.models}
     return {label: np.bincount(codes, minlength=len(task.classes)) for label, codes in decided.items()}
@@ -117,7 +117,7 @@ def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[Measure, Estimat
     for name, metric in task.metrics.items():
         if name in SHOWN_METRICS or name in gated:
             yield (name, None), metric(rows)
-    if not isinstance(task, Classification):
+    if not task.info.has_classes:
         return
     decisions = task.decided(rows)
     for code, label in enumerate(task.classes):

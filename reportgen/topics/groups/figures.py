@@ -1,14 +1,12 @@
 """Each group's error or rates, with intervals."""
 
-from collections.abc import Iterator
-from functools import partial
-
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.theme import model_pens
 from reportgen.formatting import count, number
-from reportgen.topics.view import MOST, Scene, select
+from reportgen.record.tables import select
+from reportgen.topics.groups.view import GroupsView
+from reportgen.views.view import MOST
 
 ERRORS = {"rmse": "RMSE", "mae": "MAE", "bias": "Mean residual"}
 RATES = {
@@ -19,14 +17,9 @@ RATES = {
 }
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    for at, column in enumerate(scene.tables["groups"]["group"].unique()):
-        yield f"groups:{column}" if at else "groups", partial(compare, scene, column)
-
-
-def compare(scene: Scene, column: str) -> Canvas:
-    canvas, looks = Canvas(), model_pens(scene)
-    table, are_rates = scene.select("groups", group=column), bool(scene.record.task.classes)
+def compare(view: GroupsView, column: str) -> Canvas:
+    canvas, looks = Canvas(), model_pens(view)
+    table, are_rates = view.tables.select("groups", group=column), bool(view.record.task.classes)
     sizes = table.drop_duplicates("level").set_index("level")["rows"]
     sizes = sizes[sizes.index.isin(sizes.nlargest(MOST.groups).index)]
     measures, places = RATES if are_rates else ERRORS, {level: at for at, level in enumerate(sizes.index)}
@@ -34,7 +27,7 @@ def compare(scene: Scene, column: str) -> Canvas:
     labels = [f"{level} ({count(rows, 'row')})" for level, rows in sizes.items()]
     row = canvas.rows(labels, list(measures.values()), pitch=0.14 + 0.06 * len(looks), room=1.6, gap=0.3, below=0.24)
     for ax, measure in zip(row, measures, strict=True):
-        found = select(table, metric=measure, label=scene.group_class(measure))
+        found = select(table, metric=measure, label=view.group_class(measure))
         found = found[found["level"].isin(places)]
         marks.scale(canvas, ax, "x", marks.extent(0, found[["value", "low", "high"]]), percent=are_rates)
         marks.dividers(ax, [1] * len(places))

@@ -49,4 +49,5 @@ UNUSED_FEATURE = Check(
     _unused_feature,
     worst="note",
     needs=(explained_models,),
+    rank=240,
 )

@@ -10,6 +10,7 @@ leading            feature, share (averaged over the models); largest first
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from reportgen.arrays import Ints
 from reportgen.engines.base import Change, Engine
 from reportgen.errors import CannotCompute
 from reportgen.formatting import count, listing, percent
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Tables
 from reportgen.stats.estimates import Estimate, average
 from reportgen.stats.sampling import shuffle
 from reportgen.subject.subject import Model, Sample, Subject
@@ -40,7 +41,7 @@ class Round:
     givers: Ints
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     engines, sizes, loss = subject.engines(), subject.settings.sizes, choose_loss(subject)
     drawn = [subject.sample(sizes.importance_rows, rng) for _ in range(sizes.importance_rounds)]
     rounds = [Round(sample, shuffle(sample.weights, rng)) for sample in drawn]

@@ -1,7 +1,8 @@
 """Which features get the closest look, so that a wide table costs little more than a narrow one."""
 
 from reportgen.arrays import Floats
-from reportgen.record.schema import DETAILED, OTHERS, Tables
+from reportgen.record.schema import DETAILED, OTHERS
+from reportgen.record.tables import Tables
 from reportgen.subject.grids import MOST_LEVELS, grid
 from reportgen.subject.subject import Subject
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from reportgen.arrays import Ints
 from reportgen.errors import InputError, suggest
-from reportgen.record.schema import HIGHER_IS_BETTER
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.resampling import Resampler
 from reportgen.stats.sampling import shuffle
@@ -33,30 +32,32 @@ class Loss:
 
 
 def choose_loss(subject: Subject) -> Loss:
-    name = subject.settings.loss
+    name, task = subject.settings.loss, subject.task.info
     if subject.loss is not None:
         return _from_function(subject, name or "loss", subject.loss)
-    metrics = {name: metric for name, metric in subject.task.metrics.items() if not name.startswith("bias")}
+    metrics = {
+        name: metric for name, metric in subject.task.metrics.items() if task.metrics[name].better != "nearer to 0"
+    }
     if name is None:
-        name = subject.task.headline
+        name = subject.task.info.headline
         if math.isnan(subject.estimates[subject.models[0].label][name].value):
-            name = "log_loss"  # The test rows hold one class, so there is no AUC.
+            name = task.loss  # The test rows hold one class, so there is no AUC.
     key = name.lower().replace(" ", "").removeprefix("1-")
     if key not in metrics:
         raise InputError(f"There is no loss {name!r} for this task. {suggest(name, metrics)}")
     for model in subject.models:
         if model.engine and math.isnan(subject.estimates[model.label][key].value):
             raise InputError(f"The loss {name!r} is undefined for {model.label!r} on these rows. Choose another.")
-    return _from_metric(subject.resampler, key, metrics[key])
+    return _from_metric(subject.resampler, key, metrics[key], task.is_higher_better(key))
 
 
-def _from_metric(resampler: Resampler, name: str, metric: Metric) -> Loss:
+def _from_metric(resampler: Resampler, name: str, metric: Metric, is_gain: bool) -> Loss:
     def measure(rows: Scored, takers: Ints, givers: Ints | None) -> Estimate:
-        found = metric(rows).complement() if name in HIGHER_IS_BETTER else metric(rows)
+        found = metric(rows).complement() if is_gain else metric(rows)
         influence = sum(resampler.pool(found, each).influence for each in (takers, givers) if each is not None)
         return Estimate(found.value, np.asarray(influence))
 
-    return Loss(f"1-{name}" if name in HIGHER_IS_BETTER else name, resampler, measure)
+    return Loss(f"1-{name}" if is_gain else name, resampler, measure)
 
 
 def _from_function(subject: Subject, name: str, function: Callable[..., float]) -> Loss:

@@ -6,16 +6,18 @@ surfaces      model, feature, other, value, level, other_value, other_level, emp
 """
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Tables
 from reportgen.stats.estimates import deviation
 from reportgen.subject.subject import Sample, Subject
-from reportgen.topics.analysis import OutputRows, rounded, samples
+from reportgen.topics.analysis import rounded, samples
+from reportgen.topics.builders import OutputRows
 from reportgen.topics.importance.leading import varying
 from reportgen.topics.interactions.surfaces import has_axis, surface, surface_rows
 
@@ -25,7 +27,7 @@ ROUNDING = 1e-12
 """An interaction below this share of the predictions' magnitude is an error of rounding."""
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     engines = subject.engines()
     asked = [(subject.column(first), subject.column(second)) for first, second in dict.fromkeys(subject.settings.pairs)]
     found = combinations(varying(subject, earlier)[:FEATURES], 2)

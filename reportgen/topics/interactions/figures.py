@@ -1,8 +1,6 @@
 """The prediction over two features: contours for numbers, and a heat map where a feature has levels."""
 
 import math
-from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,68 +10,65 @@ from reportgen.drawing import marks
 from reportgen.drawing import text as lettering
 from reportgen.drawing.canvas import Canvas, Tip
 from reportgen.drawing.feature_axis import SLANT, SLANTED_ROOM, slanted_room
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.reflow import NARROW, Band, Piece
 from reportgen.drawing.theme import LABEL_SIZE, SMALL_SIZE, ramp
 from reportgen.formatting import number
-from reportgen.topics.view import MOST, Scene
+from reportgen.topics.interactions.view import InteractionsView
+from reportgen.views.view import MOST
 
 MASK = "#f1f2f4"
 KEY_WIDTH = 3.0
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    for at, (feature, other) in enumerate(scene.surface_pairs, 1):
-        yield "interactions" if at == 1 else f"interactions:{at}", partial(surfaces, scene, "surfaces", feature, other)
-
-
-def surfaces(scene: Scene, name: str, feature: str, other: str) -> Canvas:
+def surfaces(view: InteractionsView, name: str, feature: str, other: str) -> Canvas:
     """Both axes step through their grids evenly, so that the area follows the rows and not the outliers."""
-    panels = scene.panels[: MOST.panels]
+    panels = view.panels[: MOST.panels]
     canvas = Canvas(abreast=len(panels))
-    tables = [scene.select(name, feature=feature, other=other, model=model, label=label) for model, label in panels]
+    tables = [
+        view.tables.select(name, feature=feature, other=other, model=model, label=label) for model, label in panels
+    ]
     sides = [
-        (feature, _axis_texts(scene, feature, tables[0], "")),
-        (other, _axis_texts(scene, other, tables[0], "other_")),
+        (feature, _axis_texts(view, feature, tables[0], "")),
+        (other, _axis_texts(view, other, tables[0], "other_")),
     ]
     shape = tuple(len(texts) for _, texts in sides)
     # Levels read better down the side than along the bottom.
-    is_turned = scene.kinds[feature] == "categorical" and (scene.kinds[other] != "categorical" or shape[0] > shape[1])
+    is_turned = view.kinds[feature] == "categorical" and (view.kinds[other] != "categorical" or shape[0] > shape[1])
     (across, x_texts), (down, y_texts) = sides[::-1] if is_turned else sides
 
     seen = np.concatenate([table["prediction"][~table["empty"] | table["empty"].all()] for table in tables])
     levels = _levels(seen)
     colours = ramp(len(levels) - 1, "viridis")
-    _colour_key(canvas, levels, colours, scene.words.scale())
+    _colour_key(canvas, levels, colours, view.words.scale())
 
-    y_step = 1 if scene.kinds[down] == "categorical" else -(-len(y_texts) // 6)
+    y_step = 1 if view.kinds[down] == "categorical" else -(-len(y_texts) // 6)
     y_labels = lettering.fit_apart(y_texts[y_step // 2 :: y_step], 1.3, SMALL_SIZE)
     left = max(lettering.width(text, SMALL_SIZE) for text in y_labels) + 0.3
     width = (canvas.width - left - 0.2) / len(panels) - 0.2
-    x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, scene.kinds[across] == "categorical")
+    x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, view.kinds[across] == "categorical")
     drop = slanted_room(x_labels) if is_slanted else 0.2
     titles = [f"{model}: {label}" if label else model for model, label in panels]
     height = max(1.45, 0.13 * len(y_labels))
     row = canvas.panels(titles, height, left=max(left, drop - 0.1), gap=0.3, below=drop + 0.2)
     slant = SLANT if is_slanted else {}
-    is_smooth = "categorical" not in (scene.kinds[across], scene.kinds[down]) and min(shape) > 3
+    is_smooth = "categorical" not in (view.kinds[across], view.kinds[down]) and min(shape) > 3
     for ax, table in zip(row, tables, strict=True):
         values, empty = (table[column].to_numpy().reshape(shape) for column in ("prediction", "empty"))
         values, empty = (values, empty) if is_turned else (values.T, empty.T)
         _fill(ax, values, empty, levels, colours, is_smooth)
         ax.set_xticks(range(x_step // 2, len(x_texts), x_step), x_labels, **slant)
         ax.set_yticks([])
-        marks.x_label(canvas, ax, scene.words.with_unit(across), drop)
+        marks.x_label(canvas, ax, view.words.with_unit(across), drop)
         _tips(canvas, ax, values, x_texts, y_texts)
     row[0].set_yticks(range(y_step // 2, len(y_texts), y_step), y_labels)
-    row[0].set_ylabel(lettering.fit(scene.words.with_unit(down), height + 0.3, LABEL_SIZE), va="baseline")
+    row[0].set_ylabel(lettering.fit(view.words.with_unit(down), height + 0.3, LABEL_SIZE), va="baseline")
     row[0].yaxis.set_label_coords(-(left - 0.16) / canvas.size(row[0])[0], 0.5)
     return canvas
 
 
-def _axis_texts(scene: Scene, feature: str, table: pd.DataFrame, prefix: str) -> list[str]:
+def _axis_texts(view: InteractionsView, feature: str, table: pd.DataFrame, prefix: str) -> list[str]:
     cells = table[[f"{prefix}value", f"{prefix}level"]].drop_duplicates()
-    return [scene.words.value(feature, value, level) for value, level in cells.itertuples(index=False)]
+    return [view.words.value(feature, value, level) for value, level in cells.itertuples(index=False)]
 
 
 def _bottom_labels(texts: list[str], width: float, are_levels: bool) -> tuple[int, list[str], bool]:

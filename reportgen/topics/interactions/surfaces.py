@@ -10,7 +10,7 @@ from reportgen.engines.base import Change
 from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
 from reportgen.subject.grids import grid, nearest
 from reportgen.subject.subject import Subject
-from reportgen.topics.analysis import OutputRows
+from reportgen.topics.builders import OutputRows
 
 
 @dataclass(frozen=True)

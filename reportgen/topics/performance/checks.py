@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from reportgen.errors import NotApplicable
-from reportgen.formatting import metric_name, number
+from reportgen.formatting import number
 from reportgen.record.schema import Finding, Record
 from reportgen.topics.check import Check, Result, gains, measured, training_rows
 from reportgen.topics.wording import sentences, subject_verb, whose, with_interval
@@ -38,7 +38,7 @@ def _no_skill(record: Record) -> Result:
     metric, limit = _skill_limit(record)
     scores = _scores(record, "test", metric)["value"].dropna().sort_values(kind="stable")
     if scores.empty:
-        raise NotApplicable(f"{metric_name(metric)} is undefined, since the test rows hold a single outcome.")
+        raise NotApplicable(f"{record.task.title(metric)} is undefined, since the test rows hold a single outcome.")
     detail = "classes" if record.task.classes else "transform"
     by_verdict: dict[str, dict[str, str]] = {}
     for label in scores.index:
@@ -79,7 +79,7 @@ def _skill_limit(record: Record) -> tuple[str, float]:
 def _skill_fault(record: Record, label: str) -> Fault | None:
     metric, limit = _skill_limit(record)
     score, gain = _scores(record, "test", metric).loc[label], gains(record).loc[label]
-    evidence = f"{metric_name(metric)} is {with_interval(*score[['value', 'low', 'high']])}"
+    evidence = f"{record.task.title(metric)} is {with_interval(*score[['value', 'low', 'high']])}"
     evidence += f", where a constant scores {_beside(score['baseline'], 1)}"
     if score["value"] < limit:
         return Fault(WORSE if gain["high"] < 0 else "little or no more skill than a constant", evidence)
@@ -105,7 +105,7 @@ def _training_scores(record: Record) -> None:
 
 
 def _overfit(record: Record) -> Result:
-    metric, limit = "log_loss" if record.task.classes else "rmse", record.settings.limits.overfit
+    metric, limit = record.task.loss, record.settings.limits.overfit
     both = _scores(record, "test", metric).join(_scores(record, "train", metric).add_suffix("_train"), how="inner")
     both["ratio"] = (both["value"] / both["value_train"]).mask(both["value"] == both["value_train"], 1)
     is_large = (both["ratio"] >= limit) & (both["value"] - both["value_train"] >= LEAST_GAP * both["baseline"])
@@ -113,7 +113,10 @@ def _overfit(record: Record) -> Result:
     is_large &= both["ratio"] * both["baseline_train"] >= limit * both["baseline"]
     overfit = both[is_large & (both["low"] > both["high_train"])].sort_values("ratio", ascending=False, kind="stable")
     is_natural = pd.Series([_is_natural(record, label) for label in overfit.index], overfit.index, bool)
-    findings = [_overfit_finding(rows, metric, limit, bool(natural)) for natural, rows in overfit.groupby(is_natural)]
+    findings = [
+        _overfit_finding(rows, record.task.title(metric), limit, bool(natural))
+        for natural, rows in overfit.groupby(is_natural)
+    ]
     return measured(findings, both["ratio"].max(), limit)
 
 
@@ -127,8 +130,7 @@ def _beside(value: float, scale: float) -> str:
     return number(value if abs(value) > 1e-9 * scale else 0)
 
 
-def _overfit_finding(rows: pd.DataFrame, metric: str, limit: float, is_natural: bool) -> Finding:
-    name = metric_name(metric)
+def _overfit_finding(rows: pd.DataFrame, name: str, limit: float, is_natural: bool) -> Finding:
     gaps = {
         row.Index: f"{name} {_beside(row.value_train, row.value)} in training, {number(row.value)} in test"
         for row in rows.itertuples()
@@ -159,6 +161,7 @@ NO_SKILL = Check(
         f"{number(limits.min_auc)}"
     ),
     _no_skill,
+    rank=40,
 )
 OVERFIT = Check(
     "overfit",
@@ -167,4 +170,5 @@ OVERFIT = Check(
     evidence_from=("data", "train"),
     worst="warning",
     needs=(training_rows, _training_scores),
+    rank=120,
 )

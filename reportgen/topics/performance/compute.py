@@ -12,24 +12,26 @@ ranking_curves      model, label, selected, recall, false_positive_rate, precisi
 cutoffs             model, cutoff, selected, precision, recall, false_positive_rate, accuracy, f1 (two classes)
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Tables
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.quantiles import Distribution
 from reportgen.stats.resampling import Resampler
 from reportgen.subject.subject import Split, Subject
-from reportgen.tasks.base import Binary, Classification, Scored
-from reportgen.topics.analysis import Rows
+from reportgen.tasks.base import Scored, Task
+from reportgen.topics.builders import Rows
 
 DECILES = np.arange(11) / 10
 CUTOFFS = np.arange(1, 10) / 10
 CURVE_POINTS = 80
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     resampler = subject.resampler
     constant = _constant(subject, subject.test, resampler)
     metrics = [_metrics(subject.test, subject.estimates, constant, resampler)]
@@ -43,7 +45,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
 
     skill = Rows("model", "metric", "difference", "low", "high")
     for label, found in subject.estimates.items():
-        for name in dict.fromkeys([subject.task.headline, "log_loss" if subject.task.classes else "mae"]):
+        for name in dict.fromkeys([subject.task.info.headline, subject.task.info.runner_up]):
             difference, low, high = resampler.interval(found[name] - constant[name])
             skill.add(model=label, metric=name, difference=difference, low=low, high=high)
 
@@ -52,9 +54,9 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
         "skill": skill.table(),
         "residual_quantiles": _residual_quantiles(subject, splits),
     }
-    if isinstance(subject.task, Classification):
+    if subject.task.info.has_classes:
         tables |= _class_tables(subject, subject.task)
-    if isinstance(subject.task, Binary):
+    if subject.task.info.positive is not None:
         tables["cutoffs"] = _cutoffs(subject)
     return tables
 
@@ -88,7 +90,7 @@ def _residual_quantiles(subject: Subject, splits: list[Split]) -> pd.DataFrame:
     return table.table()
 
 
-def _class_tables(subject: Subject, task: Classification) -> Tables:
+def _class_tables(subject: Subject, task: Task) -> dict[Any, pd.DataFrame]:
     test, classes = subject.test, task.classes
     metrics = Rows("model", "label", "metric", "value", "low", "high")
     confusion = Rows("model", "observed", "predicted", "rows", "weight")

@@ -58,5 +58,5 @@ def _severity(record: Record) -> Severity:
 
 
 ONE_DECISION = Check(
-    "one-decision", f"Under {FEWEST_DECISIONS} test rows get any class but one", _one_decision, worst=_severity
+    "one-decision", f"Under {FEWEST_DECISIONS} test rows get any class but one", _one_decision, worst=_severity, rank=80
 )

@@ -1,16 +1,13 @@
 """How well each model ranks the classes: ROC, precision-recall and gain."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import numpy as np
 
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.theme import FAINT, model_pens
 from reportgen.formatting import percent
-from reportgen.topics.view import Scene, select
+from reportgen.record.tables import select
+from reportgen.topics.performance.view import PerformanceView
 
 CURVES = {
     "ROC": ("false_positive_rate", "recall", "others flagged", "recall"),
@@ -19,16 +16,11 @@ CURVES = {
 }
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    if scene.has("ranking_curves"):
-        yield "performance", partial(ranking_curves, scene)
-
-
-def ranking_curves(scene: Scene) -> Canvas:
-    canvas, looks = Canvas(), model_pens(scene)
+def ranking_curves(view: PerformanceView) -> Canvas:
+    canvas, looks = Canvas(), model_pens(view)
     canvas.legend(looks)
-    for label in scene.labels:
-        table = scene.select("ranking_curves", label=label)
+    for label in view.labels:
+        table = view.tables.select("ranking_curves", label=label)
         if table.empty:
             continue
         titles = [f"{title}: {label}" if label else title for title in CURVES]

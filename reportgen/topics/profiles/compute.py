@@ -11,6 +11,8 @@ observed        see observed.py
 off_data        see off_data.py
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -18,12 +20,14 @@ from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing
-from reportgen.record.schema import DETAILED, Tables
+from reportgen.record.schema import DETAILED
+from reportgen.record.tables import Tables
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.estimates import deviation
 from reportgen.subject.grids import cut, nearest
 from reportgen.subject.subject import Sample, Subject
-from reportgen.topics.analysis import OutputRows, notes, rounded, samples
+from reportgen.topics.analysis import notes, rounded, samples
+from reportgen.topics.builders import OutputRows
 from reportgen.topics.importance.leading import SHOWN, leading, most_points, ranked_grids, varies
 from reportgen.topics.profiles import accumulated
 from reportgen.topics.profiles.observed import observed_means
@@ -33,7 +37,7 @@ KEPT_CURVES, KEPT_POINTS = 24, 25
 BANDS = {"p10": 0.1, "p25": 0.25, "p75": 0.75, "p90": 0.9}
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     sizes = subject.settings.sizes
     grids = ranked_grids(subject, _chosen(subject, earlier))
     flat = [column for column, points in grids.items() if len(points) < 2 and column not in subject.grids]
@@ -81,7 +85,7 @@ def _shown(subject: Subject, earlier: Tables, columns: list[int]) -> list[int]:
 
 def _partial(
     subject: Subject, sample: Sample, grids: dict[int, Floats], shown: list[int], rng: np.random.Generator
-) -> Tables:
+) -> dict[Any, pd.DataFrame]:
     profiles = OutputRows(subject, "model", "feature", "kind", "value", "level", "prediction")
     shapes = OutputRows(subject, "model", "feature", "size", "divergence", "spread", "rising", "falling")
     bands = OutputRows(subject, "model", "feature", "value", "level", *BANDS)

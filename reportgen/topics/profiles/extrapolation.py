@@ -112,4 +112,5 @@ EXTRAPOLATION = Check(
     _extrapolation,
     worst="warning",
     needs=(explained_models,),
+    rank=180,
 )

@@ -1,7 +1,6 @@
 """How the prediction moves with each feature: three views of a leading one, and small multiples of the rest."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,11 @@ from reportgen.arrays import Flags
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import SCALE_ROOM, WIDTH, Canvas
 from reportgen.drawing.feature_axis import FeatureAxis, above_density, in_view
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.reflow import OVERHANG
 from reportgen.drawing.theme import FAINT, INK, MUTED, Pen, model_pens
-from reportgen.topics.view import Scene, select
+from reportgen.record.tables import select
+from reportgen.topics.profiles.view import ProfilesView
+from reportgen.views.view import View
 
 OFF_DATA = 0.5
 """A curve fades where at least this share of the rows behind it lie off the data."""
@@ -25,71 +25,63 @@ OBSERVED = Pen(INK, None, "o")
 OBSERVED_KEY = {"observed mean": OBSERVED}
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    sheets = scene.profile_sheets
-    if scene.has("profiles"):
-        limits = _shared_limits(scene)
-        yield from ((f"profile:{name}", partial(three_views, scene, name, limits)) for name in sheets["profiles"])
-    for name, features in sheets.items():
-        yield name, partial(sheet, scene, features)
-
-
 def panel_width(columns: int) -> float:
     return (WIDTH - SCALE_ROOM - OVERHANG - GAP * (columns - 1)) / columns
 
 
-def three_views(scene: Scene, feature: str, effects: marks.Extent) -> Canvas:
+def three_views(view: ProfilesView, feature: str) -> Canvas:
+    effects = _shared_limits(view)
     canvas = Canvas()
-    curves, observed = scene.select("profiles", feature=feature), scene.select("observed", feature=feature)
+    curves, observed = view.tables.select("profiles", feature=feature), view.tables.select("observed", feature=feature)
     partials, width = select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - GAP) / 3
-    axis = FeatureAxis(scene, feature, partials, width, _extreme_levels(scene, partials))
-    do_part = feature in scene.parting_features
-    canvas.legend(model_pens(scene), {"single rows": Pen(FAINT)} if do_part else {}, OBSERVED_KEY)
-    means = _observed_limits(observed[observed["label"].isin(scene.labels)] if "label" in observed else observed)
-    for label in scene.labels:
-        is_first, is_last = label == scene.labels[0], label == scene.labels[-1]
+    axis = FeatureAxis(view, feature, partials, width, _extreme_levels(view, partials))
+    do_part = feature in view.parting_features
+    canvas.legend(model_pens(view), {"single rows": Pen(FAINT)} if do_part else {}, OBSERVED_KEY)
+    means = _observed_limits(observed[observed["label"].isin(view.labels)] if "label" in observed else observed)
+    for label in view.labels:
+        is_first, is_last = label == view.labels[0], label == view.labels[-1]
         titles = ["Partial dependence", "Local effects (ALE)", "Real rows"] if is_first else [""] * 3
         below = axis.room_below + 0.17 if is_last else 0.1
         height = 1.3 if label is None else 0.75
         row = canvas.panels(titles, height, gap=(GAP, SCALE_ROOM), below=below, own_scales=[2])
-        name = label or scene.words.scale()
+        name = label or view.words.scale()
         for ax, limits in zip(row, (effects, effects, means), strict=True):
             marks.scale(canvas, ax, "y", limits, name * (ax is not row[1]), ticks=ax is not row[1])
             axis.dress(canvas, ax, label=is_last, ticks=is_last)
         if do_part:
-            _individual_curves(scene, row[0], axis, label)
+            _individual_curves(view, row[0], axis, label)
         for ax, kind in zip(row, ("partial", "accumulated"), strict=False):
             table = select(curves, kind=kind, label=label)
-            draw_models(scene, ax, axis, table, fade=kind == "partial")
+            draw_models(view, ax, axis, table, fade=kind == "partial")
             axis.tips(canvas, ax, table, "model")
-        _observed_means(scene, canvas, row[2], axis, select(observed, label=label))
+        _observed_means(view, canvas, row[2], axis, select(observed, label=label))
     return canvas
 
 
-def sheet(scene: Scene, features: Sequence[str]) -> Canvas:
+def sheet(view: ProfilesView, features: Sequence[str]) -> Canvas:
     """Partial dependence, or observed means where there is no model to question. Many classes show the first."""
-    label = scene.labels[0]
-    if scene.has("profiles"):
-        table = scene.select("profiles", kind="partial", label=label)
+    label = view.labels[0]
+    if view.tables.has("profiles"):
+        table = view.tables.select("profiles", kind="partial", label=label)
     else:
-        table = scene.select("observed", label=label)
+        table = view.tables.select("observed", label=label)
     table = table[table["feature"].isin(features)]
     canvas = Canvas()
     has_curves = "prediction" in table
-    canvas.legend(model_pens(scene, table["model"].unique()), {} if has_curves else OBSERVED_KEY)
+    canvas.legend(model_pens(view, table["model"].unique()), {} if has_curves else OBSERVED_KEY)
     limits = above_density(marks.extent(in_view(table)["prediction"])) if has_curves else _observed_limits(table)
-    for ax, axis in small_multiples(scene, canvas, table, features, limits, scene.words.scale(label)):
+    for ax, axis in small_multiples(view, canvas, table, features, limits, view.words.scale(label)):
         rows = select(table, feature=axis.feature)
         if has_curves:
-            draw_models(scene, ax, axis, rows, fade=True)
+            draw_models(view, ax, axis, rows, fade=True)
             axis.tips(canvas, ax, rows, "model")
         else:
-            _observed_means(scene, canvas, ax, axis, rows)
+            _observed_means(view, canvas, ax, axis, rows)
     return canvas
 
 
 def small_multiples(
-    scene: Scene,
+    view: View,
     canvas: Canvas,
     table: pd.DataFrame,
     features: Sequence[str],
@@ -103,7 +95,7 @@ def small_multiples(
         names = features[first : first + abreast]
         axes = [
             FeatureAxis(
-                scene,
+                view,
                 name,
                 select(table, feature=name),
                 panel_width(abreast),
@@ -112,7 +104,7 @@ def small_multiples(
             for name in names
         ]
         below = max(axis.room_below for axis in axes) + 0.08
-        titles = [scene.words.with_unit(name) for name in names]
+        titles = [view.words.with_unit(name) for name in names]
         row = canvas.panels(titles, 1.1 if abreast < 4 else 0.85, gap=GAP, below=below, columns=abreast)
         for ax, axis in zip(row, axes, strict=True):
             marks.scale(canvas, ax, "y", limits, scale * (ax is row[0]), ticks=ax is row[0])
@@ -121,33 +113,39 @@ def small_multiples(
 
 
 def draw_models(
-    scene: Scene, ax: Axes, axis: FeatureAxis, table: pd.DataFrame, *, column: str = "prediction", fade: bool = False
+    view: View,
+    ax: Axes,
+    axis: FeatureAxis,
+    table: pd.DataFrame,
+    *,
+    column: str = "prediction",
+    fade: bool = False,
 ) -> None:
-    looks = model_pens(scene, table["model"].unique())
-    faded = _off_data(scene, axis.feature) if fade else None
+    looks = model_pens(view, table["model"].unique())
+    faded = _off_data(view, axis.feature) if fade else None
     for (model, pen), shift in zip(looks.items(), marks.offsets(len(looks), min(0.2 * len(looks), 0.7)), strict=True):
         axis.curve(ax, select(table, model=model), column, pen, shift=shift, faded=faded)
 
 
-def _extreme_levels(scene: Scene, partials: pd.DataFrame) -> pd.DataFrame:
+def _extreme_levels(view: ProfilesView, partials: pd.DataFrame) -> pd.DataFrame:
     """Where the best model is lowest and highest. The caption names them, so they must be drawn."""
-    levels = select(partials[partials["value"].isna()], model=scene.explained[0])
-    ranked = [select(levels, label=label).sort_values("prediction", kind="stable") for label in scene.labels]
+    levels = select(partials[partials["value"].isna()], model=view.explained[0])
+    ranked = [select(levels, label=label).sort_values("prediction", kind="stable") for label in view.labels]
     return pd.concat([end for each in ranked for end in (each[:1], each[-1:])])
 
 
-def _off_data(scene: Scene, feature: str) -> Flags | None:
-    shares = scene.select("off_data", feature=feature)["share"].to_numpy() if scene.has("off_data") else []
+def _off_data(view: View, feature: str) -> Flags | None:
+    shares = view.tables.select("off_data", feature=feature)["share"].to_numpy() if view.tables.has("off_data") else []
     return shares >= OFF_DATA if isinstance(shares, np.ndarray) and len(shares) else None
 
 
-def _shared_limits(scene: Scene) -> marks.Extent:
+def _shared_limits(view: ProfilesView) -> marks.Extent:
     """One scale for every leading feature, so that a weak one looks weak."""
-    bands, curves = in_view(scene.tables["curve_bands"]), scene.tables["profiles"]
-    curves = in_view(curves[curves["feature"].isin(bands["feature"])], scene.tables["curve_bands"])
+    bands, curves = in_view(view.tables["curve_bands"]), view.tables["profiles"]
+    curves = in_view(curves[curves["feature"].isin(bands["feature"])], view.tables["curve_bands"])
     if "label" in curves:
-        bands, curves = (table[table["label"].isin(scene.labels)] for table in (bands, curves))
-    ends = bands[["p25", "p75"]].clip(*(0, 1) if scene.record.task.classes else ())
+        bands, curves = (table[table["label"].isin(view.labels)] for table in (bands, curves))
+    ends = bands[["p25", "p75"]].clip(*(0, 1) if view.record.task.classes else ())
     return above_density(marks.extent(ends, curves["prediction"]))
 
 
@@ -160,15 +158,15 @@ def _observed_limits(table: pd.DataFrame) -> marks.Extent:
     return above_density(marks.extent(table[["observed", "predicted"]], ends))
 
 
-def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) -> None:
-    curves = scene.select("curves", feature=axis.feature, label=label)
+def _individual_curves(view: ProfilesView, ax: Axes, axis: FeatureAxis, label: Any) -> None:
+    curves = view.tables.select("curves", feature=axis.feature, label=label)
     if not axis.is_categorical:
         curves = curves[curves["value"].notna()]
     number, (left, right), (bottom, top) = curves["curve"].nunique(), ax.get_xlim(), ax.get_ylim()
-    if scene.record.task.classes:  # Shifted to one level, a curve can pass the ends of what is a probability.
+    if view.record.task.classes:  # Shifted to one level, a curve can pass the ends of what is a probability.
         bottom, top = max(bottom, 0), min(top, 1)
     if number and not axis.is_categorical:
-        bands = scene.select("curve_bands", model=curves["model"].iloc[0], feature=axis.feature, label=label)
+        bands = view.tables.select("curve_bands", model=curves["model"].iloc[0], feature=axis.feature, label=label)
         bands = bands.dropna(subset="value").sort_values("value")
         marks.band(ax, axis.places(bands), bands["p10"].clip(bottom, top), bands["p90"].clip(bottom, top), FAINT, 0.22)
     if number:
@@ -179,10 +177,10 @@ def _individual_curves(scene: Scene, ax: Axes, axis: FeatureAxis, label: Any) ->
         ax.lines[-1].set_clip_box(TransformedBbox(Bbox([[left, bottom], [right, top]]), ax.transData))
 
 
-def _observed_means(scene: Scene, canvas: Canvas, ax: Axes, axis: FeatureAxis, table: pd.DataFrame) -> None:
+def _observed_means(view: ProfilesView, canvas: Canvas, ax: Axes, axis: FeatureAxis, table: pd.DataFrame) -> None:
     if table.empty:
         return
-    draw_models(scene, ax, axis, table, column="predicted")
+    draw_models(view, ax, axis, table, column="predicted")
     truth = select(table, model=table["model"].iloc[0])
     x = axis.places(truth)
     marks.strokes(ax, np.c_[x, x], truth[["low", "high"]].to_numpy(), color=MUTED, linewidth=0.5, zorder=1.8)

@@ -70,4 +70,5 @@ HETEROGENEITY = Check(
     _heterogeneity,
     worst="warning",
     needs=(explained_models,),
+    rank=200,
 )

@@ -13,7 +13,8 @@ from reportgen.arrays import Floats
 from reportgen.stats.estimates import Estimate
 from reportgen.subject.grids import MOST_LEVELS, Bins, cut
 from reportgen.subject.subject import Subject
-from reportgen.topics.analysis import OutputRows, rounded
+from reportgen.topics.analysis import rounded
+from reportgen.topics.builders import OutputRows
 
 HEADS = ("model", "feature", "value", "level", "start", "end", "rows", "share", "observed", "low", "high", "predicted")
 

@@ -9,15 +9,16 @@ off_data_causes  feature, cause (`identity`, `ordering`, `unseen`), other, share
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Flags, Floats, Ints
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Tables
 from reportgen.subject.grids import MOST_LEVELS, commonest_levels
 from reportgen.subject.subject import Sample, Subject
-from reportgen.topics.analysis import Rows
+from reportgen.topics.builders import Rows
 from reportgen.topics.dependence.compute import MODERATE
 
 PARTNERS = 3
@@ -31,7 +32,9 @@ Cause = tuple[str, str, Flags]
 """The kind, the other feature, and which points (rows, grid values) it puts off the data."""
 
 
-def off_data_tables(subject: Subject, earlier: Tables, sample: Sample, grids: dict[int, Floats]) -> Tables:
+def off_data_tables(
+    subject: Subject, earlier: Tables, sample: Sample, grids: dict[int, Floats]
+) -> dict[Any, pd.DataFrame]:
     shares = sample.weights / sample.weights.sum()
     by_value = Rows("feature", "value", "level", "share", "impossible")
     causes = Rows("feature", "cause", "other", "share")

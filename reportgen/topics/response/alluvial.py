@@ -20,8 +20,9 @@ from reportgen.drawing.theme import (
     ramp,
 )
 from reportgen.formatting import count, number, percent
+from reportgen.record.tables import select
 from reportgen.topics.response import alluvial_margins as margins
-from reportgen.topics.view import Scene, select
+from reportgen.views.view import View
 
 HEIGHT = 3.8
 GAP = 0.22
@@ -61,18 +62,18 @@ class Stack:
         return slots * self.thickness + (rank + (self._most - len(present)) / 2) * self._gap
 
 
-def alluvial(scene: Scene, model: str) -> Canvas:
+def alluvial(view: View, model: str) -> Canvas:
     canvas = Canvas()
-    flows, values, bins = scene.select("flows", model=model), scene.tables["flow_values"], scene.tables["flow_bins"]
+    flows, values, bins = view.tables.select("flows", model=model), view.tables["flow_values"], view.tables["flow_bins"]
     features, colour_of = list(values["feature"].unique()), flows["bin"].to_numpy()
-    is_multiclass = scene.record.task.kind == "multiclass"
-    colours = [pens(scene.classes)[name].colour for name in bins["name"]] if is_multiclass else ramp(len(bins))
-    columns = [FlowColumn("likeliest class" if is_multiclass else scene.words.scale(), _band_names(bins), colour_of)]
+    is_multiclass = view.record.task.outputs
+    colours = [pens(view.classes)[name].colour for name in bins["name"]] if is_multiclass else ramp(len(bins))
+    columns = [FlowColumn("likeliest class" if is_multiclass else view.words.scale(), _band_names(bins), colour_of)]
     for feature in features:
         cells = select(values, feature=feature)[["value", "level"]].itertuples(index=False)
-        labels = [scene.words.value(feature, value, level) for value, level in cells]
-        position = scene.select("flow_paths", feature=feature)["position"].to_numpy()
-        columns.append(FlowColumn(scene.words.with_unit(feature), labels, position))
+        labels = [view.words.value(feature, value, level) for value, level in cells]
+        position = view.tables.select("flow_paths", feature=feature)["position"].to_numpy()
+        columns.append(FlowColumn(view.words.with_unit(feature), labels, position))
 
     pitch = WIDTH / len(columns)
     centres = (np.arange(len(columns)) + 0.5) * pitch
@@ -80,7 +81,7 @@ def alluvial(scene: Scene, model: str) -> Canvas:
     canvas.top += max(map(lettering.height, titles))
     for x, title in zip(centres, titles, strict=True):
         canvas.text(x, canvas.top, title, weight="bold", ha="center", va="bottom")
-    margins.distributions(scene, canvas, features, centres[1:], pitch)
+    margins.distributions(view, canvas, features, centres[1:], pitch)
 
     ax = canvas.axes(0, canvas.top, WIDTH, HEIGHT)
     ax.set(xlim=(0, WIDTH), ylim=(0, HEIGHT))
@@ -89,7 +90,7 @@ def alluvial(scene: Scene, model: str) -> Canvas:
     _ribbons(ax, stack, colours)
     _blocks(canvas, ax, stack, colours)
     canvas.top += HEIGHT + 0.12
-    margins.coverage(scene, canvas, model, features, colours)
+    margins.coverage(view, canvas, model, features, colours)
     return canvas
 
 

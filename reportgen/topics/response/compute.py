@@ -13,6 +13,8 @@ flow_ranges       model, series (`flows`, `predictions`, `target`), minimum, low
                   real rows are rounded
 """
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -20,18 +22,20 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import decimals_for
-from reportgen.record.schema import DETAILED, Tables
+from reportgen.record.schema import DETAILED
+from reportgen.record.tables import Tables
 from reportgen.stats.disclosure import evened_weights
 from reportgen.stats.quantiles import Distribution
 from reportgen.subject.grids import commonest_levels, grid, typical_row
 from reportgen.subject.subject import Subject
-from reportgen.topics.analysis import OutputRows, Rows, rounded, samples
+from reportgen.topics.analysis import rounded, samples
+from reportgen.topics.builders import OutputRows, Rows
 from reportgen.topics.data.compute import QUARTILES, coarse_quartiles
 from reportgen.topics.importance.leading import SHOWN, varying
 from reportgen.topics.interactions.surfaces import has_axis, surface, surface_rows
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     subject.require_engines()
     options, overview = subject.settings.alluvial, subject.overview
     columns = [column for column in varying(subject, earlier)[:DETAILED] if has_axis(subject, column)]
@@ -52,7 +56,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
     return tables | _alluvial(subject, axes, base, np.ones(1))
 
 
-def _around(subject: Subject, base: Floats, columns: list[int]) -> Tables:
+def _around(subject: Subject, base: Floats, columns: list[int]) -> dict[Any, pd.DataFrame]:
     grids = {column: grid(subject, column, subject.settings.sizes.grid_values) for column in columns}
     pairs = [surface(subject, (columns[0], columns[1]))] if len(columns) > 1 else []
     curves, surfaces = OutputRows(subject, "model", "feature", "value", "level", "prediction"), surface_rows(subject)
@@ -82,7 +86,7 @@ def _axis(subject: Subject, column: int) -> Floats:
     return np.union1d(values, commonest[~np.isin(commonest, values)][: size - len(values)])
 
 
-def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: Floats) -> Tables:
+def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: Floats) -> dict[Any, pd.DataFrame]:
     positions = np.indices([len(values) for values in axes.values()]).reshape(len(axes), -1)
     points = np.stack([values[at] for values, at in zip(axes.values(), positions, strict=True)], axis=1)
     names, numbers = [subject.features[column].name for column in axes], np.arange(len(points))

@@ -85,6 +85,7 @@ FRAGILE = Check(
     evidence_from=("data",),
     worst="warning",
     needs=(explained_models,),
+    rank=150,
 )
 NOT_MONOTONE = Check(
     "not-monotone",
@@ -93,4 +94,5 @@ NOT_MONOTONE = Check(
     worst="warning",
     needs=(_declared_directions, explained_models),
     scope=lambda settings: settings.monotone,
+    rank=160,
 )

@@ -21,11 +21,10 @@ import pandas as pd
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change, Engine
 from reportgen.formatting import listing
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Tables
 from reportgen.stats.estimates import Estimate, mean
 from reportgen.subject.grids import grid
 from reportgen.subject.subject import Model, Sample, Subject
-from reportgen.tasks.base import Classification
 from reportgen.topics.analysis import notes, samples
 
 NOISES = (0.01, 0.05, 0.2)
@@ -51,7 +50,7 @@ class Baseline:
         lost, flipped = (np.nan,) * 3, np.nan
         if self._has_skill:
             lost = self._subject.resampler.interval((self._squared_error(changed) - self._loss) / self._skill)
-        if isinstance(task, Classification):
+        if task.info.has_classes:
             flipped = np.average(
                 task.decisions(changed, cutoff) != task.decisions(self._predictions, cutoff), weights=weights
             )
@@ -62,7 +61,7 @@ class Baseline:
         return self._subject.resampler.pool(mean(errors, self._sample.weights), self._sample.indices)
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     engines, sizes = subject.engines(), subject.settings.sizes
     sample, few = subject.sample(sizes.importance_rows, rng), subject.sample(sizes.profile_rows, rng)
     noisy = _with_noise(subject, sample.rows, rng)

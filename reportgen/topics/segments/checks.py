@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from reportgen.errors import NotApplicable
-from reportgen.formatting import count, fixed, metric_name, number, percent
+from reportgen.formatting import count, fixed, number, percent
 from reportgen.record.schema import Finding, Record, Severity
 from reportgen.stats.slices import FEWEST_IN_SLICE, LARGEST_SHARE
 from reportgen.topics.check import Check, Result, audited_rows
@@ -78,7 +78,7 @@ def _evidence(rows: pd.DataFrame, record: Record) -> str:
     """One segment, in each model that is weak there. The figure shows the other segments."""
     first = next(rows.itertuples())
     facts = (
-        f"{row.model} has {metric_name(row.metric)} {with_interval(row.loss, row.low, row.high)} against "
+        f"{row.model} has {record.task.title(row.metric)} {with_interval(row.loss, row.low, row.high)} against "
         f"{number(row.overall)} overall{f', and on average {_lean(row, record)} its prediction' if row.leans else ''}."
         for row in rows.drop_duplicates("model").itertuples()
     )
@@ -105,4 +105,5 @@ WEAK_SEGMENT = Check(
     evidence_from=("data",),
     worst="warning",
     needs=(_features,),
+    rank=100,
 )

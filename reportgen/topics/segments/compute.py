@@ -20,7 +20,7 @@ import pandas as pd
 from reportgen.arrays import Floats, Ints
 from reportgen.errors import NotApplicable
 from reportgen.formatting import listing
-from reportgen.record.schema import Tables
+from reportgen.record.tables import Tables
 from reportgen.stats.disclosure import FEWEST_PEOPLE, is_publishable
 from reportgen.stats.estimates import mean
 from reportgen.stats.resampling import Interval
@@ -36,11 +36,9 @@ MOST_CONFIRMED = 25
 PERIODS = 12
 HEADS = ["model", "segment", "feature", "other", "reason", "rows", "share", "metric", "loss", "low", "high", "overall"]
 HEADS += ["ratio", "bias", "bias_low", "bias_high", "bias_size", "label", "p_value"]
-SEARCH_FLOOR = 1e-3
-"""The least probability in the search, so that one confident mistake does not outweigh a whole slice."""
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     overview = subject.overview
     if overview.ids is not None and len(np.unique(overview.ids)) < FEWEST_PEOPLE:
         raise NotApplicable(f"Needs {FEWEST_PEOPLE} ids or more, so that no segment is one person's.")
@@ -65,7 +63,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
 
 
 def _metric(subject: Subject) -> str:
-    return "log_loss" if subject.task.classes else "rmse"
+    return subject.task.info.loss
 
 
 def _segments(
@@ -103,27 +101,13 @@ def _segments(
 def _signals(subject: Subject, predictions: Floats, errors: Floats) -> Iterator[tuple[str, Signal]]:
     """High loss first, then the bias in each output."""
     task, overview, limits = subject.task, subject.overview, subject.settings.limits
-    weights, unknown = overview.weights, np.zeros(len(overview))
-    losses, residuals = task.row_losses(overview.target, predictions), task.observed(overview.target) - predictions
-    worse = losses / np.average(losses, weights=weights) / limits.segment_loss ** (1 if task.classes else 2)
-    if task.classes:
-        # Rows near a class boundary cost more under the best of models, so loss is held against what it expected.
-        chances = predictions if task.labels else np.column_stack([1 - predictions, predictions])
-        surprises = -np.log(np.maximum(chances, SEARCH_FLOOR))
-        met, expected = (
-            surprises[np.arange(len(overview)), overview.target.astype(int)],
-            (chances * surprises).sum(axis=1),
-        )
-        yield "loss", Signal(met - expected, (chances * surprises**2).sum(axis=1) - expected**2, worse, weights, False)
-        yield "hard", Signal(met, unknown, worse, weights, False)
-        leanings, variances = residuals, predictions * (1 - predictions)
-    else:
-        reach = np.quantile(np.abs(residuals), 0.995) or np.inf
-        leanings, variances = residuals.clip(-reach, reach), unknown[:, None]
-        yield "loss", Signal(np.abs(leanings[:, 0]), unknown, worse, weights, False)
-    for output, error in enumerate(errors):
-        sizes = residuals[:, output] / (limits.segment_bias * error or np.inf)
-        yield "bias", Signal(leanings[:, output], variances[:, output], sizes, weights, True)
+    losses, weights = task.row_losses(overview.target, predictions), overview.weights
+    worse = losses / np.average(losses, weights=weights) / limits.segment_loss**task.loss_power
+    residuals = zip((task.observed(overview.target) - predictions).T, errors, strict=True)
+    sizes = (each / (limits.segment_bias * error or np.inf) for each, error in residuals)
+    for reason, effects, variances in task.row_effects(overview.target, predictions):
+        is_bias = reason == "bias"
+        yield reason, Signal(effects, variances, next(sizes) if is_bias else worse, weights, is_bias)
 
 
 def _severity(signal: Signal, rows: Ints) -> float:

@@ -1,36 +1,27 @@
 """Loss and bias in the weak segments, and loss by period."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import numpy as np
 
 from reportgen.drawing import marks
 from reportgen.drawing import text as lettering
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.theme import model_pens
-from reportgen.formatting import count, metric_name, number
-from reportgen.topics.view import MOST, Scene, select
+from reportgen.formatting import count, number
+from reportgen.record.tables import select
+from reportgen.topics.segments.view import SegmentsView
+from reportgen.views.view import MOST
 
 LABEL_ROOM = 2.5
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    if scene.has("segments"):
-        yield "segments", partial(weak_segments, scene)
-    if scene.has("periods"):
-        yield "periods", partial(periods, scene)
-
-
-def weak_segments(scene: Scene) -> Canvas:
-    canvas, looks, table = Canvas(), model_pens(scene), scene.tables["segments"]
-    models = [model for model in scene.ranked if model in set(table["model"])][: MOST.panels]
-    table, loss = table[table["model"].isin(models)], metric_name(table["metric"].iloc[0])
+def weak_segments(view: SegmentsView) -> Canvas:
+    canvas, looks, table = Canvas(), model_pens(view), view.tables["segments"]
+    models = [model for model in view.ranked if model in set(table["model"])][: MOST.panels]
+    table, loss = table[table["model"].isin(models)], view.task.title(table["metric"].iloc[0])
     losses = marks.extent(0, table[["loss", "high", "overall"]])
     biases = marks.extent(0, table[["bias", "bias_low", "bias_high"]])
     names = [
-        f"{scene.words.renamed(row.segment, [row.feature, row.other])} ({count(row.rows, 'row')})"
+        f"{view.words.renamed(row.segment, [row.feature, row.other])} ({count(row.rows, 'row')})"
         for row in table.itertuples()
     ]
     table = table.assign(name=names)
@@ -64,9 +55,9 @@ def weak_segments(scene: Scene) -> Canvas:
     return canvas
 
 
-def periods(scene: Scene) -> Canvas:
-    canvas, looks, table = Canvas(abreast=1), model_pens(scene), scene.tables["periods"]
-    names, loss = list(table["period"].unique()), metric_name(table["metric"].iloc[0])
+def periods(view: SegmentsView) -> Canvas:
+    canvas, looks, table = Canvas(abreast=1), model_pens(view), view.tables["periods"]
+    names, loss = list(table["period"].unique()), view.task.title(table["metric"].iloc[0])
     canvas.legend(looks, lines=False)
     (ax,) = canvas.rows(names, pitch=0.1 + 0.05 * len(looks))
     marks.scale(canvas, ax, "x", marks.extent(0, table[["loss", "high"]]), loss)

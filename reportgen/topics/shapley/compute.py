@@ -8,24 +8,27 @@ shapley_agreement  model, other, feature, gap (the mean absolute difference of t
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Shapley
-from reportgen.record.schema import OTHERS, Tables
+from reportgen.record.schema import OTHERS
+from reportgen.record.tables import Tables
 from reportgen.stats.quantiles import Distribution
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import Sample, Subject
-from reportgen.topics.analysis import OutputRows, rounded, samples
+from reportgen.topics.analysis import rounded, samples
+from reportgen.topics.builders import OutputRows
 from reportgen.topics.importance.leading import players_of
 
 BINNED_FEATURES = 12
 BINS = 5
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Tables:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
     subject.require_engines()
     players = players_of(subject, earlier)
     sample = subject.sample(subject.settings.sizes.shapley_rows, rng)

@@ -1,7 +1,5 @@
 """Shapley values by bin of each feature: a beeswarm's message, without a dot for any one row."""
 
-from collections.abc import Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +9,10 @@ from matplotlib.axes import Axes
 from reportgen.drawing import marks
 from reportgen.drawing import text as lettering
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.pool import Drawing
 from reportgen.drawing.theme import MUTED, ramp
 from reportgen.formatting import number
-from reportgen.topics.view import Scene, select
+from reportgen.record.tables import select
+from reportgen.topics.shapley.view import ShapleyView
 
 NAME_ROOM = 2.45
 SHADES = dict(zip(["lowest", "low", "middle", "high", "highest"], ramp(5), strict=True))
@@ -31,21 +29,16 @@ class Line(NamedTuple):
         return 2 if self.level is None else 1
 
 
-def drawings(scene: Scene) -> Iterator[tuple[str, Drawing]]:
-    for name, panels in scene.shapley_sheets.items():
-        yield name, partial(summary, scene, panels)
-
-
-def summary(scene: Scene, panels: list[tuple[str, Any]]) -> Canvas:
-    canvas, table = Canvas(abreast=len(panels)), scene.tables["shapley_bins"]
-    table = table[table["feature"].isin(scene.shapley_features)]
+def summary(view: ShapleyView, panels: list[tuple[str, Any]]) -> Canvas:
+    canvas, table = Canvas(abreast=len(panels)), view.tables["shapley_bins"]
+    table = table[table["feature"].isin(view.shapley_features)]
     if "label" in table:
-        table = table[table["label"].isin(scene.labels)]
+        table = table[table["label"].isin(view.labels)]
     cells = table[["feature", "level"]].drop_duplicates().itertuples(index=False)
     lines = [Line(feature, level if isinstance(level, str) else None) for feature, level in cells]
     if table["level"].isna().any():
         canvas.legend(SHADES, lead="The feature’s value:")
-    names, spans = [_name(scene, line) for line in lines], [line.span for line in lines]
+    names, spans = [_name(view, line) for line in lines], [line.span for line in lines]
     titles = [f"{model}: {label}" if label else model for model, label in panels]
     for ax, (model, label) in zip(
         canvas.rows(names, titles, pitch=0.155, room=NAME_ROOM, spans=spans, gap=0.3), panels, strict=True
@@ -53,16 +46,16 @@ def summary(scene: Scene, panels: list[tuple[str, Any]]) -> Canvas:
         marks.scale(canvas, ax, "x", marks.extent(0, table[["p10", "mean", "p90"]]), "contribution")
         marks.dividers(ax, pd.Series(spans).groupby([line.feature for line in lines], sort=False).sum())
         marks.rules(ax, "x", [0])
-        canvas.tip_rows(ax, _draw_bins(scene, ax, select(table, model=model, label=label), lines), spans)
+        canvas.tip_rows(ax, _draw_bins(view, ax, select(table, model=model, label=label), lines), spans)
     return canvas
 
 
-def _name(scene: Scene, line: Line) -> str:
-    name = scene.words.name(line.feature)
+def _name(view: ShapleyView, line: Line) -> str:
+    name = view.words.name(line.feature)
     return lettering.fit(name, NAME_ROOM) if line.level is None else lettering.equation(name, line.level, NAME_ROOM)
 
 
-def _draw_bins(scene: Scene, ax: Axes, table: pd.DataFrame, lines: list[Line]) -> list[str]:
+def _draw_bins(view: ShapleyView, ax: Axes, table: pd.DataFrame, lines: list[Line]) -> list[str]:
     """Returns what hovering over each line says."""
     by_line: dict[Line, list[Any]] = {line: [] for line in lines}
     for each in table.itertuples():
@@ -76,10 +69,10 @@ def _draw_bins(scene: Scene, ax: Axes, table: pd.DataFrame, lines: list[Line]) -
             colour = shades[round(rank * (len(shades) - 1))] if line.level is None else MUTED
             by_colour.setdefault(colour, []).append((y, each.p10, each.mean, each.p90))
         means = (
-            f"{scene.words.span(line.feature, each.start, each.end, line.level)}: {number(each.mean, 2)}"
+            f"{view.words.span(line.feature, each.start, each.end, line.level)}: {number(each.mean, 2)}"
             for each in bins
         )
-        said.append("\n".join([scene.words.name(line.feature), *means]))
+        said.append("\n".join([view.words.name(line.feature), *means]))
         top += line.span
     for colour, found in by_colour.items():
         y, low, mean, high = np.array(found).T

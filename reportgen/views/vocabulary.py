@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reportgen.formatting import UNDEFINED, decimals_for, fixed, printable, unmarked
 from reportgen.record.schema import Finding, Record
-from reportgen.tasks.base import TRANSFORMS
+from reportgen.tasks.transforms import TRANSFORMS
 
 # A name that is also an everyday word would be set in bold all over a finding's message.
 EVERYDAY_WORDS = frozenset(
@@ -68,7 +68,7 @@ class Vocabulary:
     def untransformed(self, value: float) -> str:
         """What a prediction under a transform comes to, in the target's own units."""
         with np.errstate(over="ignore"):
-            original = float(TRANSFORMS[self._task.transform or ""][1](np.array(value)))
+            original = float(TRANSFORMS[self._task.transform or ""].inverse(np.array(value)))
         return self.in_unit(self._task.target, fixed(original, decimals_for(original, 3)))
 
     def setting(self, feature: str, value: float, level: str | None = None) -> str:

@@ -1,0 +1,20 @@
+"""The transforms of a target that models may predict."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Floats
+
+
+class Transform(NamedTuple):
+    forward: Callable[[Floats], Floats]
+    inverse: Callable[[Floats], Floats]
+
+
+TRANSFORMS = {
+    "log10": Transform(np.log10, lambda values: 10**values),
+    "log": Transform(np.log, np.exp),
+    "log1p": Transform(np.log1p, np.expm1),
+}

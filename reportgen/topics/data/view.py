@@ -1,0 +1,7 @@
+"""What the section on data says and draws."""
+
+from reportgen.views.view import View
+
+
+class DataView(View):
+    pass

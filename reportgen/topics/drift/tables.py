@@ -1,0 +1,38 @@
+"""How the test rows differ from the training rows, and what the two have in common."""
+
+from reportgen.record.tables import Row
+
+
+class Shift(Row, table="drift"):
+    """The features by falling `psi`, then the target and each model's predictions."""
+
+    kind: str  # feature, target or prediction
+    name: str
+    psi: float  # The population stability index, beyond chance.
+    chance: float  # The part of it that the samples' sizes alone would give.
+    p_value: float
+    outside: float  # The share of test rows beyond the training range.
+    unseen: float  # The share with a level that no training row has.
+
+
+class DriftBin(Row, table="drift_bins", rounded=True):
+    """Shares of rows, for the target and the most shifted features."""
+
+    kind: str
+    name: str
+    start: float
+    end: float
+    level: str | None
+    train: float
+    test: float
+
+
+class Overlap(Row, table="overlap"):
+    """One row. `shared_ids` and `later` are undefined unless both tables have ids, or dates."""
+
+    rows: int
+    shared_ids: float  # Test rows whose id is also in training.
+    equal_rows: int  # Test rows that equal a training row in every feature and the target.
+    expected: float  # How many would by chance.
+    p_value: float
+    later: float  # The share of dated training rows that come after the earliest test row.

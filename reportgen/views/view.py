@@ -1,0 +1,145 @@
+"""A view chooses what a section says and draws. Checks judge, views choose, and templates print."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from reportgen.arrays import Floats
+from reportgen.formatting import places, supported_places
+from reportgen.record.schema import Finding, Record
+from reportgen.record.tables import Row, Rows, Tables, rows_of
+from reportgen.views.vocabulary import Vocabulary
+
+Drawing = Callable[[], Any]
+"""Returns a Canvas. Only calling it imports matplotlib."""
+V = TypeVar("V", bound="View")
+
+
+class Room(NamedTuple):
+    """The most that a figure shows, which its caption must also know."""
+
+    panels: int = 3
+    """Models or classes, side by side."""
+    importance_features: int = 12
+    shapley_features: int = 9
+    shapley_lines: int = 26
+    """A level takes one line, and a feature's numbers take two."""
+    numbered_features: int = 10
+    """A larger association matrix leaves its faintest numbers out, so that the others can be seen."""
+    levels: int = 12
+    groups: int = 14
+    cases: int = 4
+    waterfalls: int = 2
+    """Models in one figure, so that two such figures fit on a page."""
+
+
+MOST = Room()
+
+
+def without_outliers(grid: Floats) -> Floats:
+    """The values that an axis shows. A grid ends at the column's extremes, which could shrink the rest to a sliver."""
+    values = np.unique(grid[~np.isnan(grid)])
+    for _ in range(3 if len(values) >= 10 else 0):
+        whole = values[-1] - values[0]
+        if values[-1] - values[-2] > 0.4 * whole:
+            values = values[:-1]
+        elif values[1] - values[0] > 0.4 * whole:
+            values = values[1:]
+    return values
+
+
+def _with_plain_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Figures pick a few rows some hundreds of times, which is three times as quick with text as Python objects."""
+    columns = {name: column.astype(object) if column.dtype.kind == "O" else column for name, column in table.items()}
+    return pd.DataFrame(columns)
+
+
+def interval_places(rows: Rows[Any], column: str = "value") -> int:
+    """One number of decimals for a column of estimates, so that they line up: what the tightest one supports."""
+    rows = rows.largest(column, absolute=True)
+    finest = max((supported_places(getattr(row, column), row.low, row.high) for row in rows), default=3)
+    return min(finest, max(places(rows.values(column), 7), 3))
+
+
+class Excerpt(NamedTuple):
+    """The corner of a table that a page has room for."""
+
+    heads: list[str]
+    cells: list[tuple[Any, ...]]
+    rows: int
+    columns: int
+
+
+class View:
+    """A topic's view adds a property for each fact that its section states. Its figures are drawn from the same."""
+
+    method: Any = ""
+    """Text, or a property, on how the numbers were made. It quotes only `record.method` and the settings."""
+
+    def __init__(self, record: Record) -> None:
+        self.record, self.words = replace(record, tables=Tables()), Vocabulary(record)
+        self.task, self.settings = record.task, record.settings
+        self.tables = Tables({name: _with_plain_text(table) for name, table in record.tables.items()})
+        self.kinds = {feature.name: feature.kind for feature in record.features}
+        self.ranked = list(record.ranking)
+        explained = {model.label for model in record.explained}
+        self.explained = [label for label in self.ranked if label in explained]
+        """The models that have explanations, best first."""
+        self.labels: list[Any] = self.classes[: MOST.panels] if self.task.outputs else [None]
+        """The classes that figures show one by one; a single None where there is no `label` column."""
+        self._views: dict[type[View], Any] = {type(self): self}
+        self._shared = dict(vars(self))
+
+    def of(self, kind: type[V]) -> V:
+        """Another view of the same record."""
+        if kind not in self._views:
+            self._views[kind] = view = object.__new__(kind)
+            vars(view).update(self._shared, _shared=self._shared)
+        return self._views[kind]
+
+    def figures(self) -> Iterable[tuple[str, Drawing]]:
+        """Each figure that the record has the tables for, by name."""
+        return ()
+
+    def drawing(self, function: str, *arguments: Any) -> Drawing:
+        """A function that takes the view and `arguments`: in the figures.py beside it, or named as `.module:name`."""
+        return partial(_draw, type(self).__module__.rpartition(".")[0], function, self, *arguments)
+
+    def findings(self, code: str) -> list[Finding]:
+        return [finding for finding in self.record.findings if finding.code == code]
+
+    def flagged_by(self, code: str) -> set[str]:
+        """The models for which a check fired."""
+        return {label for finding in self.findings(code) for label in finding.models}
+
+    def on_axis(self, curve: Rows[Any]) -> Rows[Any]:
+        """Of one feature's curve, the points that a figure shows."""
+        shown = set(without_outliers(np.array(curve.values("value"), dtype=float)))
+        return Rows(row for row in curve if row.value in shown or np.isnan(row.value))
+
+    def excerpt(self, name: str, rows: int, columns: int) -> Excerpt:
+        corner = self.tables[name].iloc[:rows, :columns]
+        cells = [tuple(vars(row).values()) for row in rows_of(corner, Row)]
+        return Excerpt(list(corner.columns), cells, *self.tables[name].shape)
+
+    @property
+    def panels(self) -> list[tuple[str, Any]]:
+        """Each model and class that a figure could show in a panel of its own, in order of interest."""
+        return [(model, label) for model in self.explained for label in self.labels]
+
+    @property
+    def classes(self) -> list[str]:
+        """Commonest first, where the record tells."""
+        if "target_distribution" not in self.tables:
+            return list(self.record.task.classes)
+        return list(self.tables["target_distribution"].sort_values("share", ascending=False, kind="stable")["level"])
+
+
+def _draw(package: str, function: str, *arguments: Any) -> Any:
+    module, _, name = function.rpartition(":")
+    return getattr(import_module(module or ".figures", package), name)(*arguments)
