@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
-from benchmarks.defects import DEFECTS, false_alarms, is_found, planted
-from benchmarks.problems import TASKS, Problem
 from reportgen.record.schema import SEVERITIES
 from reportgen.topics import CHECKS
 from tests.problems import audit, problem
+from tests.simulation.defects import DEFECTS, false_alarms, is_found, planted
+from tests.simulation.problems import TASKS, Problem
 
 CODES = [check.code for check in CHECKS]
 

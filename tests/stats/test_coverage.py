@@ -1,6 +1,6 @@
 import pandas as pd
 
-from benchmarks.coverage import POPULATIONS, coverage
+from tests.simulation.populations import POPULATIONS, coverage
 
 
 def test_intervals_of_metrics_and_paired_differences_cover_the_truth():
