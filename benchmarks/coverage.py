@@ -7,9 +7,6 @@ python -m benchmarks.coverage [--runs N] [--seed N]
 
 import argparse
 
-ROWS, TRUTH_ROWS = 1000, 4_000_000
-
-
 from tests.simulation.populations import POPULATIONS, coverage
 
 
