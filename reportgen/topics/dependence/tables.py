@@ -1,27 +1,38 @@
-"""The tables of the topic dependence."""
+"""How the features hang together, and whether one of them gives the target away."""
 
 from reportgen.record.tables import Row
 
 
-class Association(Row, table="associations"):
+class Pair(Row):
     feature: str
     other: str
-    measure: str
+
+
+class Association(Pair, table="associations"):
+    """Strongest first: all pairs of the features in `association_order`, and the strongest of the rest."""
+
+    measure: str  # spearman, which alone has a sign, cramers_v or correlation_ratio
     association: float
     rows: int
     p_value: float
 
 
 class AssociationOrder(Row, table="association_order"):
+    """The features that are worth drawing as a matrix, with related ones side by side."""
+
     feature: str
 
 
 class ClusterMember(Row, table="clusters"):
+    """Features joined by strong associations or identities, largest cluster first."""
+
     cluster: int
     feature: str
 
 
 class Identity(Row, table="identities"):
+    """A row for each term of feature = constant + Σ coefficient × other."""
+
     identity: int
     feature: str
     other: str
@@ -30,15 +41,17 @@ class Identity(Row, table="identities"):
     rows: int
 
 
-class Ordering(Row, table="orderings"):
-    feature: str
-    other: str
+class Ordering(Pair, table="orderings"):
+    """In every row, feature ≥ other + margin."""
+
     margin: float
-    broken: float
+    broken: float  # The share of rows that would break it if the two were independent.
     rows: int
 
 
 class Leak(Row, table="leaks", rounded=True):
+    """The features that explain most of the target, and every identifier."""
+
     feature: str
-    determination: float
+    determination: float  # The share of the target's variation that it explains alone; undefined on too few rows.
     identifier: bool

@@ -1,13 +1,17 @@
-"""The tables of the topic groups."""
-
-from typing import Any
+"""Whether the models serve the groups of each `--group` column alike."""
 
 from reportgen.record.tables import Row
 
 
-class GroupScore(Row, table="groups"):
+class InColumn(Row):
     model: str
-    group: str
+    group: str  # The column.
+
+
+class GroupScore(InColumn, table="groups"):
+    """The task's metrics in each group. A classifier adds `selection_rate` for the favourable class, and the error
+    rates and `bias` for the positive class; without such a class, for each."""
+
     level: str
     rows: int
     share: float
@@ -18,9 +22,9 @@ class GroupScore(Row, table="groups"):
     high: float
 
 
-class GroupGap(Row, table="group_gaps"):
-    model: str
-    group: str
+class GroupGap(InColumn, table="group_gaps"):
+    """The lowest group (`level`) against the highest (`other`): the difference is at least 0, the ratio at most 1."""
+
     metric: str
     label: str | None
     level: str
@@ -36,33 +40,21 @@ class GroupGap(Row, table="group_gaps"):
     p_value: float
 
 
-class GroupDisparity(Row, table="group_disparities"):
-    model: str
-    group: str
-    metric: str
-    label: str | None
-    level: str
-    other: str
-    value: float
-    other_value: float
-    difference: float
-    difference_low: float
-    difference_high: float
-    ratio: float
-    ratio_low: float
-    ratio_high: float
-    p_value: float
+class GroupDisparity(GroupGap, table="group_disparities"):
+    """The widest gap that chance does not explain, where there is one."""
 
 
-class GroupOmission(Row, table="group_omissions"):
-    model: Any
-    group: Any
-    cause: Any
-    share: Any
-    reason: Any
+class GroupOmission(InColumn, table="group_omissions"):
+    """What was not compared: `small` or `surplus` groups, a `single` group, or rates from too few `decisions`."""
+
+    cause: str
+    share: float  # Of the test rows, or of their weight if that is more.
+    reason: str
 
 
 class GroupDecisions(Row, table="group_decisions"):
+    """How many test rows a classifier gives each class."""
+
     model: str
     predicted: str
     rows: int

@@ -1,9 +1,11 @@
-"""The tables of the topic importance."""
+"""The rise in loss when a column is shuffled. Associated columns share the credit, so are also shuffled together."""
 
 from reportgen.record.tables import Row
 
 
 class Importance(Row, table="importance"):
+    """Each model's loss with a feature shuffled, by `rank`. The interval and the spread are of the `difference`."""
+
     model: str
     feature: str
     loss: float
@@ -11,16 +13,18 @@ class Importance(Row, table="importance"):
     ratio: float
     low: float
     high: float
-    sd: float
+    sd: float  # Between rounds, as are the next two.
     least: float
     most: float
-    share: float
+    share: float  # Of the model's summed rises.
     rank: int
-    own: float
+    own: float  # The model's own importance.
     own_measure: str | None
 
 
 class GroupImportance(Row, table="group_importance"):
+    """The same with a group of features shuffled together."""
+
     model: str
     group: str
     loss: float
@@ -34,12 +38,16 @@ class GroupImportance(Row, table="group_importance"):
 
 
 class GroupMember(Row, table="group_members"):
+    """The features of each group, whose `source` is the `user` or a `cluster`."""
+
     group: str
     source: str
     feature: str
 
 
 class ImportanceLosses(Row, table="importance_losses"):
+    """The loss with nothing shuffled (`intact`), and against a shuffled target (`chance`)."""
+
     model: str
     metric: str
     intact: float
@@ -47,5 +55,7 @@ class ImportanceLosses(Row, table="importance_losses"):
 
 
 class LeadingFeature(Row, table="leading"):
+    """Each feature's share of importance, averaged over the models. Largest first."""
+
     feature: str
     share: float

@@ -1,36 +1,42 @@
-"""The tables of the topic segments."""
+"""Where each model does worse than elsewhere, or errs to one side."""
 
 from reportgen.record.tables import Row
 
 
 class Segment(Row, table="segments"):
+    """Slices of the rows that chance does not explain, each model's worst first."""
+
     model: str
-    segment: str
+    segment: str  # Its exact definition.
     feature: str
     other: str | None
-    reason: str
+    reason: str  # loss, bias or hard: a classifier's loss is high there, but its probabilities say so.
     rows: int
     share: float
     metric: str
     loss: float
     low: float
     high: float
-    overall: float
+    overall: float  # The loss on all rows.
     ratio: float
-    bias: float
+    bias: float  # The mean of observed − predicted.
     bias_low: float
     bias_high: float
-    bias_size: float
-    label: str | None
-    p_value: float
+    bias_size: float  # In overall RMSEs.
+    label: str | None  # The class that the bias is of.
+    p_value: float  # Allowing for the search.
 
 
 class SegmentSearch(Row, table="segment_search"):
-    features: int
-    withheld: int
+    """One row, on why the search may have found nothing."""
+
+    features: int  # How many set apart a segment of a size to judge.
+    withheld: int  # How many models have a segment that stands out and may not be shown.
 
 
 class Period(Row, table="periods"):
+    """With `--time`, the loss and bias in successive periods."""
+
     model: str
     period: str
     start: float
