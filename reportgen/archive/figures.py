@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from reportgen.drawing import marks
-from reportgen.drawing import text as lettering
+from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.feature_axis import in_view
 from reportgen.drawing.theme import COLOURS, FAINT, MUTED, Pen
@@ -41,5 +40,5 @@ def profiles(view: View, model: str) -> Canvas:
         axis.tips(canvas, ax, rows, "release")
         if has_classes:
             title = f"{view.words.name(axis.feature)}, for {rows['label'].iloc[0]}"
-            ax.set_title(lettering.fit(title, canvas.size(ax)[0] / lettering.BOLD))
+            ax.set_title(typeset.fit(title, canvas.size(ax)[0] / typeset.BOLD))
     return canvas

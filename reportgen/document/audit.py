@@ -10,7 +10,7 @@ from reportgen.drawing.pool import Studio
 from reportgen.record.codec import encode
 from reportgen.record.schema import MATERIAL_DIVERGENCE, MISSING, OTHERS, POOLED, Record
 from reportgen.topics import TABLES, TOPICS
-from reportgen.views.view import MOST, Drawing, View
+from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
 
 
 def compose(record: Record, templates: Path | None, jobs: int | None) -> Document:
@@ -58,8 +58,8 @@ def context(view: View) -> dict[str, Any]:
         "words": view.words,
         "ranked": view.ranked,
         "explained": view.explained,
-        "shown_classes": view.labels,
-        "most": MOST,
+        "shown_classes": view.shown_classes,
+        "most": DISPLAY_LIMITS,
         "MATERIAL_DIVERGENCE": MATERIAL_DIVERGENCE,
         "MISSING": MISSING,
         "OTHERS": OTHERS,

@@ -14,7 +14,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Transform
 
-from reportgen.drawing import text as lettering
+from reportgen.drawing import typeset
 from reportgen.drawing.reflow import NARROW, OVERHANG, Band, Piece
 from reportgen.drawing.theme import INK, LABEL_SIZE, MUTED, TEXT_SIZE, Pen
 
@@ -78,9 +78,9 @@ class Canvas:
         """
         gaps = np.broadcast_to(gap, (columns or len(titles)) - 1)
         width = (self.width - left - OVERHANG - gaps.sum()) / (len(gaps) + 1)
-        fitted = lettering.fit_apart(titles, width / lettering.BOLD, lines=2)
+        fitted = typeset.fit_apart(titles, width / typeset.BOLD, lines=2)
         start = self.top
-        self.top += max(map(lettering.height, fitted)) + 0.08 if any(titles) else 0.05
+        self.top += max(map(typeset.height, fitted)) + 0.08 if any(titles) else 0.05
         lefts = [left + at * width + gaps[:at].sum() for at in range(len(titles))]
         row = [self.axes(x, self.top, width, height) for x in lefts]
         self.top += height + below
@@ -104,16 +104,16 @@ class Canvas:
         **layout: Any,
     ) -> list[Axes]:
         """Panels that share labelled rows. Row 0 is at the top, and each is one unit high or its number of `spans`."""
-        fitted = lettering.fit_apart(labels, room, lines=3)
-        pitch = max(pitch, *(1.15 * lettering.height(label) for label in fitted))
+        fitted = typeset.fit_apart(labels, room, lines=3)
+        pitch = max(pitch, *(1.15 * typeset.height(label) for label in fitted))
         edges = np.cumsum([-0.5, *(spans or [1] * len(labels))])
-        left = layout.pop("left", max(max(map(lettering.width, fitted)) + 0.12, 0.5))
+        left = layout.pop("left", max(max(map(typeset.width, fitted)) + 0.12, 0.5))
         row = self.panels(titles, pitch * (edges[-1] + 0.5), left=left, **layout)
         for ax in row:
             ax.set_ylim(edges[-1], -0.5)
             ax.set_yticks([])
         # matplotlib aligns the lines of one label by its own font's widths, which are not those of the reader's font.
-        step = lettering.height("") / pitch
+        step = typeset.height("") / pitch
         lines = [
             (middle + (at - label.count("\n") / 2) * step, line)
             for middle, label in zip((edges[1:] + edges[:-1]) / 2, fitted, strict=True)
@@ -129,10 +129,10 @@ class Canvas:
         """A key across the figure. A pen shows as its line and marker, and a colour as a patch."""
         x, y, pieces = 0.04, self.top + 0.09, []
         entries = [(lead, None)] * bool(lead) + [entry for key in keys for entry in key.items()]
-        labels = lettering.fit_apart([label for label, _ in entries], 3.0, LABEL_SIZE)
+        labels = typeset.fit_apart([label for label, _ in entries], 3.0, LABEL_SIZE)
         for label, (_, look) in zip(labels, entries, strict=True):
             mark = 0 if look is None else 0.38 if lines and isinstance(look, Pen) and look.dashes is not None else 0.17
-            room = mark + lettering.width(label, LABEL_SIZE)
+            room = mark + typeset.width(label, LABEL_SIZE)
             if x + room > self.width:
                 x, y = 0.04, y + 0.17
             artists: list[Artist] = [self.text(x + mark, y, label, size=LABEL_SIZE, color=INK if look else MUTED)]
@@ -171,7 +171,7 @@ class Canvas:
         return self.figure
 
 
-def rehearsal() -> Canvas:
+def warm_up_figure() -> Canvas:
     """A figure for a new process to draw first, so that its fonts are loaded and its letters measured."""
     canvas = Canvas()
     canvas.rows([string.printable], ["title"])

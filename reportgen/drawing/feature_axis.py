@@ -8,13 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from reportgen.arrays import Flags, Floats
-from reportgen.drawing import marks
-from reportgen.drawing import text as lettering
+from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import FAINT, SMALL_SIZE, Pen
 from reportgen.formatting import fixed, places
 from reportgen.record.schema import MISSING
-from reportgen.views.view import MOST, View, without_outliers
+from reportgen.views.view import DISPLAY_LIMITS, View, without_outliers
 
 MOST_TIPS = 16
 SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "va": "center"}
@@ -54,7 +53,7 @@ class FeatureAxis:
         """The inches that the tick labels need."""
         if self._is_slanted:
             return slanted_room(self._labels)
-        return max((lettering.height(label, SMALL_SIZE) + 0.08 for label in self._labels), default=TICKS_ROOM)
+        return max((typeset.height(label, SMALL_SIZE) + 0.08 for label in self._labels), default=TICKS_ROOM)
 
     def places(self, table: pd.DataFrame) -> Floats:
         """NaN for a level that has no room on the axis, and for a number that would stand in the place of the gaps."""
@@ -120,7 +119,7 @@ class FeatureAxis:
 
     def _commonest(self, levels: list[str], needed: set[str]) -> list[str]:
         shares = {} if self._density is None else dict(zip(self._density["level"], self._density["share"], strict=True))
-        most = min(MOST.levels, int(self._width / 0.14))
+        most = min(DISPLAY_LIMITS.levels, int(self._width / 0.14))
         kept = set(sorted(levels, key=lambda level: (level not in needed, -shares.get(level, 0)))[:most])
         return [level for level in levels if level in kept]
 
@@ -128,20 +127,20 @@ class FeatureAxis:
         if not self.is_categorical:
             return ["missing"] * len(self._places), False
         room = self._width / max(len(self._places), 1) - 0.03
-        level = lettering.fit_apart(list(self._places), room, SMALL_SIZE, lines=2)
+        level = typeset.fit_apart(list(self._places), room, SMALL_SIZE, lines=2)
         splits_a_word = any(
             text.replace("\n", "") == original and "\n" in text and text.partition("\n")[0][-1].isalnum()
             for text, original in zip(level, self._places, strict=True)
         )
         if room > 0.8 or not (splits_a_word or any("…" in text for text in level)):
             return level, False
-        return lettering.fit_apart(list(self._places), SLANTED_ROOM, SMALL_SIZE), True
+        return typeset.fit_apart(list(self._places), SLANTED_ROOM, SMALL_SIZE), True
 
     def _number_ticks(self) -> tuple[list[float], list[str]]:
         low, high = self._range
         room = self._width * (high - low) / (self.limits[1] - low)
         if self._view.kinds[self.feature] == "date":
-            widest = lettering.width(self._view.words.value(self.feature, low + 0.001), SMALL_SIZE)
+            widest = typeset.width(self._view.words.value(self.feature, low + 0.001), SMALL_SIZE)
             count = max(int(room / (widest + 0.2)), 1)
             days = [low + (high - low) * (at + 0.5) / count for at in range(count)]
             days = [float(round(day)) for day in days] if high - low > 2 * count else days
@@ -149,7 +148,7 @@ class FeatureAxis:
         ticks, labels = marks.nice_ticks((low, high), room, whole=self._is_whole, plain=True)
         # A label at the very end would run into the next panel's first, or into "missing".
         spare = [
-            (high - tick) / (high - low) * room + 0.07 * (not self._places) - lettering.width(text, SMALL_SIZE) / 2
+            (high - tick) / (high - low) * room + 0.07 * (not self._places) - typeset.width(text, SMALL_SIZE) / 2
             for tick, text in zip(ticks, labels, strict=True)
         ]
         kept = [at for at, left in enumerate(spare) if left > -0.02]
@@ -181,7 +180,7 @@ class FeatureAxis:
 
 def slanted_room(labels: list[str]) -> float:
     """The inches that slanted tick labels reach below their axis."""
-    return 0.14 + 0.72 * max(lettering.width(label, SMALL_SIZE) for label in labels)
+    return 0.14 + 0.72 * max(typeset.width(label, SMALL_SIZE) for label in labels)
 
 
 def above_density(limits: marks.Extent) -> marks.Extent:

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from reportgen.arrays import Floats
-from reportgen.drawing import text as lettering
+from reportgen.drawing import typeset
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.theme import LABEL_SIZE, MUTED, RULE, SMALL_SIZE, Pen
 from reportgen.formatting import decimals_for, fixed
@@ -57,7 +57,7 @@ def nice_ticks(
         ticks = ticks[(ticks >= low - 1e-9 * (high - low)) & (ticks <= high + 1e-9 * (high - low))]
         labels = tick_labels(ticks, **style)
         pitch = room * (ticks[1] - ticks[0]) / (high - low) if len(ticks) > 1 else room
-        if vertical or max((lettering.width(label, SMALL_SIZE) for label in labels), default=0) + 0.06 < pitch:
+        if vertical or max((typeset.width(label, SMALL_SIZE) for label in labels), default=0) + 0.06 < pitch:
             break
     return ticks, labels
 
@@ -89,15 +89,15 @@ def scale(
     if is_x:
         x_label(canvas, ax, label)
     elif label:
-        ax.set_ylabel(lettering.fit(label, room + 0.05, LABEL_SIZE, lines=2), va="bottom")
-        widest = max((lettering.width(text, SMALL_SIZE) for text in labels), default=0)
-        away = min(widest + 0.1, SCALE_ROOM - lettering.height(ax.get_ylabel(), LABEL_SIZE))
+        ax.set_ylabel(typeset.fit(label, room + 0.05, LABEL_SIZE, lines=2), va="bottom")
+        widest = max((typeset.width(text, SMALL_SIZE) for text in labels), default=0)
+        away = min(widest + 0.1, SCALE_ROOM - typeset.height(ax.get_ylabel(), LABEL_SIZE))
         ax.yaxis.set_label_coords(-away / canvas.size(ax)[0], 0.5)
 
 
 def x_label(canvas: Canvas, ax: Axes, label: str, drop: float = 0.19) -> None:
     width, height = canvas.size(ax)
-    ax.set_xlabel(lettering.fit(label, width + 0.15, LABEL_SIZE))
+    ax.set_xlabel(typeset.fit(label, width + 0.15, LABEL_SIZE))
     ax.xaxis.set_label_coords(0.5, -drop / height)
 
 

@@ -147,9 +147,9 @@ def _draw(drawings: dict[str, Drawing], name: str) -> Picture:
 
 def _get_ready() -> None:
     gc.set_threshold(300_000)  # As in the command's own process.
-    from reportgen.drawing.canvas import rehearsal
+    from reportgen.drawing.canvas import warm_up_figure
 
-    _draw({"rehearsal": rehearsal}, "rehearsal")
+    _draw({"warm_up_figure": warm_up_figure}, "warm_up_figure")
     gc.freeze()
 
 

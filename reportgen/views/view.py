@@ -20,7 +20,7 @@ Drawing = Callable[[], Any]
 V = TypeVar("V", bound="View")
 
 
-class Room(NamedTuple):
+class DisplayLimits(NamedTuple):
     """The most that a figure shows, which its caption must also know."""
 
     panels: int = 3
@@ -38,7 +38,7 @@ class Room(NamedTuple):
     """Models in one figure, so that two such figures fit on a page."""
 
 
-MOST = Room()
+DISPLAY_LIMITS = DisplayLimits()
 
 
 def without_outliers(grid: Floats) -> Floats:
@@ -90,7 +90,7 @@ class View:
         explained = {model.label for model in record.explained}
         self.explained = [label for label in self.ranked if label in explained]
         """The models that have explanations, best first."""
-        self.labels: list[Any] = self.classes[: MOST.panels] if self.task.outputs else [None]
+        self.shown_classes: list[Any] = self.classes[: DISPLAY_LIMITS.panels] if self.task.outputs else [None]
         """The classes that figures show one by one; a single None where there is no `label` column."""
         self._views: dict[type[View], Any] = {type(self): self}
         self._shared = dict(vars(self))
@@ -130,7 +130,7 @@ class View:
     @property
     def panels(self) -> list[tuple[str, Any]]:
         """Each model and class that a figure could show in a panel of its own, in order of interest."""
-        return [(model, label) for model in self.explained for label in self.labels]
+        return [(model, label) for model in self.explained for label in self.shown_classes]
 
     @property
     def classes(self) -> list[str]:

@@ -4,15 +4,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reportgen.drawing import text as lettering
+from reportgen.drawing import typeset
 from tests.problems import audit, problem, rows_of
 
 
 @given(st.lists(st.sampled_from(["Low", "High", "Medium", "Very_Low"]), min_size=2, unique=True), st.floats(0.8, 3))
 def test_labels_that_differ_only_in_the_middle_stay_apart(middles, room):
-    fitted = lettering.fit_apart([f"Residential_Zone_{middle}_Density_Housing" for middle in middles], room)
+    fitted = typeset.fit_apart([f"Residential_Zone_{middle}_Density_Housing" for middle in middles], room)
     assert len(set(fitted)) == len(middles)
-    assert max(map(lettering.width, fitted)) <= room
+    assert max(map(typeset.width, fitted)) <= room
 
 
 def test_a_far_value_is_not_drawn_in_the_place_of_the_gaps():

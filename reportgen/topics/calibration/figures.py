@@ -13,8 +13,8 @@ def reliability(view: CalibrationView) -> Canvas:
     datum = table["predicted"] * is_regression
     across = marks.extent(table["predicted"], [] if is_regression else table[["low", "high"]], pad=0.06)
     up = marks.extent(0, table["low"] - datum, table["high"] - datum) if is_regression else across
-    panels = [(model, label) for model in view.ranked for label in view.labels]
-    abreast = len(view.labels) if view.labels[0] else marks.evenly(len(panels))
+    panels = [(model, label) for model in view.ranked for label in view.shown_classes]
+    abreast = len(view.shown_classes) if view.shown_classes[0] else marks.evenly(len(panels))
     canvas, looks = Canvas(abreast=abreast), model_pens(view)
     for first in range(0, min(len(panels), 3 * abreast), abreast):
         shown = panels[first : first + abreast]

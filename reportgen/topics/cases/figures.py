@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from reportgen.drawing import marks
-from reportgen.drawing import text as lettering
+from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import LABEL_ROOM, Canvas
 from reportgen.drawing.theme import FAINT, INK, MUTED, SMALL_SIZE, Pen, model_pens
 from reportgen.formatting import count, fixed, places
@@ -78,7 +77,7 @@ def _steps(view: CasesView, table: str, model: str, case: Any, label: Any) -> pd
     rows, reached = [("mean prediction", None, start, start)], start
     for step in shown.itertuples():
         names = [name for name in (step.feature, getattr(step, "other", None)) if isinstance(name, str)]
-        text = " with ".join(lettering.equation(view.words.name(name), values[name], LABEL_ROOM) for name in names)
+        text = " with ".join(typeset.equation(view.words.name(name), values[name], LABEL_ROOM) for name in names)
         rows.append((text, step.feature, reached, reached + step.contribution))
         reached += step.contribution
     if left := len(steps) - len(shown):
@@ -99,7 +98,7 @@ def _three_ways(view: CasesView, walk: pd.DataFrame, model: str, case: Any, labe
 
 
 def _label_room(walks: dict[str, pd.DataFrame]) -> float:
-    return min(max(lettering.width(text) for walk in walks.values() for text in walk["text"]), LABEL_ROOM) + 0.12
+    return min(max(typeset.width(text) for walk in walks.values() for text in walk["text"]), LABEL_ROOM) + 0.12
 
 
 def _waterfall(

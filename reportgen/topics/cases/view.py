@@ -5,7 +5,7 @@ from typing import Any
 
 from reportgen.record.schema import OTHERS
 from reportgen.record.tables import select
-from reportgen.views.view import MOST, Drawing, View
+from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
 
 MOST_STEPS = 6
 
@@ -23,7 +23,7 @@ class CasesView(View):
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         cases = list(self.tables["cases"]["case"].unique())
-        best, next_best = (self.explained[at : at + MOST.waterfalls] for at in (0, MOST.waterfalls))
+        best, next_best = (self.explained[at : at + DISPLAY_LIMITS.waterfalls] for at in (0, DISPLAY_LIMITS.waterfalls))
         paired = self.tables["break_down_interactions"]
         paired = paired[(paired["feature"] != OTHERS) & (paired["other"] != OTHERS)]
         paired = paired[paired["other"].notna() & (paired["step"] <= MOST_STEPS) & paired["model"].isin(best)]
@@ -34,6 +34,6 @@ class CasesView(View):
             if len(models := select(paired, case=case)["model"].unique()):
                 yield f"break_down_interactions:{case}", self.drawing("with_interactions", case, list(models))
         if self.tables.has("what_if"):
-            yield "what_if", self.drawing(".what_if_figures:what_if", cases[: MOST.cases])
+            yield "what_if", self.drawing(".what_if_figures:what_if", cases[: DISPLAY_LIMITS.cases])
             if self.tables.has("what_if_quantiles"):
-                yield "oscillations", self.drawing(".what_if_figures:on_quantiles", cases[: MOST.panels])
+                yield "oscillations", self.drawing(".what_if_figures:on_quantiles", cases[: DISPLAY_LIMITS.panels])

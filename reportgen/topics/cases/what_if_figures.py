@@ -12,14 +12,14 @@ from reportgen.drawing.feature_axis import FeatureAxis, above_density, in_view
 from reportgen.drawing.theme import FAINT, INK, MARKERS, Pen, model_pens, pens
 from reportgen.record.tables import select
 from reportgen.topics.profiles.figures import small_multiples
-from reportgen.views.view import MOST, View
+from reportgen.views.view import DISPLAY_LIMITS, View
 
 MOST_CURVES = 6
 
 
 def what_if(view: View, cases: list[Any]) -> Canvas:
-    canvas, label = Canvas(), view.labels[0]
-    models = view.explained[: MOST.panels]
+    canvas, label = Canvas(), view.shown_classes[0]
+    models = view.explained[: DISPLAY_LIMITS.panels]
     table, own = view.tables.select("what_if", label=label), view.tables["case_values"]
     table = table[table["case"].isin(cases) & table["model"].isin(models)]
     features = _most_oscillating(view, label, cases, models, set(table["feature"]))
@@ -59,7 +59,7 @@ def _curve_through(
 
 
 def on_quantiles(view: View, cases: list[Any]) -> Canvas:
-    canvas, label = Canvas(abreast=len(cases)), view.labels[0]
+    canvas, label = Canvas(abreast=len(cases)), view.shown_classes[0]
     models, quantiles = view.explained[:2], view.tables["what_if_quantiles"].dropna()
     features = _most_oscillating(view, label, cases, models, set(quantiles["feature"]))
     table = view.tables.select("what_if", label=label).merge(quantiles, on=["feature", "value"])

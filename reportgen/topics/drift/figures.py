@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reportgen.drawing import marks
-from reportgen.drawing import text as lettering
+from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import FAINT, INK, SMALL_SIZE
 from reportgen.formatting import fixed, percent
@@ -18,7 +17,7 @@ def shifts(view: DriftView) -> Canvas:
     shown = view.drawn
     tables = [view.tables.select(DriftBin, kind=row.kind, name=row.name)[:MOST_BINS] for row in shown]
     labels = [_bin_labels(view, row.name, bins) for row, bins in zip(shown, tables, strict=True)]
-    indent = max(lettering.width(label, SMALL_SIZE) for each in labels for label in each) + 0.1
+    indent = max(typeset.width(label, SMALL_SIZE) for each in labels for label in each) + 0.1
     canvas, longest = Canvas(abreast=len(shown)), max(map(len, tables))
     canvas.legend({"training rows": FAINT, "test rows": INK})
     titles = [f"{_name(view, row.kind, row.name)}, PSI {fixed(row.psi, 2)}" for row in shown]
@@ -44,4 +43,4 @@ def _name(view: DriftView, kind: str, column: str) -> str:
 def _bin_labels(view: DriftView, column: str, bins: pd.DataFrame) -> list[str]:
     ends = bins["start" if view.kinds.get(column) == "date" else "end"]  # Two dates would not fit.
     spans = (view.words.span(column, *cells) for cells in zip(bins["start"], ends, bins["level"], strict=True))
-    return [lettering.fit(span, 1.0, SMALL_SIZE) for span in spans]
+    return [typeset.fit(span, 1.0, SMALL_SIZE) for span in spans]

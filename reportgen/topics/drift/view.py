@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reportgen.record.tables import Rows
 from reportgen.topics.drift.checks import judged_shifts, large_shifts
 from reportgen.topics.drift.tables import DriftBin, Overlap, Shift
-from reportgen.views.view import MOST, Drawing, View
+from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
 
 NOTABLE_OUTSIDE = 0.01
 
@@ -55,7 +55,7 @@ class DriftView(View):
         limits, bins = self.settings.limits, self.tables.rows(DriftBin)
         rows = [row for row in judged_shifts(self.tables, self.settings) if bins.one(kind=row.kind, name=row.name)]
         rows = [row for row in rows if row.p_value < limits.significance] or rows
-        return [row for row in rows[: MOST.panels] if row.psi >= min(limits.drift_note, rows[0].psi)]
+        return [row for row in rows[: DISPLAY_LIMITS.panels] if row.psi >= min(limits.drift_note, rows[0].psi)]
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.tables.has(DriftBin):

@@ -6,7 +6,7 @@ from reportgen.drawing.theme import model_pens
 from reportgen.formatting import count, number
 from reportgen.record.tables import select
 from reportgen.topics.groups.view import GroupsView
-from reportgen.views.view import MOST
+from reportgen.views.view import DISPLAY_LIMITS
 
 ERRORS = {"rmse": "RMSE", "mae": "MAE", "bias": "Mean residual"}
 RATES = {
@@ -21,7 +21,7 @@ def compare(view: GroupsView, column: str) -> Canvas:
     canvas, looks = Canvas(), model_pens(view)
     table, are_rates = view.tables.select("groups", group=column), bool(view.record.task.classes)
     sizes = table.drop_duplicates("level").set_index("level")["rows"]
-    sizes = sizes[sizes.index.isin(sizes.nlargest(MOST.groups).index)]
+    sizes = sizes[sizes.index.isin(sizes.nlargest(DISPLAY_LIMITS.groups).index)]
     measures, places = RATES if are_rates else ERRORS, {level: at for at, level in enumerate(sizes.index)}
     canvas.legend(looks, lines=False)
     labels = [f"{level} ({count(rows, 'row')})" for level, rows in sizes.items()]

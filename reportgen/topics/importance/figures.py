@@ -9,14 +9,14 @@ from reportgen.drawing.theme import INK, model_pens
 from reportgen.formatting import number
 from reportgen.record.tables import select
 from reportgen.topics.importance.view import ImportanceView
-from reportgen.views.view import MOST
+from reportgen.views.view import DISPLAY_LIMITS
 
 MOST_GROUPS = 8
 MOST_MEMBERS = 4
 
 
 def by_feature(view: ImportanceView) -> Canvas:
-    features = view.tables["leading"]["feature"][: MOST.importance_features]
+    features = view.tables["leading"]["feature"][: DISPLAY_LIMITS.importance_features]
     return _bars(
         view, view.tables["importance"].set_index("feature"), {name: view.words.name(name) for name in features}
     )

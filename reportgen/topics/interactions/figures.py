@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from reportgen.drawing import marks
-from reportgen.drawing import text as lettering
+from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas, Tip
 from reportgen.drawing.feature_axis import SLANT, SLANTED_ROOM, slanted_room
 from reportgen.drawing.reflow import NARROW, Band, Piece
 from reportgen.drawing.theme import LABEL_SIZE, SMALL_SIZE, ramp
 from reportgen.formatting import number
 from reportgen.topics.interactions.view import InteractionsView
-from reportgen.views.view import MOST
+from reportgen.views.view import DISPLAY_LIMITS
 
 MASK = "#f1f2f4"
 KEY_WIDTH = 3.0
@@ -22,7 +21,7 @@ KEY_WIDTH = 3.0
 
 def surfaces(view: InteractionsView, name: str, feature: str, other: str) -> Canvas:
     """Both axes step through their grids evenly, so that the area follows the rows and not the outliers."""
-    panels = view.panels[: MOST.panels]
+    panels = view.panels[: DISPLAY_LIMITS.panels]
     canvas = Canvas(abreast=len(panels))
     tables = [
         view.tables.select(name, feature=feature, other=other, model=model, label=label) for model, label in panels
@@ -42,8 +41,8 @@ def surfaces(view: InteractionsView, name: str, feature: str, other: str) -> Can
     _colour_key(canvas, levels, colours, view.words.scale())
 
     y_step = 1 if view.kinds[down] == "categorical" else -(-len(y_texts) // 6)
-    y_labels = lettering.fit_apart(y_texts[y_step // 2 :: y_step], 1.3, SMALL_SIZE)
-    left = max(lettering.width(text, SMALL_SIZE) for text in y_labels) + 0.3
+    y_labels = typeset.fit_apart(y_texts[y_step // 2 :: y_step], 1.3, SMALL_SIZE)
+    left = max(typeset.width(text, SMALL_SIZE) for text in y_labels) + 0.3
     width = (canvas.width - left - 0.2) / len(panels) - 0.2
     x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, view.kinds[across] == "categorical")
     drop = slanted_room(x_labels) if is_slanted else 0.2
@@ -61,7 +60,7 @@ def surfaces(view: InteractionsView, name: str, feature: str, other: str) -> Can
         marks.x_label(canvas, ax, view.words.with_unit(across), drop)
         _tips(canvas, ax, values, x_texts, y_texts)
     row[0].set_yticks(range(y_step // 2, len(y_texts), y_step), y_labels)
-    row[0].set_ylabel(lettering.fit(view.words.with_unit(down), height + 0.3, LABEL_SIZE), va="baseline")
+    row[0].set_ylabel(typeset.fit(view.words.with_unit(down), height + 0.3, LABEL_SIZE), va="baseline")
     row[0].yaxis.set_label_coords(-(left - 0.16) / canvas.size(row[0])[0], 0.5)
     return canvas
 
@@ -72,12 +71,12 @@ def _axis_texts(view: InteractionsView, feature: str, table: pd.DataFrame, prefi
 
 
 def _bottom_labels(texts: list[str], width: float, are_levels: bool) -> tuple[int, list[str], bool]:
-    widest = max(lettering.width(text, SMALL_SIZE) for text in texts) + 0.08
+    widest = max(typeset.width(text, SMALL_SIZE) for text in texts) + 0.08
     step = int(np.ceil(widest * len(texts) / width))
     if not are_levels or step == 1:
         return step, texts[step // 2 :: step], False
     step = int(np.ceil(0.13 * len(texts) / width))
-    return step, lettering.fit_apart(texts[step // 2 :: step], SLANTED_ROOM, SMALL_SIZE), True
+    return step, typeset.fit_apart(texts[step // 2 :: step], SLANTED_ROOM, SMALL_SIZE), True
 
 
 def _levels(values: np.ndarray) -> np.ndarray:
@@ -89,7 +88,7 @@ def _levels(values: np.ndarray) -> np.ndarray:
 
 def _colour_key(canvas: Canvas, levels: np.ndarray, colours: list[str], scale: str) -> None:
     labels = marks.tick_labels(levels[1:-1])
-    pitch = max([0.3, *(lettering.width(text, SMALL_SIZE) + 0.06 for text in labels)])
+    pitch = max([0.3, *(typeset.width(text, SMALL_SIZE) + 0.06 for text in labels)])
     width = min(pitch * len(colours), KEY_WIDTH)
     ax = canvas.axes(0.04, canvas.top + 0.02, width, 0.09)
     for at, colour in enumerate(colours):
@@ -97,9 +96,9 @@ def _colour_key(canvas: Canvas, levels: np.ndarray, colours: list[str], scale: s
     ax.set(xlim=(0, len(colours)), ylim=(0, 1), yticks=[])
     step = math.ceil(pitch * len(colours) / KEY_WIDTH)
     ax.set_xticks(range(1, len(colours), step), labels[::step])
-    name = lettering.fit(scale, NARROW - width - 0.4, LABEL_SIZE, lines=2)
+    name = typeset.fit(scale, NARROW - width - 0.4, LABEL_SIZE, lines=2)
     text = canvas.text(width + 0.14, canvas.top, name, size=LABEL_SIZE, va="top")
-    right = width + 0.14 + lettering.width(name, LABEL_SIZE)
+    right = width + 0.14 + typeset.width(name, LABEL_SIZE)
     canvas.bands.append(Band([Piece([ax, text], 0.04, right, canvas.top, canvas.top + 0.34)], 0.04))
     canvas.top += 0.34
 

@@ -19,7 +19,7 @@ CURVES = {
 def ranking_curves(view: PerformanceView) -> Canvas:
     canvas, looks = Canvas(), model_pens(view)
     canvas.legend(looks)
-    for label in view.labels:
+    for label in view.shown_classes:
         table = view.tables.select("ranking_curves", label=label)
         if table.empty:
             continue

@@ -35,11 +35,11 @@ def three_views(view: ProfilesView, feature: str) -> Canvas:
     curves, observed = view.tables.select("profiles", feature=feature), view.tables.select("observed", feature=feature)
     partials, width = select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - GAP) / 3
     axis = FeatureAxis(view, feature, partials, width, _extreme_levels(view, partials))
-    do_part = feature in view.parting_features
+    do_part = feature in view.heterogeneous_ice
     canvas.legend(model_pens(view), {"single rows": Pen(FAINT)} if do_part else {}, OBSERVED_KEY)
-    means = _observed_limits(observed[observed["label"].isin(view.labels)] if "label" in observed else observed)
-    for label in view.labels:
-        is_first, is_last = label == view.labels[0], label == view.labels[-1]
+    means = _observed_limits(observed[observed["label"].isin(view.shown_classes)] if "label" in observed else observed)
+    for label in view.shown_classes:
+        is_first, is_last = label == view.shown_classes[0], label == view.shown_classes[-1]
         titles = ["Partial dependence", "Local effects (ALE)", "Real rows"] if is_first else [""] * 3
         below = axis.room_below + 0.17 if is_last else 0.1
         height = 1.3 if label is None else 0.75
@@ -60,7 +60,7 @@ def three_views(view: ProfilesView, feature: str) -> Canvas:
 
 def sheet(view: ProfilesView, features: Sequence[str]) -> Canvas:
     """Partial dependence, or observed means where there is no model to question. Many classes show the first."""
-    label = view.labels[0]
+    label = view.shown_classes[0]
     if view.tables.has("profiles"):
         table = view.tables.select("profiles", kind="partial", label=label)
     else:
@@ -130,7 +130,7 @@ def draw_models(
 def _extreme_levels(view: ProfilesView, partials: pd.DataFrame) -> pd.DataFrame:
     """Where the best model is lowest and highest. The caption names them, so they must be drawn."""
     levels = select(partials[partials["value"].isna()], model=view.explained[0])
-    ranked = [select(levels, label=label).sort_values("prediction", kind="stable") for label in view.labels]
+    ranked = [select(levels, label=label).sort_values("prediction", kind="stable") for label in view.shown_classes]
     return pd.concat([end for each in ranked for end in (each[:1], each[-1:])])
 
 
@@ -144,7 +144,7 @@ def _shared_limits(view: ProfilesView) -> marks.Extent:
     bands, curves = in_view(view.tables["curve_bands"]), view.tables["profiles"]
     curves = in_view(curves[curves["feature"].isin(bands["feature"])], view.tables["curve_bands"])
     if "label" in curves:
-        bands, curves = (table[table["label"].isin(view.labels)] for table in (bands, curves))
+        bands, curves = (table[table["label"].isin(view.shown_classes)] for table in (bands, curves))
     ends = bands[["p25", "p75"]].clip(*(0, 1) if view.record.task.classes else ())
     return above_density(marks.extent(ends, curves["prediction"]))
 

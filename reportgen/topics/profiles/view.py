@@ -29,7 +29,7 @@ class ProfilesView(View):
         return list(moves.index[~moves])
 
     @cached_property
-    def parting_features(self) -> list[str]:
+    def heterogeneous_ice(self) -> list[str]:
         """Those for which single rows' curves in the best model differ from their mean, as an additive one's do not."""
         if not self.tables.has("profile_shapes"):
             return []

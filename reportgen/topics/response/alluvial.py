@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.path import Path
 
 from reportgen.arrays import Floats, Ints
-from reportgen.drawing import marks
-from reportgen.drawing import text as lettering
+from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import WIDTH, Canvas, Tip
 from reportgen.drawing.theme import (
     LABEL_SIZE,
@@ -77,8 +76,8 @@ def alluvial(view: View, model: str) -> Canvas:
 
     pitch = WIDTH / len(columns)
     centres = (np.arange(len(columns)) + 0.5) * pitch
-    titles = [lettering.fit(column.title, (pitch - 0.08) / lettering.BOLD, lines=3) for column in columns]
-    canvas.top += max(map(lettering.height, titles))
+    titles = [typeset.fit(column.title, (pitch - 0.08) / typeset.BOLD, lines=3) for column in columns]
+    canvas.top += max(map(typeset.height, titles))
     for x, title in zip(centres, titles, strict=True):
         canvas.text(x, canvas.top, title, weight="bold", ha="center", va="bottom")
     margins.distributions(view, canvas, features, centres[1:], pitch)
@@ -123,7 +122,7 @@ def _blocks(canvas: Canvas, ax: Axes, stack: Stack, colours: list[str]) -> None:
     blocks: list[list[tuple[float, float, float]]] = [[] for _ in colours]
     bands, colour_of, half = stack.columns[0], stack.colour_of, stack.half
     for column, x in zip(stack.columns, stack.centres, strict=True):
-        low, names = stack.bottoms(column, column), lettering.fit_apart(column.labels, stack.pitch - 0.1, LABEL_SIZE)
+        low, names = stack.bottoms(column, column), typeset.fit_apart(column.labels, stack.pitch - 0.1, LABEL_SIZE)
         for value in np.unique(column.position):
             through = column.position == value
             for colour in np.unique(colour_of[through]):

@@ -5,8 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from reportgen.arrays import Floats
-from reportgen.drawing import marks
-from reportgen.drawing import text as lettering
+from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import WIDTH, Canvas
 from reportgen.drawing.feature_axis import FeatureAxis
 from reportgen.drawing.theme import FAINT, INK, MUTED, RULE, SMALL_SIZE, Pen, model_pens
@@ -51,7 +50,7 @@ def _importance(view: View, ax: Axes, model: str, features: list[str]) -> None:
     names, places = [*view.words.names(features), "all others"], np.arange(len(widths))
     ax.set(xlim=(0, 1.3 * widths.max() or 1), ylim=(len(widths) - 0.5, -0.5), xticks=[], title="Share of importance")
     ax.spines["bottom"].set_visible(False)
-    ax.set_yticks(places, [lettering.fit(name, 1.2, SMALL_SIZE) for name in names], color=INK)
+    ax.set_yticks(places, [typeset.fit(name, 1.2, SMALL_SIZE) for name in names], color=INK)
     marks.boxes(ax, 0, widths[:-1], places[:-1] - 0.33, places[:-1] + 0.33, model_pens(view)[model].colour)
     marks.boxes(ax, 0, widths[-1], places[-1] - 0.33, places[-1] + 0.33, FAINT)
     for at, share in enumerate(widths):
@@ -60,7 +59,7 @@ def _importance(view: View, ax: Axes, model: str, features: list[str]) -> None:
 
 def _ranges(view: View, canvas: Canvas, ax: Axes, model: str, colours: list[str]) -> None:
     """Box plots of the flows and of the real rows, on the colours' bands."""
-    label = view.labels[0]
+    label = view.shown_classes[0]
     ranges = view.tables.select("flow_ranges", model=model, label=label)
     ranges = ranges[ranges["series"] != "target"] if view.record.task.classes else ranges
     places, limits = np.arange(len(ranges)), marks.extent(ranges[["minimum", "maximum"]])

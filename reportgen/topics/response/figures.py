@@ -10,7 +10,7 @@ from reportgen.topics.response.view import ResponseView
 
 
 def curves(view: ResponseView) -> Canvas:
-    canvas, label = Canvas(), view.labels[0]
+    canvas, label = Canvas(), view.shown_classes[0]
     table, base = view.tables.select("response_curves", label=label), view.tables["response_base"]
     canvas.legend(model_pens(view, view.explained))
     limits = above_density(marks.extent(in_view(table)["prediction"]))

@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from reportgen.drawing import marks
-from reportgen.drawing import text as lettering
+from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import model_pens
 from reportgen.formatting import count, number
 from reportgen.record.tables import select
 from reportgen.topics.segments.view import SegmentsView
-from reportgen.views.view import MOST
+from reportgen.views.view import DISPLAY_LIMITS
 
 LABEL_ROOM = 2.5
 
 
 def weak_segments(view: SegmentsView) -> Canvas:
     canvas, looks, table = Canvas(), model_pens(view), view.tables["segments"]
-    models = [model for model in view.ranked if model in set(table["model"])][: MOST.panels]
+    models = [model for model in view.ranked if model in set(table["model"])][: DISPLAY_LIMITS.panels]
     table, loss = table[table["model"].isin(models)], view.task.title(table["metric"].iloc[0])
     losses = marks.extent(0, table[["loss", "high", "overall"]])
     biases = marks.extent(0, table[["bias", "bias_low", "bias_high"]])
@@ -25,7 +24,7 @@ def weak_segments(view: SegmentsView) -> Canvas:
         for row in table.itertuples()
     ]
     table = table.assign(name=names)
-    indent = max(lettering.width(lettering.fit(name, LABEL_ROOM, lines=3)) for name in names) + 0.12
+    indent = max(typeset.width(typeset.fit(name, LABEL_ROOM, lines=3)) for name in names) + 0.12
     for model in models:
         rows, titles = select(table, model=model), (f"{model}: {loss}", f"{model}: bias")
         is_last = model == models[-1]

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from reportgen.drawing import marks
-from reportgen.drawing import text as lettering
+from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import MUTED, ramp
 from reportgen.formatting import number
@@ -33,7 +32,7 @@ def summary(view: ShapleyView, panels: list[tuple[str, Any]]) -> Canvas:
     canvas, table = Canvas(abreast=len(panels)), view.tables["shapley_bins"]
     table = table[table["feature"].isin(view.shapley_features)]
     if "label" in table:
-        table = table[table["label"].isin(view.labels)]
+        table = table[table["label"].isin(view.shown_classes)]
     cells = table[["feature", "level"]].drop_duplicates().itertuples(index=False)
     lines = [Line(feature, level if isinstance(level, str) else None) for feature, level in cells]
     if table["level"].isna().any():
@@ -52,7 +51,7 @@ def summary(view: ShapleyView, panels: list[tuple[str, Any]]) -> Canvas:
 
 def _name(view: ShapleyView, line: Line) -> str:
     name = view.words.name(line.feature)
-    return lettering.fit(name, NAME_ROOM) if line.level is None else lettering.equation(name, line.level, NAME_ROOM)
+    return typeset.fit(name, NAME_ROOM) if line.level is None else typeset.equation(name, line.level, NAME_ROOM)
 
 
 def _draw_bins(view: ShapleyView, ax: Axes, table: pd.DataFrame, lines: list[Line]) -> list[str]:
