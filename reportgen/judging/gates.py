@@ -12,7 +12,7 @@ from reportgen.formatting import number
 from reportgen.policy import GroupGap, Require
 from reportgen.record.schema import GateOutcome, Record, TaskInfo
 from reportgen.settings import Settings
-from reportgen.stats.decisions import DECISION_RATES, is_one_decision
+from reportgen.stats.metrics import DECISION_RATES, is_one_decision
 from reportgen.topics.groups.checks import undefined_groups
 from reportgen.topics.performance.decision_check import decision_counts
 

@@ -4,6 +4,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Flags, Floats, Ints
 
@@ -13,13 +14,13 @@ class Associations(NamedTuple):
 
     value: Floats
     """Spearman's correlation, Cramér's V or the correlation ratio; NaN where a column does not vary."""
-    freedom: Floats
+    dof: Floats
     scale: Floats
-    """Between independent columns, `rows * scale * value**2` is chi-square with `freedom` degrees."""
+    """Between independent columns, `rows * scale * value**2` is chi-square with `dof` degrees of freedom."""
 
 
 def ranks(values: Floats, weights: Floats) -> Floats:
-    """Each value's place between 0 and 1, as if rows were repeated by their weights. Ties share; gaps stay."""
+    """Each value's place between 0 and 1, as if rows were repeated by their weights. Ties share; NaN stays."""
     present = ~np.isnan(values)
     _, position = np.unique(values[present], return_inverse=True)
     totals = np.bincount(position, weights[present])
@@ -35,27 +36,27 @@ def spearman(first: Floats, second: Floats, weights: Floats) -> float:
 
 
 def associations(columns: Floats, is_categorical: Flags, weights: Floats) -> Associations:
-    """Levels are codes from 0. A numeric column is ranked once, so beside a gappy one `spearman` is more exact."""
+    """Levels are codes from 0. A numeric column is ranked once, so with missing values `spearman` is more exact."""
     width = len(is_categorical)
-    value, freedom, scale = np.full((width, width), np.nan), np.ones((width, width)), np.ones((width, width))
+    value, dof, scale = np.full((width, width), np.nan), np.ones((width, width)), np.ones((width, width))
     numeric, categorical = np.flatnonzero(~is_categorical), np.flatnonzero(is_categorical)
     ranked = np.array([ranks(columns[:, column], weights) - 0.5 for column in numeric]).reshape(-1, len(weights)).T
     value[np.ix_(numeric, numeric)] = _correlations(ranked, weights)
 
-    # A gap gets the code 0, whose counts are then dropped.
+    # A missing value gets the code 0, whose counts are then dropped.
     codes = {column: np.nan_to_num(columns[:, column] + 1).astype(np.intp) for column in categorical}
     moments = _moments(columns[:, numeric], weights) if codes else np.empty(0)
     for column, own in codes.items():
         value[column, numeric] = value[numeric, column] = _correlation_ratios(own, moments)
-        freedom[column, numeric] = freedom[numeric, column] = max(int(own.max()) - 1, 1)
+        dof[column, numeric] = dof[numeric, column] = max(int(own.max()) - 1, 1)
     for a, b in combinations(categorical, 2):
-        value[a, b], freedom[a, b], scale[a, b] = found = _cramers_v(codes[a], codes[b], weights)
-        value[b, a], freedom[b, a], scale[b, a] = found
-    return Associations(value, freedom, scale)
+        value[a, b], dof[a, b], scale[a, b] = found = _cramers_v(codes[a], codes[b], weights)
+        value[b, a], dof[b, a], scale[b, a] = found
+    return Associations(value, dof, scale)
 
 
 def determination(feature: Floats, outcomes: Floats, steps: float = 0) -> float:
-    """The share of the outcomes' variance that a column explains, in whatever shape.
+    """The proportion of the outcomes' variance that a column explains, in whatever shape.
 
     Once sorted by the column, neighbouring rows differ only by what it leaves unexplained (as in Chatterjee's
     coefficient). The rows must come in random order. `steps` is the squared change that even a perfect sort leaves.
@@ -85,7 +86,7 @@ def _moments(numbers: Floats, weights: Floats) -> Floats:
 
 
 def _correlation_ratios(codes: Ints, moments: Floats) -> Floats:
-    """Of each numeric column with one categorical column: the root of the share of its variance between levels."""
+    """Of each numeric column with one categorical column: the root of the proportion of its variance between levels."""
     total, sums, squares = (codes == np.arange(1, codes.max() + 1)[:, None]).astype(float) @ moments
     with np.errstate(divide="ignore", invalid="ignore"):
         of_mean = sums.sum(axis=0) ** 2 / total.sum(axis=0)
@@ -103,3 +104,12 @@ def _cramers_v(first: Ints, second: Ints, weights: Floats) -> tuple[float, int, 
         return np.nan, 1, 1
     contingency = (table**2 / np.outer(table.sum(axis=1), table.sum(axis=0))).sum() - 1
     return float(np.sqrt(np.clip(contingency / scale, 0, 1))), scale * (max(table.shape) - 1), scale
+
+
+def fingerprints(rows: Floats, target: Floats) -> Ints:
+    """A 64-bit number for each row with its target. Missing values are equal, as are the two zeros."""
+    found = np.zeros(len(target), dtype=np.uint64)
+    for values in (*rows.T, target):
+        bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
+        found = pd.util.hash_array(found ^ bits) + np.uint64(1)
+    return found

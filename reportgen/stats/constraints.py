@@ -16,9 +16,9 @@ SPARE_ROWS = 10
 NEAR, EXACT = 1e-5, 1e-7
 """In standard deviations: the residual that makes a candidate, and what arithmetic alone may leave."""
 SINGLE_PRECISION = 2e-7
-"""What a stay in float32 may add to that, as a share of a column's largest value."""
+"""What a stay in float32 may add to that, as a fraction of a column's largest value."""
 LEAST_BROKEN = 0.01
-"""An ordering says little unless independent columns would break it in this share of rows."""
+"""An ordering says little unless independent columns would break it in this fraction of rows."""
 FEWEST_ON_EDGE = 5
 
 
@@ -38,16 +38,16 @@ class Ordering(NamedTuple):
     smaller: int
     margin: float
     broken: float
-    """The share of rows that would break the rule if the two columns were independent."""
+    """The fraction of rows that would break the rule if the two columns were independent."""
     rows: int
 
 
 def searchable(sample: Floats, columns: Sequence[int]) -> list[int]:
     """As many of the columns as leave enough complete rows to seek identities in, the fullest first."""
-    gaps = np.isnan(sample)
+    missing = np.isnan(sample)
     complete, kept = np.ones(len(sample), dtype=bool), list[int]()
-    for column in sorted(columns, key=lambda column: gaps[:, column].sum()):
-        if (remaining := complete & ~gaps[:, column]).sum() > 1.2 * len(kept) + SPARE_ROWS:
+    for column in sorted(columns, key=lambda column: missing[:, column].sum()):
+        if (remaining := complete & ~missing[:, column]).sum() > 1.2 * len(kept) + SPARE_ROWS:
             complete = remaining
             kept.append(column)
     return sorted(kept)

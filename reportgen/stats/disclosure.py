@@ -13,13 +13,13 @@ from reportgen.arrays import Flags, Floats, Ints
 FEWEST_PEOPLE = 5
 """A level, bin or cell with fewer people is pooled or withheld."""
 
-LARGEST_WEIGHT_SHARE = 0.5
+DOMINANT_WEIGHT = 0.5
 """Where one person holds more of a bin's weight than this, its mean is mostly theirs."""
 
 STEPS = 5
 """An outcome is rounded to a power of ten that fits this often into its spread or its distance from the median."""
 
-HEAVY_SHARE = 0.1
+HEAVY_WEIGHT = 0.1
 """A person with more of all the weight than this would be the median of many columns at once."""
 
 
@@ -33,7 +33,7 @@ def publishable_cells(cells: Ints, size: int, ids: Ints | None, weights: Floats)
     cell_of_person, person_weights = _by_person(cells, size, ids, weights)
     heaviest = np.zeros(size)
     np.maximum.at(heaviest, cell_of_person, person_weights)
-    is_shared = heaviest <= LARGEST_WEIGHT_SHARE * np.bincount(cell_of_person, person_weights, size)
+    is_shared = heaviest <= DOMINANT_WEIGHT * np.bincount(cell_of_person, person_weights, size)
     return is_shared & (np.bincount(cell_of_person, minlength=size) >= FEWEST_PEOPLE)
 
 
@@ -46,7 +46,7 @@ def is_publishable(rows: Ints, ids: Ints | None, weights: Floats) -> bool:
 def evened_weights(ids: Ints | None, weights: Floats) -> Floats:
     """The weights for a row of medians: as they are, unless one person is so heavy that all must count alike."""
     totals = weights if ids is None else np.bincount(ids, weights)[ids]
-    return weights / totals if totals.max() > HEAVY_SHARE * weights.sum() else weights
+    return weights / totals if totals.max() > HEAVY_WEIGHT * weights.sum() else weights
 
 
 def _by_person(cells: Ints, size: int, ids: Ints | None, weights: Floats) -> tuple[Ints, Floats]:

@@ -21,10 +21,11 @@ def components(links: Iterable[tuple[str, str]]) -> list[list[str]]:
 
 def chained_order(similarity: Floats) -> list[int]:
     """An order in which similar items stand side by side: the leaves of an average-linkage tree."""
-    groups = [[item] for item in range(len(similarity))]
-    while len(groups) > 1:
-        members = np.array([np.bincount(group, minlength=len(similarity)) / len(group) for group in groups])
-        between = np.triu(members @ similarity @ members.T + 1, 1)
-        first, second = divmod(int(between.round(9).argmax()), len(groups))
-        groups[first] += groups.pop(second)
-    return groups[0] if groups else []
+    from scipy.cluster import hierarchy  # Only an audit needs it, and it takes a while to import.
+
+    leaves = [[item] for item in range(len(similarity))]
+    if len(leaves) > 1:
+        for children in hierarchy.average(1 - similarity[np.triu_indices(len(leaves), 1)])[:, :2]:
+            first, second = sorted(leaves[int(child)] for child in children)  # The earlier item leads.
+            leaves.append(first + second)
+    return leaves[-1] if leaves else []

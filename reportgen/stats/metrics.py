@@ -3,12 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from reportgen.arrays import Floats
-from reportgen.stats.estimates import Estimate, effective_rows, mean, share, undefined, unseen_variance
+from reportgen.stats.estimates import Estimate, effective_rows, mean, proportion, undefined, unseen_variance
 from reportgen.stats.quantiles import Distribution
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
+FEWEST_DECISIONS = 10
+DECISION_RATES = frozenset(
+    {"accuracy", "precision", "recall", "f1", "selection_rate", "true_positive_rate", "false_positive_rate"}
+)
+"""The metrics that rest on decisions rather than on probabilities."""
 
 
 def r2(observed: Floats, predicted: Floats, weights: Floats) -> Estimate:
@@ -32,13 +38,13 @@ def median(values: Floats, weights: Floats) -> Estimate:
     return Estimate(float(middle), side.influence * (high - low) / (2 * reach), least, most)
 
 
-def surprise(probability: Floats) -> Floats:
+def log_loss_per_row(probability: Floats) -> Floats:
     """Each row's log loss, from the probability given to its true class."""
     return -np.log(np.clip(probability, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
 
 
 def auc(is_positive: Floats, scores: Floats, weights: Floats) -> Estimate:
-    """The chance that a positive row outscores a negative one; ties count half. The influence is DeLong's."""
+    """The probability that a positive row outscores a negative one; ties count half. The influence is DeLong's."""
     positive = weights * is_positive
     negative = weights - positive
     positives, negatives = positive.sum(), negative.sum()
@@ -56,14 +62,20 @@ def auc(is_positive: Floats, scores: Floats, weights: Floats) -> Estimate:
 
 
 def precision(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:
-    return share(is_positive, weights * called)
+    return proportion(is_positive, weights * called)
 
 
 def recall(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:
-    return share(called, weights * is_positive)
+    return proportion(called, weights * is_positive)
 
 
 def f1(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:
     """A hit counts twice in the base, a miss and a false alarm once each."""
-    found = share(is_positive * called, weights * (is_positive + called))
+    found = proportion(is_positive * called, weights * (is_positive + called))
     return replace(found, unseen=unseen_variance(found.influence, weights * np.maximum(is_positive, called)))
+
+
+def is_one_decision(rows_by_class: ArrayLike) -> bool:
+    """Whether next to no rows are given any class but one, so that rates say nothing."""
+    rows = np.asarray(rows_by_class)
+    return bool(rows.sum() - rows.max() < FEWEST_DECISIONS)

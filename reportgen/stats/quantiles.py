@@ -13,7 +13,7 @@ from reportgen.arrays import Floats
 
 
 class Distribution:
-    """The values of a column without its gaps, sorted once for any number of questions."""
+    """The values of a column without its missing values, sorted once for any number of questions."""
 
     def __init__(self, values: Floats, weights: Floats) -> None:
         present = ~np.isnan(values)
@@ -31,26 +31,26 @@ class Distribution:
     def __len__(self) -> int:
         return len(self.values)
 
-    def quantiles(self, shares: ArrayLike) -> Floats:
+    def quantiles(self, q: ArrayLike) -> Floats:
         """NumPy's default, which interpolates between neighbours (type 7)."""
-        shares = np.asarray(shares, dtype=float)
+        q = np.asarray(q, dtype=float)
         if not len(self):
-            return np.full(shares.shape, np.nan)
-        rank = shares * (self._total - 1)
+            return np.full(q.shape, np.nan)
+        rank = q * (self._total - 1)
         below = np.floor(rank)
         lower, upper = self._ranked(below), self._ranked(below + 1)
         between = lower + (rank - below) * (upper - lower)
-        return np.where(shares <= 0, self.values[0], np.where(shares >= 1, self.values[-1], between))
+        return np.where(q <= 0, self.values[0], np.where(q >= 1, self.values[-1], between))
 
-    def observed_quantiles(self, shares: ArrayLike) -> Floats:
+    def observed_quantiles(self, q: ArrayLike) -> Floats:
         """The inverse of the distribution function (type 1), which gives only values that occur."""
-        shares = np.asarray(shares, dtype=float)
+        q = np.asarray(q, dtype=float)
         if not len(self):
-            return np.full(shares.shape, np.nan)
-        rank = np.ceil(shares * self._total) - 1
-        return np.where(shares <= 0, self.values[0], np.where(shares >= 1, self.values[-1], self._ranked(rank)))
+            return np.full(q.shape, np.nan)
+        rank = np.ceil(q * self._total) - 1
+        return np.where(q <= 0, self.values[0], np.where(q >= 1, self.values[-1], self._ranked(rank)))
 
-    def share_below(self, values: ArrayLike) -> Floats:
+    def percentile_rank(self, values: ArrayLike) -> Floats:
         """Where each value stands between 0 and 1. Ties count half."""
         if not len(self):
             return np.full(np.shape(values), np.nan)
@@ -77,5 +77,5 @@ class Distribution:
 
 
 def level_weights(codes: Floats, weights: Floats, levels: int) -> Floats:
-    """The total weight of each level of a categorical column, and last that of its gaps."""
+    """The total weight of each level of a categorical column, and last that of its missing values."""
     return np.bincount(np.nan_to_num(codes, nan=levels).astype(int), weights, levels + 1).astype(float)

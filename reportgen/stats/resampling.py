@@ -15,7 +15,7 @@ RESAMPLES = 2000
 CONFIDENCE = 0.95
 MOST_BLOCKS = 1000
 NO_SPREAD = 1e-12
-"""A share's standard error is only rounding up to here."""
+"""A proportion's standard error is only rounding up to here."""
 
 
 class Interval(NamedTuple):
@@ -38,18 +38,18 @@ class Resampler:
         dealt[present] = rng.permutation(found) % self.size
         self.blocks: Ints = dealt[units]
         self._units, self._units_repeat = units, found < len(units)
-        self._seed = rng.integers(2**63)
+        self.key = int(rng.integers(2**63))
+        """Seeds the resamples, and marks the estimates that were pooled for them."""
 
     def pool(self, estimate: Estimate, rows: Ints | Flags | None = None) -> Estimate:
-        """The estimate with its influence summed by block. `rows` says which rows it came from, if not all.
-
-        Pooled estimates combine by arithmetic even when they come from different rows.
-        """
+        """The estimate with its influence summed by block. `rows` says which rows it came from, if not all."""
+        if estimate.pooled_by is not None:
+            raise TypeError("The estimate is pooled already.")
         blocks = self.blocks if rows is None else self.blocks[rows]
         influence = np.bincount(blocks, estimate.influence, self.size).astype(float)
         if len(blocks) and blocks.min() == blocks.max():
             influence[blocks[0]] = math.nan  # The rows of one unit say nothing of how others would differ.
-        pooled = replace(estimate, influence=influence, base=None)
+        pooled = replace(estimate, influence=influence, base=None, pooled_by=self.key)
         if self._units_repeat and estimate.base is not None and self.standard_error(pooled) <= NO_SPREAD:
             # At 0% or 100% nothing shows how alike the rows of one unit are, so together they count as one case.
             units = self._units if rows is None else self._units[rows]
@@ -61,13 +61,13 @@ class Resampler:
         return self.interval(self.pool(estimate, rows))
 
     def interval(self, pooled: Estimate, confidence: float = CONFIDENCE) -> Interval:
-        value = pooled.value
-        if math.isnan(value) or np.isnan(pooled.influence).any():
+        value, error = pooled.value, self.standard_error(pooled)
+        if math.isnan(value) or math.isnan(error):
             return Interval(value, math.nan, math.nan)
         if pooled.is_root:
-            _, low, high = self.interval(Estimate(value**2, 2 * value * pooled.influence, floor=0), confidence)
+            square = Estimate(value**2, 2 * value * pooled.influence, floor=0, pooled_by=self.key)
+            _, low, high = self.interval(square, confidence)
             return Interval(value, math.sqrt(low), math.sqrt(high))
-        error = self.standard_error(pooled)
         if pooled.trials is not None:
             return _wilson(value, math.hypot(error, math.sqrt(pooled.unseen)), pooled.trials, confidence)
         if error <= 1e-13 * abs(value):
@@ -78,6 +78,8 @@ class Resampler:
         return Interval(value, float(max(low, pooled.floor)), float(min(high, pooled.ceiling)))
 
     def standard_error(self, pooled: Estimate) -> float:
+        if pooled.pooled_by != self.key:
+            raise TypeError("The estimate must first be pooled by this Resampler.")
         return math.sqrt(pooled.influence @ pooled.influence)
 
     def _studentised(self, influence: Floats) -> Floats:
@@ -95,7 +97,7 @@ class Resampler:
     @cached_property
     def _counts(self) -> Floats:
         """How often each block (down) is drawn in each resample (across)."""
-        draws = np.random.default_rng(self._seed).integers(self.size, size=(self.size, RESAMPLES), dtype=np.int32)
+        draws = np.random.default_rng(self.key).integers(self.size, size=(self.size, RESAMPLES), dtype=np.int32)
         cells = (draws * RESAMPLES + np.arange(RESAMPLES)).ravel()
         return np.bincount(cells, minlength=self.size * RESAMPLES).astype(np.float32).reshape(self.size, RESAMPLES)
 
@@ -103,7 +105,7 @@ class Resampler:
 def _wilson(value: float, error: float, trials: float, confidence: float) -> Interval:
     """Wilson's interval, on the number of independent trials that would give this standard error.
 
-    A bootstrap cannot leave 0% or 100%, so it is too sure of shares near either end.
+    A bootstrap cannot leave 0% or 100%, so it is too sure of proportions near either end.
     """
     if error > NO_SPREAD and 0 < value < 1:
         trials = value * (1 - value) / error**2

@@ -27,7 +27,7 @@ def draw_rows(weights: Floats, size: int, rng: np.random.Generator, strata: Ints
 
 
 def shuffle(weights: Floats, rng: np.random.Generator) -> Ints:
-    """For each row, the row whose value it receives: a permutation, in which heavy rows give more often."""
+    """For each row, the donor of its new value: a permutation, in which heavy rows give more often."""
     if (weights == weights[0]).all():
         return rng.permutation(len(weights))
     running = np.cumsum(weights)

@@ -8,27 +8,29 @@ from reportgen.arrays import Floats, Ints
 from reportgen.stats.estimates import effective_rows
 
 
-def z_score(gap: ArrayLike, error: ArrayLike) -> Floats:
-    """A gap in standard errors. Without any error it is endless, or undefined if there is no gap either."""
+def z_score(difference: ArrayLike, error: ArrayLike) -> Floats:
+    """A difference in standard errors. Without any error it is infinite, or undefined if the difference is 0 too."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.divide(gap, error)
+        return np.divide(difference, error)
 
 
-def p_value(z: ArrayLike, tests: float = 1, freedom: ArrayLike | None = None) -> Floats:
+def p_value(z: ArrayLike, tests: float = 1, dof: ArrayLike | None = None) -> Floats:
     """Two-sided, for a score that is one of `tests` (Bonferroni). An undefined score gives 1.
 
-    The score is standard normal, or Student's t where its standard error rests on `freedom` degrees.
+    The score is standard normal, or Student's t where its standard error rests on `dof` degrees of freedom.
     """
-    tail = special.ndtr(-np.abs(z)) if freedom is None else special.stdtr(freedom, -np.abs(z))
+    tail = special.ndtr(-np.abs(z)) if dof is None else special.stdtr(dof, -np.abs(z))
     return np.fmin(2 * tail * tests, 1)
 
 
-def chi_square_p_value(statistic: ArrayLike, freedom: ArrayLike, tests: float = 1) -> Floats:
-    return np.fmin(special.chdtrc(freedom, statistic) * tests, 1)
+def chi_square_p_value(statistic: ArrayLike, dof: ArrayLike, tests: float = 1) -> Floats:
+    return np.fmin(special.chdtrc(dof, statistic) * tests, 1)
 
 
-def share_gap_score(first: ArrayLike, first_trials: ArrayLike, second: ArrayLike, second_trials: ArrayLike) -> Floats:
-    """The gap between two shares in standard errors.
+def proportions_z_score(
+    first: ArrayLike, first_trials: ArrayLike, second: ArrayLike, second_trials: ArrayLike
+) -> Floats:
+    """The difference between two proportions in standard errors.
 
     The pooled error is too small where a small group has the rare outcome, and the unpooled one where it lacks it,
     so the larger counts.

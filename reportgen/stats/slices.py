@@ -1,7 +1,7 @@
 """Searching the slices of a table, by one or two columns, for rows whose scores lean one way.
 
 A slice's z is its summed score over the root of ⅓ of its squared scores plus ⅔ of their expected squares. By Delyon's
-inequality it passes t with a chance of at most exp(−t²/2), however skewed the scores and however few the rows. A
+inequality it passes t with a probability of at most exp(−t²/2), however skewed the scores and however few the rows. A
 normal tail falls off at that rate too, so the p-values are a normal's, corrected for the number of slices.
 """
 
@@ -18,7 +18,7 @@ from reportgen.stats.estimates import mean
 from reportgen.stats.significance import p_value, z_score
 
 FEWEST_IN_SLICE = 15
-LARGEST_SHARE = 0.7
+LARGEST_SLICE = 0.7
 PAIRED_COLUMNS = 20
 PER_SEARCH = 3
 MOST_CANDIDATES = 400
@@ -157,7 +157,7 @@ def _scores(sums: Floats, two_sided: Flags, total_rows: int) -> tuple[Floats, Fl
 
 
 def _is_sized(rows: Floats, total_rows: int) -> Flags:
-    return (rows >= FEWEST_IN_SLICE) & (rows <= LARGEST_SHARE * total_rows)
+    return (rows >= FEWEST_IN_SLICE) & (rows <= LARGEST_SLICE * total_rows)
 
 
 def _best(z: Floats, tests: float, significance: float) -> Iterator[tuple[float, int, int]]:

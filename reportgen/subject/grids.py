@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
+from reportgen.formatting import number, unmarked
 from reportgen.record.schema import MISSING, POOLED
 from reportgen.stats.disclosure import FEWEST_PEOPLE, is_publishable, publishable_cells
 from reportgen.stats.quantiles import Distribution, level_weights
@@ -14,8 +15,8 @@ from reportgen.subject.subject import Feature, Subject
 MOST_LEVELS = 50
 
 
-def grid(subject: Subject, column: int, size: int, *, gaps: bool = True, extremes: bool = True) -> Floats:
-    """The user's grid, or else up to `size` values that occur in the column, in order, then NaN if it has gaps.
+def grid(subject: Subject, column: int, size: int, *, missing: bool = True, extremes: bool = True) -> Floats:
+    """The user's grid, or else up to `size` values that occur in the column, in order, then NaN if any is missing.
 
     Without `extremes`, the values are the medians of equal-count parts, so that each has rows near it.
     """
@@ -27,13 +28,12 @@ def grid(subject: Subject, column: int, size: int, *, gaps: bool = True, extreme
     elif len(distribution.distinct) <= size:
         values = distribution.distinct
     else:
-        shares = np.linspace(0, 1, size) if extremes else (np.arange(size) + 0.5) / size
-        values = np.unique(distribution.observed_quantiles(shares))
+        q = np.linspace(0, 1, size) if extremes else (np.arange(size) + 0.5) / size
+        values = np.unique(distribution.observed_quantiles(q))
         if len(values) < size / 2:  # One value fills most rows, and its quantiles would hide the rest.
             spaced = np.linspace(0, len(distribution.distinct) - 1, size - len(values)).round().astype(int)
             values = np.union1d(values, distribution.distinct[spaced])
-    has_gaps = len(distribution) < len(subject.overview)
-    return np.append(values, np.nan) if gaps and has_gaps else values
+    return np.append(values, np.nan) if missing and len(distribution) < len(subject.overview) else values
 
 
 def commonest_levels(subject: Subject, column: int) -> Ints:
@@ -45,7 +45,7 @@ def commonest_levels(subject: Subject, column: int) -> Ints:
 
 
 def nearest(feature: Feature, values: Floats, points: Floats) -> Ints:
-    """For each value, the position of the closest point of a grid; −1 for a level or gap that is not on it."""
+    """For each value, the position of the closest point of a grid; −1 for a level or NaN that is not on it."""
     order = np.argsort(points)[: np.count_nonzero(~np.isnan(points))]
     found = np.full(len(values), -1)
     if len(order):
@@ -63,7 +63,7 @@ def typical_row(subject: Subject, rows: Floats, weights: Floats) -> Floats:
 
 
 def typical(feature: Feature, values: Floats, weights: Floats) -> float:
-    """The median or the commonest level; a gap where most rows have one."""
+    """The median or the commonest level; NaN where most rows are missing."""
     if weights @ np.isnan(values) > weights.sum() / 2:
         return np.nan
     if not feature.is_categorical:
@@ -93,7 +93,7 @@ class Bins:
 
 
 def cut(feature: Feature, values: Floats, weights: Floats, most: int, ids: Ints | None = None) -> Bins:
-    """Up to `most` bins of about equal count, or the commonest levels; gaps have a bin of their own."""
+    """Up to `most` bins of about equal count, or the commonest levels; missing values have a bin of their own."""
     present = ~np.isnan(values)
     index = np.zeros(len(values), dtype=int)
     people = None if ids is None else ids[present], weights[present]
@@ -168,3 +168,22 @@ def _merged_edges(edges: Floats, values: Floats, ids: Ints | None, weights: Floa
         index -= index > lower
         publishable[lower] = is_publishable(np.flatnonzero(index == lower), ids, weights)
     return edges
+
+
+def value_name(feature: Feature, value: float, digits: int = 10) -> str:
+    return feature.level(value) or unmarked(number(value, digits), value)
+
+
+def bin_names(feature: Feature, bins: Bins) -> list[str]:
+    """Each bin's level, or its range to as few digits as tell the bins apart."""
+    ends = [
+        (start, end)
+        for level, start, end in zip(*map(bins.cells.get, ("level", "start", "end")), strict=True)
+        if not level
+    ]
+    starts = {start for start, _ in ends}
+    digits = next(
+        (n for n in range(4, 17) if len({value_name(feature, start, n) for start in starts}) == len(ends)), 17
+    )
+    ranges = (" to ".join(dict.fromkeys(value_name(feature, each, digits) for each in pair)) for pair in ends)
+    return [level or next(ranges) for level in bins.cells["level"]]

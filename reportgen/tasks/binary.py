@@ -25,7 +25,7 @@ class Binary(Classification):
         return self._describe("binary", "auc", residual, positive=self.classes[1])
 
     def row_losses(self, target: Floats, predictions: Floats) -> Floats:
-        return metrics.surprise(np.where(target == 1, predictions[:, 0], 1 - predictions[:, 0]))
+        return metrics.log_loss_per_row(np.where(target == 1, predictions[:, 0], 1 - predictions[:, 0]))
 
     def decisions(self, predictions: Floats, cutoff: float | None) -> Ints:
         return (predictions[:, 0] >= (DEFAULT_CUTOFF if cutoff is None else cutoff)).astype(np.int8)

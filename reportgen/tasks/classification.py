@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.record.schema import MetricInfo, TaskInfo, TaskWords
 from reportgen.stats import metrics, recalibration
-from reportgen.stats.estimates import Estimate, mean, share
+from reportgen.stats.estimates import Estimate, mean, proportion
 from reportgen.tasks.base import Metric, Recalibration, RowEffects, Scored, Task, loss
 
 LEAST_PROBABILITY = 1e-3
@@ -80,7 +80,7 @@ class Classification(Task):
             "auc": lambda rows: self._over_classes("auc", rows),
             "log_loss": lambda rows: mean(self.row_losses(rows.target, rows.predictions), rows.weights, floor=0),
             "brier": brier,
-            "accuracy": lambda rows: share((self.decided(rows) == rows.target).astype(float), rows.weights),
+            "accuracy": lambda rows: proportion((self.decided(rows) == rows.target).astype(float), rows.weights),
             "precision": lambda rows: self._over_classes("precision", rows),
             "recall": lambda rows: self._over_classes("recall", rows),
             "f1": lambda rows: self._over_classes("f1", rows),
@@ -100,7 +100,7 @@ class Classification(Task):
         return target.astype(np.int16)
 
     def mean_outcome(self, observed: Floats, predicted: Floats, weights: Floats) -> Estimate:
-        return share(observed, weights)
+        return proportion(observed, weights)
 
     def recalibration(self, observed: Floats, predicted: Floats, weights: Floats) -> Recalibration:
         return Recalibration(*recalibration.logistic(observed, predicted, weights), 1.0)

@@ -25,7 +25,7 @@ class Multiclass(Classification):
         return 1 - self._of_true_class(target, predictions)
 
     def row_losses(self, target: Floats, predictions: Floats) -> Floats:
-        return metrics.surprise(self._of_true_class(target, predictions))
+        return metrics.log_loss_per_row(self._of_true_class(target, predictions))
 
     def decisions(self, predictions: Floats, cutoff: float | None) -> Ints:
         return predictions.argmax(axis=1)

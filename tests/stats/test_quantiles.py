@@ -28,4 +28,4 @@ def test_the_scale_of_fractional_weights_is_immaterial():
 def test_gaps_are_left_out_and_ties_count_half():
     found = Distribution(np.array([1, np.nan, 2, 2, 3]), np.ones(5))
     assert found.quantiles(0.5) == 2
-    assert found.share_below([1, 2, 9]).tolist() == [0.125, 0.5, 1]
+    assert found.percentile_rank([1, 2, 9]).tolist() == [0.125, 0.5, 1]

@@ -1,9 +1,11 @@
+import operator
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from reportgen.stats import metrics
-from reportgen.stats.estimates import average, mean, share
+from reportgen.stats.estimates import average, mean, proportion
 from reportgen.stats.resampling import Resampler
 
 
@@ -21,7 +23,7 @@ def test_the_interval_of_a_normal_mean_is_students(rows):
 
 @pytest.mark.parametrize("hits", [0, 3, 40])
 def test_the_interval_of_a_share_is_wilsons(hits):
-    found = resampler(range(40)).summarise(share((np.arange(40) < hits) * 1.0, np.ones(40)))
+    found = resampler(range(40)).summarise(proportion((np.arange(40) < hits) * 1.0, np.ones(40)))
     assert found[1:] == pytest.approx(stats.binomtest(hits, 40).proportion_ci(method="wilson"))
 
 
@@ -59,7 +61,7 @@ def test_a_high_share_under_uneven_weights_is_covered(name):
 
 
 def test_a_share_of_all_rows_is_exactly_one_under_any_weights():
-    assert {share(np.ones(300), weights).value for weights in np.random.default_rng(0).random((50, 300))} == {1}
+    assert {proportion(np.ones(300), weights).value for weights in np.random.default_rng(0).random((50, 300))} == {1}
 
 
 @pytest.mark.parametrize("name", ["auc", "r2", "median"])
@@ -80,3 +82,23 @@ def test_the_rows_of_one_id_give_no_interval():
     found = resampler(np.repeat(range(20), 10)).summarise(mean(np.arange(10.0), np.ones(10)), np.arange(10))
     assert found.value == 4.5
     assert np.isnan(found[1:]).all()
+
+
+@pytest.mark.parametrize("combine", [operator.add, operator.sub, operator.truediv, lambda *both: average(both)])
+def test_estimates_that_are_pooled_differently_do_not_combine_though_their_lengths_agree(combine):
+    ours, theirs = (Resampler(np.arange(1000), np.random.default_rng(seed)) for seed in (0, 1))
+    by_row = mean(np.random.default_rng(2).random(1000), np.ones(1000))
+    pooled = ours.pool(by_row)
+    assert len(pooled.influence) == len(by_row.influence)
+    assert ours.interval(combine(pooled, pooled)) == pytest.approx(ours.summarise(combine(by_row, by_row)))
+    for other in (by_row, theirs.pool(by_row)):
+        with pytest.raises(TypeError, match="combine only if"):
+            combine(pooled, other)
+        with pytest.raises(TypeError, match="must first be pooled"):
+            ours.interval(other)
+
+
+def test_an_estimate_is_pooled_once():
+    rows = resampler(range(1000))
+    with pytest.raises(TypeError, match="pooled already"):
+        rows.summarise(rows.pool(mean(np.arange(1000.0), np.ones(1000))).root().complement())

@@ -139,7 +139,7 @@ def _case_values(subject: Subject, cases: Cases, columns: list[int]) -> pd.DataF
 def _standing(subject: Subject, column: int, values: Floats) -> Floats:
     if subject.features[column].is_categorical:
         return np.full(len(values), np.nan)
-    return np.where(np.isnan(values), np.nan, subject.distribution(column).share_below(values).round(4))
+    return np.where(np.isnan(values), np.nan, subject.distribution(column).percentile_rank(values).round(4))
 
 
 def _what_if(subject: Subject, cases: Cases, columns: list[int]) -> dict[Any, pd.DataFrame]:

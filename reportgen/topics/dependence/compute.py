@@ -91,7 +91,7 @@ def _pairs(subject: Subject, sample: Sample) -> pd.DataFrame:
         "measure": MEASURES[categorical],
         "association": value.round(10),
         "rows": complete.astype(int),
-        "p_value": chi_square_p_value(statistic, found.freedom[a, b], len(a)).round(6),
+        "p_value": chi_square_p_value(statistic, found.dof[a, b], len(a)).round(6),
     }
     table = pd.DataFrame(columns)[~np.isnan(value) & (complete >= FEWEST_PEOPLE)]
     return table.sort_values("association", key=np.abs, ascending=False, kind="stable")

@@ -9,9 +9,8 @@ import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.data.identifiers import is_named_as_id, is_serial
-from reportgen.stats.association import determination, ranks
+from reportgen.stats.association import determination, fingerprints, ranks
 from reportgen.stats.disclosure import FEWEST_PEOPLE
-from reportgen.stats.equality import fingerprints
 from reportgen.subject.subject import Feature, Sample, Subject
 
 KEPT = 10

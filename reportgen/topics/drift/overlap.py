@@ -3,8 +3,8 @@
 import numpy as np
 
 from reportgen.arrays import Ints
-from reportgen.stats.equality import fingerprints
-from reportgen.stats.significance import p_value, share_gap_score
+from reportgen.stats.association import fingerprints
+from reportgen.stats.significance import p_value, proportions_z_score
 from reportgen.subject.subject import Split, Subject
 from reportgen.topics.drift.tables import Overlap
 
@@ -28,7 +28,7 @@ def overlap(subject: Subject, train: Split) -> Overlap:
     equal = int((theirs[np.searchsorted(theirs, ours).clip(max=len(theirs) - 1)] == ours).sum())
     chance = 0.0 if np.array_equal(ours, theirs) else min(_repeated_share(theirs), _coincidence(subject, len(train)))
     # Where chance gives next to nothing, a single equal row is evidence, which a normal score would not see.
-    tested = p_value(np.fmax(share_gap_score(equal / len(test), len(test), chance, len(train)), 0))
+    tested = p_value(np.fmax(proportions_z_score(equal / len(test), len(test), chance, len(train)), 0))
     bound = _coincidence(subject, len(train)) * len(test) / equal if equal else 1
     return Overlap(
         rows=len(test),

@@ -23,10 +23,10 @@ import pandas as pd
 from reportgen.arrays import Floats, Ints
 from reportgen.errors import NotApplicable
 from reportgen.record.tables import Tables
-from reportgen.stats.decisions import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
-from reportgen.stats.estimates import Estimate, mean, share
+from reportgen.stats.estimates import Estimate, mean, proportion
+from reportgen.stats.metrics import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
 from reportgen.stats.resampling import Resampler
-from reportgen.stats.significance import independent_rows, p_value, share_gap_score, z_score
+from reportgen.stats.significance import independent_rows, p_value, proportions_z_score, z_score
 from reportgen.subject.subject import Model, Subject
 from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes
@@ -123,10 +123,10 @@ def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[Measure, Estimat
     for code, label in enumerate(task.classes):
         selected, belongs = (decisions == code).astype(float), rows.target == code
         if subject.favourable in (None, code):
-            yield ("selection_rate", label), share(selected, rows.weights)
+            yield ("selection_rate", label), proportion(selected, rows.weights)
         if task.labels or label == task.info.positive:
-            yield ("true_positive_rate", label), share(selected, rows.weights * belongs)
-            yield ("false_positive_rate", label), share(selected, rows.weights * ~belongs)
+            yield ("true_positive_rate", label), proportion(selected, rows.weights * belongs)
+            yield ("false_positive_rate", label), proportion(selected, rows.weights * ~belongs)
             yield ("bias", label), mean(belongs - task.probability(rows.predictions, code), rows.weights)
 
 
@@ -163,7 +163,7 @@ def _p_values(estimates: list[Estimate], rows: Floats, tests: float) -> Floats:
     trials = np.array([estimate.trials for estimate in estimates])
     scores = (
         z_score(values - values[:, None], np.sqrt(variances)),
-        share_gap_score(values, trials, values[:, None], trials[:, None]),
+        proportions_z_score(values, trials, values[:, None], trials[:, None]),
     )
     return p_value(np.abs(scores).min(axis=0), tests)
 

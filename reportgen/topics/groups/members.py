@@ -10,8 +10,7 @@ from reportgen.data.identifiers import is_named_as_code
 from reportgen.formatting import count
 from reportgen.record.schema import POOLED
 from reportgen.stats.disclosure import FEWEST_PEOPLE
-from reportgen.subject.grids import cut
-from reportgen.subject.naming import bin_names, value_name
+from reportgen.subject.grids import bin_names, cut, value_name
 from reportgen.subject.subject import Feature, Split
 
 MOST_GROUPS = 60

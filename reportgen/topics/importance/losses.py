@@ -55,7 +55,7 @@ def _from_metric(resampler: Resampler, name: str, metric: Metric, is_gain: bool)
     def measure(rows: Scored, takers: Ints, givers: Ints | None) -> Estimate:
         found = metric(rows).complement() if is_gain else metric(rows)
         influence = sum(resampler.pool(found, each).influence for each in (takers, givers) if each is not None)
-        return Estimate(found.value, np.asarray(influence))
+        return Estimate(found.value, np.asarray(influence), pooled_by=resampler.key)
 
     return Loss(f"1-{name}" if is_gain else name, resampler, measure)
 
@@ -89,6 +89,6 @@ def _from_function(subject: Subject, name: str, function: Callable[..., float]) 
         classes = np.unique(rows.target).size if subject.task.classes else 1
         usable = [len(rest) and np.unique(rows.target[rest]).size >= classes for rest in rests]
         without = np.array([call(rows, rest) if ok else value for rest, ok in zip(rests, usable, strict=True)])
-        return Estimate(value, (without.mean() - without) * (1 - 1 / resampler.size))
+        return Estimate(value, (without.mean() - without) * (1 - 1 / resampler.size), pooled_by=resampler.key)
 
     return Loss(name, resampler, measure)

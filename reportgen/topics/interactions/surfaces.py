@@ -41,7 +41,7 @@ def has_axis(subject: Subject, column: int) -> bool:
 
 def _axis(subject: Subject, column: int) -> Floats:
     size = subject.settings.sizes.surface_values
-    points = grid(subject, column, size, gaps=subject.features[column].is_categorical, extremes=False)
+    points = grid(subject, column, size, missing=subject.features[column].is_categorical, extremes=False)
     return points[np.unique(np.linspace(0, len(points) - 1, min(len(points), size + 1)).round().astype(int))]
 
 

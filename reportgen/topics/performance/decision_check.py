@@ -5,7 +5,7 @@ import pandas as pd
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count
 from reportgen.record.schema import Finding, Record, Severity
-from reportgen.stats.decisions import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
+from reportgen.stats.metrics import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
 from reportgen.topics.check import Check, Result
 from reportgen.topics.wording import likewise, sentences
 

@@ -69,7 +69,7 @@ def _by_likeness(subject: Subject, sample: Sample, column: int, members: np.ndar
     numeric = [at for at, feature in enumerate(subject.features) if not feature.is_categorical and at != column]
     if not numeric or members.shape[1] < 3:
         return np.arange(members.shape[1])
-    ranks = np.stack([subject.distribution(at).share_below(sample.rows[:, at]) for at in numeric], axis=1)
+    ranks = np.stack([subject.distribution(at).percentile_rank(sample.rows[:, at]) for at in numeric], axis=1)
     weighted = members * sample.weights[:, None]
     centres = weighted.T @ np.nan_to_num(ranks) / weighted.sum(axis=0)[:, None]
     axes, _, _ = np.linalg.svd(centres - centres.mean(axis=0), full_matrices=False)

@@ -49,7 +49,10 @@ def _intervals(subject: Subject, bins: Bins, outcomes: Floats, means: Floats) ->
     for values, centres in zip(outcomes.T, means.T, strict=True):
         influences = by_block(bins.weights * (values - np.append(centres, 0)[bins.index])) / totals[:, None]
         if subject.task.classes:
-            shares = (Estimate(centres[at], influences[at], trials=independent[at]) for at in range(len(bins)))
+            shares = (
+                Estimate(centres[at], influences[at], trials=independent[at], pooled_by=resampler.key)
+                for at in range(len(bins))
+            )
             yield np.array([resampler.interval(share)[1:] for share in shares]).reshape(-1, 2).T
         else:
             reach = stdtrit(freedom, 0.975) * np.sqrt((influences**2).sum(axis=1) * independent / freedom)

@@ -142,7 +142,7 @@ def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) 
     spread = subject.test.predictions[model.label][sample.indices, output].std() or 1.0
     for name, declared in subject.settings.monotone.items():
         column, rises = subject.column(name), declared in ("increasing", 1)
-        points = np.sort(grid(subject, column, subject.settings.sizes.grid_values, gaps=False))
+        points = np.sort(grid(subject, column, subject.settings.sizes.grid_values, missing=False))
         points = points[~np.isnan(points)]
         if column not in model.columns or not len(points):
             continue

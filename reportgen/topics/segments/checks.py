@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, fixed, number, percent
 from reportgen.record.schema import Finding, Record, Severity
-from reportgen.stats.slices import FEWEST_IN_SLICE, LARGEST_SHARE
+from reportgen.stats.slices import FEWEST_IN_SLICE, LARGEST_SLICE
 from reportgen.topics.check import Check, Result, audited_rows
 from reportgen.topics.wording import likewise, names, sentences, with_interval
 
@@ -20,7 +20,7 @@ def _features(record: Record) -> None:
 
 def _weak_segment(record: Record) -> Result:
     table, limits = record.tables_of("segments")["segments"], record.settings.limits
-    if audited_rows(record) * LARGEST_SHARE < FEWEST_IN_SLICE:
+    if audited_rows(record) * LARGEST_SLICE < FEWEST_IN_SLICE:
         raise NotApplicable("There are too few rows to search for segments.")
     is_clear = (table["bias_low"] > 0) | (table["bias_high"] < 0)
     leans = (table["reason"] == "bias") | (is_clear & (table["bias_size"].abs() >= limits.segment_bias))
@@ -44,7 +44,7 @@ def _unsearched(record: Record) -> str:
         if search.withheld:
             return "The only segments that stand out could point to one person."
         if not search.features:
-            return f"No feature sets apart between {FEWEST_IN_SLICE} rows and {percent(LARGEST_SHARE)} of them."
+            return f"No feature sets apart between {FEWEST_IN_SLICE} rows and {percent(LARGEST_SLICE)} of them."
     return ""
 
 

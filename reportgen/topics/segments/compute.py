@@ -25,8 +25,7 @@ from reportgen.stats.disclosure import FEWEST_PEOPLE, is_publishable
 from reportgen.stats.estimates import mean
 from reportgen.stats.resampling import Interval
 from reportgen.stats.slices import Axis, Signal, Slice, distinct, has_slices, search
-from reportgen.subject.grids import cut
-from reportgen.subject.naming import bin_names
+from reportgen.subject.grids import bin_names, cut
 from reportgen.subject.subject import Model, Subject
 from reportgen.topics.analysis import notes, samples
 from reportgen.topics.segments.conditions import Conditions, conditions_on

@@ -6,8 +6,7 @@ import numpy as np
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.formatting import decimals_for
-from reportgen.subject.grids import MOST_LEVELS, commonest_levels
-from reportgen.subject.naming import value_name
+from reportgen.subject.grids import MOST_LEVELS, commonest_levels, value_name
 from reportgen.subject.subject import Feature, Subject
 
 SHARES = np.array([0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99])
