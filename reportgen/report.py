@@ -81,7 +81,7 @@ class Publishable(ABC):
     def figures(self) -> list[str]:
         """The names that `figure` takes."""
         with isolated():
-            return list(self.document.studio.drawings)
+            return list(self.document.figure_pool.drawings)
 
     def figure(self, name: str) -> Figure:
         """A fresh matplotlib Figure. Restyling it leaves the document as it is."""

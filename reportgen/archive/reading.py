@@ -12,8 +12,9 @@ import msgspec
 from reportgen.archive.migration import migrated
 from reportgen.document.pdf import ATTACHMENT, LARGEST_ATTACHMENT
 from reportgen.errors import InputError
-from reportgen.record.codec import OPENING, SEAL_PREFIX, Envelope, decode
+from reportgen.record.codec import decode
 from reportgen.record.schema import FORMAT, Record
+from reportgen.record.seal import OPENING, SEAL_PREFIX, Envelope
 from reportgen.report import Place, Report
 
 LARGEST_FOREIGN_FILE = 200_000_000

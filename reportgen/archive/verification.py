@@ -8,8 +8,8 @@ import msgspec
 from reportgen.archive.reading import find_envelope, open_record, read_report, refuse_newer_format
 from reportgen.data.digests import file_digest
 from reportgen.errors import InputError
-from reportgen.record.codec import OPENING, SEAL_PREFIX, Envelope, is_sealed
 from reportgen.record.schema import Source
+from reportgen.record.seal import OPENING, SEAL_PREFIX, Envelope, is_sealed
 from reportgen.report import Place
 
 

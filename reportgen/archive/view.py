@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from reportgen.document.audit import context
 from reportgen.document.document import Document
 from reportgen.document.rows import TemplateTables
-from reportgen.drawing.pool import Studio
+from reportgen.drawing.pool import FigurePool
 from reportgen.record.codec import encode
 from reportgen.record.schema import Changes
 from reportgen.views.view import Drawing, View
@@ -20,13 +20,13 @@ def compose(changes: Changes, templates: Path | None, jobs: int | None) -> Docum
     view = DiffView(replace(changes.new, tables=changes.tables))
     own = {"old": context(View(changes.old)), "moved": changes.findings}
     own |= {name: getattr(changes, name) for name in ("pairs", "same_data", "same_task")}
-    studio, date = Studio(partial(_drawings, view), jobs), changes.new.provenance.date
+    figure_pool, date = FigurePool(partial(_drawings, view), jobs), changes.new.provenance.date
     return Document(
         "diff",
         context(view) | own | {"tables": TemplateTables(view.tables, {})},
         encode(changes, "diff"),
         date,
-        studio,
+        figure_pool,
         templates,
     )
 

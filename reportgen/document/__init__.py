@@ -10,10 +10,10 @@ TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PA
 
 def prepare(suffixes: Collection[str], templates: Path | None, jobs: int | None) -> None:
     """Fail before any computing if these formats cannot be written, and start the processes that will draw."""
-    from reportgen.drawing import pool as studio
+    from reportgen.drawing import pool
 
     if {".html", ".pdf"}.intersection(suffixes):
-        studio.warm_up(jobs)
+        pool.warm_up(jobs)
     if ".pdf" in suffixes:
         from reportgen.document.pdf import load_weasyprint
 

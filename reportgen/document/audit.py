@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from reportgen.document.document import Document
 from reportgen.document.rows import TemplateTables
-from reportgen.drawing.pool import Studio
+from reportgen.drawing.pool import FigurePool
 from reportgen.record.codec import encode
 from reportgen.record.schema import MATERIAL_DIVERGENCE, MISSING, OTHERS, POOLED, Record
 from reportgen.topics import TABLES, TOPICS
@@ -15,8 +15,8 @@ from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
 
 def compose(record: Record, templates: Path | None, jobs: int | None) -> Document:
     view = View(record)
-    studio = Studio(partial(_drawings, view), jobs)
-    return Document("audit", context(view), encode(record, "audit"), record.provenance.date, studio, templates)
+    figure_pool = FigurePool(partial(_drawings, view), jobs)
+    return Document("audit", context(view), encode(record, "audit"), record.provenance.date, figure_pool, templates)
 
 
 def _drawings(view: View) -> dict[str, Drawing]:

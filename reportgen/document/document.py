@@ -15,10 +15,10 @@ from markupsafe import Markup
 from reportgen.document.outline import Outline
 from reportgen.document.templating import blaming, check_templates, environment, own_sections, plain_text
 from reportgen.drawing.fonts import warn_of_missing
-from reportgen.drawing.pool import Picture, Studio
+from reportgen.drawing.pool import FigurePool, Picture
 from reportgen.errors import Failure, arising_in, describe_for_report
 from reportgen.formatting import listing, printable
-from reportgen.record.codec import BLANK_SEAL, Kind, seal
+from reportgen.record.seal import BLANK_SEAL, Kind, seal
 from reportgen.runtime.isolation import isolated
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Document:
     context: Mapping[str, Any]
     payload: bytes
     date: str
-    studio: Studio
+    figure_pool: FigurePool
     templates: Path | None
     failures: list[Failure] = field(default_factory=list)
     """What any of the formats made so far lacks."""
@@ -56,7 +56,7 @@ class Document:
         from reportgen.drawing.theme import themed
 
         with themed():
-            return self.studio.drawings[name]().finish()
+            return self.figure_pool.drawings[name]().finish()
 
     def verdict(self) -> str:
         return plain_text(self._verdict)
@@ -90,11 +90,11 @@ class Document:
 
     def _page(self, *, for_print: bool) -> Page:
         outline = Outline()
-        given = {"outline": outline, "figures": list(self.studio.drawings), "for_print": for_print}
+        given = {"outline": outline, "figures": list(self.figure_pool.drawings), "for_print": for_print}
         text = self._render(
             f"{self.kind}.html.j2", **given, own_sections=own_sections(self.templates), verdict=self._verdict
         )
-        drawn = self.studio.draw([name for name in outline.figures if name not in self._pictures])
+        drawn = self.figure_pool.draw([name for name in outline.figures if name not in self._pictures])
         glyphs = {each for picture in drawn.values() if isinstance(picture, Picture) for each in picture.missing_glyphs}
         warn_of_missing(sorted(glyphs), "a figure")
         self._pictures |= drawn

@@ -10,7 +10,7 @@ from typing import Any
 
 from reportgen.drawing.fonts import warn_of_missing
 from reportgen.errors import CannotCompute, InputError
-from reportgen.record.codec import BLANK_SEAL
+from reportgen.record.seal import BLANK_SEAL
 
 ATTACHMENT = "reportgen-record.json"
 LARGEST_ATTACHMENT = 2_000_000_000

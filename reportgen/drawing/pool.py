@@ -65,7 +65,7 @@ def warm_up(jobs: int | None) -> None:
         first.ready.add_done_callback(lambda _: _hire(cores))
 
 
-class Studio:
+class FigurePool:
     """Where every core has a helper ready, this process draws nothing and never imports matplotlib."""
 
     def __init__(self, catalogue: Catalogue, jobs: int | None) -> None:

@@ -26,7 +26,7 @@ CHECKED_ROWS = 200
 def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engine:
     """The fastest engine that agrees with the model's own predictions on some of `rows`, and on perturbed ones."""
     sample = np.ascontiguousarray(rows[np.linspace(0, len(rows) - 1, min(len(rows), CHECKED_ROWS), dtype=int)])
-    plain = BatchedEngine(predictor, workers.employ(predictor))
+    plain = BatchedEngine(predictor, workers.scorer_for(predictor))
     chain = Chain.of(predictor, sample)
     note = ""
     build: Callable[[], StructuralEngine] | None = None
@@ -47,7 +47,7 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engin
             note = f"The {name} engine gave way because {reason}."
         except Exception as error:  # Readers rest on the libraries' private attributes, which any release may move.
             note = f"The {name} engine gave way because it could not read the model ({type(error).__name__})."
-    served = BatchedEngine(predictor, workers.cluster.employ(predictor, sample)) if workers.cluster else plain
+    served = BatchedEngine(predictor, workers.cluster.scorer_for(predictor, sample)) if workers.cluster else plain
     served.note = note
     return served
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Predictor, Unsuited, library_of
-from reportgen.runtime.pickling import alone
+from reportgen.runtime.pickling import single_threaded
 
 WRAPPED = {
     "GridSearchCV": "best_estimator_",
@@ -76,7 +76,7 @@ class Chain:
     def table(self, rows: Floats) -> Any:
         """What the model at the end receives."""
         table = self.predictor.to_input(rows)
-        with alone():
+        with single_threaded():
             for step in self.steps:
                 table = step.transform(table)
         return table

@@ -1,9 +1,8 @@
-"""The record as JSON, and the digests that show whether a file has changed. docs/archive.md gives the format."""
+"""The record as JSON. docs/archive.md gives the format."""
 
 import hashlib
 import math
-import re
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -11,14 +10,10 @@ import pandas as pd
 
 from reportgen.errors import CannotCompute
 from reportgen.record.schema import FORMAT
+from reportgen.record.seal import Envelope, Kind
 from reportgen.record.tables import Tables
 
-Kind = Literal["audit", "diff"]
 Content = TypeVar("Content", bound=msgspec.Struct)
-
-OPENING = b'{"generator":"reportgen",'
-SEAL_PREFIX = b"reportgen-sha256:"
-BLANK_SEAL = SEAL_PREFIX + b"0" * 64
 
 
 class StoredColumn(msgspec.Struct, omit_defaults=True):
@@ -27,20 +22,6 @@ class StoredColumn(msgspec.Struct, omit_defaults=True):
     values: list[Any]
     codes: list[int] | None = None
     """Where values repeat, `values` holds each once and `codes` says which each row has."""
-
-
-class Envelope(msgspec.Struct):
-    """Every format version keeps these fields, so that any release can name and verify any file."""
-
-    generator: Literal["reportgen"]
-    format: Annotated[int, msgspec.Meta(ge=1)]
-    kind: Kind
-    sha256: str
-    record: msgspec.Raw
-
-    @property
-    def is_intact(self) -> bool:
-        return hashlib.sha256(self.record).hexdigest() == self.sha256
 
 
 def encode(content: msgspec.Struct, kind: Kind) -> bytes:
@@ -68,18 +49,6 @@ def check_storable(name: str, table: pd.DataFrame) -> None:
     msgspec.json.decode(
         msgspec.json.encode({name: table}, enc_hook=_encode_other), type=Tables, dec_hook=_decode_tables
     )
-
-
-def seal(document: bytes) -> bytes:
-    """Fill the document's last blank seal with the SHA-256 of the document as it stands."""
-    before, _, after = document.rpartition(BLANK_SEAL)
-    return before + SEAL_PREFIX + hashlib.sha256(document).hexdigest().encode() + after
-
-
-def is_sealed(document: bytes) -> bool:
-    """Whether the document is, byte for byte, as it was when sealed."""
-    before, _, after = document.rpartition(SEAL_PREFIX)
-    return bool(re.match(rb"[0-9a-f]{64}", after)) and seal(before + BLANK_SEAL + after[64:]) == document
 
 
 def _encode_other(value: Any) -> Any:

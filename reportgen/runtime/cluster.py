@@ -13,7 +13,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
 from reportgen.errors import InputError
-from reportgen.runtime.pickling import Visitor, pickled, predict_alone, scikit_settings
+from reportgen.runtime.pickling import RemotePredictor, pickled, predict_single_threaded, scikit_settings
 from reportgen.runtime.scoring import Batch, Scorer, attributed, results_of
 
 CONNECT_SECONDS = 10
@@ -46,13 +46,13 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
 
-    def employ(self, predictor: Predictor, sample: Floats) -> Scorer:
-        expected = predict_alone(predictor, sample)
+    def scorer_for(self, predictor: Predictor, sample: Floats) -> Scorer:
+        expected = predict_single_threaded(predictor, sample)
         try:
-            visitor = self._submit(Visitor, pickled(predictor), scikit_settings())
+            remote = self._submit(RemotePredictor, pickled(predictor), scikit_settings())
             # A trial on each worker also leaves the model there, and the scheduler favours workers that hold it.
             places = [{"workers": [each], "allow_other_workers": True} for each in self._client.nthreads()] or [{}]
-            trials = [self._submit(Visitor.predict, visitor, sample, **place) for place in places]
+            trials = [self._submit(RemotePredictor.predict, remote, sample, **place) for place in places]
             found = [self._wait(trial) for trial in trials]
         except InputError:
             raise
@@ -69,7 +69,7 @@ class Cluster:
             )
 
         def score(batches: Sequence[Batch]) -> Floats:
-            futures = (self._submit(Visitor.predict, visitor, batch()) for batch in batches)
+            futures = (self._submit(RemotePredictor.predict, remote, batch()) for batch in batches)
             return np.concatenate(list(results_of(futures, 2 * max(self._threads(), 1), self._wait)))
 
         return attributed(score, predictor)

@@ -24,13 +24,13 @@ _OWN_THREADS = {"lightgbm", "xgboost", "catboost"}
 """These choose their own number of threads, whatever the limit on the process."""
 
 
-def alone() -> AbstractContextManager[Any]:
+def single_threaded() -> AbstractContextManager[Any]:
     """Inside it `n_jobs` has no effect. A forest would sum its trees in whatever order its threads finish."""
     return joblib.parallel_config(backend="sequential")
 
 
-def predict_alone(predictor: Predictor, rows: Floats) -> Floats:
-    with alone():
+def predict_single_threaded(predictor: Predictor, rows: Floats) -> Floats:
+    with single_threaded():
         return predictor(rows)
 
 
@@ -62,35 +62,35 @@ def under(settings: dict[str, Any]) -> AbstractContextManager[Any]:
     return sklearn.config_context(**settings)
 
 
-class Visitor:
+class RemotePredictor:
     """A model at work away from home. Each thread that calls it unpickles a copy of its own."""
 
     def __init__(self, payload: bytes, settings: dict[str, Any]) -> None:
         self._payload, self._settings, self._local = payload, settings, threading.local()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Visitor, (self._payload, self._settings)
+        return RemotePredictor, (self._payload, self._settings)
 
     def predict(self, rows: Floats) -> Floats:
         if not hasattr(self._local, "predictor"):
             self._local.predictor = pickle.loads(self._payload)
             self._local.pools = ThreadpoolController()
         with self._local.pools.limit(limits=1), under(self._settings):
-            return predict_alone(self._local.predictor, rows)
+            return predict_single_threaded(self._local.predictor, rows)
 
 
-_RESIDENTS: dict[str, Visitor] = {}
+_RESIDENTS: dict[str, RemotePredictor] = {}
 """In a worker process, the models that it has been sent."""
 
 
-def predict_in_process(submit: Callable[..., Future[Any]], key: str, visitor: Visitor, rows: Floats) -> Floats:
+def predict_in_process(submit: Callable[..., Future[Any]], key: str, remote: RemotePredictor, rows: Floats) -> Floats:
     """The model crosses only to a process that lacks it. On disk, a killed audit would leave it behind."""
     found = submit(_predict_as_resident, key, None, rows).result()
-    return submit(_predict_as_resident, key, visitor, rows).result() if found is None else found
+    return submit(_predict_as_resident, key, remote, rows).result() if found is None else found
 
 
-def _predict_as_resident(key: str, visitor: Visitor | None, rows: Floats) -> Floats | None:
-    resident = _RESIDENTS.setdefault(key, visitor) if visitor else _RESIDENTS.get(key)
+def _predict_as_resident(key: str, remote: RemotePredictor | None, rows: Floats) -> Floats | None:
+    resident = _RESIDENTS.setdefault(key, remote) if remote else _RESIDENTS.get(key)
     return resident.predict(rows) if resident else None
 
 

@@ -19,7 +19,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
 from reportgen.errors import arising_in
-from reportgen.runtime.pickling import alone
+from reportgen.runtime.pickling import single_threaded
 
 Batch = Callable[[], Floats]
 """Builds its rows when called, so that only the batches at work take memory."""
@@ -63,7 +63,7 @@ def attributed(scorer: Scorer, predictor: Predictor) -> Scorer:
     return arising_in(f"the model {predictor.label!r}")(scorer)
 
 
-class Guarded:
+class SerialScorer:
     """Scores a model that may not be safe to call from two threads, such as a user's function.
 
     It is called from the caller's thread while other threads build its batches. If it proves slow, copies of it
@@ -93,7 +93,7 @@ class Guarded:
             if tried.exception() is None and np.array_equal(expected, tried.result(), equal_nan=True):
                 return self._send(rows)
         began = time.perf_counter()
-        with alone():
+        with single_threaded():
             done = run_here(partial(self._predictor.call, table))
         self._seconds, self._cells = self._seconds + time.perf_counter() - began, self._cells + rows.size
         if self._may_travel and self._seconds >= max(SLOW_SECONDS, SLOW_SECONDS_PER_CELL * self._cells):

@@ -19,10 +19,10 @@ from threadpoolctl import ThreadpoolController
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
 from reportgen.errors import InputError
-from reportgen.runtime import pickling as travel
+from reportgen.runtime import pickling
 from reportgen.runtime.cluster import Cluster, connect
 from reportgen.runtime.processes import start_processes
-from reportgen.runtime.scoring import Batch, Guarded, Scorer, Send, attributed, results_of, run_here
+from reportgen.runtime.scoring import Batch, Scorer, Send, SerialScorer, attributed, results_of, run_here
 
 T = TypeVar("T")
 
@@ -58,15 +58,17 @@ class Workers:
         with warnings.catch_warnings():
             return list(results_of((self._on_thread(partial(function, item)) for item in items), 4 * self.jobs))
 
-    def employ(self, predictor: Predictor) -> Scorer:
+    def scorer_for(self, predictor: Predictor) -> Scorer:
         """The way to score a model's batches on this machine."""
         self._limit_libraries()
-        shared = travel.for_threads(predictor)
+        shared = pickling.for_threads(predictor)
         if shared is None:
-            return attributed(Guarded(predictor, self.jobs, self._on_thread, partial(self._pack, predictor)), predictor)
+            return attributed(
+                SerialScorer(predictor, self.jobs, self._on_thread, partial(self._pack, predictor)), predictor
+            )
 
         def score(batches: Sequence[Batch]) -> Floats:
-            return np.concatenate(self.map(lambda batch: travel.predict_alone(shared, batch()), batches))
+            return np.concatenate(self.map(lambda batch: pickling.predict_single_threaded(shared, batch()), batches))
 
         return attributed(score, predictor)
 
@@ -79,11 +81,11 @@ class Workers:
     def _on_thread(self, task: Callable[[], T]) -> Future[T]:
         if self._threads is None:
             return run_here(task)
-        settings = travel.scikit_settings()
+        settings = pickling.scikit_settings()
 
         def run() -> T:
             # OpenMP keeps its limit by thread.
-            with self._openmp.limit(limits=1), travel.under(settings):
+            with self._openmp.limit(limits=1), pickling.under(settings):
                 return task()
 
         return self._threads.submit(run)
@@ -93,9 +95,9 @@ class Workers:
         threads.shutdown(cancel_futures=True)
 
     def _pack(self, predictor: Predictor) -> Send:
-        visitor = travel.Visitor(travel.pickled(predictor), travel.scikit_settings())
+        remote = pickling.RemotePredictor(pickling.pickled(predictor), pickling.scikit_settings())
         processes, waiters = self._processes
-        predict = partial(travel.predict_in_process, processes.submit, uuid.uuid4().hex, visitor)
+        predict = partial(pickling.predict_in_process, processes.submit, uuid.uuid4().hex, remote)
         return lambda rows: waiters.submit(predict, rows)
 
     @cached_property

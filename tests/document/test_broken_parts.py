@@ -12,7 +12,7 @@ import weasyprint.svg
 
 import reportgen
 from reportgen.document import TEMPLATES
-from reportgen.drawing import pool as studio
+from reportgen.drawing import pool
 from reportgen.errors import AuditIncomplete, NotWritten
 from reportgen.topics.calibration.view import CalibrationView
 from tests.command import reportgen_in
@@ -119,9 +119,9 @@ class TestWhileThePdfIsDrawn:
 
 
 def test_the_figures_of_a_drawing_process_that_died_are_drawn_all_the_same(record, report, tmp_path, monkeypatch):
-    monkeypatch.setattr(studio, "_HELPERS", [])
-    monkeypatch.setattr(studio, "_get_ready", int)
-    for helper in studio._hire(2):
+    monkeypatch.setattr(pool, "_HELPERS", [])
+    monkeypatch.setattr(pool, "_get_ready", int)
+    for helper in pool._hire(2):
         os.kill(helper.process.submit(os.getpid).result(), signal.SIGKILL)
     reportgen.load(record, jobs=2).save(tmp_path / "bereft.html")
     report.save(tmp_path / "alone.html")

@@ -20,7 +20,7 @@ from tests.problems import audit, problem
 
 SLOW_MODEL = """
 import os, pathlib, time, traceback
-from reportgen.engines import scoring
+from reportgen.runtime import scoring
 scoring.SLOW_SECONDS = scoring.SLOW_SECONDS_PER_CELL = 0
 HOME = os.getpid()
 

@@ -24,8 +24,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from reportgen.engines import batched, choose_engine, open_workers
 from reportgen.errors import InputError
-from reportgen.runtime import pickling as travel
-from reportgen.runtime import scoring
+from reportgen.runtime import pickling, scoring
 from tests.engines.models import NUMBERS, frame_of, function_of, make_rows, predictor_of
 
 ROWS, TARGET = make_rows(1000)
@@ -93,13 +92,13 @@ def test_threads_follow_the_callers_scikit_learn_settings(workers):
 def test_a_booster_works_as_a_copy_with_one_thread():
     for booster in lightgbm.LGBMRegressor(n_estimators=3, verbose=-1), xgboost.XGBRegressor(n_estimators=3):
         model = make_pipeline(StandardScaler(), booster.set_params(n_jobs=2)).fit(TABLE, TARGET)
-        copy = travel.for_threads(predictor_of(model, NUMBERS))
+        copy = pickling.for_threads(predictor_of(model, NUMBERS))
         assert (copy.estimator[-1].n_jobs, booster.n_jobs) == (1, 2)
         np.testing.assert_array_equal(copy(ROWS)[:, 0], model.predict(TABLE))
     cat = catboost.CatBoostRegressor(iterations=3, verbose=0, allow_writing_files=False, thread_count=1).fit(
         TABLE, TARGET
     )
-    copy = pickle.loads(travel.pickled(predictor_of(cat, NUMBERS)))
+    copy = pickle.loads(pickling.pickled(predictor_of(cat, NUMBERS)))
     assert copy.estimator.predict.keywords == {"thread_count": 1}
     np.testing.assert_array_equal(copy(ROWS)[:, 0], cat.predict(TABLE))
 
@@ -123,7 +122,7 @@ def test_a_users_function_is_called_from_the_callers_thread_only(workers, place)
 def test_the_libraries_own_functions_may_run_on_threads():
     logged = make_column_transformer((FunctionTransformer(np.log1p), make_column_selector("age")))
     model = make_pipeline(logged, SelectKBest(f_regression, k=1), KNeighborsRegressor()).fit(TABLE, TARGET)
-    assert travel.for_threads(predictor_of(model, NUMBERS)) is not None
+    assert pickling.for_threads(predictor_of(model, NUMBERS)) is not None
 
 
 def wait_for(condition):
@@ -174,7 +173,8 @@ def test_a_function_that_cannot_travel_or_changes_on_the_way_stays_here(tmp_path
 
 ENDLESS = """
 import os, sys, time, numpy as np
-from reportgen.engines import choose_engine, open_workers, scoring
+from reportgen.engines import choose_engine, open_workers
+from reportgen.runtime import scoring
 from reportgen.engines.base import Predictor
 
 def call(rows, home=os.getpid()):
