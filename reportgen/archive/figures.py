@@ -4,12 +4,11 @@ import numpy as np
 
 from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.feature_axis import in_view
+from reportgen.drawing.feature_axis import small_multiples
 from reportgen.drawing.theme import COLOURS, FAINT, MUTED, Pen
 from reportgen.formatting import percent
 from reportgen.record.tables import select
-from reportgen.topics.profiles.figures import small_multiples
-from reportgen.views.view import View
+from reportgen.views.view import View, in_view
 
 MOST_FEATURES = 8
 RELEASES = {"old": Pen(MUTED, (4, 1.4), "s"), "new": Pen(COLOURS[0], (), "o")}

@@ -1,6 +1,7 @@
-"""A horizontal axis for a feature of any kind: numbers, dates or levels, with a place of its own for gaps."""
+"""A horizontal axis for a feature of any kind: numbers, dates or levels, with a place of its own for missing values."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from matplotlib.axes import Axes
 
 from reportgen.arrays import Flags, Floats
 from reportgen.drawing import marks, typeset
-from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.theme import FAINT, SMALL_SIZE, Pen
+from reportgen.drawing.canvas import SCALE_ROOM, WIDTH, Canvas
+from reportgen.drawing.reflow import OVERHANG
+from reportgen.drawing.theme import FAINT, SMALL_SIZE, Pen, model_pens
 from reportgen.formatting import fixed, places
 from reportgen.record.schema import MISSING
+from reportgen.record.tables import select
 from reportgen.views.view import DISPLAY_LIMITS, View, without_outliers
 
 MOST_TIPS = 16
@@ -20,6 +23,7 @@ SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor
 SLANTED_ROOM = 0.95
 DENSITY_HEIGHT = 0.11
 TICKS_ROOM = 0.2
+PANEL_GAP = 0.2
 
 
 class FeatureAxis:
@@ -29,9 +33,7 @@ class FeatureAxis:
         """`width` inches for the values and levels in `table`. Those in `include` are never left off."""
         self._view, self.feature, self._width = view, feature, width
         self.is_categorical = view.kinds[feature] == "categorical"
-        self._density = (
-            view.tables.select("distributions", feature=feature) if view.tables.has("distributions") else None
-        )
+        self._density = view.histogram(feature)
         include = table[:0] if include is None else include
         levels = list(dict.fromkeys([*table["level"].dropna(), *include["level"].dropna()]))
         self._places: dict[str, float] = {}
@@ -56,7 +58,7 @@ class FeatureAxis:
         return max((typeset.height(label, SMALL_SIZE) + 0.08 for label in self._labels), default=TICKS_ROOM)
 
     def places(self, table: pd.DataFrame) -> Floats:
-        """NaN for a level that has no room on the axis, and for a number that would stand in the place of the gaps."""
+        """NaN for a level that has no room on the axis, and for a number that would be in the missing values' place."""
         named = np.array([self._places.get(level, np.nan) for level in table["level"]], dtype=float)
         if self.is_categorical:
             return named
@@ -70,20 +72,12 @@ class FeatureAxis:
         places, labels = self._number_ticks() if ticks and not self.is_categorical else ([], [])
         if ticks:
             places, labels = [*places, *self._places.values()], [*labels, *self._labels]
-        slant = SLANT if self._is_slanted else {}
-        ax.set_xticks(places, labels, **slant)
+        ax.set_xticks(places, labels, **(SLANT if self._is_slanted else {}))
         marks.x_label(canvas, ax, self._view.words.with_unit(self.feature) if label else "", self.room_below)
         self.density(ax, DENSITY_HEIGHT)
 
     def curve(
-        self,
-        ax: Axes,
-        table: pd.DataFrame,
-        column: str,
-        pen: Pen,
-        *,
-        shift: float = 0,
-        faded: Flags | None = None,
+        self, ax: Axes, table: pd.DataFrame, column: str, pen: Pen, *, shift: float = 0, faded: Flags | None = None
     ) -> None:
         """A line over numbers and dots over levels, pale where `faded`."""
         x, y = self.places(table), table[column].to_numpy(float)
@@ -101,6 +95,12 @@ class FeatureAxis:
         for chosen, alpha in ((has_dot & faded, 0.35), (has_dot & ~faded, 1.0)):
             if chosen.any():
                 marks.line(ax, x[chosen], y[chosen], alpha=alpha, markersize=3.6 if is_point.any() else 2.8, **pen.dots)
+
+    def models(self, ax: Axes, table: pd.DataFrame, column: str = "prediction", faded: Flags | None = None) -> None:
+        """A curve for each model in the table."""
+        pens = model_pens(self._view, table["model"].unique())
+        for (model, pen), shift in zip(pens.items(), marks.offsets(len(pens), min(0.2 * len(pens), 0.7)), strict=True):
+            self.curve(ax, select(table, model=model), column, pen, shift=shift, faded=faded)
 
     def tips(self, canvas: Canvas, ax: Axes, table: pd.DataFrame, series: str, column: str = "prediction") -> None:
         """Hovering names the feature's value and each series' number there."""
@@ -163,19 +163,38 @@ class FeatureAxis:
         else:
             start, end = density["start"].to_numpy(float), density["end"].to_numpy(float)
         half = (start == end) * (0.3 if self.is_categorical else (self._range[1] - self._range[0]) / 70)
-        tallest = density["share"].max() or 1
-        heights = height * density["share"].to_numpy() / tallest
-        marks.boxes(
-            ax,
-            start - half,
-            np.minimum(end + half, self._range[1]),
-            0,
-            heights,
-            FAINT,
-            transform=ax.get_xaxis_transform(),
-            alpha=0.75,
-            zorder=0.5,
-        )
+        heights = height * density["share"].to_numpy() / (density["share"].max() or 1)
+        style = {"transform": ax.get_xaxis_transform(), "alpha": 0.75, "zorder": 0.5}
+        marks.boxes(ax, start - half, np.minimum(end + half, self._range[1]), 0, heights, FAINT, **style)
+
+
+def panel_width(abreast: int) -> float:
+    return (WIDTH - SCALE_ROOM - OVERHANG - PANEL_GAP * (abreast - 1)) / abreast
+
+
+def small_multiples(
+    view: View,
+    canvas: Canvas,
+    table: pd.DataFrame,
+    features: Sequence[str],
+    limits: marks.Extent,
+    scale: str,
+    include: pd.DataFrame | None = None,
+) -> Iterator[tuple[Axes, FeatureAxis]]:
+    """A dressed panel for each feature, all on one vertical scale."""
+    abreast, include = max(marks.evenly(len(features)), 3), table[:0] if include is None else include
+    for first in range(0, len(features), abreast):
+        axes = [
+            FeatureAxis(view, name, select(table, feature=name), panel_width(abreast), select(include, feature=name))
+            for name in features[first : first + abreast]
+        ]
+        below = max(axis.room_below for axis in axes) + 0.08
+        titles = [view.words.with_unit(axis.feature) for axis in axes]
+        row = canvas.panels(titles, 1.1 if abreast < 4 else 0.85, gap=PANEL_GAP, below=below, columns=abreast)
+        for ax, axis in zip(row, axes, strict=True):
+            marks.scale(canvas, ax, "y", limits, scale * (ax is row[0]), ticks=ax is row[0])
+            axis.dress(canvas, ax, label=False)
+            yield ax, axis
 
 
 def slanted_room(labels: list[str]) -> float:
@@ -187,14 +206,3 @@ def above_density(limits: marks.Extent) -> marks.Extent:
     """Vertical limits that leave the bottom of a panel to the feature's distribution."""
     low, high = limits
     return low - (high - low) * DENSITY_HEIGHT / (1 - DENSITY_HEIGHT), high
-
-
-def in_view(table: pd.DataFrame, grids: pd.DataFrame | None = None) -> pd.DataFrame:
-    """The rows that axes made for `grids`, by default the table's own, will show. What lies beyond sets no scale."""
-    keep, values = np.ones(len(table), dtype=bool), table["value"].to_numpy(float)
-    grids = table if grids is None else grids
-    points, at = grids["value"].to_numpy(float), grids.groupby("feature").indices
-    for feature, rows in table.groupby("feature").indices.items():
-        if len(shown := without_outliers(points[at[feature]])):
-            keep[rows] = ~((values[rows] < shown[0]) | (values[rows] > shown[-1]))
-    return table[keep]

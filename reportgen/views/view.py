@@ -53,6 +53,17 @@ def without_outliers(grid: Floats) -> Floats:
     return values
 
 
+def in_view(table: pd.DataFrame, grids: pd.DataFrame | None = None) -> pd.DataFrame:
+    """The rows that axes made for `grids`, by default the table's own, will show. What lies beyond sets no scale."""
+    keep, values = np.ones(len(table), dtype=bool), table["value"].to_numpy(float)
+    grids = table if grids is None else grids
+    points, at = grids["value"].to_numpy(float), grids.groupby("feature").indices
+    for feature, rows in table.groupby("feature").indices.items():
+        if len(shown := without_outliers(points[at[feature]])):
+            keep[rows] = ~((values[rows] < shown[0]) | (values[rows] > shown[-1]))
+    return table[keep]
+
+
 def _with_plain_text(table: pd.DataFrame) -> pd.DataFrame:
     """Figures pick a few rows some hundreds of times, which is three times as quick with text as Python objects."""
     columns = {name: column.astype(object) if column.dtype.kind == "O" else column for name, column in table.items()}
@@ -64,6 +75,15 @@ def interval_places(rows: Rows[Any], column: str = "value") -> int:
     rows = rows.largest(column, absolute=True)
     finest = max((supported_places(getattr(row, column), row.low, row.high) for row in rows), default=3)
     return min(finest, max(places(rows.values(column), 7), 3))
+
+
+class Panel(NamedTuple):
+    model: str
+    label: str | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.model}: {self.label}" if self.label else self.model
 
 
 class Excerpt(NamedTuple):
@@ -117,6 +137,15 @@ class View:
         """The models for which a check fired."""
         return {label for finding in self.findings(code) for label in finding.models}
 
+    def select_shown(self, row: type[Row], **wanted: Any) -> pd.DataFrame:
+        """As `Tables.select`, without the classes that figures leave out."""
+        table = self.tables.select(row, **wanted)
+        return table[table["label"].isin(self.shown_classes)] if "label" in table else table
+
+    def histogram(self, feature: str) -> pd.DataFrame | None:
+        """What the feature's axis shows along its foot, if anything: a `share` by `start` and `end`, or by `level`."""
+        return None
+
     def on_axis(self, curve: Rows[Any]) -> Rows[Any]:
         """Of one feature's curve, the points that a figure shows."""
         shown = set(without_outliers(np.array(curve.values("value"), dtype=float)))
@@ -128,15 +157,15 @@ class View:
         return Excerpt(list(corner.columns), cells, *self.tables[name].shape)
 
     @property
-    def panels(self) -> list[tuple[str, Any]]:
+    def panels(self) -> list[Panel]:
         """Each model and class that a figure could show in a panel of its own, in order of interest."""
-        return [(model, label) for model in self.explained for label in self.shown_classes]
+        return [Panel(model, label) for model in self.explained for label in self.shown_classes]
 
     @property
     def classes(self) -> list[str]:
         """Commonest first, where the record tells."""
         if "target_distribution" not in self.tables:
-            return list(self.record.task.classes)
+            return list(self.task.classes)
         return list(self.tables["target_distribution"].sort_values("share", ascending=False, kind="stable")["level"])
 
 

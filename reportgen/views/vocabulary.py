@@ -78,12 +78,16 @@ class Vocabulary:
 
     def scale(self, label: str | None = None) -> str:
         """What a prediction is."""
-        if self._task.classes:
+        if self._task.predicts_probabilities:
             label = label or self._task.positive or "each class"
             return f"probability of {printable(label) if label[0].isalpha() else self.outcome(label)}"
         if self._task.transform:
             return f"{self._task.transform}({self.name(self._task.target)})"
         return self.with_unit(self._task.target)
+
+    def prediction(self, label: str | None = None) -> str:
+        """What a sentence calls a prediction."""
+        return self.scale(label) if self._task.predicts_probabilities else "prediction"
 
     def value(self, feature: str, value: float, level: str | None = None) -> str:
         """One value of a feature, from the `value` and `level` columns of a table."""

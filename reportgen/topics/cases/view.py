@@ -5,12 +5,13 @@ from typing import Any
 
 from reportgen.record.schema import OTHERS
 from reportgen.record.tables import select
-from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
+from reportgen.topics.effects import EffectsView
+from reportgen.views.view import DISPLAY_LIMITS, Drawing
 
 MOST_STEPS = 6
 
 
-class CasesView(View):
+class CasesView(EffectsView):
     method = (
         "Break-down follows Gosiewska and Biecek. The local linear model is a sparse weighted regression on "
         "altered copies of the case, after Ribeiro’s LIME."

@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.feature_axis import FeatureAxis, above_density, in_view
+from reportgen.drawing.feature_axis import FeatureAxis, above_density, small_multiples
 from reportgen.drawing.theme import FAINT, INK, MARKERS, Pen, model_pens, pens
 from reportgen.record.tables import select
-from reportgen.topics.profiles.figures import small_multiples
-from reportgen.views.view import DISPLAY_LIMITS, View
+from reportgen.views.view import DISPLAY_LIMITS, View, in_view
 
 MOST_CURVES = 6
 

@@ -1,7 +1,7 @@
 """How the prediction moves with one feature."""
 
 from reportgen.record.tables import declared_in
-from reportgen.topics.profiles import compute, extrapolation, heterogeneity, tables, view
+from reportgen.topics.profiles import checks, compute, tables, view
 from reportgen.topics.topic import Topic
 
 TOPIC = Topic(
@@ -10,6 +10,6 @@ TOPIC = Topic(
     run=compute.run,
     needs=("data", "dependence", "importance"),
     tables=declared_in(tables),
-    checks=(extrapolation.EXTRAPOLATION, heterogeneity.HETEROGENEITY),
+    checks=(checks.EXTRAPOLATION, checks.HETEROGENEITY),
     view=view.ProfilesView,
 )

@@ -1,18 +1,21 @@
 """Accumulated local effects, after Apley and Zhu: each row is moved only to its neighbouring values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Change
+from reportgen.record.tables import TableBuilder
 from reportgen.stats.quantiles import Distribution
 from reportgen.subject.subject import Sample, Subject
+from reportgen.topics.importance.leading import most_points
+from reportgen.topics.profiles.tables import ProfilePoint
 
 
-@dataclass(frozen=True)
-class AccumulationPlan:
+class Plan(NamedTuple):
     """What to ask a model about one feature, and how its answer becomes a curve that is centred on zero."""
 
     points: Floats
@@ -20,8 +23,23 @@ class AccumulationPlan:
     curve: Callable[[Floats], Floats]
 
 
-def plan(subject: Subject, sample: Sample, column: int, levels: Floats, intervals: int) -> AccumulationPlan | None:
-    """None where the sample holds a single value. Rows with a gap in the feature take no part."""
+def local_effects(subject: Subject, sample: Sample, grids: dict[int, Floats]) -> pd.DataFrame:
+    plans, table = {}, TableBuilder(ProfilePoint, subject.task.labels)
+    for rank, (column, points) in enumerate(grids.items()):
+        intervals = most_points(subject, rank, subject.settings.ale_intervals + 1) - 1
+        if plan := _plan(subject, sample, column, points, intervals):
+            plans[subject.features[column]] = plan
+    for model, engine in subject.engines().items():
+        mean = np.average(subject.test.predictions[model], axis=0, weights=subject.test.weights)
+        answers = engine.vary(sample.rows, [plan.change for plan in plans.values()])
+        for (feature, plan), predictions in zip(plans.items(), answers, strict=True):
+            where = {"model": model, "feature": feature.name, **feature.cells(plan.points)}
+            table.add_outputs({"prediction": mean + plan.curve(predictions)}, kind="accumulated", **where)
+    return table.frame()
+
+
+def _plan(subject: Subject, sample: Sample, column: int, levels: Floats, intervals: int) -> Plan | None:
+    """None where the sample holds a single value. Rows with a missing value take no part."""
     if subject.features[column].is_categorical:
         return _plan_levels(subject, sample, column, levels)
     values = sample.rows[:, column]
@@ -39,10 +57,10 @@ def plan(subject: Subject, sample: Sample, column: int, levels: Floats, interval
         effects = _accumulate(sums, totals)
         return effects - np.average((effects[1:] + effects[:-1]) / 2, axis=0, weights=totals)
 
-    return AccumulationPlan(edges, Change((column,), ends[:, :, None]), curve)
+    return Plan(edges, Change((column,), ends[:, :, None]), curve)
 
 
-def _plan_levels(subject: Subject, sample: Sample, column: int, levels: Floats) -> AccumulationPlan | None:
+def _plan_levels(subject: Subject, sample: Sample, column: int, levels: Floats) -> Plan | None:
     """Levels are lined up so that neighbours hold similar rows, and the rows of both measure each step."""
     values = sample.rows[:, column]
     points = levels[np.isin(levels, values)]
@@ -61,7 +79,7 @@ def _plan_levels(subject: Subject, sample: Sample, column: int, levels: Floats) 
         effects = _accumulate(to_above[:-1] + from_below[1:], totals[:-1] + totals[1:])
         return (effects - np.average(effects, axis=0, weights=totals))[np.argsort(order)]
 
-    return AccumulationPlan(points, Change((column,), neighbours[:, :, None]), curve)
+    return Plan(points, Change((column,), neighbours[:, :, None]), curve)
 
 
 def _by_likeness(subject: Subject, sample: Sample, column: int, members: np.ndarray) -> Ints:

@@ -1,17 +1,4 @@
-"""How the prediction moves with one feature.
-
-profiles        model, feature, kind (`partial`, `accumulated`), value, level, prediction
-profile_shapes  model, feature, size (the standard deviation of the mean curve), divergence (that of the centred
-                individual curves around it), spread (that of the predictions), rising, falling (the shares of
-                curves that end higher and lower than they start); grid values count by the rows nearest to them
-curve_bands     model, feature, value, level, p10, p25, p75, p90; of the individual curves of the shown features,
-                each shifted to the level of the mean curve
-curves          model, feature, curve, value, level, prediction; a few of those curves, for the best model
-observed        see observed.py
-off_data        see off_data.py
-"""
-
-from typing import Any
+"""Partial dependence and individual (ICE) curves, and the choice of the features to profile."""
 
 import numpy as np
 import pandas as pd
@@ -21,47 +8,51 @@ from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing
 from reportgen.record.schema import DETAILED
-from reportgen.record.tables import Tables
+from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.estimates import deviation
 from reportgen.subject.grids import cut, nearest
 from reportgen.subject.subject import Sample, Subject
 from reportgen.topics.analysis import notes, rounded, samples
-from reportgen.topics.builders import OutputRows
-from reportgen.topics.importance.leading import SHOWN, leading, most_points, ranked_grids, varies
-from reportgen.topics.profiles import accumulated
+from reportgen.topics.importance.leading import SHOWN, leading, ranked_grids, varies
+from reportgen.topics.importance.tables import LeadingFeature
+from reportgen.topics.profiles.accumulated import local_effects
 from reportgen.topics.profiles.observed import observed_means
 from reportgen.topics.profiles.off_data import off_data_tables
+from reportgen.topics.profiles.tables import CurveBand, IcePoint, ObservedBin, ProfilePoint, ProfileShape
 
 KEPT_CURVES, KEPT_POINTS = 24, 25
 BANDS = {"p10": 0.1, "p25": 0.25, "p75": 0.75, "p90": 0.9}
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     sizes = subject.settings.sizes
     grids = ranked_grids(subject, _chosen(subject, earlier))
     flat = [column for column, points in grids.items() if len(points) < 2 and column not in subject.grids]
     grids = {column: points for column, points in grids.items() if column not in flat}
     if not grids:
         raise NotApplicable("No feature takes two values that can be shown.")
-    tables = {"observed": observed_means(subject, list(grids)[:DETAILED]), "notes": _notes(subject, flat, len(grids))}
+    tables = {ObservedBin: observed_means(subject, list(grids)[:DETAILED]), Note: _notes(subject, flat, len(grids))}
     used = [("the observed means", len(subject.overview))]
-    if "leading" in earlier:
-        sample, ale_sample = subject.sample(sizes.profile_rows, rng), subject.sample(sizes.ale_rows, rng)
-        tables |= _partial(subject, sample, grids, _shown(subject, earlier, list(grids)), rng)
-        tables["profiles"] = pd.concat(
-            [tables["profiles"], _accumulated(subject, ale_sample, grids)], ignore_index=True
-        )
-        tables |= off_data_tables(subject, earlier, sample, grids)
-        used += [("partial dependence", len(sample)), ("accumulated local effects", len(ale_sample))]
-    return tables | {"samples": samples("profiles", *used)}
+    if LeadingFeature not in earlier:
+        return {**tables, Sampled: samples("profiles", *used)}
+    sample, ale_sample = subject.sample(sizes.profile_rows, rng), subject.sample(sizes.ale_rows, rng)
+    used += [("partial dependence", len(sample)), ("accumulated local effects", len(ale_sample))]
+    partial = _partial(subject, sample, grids, _shown(subject, earlier, list(grids)), rng)
+    return {
+        **tables,
+        **partial,
+        ProfilePoint: pd.concat([partial[ProfilePoint], local_effects(subject, ale_sample, grids)]),
+        **off_data_tables(subject, earlier, sample, grids),
+        Sampled: samples("profiles", *used),
+    }
 
 
 def _chosen(subject: Subject, earlier: Tables) -> list[int]:
     """The features to profile, in the order in which they are shown."""
     if subject.settings.profile_features:
         return list(dict.fromkeys(map(subject.column, subject.settings.profile_features)))
-    if "leading" in earlier:
+    if LeadingFeature in earlier:
         return leading(subject, earlier)
     # With scores alone there is no importance, so the features that the scores follow most closely come first.
     overview = subject.overview
@@ -79,45 +70,42 @@ def _shown(subject: Subject, earlier: Tables, columns: list[int]) -> list[int]:
     """The features that get a figure of their own: those asked for, or the leading ones that matter at all."""
     if subject.settings.profile_features:
         return columns[:DETAILED]
-    shares = earlier["leading"].set_index("feature")["share"]
-    return [column for column in columns[:SHOWN] if shares[subject.features[column].name] > 0] or columns[:1]
+    mattering = {row.feature for row in earlier.rows(LeadingFeature) if row.share > 0}
+    return [column for column in columns[:SHOWN] if subject.features[column].name in mattering] or columns[:1]
 
 
 def _partial(
     subject: Subject, sample: Sample, grids: dict[int, Floats], shown: list[int], rng: np.random.Generator
-) -> dict[Any, pd.DataFrame]:
-    profiles = OutputRows(subject, "model", "feature", "kind", "value", "level", "prediction")
-    shapes = OutputRows(subject, "model", "feature", "size", "divergence", "spread", "rising", "falling")
-    bands = OutputRows(subject, "model", "feature", "value", "level", *BANDS)
-    kept = OutputRows(subject, "model", "feature", "curve", "value", "level", "prediction")
+) -> Frames:
+    tables = {row: TableBuilder(row, subject.task.labels) for row in (ProfilePoint, ProfileShape, CurveBand, IcePoint)}
     engines, shares = subject.engines(), sample.weights / sample.weights.sum()
-    best = next(label for label in subject.ranking if label in engines)
+    best = next(model for model in subject.ranking if model in engines)
     changes = [Change((column,), points[:, None]) for column, points in grids.items()]
     cells = {column: subject.features[column].cells(points) for column, points in grids.items()}
-    masses = {column: _mass(subject, subject.overview, column, points) for column, points in grids.items()}
+    masses = {column: _mass(subject, column, points) for column, points in grids.items()}
     # Drawn by weight, and afresh for each feature, so that no two stored curves are known to be one row's.
     picks = {column: _drawn_people(sample, rng) for column in shown}
 
-    for label, engine in engines.items():
-        spread = deviation(subject.test.predictions[label][sample.indices], shares)
+    for model, engine in engines.items():
+        spread = deviation(subject.test.predictions[model][sample.indices], shares)
         for (column, points), curves in zip(grids.items(), engine.vary(sample.rows, changes), strict=True):
-            where = {"model": label, "feature": subject.features[column].name}
+            where = {"model": model, "feature": subject.features[column].name}
             mean = np.tensordot(shares, curves, 1)
-            profiles.add_outputs({"prediction": mean}, kind="partial", **where, **cells[column])
-            shapes.add_outputs(_shape(curves, shares, masses[column], points) | {"spread": spread}, **where)
+            tables[ProfilePoint].add_outputs({"prediction": mean}, kind="partial", **where, **cells[column])
+            shape = _shape(curves, shares, masses[column], points)
+            tables[ProfileShape].add_outputs({**shape, "spread": spread}, **where)
             if column not in shown:
                 continue
             # Shifted to one level, the curves show their shapes, and no longer any row's prediction.
             curves = curves - (masses[column] @ (curves - mean))[:, None]
             scale = float(spread.max())
             quantiles = rounded(_curve_quantiles(curves, shares), scale, 3)
-            bands.add_outputs(dict(zip(BANDS, quantiles, strict=True)), **where, **cells[column])
+            tables[CurveBand].add_outputs(dict(zip(BANDS, quantiles, strict=True)), **where, **cells[column])
             at = _thinned(subject, column, points)
             thinned = {name: values[at] for name, values in cells[column].items()}
-            for number, curve in enumerate(rounded(curves[picks[column]], scale, 3) if label == best else ()):
-                kept.add_outputs({"prediction": curve[at]}, curve=number, **where, **thinned)
-    tables = {"profiles": profiles, "profile_shapes": shapes, "curve_bands": bands, "curves": kept}
-    return {name: rows.table() for name, rows in tables.items()}
+            for number, curve in enumerate(rounded(curves[picks[column]], scale, 3) if model == best else ()):
+                tables[IcePoint].add_outputs({"prediction": curve[at]}, curve=number, **where, **thinned)
+    return {row: table.frame() for row, table in tables.items()}
 
 
 def _drawn_people(sample: Sample, rng: np.random.Generator) -> Ints:
@@ -128,10 +116,10 @@ def _drawn_people(sample: Sample, rng: np.random.Generator) -> Ints:
     return order[: KEPT_CURVES if len(order) >= FEWEST_PEOPLE else 0]
 
 
-def _mass(subject: Subject, sample: Sample, column: int, points: Floats) -> Floats:
+def _mass(subject: Subject, column: int, points: Floats) -> Floats:
     """The share of rows nearest to each grid value."""
-    at = nearest(subject.features[column], sample.rows[:, column], points)
-    totals = np.bincount(at + 1, sample.weights, len(points) + 1)[1:]
+    at = nearest(subject.features[column], subject.overview.rows[:, column], points)
+    totals = np.bincount(at + 1, subject.overview.weights, len(points) + 1)[1:]
     return totals / totals.sum() if totals.any() else np.full(len(points), 1 / len(points))
 
 
@@ -162,22 +150,6 @@ def _thinned(subject: Subject, column: int, points: Floats) -> np.ndarray:
         return np.arange(len(points))
     spaced = np.linspace(0, len(points) - 2, KEPT_POINTS).round().clip(0).astype(int)
     return np.union1d(spaced, [len(points) - 1])
-
-
-def _accumulated(subject: Subject, sample: Sample, grids: dict[int, Floats]) -> pd.DataFrame:
-    plans = {}
-    for rank, (column, points) in enumerate(grids.items()):
-        intervals = most_points(subject, rank, subject.settings.ale_intervals + 1) - 1
-        if plan := accumulated.plan(subject, sample, column, points, intervals):
-            plans[subject.features[column]] = plan
-    table = OutputRows(subject, "model", "feature", "kind", "value", "level", "prediction")
-    for label, engine in subject.engines().items():
-        mean = np.average(subject.test.predictions[label], axis=0, weights=subject.test.weights)
-        answers = engine.vary(sample.rows, [plan.change for plan in plans.values()])
-        for (feature, plan), predictions in zip(plans.items(), answers, strict=True):
-            where = {"model": label, "feature": feature.name, **feature.cells(plan.points)}
-            table.add_outputs({"prediction": mean + plan.curve(predictions)}, kind="accumulated", **where)
-    return table.table()
 
 
 def _notes(subject: Subject, flat: list[int], profiled: int) -> pd.DataFrame:

@@ -2,28 +2,23 @@
 
 A profile writes each grid value into every sampled row. The row that results is impossible if it breaks an identity
 or an ordering, and unseen if it pairs the value with that of an associated feature as real rows almost never do.
-
-off_data         feature, value, level, share (of rows, impossible or unseen), impossible; a row for each grid value
-off_data_causes  feature, cause (`identity`, `ordering`, `unseen`), other, share (of all the profile's points; causes
-                 overlap)
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Flags, Floats, Ints
-from reportgen.record.tables import Tables
+from reportgen.record.tables import Frames, TableBuilder, Tables
 from reportgen.subject.grids import MOST_LEVELS, commonest_levels
 from reportgen.subject.subject import Sample, Subject
-from reportgen.topics.builders import Rows
 from reportgen.topics.dependence.compute import MODERATE
+from reportgen.topics.dependence.tables import Association, Identity, Ordering
+from reportgen.topics.profiles.tables import OffData, OffDataCause
 
 PARTNERS = 3
 CELLS = MOST_LEVELS + 2
-"""The commonest levels, all others, and gaps."""
+"""The commonest levels, all others, and missing values."""
 LEAST_EXPECTED = 5
 RARITY = 0.05
 """A cell is unseen if it holds at most this part of the rows that independent features would put there."""
@@ -32,12 +27,9 @@ Cause = tuple[str, str, Flags]
 """The kind, the other feature, and which points (rows, grid values) it puts off the data."""
 
 
-def off_data_tables(
-    subject: Subject, earlier: Tables, sample: Sample, grids: dict[int, Floats]
-) -> dict[Any, pd.DataFrame]:
+def off_data_tables(subject: Subject, earlier: Tables, sample: Sample, grids: dict[int, Floats]) -> Frames:
     shares = sample.weights / sample.weights.sum()
-    by_value = Rows("feature", "value", "level", "share", "impossible")
-    causes = Rows("feature", "cause", "other", "share")
+    by_value, causes = TableBuilder(OffData), TableBuilder(OffDataCause)
     for column, points in grids.items():
         feature = subject.features[column]
         off, impossible = np.zeros((2, len(sample), len(points)), dtype=bool)
@@ -49,52 +41,42 @@ def off_data_tables(
                     causes.add(feature=feature.name, cause=cause, other=other, share=share)
         found = {"share": (shares @ off).round(4), "impossible": (shares @ impossible).round(4)}
         by_value.add(feature=feature.name, **feature.cells(points), **found)
-    return {"off_data": by_value.table(), "off_data_causes": causes.table()}
-
-
-def _involving(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    return table[(table["feature"].to_numpy() == name) | (table["other"].to_numpy() == name)]
+    return {OffData: by_value.frame(), OffDataCause: causes.frame()}
 
 
 def _broken_identities(subject: Subject, earlier: Tables, rows: Floats, column: int, points: Floats) -> Iterator[Cause]:
     """The other members settle the value, so any but the row's own breaks the identity."""
-    name, identities = subject.features[column].name, earlier["identities"]
-    for number in _involving(identities, name)["identity"].unique():
-        terms = identities[identities["identity"] == number]
-        members = [terms["feature"].iloc[0], *terms["other"]]
-        is_complete = ~np.isnan(rows[:, [subject.column(member) for member in members]]).any(axis=1, keepdims=True)
-        other = next(member for member in members if member != name)
-        yield "identity", other, is_complete & (np.abs(rows[:, [column]] - points) > 0)
+    name = subject.features[column].name
+    for number in earlier.rows(Identity).distinct("identity"):
+        terms = earlier.rows(Identity, identity=number)
+        if name in (members := [terms[0].feature, *terms.values("other")]):
+            is_complete = ~np.isnan(rows[:, list(map(subject.column, members))]).any(axis=1, keepdims=True)
+            other = next(member for member in members if member != name)
+            yield "identity", other, is_complete & (np.abs(rows[:, [column]] - points) > 0)
 
 
 def _broken_orderings(subject: Subject, earlier: Tables, rows: Floats, column: int, points: Floats) -> Iterator[Cause]:
     name = subject.features[column].name
-    for rule in _involving(earlier["orderings"], name).itertuples():
+    for rule in earlier.rows(Ordering):
         if rule.feature == name:
             yield "ordering", rule.other, points - rows[:, [subject.column(rule.other)]] < rule.margin
-        else:
+        elif rule.other == name:
             yield "ordering", rule.feature, rows[:, [subject.column(rule.feature)]] - points < rule.margin
 
 
 def _unseen(subject: Subject, earlier: Tables, rows: Floats, column: int, points: Floats) -> Iterator[Cause]:
     name, overview = subject.features[column].name, subject.overview
-    pairs = _involving(earlier["associations"], name).head(PARTNERS)
-    for first, second, association, p_value in zip(
-        *(pairs[head] for head in ("feature", "other", "association", "p_value")), strict=True
-    ):
-        if abs(association) < MODERATE or p_value >= subject.settings.limits.significance:
+    for pair in [pair for pair in earlier.rows(Association) if name in (pair.feature, pair.other)][:PARTNERS]:
+        if abs(pair.association) < MODERATE or pair.p_value >= subject.settings.limits.significance:
             continue
-        other = second if first == name else first
+        other = pair.other if pair.feature == name else pair.feature
         partner = subject.column(other)
         ours, theirs = (_cells(subject, each, overview.rows[:, each]) for each in (column, partner))
         counts = np.bincount(theirs * CELLS + ours, minlength=CELLS**2).reshape(CELLS, CELLS)
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(overview)
         is_empty = (expected >= LEAST_EXPECTED) & (counts <= RARITY * expected)
-        yield (
-            "unseen",
-            other,
-            is_empty[np.ix_(_cells(subject, partner, rows[:, partner]), _cells(subject, column, points))],
-        )
+        made = np.ix_(_cells(subject, partner, rows[:, partner]), _cells(subject, column, points))
+        yield "unseen", other, is_empty[made]
 
 
 def _cells(subject: Subject, column: int, values: Floats) -> Ints:

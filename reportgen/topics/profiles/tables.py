@@ -1,17 +1,12 @@
-"""The tables of the topic profiles."""
+"""How the prediction moves with one feature."""
 
 from reportgen.record.tables import ByOutput, Row
+from reportgen.topics.effects import Bin, ModelFeature, Point
 
 
-class ObservedBin(Row, table="observed"):
-    model: str
-    feature: str
-    value: float
-    level: str | None
-    start: float
-    end: float
-    rows: int
-    share: float
+class ObservedBin(Bin, table="observed"):
+    """The mean outcome, with its interval, and the mean prediction in each bin of a feature."""
+
     observed: float
     low: float
     high: float
@@ -19,9 +14,9 @@ class ObservedBin(Row, table="observed"):
     label: ByOutput = None
 
 
-class ProfilePoint(Row, table="profiles"):
-    model: str
-    feature: str
+class ProfilePoint(ModelFeature, table="profiles"):
+    """Partial dependence (`kind` is `partial`) and accumulated local effects (`accumulated`)."""
+
     kind: str
     value: float
     level: str | None
@@ -29,22 +24,20 @@ class ProfilePoint(Row, table="profiles"):
     label: ByOutput = None
 
 
-class ProfileShape(Row, table="profile_shapes"):
-    model: str
-    feature: str
-    size: float
-    divergence: float
-    spread: float
-    rising: float
+class ProfileShape(ModelFeature, table="profile_shapes"):
+    """Each partial dependence in a few numbers. A grid value counts by the rows that are nearest to it."""
+
+    size: float  # The standard deviation of the mean curve,
+    divergence: float  # of the centred individual curves around it,
+    spread: float  # and of the predictions.
+    rising: float  # The share of individual curves that end higher than they start.
     falling: float
     label: ByOutput = None
 
 
-class CurveBand(Row, table="curve_bands", rounded=True):
-    model: str
-    feature: str
-    value: float
-    level: str | None
+class CurveBand(Point, table="curve_bands", rounded=True):
+    """Percentiles of the leading features' individual (ICE) curves, each shifted to the level of the mean curve."""
+
     p10: float
     p25: float
     p75: float
@@ -52,9 +45,9 @@ class CurveBand(Row, table="curve_bands", rounded=True):
     label: ByOutput = None
 
 
-class IcePoint(Row, table="curves", rounded=True):
-    model: str
-    feature: str
+class IcePoint(ModelFeature, table="curves", rounded=True):
+    """A few of the best model's individual curves, shifted to the level of the mean curve."""
+
     curve: int
     value: float
     level: str | None
@@ -63,6 +56,8 @@ class IcePoint(Row, table="curves", rounded=True):
 
 
 class OffData(Row, table="off_data", rounded=True):
+    """The `share` of rows that a grid value makes impossible or unlike any real one, and the `impossible` alone."""
+
     feature: str
     value: float
     level: str | None
@@ -71,7 +66,9 @@ class OffData(Row, table="off_data", rounded=True):
 
 
 class OffDataCause(Row, table="off_data_causes", rounded=True):
+    """The share of a profile's points that each `other` feature puts off the data. Causes overlap."""
+
     feature: str
-    cause: str
+    cause: str  # identity, ordering or unseen
     other: str
     share: float

@@ -1,15 +1,39 @@
-"""What the section on profiles says and draws."""
+"""What the sections on profiles say and draw."""
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Literal, NamedTuple
 
-from reportgen.record.schema import DETAILED
-from reportgen.views.view import Drawing, View
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.record.schema import DETAILED, MISSING
+from reportgen.record.tables import Rows
+from reportgen.topics.data.tables import FeatureSummary
+from reportgen.topics.effects import EffectsView, Swing, swing_of
+from reportgen.topics.profiles.checks import HETEROGENEITY, MATERIAL_DIVERGENCE, influential
+from reportgen.topics.profiles.tables import CurveBand, ObservedBin, ProfilePoint, ProfileShape
+from reportgen.views.view import DISPLAY_LIMITS, Drawing, in_view
 
 PER_SHEET = 12
+NOTICEABLE = 0.4
+"""The divergence of individual curves that a caption mentions, as a part of the mean curve's size."""
+
+Heterogeneity = Literal["immaterial", "large", "noticeable", "slight", "none"]
 
 
-class ProfilesView(View):
+class Profile(NamedTuple):
+    """The best model's partial dependence, for the class that it moves most."""
+
+    label: str | None
+    swing: Swing | None
+    heterogeneity: Heterogeneity | None  # None where there is no effect, or where a caveat tells.
+    levels: int  # This and the rest are 0 unless the feature is categorical.
+    levels_tried: int
+    has_undrawn_levels: bool
+
+
+class ProfilesView(EffectsView):
     @property
     def method(self) -> str:
         return (
@@ -19,36 +43,70 @@ class ProfilesView(View):
             else "Rows are grouped by each feature, into equal counts or by level."
         )
 
+    @property
+    def has_curves(self) -> bool:
+        """Without a model to question there are only observed means."""
+        return self.tables.has(ProfilePoint)
+
     @cached_property
     def inert_features(self) -> list[str]:
         """The profiled features that move no prediction of any model, and so need no panel."""
-        if not self.tables.has("profile_shapes"):
-            return []
-        shapes = self.tables["profile_shapes"]
-        moves = (shapes["size"] + shapes["divergence"] > 0).groupby(shapes["feature"], sort=False).any()
-        return list(moves.index[~moves])
+        moving = influential(self.tables)
+        return [feature for feature in self.tables.rows(ProfileShape).distinct("feature") if feature not in moving]
 
     @cached_property
     def heterogeneous_ice(self) -> list[str]:
-        """Those for which single rows' curves in the best model differ from their mean, as an additive one's do not."""
-        if not self.tables.has("profile_shapes"):
-            return []
-        shapes = self.tables.select("profile_shapes", model=self.explained[0])
-        return list(shapes.loc[shapes["divergence"] > 1e-6 * shapes["spread"], "feature"].unique())
+        """The leading features whose individual curves in the best model differ, as an additive one's do not."""
+        shapes = self.tables.rows(ProfileShape, model=self.best)
+        differing = {row.feature for row in shapes if row.divergence > 1e-6 * row.spread}
+        return [feature for feature in self.sheets["profiles"] if feature in differing]
 
-    @property
-    def profile_sheets(self) -> dict[str, list[str]]:
+    @cached_property
+    def sheets(self) -> dict[str, list[str]]:
         """The features of each figure of small multiples: first the leading ones, then the rest for the appendix."""
-        source = "profiles" if self.tables.has("curve_bands") else "observed"
-        every = list(self.tables[source]["feature"].unique()[:DETAILED]) if self.tables.has(source) else []
-        first = list(self.tables["curve_bands"]["feature"].unique()) if source == "profiles" else every[:PER_SHEET]
+        every = list(self.tables[ProfilePoint if self.has_curves else ObservedBin]["feature"].unique()[:DETAILED])
+        first = list(self.tables[CurveBand]["feature"].unique()) if self.has_curves else every[:PER_SHEET]
         rest = [feature for feature in every if feature not in [*first, *self.inert_features]]
         sheets = {f"profiles:{at // PER_SHEET + 2}": rest[at : at + PER_SHEET] for at in range(0, len(rest), PER_SHEET)}
         return {"profiles": first, **sheets} if first else {}
 
+    @cached_property
+    def shared_scale(self) -> Floats:
+        """What one scale for all the leading features must hold. On it, a weak feature looks weak."""
+        bands, curves = (self.select_shown(row) for row in (CurveBand, ProfilePoint))
+        curves = in_view(curves[curves["feature"].isin(bands["feature"])], bands)
+        quartiles = in_view(bands)[["p25", "p75"]].clip(*(0, 1) if self.task.predicts_probabilities else ())
+        return np.append(quartiles, curves["prediction"])
+
+    def steepest(self, features: list[str] | None = None, label: str | None = None) -> ProfileShape | None:
+        shapes = self.tables.rows(ProfileShape, model=self.best, label=label) if self.has_curves else Rows()
+        return next((row for row in shapes.largest("size") if features is None or row.feature in features), None)
+
+    def profile(self, feature: str) -> Profile:
+        shapes = self.tables.rows(ProfileShape, model=self.best, feature=feature).largest("size")
+        shape = next(row for row in shapes if row.label in self.shown_classes)
+        curve = self.tables.rows(ProfilePoint, feature=feature, model=self.best, kind="partial", label=shape.label)
+        swing, is_categorical = swing_of(curve), self.kinds[feature] == "categorical"
+        return Profile(
+            label=shape.label,
+            swing=swing if swing.size > 1e-9 * shape.spread else None,
+            heterogeneity=self._heterogeneity(shape),
+            levels=self.tables.rows(FeatureSummary).first(feature=feature).distinct if is_categorical else 0,
+            levels_tried=sum(row.level != MISSING for row in curve) if is_categorical else 0,
+            has_undrawn_levels=is_categorical and len(curve) > DISPLAY_LIMITS.levels,
+        )
+
+    def _heterogeneity(self, shape: ProfileShape) -> Heterogeneity | None:
+        if any(shape.feature in finding.features for finding in self.findings(HETEROGENEITY.code)):
+            return None
+        if shape.divergence > shape.size:
+            return "immaterial" if shape.divergence < MATERIAL_DIVERGENCE * shape.spread else "large"
+        if shape.divergence > NOTICEABLE * shape.size:
+            return "noticeable"
+        return "slight" if shape.feature in self.heterogeneous_ice else "none" if shape.size > 0 else None
+
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        sheets = self.profile_sheets
-        if self.tables.has("profiles"):
-            yield from ((f"profile:{name}", self.drawing("three_views", name)) for name in sheets["profiles"])
-        for name, features in sheets.items():
+        for feature in self.sheets["profiles"] if self.has_curves else ():
+            yield f"profile:{feature}", self.drawing("three_views", feature)
+        for name, features in self.sheets.items():
             yield name, self.drawing("sheet", features)

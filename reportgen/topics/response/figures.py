@@ -2,11 +2,11 @@
 
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.feature_axis import above_density, in_view
+from reportgen.drawing.feature_axis import above_density, small_multiples
 from reportgen.drawing.theme import model_pens
 from reportgen.record.tables import select
-from reportgen.topics.profiles.figures import draw_models, small_multiples
 from reportgen.topics.response.view import ResponseView
+from reportgen.views.view import in_view
 
 
 def curves(view: ResponseView) -> Canvas:
@@ -20,6 +20,6 @@ def curves(view: ResponseView) -> Canvas:
     for ax, axis in small_multiples(view, canvas, table, features, limits, view.words.scale(label), base):
         rows = select(table, feature=axis.feature)
         marks.rules(ax, "x", axis.places(select(base, feature=axis.feature)), linestyle=(0, (1, 2)))
-        draw_models(view, ax, axis, rows)
+        axis.models(ax, rows)
         axis.tips(canvas, ax, rows, "model")
     return canvas

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from reportgen.views.view import Drawing, View
+from reportgen.topics.effects import EffectsView
+from reportgen.views.view import Drawing
 
 
-class ResponseView(View):
+class ResponseView(EffectsView):
     @property
     def method(self) -> str:
         if self.task.outputs:

@@ -13,7 +13,7 @@ class ShapleyView(View):
     )
 
     @property
-    def shapley_sheets(self) -> dict[str, list[tuple[str, Any]]]:
+    def shapley_sheets(self) -> dict[str, list[Any]]:
         """The panels of each figure of Shapley values: some models side by side, or one model's classes."""
         abreast = DISPLAY_LIMITS.panels if self.shown_classes == [None] else len(self.shown_classes)
         starts = range(0, len(self.panels), abreast) if self.tables.has("shapley_bins") else ()

@@ -1,0 +1,56 @@
+"""What the topics that draw predictions against features have in common: columns, and the reading of a curve."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reportgen.formatting import places
+from reportgen.record.tables import Row, Rows
+from reportgen.topics.data.tables import FeatureBin
+from reportgen.views.view import View, without_outliers
+
+
+class ModelFeature(Row):
+    model: str
+    feature: str
+
+
+class Point(ModelFeature):
+    value: float  # Undefined for a category or a missing value. A date is in days since 1970.
+    level: str | None
+
+
+class Bin(Point):
+    start: float
+    end: float
+    rows: int
+    share: float
+
+
+class Swing(NamedTuple):
+    """The lowest and the highest prediction on the part of a curve that its axis shows."""
+
+    low: Any
+    high: Any
+    size: float
+    places: int
+    is_cut: bool
+
+
+def swing_of(curve: Rows[Any]) -> Swing:
+    shown = set(without_outliers(np.array(curve.values("value"), dtype=float)))
+    points = Rows(row for row in curve if row.value in shown or math.isnan(row.value)).largest("prediction")
+    size = points[0].prediction - points[-1].prediction
+    return Swing(points[-1], points[0], size, places([size], 2), len(points) < len(curve))
+
+
+class EffectsView(View):
+    @property
+    def best(self) -> str:
+        """The model of which the words speak."""
+        return self.explained[0]
+
+    def histogram(self, feature: str) -> pd.DataFrame:
+        return self.tables.select(FeatureBin, feature=feature)

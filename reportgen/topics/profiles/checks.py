@@ -1,0 +1,194 @@
+"""Whether a profile rests on rows that the data does not hold, or describes few of the individual curves behind it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import NotApplicable
+from reportgen.formatting import fixed, listing, number, percent
+from reportgen.policy import Limits
+from reportgen.record.schema import Finding, Measure, Record
+from reportgen.record.tables import Tables
+from reportgen.topics.check import Check, Result, explained_models
+from reportgen.topics.dependence.tables import Identity, Ordering
+from reportgen.topics.profiles.tables import OffData, OffDataCause, ProfileShape
+from reportgen.topics.wording import equation, names, sentences, subject_verb
+
+NAMED = 8
+MATERIAL_DIVERGENCE, GRAVE_DIVERGENCE = 0.25, 0.4
+"""How far individual curves must part to matter, and for a warning, in standard deviations of the predictions."""
+EACH_WAY = 0.2
+"""Curves cancel if at least this share of them rises, and this share falls."""
+
+
+def influential(tables: Tables) -> set[str]:
+    """The features that move some prediction of some model."""
+    return {row.feature for row in tables.rows(ProfileShape) if row.size + row.divergence > 0}
+
+
+def off_data(tables: Tables, limits: Limits) -> pd.DataFrame:
+    """By feature: `share` and `impossible` over its whole profile, and whether it `is_impossible` by the limits."""
+    off = tables[OffData].groupby("feature", sort=False)[["share", "impossible"]].mean()
+    return off.assign(is_impossible=(off["impossible"] >= limits.impossible_rows) & (off["impossible"] > 0))
+
+
+def _shapes(record: Record) -> pd.DataFrame:
+    if not record.tables_of("profiles").rows(ProfileShape).largest("size"):
+        raise NotApplicable("No feature has a profile to judge.")
+    return record.tables[ProfileShape]
+
+
+def _extrapolation(record: Record) -> Result:
+    _shapes(record)
+    tables, limits = record.tables, record.settings.limits
+    off = off_data(tables, limits)
+    off = off[off.index.isin(influential(tables)) & (off["share"] > 0)]
+    is_tied = off.index.isin(tables[Identity][["feature", "other"]].to_numpy().ravel())
+    kinds = {
+        _against_identities: off.loc[off["is_impossible"] & is_tied, "impossible"],
+        _against_orderings: off.loc[off["is_impossible"] & ~is_tied, "impossible"],
+        _unseen: off.loc[~off["is_impossible"] & (off["share"] >= limits.unseen_rows), "share"],
+    }
+    findings = [
+        _extrapolating(shares, limits, *describe(tables, shares)) for describe, shares in kinds.items() if len(shares)
+    ]
+    if off["impossible"].any():
+        return Result(findings, off["impossible"].max(), limits.impossible_rows)
+    return Result(findings, max(off["share"], default=0), limits.unseen_rows)
+
+
+def _extrapolating(shares: pd.Series, limits: Limits, message: str, advice: str) -> Finding:
+    are_impossible = shares.name == "impossible"
+    basis = "impossible rows" if are_impossible else "unseen combinations"
+    amount = " to ".join(names(map(percent, (shares.min(), shares.max()))))
+    curves = f"The curve{'s' * (len(shares) > 1)} of {subject_verb(shares.index, 'rests', 'rest', 6)}"
+    return Finding(
+        code=EXTRAPOLATION.code,
+        severity="warning",
+        headline=f"{curves} on {basis}, for {amount} of the points",
+        message=message,
+        advice=advice,
+        features=tuple(shares.index),
+        value=shares.max(),
+        limit=limits.impossible_rows if are_impossible else limits.unseen_rows,
+        measures=tuple(Measure(quantity=basis, value=shares[name], features=(name,)) for name in shares.index),
+        evidence="profiles",
+        weakens=("profiles", "interactions", "response", "cases"),
+    )
+
+
+def _against_identities(tables: Tables, shares: pd.Series) -> tuple[str, str]:
+    rules = [
+        equation(terms)
+        for _, terms in tables[Identity].groupby("identity")
+        if shares.index.isin([*terms["feature"], *terms["other"]]).any()
+    ]
+    each = (f"{percent(share)} of the points for {name}" for name, share in shares.items())
+    message = (
+        f"In the test rows {listing(rules, 3)}. A profile changes one feature and holds the others, so it describes "
+        f"cases that cannot exist: {listing(each)}."
+    )
+    for cause in _main_causes(tables, shares, "ordering")[:1]:
+        rule = _ordering(tables, cause)
+        message += f" For {cause.feature}, {percent(cause.share)} of the points break even the weaker rule {rule}."
+    return message, "Read these features together, and not as effects of their own."
+
+
+def _against_orderings(tables: Tables, shares: pd.Series) -> tuple[str, str]:
+    rules = names(_ordering(tables, cause) for cause in _main_causes(tables, shares, "ordering"))
+    each = (f"{percent(share)} for {name}" for name, share in shares.items())
+    message = (
+        f"In every test row, {listing(rules, NAMED)}. A profile changes one feature and holds the others, so some of "
+        f"its points are cases that cannot exist: {listing(each, NAMED)}."
+    )
+    return message, "Prefer their accumulated local effects (ALE), which stay close to real rows."
+
+
+def _unseen(tables: Tables, shares: pd.Series) -> tuple[str, str]:
+    causes = _main_causes(tables, shares)
+    each = (f"{row.feature} with {row.other} ({percent(shares[row.feature])} of points)" for row in causes)
+    message = (
+        f"A profile changes one feature and holds the others, which pairs values as real rows almost never do: "
+        f"{listing(each)}. The model had no rows to learn from there, so the curve is partly guesswork."
+    )
+    return message, "Prefer the accumulated local effects (ALE), and discount the faded parts of the curve."
+
+
+def _main_causes(tables: Tables, shares: pd.Series, cause: str | None = None) -> list[OffDataCause]:
+    causes = tables.rows(OffDataCause, cause=cause).largest("share")
+    return [row for name in shares.index if (row := causes.one(feature=name))]
+
+
+def _ordering(tables: Tables, cause: OffDataCause) -> str:
+    *_, rule = (row for row in tables.rows(Ordering) if {row.feature, row.other} == {cause.feature, cause.other})
+    return f"{rule.feature} ≥ {rule.other}" + (f" + {number(rule.margin, 6)}" if rule.margin else "")
+
+
+def _heterogeneity(record: Record) -> Result:
+    shapes, limit = _shapes(record), record.settings.limits.heterogeneity
+    # Classes count together: the curves of a middle class always part, although nothing is hidden.
+    squares = shapes[["size", "divergence", "spread"]] ** 2
+    total = np.sqrt(squares.groupby([shapes["model"], shapes["feature"]]).transform("sum"))
+    table = shapes.assign(ratio=total["divergence"] / total["size"], part=total["divergence"] / total["spread"])
+    table = table.sort_values(["part", "divergence"], ascending=False, kind="stable")
+    material = table[table["part"] >= MATERIAL_DIVERGENCE].drop_duplicates(["model", "feature"])
+
+    categorical = [feature.name for feature in record.features if feature.kind == "categorical"]
+    found = material[material["ratio"] >= limit].assign(has_direction=lambda rows: ~rows["feature"].isin(categorical))
+    cancels = (found[["rising", "falling"]].min(axis=1) >= EACH_WAY) & (found["part"] >= GRAVE_DIVERGENCE)
+    findings = [_heterogeneous(rows, bool(does_cancel), limit) for does_cancel, rows in found.groupby(cancels)]
+    return Result(findings, max(material["ratio"], default=None), limit)
+
+
+def _heterogeneous(table: pd.DataFrame, cancels: bool, limit: float) -> Finding:
+    rows: list[Any] = list(table.itertuples())
+    features, each = names(table["feature"]), table.drop_duplicates("feature").itertuples()
+    facts = sentences(f"In {row.model}, {_fact(row, cancels)}." for row in each)
+    effects = f"The effect{'s' * (len(features) > 1)} of {subject_verb(features, 'differs', 'differ')}"
+    opposite = f"The mean curve hides opposite effects: {_fact(rows[0], True)}"
+    return Finding(
+        code=HETEROGENEITY.code,
+        severity="warning" if cancels else "note",
+        headline=opposite if cancels else f"{effects} widely between rows",
+        message=f"{facts} The effect depends on other features, so the mean curve describes few of the rows.",
+        advice="Read the individual curves and the interactions rather than the mean curve.",
+        models=names(table["model"]),
+        features=features,
+        value=table["ratio"].max(),
+        limit=limit,
+        measures=tuple(
+            Measure(quantity="heterogeneity", value=row.ratio, model=row.model, features=(row.feature,)) for row in rows
+        ),
+        evidence="profiles",
+        weakens=("profiles", "response"),
+    )
+
+
+def _fact(row: Any, cancels: bool) -> str:
+    if not cancels:
+        return f"the effect of {row.feature} differs between rows by {fixed(row.ratio, 1)} times its mean size"
+    change = f"a higher {row.feature}" if row.has_direction else f"the same change of {row.feature}"
+    predictions = f"the probabilities of {row.label}" if hasattr(row, "label") else "predictions"
+    return f"{change} raises {percent(row.rising)} of {predictions} and lowers {percent(row.falling)}"
+
+
+EXTRAPOLATION = Check(
+    "extrapolation",
+    lambda limits: (
+        f"{percent(limits.impossible_rows)} of the points behind a profile are impossible, or "
+        f"{percent(limits.unseen_rows)} are impossible or unseen"
+    ),
+    _extrapolation,
+    worst="warning",
+    needs=(explained_models,),
+    rank=180,
+)
+HETEROGENEITY = Check(
+    "hidden-heterogeneity",
+    lambda limits: f"Individual curves stray from the mean curve by {percent(limits.heterogeneity)} of its size",
+    _heterogeneity,
+    worst="warning",
+    needs=(explained_models,),
+    rank=200,
+)
