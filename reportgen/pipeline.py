@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from reportgen.assembly import read_subject
 from reportgen.data.column_labels import with_column_names
-from reportgen.engines import open_workers
 from reportgen.errors import (
     AuditIncomplete,
     CannotCompute,
@@ -32,6 +31,7 @@ from reportgen.record.tables import SHARED_TABLES, Tables, columns_of, conformed
 from reportgen.report import Report
 from reportgen.runtime.interrupts import interruptible
 from reportgen.runtime.isolation import isolated
+from reportgen.runtime.workers import open_workers
 from reportgen.settings import Settings, parse_settings
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.resampling import CONFIDENCE, RESAMPLES

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from reportgen.assembly import read_subject
-from reportgen.engines import open_workers
+from reportgen.runtime.workers import open_workers
 from reportgen.settings import parse_settings
 
 FEATURES = ["loan amount", "rate", "region", "owner"]

@@ -9,17 +9,16 @@ import pyarrow as pa
 
 from reportgen.arrays import Ints
 from reportgen.assembly.dataset import Dataset, read_dataset, source_of
-from reportgen.assembly.features import read_group, read_time
-from reportgen.assembly.predictions import Ground, Predictions, ready_model, ready_scores
+from reportgen.assembly.features import probe_models, read_group, read_time
+from reportgen.assembly.predictions import AuditData, Predictions, ready_model, ready_scores
 from reportgen.assembly.selections import choose_cases, refuse_unknown_names
-from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, target_purpose, usable_rows
-from reportgen.assembly.trials import probe_models
+from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, target_spec, usable_rows
 from reportgen.assembly.withholding import withhold
-from reportgen.data.columns import Column, Purpose
+from reportgen.data.columns import Column, ColumnSpec
 from reportgen.data.ids import read_ids
 from reportgen.formatting import listing
-from reportgen.models.files import open_model
-from reportgen.models.labels import label_models, refuse_bad_labels
+from reportgen.models.opening.files import open_model
+from reportgen.models.opening.names import name_models, refuse_bad_names
 from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
 from reportgen.subject.subject import Model, Split, Subject
@@ -47,14 +46,16 @@ def read_subject(
 def _assemble(
     models: Any, data: Any, y: Any, train: Any, predictions: Any, settings: Settings, trust: bool, workers: Workers
 ) -> Subject:
-    opened = {label: open_model(label, model, trust=trust) for label, model in label_models(models).items()}
-    fitted = {label: each for label, (each, _) in opened.items()}
+    opened = {
+        model_name: open_model(model_name, model, trust=trust) for model_name, model in name_models(models).items()
+    }
+    fitted = {model_name: each for model_name, (each, _) in opened.items()}
     task = stated_task(fitted, settings)
     dataset = read_dataset(data, y, train, predictions, fitted, settings)
-    refuse_bad_labels([*fitted, *dataset.scores])
+    refuse_bad_names([*fitted, *dataset.scores])
 
-    purpose = target_purpose(task, fitted, settings)
-    dataset = _usable(dataset, purpose, settings)
+    spec = target_spec(task, fitted, settings)
+    dataset = _usable(dataset, spec, settings)
     ids = read_ids(settings.id, dataset.tables_with(settings.id)) if settings.id else []
     probes, read = probe_models(fitted, dataset, ids, settings)
     refuse_unknown_names(settings, [column.feature.name for column in read.columns], list(dataset.test.columns))
@@ -63,16 +64,16 @@ def _assemble(
     features, names = tuple(column.feature for column in read.columns), [column.feature.name for column in shown]
 
     widths = [*(each.width for each in probes), *(len(each.columns) for each in dataset.scores.values())]
-    target = read_target(dataset.target, dataset.tables, purpose, task, fitted, widths, settings)
+    target = read_target(dataset.target, dataset.tables, spec, task, fitted, widths, settings)
     favourable = None if settings.favourable is None else find_class(settings.favourable, target.classes, "favourable")
     groups = [read_group(name, read, dataset, ids, settings) for name in settings.groups]
     time = read_time(settings.time, read, dataset, settings) if settings.time else None
     weights = [read_weights(table, settings.weight) for table in dataset.tables]
 
-    ground = Ground(dataset.tables, read.rows, weights, features, target, settings)
-    ready = [ready_model(each, ground, workers) for each in probes]
-    ready += [ready_scores(label, scores, ground) for label, scores in dataset.scores.items()]
-    test, *others = _splits(ground, ready, groups, time, ids)
+    audited = AuditData(dataset.tables, read.rows, weights, features, target, settings)
+    ready = [ready_model(each, audited, workers) for each in probes]
+    ready += [ready_scores(model_name, scores, audited) for model_name, scores in dataset.scores.items()]
+    test, *others = _splits(audited, ready, groups, time, ids)
     clauses = {column.feature.name: column.notes for column in (*shown, *groups, time) if column}
     table_sources = map(source_of, (data, train), ("data", "train"), dataset.tables)
     return Subject(
@@ -94,14 +95,14 @@ def _assemble(
     )
 
 
-def _usable(dataset: Dataset, purpose: Purpose, settings: Settings) -> Dataset:
-    kept = [usable_rows(table, dataset.target, purpose, settings.weight) for table in dataset.tables]
+def _usable(dataset: Dataset, spec: ColumnSpec, settings: Settings) -> Dataset:
+    kept = [usable_rows(table, dataset.target, spec, settings.weight) for table in dataset.tables]
     left_out = (note for _, notes in kept for note in notes)
     return replace(dataset, tables=tuple(table for table, _ in kept), notes=(*dataset.notes, *left_out))
 
 
 def _splits(
-    ground: Ground,
+    data: AuditData,
     ready: Sequence[tuple[Model, Predictions]],
     groups: Sequence[Column],
     time: Column | None,
@@ -110,16 +111,16 @@ def _splits(
     return [
         Split(
             name=_SPLITS[part],
-            rows=ground.rows[part],
-            target=ground.target.values[part],
-            weights=ground.weights[part],
+            rows=data.rows[part],
+            target=data.target.values[part],
+            weights=data.weights[part],
             positions=table.positions,
             predictions={model.label: scores for model, each in ready if (scores := each[part]) is not None},
             ids=ids[part] if part < len(ids) else None,
             time=np.array(time.values[part]) if time and part < len(time.values) else None,
             groups={each.feature.name: np.array(each.values[part]) for each in groups if part < len(each.values)},
         )
-        for part, table in enumerate(ground.tables)
+        for part, table in enumerate(data.tables)
     ]
 
 

@@ -15,7 +15,7 @@ from reportgen.assembly.selections import feature_lists
 from reportgen.data.column_labels import ColumnLabels
 from reportgen.data.columns import are_numbers
 from reportgen.data.digests import file_digest
-from reportgen.data.files.decoding import refuse_unknown_encoding
+from reportgen.data.files.contents import refuse_unknown_encoding
 from reportgen.data.files.formats import is_array, paths_of, read_table
 from reportgen.data.files.plain_numbers import with_plain_numbers
 from reportgen.data.names import fold
@@ -36,7 +36,7 @@ class Dataset:
     roles: dict[str, str]
     """Of the columns that have one besides being a feature."""
     scores: dict[str, Scores]
-    """By the label of each model that is known only by its scores."""
+    """By the name of each model that is known only by its scores."""
     notes: tuple[str, ...]
 
     @property
@@ -106,9 +106,9 @@ def _expected(
     refuse_unknown_encoding(settings.encoding)
     verbatim, numeric = {settings.id} if settings.id else set(), set()
     for fitted in models.values():
-        needs = dict(zip(fitted.names or settings.features, fitted.needs or (), strict=False))
-        verbatim |= {name for name, need in needs.items() if has_text(need.levels)}
-        numeric |= {name for name, need in needs.items() if need.kind == "number" or are_numbers(need.levels)}
+        specs = dict(zip(fitted.names or settings.features, fitted.specs or (), strict=False))
+        verbatim |= {name for name, spec in specs.items() if has_text(spec.levels)}
+        numeric |= {name for name, spec in specs.items() if spec.kind == "number" or are_numbers(spec.levels)}
         if isinstance(target, str):
             verbatim |= {target} if has_text(fitted.classes) else set()
             numeric |= {target} if fitted.task == "regression" or are_numbers(fitted.classes or ()) else set()

@@ -8,10 +8,10 @@ import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.assembly.answers import OutputMap
-from reportgen.data.levels import LevelIndex
+from reportgen.data.values.levels import LevelIndex
 from reportgen.formatting import number, percent
 from reportgen.models.fitted import Fitted
-from reportgen.models.probing.asking import Caller, call
+from reportgen.models.probing.calling import Caller, call
 from reportgen.tasks.base import Task
 from reportgen.tasks.binary import DEFAULT_CUTOFF
 
@@ -91,7 +91,7 @@ def _decide(caller: Caller, outputs: OutputMap, rows: Floats) -> Ints | None:
         return None
     batches = np.array_split(rows, -(-len(rows) // _BATCH_ROWS))
     try:
-        labels = np.concatenate([np.ravel(call(fitted.decide, caller.feed(batch))) for batch in batches])
+        labels = np.concatenate([np.ravel(call(fitted.decide, caller.encoder(batch))) for batch in batches])
     except Exception:  # Its probabilities are then all that it says.
         return None
     found, distinct = pd.factorize(labels, use_na_sentinel=False)

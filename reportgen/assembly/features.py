@@ -1,6 +1,6 @@
-"""The columns that the models read, as the subject's matrices."""
+"""The columns that the models read, as the subject's matrices, read again until every model gets what it takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +8,13 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.assembly.dataset import Dataset
 from reportgen.assembly.selections import read_grid, refuse_unordered
-from reportgen.data.columns import Column, Purpose, read_column, to_codes
+from reportgen.data.columns import Column, ColumnSpec, read_column, to_codes
 from reportgen.data.identifiers import is_identifier, is_named_as_personal
-from reportgen.models.probing.bindings import Binding, free_columns, purpose_of
+from reportgen.models.fitted import Fitted
+from reportgen.models.probing.bindings import Binding, Exactness, asked_for, bind, column_spec_of, free_columns
+from reportgen.models.probing.calling import ModelFailure
+from reportgen.models.probing.fidelity import Unfaithful
+from reportgen.models.probing.probes import Probe, probe
 from reportgen.settings import Settings
 from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
 
@@ -23,9 +27,35 @@ class Features:
     grids: dict[int, Floats]
 
 
+def probe_models(
+    models: Mapping[str, Fitted], dataset: Dataset, ids: Sequence[Ints], settings: Settings
+) -> tuple[list[Probe], Features]:
+    """Each model, once it gives its own answers, and the features that the models read between them.
+
+    A function does not say what it reads. If it fails for want of a column that has a role, it gets that one too.
+    """
+    withheld, exactness = dict.fromkeys(models, dataset.roles), dict.fromkeys(models, Exactness())
+    while True:
+        bindings = [
+            bind(model_name, fitted, dataset.test, withheld[model_name], exactness[model_name], settings)
+            for model_name, fitted in models.items()
+        ]
+        features = _read_features(bindings, dataset, ids, settings)
+        try:
+            return [probe(each, features.columns, dataset.tables, features.rows) for each in bindings], features
+        except Unfaithful as found:
+            exactness[found.model_name] = found.exactness
+        except ModelFailure as failure:
+            roles = withheld[failure.model_name]
+            wanted = asked_for(str(failure.__cause__), roles)
+            if not wanted or settings.features or models[failure.model_name].specs is not None:
+                raise
+            withheld[failure.model_name] = {name: role for name, role in roles.items() if name not in wanted}
+
+
 def _feature_names(bindings: Sequence[Binding], dataset: Dataset, settings: Settings) -> list[str]:
     """In the first model's order, so that the order of a file's columns changes nothing."""
-    names = [name for binding in bindings for name in binding.needs]
+    names = [name for binding in bindings for name in binding.specs]
     if not bindings or (settings.features and dataset.scores):
         names += free_columns(dataset.test, dataset.roles, settings)
     elif settings.features and all(binding.fitted.names for binding in bindings):
@@ -33,20 +63,20 @@ def _feature_names(bindings: Sequence[Binding], dataset: Dataset, settings: Sett
     return list(dict.fromkeys(names))
 
 
-def read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Features:
+def _read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Features:
     names, tables = _feature_names(bindings, dataset, settings), dataset.tables
     rows: list[Floats] = [np.empty((len(table), len(names)), order="F") for table in tables]
     columns, grids = [], {}
     for place, name in enumerate(names):
         for table in tables[1:]:
             table.require(name, "which is a feature")
-        purpose = purpose_of(name, bindings)
-        column = _read_feature(name, purpose, dataset, settings)
+        spec = column_spec_of(name, bindings)
+        column = _read_feature(name, spec, dataset, settings)
         for matrix, values in zip(rows, column.values, strict=True):
             matrix[:, place] = values
         column = _without_telling_levels(replace(column, values=tuple(matrix[:, place] for matrix in rows)), ids)
         if name in settings.grids:
-            column, grids[place] = read_grid(column, settings.grids[name], purpose, settings)
+            column, grids[place] = read_grid(column, settings.grids[name], spec, settings)
         columns.append(column)
     refuse_unordered(settings, columns)
     return Features(columns, rows, grids)
@@ -57,12 +87,12 @@ def requested_columns(dataset: Dataset, settings: Settings) -> set[str]:
     return set(free_columns(dataset.test, dataset.roles, settings) if settings.features else ())
 
 
-def _read_feature(name: str, purpose: Purpose, dataset: Dataset, settings: Settings) -> Column:
-    column = read_column(name, dataset.tables, purpose, settings.date_order)
+def _read_feature(name: str, spec: ColumnSpec, dataset: Dataset, settings: Settings) -> Column:
+    column = read_column(name, dataset.tables, spec, settings.date_order)
     if dataset.roles.get(name) != "id" and not _looks_like_identifier(column, dataset, settings):
         return column
     if not column.feature.is_categorical:
-        column = read_column(name, dataset.tables, replace(purpose, as_levels=True), settings.date_order)
+        column = read_column(name, dataset.tables, replace(spec, as_levels=True), settings.date_order)
     return replace(column, feature=replace(column.feature, named=frozenset(), identifier=True))
 
 
@@ -84,16 +114,16 @@ def _without_telling_levels(column: Column, ids: Sequence[Ints]) -> Column:
 
 
 def read_group(name: str, features: Features, dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Column:
-    return _without_telling_levels(_role_column(name, features, dataset, Purpose(), settings), ids)
+    return _without_telling_levels(_role_column(name, features, dataset, ColumnSpec(), settings), ids)
 
 
 def read_time(name: str, features: Features, dataset: Dataset, settings: Settings) -> Column:
-    return _role_column(name, features, dataset, Purpose("time"), settings)
+    return _role_column(name, features, dataset, ColumnSpec("time"), settings)
 
 
-def _role_column(name: str, features: Features, dataset: Dataset, purpose: Purpose, settings: Settings) -> Column:
+def _role_column(name: str, features: Features, dataset: Dataset, spec: ColumnSpec, settings: Settings) -> Column:
     """It may be a feature too, and if it is not, the training table need not have it."""
     for column in features.columns:
-        if column.feature.name == name and (purpose.want != "time" or not column.feature.is_categorical):
+        if column.feature.name == name and (spec.parse_as != "time" or not column.feature.is_categorical):
             return column
-    return read_column(name, dataset.tables_with(name), purpose, settings.date_order)
+    return read_column(name, dataset.tables_with(name), spec, settings.date_order)

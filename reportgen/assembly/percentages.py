@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.arrays import Floats
-from reportgen.data.numbers import is_gap, read_numbers
 from reportgen.data.table import Expected, Table
+from reportgen.data.values.numbers import is_missing_text, read_numbers
 from reportgen.models.fitted import Fitted, Memory
 from reportgen.models.memories import memories_of
 from reportgen.settings import Settings
@@ -37,7 +37,7 @@ def with_percentages(
     scores = set(filter(None, map(test.find, scores)))
     compared = scores | ({settings.target} if settings.target else set())
     roles = {settings.weight, settings.time, *settings.groups}
-    by_position = not settings.features and any(each.needs and not each.names for each in models.values())
+    by_position = not settings.features and any(each.specs and not each.names for each in models.values())
     for name in (name for name in test.columns if not expected.is_verbatim(name)):
         is_input = expected.takes_numbers(name) or (by_position and name not in roles | compared)
         if models and not (settings.percent or is_input or name in compared or name == settings.weight):
@@ -112,14 +112,14 @@ def _points(table: Table, name: str) -> Floats | None:
     if table.typed or name not in table.columns or table.columns[name].dtype.kind not in "OU":
         return None
     cells = table.columns[name]
-    first = next((cell for cell in cells if not pd.isna(cell) and not is_gap(str(cell))), "")
+    first = next((cell for cell in cells if not pd.isna(cell) and not is_missing_text(str(cell))), "")
     if not {"%", "％"} & set(str(first)):
         return None
     codes, distinct = pd.factorize(cells)
     texts = pd.Series(list(map(str, distinct)), dtype=object)
     bare = texts.str.extract(_SIGNED).fillna("").sum(axis=1)
     reading = read_numbers(pa.array(bare, pa.string()), table.decimal)
-    if (np.isnan(reading.values) & ~texts.map(is_gap).to_numpy(bool)).any():
+    if (np.isnan(reading.values) & ~texts.map(is_missing_text).to_numpy(bool)).any():
         return None
     if reading.ambiguous.any():
         problem = "has a mark that may or may not be the decimal one. Pass --decimal . or --decimal ,"

@@ -12,14 +12,15 @@ from reportgen.assembly.decisions import Decisions, declared_cutoff, own_decisio
 from reportgen.assembly.scores import Scores, read_scores
 from reportgen.assembly.target import Target
 from reportgen.data.table import Table
-from reportgen.engines import choose_engine
 from reportgen.engines.base import Engine, Predictor
+from reportgen.engines.choice import choose_engine
 from reportgen.engines.reporting import ReportingEngine, widened
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
-from reportgen.models.contradictions import Evidence, reconciled
+from reportgen.models.contradictions import reconciled
+from reportgen.models.evidence import Evidence
 from reportgen.models.fitted import Fitted
-from reportgen.models.probing.asking import Caller, as_matrix, call
+from reportgen.models.probing.calling import Caller, as_matrix, call
 from reportgen.models.probing.probes import Probe
 from reportgen.record.schema import ModelInfo
 from reportgen.runtime.workers import Workers
@@ -42,7 +43,7 @@ class Call:
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
+class AuditData:
     """What all models are audited on."""
 
     tables: Sequence[Table]
@@ -56,37 +57,37 @@ class Ground:
         """Test rows from all over the table, with some of every class, on which to judge what an answer means."""
         values, classes = self.target.values[0], len(self.target.classes)
         parts = [np.flatnonzero(values == code) for code in range(classes)] or [np.arange(len(values))]
-        share = EVIDENCE_ROWS // len(parts)
-        return np.sort(np.concatenate([part[:: -(-len(part) // share) or 1] for part in parts]))
+        per_class = EVIDENCE_ROWS // len(parts)
+        return np.sort(np.concatenate([part[:: -(-len(part) // per_class) or 1] for part in parts]))
 
 
-def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, Predictions]:
-    label, feed, target, some = probe.binding.label, probe.feed, ground.target, ground.evidence()
-    who, observed, names = f"The model {label!r}", target.values[0][some], tuple(probe.binding.needs)
+def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model, Predictions]:
+    model_name, encoder, target, some = probe.binding.name, probe.encoder, data.target, data.evidence()
+    who, observed, names = f"The model {model_name!r}", target.values[0][some], tuple(probe.binding.specs)
     values = probe.caller.ask(some)
     _refuse_not_finite(probe.caller, values, some, 0)
-    evidence = Evidence(label, names, feed(ground.rows[0][some]), observed, bool(ground.settings.features))
+    evidence = Evidence(model_name, names, encoder(data.rows[0][some]), observed, bool(data.settings.features))
     fitted = reconciled(probe.binding.fitted, evidence)
     caller = replace(probe.caller, binding=replace(probe.binding, fitted=fitted))
     values = values if fitted is probe.binding.fitted else caller.ask(some)
-    _refuse_improbable(who, values, some, ground.tables[0], target)
+    _refuse_improbable(who, values, some, data.tables[0], target)
     answer = Answer(who, values, observed, fitted.classes, probe.answer_names, fitted.task == "classification")
-    outputs = map_outputs(answer, target, ground.settings)
+    outputs = map_outputs(answer, target, data.settings)
 
-    levels = tuple(len(feature.levels) for feature in ground.features)
+    levels = tuple(len(feature.levels) for feature in data.features)
     predictor = Predictor(
-        label, fitted.estimator, feed.columns, levels, feed, Call(fitted.predict, outputs), outputs.classes
+        model_name, fitted.estimator, encoder.columns, levels, encoder, Call(fitted.predict, outputs), outputs.classes
     )
-    chosen = choose_engine(predictor, ground.rows[0], workers)
-    engine = ReportingEngine(chosen, label, [feature.name for feature in ground.features], outputs.known)
-    predictions = [_predict_table(caller, engine.lenient(), part, target) for part in range(len(ground.tables))]
-    decisions = Decisions(_cutoff(fitted, outputs, ground.settings))
-    if target.task.info.has_classes and ground.settings.cutoff is None and not probe.instability:
+    chosen = choose_engine(predictor, data.rows[0], workers)
+    engine = ReportingEngine(chosen, model_name, [feature.name for feature in data.features], outputs.known)
+    predictions = [_predict_table(caller, engine.lenient(), part, target) for part in range(len(data.tables))]
+    decisions = Decisions(_cutoff(fitted, outputs, data.settings))
+    if target.task.info.has_classes and data.settings.cutoff is None and not probe.instability:
         decisions = own_decisions(caller, target.task, outputs, predictions)
 
     notes = (*fitted.notes, *probe.binding.notes, *probe.notes, outputs.note, decisions.note, chosen.note)
     info = ModelInfo(
-        label=label,
+        label=model_name,
         family=fitted.family,
         steps=fitted.steps,
         parameters=fitted.parameters,
@@ -99,7 +100,7 @@ def ready_model(probe: Probe, ground: Ground, workers: Workers) -> tuple[Model, 
         instability=probe.instability,
     )
     by_split = dict(zip(("test", "train"), decisions.by_table, strict=False))
-    model = Model(info, feed.columns, engine, _own_importance(caller, outputs, ground), probe.fitted_levels, by_split)
+    model = Model(info, encoder.columns, engine, _own_importance(caller, outputs, data), probe.fitted_levels, by_split)
     return model, [*predictions]
 
 
@@ -110,23 +111,23 @@ def _predict_table(caller: Caller, engine: Engine, part: int, target: Target) ->
     except Exception as error:
         raise caller.failure(error, every, part) from error
     _refuse_not_finite(caller, predictions, every, part)
-    _refuse_improbable(f"The model {caller.binding.label!r}", predictions, every, caller.tables[part], target)
+    _refuse_improbable(f"The model {caller.binding.name!r}", predictions, every, caller.tables[part], target)
     return predictions
 
 
-def ready_scores(label: str, given: Scores, ground: Ground) -> tuple[Model, Predictions]:
-    who, some = f"The model {label!r}, known by its scores,", ground.evidence()
-    scores = [read_scores(given.columns, table, required=table is ground.tables[0]) for table in ground.tables]
+def ready_scores(model_name: str, given: Scores, data: AuditData) -> tuple[Model, Predictions]:
+    who, some = f"The model {model_name!r}, known by its scores,", data.evidence()
+    scores = [read_scores(given.columns, table, required=table is data.tables[0]) for table in data.tables]
     assert scores[0] is not None
-    for table, values in zip(ground.tables, scores, strict=True):
+    for table, values in zip(data.tables, scores, strict=True):
         if values is not None:
-            _refuse_improbable(who, values, np.arange(len(values)), table, ground.target)
-    answer = Answer(who, scores[0][some], ground.target.values[0][some], names=given.names)
-    outputs = map_outputs(answer, ground.target, ground.settings)
+            _refuse_improbable(who, values, np.arange(len(values)), table, data.target)
+    answer = Answer(who, scores[0][some], data.target.values[0][some], names=given.names)
+    outputs = map_outputs(answer, data.target, data.settings)
     info = ModelInfo(
-        label=label,
+        label=model_name,
         family="scores",
-        cutoff=_cutoff(None, outputs, ground.settings),
+        cutoff=_cutoff(None, outputs, data.settings),
         notes=(outputs.note,) if outputs.note else (),
     )
     return Model(info), [None if values is None else widened(outputs(values), outputs.known) for values in scores]
@@ -138,7 +139,7 @@ def _refuse_not_finite(caller: Caller, values: Floats, rows: Ints, part: int) ->
         table = caller.tables[part]
         cause = caller.blame(rows[wrong][:1], part) or "Make it answer for that row, or remove the row."
         raise InputError(
-            f"The model {caller.binding.label!r} gives no finite prediction for {count(int(wrong.sum()), 'row')} of "
+            f"The model {caller.binding.name!r} gives no finite prediction for {count(int(wrong.sum()), 'row')} of "
             f"the {len(rows):,} tried, first for {table.place(rows[wrong.argmax()])} of {table.name}. {cause}"
         )
 
@@ -156,11 +157,11 @@ def _cutoff(fitted: Fitted | None, outputs: OutputMap, settings: Settings) -> fl
     return declared_cutoff(fitted, outputs) if settings.cutoff is None else settings.cutoff
 
 
-def _own_importance(caller: Caller, outputs: OutputMap, ground: Ground) -> OwnImportance | None:
-    measure, every = caller.binding.fitted.importance, slice(None, None, -(-len(ground.rows[0]) // 10_000))
-    own = measure(caller.feed(ground.rows[0][every]), ground.weights[0][every]) if measure else None
+def _own_importance(caller: Caller, outputs: OutputMap, data: AuditData) -> OwnImportance | None:
+    measure, every = caller.binding.fitted.importance, slice(None, None, -(-len(data.rows[0]) // 10_000))
+    own = measure(caller.encoder(data.rows[0][every]), data.weights[0][every]) if measure else None
     if own is None:
         return None
     sign = -1 if outputs.classes == (0,) else 1
     values = {place: sign * value if place in own.signed else value for place, value in own.values.items()}
-    return OwnImportance(own.measure, {caller.feed.columns[place]: value for place, value in values.items()})
+    return OwnImportance(own.measure, {caller.encoder.columns[place]: value for place, value in values.items()})

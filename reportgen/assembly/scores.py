@@ -52,19 +52,19 @@ def mentioned_columns(predictions: Any) -> set[str]:
 
 
 def find_scores(predictions: Any, table: Table) -> tuple[Table, dict[str, Scores]]:
-    """The table with any arrays of scores added, and each label's scores in it."""
+    """The table with any arrays of scores added, and each model's scores in it."""
     if predictions is None:
         return table, {}
     if isinstance(predictions, str) or _is_names(predictions):
-        by_label = _from_texts([predictions] if isinstance(predictions, str) else predictions, table)
-        return table, {label: Scores(columns, tuple(columns)) for label, columns in by_label.items()}
+        by_model = _from_texts([predictions] if isinstance(predictions, str) else predictions, table)
+        return table, {model_name: Scores(columns, tuple(columns)) for model_name, columns in by_model.items()}
     found = {}
-    for label, given in (predictions if isinstance(predictions, Mapping) else {"scores": predictions}).items():
+    for model_name, given in (predictions if isinstance(predictions, Mapping) else {"scores": predictions}).items():
         if isinstance(given, str) or _is_names(given):
             columns = _required([given] if isinstance(given, str) else given, table)
-            found[str(label)] = Scores(columns, tuple(columns))
+            found[str(model_name)] = Scores(columns, tuple(columns))
         else:
-            table, found[str(label)] = _add_array(str(label), given, table)
+            table, found[str(model_name)] = _add_array(str(model_name), given, table)
     return table, found
 
 
@@ -79,14 +79,14 @@ def _from_texts(specs: Sequence[str], table: Table) -> dict[str, list[str]]:
     columns: dict[str, list[str]] = {}
     bare = []
     for spec in specs:
-        label, _, names = spec.partition("=")
+        model_name, _, names = spec.partition("=")
         if not names or spec in table.columns:
-            label, names = "", spec
+            model_name, names = "", spec
         found = _required([names] if names in table.columns else names.split(","), table)
-        if not label and len(found) == 1:
+        if not model_name and len(found) == 1:
             bare += found
-        label = label.strip() or (found[0] if len(found) == 1 else "scores")
-        columns[label] = _required([*columns.get(label, []), *found], table)
+        model_name = model_name.strip() or (found[0] if len(found) == 1 else "scores")
+        columns[model_name] = _required([*columns.get(model_name, []), *found], table)
     if len(bare) > 2 and len(bare) == len(specs):  # They may be one model's classes, given one by one.
         values = np.column_stack([read_number_column(name, table, _ADVICE) for name in bare])
         if not improbable(values).any():
@@ -94,17 +94,19 @@ def _from_texts(specs: Sequence[str], table: Table) -> dict[str, list[str]]:
     return columns
 
 
-def _add_array(label: str, scores: Any, table: Table) -> tuple[Table, Scores]:
+def _add_array(model_name: str, scores: Any, table: Table) -> tuple[Table, Scores]:
     values = np.asarray(scores)
     if values.ndim not in (1, 2) or len(values) != len(table):
         raise InputError(
-            f"The scores of {label!r} have the shape {values.shape}, and {table.name} has {len(table):,} rows. "
+            f"The scores of {model_name!r} have the shape {values.shape}, and {table.name} has {len(table):,} rows. "
             "Give a score, or a score for each class, for every row."
         )
-    table.refuse_other_order(scores, f"The scores of {label!r}")
+    table.refuse_other_order(scores, f"The scores of {model_name!r}")
     values = values.reshape(len(table), -1)
     names = tuple(map(str, scores.columns)) if hasattr(scores, "columns") else None
-    columns = [f"{label} scores: {name}" for name in names or (f"#{place + 1}" for place in range(values.shape[1]))]
+    columns = [
+        f"{model_name} scores: {name}" for name in names or (f"#{place + 1}" for place in range(values.shape[1]))
+    ]
     for column, cells in zip(columns, values.T, strict=True):
         table = table.add(column, pd.Series(cells).infer_objects())
     return table, Scores(columns, names)

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.data.columns import Column, Purpose
-from reportgen.data.dates import read_dates
+from reportgen.data.columns import Column, ColumnSpec
 from reportgen.data.ids import rows_with_id
-from reportgen.data.levels import LevelIndex, is_number, level_text
 from reportgen.data.limits import refuse_past_limit
 from reportgen.data.names import quoted
 from reportgen.data.table import Table
+from reportgen.data.values.dates import read_dates
+from reportgen.data.values.levels import LevelIndex, is_number, level_text
 from reportgen.errors import InputError, suggest
 from reportgen.settings import Cell, Settings
 from reportgen.subject.subject import Split
@@ -58,46 +58,46 @@ def refuse_unordered(settings: Settings, columns: Sequence[Column]) -> None:
         )
         if column.feature.name in settings.monotone and not is_ordered:
             raise InputError(
-                f"The setting monotone names {column.feature.name!r}, whose levels have no order. "
+                f"The setting monotone names {column.feature.name!r}, whose categories have no order. "
                 "Drop it, or give the column an ordered category dtype."
             )
 
 
 def read_grid(
-    column: Column, grid: Sequence[Cell | None], purpose: Purpose, settings: Settings
+    column: Column, grid: Sequence[Cell | None], spec: ColumnSpec, settings: Settings
 ) -> tuple[Column, Floats]:
     """The user's grid as the subject's values, and the column with any level that only the grid holds."""
     if column.feature.is_categorical:
-        return _grid_of_levels(column, grid, purpose)
+        return _grid_of_levels(column, grid, spec)
     given = [value for value in grid if value is not None]
     if column.feature.kind == "date":
         reading = read_dates(pd.Series(list(map(str, given)), dtype=object), settings.date_order)
         values, advice = np.where(reading.ambiguous, np.nan, reading.days), "Write dates as 2024-12-31"
     else:
         values = np.array([np.nan if isinstance(value, str) else value for value in given], dtype=float)
-        advice = "Give numbers, and None for a gap"
+        advice = "Give numbers, and None for a missing value"
     if wrong := [value for value, read in zip(given, values, strict=True) if not np.isfinite(read) and value == value]:
         raise InputError(f"The grid of {column.feature.name!r} holds {quoted(wrong)}. {advice}.")
     return column, np.unique(np.append(values, [np.nan] * (len(grid) - len(given))))
 
 
-def _grid_of_levels(column: Column, grid: Sequence[Cell | None], purpose: Purpose) -> tuple[Column, Floats]:
+def _grid_of_levels(column: Column, grid: Sequence[Cell | None], spec: ColumnSpec) -> tuple[Column, Floats]:
     feature, originals, codes = column.feature, list(column.originals), []
-    present, fitted = LevelIndex(originals), LevelIndex(purpose.known)
+    present, fitted = LevelIndex(originals), LevelIndex(spec.known)
     for value in grid:
         if value is None or value != value:
             codes.append(np.nan)
             continue
         if (code := present.find(value)) is None:
             place = fitted.find(value)
-            takes_any = not purpose.known and all(is_number(level) == is_number(value) for level in originals)
+            takes_any = not spec.known and all(is_number(level) == is_number(value) for level in originals)
             if place is None and not takes_any:
-                choices = map(level_text, [*column.originals, *purpose.known])
+                choices = map(level_text, [*column.originals, *spec.known])
                 raise InputError(
-                    f"The grid of {feature.name!r} holds {value!r}, a level that neither the data nor a model knows. "
+                    f"The grid of {feature.name!r} holds {value!r}, a category that no row or model knows. "
                     + suggest(str(value), dict.fromkeys(choices))
                 )
-            level = value if place is None else purpose.known[place]
+            level = value if place is None else spec.known[place]
             originals += [] if level in originals else [level]
             code = originals.index(level)
         codes.append(code)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Flags, Floats
-from reportgen.data.columns import Column, Purpose, read_column, read_number_column, to_codes
-from reportgen.data.levels import LevelIndex, is_flag, level_text, pair_levels, sorted_levels
+from reportgen.data.columns import Column, ColumnSpec, read_column, read_number_column, to_codes
 from reportgen.data.limits import refuse_past_limit
 from reportgen.data.names import quoted
 from reportgen.data.table import Table
+from reportgen.data.values.levels import LevelIndex, is_flag, level_text, pair_levels, sorted_levels
 from reportgen.errors import InputError, suggest
 from reportgen.formatting import count
 from reportgen.models.fitted import Fitted
@@ -20,8 +20,8 @@ from reportgen.tasks import reads_classes, task_type
 from reportgen.tasks.base import Task
 from reportgen.tasks.transforms import TRANSFORMS
 
-_RENAMED_SHARE = 0.02
-"""An unknown label with this share of the rows, where one of the model's has none, is taken for that one renamed."""
+_RENAMED_FRACTION = 0.02
+"""An unknown label with this fraction of the rows, where one of the model's has none, is taken for that one renamed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Target:
 
 def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
     """Whether the target is one of classes or of numbers, as far as the settings and the models settle it."""
-    by_task = {fitted.task: label for label, fitted in models.items()}
+    by_task = {fitted.task: model_name for model_name, fitted in models.items()}
     stated = None if settings.task is None else "classification" if reads_classes(settings.task) else "regression"
     if "classification" in by_task and stated == "regression":
         raise InputError(f"The model {by_task['classification']!r} is a classifier. Drop --task {settings.task}.")
@@ -51,19 +51,19 @@ def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
     return stated or next((task for task in by_task if task), None)
 
 
-def target_purpose(task: str | None, models: Mapping[str, Fitted], settings: Settings) -> Purpose:
+def target_spec(task: str | None, models: Mapping[str, Fitted], settings: Settings) -> ColumnSpec:
     if task == "regression" or (task is None and settings.target_transform):
-        return Purpose("number", advice="The target of a regression must be one. Correct it, or remove the row.")
-    labels = (label for fitted in models.values() for label in fitted.classes or ())
-    known = tuple(dict.fromkeys(label for label in labels if isinstance(label, str)))
-    return Purpose("text" if known else "levels", as_levels=task == "classification", known=known)
+        return ColumnSpec("number", advice="The target of a regression must be one. Correct it, or remove the row.")
+    classes = (each for fitted in models.values() for each in fitted.classes or ())
+    known = tuple(dict.fromkeys(each for each in classes if isinstance(each, str)))
+    return ColumnSpec("text" if known else "levels", as_levels=task == "classification", known=known)
 
 
-def usable_rows(table: Table, target: str, purpose: Purpose, weight: str | None) -> tuple[Table, list[str]]:
+def usable_rows(table: Table, target: str, spec: ColumnSpec, weight: str | None) -> tuple[Table, list[str]]:
     """The rows that have a target and a weight above zero, and notes that count the others."""
     if weight is not None:
         table.require(weight, "which --weight names")
-    with_target = table.keep(~np.isnan(read_column(target, [table], purpose).values[0]))
+    with_target = table.keep(~np.isnan(read_column(target, [table], spec).values[0]))
     if not len(with_target):
         raise InputError(f"Column {target!r} of {table.name} is empty. An audit needs rows whose outcome is known.")
     usable = with_target.keep(read_weights(with_target, weight) > 0)
@@ -88,16 +88,16 @@ def read_weights(table: Table, name: str | None) -> Floats:
 def read_target(
     name: str,
     tables: Sequence[Table],
-    purpose: Purpose,
+    spec: ColumnSpec,
     task: str | None,
     models: Mapping[str, Fitted],
     widths: Sequence[int],
     settings: Settings,
 ) -> Target:
     """The task and the target's values. `widths` count each model's outputs."""
-    column = read_column(name, tables, purpose)
-    if task is None and purpose.want != "number" and _looks_like_classes(column, widths, settings):
-        task, column = "classification", read_column(name, tables, replace(purpose, as_levels=True))
+    column = read_column(name, tables, spec)
+    if task is None and spec.parse_as != "number" and _looks_like_classes(column, widths, settings):
+        task, column = "classification", read_column(name, tables, replace(spec, as_levels=True))
     if task == "classification":
         return _classification(column, tables, models, max(widths, default=1), settings)
     return _regression(column, tables, settings)
@@ -157,7 +157,7 @@ def _classification(
 def _all_classes(column: Column, tables: Sequence[Table], models: Mapping[str, Fitted], width: int) -> list[Any]:
     """Those in the target, and those that a model knows although no row has them. `width` counts the most outputs."""
     classes = list(column.originals)
-    for label, fitted in models.items():
+    for model_name, fitted in models.items():
         own = fitted.classes
         if own is None and 0 in classes and set(classes) < set(range(width)):
             own = tuple(range(width))
@@ -172,7 +172,7 @@ def _all_classes(column: Column, tables: Sequence[Table], models: Mapping[str, F
         if strange.any() and not _are_new_classes(column, places, len(own), bool(absent)):
             table, part = next((t, p) for t, p in zip(tables, column.values, strict=True) if strange[to_codes(p)].any())
             problem = (
-                f"is not a class of the model {label!r}, which knows {quoted(map(level_text, own))}. "
+                f"is not a class of the model {model_name!r}, which knows {quoted(map(level_text, own))}. "
                 f"Check --target, or correct the cell.{table.encoding_advice}"
             )
             raise table.fault(column.feature.name, strange[to_codes(part)], problem)
@@ -186,7 +186,7 @@ def _are_new_classes(column: Column, places: Sequence[int | None], known: int, l
     found = [place for place in places if place is not None]
     rows = np.bincount(to_codes(np.concatenate(column.values)), minlength=len(places))
     new = rows[[place is None for place in places]]
-    may_be_renamed = lacks_some and (known == 2 or new.max(initial=0) >= _RENAMED_SHARE * rows.sum())
+    may_be_renamed = lacks_some and (known == 2 or new.max(initial=0) >= _RENAMED_FRACTION * rows.sum())
     is_slip = known == 2 and new.sum() == 1
     return len(set(found)) == len(found) and bool(2 * new.sum() < rows.sum()) and not may_be_renamed and not is_slip
 

@@ -10,10 +10,10 @@ from msgspec import structs
 from reportgen.assembly.dataset import Dataset
 from reportgen.assembly.features import Features, requested_columns
 from reportgen.assembly.selections import feature_lists
-from reportgen.assembly.unread import unread_columns
 from reportgen.data.identifiers import could_name_people
 from reportgen.formatting import listing
 from reportgen.models.probing.probes import Probe
+from reportgen.models.probing.unread import unread_columns
 from reportgen.settings import Settings
 from reportgen.subject.subject import Model, stream
 
@@ -69,13 +69,13 @@ def _unread(
 ) -> set[int]:
     """A model that says what a column must hold reads it. Of any other column, only trying tells."""
     for probe in probes:
-        needs = zip(probe.feed.columns, probe.binding.needs.values(), strict=True)
-        places = places - {place for place, need in needs if need.kind != "any"}
+        specs = zip(probe.encoder.columns, probe.binding.specs.values(), strict=True)
+        places = places - {place for place, spec in specs if spec.kind != "any"}
     for probe in probes:
-        handed = places.intersection(probe.feed.columns)
+        given = places.intersection(probe.encoder.columns)
         # Noise in the answers could hide a weak feature, so only the columns that could name people are then tried.
-        suspects = _personal(handed, features, dataset) if probe.instability else handed
-        places = (places - handed) | unread_columns(probe, suspects, features, stream(settings.seed, "unread"))
+        suspects = _personal(given, features, dataset) if probe.instability else given
+        places = (places - given) | unread_columns(probe, suspects, stream(settings.seed, "unread"))
     return places
 
 
@@ -89,7 +89,7 @@ def _reordered(features: Features, probes: Sequence[Probe], order: list[int]) ->
             probe,
             caller=replace(
                 probe.caller,
-                feed=replace(probe.feed, columns=tuple(moved[place] for place in probe.feed.columns)),
+                encoder=replace(probe.encoder, columns=tuple(moved[place] for place in probe.encoder.columns)),
                 columns=columns,
                 rows=rows,
             ),

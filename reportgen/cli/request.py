@@ -68,9 +68,9 @@ def gather(settings_file: Path | None, options: dict[str, Any]) -> Request:
 
 
 def _labelled(sources: list[str]) -> dict[str, str]:
-    from reportgen.models.labels import label_sources
+    from reportgen.models.opening.names import name_sources
 
-    return label_sources(sources)
+    return name_sources(sources)
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""From files or objects to the Subject: every difference between libraries and formats is settled here."""
+"""From a file to a feature: `files` makes a `table`, whose `cells` are read as `values` and joined into `columns`."""

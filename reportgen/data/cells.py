@@ -9,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 
 from reportgen.arrays import Flags, Ints
-from reportgen.data import dates, numbers
-from reportgen.data.levels import FLAG_WORDS, TRUTH_WORDS, is_flag, is_number, level_text
 from reportgen.data.limits import refuse_past_limit
 from reportgen.data.names import fold
 from reportgen.data.table import Table
+from reportgen.data.values import dates, numbers
+from reportgen.data.values.levels import FLAG_WORDS, TRUTH_WORDS, is_flag, is_number, level_text
 from reportgen.errors import InputError
 
-Want = Literal["any", "number", "time", "levels", "text"]
+ParseAs = Literal["any", "number", "time", "levels", "text"]
 """What a column is read for. As "levels" it may be numbers or flags, while as "text" its text is left alone."""
 
 MEND_CELL = "Correct it, empty the cell or remove the row."
@@ -29,7 +29,7 @@ _MANY = 20
 class Numbers:
     values: np.ndarray
     dtype: Any
-    """int64, float32 or float64: what pandas would hold them in, but for gaps."""
+    """int64, float32 or float64: what pandas would hold them in, but for missing values."""
     note: str = ""
 
 
@@ -41,7 +41,7 @@ class Dates:
 @dataclass(frozen=True)
 class Coded:
     codes: Ints
-    """Positions in `levels`, and -1 for a gap."""
+    """Positions in `levels`, and -1 for a missing value."""
     levels: list[Any]
     dtype: pd.CategoricalDtype | None = None
     note: str = ""
@@ -50,12 +50,12 @@ class Coded:
 Cells = Numbers | Dates | Coded
 
 
-def read_cells(table: Table, name: str, want: Want, date_order: str | None = None, advice: str = "") -> Cells:
+def read_cells(table: Table, name: str, parse_as: ParseAs, date_order: str | None = None, advice: str = "") -> Cells:
     """`advice` ends the message about a cell that is not the number wanted."""
     cells = table.cells(name)
     if cells.dtype.kind in "iuf":
         return _typed_numbers(cells)
-    if cells.dtype.kind == "M" and want != "number":
+    if cells.dtype.kind == "M" and parse_as != "number":
         return Dates(pd.DatetimeIndex(cells))
     try:
         codes, distinct = pd.factorize(cells)
@@ -63,7 +63,7 @@ def read_cells(table: Table, name: str, want: Want, date_order: str | None = Non
         raise InputError(f"Column {name!r} of {table.name} holds lists or tables. Give each value a column.") from None
     dtype = cells.dtype if isinstance(cells.dtype, pd.CategoricalDtype) else None
     values = pd.Series(distinct if dtype is None else distinct.astype(dtype.categories.dtype))
-    return _Distinct(table, name, codes, values, dtype).read(want, date_order, advice)
+    return _Distinct(table, name, codes, values, dtype).read(parse_as, date_order, advice)
 
 
 def as_coded(cells: Cells) -> Coded:
@@ -78,7 +78,7 @@ def as_coded(cells: Cells) -> Coded:
     return Coded(codes, list(map(int if cells.dtype == np.int64 else float, distinct.tolist())))
 
 
-def gaps(cells: Cells) -> Flags:
+def missing_cells(cells: Cells) -> Flags:
     if isinstance(cells, Dates):
         return cells.moments.isna()
     return cells.codes < 0 if isinstance(cells, Coded) else np.isnan(cells.values)
@@ -106,28 +106,28 @@ class _Distinct:
             self.texts = self.texts.combine_chunks()
         self.others = values[~self.is_text].tolist()
 
-    def read(self, want: Want, date_order: str | None, advice: str) -> Cells:
-        if want == "number":
+    def read(self, parse_as: ParseAs, date_order: str | None, advice: str) -> Cells:
+        if parse_as == "number":
             return self._flags(FLAG_WORDS | {"y": True, "n": False, "t": True, "f": False}) or self._numbers(advice)
-        if want == "time":
-            return self._numbers(advice) if not self._reading.unreadable.any() else self._dates(date_order, want)
-        if want == "text" or self.dtype is not None or (self.table.typed and self.is_text.any()):
+        if parse_as == "time":
+            return self._numbers(advice) if not self._reading.unreadable.any() else self._dates(date_order, parse_as)
+        if parse_as == "text" or self.dtype is not None or (self.table.typed and self.is_text.any()):
             return self._coded()
         if flags := self._flags(TRUTH_WORDS):
             return flags
         if self._are_numbers():
-            return self._numbers(f"{MEND_CELL} If it is a level, give the table as Parquet.")
-        return self._dates(date_order, want) if want == "any" and self._are_dates() else self._coded()
+            return self._numbers(f"{MEND_CELL} If it is a category, give the table as Parquet.")
+        return self._dates(date_order, parse_as) if parse_as == "any" and self._are_dates() else self._coded()
 
     def _coded(self) -> Coded:
-        refuse_past_limit(len(self.values), "levels", f"Column {self.name!r}", "Give it a role, such as --id.")
+        refuse_past_limit(len(self.values), "categories", f"Column {self.name!r}", "Give it a role, such as --id.")
         return Coded(self.codes, self.values.tolist(), self.dtype)
 
     def _flags(self, words: dict[str, bool]) -> Coded | None:
         if len(self.values) > _MANY:
             return None
         spelt = [fold(level_text(value)) for value in self.values]
-        if not (words.keys() & spelt) or not all(word in words or numbers.is_gap(word) for word in spelt):
+        if not (words.keys() & spelt) or not all(word in words or numbers.is_missing_text(word) for word in spelt):
             return None
         recoded = np.array([*(words.get(word, -1) for word in spelt), -1], dtype=np.int8)
         guessed = any(word in words and word not in TRUTH_WORDS for word in spelt)
@@ -172,22 +172,22 @@ class _Distinct:
         return Numbers(values, np.int64 if whole else np.float64, note)
 
     def _are_dates(self) -> bool:
-        first = [value for value in self.values[:200] if not numbers.is_gap(level_text(value))]
+        first = [value for value in self.values[:200] if not numbers.is_missing_text(level_text(value))]
         dated = sum(dates.looks_like_date(level_text(value)) for value in first)
         return dated > 0 and dated >= 0.9 * len(first)
 
-    def _dates(self, order: str | None, want: Want) -> Dates | Coded:
+    def _dates(self, order: str | None, parse_as: ParseAs) -> Dates | Coded:
         texts = self.values.astype(object).map(level_text)
         reading = dates.read_dates(texts, order)
         unread = reading.moments.isna()
-        unread[unread] = [not numbers.is_gap(text) for text in texts[unread]]
+        unread[unread] = [not numbers.is_missing_text(text) for text in texts[unread]]
         if unread.any():
             problem = "is not a date, or has its day and month in another order than the rest. Write it as 2024-12-31."
             raise self.table.fault(self.name, self._rows(unread), problem)
         if reading.ambiguous.any():
             problem = "can be read in two ways. Pass --date-order day-first or month-first, or write it as 2024-12-31."
             raise self.table.fault(self.name, self._rows(reading.ambiguous), problem)
-        if reading.has_many_zones and want != "time":  # No dtype keeps both the instants and the clock times.
+        if reading.has_many_zones and parse_as != "time":  # No dtype keeps both the instants and the clock times.
             return self._coded()
         return Dates(reading.moments.take(self.codes, allow_fill=True, fill_value=pd.NaT))
 

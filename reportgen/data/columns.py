@@ -2,38 +2,39 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
-from reportgen.data.cells import MEND_CELL, Cells, Coded, Dates, Numbers, Want, as_coded, gaps, read_cells
-from reportgen.data.clocks import in_one_zone, to_days
-from reportgen.data.levels import LevelIndex, is_missing, is_number, level_text, sorted_levels
+from reportgen.data.cells import MEND_CELL, Cells, Coded, Dates, Numbers, ParseAs, as_coded, missing_cells, read_cells
+from reportgen.data.limits import refuse_past_limit
 from reportgen.data.names import fold
-from reportgen.data.numbers import is_gap
 from reportgen.data.table import Table
-from reportgen.data.verbatim import OwnCells, split_levels
+from reportgen.data.values.dates import in_one_zone, to_days
+from reportgen.data.values.levels import LevelIndex, is_missing, is_number, level_text, sorted_levels
+from reportgen.data.values.numbers import is_missing_text
 from reportgen.errors import InputError
 from reportgen.formatting import count
 from reportgen.record.schema import MISSING, POOLED
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.subject.subject import Feature
 
-GAP_CODE = -1
-"""The code of a gap, which in a table of levels is the last place."""
+MISSING_CODE = -1
+"""The code of a missing value, which in a table of levels is the last place."""
 
 _EMPTY = "(empty)"
 
 
 @dataclass(frozen=True)
-class Purpose:
+class ColumnSpec:
     """What the models or a role ask of a column."""
 
-    want: Want = "any"
+    parse_as: ParseAs = "any"
     as_levels: bool = False
     """Even numbers are levels."""
     known: tuple[Any, ...] = ()
@@ -44,6 +45,16 @@ class Purpose:
     """It may hold infinity, if the models take that."""
     verbatim: bool = False
     """A model tells apart cells that reading would take for the same."""
+
+
+class OwnCells(NamedTuple):
+    """The levels in the user's dtype."""
+
+    plain: Any
+    with_missing: Any
+    """With a last cell that is missing, and in another dtype if need be."""
+    from_file: bool
+    """The marker of a missing value is the reader's, and not the user's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +89,7 @@ class Column:
 
 
 def to_codes(values: Floats) -> Ints:
-    return np.fmax(values, GAP_CODE).astype(np.intp)
+    return np.fmax(values, MISSING_CODE).astype(np.intp)
 
 
 def _level_rows(codes: Ints, levels: int) -> Ints:
@@ -87,32 +98,30 @@ def _level_rows(codes: Ints, levels: int) -> Ints:
 
 def read_number_column(name: str, table: Table, advice: str) -> Floats:
     """A column of weights or scores. `advice` ends the message about a cell that is no number."""
-    return read_column(name, [table], Purpose("number", advice=advice)).numbers()[0]
+    return read_column(name, [table], ColumnSpec("number", advice=advice)).numbers()[0]
 
 
-def read_column(name: str, tables: Sequence[Table], purpose: Purpose, date_order: str | None = None) -> Column:
-    if purpose.verbatim:
-        return _verbatim(
-            read_column(name, tables, replace(purpose, as_levels=True, verbatim=False), date_order), tables
-        )
-    parts = [read_cells(table, name, purpose.want, date_order, purpose.advice) for table in tables]
+def read_column(name: str, tables: Sequence[Table], spec: ColumnSpec, date_order: str | None = None) -> Column:
+    if spec.verbatim:
+        return _verbatim(read_column(name, tables, replace(spec, as_levels=True, verbatim=False), date_order), tables)
+    parts = [read_cells(table, name, spec.parse_as, date_order, spec.advice) for table in tables]
     notes = tuple(dict.fromkeys(part.note for part in parts if not isinstance(part, Dates) and part.note))
-    notes += ("every test cell is empty",) if gaps(parts[0]).all() else ()
-    telling = [part for part in parts if not gaps(part).all()] or parts[:1]
+    notes += ("every test cell is empty",) if missing_cells(parts[0]).all() else ()
+    telling = [part for part in parts if not missing_cells(part).all()] or parts[:1]
     kinds = {type(part) for part in telling}
     if kinds == {Dates, Numbers}:
         raise InputError(f"Column {name!r} holds dates in one table and numbers in the other. Write both alike.")
-    if kinds == {Dates, Coded} and purpose.want == "any" and not any(map(_is_zoned, telling)):
-        return read_column(name, tables, Purpose("time"), date_order)
+    if kinds == {Dates, Coded} and spec.parse_as == "any" and not any(map(_is_zoned, telling)):
+        return read_column(name, tables, ColumnSpec("time"), date_order)
     coded = [part for part in telling if isinstance(part, Coded)]
     mixes_flags = kinds == {Numbers, Coded} and all(part.levels == [False, True] for part in coded)
-    if len(kinds) > 1 and not mixes_flags and not all(table.typed for table in tables) and purpose.want != "text":
-        return read_column(name, tables, Purpose("text", as_levels=True, known=purpose.known))
+    if len(kinds) > 1 and not mixes_flags and not all(table.typed for table in tables) and spec.parse_as != "text":
+        return read_column(name, tables, ColumnSpec("text", as_levels=True, known=spec.known))
     if mixes_flags:
         parts = telling = [_flags_as_numbers(part) for part in parts]
         kinds = {Numbers}
-    if purpose.as_levels or Coded in kinds or (purpose.want == "any" and any(map(_beyond_floats, telling))):
-        return _as_levels(name, [as_coded(part) for part in parts], tables, purpose.known, notes)
+    if spec.as_levels or Coded in kinds or (spec.parse_as == "any" and any(map(_beyond_floats, telling))):
+        return _as_levels(name, [as_coded(part) for part in parts], tables, spec.known, notes)
     if isinstance(telling[0], Dates):
         return _as_dates(name, parts, tables, notes)
     values = tuple(
@@ -120,7 +129,7 @@ def read_column(name: str, tables: Sequence[Table], purpose: Purpose, date_order
         for part, table in zip(parts, tables, strict=True)
     )
     for table, part in zip(tables, values, strict=True):
-        if not purpose.is_feature and np.isinf(part).any():
+        if not spec.is_feature and np.isinf(part).any():
             raise table.fault(name, np.isinf(part), "is not a finite number. Correct it, or leave the cell empty.")
         _refuse_sum(table, name, part)
     dtype = np.result_type(*(part.dtype for part in telling if isinstance(part, Numbers)))
@@ -132,7 +141,7 @@ def _verbatim(column: Column, tables: Sequence[Table]) -> Column:
     levels, values, own_cells = split_levels(name, column.originals, list(map(to_codes, column.values)), tables)
     parted = "levels that differ only in spelling or type were kept apart, since a model tells them apart"
     notes = (parted,) if len(levels) > len(column.originals) else ()
-    spellings = {code: texts for code, texts in column.spellings.items() if code == GAP_CODE}
+    spellings = {code: texts for code, texts in column.spellings.items() if code == MISSING_CODE}
     feature = _level_feature(name, levels, values[0])
     return Column(feature, values, tuple(levels), column.dtype, spellings, notes, own_cells=own_cells)
 
@@ -174,7 +183,7 @@ def _with_stand_ins(column: Column) -> Column:
 def _flags_as_numbers(cells: Cells) -> Cells:
     if not isinstance(cells, Coded):
         return cells
-    return Numbers(np.where(cells.codes == GAP_CODE, np.nan, cells.codes), np.int64)
+    return Numbers(np.where(cells.codes == MISSING_CODE, np.nan, cells.codes), np.int64)
 
 
 def _beyond_floats(cells: Cells) -> bool:
@@ -205,8 +214,8 @@ def _as_levels(
 
     values, spellings, changed = [], dict[int, list[str]](), Counter[str]()
     for part, meant in zip(parts, meanings, strict=True):
-        codes = [GAP_CODE if level is None else code_of[level_text(level)] for level in meant]
-        values.append(np.array([*(np.nan if code == GAP_CODE else code for code in codes), np.nan])[part.codes])
+        codes = [MISSING_CODE if level is None else code_of[level_text(level)] for level in meant]
+        values.append(np.array([*(np.nan if code == MISSING_CODE else code for code in codes), np.nan])[part.codes])
         for written, level, code, rows in zip(part.levels, meant, codes, _written_rows(part), strict=True):
             if isinstance(written, str) and written and (level is None or written != level_text(level)):
                 spellings.setdefault(code, []).append(written)
@@ -236,7 +245,7 @@ def _written_rows(part: Coded) -> list[int]:
 
 
 def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[Any]) -> list[list[Any]]:
-    """For each level as it is written in each table, the level that it means, or None for a gap."""
+    """For each level as it is written in each table, the level that it means, or None for a missing value."""
     fitted = LevelIndex(known)
     as_text = [part for part, table in zip(parts, tables, strict=True) if not table.typed]
     usual = {} if fitted.minds_case else _usual_spellings(as_text)
@@ -249,15 +258,15 @@ def _meanings(parts: Sequence[Coded], tables: Sequence[Table], known: Sequence[A
             return known[place] if is_text or isinstance(known[place], str) else written
         if typed or not is_text:
             return written
-        # With no model to tell, "None" is taken at its word, and so is "NA" in a column that leaves gaps empty.
-        if is_gap(written) and (known or not (has_empty_cells or fold(written) == "none")):
+        # With no model to tell, "None" is taken at its word, and so is "NA" in a column that has empty cells.
+        if is_missing_text(written) and (known or not (has_empty_cells or fold(written) == "none")):
             return None
         return usual.get(fold(written)) or _tidy(written)
 
     return [
         [meaning(level, table.typed, empty) for level in part.levels]
         for part, table in zip(parts, tables, strict=True)
-        for empty in [bool((part.codes == GAP_CODE).any()) or "" in part.levels]
+        for empty in [bool((part.codes == MISSING_CODE).any()) or "" in part.levels]
     ]
 
 
@@ -284,3 +293,57 @@ def category_dtype(column: Column) -> pd.CategoricalDtype:
     own = column.dtype.categories.tolist()
     more = [level for level in column.originals if not is_missing(level) and level not in column.dtype.categories]
     return pd.CategoricalDtype([*own, *more], column.dtype.ordered) if more else column.dtype
+
+
+class Verbatim(NamedTuple):
+    levels: list[Any]
+    values: tuple[Floats, ...]
+    """For each table, positions among the levels."""
+    own_cells: OwnCells | None
+    """None where all tables are text files."""
+
+
+def split_levels(name: str, levels: Sequence[Any], codes: Sequence[Ints], tables: Sequence[Table]) -> Verbatim:
+    """Of several markers of a missing value, such as None and NaN, the first stays one and the others become levels."""
+    found, keys = dict[Hashable, tuple[int, Any]](), []
+    for table, part in zip(tables, codes, strict=True):
+        cells = as_written(name, levels, part, table)
+        keys.append([(isinstance(cell, str), str(cell)) for cell in cells])
+        for key, code, cell in zip(keys[-1], part.tolist(), cells, strict=True):
+            found.setdefault(key, (code, cell))
+    refuse_past_limit(len(found), "categories", f"Column {name!r}", "Convert it to numbers or to a category dtype.")
+    marker = next((key for key, (_, cell) in found.items() if is_missing(cell)), None)
+    ordered = sorted((key for key in found if key != marker), key=lambda key: (found[key][0], key))
+    code_of = {key: float(code) for code, key in enumerate(ordered)}
+    parted = [found[key][1] for key in ordered]
+    values = tuple(np.array([code_of.get(key, np.nan) for key in part]) for part in keys)
+    if (typed := next((table for table in tables if table.typed), None)) is None:
+        return Verbatim(parted, values, None)
+    missing, dtype = np.nan if marker is None else found[marker][1], typed.columns[name].dtype
+    from_file = all(table.given is None for table in tables)
+    return Verbatim(parted, values, OwnCells(_in_dtype(parted, dtype), _in_dtype([*parted, missing], dtype), from_file))
+
+
+def as_written(name: str, levels: Sequence[Any], codes: Ints, table: Table, rows: Any = slice(None)) -> list[Any]:
+    """The cells behind the codes of some rows. In a text file, only a level that is text has a spelling to keep."""
+    cells = table.columns[name].iloc[table.positions[rows]].tolist()
+    if table.typed:
+        return cells
+    meant = map([*levels, np.nan].__getitem__, codes.tolist())
+    return [cell if isinstance(level, str) else level for cell, level in zip(cells, meant, strict=True)]
+
+
+def _in_dtype(cells: list[Any], dtype: Any) -> Any:
+    """As objects where the dtype cannot hold them, as int64 cannot hold a missing value."""
+    objects = pd.Series(cells, dtype=object)
+    with suppress(TypeError, ValueError, OverflowError):
+        converted = objects.astype(dtype)
+        if all(map(_are_alike, converted, cells)):
+            return converted.to_numpy() if isinstance(converted.dtype, np.dtype) else converted.array
+    return objects.to_numpy()
+
+
+def _are_alike(one: Any, other: Any) -> bool:
+    if is_missing(one) or is_missing(other):
+        return is_missing(one) and is_missing(other)
+    return level_text(one) == level_text(other)

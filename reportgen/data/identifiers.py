@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import probplot
 
 from reportgen.arrays import Floats
 from reportgen.data.columns import Column, to_codes
@@ -41,8 +40,8 @@ _WRITTEN_NUMBER = r"[A-Za-z]{0,4}[-+#( ]*\d[-\d() .]{6,}[A-Za-z]?"
 _WRITTEN_DATE_OR_DECIMAL = r"\d\d[-.]\d\d[-.]\d{4}|\d{4}[-.]\d\d[-.]\d\d|-?\d+\.\d+"
 _FULL_NAME = r"[A-ZÀ-Þ][^\s\d]+( [^\s\d]+)+"
 
-MOST = 0.9
-"""The share of a column's values that must fit a pattern, which leaves room for slips and stand-ins such as 0."""
+MATCHING_FRACTION = 0.9
+"""The fraction of a column's values that must fit a pattern, which leaves room for slips and stand-ins such as 0."""
 JUDGED_VALUES = 2000
 FEWEST_NUMBERS, FEWEST_FOR_SHAPE = 10, 100
 """Fewer long numbers than the first have one width by chance, and fewer than the second show no shape."""
@@ -53,7 +52,7 @@ LOG_NORMAL_FIT = 0.99
 """The correlation of a normal probability plot. Evenly spread numbers reach 0.98."""
 FEW_LEVELS, MANY_LEVELS = 8, 60
 """Up to the first a column is taken for a grouping, and past the second it is not, whatever its number of rows."""
-COMMON_SHARE = 0.8
+COMMON_FRACTION = 0.8
 LONGEST_LEVEL = 8
 """In words. Longer ones are free text."""
 
@@ -132,13 +131,13 @@ def _could_be_issued(feature: Feature, values: Floats) -> bool:
     numbers = np.unique(np.abs(_spread(values[np.isfinite(values)])))
     if len(numbers) < FEWEST_PEOPLE:
         return False
-    return bool(np.quantile(numbers, 1 - MOST, method="nearest") >= 1e6) and not _are_amounts(numbers)
+    return bool(np.quantile(numbers, 1 - MATCHING_FRACTION, method="nearest") >= 1e6) and not _are_amounts(numbers)
 
 
 def _is_grouping(feature: Feature, codes: Floats) -> bool:
     """Most rows are in common levels, and those have more rows each than they are many."""
     is_common = np.isin(codes, list(feature.named))
-    return bool(is_common.mean() >= COMMON_SHARE and len(feature.named) <= min(MANY_LEVELS, np.sqrt(len(codes))))
+    return bool(is_common.mean() >= COMMON_FRACTION and len(feature.named) <= min(MANY_LEVELS, np.sqrt(len(codes))))
 
 
 def _words(name: str) -> str:
@@ -151,7 +150,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
 
 
 def _mostly(texts: pd.Series, pattern: str) -> bool:
-    return len(texts) > 0 and texts.str.fullmatch(pattern).mean() >= MOST
+    return len(texts) > 0 and texts.str.fullmatch(pattern).mean() >= MATCHING_FRACTION
 
 
 def _written_numbers(levels: pd.Series) -> Floats:
@@ -167,7 +166,7 @@ def _are_long_identifiers(numbers: Floats, words: str) -> bool:
     """`numbers` are whole, distinct and sorted, so it does not matter how many rows a person has."""
     if len(numbers) < FEWEST_PEOPLE:
         return False
-    low = np.quantile(numbers, 1 - MOST, method="nearest")
+    low = np.quantile(numbers, 1 - MATCHING_FRACTION, method="nearest")
     if any(pattern.search(words) for pattern in (_NAMED_AS_PERSONAL, _NAMED_AS_ID, _NAMED_AS_NUMBER)):
         return bool(low >= 1e5)
     # Amounts of eight digits are common, so there the shape must have its say.
@@ -183,7 +182,7 @@ def _are_long_identifiers(numbers: Floats, words: str) -> bool:
 
 def _are_amounts(numbers: Floats) -> bool:
     """Identifiers have about one width, where amounts of this size run over many, or are rounded or bell-shaped."""
-    low, high = np.quantile(numbers, [1 - MOST, MOST], method="nearest")
+    low, high = np.quantile(numbers, [1 - MATCHING_FRACTION, MATCHING_FRACTION], method="nearest")
     is_rounded = np.bincount((numbers % 10).astype(int)).max() > 0.6 * len(numbers)
     return bool(high > (1e3 if low >= 1e9 else 15) * low or is_rounded or _are_log_normal(numbers[numbers > 0]))
 
@@ -193,7 +192,7 @@ def _are_calendar_days(numbers: Floats) -> bool:
     if not len(numbers) or not 1.8e7 < numbers.min() <= numbers.max() < 1e14:
         return False
     days = pd.to_datetime([f"{number:.0f}"[:8] for number in numbers], format="%Y%m%d", errors="coerce")
-    return bool(((days.year >= 1800) & (days.year <= 2100)).mean() >= MOST)
+    return bool(((days.year >= 1800) & (days.year <= 2100)).mean() >= MATCHING_FRACTION)
 
 
 def _are_epoch_times(numbers: Floats) -> bool:
@@ -205,6 +204,8 @@ def _are_epoch_times(numbers: Floats) -> bool:
 
 def _are_log_normal(numbers: Floats) -> bool:
     """Amounts thin out towards both ends, which issued numbers do not."""
+    from scipy.stats import probplot
+
     return len(numbers) >= FEWEST_FOR_SHAPE and bool(probplot(np.log(numbers))[1][2] >= LOG_NORMAL_FIT)
 
 

@@ -80,7 +80,7 @@ class Table:
     positions: Ints
     """The rows that are in use, from 0."""
     typed: bool = True
-    """False for CSV and spreadsheets, where text may stand for a number, a date or a gap."""
+    """False for CSV and spreadsheets, where text may stand for a number, a date or a missing value."""
     lines: Ints | None = None
     """The number that an editor or a spreadsheet shows beside each row."""
     decimal: str | None = None

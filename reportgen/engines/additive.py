@@ -1,7 +1,5 @@
 """The engine for linear models. Behind column-wise steps, the raw score is a sum of one term for each feature."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -20,7 +20,7 @@ from reportgen.arrays import Floats
 class Predictor:
     """A model behind the subject's rows. It can be pickled with cloudpickle, to travel to a worker."""
 
-    label: str
+    name: str
     estimator: Any
     """The model as its library knows it: a pipeline, a booster, a function."""
     columns: tuple[int, ...]
@@ -80,9 +80,9 @@ class Engine(ABC):
 
         All rows get the same alternatives.
         """
-        shares = weights / weights.sum()
+        weights = weights / weights.sum()
         for predictions in self.vary(rows, changes):
-            yield (predictions * shares[:, None, None]).sum(axis=0)
+            yield (predictions * weights[:, None, None]).sum(axis=0)
 
     @abstractmethod
     def shapley(

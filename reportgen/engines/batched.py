@@ -4,8 +4,6 @@ Before a row is written it is known by a fingerprint, the sum of a hash of each 
 cells changes the sum by their hashes alone, so repeats are found without building a row.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """An engine's answers as the analyses may use them: with an output for every class, and finite."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,7 +16,7 @@ class ReportingEngine(Engine):
     """Stands before the engine that does the work. An answer that is not finite would vanish in the next mean."""
 
     engine: Engine
-    label: str
+    model_name: str
     features: Sequence[str]
     known: Flags | None = None
     """For each output, whether the model knows that class, if there is one that it does not. That has probability 0."""
@@ -58,7 +56,7 @@ class ReportingEngine(Engine):
             wrong = ~np.isfinite(answers).all(axis=-1)
             when = f" when {listing(self.features[column] for column in columns)} changes" if columns else ""
             raise CannotCompute(
-                f"{self.label} gives no finite answer for {int(wrong.sum()):,} of {count(wrong.size, noun)}{when}. "
+                f"{self.model_name} gives no finite answer for {wrong.sum():,} of {count(wrong.size, noun)}{when}. "
                 "Make it answer for such rows, or leave this analysis out with --skip."
             )
 

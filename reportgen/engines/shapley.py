@@ -3,8 +3,6 @@
 A walk starts at a background row and takes the explained row's values one player at a time.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from math import comb
@@ -75,7 +73,7 @@ def shapley_by_walks(
     """Exact values where they are cheap, and sampled ones otherwise. Players with no `read` column get zero."""
     active = np.unique(owners_of(players, rows.shape[1])[list(read) or [0]])
     owners = owners_of([players[position] for position in active], rows.shape[1])
-    shares = weights / weights.sum()
+    weights = weights / weights.sum()
 
     def among_all(found: Floats) -> Floats:
         values = np.zeros((len(rows), len(players), found.shape[2]))
@@ -83,13 +81,13 @@ def shapley_by_walks(
         return values
 
     if _is_cheap(len(active), len(rows) * len(background)):
-        return Shapley(among_all(_exact(follow, rows, background, shares, owners, len(active))), None)
+        return Shapley(among_all(_exact(follow, rows, background, weights, owners, len(active))), None)
     repeats = -(-FEWEST_ORDERS // len(background))
     # Lots are drawn for every player, so that models which read different columns still share their orders.
     lots = np.random.default_rng(seed).random((len(background) * repeats, len(players)))
     turns = lots[:, active].argsort(axis=1).argsort(axis=1)
     walks = Walks(background, np.arange(len(background)).repeat(repeats), turns, owners)
-    values, errors = _sampled(follow, rows, walks, shares[walks.starts] / repeats)
+    values, errors = _sampled(follow, rows, walks, weights[walks.starts] / repeats)
     return Shapley(among_all(values), among_all(errors))
 
 
@@ -102,7 +100,7 @@ def _pieces(count: int, cost: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 
 
-def _exact(follow: Follow, rows: RowLike, background: RowLike, shares: Floats, owners: Ints, players: int) -> Floats:
+def _exact(follow: Follow, rows: RowLike, background: RowLike, weights: Floats, owners: Ints, players: int) -> Floats:
     orders = _covering_orders(players)
     passed = np.pad(np.cumsum(1 << orders, axis=1), ((0, 0), (1, 0)))
     coalitions, visits = np.unique(passed, return_index=True)
@@ -112,7 +110,7 @@ def _exact(follow: Follow, rows: RowLike, background: RowLike, shares: Floats, o
         starts = np.arange(len(background))[part]
         walks = Walks(background, starts.repeat(len(turns)), np.tile(turns, (len(starts), 1)), owners)
         steps = follow(some, walks).reshape(len(some), len(starts), passed.size, -1)
-        return (steps[:, :, visits] * shares[part, None, None]).sum(axis=1)
+        return (steps[:, :, visits] * weights[part, None, None]).sum(axis=1)
 
     parts = _pieces(len(background), passed.size)
     worths = np.concatenate(
@@ -121,8 +119,8 @@ def _exact(follow: Follow, rows: RowLike, background: RowLike, shares: Floats, o
     values = []
     for player in range(players):
         without = coalitions[coalitions & (1 << player) == 0]
-        chances = np.array([1 / (players * comb(players - 1, others.bit_count())) for others in without.tolist()])
-        values.append(((worths[:, without | (1 << player)] - worths[:, without]) * chances[:, None]).sum(axis=1))
+        coefficients = np.array([1 / (players * comb(players - 1, others.bit_count())) for others in without.tolist()])
+        values.append(((worths[:, without | (1 << player)] - worths[:, without]) * coefficients[:, None]).sum(axis=1))
     return np.stack(values, axis=1)
 
 
@@ -148,7 +146,7 @@ def _covering_orders(players: int) -> Ints:
     return np.array(orders)
 
 
-def _sampled(follow: Follow, rows: RowLike, walks: Walks, shares: Floats) -> tuple[Floats, Floats]:
+def _sampled(follow: Follow, rows: RowLike, walks: Walks, weights: Floats) -> tuple[Floats, Floats]:
     """Each walk and its reverse make one draw. The error is that of a weighted mean of independent draws.
 
     The draws also differ by their background rows, so it overstates what the choice of orders alone can do.
@@ -159,13 +157,13 @@ def _sampled(follow: Follow, rows: RowLike, walks: Walks, shares: Floats) -> tup
         turns = np.concatenate([walks.turns[part], players - 1 - walks.turns[part]])
         steps = np.diff(follow(some, walks._replace(starts=np.tile(walks.starts[part], 2), turns=turns)), axis=2)
         forth, back = np.split(steps[:, np.arange(len(turns))[:, None], turns], 2, axis=1)
-        share = shares[part, None, None]
-        gains = (forth + back) * (share / 2)
-        return np.stack([gains.sum(axis=1), (gains * share).sum(axis=1), (gains**2).sum(axis=1)])
+        weight = weights[part, None, None]
+        gains = (forth + back) * (weight / 2)
+        return np.stack([gains.sum(axis=1), (gains * weight).sum(axis=1), (gains**2).sum(axis=1)])
 
     parts = _pieces(draws, 2 * players)
     means, crossed, squares = np.concatenate(
         [sum(moments(rows[some], part) for part in parts) for some in _pieces(len(rows), 2 * players * draws)], axis=1
     )
-    spread = squares - 2 * means * crossed + means**2 * (shares**2).sum()
+    spread = squares - 2 * means * crossed + means**2 * (weights**2).sum()
     return means, np.sqrt(np.maximum(spread, 0) * draws / (draws - 1))

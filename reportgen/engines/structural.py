@@ -1,7 +1,5 @@
 """What the tree engine and the additive engine share: inputs, refusals and the link."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -56,7 +54,7 @@ class StructuralEngine(Engine):
         return inputs
 
     def _ask_about(self, rows: Floats, odd_rows: Ints, odd_inputs: Ints) -> None:
-        """Show the model each new value that reaches it as a gap or an overflow, so that it may refuse."""
+        """Show the model each new value that reaches it as a missing value or an overflow, so that it may refuse."""
         features = self._chain.features[odd_inputs]
         cells = pd.DataFrame({"feature": features, "value": rows[odd_rows, features]}).drop_duplicates()
         keys = [(int(feature), value.tobytes()) for feature, value in cells.to_numpy()]
@@ -100,5 +98,5 @@ def _as_numbers(table: Any, levels: InputLevels) -> Floats:
 
 
 def _is_odd(numbers: Floats) -> Flags:
-    """A gap, or too large for float32."""
+    """Missing, or too large for float32."""
     return ~(np.abs(numbers) <= np.finfo(np.float32).max)

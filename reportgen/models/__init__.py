@@ -1,1 +1,1 @@
-"""Models of every library, opened and described in one form."""
+"""`opening` loads a model, `libraries` describe it in the one form of `fitted`, and `probing` tries it on the rows."""

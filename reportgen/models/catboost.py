@@ -12,7 +12,7 @@ from reportgen.models.fitted import (
     NOT_FITTED,
     NUMBER,
     Fitted,
-    Need,
+    InputSpec,
     Threshold,
     main_parameters,
     own_method,
@@ -38,8 +38,8 @@ def describe_catboost(model: Any) -> Fitted:
     classifies = hasattr(model, "predict_proba") or bool(labels)
     regresses = isinstance(model, CatBoostRegressor) or (loss and _catboost.is_regression_objective(loss))
     # CatBoost hashes the text of a level, and takes no missing value in its place.
-    kinds = dict.fromkeys(model.get_text_feature_indices(), Need("levels", holder="text", gap=""))
-    kinds |= dict.fromkeys(model.get_cat_feature_indices(), Need("levels", holder="text", gap="nan"))
+    kinds = dict.fromkeys(model.get_text_feature_indices(), InputSpec("levels", holder="text", missing=""))
+    kinds |= dict.fromkeys(model.get_cat_feature_indices(), InputSpec("levels", holder="text", missing="nan"))
     ask = partial(own_method, model, library="catboost", thread_count=1)
     if hasattr(model, "predict_proba"):
         predict = ask("predict_proba")
@@ -55,7 +55,7 @@ def describe_catboost(model: Any) -> Fitted:
         predict,
         type(model).__name__,
         names=real_names(model.feature_names_, "{}"),
-        needs=tuple(kinds.get(place, NUMBER) for place in range(len(model.feature_names_))),
+        specs=tuple(kinds.get(place, NUMBER) for place in range(len(model.feature_names_))),
         task="classification" if classifies else "regression" if regresses else None,
         classes=labels or None,
         threshold=Threshold(1, cutoff) if classifies and len(labels) <= 2 else None,
@@ -64,7 +64,7 @@ def describe_catboost(model: Any) -> Fitted:
             {"loss_function": settings.get("flat_params", {}).get("loss_function", loss), "rounds": model.tree_count_}
             | {"depth": settings.get("tree_learner_options", {}).get("depth"), "learning_rate": round(rate, 6)}
         ),
-        essence=(
+        hash_state=(
             model.get_leaf_values(),
             model.get_borders(),
             model.get_scale_and_bias(),

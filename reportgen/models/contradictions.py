@@ -1,10 +1,10 @@
 """What a model remembers of its training rows, held against the rows that it is given."""
 
-from reportgen.models.column_order import refuse_other_order
 from reportgen.models.evidence import Evidence
 from reportgen.models.fitted import Fitted
 from reportgen.models.later_rounds import with_right_rounds
 from reportgen.models.missing_markers import refuse_lost_marker
+from reportgen.models.probing.column_order import refuse_other_order
 
 __all__ = ["Evidence", "reconciled"]
 

@@ -14,7 +14,7 @@ CLEAR = 4.0
 class Evidence(NamedTuple):
     """Some test rows, from all over the table."""
 
-    label: str
+    model_name: str
     columns: Sequence[str]
     """The table's names for the model's inputs, in the model's order."""
     inputs: Any
@@ -28,7 +28,7 @@ class Evidence(NamedTuple):
 class Gain(NamedTuple):
     """How much closer to the target other answers come."""
 
-    share: float
+    fraction: float
     """Of the squared error."""
     standard_errors: float
 

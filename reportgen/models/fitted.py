@@ -13,7 +13,7 @@ Form = Literal["frame", "frame with dates as text", "array", "polars frame", "sp
 
 
 @dataclass(frozen=True)
-class Need:
+class InputSpec:
     """What a model expects of one column."""
 
     kind: Literal["any", "number", "levels"] = "any"
@@ -21,19 +21,19 @@ class Need:
     """Those that it was fitted on, where it tells."""
     holder: Literal["plain", "object", "category", "text"] = "plain"
     """A category dtype has exactly the fitted levels, in their order."""
-    gap: Any = np.nan
-    """How it knows a gap among levels."""
+    missing: Any = np.nan
+    """How it knows a missing value among levels."""
     dtype: Any = None
     """Of the levels of a category dtype, where the model insists on one."""
     markers: tuple[Any, ...] = ()
     """The missing values, such as None and NaN, that an encoder lists as categories."""
 
 
-NUMBER = Need("number")
+NUMBER = InputSpec("number")
 NOT_FITTED = "is not fitted. Fit it before the audit."
 
 
-class Weighing(NamedTuple):
+class NativeImportance(NamedTuple):
     """What a model says of its own columns, by their place in its input."""
 
     measure: Literal["impurity", "gain", "coefficient"]
@@ -76,7 +76,7 @@ class Fitted:
     family: str
     names: tuple[str, ...] | None = None
     """None for a model that takes its columns by position, or whatever it is given."""
-    needs: tuple[Need, ...] | None = None
+    specs: tuple[InputSpec, ...] | None = None
     """None where even the number of columns is unknown."""
     task: Literal["regression", "classification"] | None = None
     classes: tuple[Any, ...] | None = None
@@ -88,15 +88,15 @@ class Fitted:
     parameters: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     saved_under: dict[str, tuple[str, str]] = field(default_factory=dict)
-    importance: Callable[[Any, Floats], Weighing | None] | None = None
+    importance: Callable[[Any, Floats], NativeImportance | None] | None = None
     """From some rows of its input and their weights."""
-    place_levels: Callable[[Sequence[Sequence[Any]]], tuple[Need, ...]] | None = None
+    place_levels: Callable[[Sequence[Sequence[Any]]], tuple[InputSpec, ...]] | None = None
     """For a model that keeps levels but not their columns: its needs, given each column's first distinct values.
 
     Those of a column with a category dtype may come as a Categorical."""
     takes_array: bool = False
     """It was fitted on an array, although its columns' names are known."""
-    essence: Any = None
+    hash_state: Any = None
     """What to hash in place of an estimator whose state is out of reach or holds more than the model."""
     memories: tuple[Memory, ...] = ()
     """For a model without names that has no `estimator` in which to look them up."""
@@ -108,13 +108,13 @@ class Fitted:
         """The forms of input to try, in turn."""
         if self.names is not None and not self.takes_array:
             return "frame", "frame with dates as text", "polars frame"
-        if self.needs is not None:
+        if self.specs is not None:
             return "array", "frame"
         return "frame", "frame with dates as text", "array", "polars frame"
 
 
-def gain_importance(values: Sequence[float] | Floats) -> Callable[[Any, Floats], Weighing]:
-    importance = Weighing("gain", dict(enumerate(map(float, values))))
+def gain_importance(values: Sequence[float] | Floats) -> Callable[[Any, Floats], NativeImportance]:
+    importance = NativeImportance("gain", dict(enumerate(map(float, values))))
     return lambda rows, weights: importance
 
 

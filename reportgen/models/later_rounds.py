@@ -58,4 +58,4 @@ def _learned_more(strongest_split: float, fitted: Fitted, uncut: Fitted, evidenc
     is_squared = fitted.parameters["objective"] == "reg:squarederror" and np.ndim(cut) == 1
     # Other objectives divide by the variance themselves, through their second derivatives.
     variance = np.var(cut - evidence.target) if is_squared else 1.0
-    return better.standard_errors > CLEAR and better.share > 0.02 and strongest_split > _NOISE_GAIN * variance
+    return better.standard_errors > CLEAR and better.fraction > 0.02 and strongest_split > _NOISE_GAIN * variance

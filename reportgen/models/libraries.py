@@ -11,13 +11,13 @@ from reportgen.models.other_jobs import refuse_other_jobs
 from reportgen.models.statsmodels import describe_statsmodels
 
 
-def describe_model(model: Any, label: str) -> Fitted:
+def describe_model(model: Any, model_name: str) -> Fitted:
     if getattr(model, "__name__", None) in ("predict", "predict_proba") and hasattr(model, "__self__"):
         model = model.__self__  # The model itself knows its columns and classes.
     try:
         return _described(model)
     except InputError as error:
-        raise InputError(f"The model {label!r} {error}") from None
+        raise InputError(f"The model {model_name!r} {error}") from None
 
 
 def _described(model: Any) -> Fitted:

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.data.levels import LevelIndex
-from reportgen.data.numbers import is_gap
+from reportgen.data.values.levels import LevelIndex
+from reportgen.data.values.numbers import is_missing_text
 from reportgen.errors import InputError
 from reportgen.models.fitted import (
     NOT_FITTED,
     NUMBER,
     Fitted,
-    Need,
+    InputSpec,
     gain_importance,
     is_from,
     main_parameters,
@@ -46,8 +46,8 @@ def describe_lightgbm(model: Any) -> Fitted:
         )
     declared = [int(place) for place in re.findall(r"\d+", stated.get("categorical_feature", ""))]
     ranges = stated["feature_infos"].split()
-    needs = tuple(
-        Need("levels") if place in declared or re.fullmatch(r"[-\d:]+", span) else NUMBER
+    specs = tuple(
+        InputSpec("levels") if place in declared or re.fullmatch(r"[-\d:]+", span) else NUMBER
         for place, span in enumerate(ranges)
     )
     best = booster.best_iteration  # LightGBM's own predict stops there, and its files end there.
@@ -56,7 +56,7 @@ def describe_lightgbm(model: Any) -> Fitted:
         own_method(model, "predict_proba" if is_classifier else "predict", "lightgbm", num_threads=1),
         type(model).__name__ if wrapped else "LightGBM Booster",
         names=real_names(booster.feature_name(), "Column_{}"),
-        needs=needs,
+        specs=specs,
         task="classification" if is_classifier else _task(objective),
         classes=tuple(model.classes_.tolist()) if is_classifier and hasattr(model, "classes_") else None,
         decide=own_method(model, "predict", "lightgbm", num_threads=1) if is_classifier else None,
@@ -66,10 +66,10 @@ def describe_lightgbm(model: Any) -> Fitted:
         ),
         notes=(stopped_early(best),) if best > 0 else (),
         importance=gain_importance(booster.feature_importance("gain")),
-        place_levels=partial(_place_levels, needs, ranges, booster.pandas_categorical)
+        place_levels=partial(_place_levels, specs, ranges, booster.pandas_categorical)
         if booster.pandas_categorical
         else None,
-        essence=(booster.model_to_string().partition("\nparameters:")[0], booster.pandas_categorical),
+        hash_state=(booster.model_to_string().partition("\nparameters:")[0], booster.pandas_categorical),
     )
 
 
@@ -87,15 +87,15 @@ def _task(objective: str) -> Literal["regression", "classification"] | None:
 
 
 def _place_levels(
-    needs: Sequence[Need], ranges: Sequence[str], lists: Sequence[list[Any]], values: Sequence[Sequence[Any]]
-) -> tuple[Need, ...]:
+    specs: Sequence[InputSpec], ranges: Sequence[str], lists: Sequence[list[Any]], values: Sequence[Sequence[Any]]
+) -> tuple[InputSpec, ...]:
     """LightGBM keeps the levels of its category columns in their order, but not which columns those were.
 
     Its own mark does not tell: an ordered category lacks it, and whole numbers can have it. But it keeps the range of
     what it saw in each column, which for a category are the codes.
     """
     typed = [place for place, each in enumerate(values) if isinstance(each, pd.Categorical)]
-    filled = [[value for value in each if not is_gap(str(value))] for each in values]
+    filled = [[value for value in each if not is_missing_text(str(value))] for each in values]
     numbers = [pd.to_numeric(pd.Series(each, dtype=object), errors="coerce").to_numpy(float) for each in filled]
 
     def codes(which: int, place: int) -> Floats:
@@ -108,14 +108,14 @@ def _place_levels(
             return np.inf
         unused_levels = 1 - (seen.max(initial=0) + 1) / len(lists[which])
         # Where the values leave it open, the table's own dtype settles it, then the mark, then the number of levels.
-        hints = 0.05 * (place in typed) + 0.02 * (needs[place].kind == "levels") - 0.01 * unused_levels
+        hints = 0.05 * (place in typed) + 0.02 * (specs[place].kind == "levels") - 0.01 * unused_levels
         return _misfit(codes(which, place), span) - _misfit(numbers[place], span) - float(hints)
 
-    costs = np.array([[cost(which, place) for place in range(len(needs))] for which in range(len(lists))])
+    costs = np.array([[cost(which, place) for place in range(len(specs))] for which in range(len(lists))])
     if len(typed) == len(lists) and np.isfinite(costs[range(len(lists)), typed]).all():
         costs[range(len(lists)), typed] -= 2
     places, from_the_end = _cheapest_rising(costs), _cheapest_rising(costs[::-1, ::-1])
-    rivals = [len(needs) - 1 - place for place in reversed(from_the_end)]
+    rivals = [len(specs) - 1 - place for place in reversed(from_the_end)]
 
     def as_seen(chosen: list[int], place: int) -> Floats:
         return codes(chosen.index(place), place) if place in chosen else numbers[place]
@@ -126,8 +126,10 @@ def _place_levels(
             "was fitted on category columns, and the data do not show which columns those are. "
             "Give a DataFrame or Parquet file in which just those columns have a category dtype."
         )
-    placed = {place: Need("levels", tuple(levels), "category") for place, levels in zip(places, lists, strict=True)}
-    return tuple(placed.get(place, need) for place, need in enumerate(needs))
+    placed = {
+        place: InputSpec("levels", tuple(levels), "category") for place, levels in zip(places, lists, strict=True)
+    }
+    return tuple(placed.get(place, spec) for place, spec in enumerate(specs))
 
 
 def _seen(span: str) -> Floats:
@@ -139,7 +141,7 @@ def _seen(span: str) -> Floats:
 
 
 def _misfit(values: Floats, span: str) -> float:
-    """The share of distinct values that lie outside what the booster saw. NaN stands for one that it cannot take."""
+    """The fraction of distinct values that lie outside what the booster saw. NaN stands for one that it cannot take."""
     seen = _seen(span)
     inside = (seen.min() <= values) & (values <= seen.max()) if len(seen) else ~np.isnan(values)
     return 1 - float(inside.mean()) if len(values) else 0.0

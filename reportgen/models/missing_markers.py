@@ -51,7 +51,7 @@ def refuse_lost_marker(fitted: Fitted, evidence: Evidence) -> None:
         if marked.any() and _may_have_been_missing(marker, numbers, splits):
             blanked = rows.mask(marked) if hasattr(rows, "mask") else np.where(marked, np.nan, rows)
             if _fits_better(booster, rounds[:_ROUNDS_COMPARED], rows, blanked, fitted, evidence):
-                raise InputError(_message(evidence.label, marker))
+                raise InputError(_message(evidence.model_name, marker))
 
 
 def _splits(trees: list[Tree]) -> pd.DataFrame:
@@ -93,12 +93,12 @@ def _fits_better(
     as_given, as_missing = (_divergence(trees, each.reshape(len(rows), -1).astype(int)) for each in leaves)
     fills_better = as_given - as_missing > max(_CLEAR_DIVERGENCE, as_missing / 10)
     # The splits already point this way, and blanking a real number makes predictions worse. So a modest gain will do.
-    predicts_better = better.standard_errors > CLEAR or (better.share > 0.04 and better.standard_errors > 0.5)
+    predicts_better = better.standard_errors > CLEAR or (better.fraction > 0.04 and better.standard_errors > 0.5)
     return (predicts_better and as_missing <= as_given) or (fills_better and better.standard_errors > -1)
 
 
 def _divergence(trees: list[Tree], leaves: np.ndarray) -> float:
-    """The G statistic of the rows in each leaf against its share of the training rows, averaged over the trees."""
+    """The G statistic of the rows in each leaf against its fraction of the training rows, averaged over the trees."""
     from scipy.special import rel_entr
 
     def of(tree: Tree, reached: np.ndarray) -> float:
@@ -108,11 +108,11 @@ def _divergence(trees: list[Tree], leaves: np.ndarray) -> float:
     return float(np.mean([of(tree, reached) for tree, reached in zip(trees, leaves.T, strict=False)]))
 
 
-def _message(label: str, marker: int) -> str:
+def _message(model_name: str, marker: int) -> str:
     cause = "on a sparse matrix, or with missing=0" if marker == 0 else f"with missing={marker}"
     way = "Give the data as a sparse matrix, or leave those cells empty." if marker == 0 else "Leave those cells empty."
     return (
-        f"The model {label!r} seems to have been fitted {cause}: its trees know {marker} as a missing value, but the "
-        f"table gives it as a number, which changes the predictions. {way} "
+        f"The model {model_name!r} seems to have been fitted {cause}: its trees know {marker} as a missing value, "
+        f"but the table gives it as a number, which changes the predictions. {way} "
         "To audit it on the numbers all the same, give a function that calls it."
     )

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, describe
-from reportgen.models.fitted import NUMBER, Fitted, Need
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec
 
 _FLAVORS = {
     "sklearn": ("pickled_model", "sklearn_version", "scikit-learn"),
@@ -67,10 +67,10 @@ def _inside(folder: Path, name: str) -> Path:
 
 def with_names(fitted: Fitted, names: tuple[str, ...]) -> Fitted:
     """A model that keeps no names of its own, with those of its signature."""
-    if fitted.names is not None or not names or len(fitted.needs or names) != len(names):
+    if fitted.names is not None or not names or len(fitted.specs or names) != len(names):
         return fitted
-    if fitted.needs is None:
-        return replace(fitted, names=names, needs=(Need(),) * len(names))
+    if fitted.specs is None:
+        return replace(fitted, names=names, specs=(InputSpec(),) * len(names))
     return replace(fitted, names=names, takes_array=True)
 
 
@@ -85,12 +85,14 @@ def describe_pyfunc(model: Any, describe_raw: Callable[[Any], Fitted]) -> Fitted
         return Fitted(None, model.predict, family)
     if not is_of_columns:
         tensor = schema.inputs[0]
-        needs = (NUMBER,) * tensor.shape[1] if len(schema.inputs) == 1 and len(tensor.shape) == 2 else None
-        return Fitted(None, partial(_ask_tensor, model, tensor.type) if needs else model.predict, family, needs=needs)
+        specs = (NUMBER,) * tensor.shape[1] if len(schema.inputs) == 1 and len(tensor.shape) == 2 else None
+        return Fitted(None, partial(_ask_tensor, model, tensor.type) if specs else model.predict, family, specs=specs)
     types = [getattr(column.type, "name", "") for column in schema.inputs]
-    text = Need("levels", holder="text")
-    needs = tuple(text if each == "string" else NUMBER if each in ("float", "double") else Need() for each in types)
-    return Fitted(None, partial(_ask_columns, model, types), family, names=names or None, needs=needs)
+    text = InputSpec("levels", holder="text")
+    specs = tuple(
+        text if each == "string" else NUMBER if each in ("float", "double") else InputSpec() for each in types
+    )
+    return Fitted(None, partial(_ask_columns, model, types), family, names=names or None, specs=specs)
 
 
 def _ask_tensor(model: Any, dtype: np.dtype, rows: Any) -> Any:

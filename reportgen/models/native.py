@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from reportgen.data.paths import first_bytes
+from reportgen.data.limits import first_bytes
 
 _FIRST_BYTES = {
     "lightgbm": rb"tree\r?\n",

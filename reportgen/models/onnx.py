@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, describe
-from reportgen.models.fitted import NUMBER, Fitted, Memory, Need
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory
 from reportgen.models.other_jobs import other_job
 
 _DTYPES = {"float": np.float32, "double": np.float64, "string": object}
@@ -163,20 +163,20 @@ def describe_onnx(model: Any) -> Fitted:
     classes = _classes(stored.graph, makers[scores.name]) or (label and _classes(stored.graph, makers[label.name]))
     if classes and "map" in scores.type:
         classes = tuple(sorted(classes))  # As onnxruntime orders a map
-    kinds = [Need("levels", holder="text", gap="") if "string" in each.type else NUMBER for each in inputs]
+    kinds = [InputSpec("levels", holder="text", missing="") if "string" in each.type else NUMBER for each in inputs]
     rivals = [each for each in outputs if not _is_label(each)]
     return Fitted(
         None,
         _Output(graph, scores.name),
         "ONNX graph",
         names=tuple(each.name for each in inputs) if len(inputs) > 1 else None,
-        needs=tuple(kinds * widths[0]),
+        specs=tuple(kinds * widths[0]),
         task="classification" if classes else None,
         classes=classes or None,
         decide=_Output(graph, label.name, flat=True) if label else None,
         notes=(f"Of its outputs, {scores.name} is audited.",) if len(rivals) > 1 else (),
         memories=tuple(_memories(stored.graph, inputs[0].name)) if len(inputs) == 1 else (),
-        essence=graph.content,
+        hash_state=graph.content,
     )
 
 

@@ -12,7 +12,7 @@ from reportgen.arrays import Ints
 from reportgen.engines.base import Unsuited
 from reportgen.engines.steps import WRAPPED, kind_of, origins_after
 from reportgen.models.boosters import describe_booster
-from reportgen.models.fitted import NUMBER, Need
+from reportgen.models.fitted import NUMBER, InputSpec
 
 _WRAPPERS = WRAPPED | {
     "TransformedTargetRegressor": "regressor_",
@@ -67,23 +67,23 @@ class Trace:
     """What a model expects of each of its inputs."""
 
     def __init__(self, model: Any, width: int, *, may_drop: bool) -> None:
-        self._asked: defaultdict[int, list[Need]] = defaultdict(list)
-        self._gaps: dict[int, Any] = {}
+        self._asked: defaultdict[int, list[InputSpec]] = defaultdict(list)
+        self._imputed: dict[int, Any] = {}
         self._reaching: dict[int, list[Slot]] = {}
-        self.unplaced: list[tuple[list[Slot], Callable[[Sequence[Sequence[Any]]], tuple[Need, ...]]]] = []
+        self.unplaced: list[tuple[list[Slot], Callable[[Sequence[Sequence[Any]]], tuple[InputSpec, ...]]]] = []
         self._follow(model, [Slot(place) for place in range(width)])
-        self.read = [place for place in range(width) if not may_drop or place in self._asked or place in self._gaps]
+        self.read = [place for place in range(width) if not may_drop or place in self._asked or place in self._imputed]
         """The places of the inputs that some step reads."""
 
-    def needs(self) -> tuple[Need, ...]:
-        return tuple(map(self._need, self.read))
+    def specs(self) -> tuple[InputSpec, ...]:
+        return tuple(map(self._spec, self.read))
 
-    def place_levels(self, values: Sequence[Sequence[Any]]) -> tuple[Need, ...]:
-        needs, by_source = dict(zip(self.read, self.needs(), strict=True)), dict(zip(self.read, values, strict=True))
+    def place_levels(self, values: Sequence[Sequence[Any]]) -> tuple[InputSpec, ...]:
+        specs, by_source = dict(zip(self.read, self.specs(), strict=True)), dict(zip(self.read, values, strict=True))
         for slots, place in self.unplaced:
             placed = place([by_source[slot.source] if slot.raw else () for slot in slots])
-            needs |= {slot.source: need for slot, need in zip(slots, placed, strict=True) if slot.raw and need.levels}
-        return tuple(needs.values())
+            specs |= {slot.source: spec for slot, spec in zip(slots, placed, strict=True) if slot.raw and spec.levels}
+        return tuple(specs.values())
 
     def sources(self, estimator: Any) -> Ints | None:
         """For each column that reaches an estimator, its source's place among those read; None if any has several."""
@@ -92,27 +92,27 @@ class Trace:
             return None
         return np.searchsorted(self.read, [slot.source for slot in slots])
 
-    def _need(self, source: int) -> Need:
+    def _spec(self, source: int) -> InputSpec:
         asked = self._asked.get(source, [])
-        of_levels = [need for need in asked if need.kind == "levels"]
+        of_levels = [spec for spec in asked if spec.kind == "levels"]
         if not of_levels:
-            return NUMBER if asked and all(need.kind == "number" for need in asked) else Need()
-        need = next((need for need in of_levels if need.holder in ("category", "text")), of_levels[0])
-        if need.holder in ("category", "text"):
-            return need
-        need = replace(need, markers=max((each.markers for each in of_levels), key=len))
+            return NUMBER if asked and all(spec.kind == "number" for spec in asked) else InputSpec()
+        spec = next((spec for spec in of_levels if spec.holder in ("category", "text")), of_levels[0])
+        if spec.holder in ("category", "text"):
+            return spec
+        spec = replace(spec, markers=max((each.markers for each in of_levels), key=len))
         levels = [level for each in of_levels for level in each.levels]
-        marker = self._gaps.get(source, np.nan)
+        marker = self._imputed.get(source, np.nan)
         if pd.isna(marker):
             # An imputer of NaN passes None on, and an encoder behind it then knows that as a level.
-            gap = None if need.gap is None else self._gaps.get(source, need.gap)
-            return replace(need, levels=tuple(dict.fromkeys(levels)), gap=gap)
-        return replace(need, levels=tuple(dict.fromkeys([*levels, marker])), gap=marker)
+            missing = None if spec.missing is None else self._imputed.get(source, spec.missing)
+            return replace(spec, levels=tuple(dict.fromkeys(levels)), missing=missing)
+        return replace(spec, levels=tuple(dict.fromkeys([*levels, marker])), missing=marker)
 
-    def _ask(self, slots: list[Slot], needs: Sequence[Need]) -> list[Slot]:
-        for slot, need in zip(slots, needs, strict=True):
+    def _ask(self, slots: list[Slot], specs: Sequence[InputSpec]) -> list[Slot]:
+        for slot, spec in zip(slots, specs, strict=True):
             if slot.raw:
-                self._asked[slot.source].append(need)
+                self._asked[slot.source].append(spec)
         return [Slot(slot.source, raw=False) for slot in slots]
 
     def _follow(self, step: Any, slots: Slots) -> Slots:
@@ -130,7 +130,7 @@ class Trace:
         if booster := describe_booster(step):
             if booster.place_levels:
                 self.unplaced.append((slots, booster.place_levels))
-            self._ask(slots, booster.needs or ())
+            self._ask(slots, booster.specs or ())
             return None
         match kind_of(step):
             case "ColumnTransformer":
@@ -147,7 +147,7 @@ class Trace:
             case "FunctionTransformer" if isinstance(step.func, np.ufunc):
                 return self._ask(slots, [NUMBER] * len(slots))
         if not _takes_numbers(step):
-            self._ask(slots, [Need()] * len(slots))
+            self._ask(slots, [InputSpec()] * len(slots))
             return None
         return _made_of(self._ask(slots, _own_categories(step) or [NUMBER] * len(slots)), step)
 
@@ -163,7 +163,7 @@ class Trace:
 
     def _impute(self, step: Any, slots: list[Slot]) -> list[Slot]:
         for slot in filter(lambda slot: slot.raw, slots):
-            self._gaps.setdefault(slot.source, step.missing_values)
+            self._imputed.setdefault(slot.source, step.missing_values)
         if step.strategy in ("mean", "median"):
             slots = self._ask(slots, [NUMBER] * len(slots))
         made = _made_of(slots, step) or []
@@ -178,25 +178,25 @@ def _takes_numbers(step: Any) -> bool:
     return "feature_extraction" not in type(step).__module__ and not is_pipeline(getattr(step, "estimator", None))
 
 
-def _encoded(encoder: Any) -> list[Need]:
-    def need(fitted: np.ndarray) -> Need:
+def _encoded(encoder: Any) -> list[InputSpec]:
+    def spec(fitted: np.ndarray) -> InputSpec:
         levels = fitted.tolist()
         markers = tuple(filter(pd.isna, levels))
-        gap = markers[-1] if markers else "" if "" in levels else np.nan
+        missing = markers[-1] if markers else "" if "" in levels else np.nan
         known = tuple(level for level in levels if not pd.isna(level))
-        return Need("levels", known, "object" if fitted.dtype == object else "plain", gap, markers=markers)
+        return InputSpec("levels", known, "object" if fitted.dtype == object else "plain", missing, markers=markers)
 
-    return list(map(need, encoder.categories_))
+    return list(map(spec, encoder.categories_))
 
 
-def _own_categories(estimator: Any) -> list[Need] | None:
+def _own_categories(estimator: Any) -> list[InputSpec] | None:
     """For the trees that split on levels, and encode those columns themselves."""
     marked, preprocessor = getattr(estimator, "is_categorical_", None), getattr(estimator, "_preprocessor", None)
     if marked is None or preprocessor is None:
         return None
     encoder = next(each for each in preprocessor.named_transformers_.values() if hasattr(each, "categories_"))
-    needs = iter(_encoded(encoder))
-    return [next(needs) if is_marked else NUMBER for is_marked in marked]
+    specs = iter(_encoded(encoder))
+    return [next(specs) if is_marked else NUMBER for is_marked in marked]
 
 
 def _made_of(slots: list[Slot], step: Any) -> Slots:

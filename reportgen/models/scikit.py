@@ -12,7 +12,7 @@ from reportgen.engines.base import parameters_of
 from reportgen.engines.steps import kind_of
 from reportgen.errors import InputError
 from reportgen.models.boosters import booster_library, describe_booster
-from reportgen.models.fitted import NOT_FITTED, Fitted, Need, Threshold, Weighing, main_parameters
+from reportgen.models.fitted import NOT_FITTED, Fitted, InputSpec, NativeImportance, Threshold, main_parameters
 from reportgen.models.other_jobs import refuse_other_jobs
 from reportgen.models.pipelines import Trace, is_pipeline, working_steps, wrapped_estimators
 
@@ -32,7 +32,7 @@ def describe_estimator(model: Any) -> Fitted:
     if isinstance(classes, list) and any(np.ndim(each) for each in classes):
         raise InputError("predicts several targets at once. Give a function that returns one target's probabilities.")
     booster = describe_booster(final)
-    names, needs, trace = _inputs(model, layers)
+    names, specs, trace = _inputs(model, layers)
     threshold, notes = _threshold(layers)
     is_regressor = any(kind.__name__ == "RegressorMixin" for kind in type(final).__mro__)
     return Fitted(
@@ -40,7 +40,7 @@ def describe_estimator(model: Any) -> Fitted:
         model.predict_proba if classifies else model.predict,
         type(final).__name__,
         names=names,
-        needs=needs,
+        specs=specs,
         task="classification" if classifies else "regression" if is_regressor else None,
         classes=None if classes is None else tuple(np.asarray(classes).tolist()),
         threshold=threshold or (booster.threshold if booster else None),
@@ -49,7 +49,7 @@ def describe_estimator(model: Any) -> Fitted:
         parameters=booster.parameters if booster else main_parameters(_changed_parameters(final)),
         notes=notes + (booster.notes if booster else ()),
         importance=partial(_importance, layers, booster, trace) if trace else None,
-        place_levels=trace.place_levels if trace and trace.unplaced and needs else None,
+        place_levels=trace.place_levels if trace and trace.unplaced and specs else None,
     )
 
 
@@ -77,7 +77,7 @@ def _refuse_unfitted(final: Any) -> None:
             raise InputError(NOT_FITTED) from None
 
 
-def _inputs(model: Any, layers: list[Any]) -> tuple[tuple[str, ...] | None, tuple[Need, ...] | None, Trace | None]:
+def _inputs(model: Any, layers: list[Any]) -> tuple[tuple[str, ...] | None, tuple[InputSpec, ...] | None, Trace | None]:
     """The columns that the model reads, which leaves out those that its first step drops."""
     first = next((working_steps(layer)[0] for layer in layers if is_pipeline(layer)), layers[-1])
     while is_pipeline(first):
@@ -85,7 +85,7 @@ def _inputs(model: Any, layers: list[Any]) -> tuple[tuple[str, ...] | None, tupl
     names: Sequence[str] | None
     width: int | None
     if booster := describe_booster(first):
-        names, width = booster.names, len(booster.needs or ())
+        names, width = booster.names, len(booster.specs or ())
     else:
         names = next(
             (list(each.feature_names_in_) for each in (first, model) if hasattr(each, "feature_names_in_")), None
@@ -96,7 +96,7 @@ def _inputs(model: Any, layers: list[Any]) -> tuple[tuple[str, ...] | None, tupl
     if names is not None:
         names = _as_members_spell(model, names)
     trace = Trace(model, width, may_drop=names is not None and kind_of(first) == "ColumnTransformer")
-    return None if names is None else tuple(str(names[place]) for place in trace.read), trace.needs(), trace
+    return None if names is None else tuple(str(names[place]) for place in trace.read), trace.specs(), trace
 
 
 def _as_members_spell(model: Any, names: Sequence[str]) -> Sequence[str]:
@@ -133,7 +133,9 @@ def _threshold(layers: list[Any]) -> tuple[Threshold | None, tuple[str, ...]]:
     return None, ()
 
 
-def _importance(layers: list[Any], booster: Fitted | None, trace: Trace, rows: Any, weights: Floats) -> Weighing | None:
+def _importance(
+    layers: list[Any], booster: Fitted | None, trace: Trace, rows: Any, weights: Floats
+) -> NativeImportance | None:
     """What the final estimator says of its inputs, gathered by the column from which each was made."""
     final, sources = layers[-1], trace.sources(layers[-1])
     if sources is None or any(len(wrapped_estimators(layer)) > 1 for layer in layers):
@@ -146,7 +148,9 @@ def _importance(layers: list[Any], booster: Fitted | None, trace: Trace, rows: A
         is_of_trees = hasattr(final, "tree_") or hasattr(final, "estimators_")
         scores = getattr(final, "feature_importances_", None) if is_of_trees else None
     if scores is not None and len(scores) == len(sources):
-        return Weighing("gain" if booster else "impurity", {k: float(scores[each].sum()) for k, each in parts.items()})
+        return NativeImportance(
+            "gain" if booster else "impurity", {k: float(scores[each].sum()) for k, each in parts.items()}
+        )
     if booster or not type(final).__module__.startswith("sklearn.linear_model") or not hasattr(final, "coef_"):
         return None
     for step in (step for layer in layers if is_pipeline(layer) for step in working_steps(layer)[:-1]):
@@ -160,4 +164,4 @@ def _importance(layers: list[Any], booster: Fitted | None, trace: Trace, rows: A
         return float(size * np.sign(slopes[0, each[0]]) if slopes[:, each].size == 1 else size)
 
     signed = frozenset(place for place, each in parts.items() if slopes[:, each].size == 1)
-    return Weighing("coefficient", {place: coefficient(each) for place, each in parts.items()}, signed)
+    return NativeImportance("coefficient", {place: coefficient(each) for place, each in parts.items()}, signed)

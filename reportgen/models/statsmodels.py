@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.data.levels import is_flag, is_number
+from reportgen.data.values.levels import is_flag, is_number
 from reportgen.errors import InputError
-from reportgen.models.fitted import NUMBER, Fitted, Memory, Need, main_parameters
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, main_parameters
 
 _FIXED_EFFECTS = "Like its own predict method, the report uses its fixed effects alone."
 _CONSTANTS = ("const", "constant", "intercept")
@@ -34,18 +34,18 @@ def describe_statsmodels(results: Any) -> Fitted:
         )
     formula, family = getattr(model, "formula", None), type(getattr(model, "family", None)).__name__
     predict: Callable[[Any], Floats]
-    needs: tuple[Need, ...] | None
+    specs: tuple[InputSpec, ...] | None
     memories: tuple[Memory, ...] = ()
     if formula is None:
         design = _Design.of(model.data.orig_exog, model.exog_names, len(results.params))
-        names, needs, predict = design.names, (NUMBER,) * len(design.inputs), partial(_ask_with, results, design)
+        names, specs, predict = design.names, (NUMBER,) * len(design.inputs), partial(_ask_with, results, design)
         if names is None and model.exog is not None:
             seen = model.exog[:, design.inputs]
             memories = tuple(Memory.of_columns("moments", seen.mean(axis=0), seen.std(axis=0)))
     else:
-        (names, needs), predict = _of_formula(model, str(formula)), partial(_ask, results)
+        (names, specs), predict = _of_formula(model, str(formula)), partial(_ask, results)
     if not getattr(model, "_no_exog_infl", True):
-        names, needs, predict = _with_inflation(model, names, needs, predict)
+        names, specs, predict = _with_inflation(model, names, specs, predict)
     classifies = kind in ("Logit", "Probit", "MNLogit", "OrderedModel")
     classes = _classes(model)
     if classes and family == "Binomial":
@@ -55,13 +55,13 @@ def describe_statsmodels(results: Any) -> Fitted:
         predict,
         kind,
         names=names,
-        needs=needs,
+        specs=specs,
         task="classification" if classifies or classes else None if family == "Binomial" else "regression",
         classes=classes,
         parameters=main_parameters({"family": family} if family != "NoneType" else {}),
         notes=(_FIXED_EFFECTS,) if kind == "MixedLM" else (),
         memories=memories,
-        essence=(kind, family, formula, list(model.exog_names), np.asarray(results.params)),
+        hash_state=(kind, family, formula, list(model.exog_names), np.asarray(results.params)),
     )
 
 
@@ -121,17 +121,17 @@ def _ask_with(results: Any, design: _Design, rows: Any, **more: Any) -> Floats:
 
 
 def _with_inflation(
-    model: Any, names: tuple[str, ...] | None, needs: tuple[Need, ...] | None, predict: Callable[..., Floats]
-) -> tuple[tuple[str, ...], tuple[Need, ...], Callable[[Any], Floats]]:
+    model: Any, names: tuple[str, ...] | None, specs: tuple[InputSpec, ...] | None, predict: Callable[..., Floats]
+) -> tuple[tuple[str, ...], tuple[InputSpec, ...], Callable[[Any], Floats]]:
     """A zero-inflated model has a second matrix, for the probability of an extra zero."""
     design = _Design.of(model.exog_infl)
     labels = [name.removeprefix("inflate_") for name in model.exog_names[: model.k_inflate]]
     inflating = [labels[place] for place in design.inputs]
-    if names is None or needs is None or any(re.fullmatch(r"x\d+", name) for name in inflating):
+    if names is None or specs is None or any(re.fullmatch(r"x\d+", name) for name in inflating):
         raise InputError(
             "does not name the columns of its exog_infl. Fit it on DataFrames, or give a function that passes them."
         )
-    every = dict.fromkeys([*names, *inflating], NUMBER) | dict(zip(names, needs, strict=True))
+    every = dict.fromkeys([*names, *inflating], NUMBER) | dict(zip(names, specs, strict=True))
     return tuple(every), tuple(every.values()), partial(_ask_inflated, predict, list(names), design, inflating)
 
 
@@ -153,23 +153,23 @@ def _words_of(terms: str) -> tuple[set[str], set[str]]:
     return found(rf"{word}|{text}"), found(rf"\bC\(\s*(?:{word})\s*[,)]")
 
 
-def _of_formula(model: Any, formula: str) -> tuple[tuple[str, ...] | None, tuple[Need, ...] | None]:
+def _of_formula(model: Any, formula: str) -> tuple[tuple[str, ...] | None, tuple[InputSpec, ...] | None]:
     """The training table tells which words of the formula are columns, and which levels they had."""
     frame = getattr(model.data, "frame", None)
     if not isinstance(frame, pd.DataFrame):
         return None, None
     used, as_levels = _words_of(formula.partition("~")[2])
 
-    def need(name: str) -> Need:
+    def spec(name: str) -> InputSpec:
         levels = frame[name].dropna().unique().tolist() if name in as_levels or frame[name].dtype.kind in "OU" else []
         if not levels or all(map(is_flag, levels)):
-            return Need()
+            return InputSpec()
         is_category = isinstance(frame[name].dtype, pd.CategoricalDtype)
         return (
-            Need()
+            InputSpec()
             if all(map(is_number, levels)) and not is_category and name not in as_levels
-            else Need("levels", tuple(levels))
+            else InputSpec("levels", tuple(levels))
         )
 
     names = tuple(name for name in frame.columns if name in used)
-    return names, tuple(map(need, names))
+    return names, tuple(map(spec, names))

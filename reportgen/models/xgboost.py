@@ -15,7 +15,7 @@ from reportgen.models.fitted import (
     NOT_FITTED,
     NUMBER,
     Fitted,
-    Need,
+    InputSpec,
     gain_importance,
     main_parameters,
     real_names,
@@ -77,7 +77,7 @@ def _with_rounds(model: Any, objective: str, rounds: int, is_linear: bool) -> Fi
         predict,
         type(model).__name__ if wrapped else "XGBoost Booster",
         names=real_names(booster.feature_names, "{}"),
-        needs=_needs(booster),
+        specs=_specs(booster),
         task="classification" if is_classifier else _task(objective, is_stated=isinstance(own.get("objective"), str)),
         decide=model.predict if is_classifier else None,
         parameters=main_parameters(
@@ -85,7 +85,7 @@ def _with_rounds(model: Any, objective: str, rounds: int, is_linear: bool) -> Fi
             | {name: own.get(name) for name in ("booster", "learning_rate", "max_depth", "missing", "subsample")}
         ),
         importance=gain_importance([np.sum(scores.get(label, 0)) for label in labels]) if scores else None,
-        essence=(bytes(booster.save_raw()), own.get("missing")),
+        hash_state=(bytes(booster.save_raw()), own.get("missing")),
     )
 
 
@@ -98,23 +98,23 @@ def _task(objective: str, *, is_stated: bool) -> Literal["regression", "classifi
     return "regression" if objective.startswith(("reg:", "count:")) else None
 
 
-def _needs(booster: Any) -> tuple[Need, ...]:
+def _specs(booster: Any) -> tuple[InputSpec, ...]:
     kinds = booster.feature_types or ["float"] * booster.num_features()
     kept: list[Any] = []
     if "c" in kinds and hasattr(booster, "get_categories"):  # From XGBoost 3.1
         categories = booster.get_categories(export_to_arrow=True)
         kept = [] if categories.empty() else [levels for _, levels in categories.to_arrow()]
 
-    def need(place: int) -> Need:
+    def spec(place: int) -> InputSpec:
         if kept and kept[place] is not None:
             dtype = kept[place].to_pandas().dtype  # XGBoost refuses the same numbers in another width.
             is_numeric = pd.api.types.is_numeric_dtype(dtype)
-            return Need("levels", tuple(kept[place].to_pylist()), "category", dtype=dtype if is_numeric else None)
+            return InputSpec("levels", tuple(kept[place].to_pylist()), "category", dtype=dtype if is_numeric else None)
         if kinds[place] != "c":
             return NUMBER
-        return Need("levels", holder="category") if booster.feature_names else Need("levels")
+        return InputSpec("levels", holder="category") if booster.feature_names else InputSpec("levels")
 
-    return tuple(map(need, range(len(kinds))))
+    return tuple(map(spec, range(len(kinds))))
 
 
 def as_dmatrix(booster: Any, rows: Any) -> Any:

@@ -58,13 +58,13 @@ class Cluster:
             raise
         except Exception as error:
             raise InputError(
-                f"The model {predictor.label!r} cannot run on the cluster ({type(error).__name__}: {error}). "
+                f"The model {predictor.name!r} cannot run on the cluster ({type(error).__name__}: {error}). "
                 "It must be picklable, and the workers need reportgen and the model's libraries. "
                 "Leave out --scheduler to compute on this machine."
             ) from error
         if not all(_agree(expected, each) for each in found):
             raise InputError(
-                f"The model {predictor.label!r} predicts differently on the cluster than here. "
+                f"The model {predictor.name!r} predicts differently on the cluster than here. "
                 "Give the workers the same library versions and files, or leave out --scheduler."
             )
 

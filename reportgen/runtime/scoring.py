@@ -60,7 +60,7 @@ def results_of(
 
 def attributed(scorer: Scorer, predictor: Predictor) -> Scorer:
     """The scorer, with its errors put down to the model in the same words wherever the batch ran."""
-    return arising_in(f"the model {predictor.label!r}")(scorer)
+    return arising_in(f"the model {predictor.name!r}")(scorer)
 
 
 class SerialScorer:

@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from reportgen.data.numbers import read_numbers
+from reportgen.data.values.numbers import read_numbers
 from reportgen.errors import InputError
 from tests.samples import FEATURES, Spy, feature, fitted_on_loans, loans, predicted, read, save, values
 

@@ -11,7 +11,7 @@ import pyarrow.parquet
 import pytest
 
 from reportgen.data import limits
-from reportgen.data.files import packing
+from reportgen.data.files import contents
 from reportgen.errors import InputError
 from tests.samples import Spy, read
 
@@ -29,7 +29,7 @@ PACKERS = {"gz": gzip.compress, "xz": lzma.compress, "zst": lambda data: pa.comp
     ids=["rows", "bytes", "xz", "one line"],
 )
 def test_text_of_thirty_gigabytes(tmp_path, monkeypatch, packer, row, unit):
-    monkeypatch.setattr(packing, "_STRETCH", 2**22)
+    monkeypatch.setattr(contents, "_STRETCH", 2**22)
     (path := tmp_path / "a.csv").write_bytes(
         PACKERS[packer](b"x,y\n") + PACKERS[packer](row * (4_000_000 // len(row))) * 7500
     )
@@ -43,7 +43,7 @@ def test_text_of_thirty_gigabytes(tmp_path, monkeypatch, packer, row, unit):
 
 
 def test_a_file_within_the_limits_is_read_however_well_it_packs(tmp_path, monkeypatch):
-    monkeypatch.setattr(packing, "_STRETCH", 2**20)
+    monkeypatch.setattr(contents, "_STRETCH", 2**20)
     monkeypatch.setitem(limits.SIZE_LIMITS, "rows", 50_000)
     (path := tmp_path / "a.csv").write_bytes(gzip.compress(b"x,y\n" + (b"a" * 400 + b",1.5\nb,2\n") * 20_000))
     assert len(read(Spy(), path).test) == 40_000

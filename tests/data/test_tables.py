@@ -325,7 +325,7 @@ def test_a_function_that_wants_dates_as_text_gets_them_so(tmp_path):
     assert predicted(read(lambda rows: rows["day"].str[:4].astype(int), path)).tolist() == [2023, 2024, 1999]
 
 
-@pytest.mark.parametrize(("unit", "most"), [("rows", 100), ("columns", 4), ("bytes", 1000), ("levels", 2)])
+@pytest.mark.parametrize(("unit", "most"), [("rows", 100), ("columns", 4), ("bytes", 1000), ("categories", 2)])
 def test_limits(tmp_path, monkeypatch, unit, most):
     monkeypatch.setitem(limits.SIZE_LIMITS, unit, most)
     with pytest.raises(InputError, match=f"more than {most:,} {unit}"):

@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from reportgen.data.clocks import from_days, to_days
+from reportgen.data.values.dates import from_days, to_days
 from reportgen.errors import InputError
 from tests.problems import audit, rows_of
 from tests.samples import feature, predicted, read, save

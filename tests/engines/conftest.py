@@ -1,6 +1,6 @@
 import pytest
 
-from reportgen.engines import open_workers
+from reportgen.runtime.workers import open_workers
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from reportgen.engines import batched, choose_engine, shapley
+from reportgen.engines import batched, shapley
 from reportgen.engines.base import Change
+from reportgen.engines.choice import choose_engine
 from tests.engines.models import assert_answers_like_the_model, brute_shapley, brute_vary, function_of, make_rows
 
 

@@ -18,8 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from reportgen.engines import choose_engine
 from reportgen.engines.base import Change
+from reportgen.engines.choice import choose_engine
 from reportgen.errors import InputError
 from tests.engines.models import NAMES, NUMBERS, assert_answers_like_the_model, frame_of, make_rows, predictor_of
 
@@ -134,7 +134,8 @@ def test_a_damaged_tree_is_refused_before_anything_walks_it(workers, field, valu
 SCRIPT = """
 import sys, numpy as np
 from sklearn import linear_model, tree
-from reportgen.engines import choose_engine, open_workers
+from reportgen.engines.choice import choose_engine
+from reportgen.runtime.workers import open_workers
 from reportgen.engines.base import Predictor
 
 rows = np.random.default_rng(0).random((50, 2))

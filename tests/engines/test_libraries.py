@@ -17,8 +17,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVR
 
-from reportgen.engines import choose_engine
 from reportgen.engines.base import Change
+from reportgen.engines.choice import choose_engine
 from reportgen.engines.steps import Chain
 from reportgen.engines.trees import reader_for
 from tests.engines.models import (

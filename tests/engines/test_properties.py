@@ -13,9 +13,10 @@ from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, R
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.tree import DecisionTreeRegressor
 
-from reportgen.engines import choose_engine, open_workers
 from reportgen.engines.base import Change, Predictor
+from reportgen.engines.choice import choose_engine
 from reportgen.engines.trees import engine as tree_engine
+from reportgen.runtime.workers import open_workers
 from tests.engines.models import brute_shapley, brute_vary, some_changes
 
 MODELS = {

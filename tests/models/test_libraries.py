@@ -144,7 +144,7 @@ def test_xgboost(titanic, shuffled, tmp_path):
         models[suffix] = tmp_path / f"model.{suffix}"
         model.get_booster().save_model(models[suffix])
     if not KEEPS_LEVELS:
-        with pytest.raises(InputError, match="keeps no record of its levels"):
+        with pytest.raises(InputError, match="keeps no record of its categories"):
             read(models, shuffled, "survived")
     subject = read(models, shuffled if KEEPS_LEVELS else rows.assign(survived=titanic["survived"]), "survived")
     for label in models:

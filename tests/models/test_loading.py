@@ -20,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer
 
 from reportgen.errors import InputError
-from reportgen.models.files import open_model
+from reportgen.models.opening.files import open_model
 from tests.samples import loans, predicted, read, save
 
 TABLE = loans()

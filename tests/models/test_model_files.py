@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeRegressor
 from reportgen.data.digests import file_digest
 from reportgen.data.object_digests import model_digest, table_digest
 from reportgen.errors import InputError
-from reportgen.models.labels import label_sources
+from reportgen.models.opening.names import name_sources
 from tests.samples import FEATURES, fitted_on_loans, loans, pipeline, predicted, read
 
 TABLE = loans()
@@ -149,9 +149,9 @@ def test_labels(tmp_path):
     (folder := tmp_path / "run=3").mkdir()
     (folder / "third.skops").touch()
     specs = ["a/forest.joblib", "mine=b.txt", "code/score.py:risk", str(folder / "third.skops")]
-    assert label_sources(specs) == {"forest": specs[0], "mine": "b.txt", "risk": specs[2], "third": specs[3]}
+    assert name_sources(specs) == {"forest": specs[0], "mine": "b.txt", "risk": specs[2], "third": specs[3]}
     with pytest.raises(InputError, match="Two models are labelled 'model'"):
-        label_sources(["v1/model.skops", "v2/model.skops"])
+        name_sources(["v1/model.skops", "v2/model.skops"])
 
 
 def test_digests_of_files_and_folders(tmp_path):

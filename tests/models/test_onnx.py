@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 import reportgen
 from reportgen.errors import InputError
-from reportgen.models.files import open_model
+from reportgen.models.opening.files import open_model
 from tests.samples import loans, predicted, read
 
 TABLE = loans()

@@ -11,9 +11,11 @@ import pytest
 from distributed import LocalCluster
 
 import reportgen
-from reportgen.engines import batched, choose_engine, open_workers
+from reportgen.engines import batched
+from reportgen.engines.choice import choose_engine
 from reportgen.errors import InputError
 from reportgen.runtime import cluster
+from reportgen.runtime.workers import open_workers
 from tests.engines.models import NUMBERS, frame_of, function_of, make_rows
 
 ROWS, TARGET = make_rows()

@@ -22,9 +22,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from reportgen.engines import batched, choose_engine, open_workers
+from reportgen.engines import batched
+from reportgen.engines.choice import choose_engine
 from reportgen.errors import InputError
 from reportgen.runtime import pickling, scoring
+from reportgen.runtime.workers import open_workers
 from tests.engines.models import NUMBERS, frame_of, function_of, make_rows, predictor_of
 
 ROWS, TARGET = make_rows(1000)
@@ -173,8 +175,9 @@ def test_a_function_that_cannot_travel_or_changes_on_the_way_stays_here(tmp_path
 
 ENDLESS = """
 import os, sys, time, numpy as np
-from reportgen.engines import choose_engine, open_workers
+from reportgen.engines.choice import choose_engine
 from reportgen.runtime import scoring
+from reportgen.runtime.workers import open_workers
 from reportgen.engines.base import Predictor
 
 def call(rows, home=os.getpid()):

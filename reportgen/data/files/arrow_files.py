@@ -10,10 +10,10 @@ import pyarrow.dataset
 import pyarrow.feather
 import pyarrow.parquet
 
-from reportgen.data.files.packing import SAMPLE_ADVICE
+from reportgen.data.files.contents import SAMPLE_ADVICE
 from reportgen.data.limits import refuse_past_limit
-from reportgen.data.numbers import LARGEST_EXACT
 from reportgen.data.table import refuse_size
+from reportgen.data.values.numbers import LARGEST_EXACT
 
 _CELL_BYTES = 8
 """What a cell takes in the audit's matrix, however little it takes in the file."""

@@ -17,8 +17,8 @@ import pyarrow.csv
 from reportgen.arrays import Ints
 from reportgen.data.files.layout import HEADER_WITHIN, find_header, laid_out
 from reportgen.data.limits import SIZE_LIMITS, refuse_past_limit
-from reportgen.data.numbers import decimal_mark
 from reportgen.data.table import Expected, Table, no_rows, refuse_size
+from reportgen.data.values.numbers import decimal_mark
 from reportgen.errors import InputError
 from reportgen.formatting import count
 

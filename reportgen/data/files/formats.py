@@ -16,12 +16,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.data.files.decoding import decode, find_encoding
+from reportgen.data.files.contents import ZIP, Contents, decode, find_encoding, open_contents
 from reportgen.data.files.delimited import read_delimited
-from reportgen.data.files.packing import ZIP, Contents, open_contents
-from reportgen.data.files.parts import join_parts
 from reportgen.data.files.statistical_files import read_sas7bdat, read_stata, read_xport
-from reportgen.data.paths import existing, first_bytes
+from reportgen.data.limits import existing, first_bytes
 from reportgen.data.table import Expected, NoRows, Part, Table, no_rows, refuse_size, table_of_frame
 from reportgen.errors import InputError, describe
 
@@ -83,7 +81,7 @@ def _read_paths(paths: list[Path], name: str, expected: Expected) -> Table:
         return _read_file(paths[0], expected)
 
     from reportgen.data.files.arrow_files import refuse_large_parquet
-    from reportgen.data.files.folders import list_parts, with_partition_columns
+    from reportgen.data.files.parts import join_parts, list_parts, with_partition_columns
 
     name = paths[0].resolve().name if len(paths) == 1 else name
     parts = list_parts(paths)

@@ -9,8 +9,8 @@ import pyarrow.json
 
 from reportgen.data.files.arrow_files import to_frame
 from reportgen.data.limits import SIZE_LIMITS
-from reportgen.data.numbers import LARGEST_EXACT
 from reportgen.data.table import refuse_size
+from reportgen.data.values.numbers import LARGEST_EXACT
 from reportgen.errors import InputError
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Flags, Ints
-from reportgen.data.levels import level_text
 from reportgen.data.names import slug
 from reportgen.data.table import Expected, Table, new_table
+from reportgen.data.values.levels import level_text
 from reportgen.formatting import count
 
 HEADER_WITHIN = 50

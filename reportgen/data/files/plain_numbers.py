@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reportgen.data.numbers import GAP_TEXTS, is_coded
 from reportgen.data.table import Expected, Table
+from reportgen.data.values.numbers import MISSING_TEXTS, is_coded
 
-_MISSING = pa.array(sorted(GAP_TEXTS))
+_MISSING = pa.array(sorted(MISSING_TEXTS))
 
 
 def with_plain_numbers(tables: Sequence[Table], expected: Expected) -> list[Table]:

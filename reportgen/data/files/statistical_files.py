@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.data.files.decoding import find_encoding
+from reportgen.data.files.contents import find_encoding
 from reportgen.data.table import Expected, Table, no_rows, table_of_frame
 from reportgen.errors import InputError
 

@@ -13,14 +13,14 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
+from reportgen.data.files.contents import ZIP
 from reportgen.data.files.layout import HEADER_WITHIN, find_header, laid_out
-from reportgen.data.files.packing import ZIP
 from reportgen.data.files.sheet_survey import Position, Survey, survey_sheets
-from reportgen.data.levels import level_text
 from reportgen.data.limits import refuse_past_limit
 from reportgen.data.names import quoted
-from reportgen.data.numbers import LARGEST_EXACT, decimal_mark
 from reportgen.data.table import Expected, Table, UnusableCell, no_rows, refuse_size
+from reportgen.data.values.levels import level_text
+from reportgen.data.values.numbers import LARGEST_EXACT, decimal_mark
 from reportgen.errors import InputError, suggest
 from reportgen.formatting import count
 

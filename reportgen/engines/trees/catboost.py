@@ -1,7 +1,5 @@
 """Reading CatBoost's trees from its JSON export."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from pathlib import Path
@@ -22,7 +20,7 @@ class _Node(NamedTuple):
 
     input: int = 0
     threshold: float = 0.0
-    gaps_go_right: bool = False
+    missing_go_right: bool = False
     level: int = -1
     """For a split on one level, its code."""
 
@@ -102,6 +100,6 @@ def _symmetric(splits: list[_Node], leaves: Floats) -> Tree:
 
 
 def _tree(splits: Floats, left: Ints, values: Floats) -> Tree:
-    inputs, thresholds, gaps_go_right, levels = splits.T
+    inputs, thresholds, missing_go_right, levels = splits.T
     sets = {node: np.array([int(levels[node])]) for node in np.flatnonzero(levels >= 0).tolist()}
-    return Tree(inputs.astype(np.int64), left, left + 1, in_float32(thresholds), gaps_go_right > 0, values, 0, sets)
+    return Tree(inputs.astype(np.int64), left, left + 1, in_float32(thresholds), missing_go_right > 0, values, 0, sets)

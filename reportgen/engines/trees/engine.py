@@ -1,22 +1,19 @@
 """The engine for tree ensembles: it lays each question out for a kernel, and shares the trees among threads."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.base import Change, Engine, Shapley, even_parts, in_groups
 from reportgen.engines.shapley import Walks, owners_of, shapley_by_walks
 from reportgen.engines.steps import Chain
 from reportgen.engines.structural import StructuralEngine, stack
 from reportgen.engines.trees import kernels
 from reportgen.engines.trees.ensemble import Ensemble
-from reportgen.engines.trees.lanes import LANES, STRIDE
+from reportgen.engines.trees.kernels import LANES, STRIDE
 from reportgen.engines.trees.packing import PackedTrees
-from reportgen.engines.trees.variants import Variants
 from reportgen.runtime.workers import Workers
 
 SCORES_AT_ONCE = 2**20
@@ -24,7 +21,54 @@ CODES_AT_ONCE = 2**23
 SHAPLEY_ROWS = 256
 MOST_PARTS = 32
 EACH_ROW = np.empty(0)
-"""In place of shares, asks for each row's scores and not their mean."""
+"""In place of weights, asks for each row's scores and not their mean."""
+
+
+class Variants:
+    """What each variant of a row writes into it, laid out for `kernels.add_leaves`."""
+
+    def __init__(self, codes: Ints, count: int) -> None:
+        """`codes` are the rows' own, shaped (columns, rows). So far, each of `count` variants leaves them alone."""
+        self.count, self.rows, self.blocks = count, codes.shape[1], -(-count // LANES)
+        self._codes = [codes]
+        self._entries = [np.empty((2, 0), dtype=np.int64)]
+        self._shared = np.zeros((len(codes), self.blocks * LANES), dtype=np.int32)
+        self._touched = np.zeros(self._shared.shape, dtype=bool)
+
+    def give_all(self, columns: Ints | slice, first: int, codes: Ints, where: Flags | bool = True) -> None:
+        """From the variant `first` on, write the same codes into every row. They are shaped (columns, variants)."""
+        variants = slice(first, first + codes.shape[1])
+        self._shared[columns, variants], self._touched[columns, variants] = codes * where, where
+
+    def give_each(self, columns: Ints, first: int, codes: Ints) -> None:
+        """The same for codes that differ by row, shaped (columns, rows, variants)."""
+        variants = np.arange(first, first + codes.shape[2])
+        self._touched[columns[:, None], variants] = True
+        self._entries.append(np.stack([columns.repeat(len(variants)), np.tile(variants, len(columns))]))
+        self._codes.append(codes.swapaxes(1, 2).reshape(-1, self.rows))
+
+    def arrays(self) -> tuple[Ints, ...]:
+        """The kernel's `codes`, `lanes`, `entries`, `touched` and `shared`."""
+        touched = np.packbits(self._touched, axis=1, bitorder="little").view(np.uint64).T
+        shared = self._shared.reshape(-1, self.blocks, LANES).swapaxes(0, 1)
+        return *self._by_row(), np.ascontiguousarray(touched), np.ascontiguousarray(shared)
+
+    def _by_row(self) -> tuple[Ints, Ints, Ints]:
+        """The rows' own codes and an empty entry, then the entries of each block and column, each run ended by one."""
+        width = len(self._shared)
+        columns, variants = np.concatenate(self._entries, axis=1)
+        keys = variants // LANES * width + columns
+        order = np.argsort(keys, kind="stable")
+        distinct, firsts, runs = np.unique(keys[order], return_index=True, return_inverse=True)
+        places = width + 1 + np.arange(len(keys)) + runs
+
+        lanes = np.zeros(width + 1 + len(keys) + len(distinct), dtype=np.uint64)
+        lanes[places] = np.uint64(1) << (variants[order] % LANES).astype(np.uint64)
+        given, codes = np.concatenate(self._codes), np.zeros((len(lanes), self.rows), dtype=np.int32)
+        codes[:width], codes[places] = given[:width], given[width + order]
+        entries = np.full(self.blocks * width, width, dtype=np.uint64)
+        entries[distinct] = places[firsts]
+        return codes, lanes, entries.reshape(self.blocks, width)
 
 
 class TreeEngine(StructuralEngine):
@@ -55,9 +99,9 @@ class TreeEngine(StructuralEngine):
         owners = owners_of(players, rows.shape[1])
         slots = min(self._packed.depth, len(np.unique(owners[self._features])))
         if self._predicts_raw and slots <= LANES:
-            shares = weights / weights.sum(dtype=np.float64)
+            weights = weights / weights.sum(dtype=np.float64)
             values = [
-                self._exact_shapley(some, background_codes, shares, owners[self._features], len(players), slots)
+                self._exact_shapley(some, background_codes, weights, owners[self._features], len(players), slots)
                 for some in np.array_split(codes, -(-len(rows) // SHAPLEY_ROWS), axis=1)
             ]
             return Shapley(np.concatenate(values), None)
@@ -73,13 +117,13 @@ class TreeEngine(StructuralEngine):
         blocks = min(SCORES_AT_ONCE // (rows * len(self._base)), CODES_AT_ONCE // len(self._features)) // LANES
         return max(blocks, 1) * LANES
 
-    def _raw_scores(self, rows: Floats, changes: Sequence[Change], shares: Floats) -> Iterator[Floats]:
+    def _raw_scores(self, rows: Floats, changes: Sequence[Change], weights: Floats) -> Iterator[Floats]:
         tidied = [_tidy(change) for change in changes]
         groups = in_groups([change for change, _ in tidied], self._most_variants(len(rows)))
-        answers = (answer for group in groups for answer in self._answer_together(rows, group, shares))
+        answers = (answer for group in groups for answer in self._answer_together(rows, group, weights))
         return (answer[:, order] for answer, (_, order) in zip(answers, tidied, strict=True))
 
-    def _answer_together(self, rows: Floats, changes: list[Change], shares: Floats) -> list[Floats]:
+    def _answer_together(self, rows: Floats, changes: list[Change], weights: Floats) -> list[Floats]:
         stacked, places = stack(rows, changes)
         codes = self._encode(stacked)
         bounds = np.cumsum([0] + [change.alternatives for change in changes])
@@ -88,8 +132,8 @@ class TreeEngine(StructuralEngine):
             for feature, span in place.items():
                 columns = np.flatnonzero(self._features == feature)
                 written = codes[columns, span].reshape(len(columns), *change.values.shape[:-1])
-                (variants.share if written.ndim == 2 else variants.give_each)(columns, first, written)
-        return np.split(self._sum_leaves(variants, shares), bounds[1:-1], axis=1)
+                (variants.give_all if written.ndim == 2 else variants.give_each)(columns, first, written)
+        return np.split(self._sum_leaves(variants, weights), bounds[1:-1], axis=1)
 
     def _follow(self, codes: Ints, walks: Walks) -> Floats:
         """Each step of each walk is a variant of the explained rows, with the background in the players yet to join."""
@@ -100,18 +144,18 @@ class TreeEngine(StructuralEngine):
             starts, turns = walks.starts[first : first + size], walks.turns[first : first + size]
             waiting = (turns.T[walks.owners, :, None] >= np.arange(steps)).reshape(codes.shape[1], -1)
             variants = Variants(codes.T, waiting.shape[1])
-            variants.share(slice(None), 0, walks.background[starts].T.repeat(steps, axis=1), waiting)
+            variants.give_all(slice(None), 0, walks.background[starts].T.repeat(steps, axis=1), waiting)
             found.append(self._finish(self._sum_leaves(variants, EACH_ROW)))
         return np.concatenate(found, axis=1).reshape(len(codes), len(walks.starts), steps, -1)
 
-    def _sum_leaves(self, variants: Variants, shares: Floats) -> Floats:
-        """Raw scores, shaped (rows, variants, scores). With shares, the one row is their weighted mean."""
-        packed, arrays, kept = self._packed, variants.arrays(), 1 if len(shares) else variants.rows
+    def _sum_leaves(self, variants: Variants, weights: Floats) -> Floats:
+        """Raw scores, shaped (rows, variants, scores). With weights, the one row is their weighted mean."""
+        packed, arrays, kept = self._packed, variants.arrays(), 1 if len(weights) else variants.rows
 
         def add(part: slice) -> Ints:
             jumps = np.zeros((len(self._base), variants.blocks, kept, LANES + 1), dtype=np.int64)
             trees = packed.splits, self._leaves_in_units, packed.roots[part], packed.outputs[part]
-            kernels.add_leaves(*trees, *arrays, shares, *self._scratch(variants.rows), jumps)
+            kernels.add_leaves(*trees, *arrays, weights, *self._scratch(variants.rows), jumps)
             return jumps
 
         jumps, *others = self._workers.map(add, self._parts(min(self._workers.jobs, MOST_PARTS)))
@@ -121,10 +165,10 @@ class TreeEngine(StructuralEngine):
         return self._base + sums[:, : variants.count] * self._unit
 
     def _exact_shapley(
-        self, codes: Ints, background: Ints, shares: Floats, owners: Ints, players: int, slots: int
+        self, codes: Ints, background: Ints, weights: Floats, owners: Ints, players: int, slots: int
     ) -> Floats:
         packed, rows, codes = self._packed, codes.shape[1], np.ascontiguousarray(codes)
-        padded, chances = np.pad(background, ((0, 0), (0, -len(shares) % LANES))), _chances(slots)
+        padded, coefficients = np.pad(background, ((0, 0), (0, -len(weights) % LANES))), _coalition_weights(slots)
         room = -(-slots // STRIDE) * STRIDE
 
         def add(part: slice) -> Floats:
@@ -133,9 +177,9 @@ class TreeEngine(StructuralEngine):
             strays = np.empty_like(masks), np.empty((len(pending), LANES), dtype=np.uint64)
             slotted = np.zeros(room, dtype=np.uint64), np.zeros((packed.leaves.shape[1], rows, room))
             values = np.zeros((players, len(self._base), rows))
-            for start in range(0, len(shares), LANES):
-                others = np.ascontiguousarray(padded[:, start : start + LANES]), shares[start : start + LANES]
-                game = codes, *others, owners.astype(np.uint64), chances
+            for start in range(0, len(weights), LANES):
+                others = np.ascontiguousarray(padded[:, start : start + LANES]), weights[start : start + LANES]
+                game = codes, *others, owners.astype(np.uint64), coefficients
                 kernels.add_shapley(*trees, *game, pending, listed, masks, *strays, *slotted, values)
             return values
 
@@ -162,8 +206,10 @@ def _tidy(change: Change) -> tuple[Change, Ints | slice]:
     return Change(change.columns, ranked[is_new]), (np.cumsum(is_new) - 1)[np.argsort(order)]
 
 
-def _chances(slots: int) -> Floats:
-    """At [barred, needed]: the chance that one player joins last of the needed ones, and before all the barred."""
+def _coalition_weights(slots: int) -> Floats:
+    """At [barred, needed]: the probability that one player joins last of the needed ones, and before all the barred."""
     counts = range(slots + 1)
-    chances = [[needed and 1 / (needed * math.comb(needed + barred, needed)) for needed in counts] for barred in counts]
-    return np.array(chances, dtype=np.float64)
+    coefficients = [
+        [needed and 1 / (needed * math.comb(needed + barred, needed)) for needed in counts] for barred in counts
+    ]
+    return np.array(coefficients, dtype=np.float64)

@@ -1,7 +1,5 @@
 """The one form in which every library's reader hands over its trees."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -24,20 +22,20 @@ class Tree:
     right: Ints
     thresholds: Floats
     """A number above the threshold goes right."""
-    gaps_go_right: Flags
+    missing_go_right: Flags
     values: Floats
     """Shaped (nodes, scores): what a leaf adds to the raw scores from `output` on."""
     output: int = 0
     sets: Mapping[int, Ints] = field(default_factory=dict)
     """For each node that splits on levels, the codes that go right."""
 
-    def mirrored_at_sets(self) -> Tree:
+    def mirrored_at_sets(self) -> "Tree":
         """The same tree, for a library whose sets hold the levels that go left."""
         if not self.sets:
             return self
         turn = np.isin(np.arange(len(self.left)), list(self.sets))
         left, right = np.where(turn, self.right, self.left), np.where(turn, self.left, self.right)
-        return replace(self, left=left, right=right, gaps_go_right=self.gaps_go_right ^ turn)
+        return replace(self, left=left, right=right, missing_go_right=self.missing_go_right ^ turn)
 
 
 @dataclass(frozen=True)

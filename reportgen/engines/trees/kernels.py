@@ -6,18 +6,93 @@ since the processor could not guess one: the right child's list overwrites the p
 
 Each kernel is one function, and is handed every array, because calls and allocations are slow to compile.
 Indices in the inner loops are unsigned, which spares numba's test for negative ones.
+
+The intrinsics are single instructions on masks that numba has no names for, written as LLVM's portable vector
+operations. None checks its bounds.
 """
 
 from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba import int64, uint64
+from llvmlite import ir
+from numba import extending, int64, types, uint64
+from numba.core import cgutils
 
-from reportgen.engines.trees.lanes import LANES, add_to_lanes, all_if_right, count_lanes, lanes_going_right, lowest_lane
 from reportgen.engines.trees.packing import COLUMN, CUT, KEEP, LEFT, RIGHT
 
 Array = Any
+LANES = 64
+STRIDE = 8
+"""The floats in one vector addition."""
+
+intrinsic: Any = extending.intrinsic
+"""Its first parameter is numba's own, and callers leave it out."""
+
+
+def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, length: int) -> Any:
+    """A pointer to `length` elements of a contiguous array."""
+    first = builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+    return builder.bitcast(first, ir.VectorType(context.get_data_type(array_type.dtype), length).as_pointer())
+
+
+def _repeated(builder: Any, value: Any, length: int) -> Any:
+    zeros = ir.Constant(ir.VectorType(ir.IntType(32), length), None)
+    empty = ir.Constant(ir.VectorType(value.type, length), ir.Undefined)
+    return builder.shuffle_vector(builder.insert_element(empty, value, ir.IntType(32)(0)), empty, zeros)
+
+
+@intrinsic
+def lowest_lane(_: Any, mask: Any) -> Any:
+    """The position of the lowest set bit; 64 if there is none."""
+    return types.uint64(types.uint64), lambda _, builder, __, given: builder.cttz(given[0], ir.IntType(1)(0))
+
+
+@intrinsic
+def count_lanes(_: Any, mask: Any) -> Any:
+    return types.uint64(types.uint64), lambda _, builder, __, given: builder.ctpop(given[0])
+
+
+@intrinsic
+def all_if_right(_: Any, code: Any, keep: Any, cut: Any) -> Any:
+    """All lanes if one code goes right at a split, else none. LLVM would compile a comparison to a branch."""
+
+    def emit(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        margin = builder.sub(given[2], builder.and_(given[0], given[1]))
+        return builder.sext(builder.ashr(margin, ir.IntType(32)(31)), ir.IntType(LANES))
+
+    return types.uint64(types.int32, types.int32, types.int32), emit
+
+
+@intrinsic
+def lanes_going_right(_: Any, codes: Any, offset: Any, keep: Any, cut: Any) -> Any:
+    """Test the 64 codes from a flat offset against one split."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        loaded = builder.load(_vector_at(context, builder, codes, given[0], given[1], LANES), align=4)
+        kept = builder.and_(loaded, _repeated(builder, given[2], LANES))
+        return builder.bitcast(builder.icmp_signed(">", kept, _repeated(builder, given[3], LANES)), ir.IntType(LANES))
+
+    return types.uint64(codes, types.intp, types.int32, types.int32), emit
+
+
+@intrinsic
+def add_to_lanes(_: Any, sums: Any, offset: Any, used: Any, mask: Any, amount: Any) -> Any:
+    """Add an amount to the floats that a mask picks among the first `used` from a flat offset."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        array, offset, used, mask, amount = given
+        amounts = _repeated(builder, amount, STRIDE)
+
+        with cgutils.for_range_slice(builder, used.type(0), used, used.type(STRIDE)) as (first, _):
+            place = _vector_at(context, builder, sums, array, builder.add(offset, first), STRIDE)
+            bits = builder.trunc(builder.lshr(mask, first), ir.IntType(STRIDE))
+            picked = builder.bitcast(bits, ir.VectorType(ir.IntType(1), STRIDE))
+            added = builder.select(picked, amounts, ir.Constant(amounts.type, None))
+            builder.store(builder.fadd(builder.load(place, align=8), added), place, align=8)
+        return context.get_dummy_value()
+
+    return types.void(sums, types.int64, types.int64, types.uint64, types.float64), emit
 
 
 def _compiled(function: Callable[..., None]) -> Any:
@@ -30,7 +105,7 @@ def _compiled(function: Callable[..., None]) -> Any:
 @_compiled
 def add_leaves(
     splits: Array, leaves: Array, roots: Array, outputs: Array,
-    codes: Array, lanes: Array, entries: Array, touched: Array, shared: Array, shares: Array,
+    codes: Array, lanes: Array, entries: Array, touched: Array, shared: Array, weights: Array,
     pending: Array, rows: Array, masks: Array,
     jumps: Array,
 ) -> None:  # fmt: skip
@@ -39,9 +114,9 @@ def add_leaves(
     `codes` starts with the rows' own columns. `touched[block, column]` masks the lanes that replace one, either with
     `shared[block, column]`, or in `lanes[entry]` with `codes[entry]`, from `entries[block, column]` to an empty one.
     `jumps[score, block, row]` gets the differences between neighbouring lanes, so a run of lanes costs two additions.
-    With `shares`, its one row gets the weighted sum of all.
+    With `weights`, its one row gets the weighted sum of all.
     """
-    zero, one, pooled, count = uint64(0), uint64(1), len(shares) > 0, codes.shape[1]
+    zero, one, pooled, count = uint64(0), uint64(1), len(weights) > 0, codes.shape[1]
     for tree in range(len(roots)):
         for block in range(len(touched)):
             for each in range(count):
@@ -57,7 +132,7 @@ def add_leaves(
                         while masks[item]:
                             row, mask = uint64(rows[item]), masks[item]
                             item += one
-                            amount += int64(value * shares[row] if pooled else value)
+                            amount += int64(value * weights[row] if pooled else value)
                             if pooled:
                                 if masks[item] == mask:
                                     continue
@@ -96,7 +171,7 @@ def add_leaves(
 @_compiled
 def add_shapley(
     splits: Array, leaves: Array, roots: Array, outputs: Array,
-    codes: Array, background: Array, shares: Array, owners: Array, chances: Array,
+    codes: Array, background: Array, weights: Array, owners: Array, coefficients: Array,
     pending: Array, rows: Array, masks: Array, strays: Array, lane_strays: Array, holders: Array, sums: Array,
     values: Array,
 ) -> None:  # fmt: skip
@@ -105,12 +180,12 @@ def add_shapley(
     Each player on the path to a node holds a slot. A row strays in a slot if its own values leave the path at one of
     that player's splits. An explained row and a background row reach a leaf only if they never stray in the same
     slot, and then only in the coalitions that have every player where the latter strays and none where the former
-    does. `chances` has the Shapley values of that game. They gather in `sums` until a slot changes hands.
+    does. `coefficients` has the Shapley values of that game. They gather in `sums` until a slot changes hands.
     """
     zero, one, count, slots = uint64(0), uint64(1), codes.shape[1], len(holders)
     for tree in range(len(roots)):
         for each in range(count):
-            rows[each], masks[each], strays[each] = each, ~zero >> uint64(LANES - len(shares)), zero
+            rows[each], masks[each], strays[each] = each, ~zero >> uint64(LANES - len(weights)), zero
         for lane in range(LANES):
             lane_strays[0, lane] = zero
         pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = roots[tree], 0, count, 0
@@ -130,9 +205,9 @@ def add_shapley(
                         place = (score * count + rows[item]) * slots
                         while mask:
                             other = lowest_lane(mask)
-                            strayed, worth = lane_strays[height, other], value * shares[other]
-                            add_to_lanes(sums, place, used, strayed, worth * chances[barred, count_lanes(strayed)])
-                            loss -= worth * chances[count_lanes(strayed), barred]
+                            strayed, worth = lane_strays[height, other], value * weights[other]
+                            add_to_lanes(sums, place, used, strayed, worth * coefficients[barred, count_lanes(strayed)])
+                            loss -= worth * coefficients[count_lanes(strayed), barred]
                             mask &= mask - one
                         add_to_lanes(sums, place, used, strays[item], loss)
                         item += one

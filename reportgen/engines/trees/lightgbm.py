@@ -1,7 +1,5 @@
 """Reading LightGBM's trees from its text form, which is written and parsed far faster than its JSON."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
@@ -15,7 +13,7 @@ from reportgen.engines.trees.ensemble import Ensemble, Tree, codes_in, declared_
 
 _TINY = float(np.float32(1e-35))
 """LightGBM counts anything this small as zero."""
-_ON_LEVELS, _DEFAULT_LEFT, _ZERO_IS_GAP, _NAN_IS_GAP = 1, 2, 4, 8
+_ON_LEVELS, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
 """The bits of a split's `decision_type`."""
 
 
@@ -26,15 +24,15 @@ def read(chain: Chain) -> Ensemble:
     outputs = int(header["num_tree_per_iteration"])
     scale = outputs / len(blocks) if "average_output" in header else 1.0
     trees = [_tree(block, scale, position % outputs) for position, block in enumerate(blocks)]
-    zero_is_gap = {
+    zero_is_missing = {
         int(position)
         for block in blocks
         for position, kind in zip(block["split_feature"].split(), block["decision_type"].split(), strict=True)
-        if int(kind) & (_ZERO_IS_GAP | _ON_LEVELS) == _ZERO_IS_GAP
+        if int(kind) & (_ZERO_IS_MISSING | _ON_LEVELS) == _ZERO_IS_MISSING
     }
 
     def see(values: Floats, position: int) -> Floats:
-        return np.where(np.abs(values) <= _TINY, np.nan if position in zero_is_gap else 0.0, values)
+        return np.where(np.abs(values) <= _TINY, np.nan if position in zero_is_missing else 0.0, values)
 
     declared = declared_levels(chain.table(chain.sample))
     levels = dict(zip(declared, booster.pandas_categorical or declared.values(), strict=False))
@@ -50,8 +48,10 @@ def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
 
     leaves, thresholds, kinds = numbers("leaf_value", float), numbers("threshold", float), numbers("decision_type")
     on_levels = kinds & _ON_LEVELS > 0
-    # Where a split has no rule for gaps, they count as zero.
-    gaps_go_right = np.where(kinds & (_ZERO_IS_GAP | _NAN_IS_GAP), kinds & _DEFAULT_LEFT == 0, thresholds < 0)
+    # Where a split has no rule for missing values, they count as zero.
+    missing_go_right = np.where(
+        kinds & (_ZERO_IS_MISSING | _NAN_IS_MISSING), kinds & _DEFAULT_LEFT == 0, thresholds < 0
+    )
     sets = {}
     if on_levels.any():
         stored = np.split(numbers("cat_threshold"), numbers("cat_boundaries")[1:-1])
@@ -66,7 +66,7 @@ def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
         left=then_leaves(left, -1),
         right=then_leaves(right, -1),
         thresholds=then_leaves(thresholds),
-        gaps_go_right=then_leaves(gaps_go_right | on_levels),
+        missing_go_right=then_leaves(missing_go_right | on_levels),
         values=np.concatenate([np.zeros(len(kinds)), leaves * scale])[:, None],
         output=output,
         sets=sets,

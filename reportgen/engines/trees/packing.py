@@ -1,11 +1,9 @@
 """An ensemble's trees as the flat arrays that the kernels walk.
 
-Inputs become int32 codes, so that a split on a number, a gap or a set of levels is the same test: a row goes right
-if `code & keep > cut`. A number's code is its rank among the thresholds on its input, and a gap's is one high bit
-that a split keeps if gaps go right. A level's code has a bit for each of up to 31 sets.
+Inputs become int32 codes, so that every split is the same test: a row goes right if `code & keep > cut`. A number's
+code is its rank among the thresholds on its input, and a missing value's is one high bit that a split keeps if those
+go right. A level's code has a bit for each of up to 31 sets.
 """
-
-from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -21,7 +19,7 @@ from reportgen.engines.trees.ensemble import Ensemble
 from reportgen.errors import InputError
 
 COLUMN, KEEP, CUT, LEFT, RIGHT = range(5)
-GAP_BIT = 1 << 30
+MISSING_BIT = 1 << 30
 SETS_IN_A_CODE = 31
 
 
@@ -30,14 +28,14 @@ class _Ranks(NamedTuple):
     thresholds: Floats
 
     def encode(self, values: Floats) -> Ints:
-        return np.where(np.isnan(values), GAP_BIT, np.searchsorted(self.thresholds, values))[None]
+        return np.where(np.isnan(values), MISSING_BIT, np.searchsorted(self.thresholds, values))[None]
 
 
 class _Memberships(NamedTuple):
     input: int
     levels: Ints
     codes: Ints
-    """Shaped (codes, levels + 2). The last two entries are for any other level, and for a gap."""
+    """Shaped (codes, levels + 2). The last two entries are for any other level, and for a missing value."""
 
     def encode(self, values: Floats) -> Ints:
         whole = np.trunc(values)
@@ -69,7 +67,7 @@ class PackedTrees:
         sizes = np.array([len(tree.left) for tree in trees])
         starts, left, right = np.cumsum(sizes) - sizes, joined("left"), joined("right")
         splits, leaves, self.depth = _explore(left, right, starts, sizes)
-        inputs, gaps = joined("inputs")[splits], joined("gaps_go_right")[splits]
+        inputs, missing_right = joined("inputs")[splits], joined("missing_go_right")[splits]
         self.leaves = np.ascontiguousarray(joined("values")[leaves], dtype=np.float64)
         self.outputs = np.array([tree.output for tree in trees], dtype=np.int32)
         _require(_within(inputs, width), "splits on an input that the model does not have")
@@ -91,8 +89,10 @@ class PackedTrees:
         }
         self._coders: list[_Ranks | _Memberships] = []
         self.inputs = np.empty(0, dtype=np.int64)
-        self._code_numbers(np.delete(np.arange(len(splits)), list(sets)), inputs, joined("thresholds")[splits], gaps)
-        self._code_sets(sets, inputs, gaps)
+        self._code_numbers(
+            np.delete(np.arange(len(splits)), list(sets)), inputs, joined("thresholds")[splits], missing_right
+        )
+        self._code_sets(sets, inputs, missing_right)
 
     def encode(self, inputs: Any) -> Ints:
         """From the model's inputs to codes, shaped (columns, rows)."""
@@ -113,25 +113,25 @@ class PackedTrees:
         self.inputs = np.append(self.inputs, [coder.input] * columns)
         return len(self.inputs) - columns
 
-    def _code_numbers(self, splits: Ints, inputs: Ints, thresholds: Floats, gaps: Flags) -> None:
+    def _code_numbers(self, splits: Ints, inputs: Ints, thresholds: Floats, missing_right: Flags) -> None:
         for position, places in pd.Series(splits).groupby(inputs[splits]).indices.items():
             alike = splits[places]
             distinct, self.splits[alike, CUT] = np.unique(thresholds[alike], return_inverse=True)
-            self.splits[alike, KEEP] = (GAP_BIT - 1) | gaps[alike] * GAP_BIT
+            self.splits[alike, KEEP] = (MISSING_BIT - 1) | missing_right[alike] * MISSING_BIT
             self.splits[alike, COLUMN] = self._enlist(_Ranks(int(position), distinct), 1)
 
-    def _code_sets(self, sets: Mapping[int, Ints], inputs: Ints, gaps: Flags) -> None:
+    def _code_sets(self, sets: Mapping[int, Ints], inputs: Ints, missing_right: Flags) -> None:
         alike: dict[int, dict[tuple[bool, tuple[int, ...]], list[int]]] = defaultdict(lambda: defaultdict(list))
         for split, levels in sets.items():
-            alike[int(inputs[split])][bool(gaps[split]), tuple(levels.tolist())].append(split)
+            alike[int(inputs[split])][bool(missing_right[split]), tuple(levels.tolist())].append(split)
         for position, distinct in alike.items():
             known = np.array(sorted({level for _, chosen in distinct for level in chosen}), dtype=np.int64)
             codes = np.zeros((-(-len(distinct) // SETS_IN_A_CODE), len(known) + 2), dtype=np.int32)
             first = self._enlist(_Memberships(position, known, codes), len(codes))
-            for number, ((gap, chosen), splits) in enumerate(distinct.items()):
+            for number, ((missing, chosen), splits) in enumerate(distinct.items()):
                 column, bit = divmod(number, SETS_IN_A_CODE)
                 codes[column, np.searchsorted(known, chosen)] |= 1 << bit
-                codes[column, -1] |= gap << bit
+                codes[column, -1] |= missing << bit
                 self.splits[splits, :LEFT] = first + column, 1 << bit, 0
 
 

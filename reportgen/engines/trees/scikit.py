@@ -1,7 +1,5 @@
 """Reading scikit-learn's trees, forests and both boosters."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 
@@ -58,7 +56,7 @@ def read_histogram_boosting(chain: Chain) -> Ensemble:
             left=np.where(at_leaf, -1, nodes["left"].astype(np.int64)),
             right=nodes["right"].astype(np.int64),
             thresholds=nodes["num_threshold"],
-            gaps_go_right=nodes["missing_go_to_left"] == 0,
+            missing_go_right=nodes["missing_go_to_left"] == 0,
             values=nodes["value"][:, None],
             output=output,
             sets={node: codes_in(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]]) for node in on_levels},

@@ -1,7 +1,5 @@
 """Reading XGBoost's trees from its JSON form."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 
@@ -58,7 +56,7 @@ def _tree(tree: dict[str, Any], scale: float, output: int) -> Tree:
         right=right,
         # A number equal to the condition goes right too.
         thresholds=np.nextafter(conditions, -np.inf),
-        gaps_go_right=np.array(tree["default_left"]) == 0,
+        missing_go_right=np.array(tree["default_left"]) == 0,
         values=values * scale,
         output=output,
         sets={node: np.array(tree["categories"][start : start + size]) for node, start, size in spans},

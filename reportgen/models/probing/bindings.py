@@ -8,12 +8,12 @@ from typing import Any
 import pandas as pd
 
 from reportgen.data.cells import MEND_CELL
-from reportgen.data.columns import Purpose, are_numbers
+from reportgen.data.columns import ColumnSpec, are_numbers
 from reportgen.data.names import quoted
 from reportgen.data.table import UNNAMED, Table
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing
-from reportgen.models.fitted import Fitted, Form, Need
+from reportgen.models.fitted import Fitted, Form, InputSpec
 from reportgen.settings import Settings
 
 
@@ -32,9 +32,9 @@ class Exactness:
 class Binding:
     """A model and the table's columns that it reads, in its own order."""
 
-    label: str
+    name: str
     fitted: Fitted
-    needs: dict[str, Need]
+    specs: dict[str, InputSpec]
     own_names: tuple[Hashable, ...]
     notes: tuple[str, ...]
     table: Table
@@ -50,29 +50,29 @@ def free_columns(table: Table, roles: Mapping[str, str], settings: Settings) -> 
 
 
 def bind(
-    label: str, fitted: Fitted, table: Table, roles: Mapping[str, str], exactness: Exactness, settings: Settings
+    model_name: str, fitted: Fitted, table: Table, roles: Mapping[str, str], exactness: Exactness, settings: Settings
 ) -> Binding:
     notes: tuple[str, ...] = ()
     if fitted.names is not None:
-        columns = _by_name(label, fitted.names, table)
+        columns = _by_name(model_name, fitted.names, table)
     else:
         columns = free_columns(table, roles, settings)
-        if fitted.needs is not None:
-            columns = _by_position(label, len(fitted.needs), columns, table, roles, settings)
+        if fitted.specs is not None:
+            columns = _by_position(model_name, len(fitted.specs), columns, table, roles, settings)
             notes = (f"It keeps no column names, so it was given by position: {listing(columns, 30)}.",)
     if not columns:
         raise InputError(
-            f"No column of {table.name} is left for the model {label!r}. Name its columns with --features."
+            f"No column of {table.name} is left for the model {model_name!r}. Name its columns with --features."
         )
-    needs = fitted.needs or (Need(),) * len(columns)
+    specs = fitted.specs or (InputSpec(),) * len(columns)
     if fitted.place_levels:
         try:
-            needs = fitted.place_levels([_first_distinct(table.cells(name)) for name in columns])
+            specs = fitted.place_levels([_first_distinct(table.cells(name)) for name in columns])
         except InputError as error:
-            raise InputError(f"The model {label!r} {error}") from None
+            raise InputError(f"The model {model_name!r} {error}") from None
     spelt = fitted.names or settings.features or columns
     own_names = tuple(table.own_names.get(column, name) for column, name in zip(columns, spelt, strict=True))
-    return Binding(label, fitted, dict(zip(columns, needs, strict=True)), own_names, notes, table, exactness)
+    return Binding(model_name, fitted, dict(zip(columns, specs, strict=True)), own_names, notes, table, exactness)
 
 
 def _first_distinct(cells: pd.Series) -> Sequence[Any]:
@@ -80,33 +80,33 @@ def _first_distinct(cells: pd.Series) -> Sequence[Any]:
     return distinct if isinstance(distinct, pd.Categorical) else distinct.tolist()
 
 
-def _by_name(label: str, names: Sequence[str], table: Table) -> list[str]:
+def _by_name(model_name: str, names: Sequence[str], table: Table) -> list[str]:
     absent = [name for name in names if table.find(name) is None]
     if len(absent) > 1:
         raise InputError(
-            f"The model {label!r} reads the columns {quoted(absent)}, which are not in {table.name}. Give the table "
-            "as the model takes it, or wrap the preparation and the model in one pipeline or function."
+            f"The model {model_name!r} reads the columns {quoted(absent)}, which are not in {table.name}. Give the "
+            "table as the model takes it, or wrap the preparation and the model in one pipeline or function."
             f"{table.encoding_advice}"
         )
-    columns = [table.resolve(name, f"which the model {label!r} reads") for name in names]
+    columns = [table.resolve(name, f"which the model {model_name!r} reads") for name in names]
     if len(set(columns)) < len(columns):
         shared = max(columns, key=columns.count)
         rivals = [name for name, column in zip(names, columns, strict=True) if column == shared]
         raise InputError(
-            f"The model {label!r} reads {quoted(rivals)}, but {table.name} has only {shared!r}. Add the other."
+            f"The model {model_name!r} reads {quoted(rivals)}, but {table.name} has only {shared!r}. Add the other."
         )
     return columns
 
 
 def _by_position(
-    label: str, width: int, free: list[str], table: Table, roles: Mapping[str, str], settings: Settings
+    model_name: str, width: int, free: list[str], table: Table, roles: Mapping[str, str], settings: Settings
 ) -> list[str]:
     with_groups = [name for name in table.columns if name in free or roles.get(name) == "group"]
     for columns in [free] if settings.features else [free, with_groups]:
         if len(columns) == width:
             return columns
     raise InputError(
-        f"The model {label!r} keeps no column names and takes {count(width, 'column')}, but {table.name} offers "
+        f"The model {model_name!r} keeps no column names and takes {count(width, 'column')}, but {table.name} offers "
         f"{len(free)}: {quoted(free)}. List its columns, in its order, with --features."
     )
 
@@ -116,21 +116,21 @@ def asked_for(error: str, roles: Mapping[str, str]) -> set[str]:
     return {name for name in roles if re.search(rf"""['"]{re.escape(name)}['"]|(?m:^- {re.escape(name)}$)""", error)}
 
 
-def purpose_of(name: str, bindings: Sequence[Binding]) -> Purpose:
-    needs = {binding.label: binding.needs[name] for binding in bindings if name in binding.needs}
+def column_spec_of(name: str, bindings: Sequence[Binding]) -> ColumnSpec:
+    specs = {binding.name: binding.specs[name] for binding in bindings if name in binding.specs}
     return replace(
-        _asked_by(needs), is_feature=True, verbatim=any(name in each.exactness.verbatim for each in bindings)
+        _asked_by(specs), is_feature=True, verbatim=any(name in each.exactness.verbatim for each in bindings)
     )
 
 
-def _asked_by(needs: Mapping[str, Need]) -> Purpose:
+def _asked_by(specs: Mapping[str, InputSpec]) -> ColumnSpec:
     """A column holds levels if any model takes it so, and numbers if any model needs those."""
-    known = tuple(dict.fromkeys(level for need in needs.values() for level in need.levels))
-    as_levels = any(need.kind == "levels" for need in needs.values())
-    for label, need in needs.items():
-        if need.kind == "number" or are_numbers(need.levels):
-            advice = f"The model {label!r} takes numbers there. {MEND_CELL}"
-            return Purpose("number", as_levels, known if are_numbers(known) else (), advice)
+    known = tuple(dict.fromkeys(level for spec in specs.values() for level in spec.levels))
+    as_levels = any(spec.kind == "levels" for spec in specs.values())
+    for model_name, spec in specs.items():
+        if spec.kind == "number" or are_numbers(spec.levels):
+            advice = f"The model {model_name!r} takes numbers there. {MEND_CELL}"
+            return ColumnSpec("number", as_levels, known if are_numbers(known) else (), advice)
     if any(isinstance(level, str) for level in known):
-        return Purpose("text", as_levels, known)
-    return Purpose("levels" if as_levels else "any", as_levels, known)
+        return ColumnSpec("text", as_levels, known)
+    return ColumnSpec("levels" if as_levels else "any", as_levels, known)

@@ -14,15 +14,14 @@ import pandas as pd
 from scipy import sparse
 
 from reportgen.arrays import Flags, Floats, Ints
-from reportgen.data.columns import to_codes
+from reportgen.data.columns import as_written, to_codes
 from reportgen.data.names import quoted
 from reportgen.data.table import Table
-from reportgen.data.verbatim import as_written
 from reportgen.errors import InputError
 from reportgen.formatting import number
-from reportgen.models.probing.asking import Caller, as_matrix, call
 from reportgen.models.probing.bindings import Binding, Exactness
-from reportgen.models.probing.feeds import form_of
+from reportgen.models.probing.calling import Caller, as_matrix, call
+from reportgen.models.probing.encoders import form_of
 
 COMPARED_ROWS = 2000
 """From all over the table. Rows with missing values, rare levels and extremes come on top."""
@@ -34,8 +33,8 @@ _INSPECTED_ROWS = 200
 class Unfaithful(Exception):
     """The rebuilt rows change a model's answers, and may not under `exactness`."""
 
-    def __init__(self, label: str, exactness: Exactness) -> None:
-        self.label, self.exactness = label, exactness
+    def __init__(self, model_name: str, exactness: Exactness) -> None:
+        self.model_name, self.exactness = model_name, exactness
 
 
 def require_own_answers(caller: Caller, *, as_written: bool) -> None:
@@ -58,7 +57,7 @@ def require_own_answers(caller: Caller, *, as_written: bool) -> None:
 def _telling_rows(caller: Caller, part: int) -> Ints:
     rows = caller.rows[part]
     chosen = [_spread(np.arange(len(rows)), COMPARED_ROWS)]
-    for place in caller.feed.columns if len(rows) > COMPARED_ROWS else ():
+    for place in caller.encoder.columns if len(rows) > COMPARED_ROWS else ():
         values = rows[:, place]
         chosen.append(_spread(np.flatnonzero(np.isnan(values)), _COMPARED_MISSING))
         if caller.columns[place].feature.is_categorical:
@@ -82,27 +81,27 @@ def _own_answers(caller: Caller, part: int, indices: Ints) -> Floats | None:
 
 def _own_input(caller: Caller, part: int, indices: Ints) -> Any:
     """Those rows of the user's own object, with the model's columns in its order and under its names."""
-    table, names, feed = caller.tables[part], list(caller.binding.needs), caller.feed
+    table, names, encoder = caller.tables[part], list(caller.binding.specs), caller.encoder
     positions, form = table.positions[indices], form_of(table.given)
     if form != "frame":
         order = {name: place for place, name in enumerate(table.columns)}
         rows = table.given.tocsr() if form == "sparse matrix" else table.given
         rows = rows[positions][:, [order[name] for name in names]]
         if form == "polars frame":
-            rows.columns = list(map(str, feed.names))
-            return rows.to_numpy() if feed.form == "array" else rows
+            rows.columns = list(map(str, encoder.names))
+            return rows.to_numpy() if encoder.form == "array" else rows
         return rows
-    rebuilt = replace(feed, form="frame")(caller.rows[part][indices])
+    rebuilt = replace(encoder, form="frame")(caller.rows[part][indices])
     cells = [_own_cells(caller, part, indices, at, rebuilt.iloc[:, at]) for at in range(len(names))]
     index = table.columns[names[0]].index[positions] if table.typed else None
     frame = pd.DataFrame({at: each.reset_index(drop=True) for at, each in enumerate(cells)})
-    frame = frame.set_axis(feed.names, axis=1).set_axis(frame.index if index is None else index)
-    return frame.to_numpy(copy=True) if feed.form == "array" else frame
+    frame = frame.set_axis(encoder.names, axis=1).set_axis(frame.index if index is None else index)
+    return frame.to_numpy(copy=True) if encoder.form == "array" else frame
 
 
 def _own_cells(caller: Caller, part: int, indices: Ints, at: int, rebuilt: pd.Series) -> pd.Series:
     """What a file cannot hold, the model has to tell: a category dtype, and which marker stood for a missing value."""
-    table, place = caller.tables[part], caller.feed.columns[at]
+    table, place = caller.tables[part], caller.encoder.columns[at]
     column = caller.columns[place]
     name = column.feature.name
     if not table.typed:
@@ -113,7 +112,7 @@ def _own_cells(caller: Caller, part: int, indices: Ints, at: int, rebuilt: pd.Se
             codes >= 0, rebuilt.to_numpy()
         )
     cells = table.columns[name].iloc[table.positions[indices]]
-    if caller.binding.needs[name].holder == "category" and not isinstance(cells.dtype, pd.CategoricalDtype):
+    if caller.binding.specs[name].holder == "category" and not isinstance(cells.dtype, pd.CategoricalDtype):
         return rebuilt
     if (
         table.given is None
@@ -128,8 +127,8 @@ def _own_cells(caller: Caller, part: int, indices: Ints, at: int, rebuilt: pd.Se
 
 def _merged_columns(caller: Caller) -> set[str]:
     """Those in which reading took several spellings for one level, with no list of the model's to go by."""
-    columns = (caller.columns[place] for place in caller.feed.columns)
-    return {each.feature.name for each in columns if each.merged and not caller.binding.needs[each.feature.name].levels}
+    columns = (caller.columns[place] for place in caller.encoder.columns)
+    return {each.feature.name for each in columns if each.merged and not caller.binding.specs[each.feature.name].levels}
 
 
 def _differ(truth: Floats, found: Floats) -> Flags:
@@ -145,26 +144,26 @@ def _remedy(caller: Caller, part: int, indices: Ints, wrong: Ints, truth: Floats
     """`truth` and `found` are the answers for some rows, and differ at the places `wrong`."""
     binding, table = caller.binding, caller.tables[part]
     now, form = binding.exactness, form_of(table.given)
-    if form not in ("frame", caller.feed.form) and now.form is None:
-        return Unfaithful(binding.label, replace(now, form=form))
+    if form not in ("frame", caller.encoder.form) and now.form is None:
+        return Unfaithful(binding.name, replace(now, form=form))
     changed = _changed_columns(caller, part, indices, wrong)
     as_levels = {column.feature.name for column in caller.columns if column.feature.is_categorical}
     dtypes = {name: table.columns[name].dtype for name in changed - as_levels}
     gently = Exactness(now.form, dtypes | now.dtypes, now.verbatim | (changed & as_levels))
     for stricter in gently, replace(gently, verbatim=gently.verbatim | changed):
         if stricter != now:
-            return Unfaithful(binding.label, stricter)
+            return Unfaithful(binding.name, stricter)
     return _refusal(binding, table, changed, table.place(indices[wrong[0]]), truth[wrong[0]], found[wrong[0]])
 
 
 def _changed_columns(caller: Caller, part: int, indices: Ints, wrong: Ints) -> frozenset[str]:
     """The columns that reach the model in another dtype or with other cells, in the rows whose answers differ."""
-    own, rebuilt = _as_frame(_own_input(caller, part, indices)), _as_frame(caller.feed(caller.rows[part][indices]))
+    own, rebuilt = _as_frame(_own_input(caller, part, indices)), _as_frame(caller.encoder(caller.rows[part][indices]))
 
     def seen(cells: pd.Series) -> tuple[str, list[str]]:
         return repr(cells.dtype), list(map(repr, cells.iloc[wrong]))
 
-    names = enumerate(caller.binding.needs)
+    names = enumerate(caller.binding.specs)
     return frozenset(name for at, name in names if seen(own.iloc[:, at]) != seen(rebuilt.iloc[:, at]))
 
 
@@ -184,7 +183,7 @@ def _refusal(
     binding: Binding, table: Table, changed: frozenset[str], place: str, truth: Floats, found: Floats
 ) -> InputError:
     if changed:
-        culprits = quoted(name for name in binding.needs if name in changed)
+        culprits = quoted(name for name in binding.specs if name in changed)
         cause = (
             f"It tells apart cells of {culprits} that the audit cannot keep apart, such as two kinds of missing "
             "value, or a stored and an absent 0. Write them in one way"
@@ -193,6 +192,6 @@ def _refusal(
         cause = "The cells are the same, so it reads something else, such as the index. Make that a column"
     instead = f"gives {number(found[-1], 6)}" if np.isfinite(found[-1]) else "fails"
     return InputError(
-        f"The model {binding.label!r} gives {number(truth[-1], 6)} for {place} of {table.name}, but {instead} when "
+        f"The model {binding.name!r} gives {number(truth[-1], 6)} for {place} of {table.name}, but {instead} when "
         f"the audit rebuilds that row. {cause}, or give its scores with --predictions."
     )

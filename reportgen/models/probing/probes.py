@@ -8,18 +8,17 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.columns import Column
-from reportgen.data.levels import level_text
 from reportgen.data.names import quoted
 from reportgen.data.table import Table
+from reportgen.data.values.levels import level_text
 from reportgen.errors import InputError
 from reportgen.formatting import listing, percent
-from reportgen.models.fitted import Need
-from reportgen.models.probing.asking import Caller, as_matrix, call, discrepancy
+from reportgen.models.fitted import InputSpec
 from reportgen.models.probing.bindings import Binding
-from reportgen.models.probing.feeds import Feed, form_of, make_feed
+from reportgen.models.probing.calling import Caller, as_matrix, call, discrepancy
+from reportgen.models.probing.encoders import InputEncoder, fitted_places, form_of, make_encoder
 from reportgen.models.probing.fidelity import require_own_answers
 from reportgen.models.probing.spellings import respell
-from reportgen.models.probing.writers import fitted_places
 
 PROBE_ROWS = 48
 
@@ -42,17 +41,19 @@ class Probe:
         return self.caller.binding
 
     @property
-    def feed(self) -> Feed:
-        return self.caller.feed
+    def encoder(self) -> InputEncoder:
+        return self.caller.encoder
 
 
 def probe(binding: Binding, columns: Sequence[Column], tables: Sequence[Table], rows: Sequence[Floats]) -> Probe:
     """`columns` are the subject's features, and `rows` hold them for each table."""
     place_of = {column.feature.name: place for place, column in enumerate(columns)}
-    places = tuple(place_of[name] for name in binding.needs)
+    places = tuple(place_of[name] for name in binding.specs)
     fitted_levels, notes = _compare_levels(binding, places, columns, tables)
     indices = _probe_rows(rows[0], [place for place in places if columns[place].feature.is_categorical])
-    callers = (Caller(binding, feed, columns, tables, rows) for feed in _feeds(binding, places, columns, tables))
+    callers = (
+        Caller(binding, encoder, columns, tables, rows) for encoder in _encoders(binding, places, columns, tables)
+    )
     caller, answer = _first_answer(callers, indices)
     first = _checked_matrix(binding, answer, len(indices))
     instability = discrepancy(first, caller.ask(indices))
@@ -63,8 +64,8 @@ def probe(binding: Binding, columns: Sequence[Column], tables: Sequence[Table], 
         caller, respelt = respell(caller, rows[0][answered if len(answered) else indices])
         require_own_answers(caller, as_written=False)
         notes += respelt
-    if caller.feed.form == "array" and binding.fitted.needs is None:
-        notes += [f"It takes an array, so it was given by position: {listing(binding.needs, 30)}."]
+    if caller.encoder.form == "array" and binding.fitted.specs is None:
+        notes += [f"It takes an array, so it was given by position: {listing(binding.specs, 30)}."]
     names = tuple(answer.columns) if hasattr(answer, "columns") else None
     return Probe(caller, first.shape[1], names, instability, fitted_levels, tuple(notes))
 
@@ -75,9 +76,9 @@ def _probe_rows(rows: Floats, categorical: Sequence[int]) -> Ints:
     return np.unique([*spread, *(np.isnan(rows[:, place]).argmax() for place in categorical)])
 
 
-def _feeds(
+def _encoders(
     binding: Binding, places: tuple[int, ...], columns: Sequence[Column], tables: Sequence[Table]
-) -> Iterator[Feed]:
+) -> Iterator[InputEncoder]:
     """The forms of input to try, in turn."""
     forms = (binding.exactness.form,) if binding.exactness.form else binding.fitted.forms
     if form_of(tables[0].given) == "sparse matrix" and forms[0] == "array":
@@ -85,9 +86,9 @@ def _feeds(
     has_dates = any(columns[place].feature.kind == "date" for place in places)
     for form in forms:
         if has_dates or form != "frame with dates as text":
-            yield make_feed(binding, places, columns, form)
+            yield make_encoder(binding, places, columns, form)
     if not tables[0].typed:  # A text file writes empty text as it writes a missing value.
-        yield make_feed(binding, places, columns, forms[0], empty_text=True)
+        yield make_encoder(binding, places, columns, forms[0], empty_text=True)
 
 
 def _first_answer(callers: Iterator[Caller], indices: Ints) -> tuple[Caller, Any]:
@@ -95,7 +96,7 @@ def _first_answer(callers: Iterator[Caller], indices: Ints) -> tuple[Caller, Any
     failed = []
     for caller in callers:
         try:
-            return caller, call(caller.binding.fitted.predict, caller.feed(caller.rows[0][indices]))
+            return caller, call(caller.binding.fitted.predict, caller.encoder(caller.rows[0][indices]))
         except Exception as error:
             failed.append((caller, error))
         require_own_answers(caller, as_written=False)
@@ -112,14 +113,14 @@ def _checked_matrix(binding: Binding, answer: Any, rows: int) -> Floats:
         return as_matrix(answer, rows)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"The answer of the model {binding.label!r} cannot be audited: {error}. It must return a number for "
+            f"The answer of the model {binding.name!r} cannot be audited: {error}. It must return a number for "
             "each row, or for a classifier the probability of the positive class or of each class."
         ) from None
 
 
 def _refuse_dependence_on_batch(caller: Caller, indices: Ints, first: Floats) -> None:
     """Every explanation sends altered rows in batches of its own, so a row's score must be the row's alone."""
-    if len(indices) < 4 or all(need.kind != "any" for need in caller.binding.needs.values()):
+    if len(indices) < 4 or all(spec.kind != "any" for spec in caller.binding.specs.values()):
         return
     half = np.arange(len(indices))[::-2]
     for part in half, np.repeat(half[0], 2):
@@ -133,7 +134,7 @@ def _refuse_dependence_on_batch(caller: Caller, indices: Ints, first: Floats) ->
         if discrepancy(first, replaced, rounding=1e-3):
             require_own_answers(caller, as_written=False)  # The dtype of a rebuilt column may depend on its batch.
             raise InputError(
-                f"The model {caller.binding.label!r} scores a row differently when other rows come with it. It may "
+                f"The model {caller.binding.name!r} scores a row differently when other rows come with it. It may "
                 "sort them, or take means, dummies or codes from its input. Make it use values fixed in training."
             )
 
@@ -143,38 +144,40 @@ def _compare_levels(
 ) -> tuple[dict[int, frozenset[int]], list[str]]:
     """Which levels the model was fitted on, and notes on the test rows that hold others."""
     fitted_levels, notes = {}, []
-    for place, (name, need) in zip(places, binding.needs.items(), strict=True):
+    for place, (name, spec) in zip(places, binding.specs.items(), strict=True):
         column = columns[place]
-        if need.holder == "category" and not need.levels and column.dtype is None:
+        if spec.holder == "category" and not spec.levels and column.dtype is None:
             raise InputError(
-                f"The model {binding.label!r} takes {name!r} as a category, but keeps no record of its levels. Give "
-                "the data as a DataFrame or Parquet file in which that column has the dtype that it had in training."
+                f"The model {binding.name!r} takes {name!r} as categorical, but keeps no record of its categories. "
+                "Give the data as a DataFrame or Parquet file in which that column has its dtype from training."
             )
-        if not need.levels:
+        if not spec.levels:
             continue
-        matched = fitted_places(column, need, exactly=name in binding.exactness.verbatim)
+        matched = fitted_places(column, spec, exactly=name in binding.exactness.verbatim)
         known, rows = np.array([each is not None for each in matched], dtype=bool), column.test_rows()
         fitted_levels[place] = frozenset(np.flatnonzero(known).tolist())
-        _refuse_other_levels(binding.label, column, need, matched, tables[0])
+        _refuse_other_levels(binding.name, column, spec, matched, tables[0])
         if unseen := rows[~known].sum():
-            taken = " They reach it as missing values." if need.holder == "category" else ""
-            share = percent(unseen / len(column.values[0]))
-            notes.append(f"In {share} of the test rows, {name} has a level that it was not fitted on.{taken}")
+            taken = " They reach it as missing values." if spec.holder == "category" else ""
+            fraction = percent(unseen / len(column.values[0]))
+            notes.append(f"In {fraction} of the test rows, {name} has a level that it was not fitted on.{taken}")
     return fitted_levels, notes
 
 
-def _refuse_other_levels(label: str, column: Column, need: Need, matched: Sequence[int | None], table: Table) -> None:
+def _refuse_other_levels(
+    model_name: str, column: Column, spec: InputSpec, matched: Sequence[int | None], table: Table
+) -> None:
     """Where no level is known, or where those with letters beyond ASCII are unknown and others of the kind absent."""
     rows = column.test_rows()
     unknown = [code for code, place in enumerate(matched) if place is None and rows[code]]
     strange = [level_text(column.originals[code]) for code in unknown]
     present = set(matched)
-    absent = [level_text(level) for place, level in enumerate(need.levels) if place not in present]
+    absent = [level_text(level) for place, level in enumerate(spec.levels) if place not in present]
     is_garbled = table.guessed_encoding and not any(all(map(str.isascii, each)) for each in (strange, absent))
     if is_garbled:
         strange, absent = ([text for text in each if not text.isascii()] for each in (strange, absent))
     if is_garbled or rows[unknown].sum() == rows.sum() >= 2 * len(unknown) > 0:
         raise InputError(
-            f"Column {column.feature.name!r} holds {quoted(strange)}, but the model {label!r} was fitted on "
-            f"{quoted(absent)}.{table.encoding_advice if is_garbled else ' Write the levels as they were in training.'}"
+            f"Column {column.feature.name!r} holds {quoted(strange)}, but the model {model_name!r} was fitted on "
+            f"{quoted(absent)}.{table.encoding_advice if is_garbled else ' Write the categories as in training.'}"
         )

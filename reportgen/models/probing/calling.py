@@ -12,9 +12,9 @@ from reportgen.data.names import quoted
 from reportgen.data.table import Table
 from reportgen.errors import InputError, describe
 from reportgen.formatting import count
-from reportgen.models.files import version_advice
+from reportgen.models.opening.files import version_advice
 from reportgen.models.probing.bindings import Binding
-from reportgen.models.probing.feeds import Feed
+from reportgen.models.probing.encoders import InputEncoder
 
 _ROWS_TRIED_ALONE = 12
 
@@ -22,7 +22,7 @@ _ROWS_TRIED_ALONE = 12
 class ModelFailure(InputError):
     """A model raised an error, which is the cause of this one."""
 
-    label = ""
+    model_name = ""
 
 
 def call(predict: Callable[[Any], Any], inputs: Any) -> Any:
@@ -52,10 +52,10 @@ def discrepancy(first: Floats, second: Floats, rounding: float = 1e-5) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Caller:
-    """A model behind a feed, and the tables from which its rows come."""
+    """A model behind its encoder, and the tables from which its rows come."""
 
     binding: Binding
-    feed: Feed
+    encoder: InputEncoder
     columns: Sequence[Column]
     """The subject's features."""
     tables: Sequence[Table]
@@ -63,7 +63,7 @@ class Caller:
     """For each table."""
 
     def answer(self, rows: Floats) -> Floats:
-        return as_matrix(call(self.binding.fitted.predict, self.feed(rows)), len(rows))
+        return as_matrix(call(self.binding.fitted.predict, self.encoder(rows)), len(rows))
 
     def attempt(self, rows: Floats) -> Floats | None:
         """None unless the model gives a finite answer for every row."""
@@ -88,12 +88,12 @@ class Caller:
         elif fitted.saved_under:
             advice = version_advice(fitted.saved_under)
         elif fitted.names is None:
-            advice = f"It was given the columns {quoted(self.binding.needs)}; name others with --features."
+            advice = f"It was given the columns {quoted(self.binding.specs)}; name others with --features."
         else:
             advice = "No single cell is the cause. If it needs dtypes such as category, give a DataFrame or Parquet."
-        label = self.binding.label
-        failed = ModelFailure(f"The model {label!r} fails on {table.name}: {describe(error)} {advice}")
-        failed.label = label
+        model_name = self.binding.name
+        failed = ModelFailure(f"The model {model_name!r} fails on {table.name}: {describe(error)} {advice}")
+        failed.model_name = model_name
         return failed
 
     def blame(self, indices: Ints, part: int) -> str | None:
@@ -107,7 +107,7 @@ class Caller:
         bad = rows[indices[0]]
         if (good := self._row_that_it_takes()) is None or self._takes(bad[None]):
             return None
-        places = np.array(self.feed.columns)
+        places = np.array(self.encoder.columns)
         while len(places) > 1:
             first, second = np.array_split(places, 2)
             if self._takes(mixed := _with_cells(good, bad, first)):

@@ -17,18 +17,18 @@ from typing import Any
 import joblib
 
 from reportgen.data.digests import file_digest
+from reportgen.data.limits import existing, first_bytes
 from reportgen.data.object_digests import model_digest
-from reportgen.data.paths import existing, first_bytes
 from reportgen.errors import InputError, describe, suggest
 from reportgen.models import mlflow
-from reportgen.models.damage import PICKLE_LOADER, DamagedFile, try_apart
 from reportgen.models.fitted import Fitted
-from reportgen.models.labels import split_source
 from reportgen.models.libraries import describe_model
 from reportgen.models.native import LIBRARIES, booster_format, load_booster
 from reportgen.models.onnx import read_graph
-from reportgen.models.own_code import importable
-from reportgen.models.skops import load_skops
+from reportgen.models.opening.damage import PICKLE_LOADER, DamagedFile, try_apart
+from reportgen.models.opening.names import split_source
+from reportgen.models.opening.own_code import importable
+from reportgen.models.opening.skops import load_skops
 from reportgen.record.schema import Source
 from reportgen.runtime.isolation import isolated
 
@@ -41,20 +41,20 @@ _PACKAGES = {
 """By module, the packages that we know. Anyone may have published one under the name of the user's own module."""
 
 
-def open_model(label: str, model: Any, *, trust: bool) -> tuple[Fitted, Source]:
+def open_model(model_name: str, model: Any, *, trust: bool) -> tuple[Fitted, Source]:
     if not isinstance(model, str | os.PathLike):
-        fitted = describe_model(model, label)
-        digest = model_digest(model if fitted.essence is None else fitted.essence)
-        return fitted, Source(role="model", label=label, sha256=digest)
+        fitted = describe_model(model, model_name)
+        digest = model_digest(model if fitted.hash_state is None else fitted.hash_state)
+        return fitted, Source(role="model", label=model_name, sha256=digest)
     source, name = split_source(os.fspath(model))
     path = existing(source)
     saved = mlflow.read_folder(path) if path.is_dir() else mlflow.Saved(path)
     versions = dict(saved.versions)
     with isolated(), chdir(os.curdir), _explained(saved.path, versions):
-        fitted = describe_model(_load(saved, name, trust), label)
+        fitted = describe_model(_load(saved, name, trust), model_name)
     fitted = replace(mlflow.with_names(fitted, saved.names), saved_under=_differing(versions))
     shown = path.resolve().name if path.is_dir() else path.name
-    return fitted, Source(role="model", label=label, name=shown, sha256=file_digest(path))
+    return fitted, Source(role="model", label=model_name, name=shown, sha256=file_digest(path))
 
 
 def _load(saved: mlflow.Saved, name: str | None, trust: bool) -> Any:

@@ -12,8 +12,8 @@ import numpy as np
 
 from reportgen.data.names import quoted
 from reportgen.errors import InputError
-from reportgen.models.damage import try_apart
 from reportgen.models.native import LIBRARIES
+from reportgen.models.opening.damage import try_apart
 
 _ORDINARY = frozenset(
     """

@@ -1,16 +1,18 @@
-"""The bytes of a file that may be compressed, measured against the limits while they are unpacked."""
+"""A file's bytes, measured against the limits while they are unpacked, and the encoding of its text."""
 
 import bz2
 import gzip
 import io
 import lzma
+import math
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
+import charset_normalizer
 import pyarrow as pa
 
 from reportgen.data.limits import refuse_past_limit
@@ -31,6 +33,7 @@ _UNPACKERS: dict[bytes, Any] = {
     rb"\xfd7zXZ\x00": lzma.open,
     rb"\x28\xb5\x2f\xfd": lambda file: pa.input_stream(file, compression="zstd"),
 }
+_UNAIDED = ["utf_8", "utf_16", "cp1252"]
 
 
 class Contents:
@@ -106,3 +109,37 @@ def _packed_table(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo | None
         raise InputError(f"{name} is locked with a password. Unpack it first.")
     refuse_past_limit(members[0].file_size, "bytes", f"Unpacked, {name}", SAMPLE_ADVICE)
     return members[0]
+
+
+class Encoding(NamedTuple):
+    name: str
+    guessed: str | None = None
+    """For `Table.guessed_encoding`."""
+
+
+def find_encoding(data: bytes, file_name: str, named: str | None) -> Encoding:
+    """The encoding that the user named, or else UTF-8, UTF-16 or Windows-1252."""
+    if named is not None:
+        return Encoding(named)
+    # Judged by one character, no decoding looks better than another, and the strictest one that works is taken.
+    match = charset_normalizer.from_bytes(
+        data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_UNAIDED, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(
+            f"{file_name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding."
+        )
+    return Encoding(match.encoding, "Windows-1252" if match.encoding == "cp1252" else None)
+
+
+def decode(data: bytes, encoding: Encoding) -> str:
+    return data.decode(encoding.name).removeprefix("\ufeff")
+
+
+def refuse_unknown_encoding(name: str | None) -> None:
+    try:
+        "a".encode("utf-8" if name is None else name)
+    except (LookupError, ValueError):
+        raise InputError(
+            f"There is no encoding {name!r}. Give --encoding a name that Python knows, such as cp1250 or shift_jis."
+        ) from None

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Flags, Floats
-from reportgen.assembly.features import Features
+from reportgen.data.columns import Column
 from reportgen.models.probing.probes import Probe
 
 SCREENED_ROWS = 200
@@ -19,12 +19,12 @@ ROUNDING = 1e-12
 NOISE_MARGIN = 4
 
 
-def unread_columns(probe: Probe, suspects: Collection[int], features: Features, rng: np.random.Generator) -> set[int]:
+def unread_columns(probe: Probe, suspects: Collection[int], rng: np.random.Generator) -> set[int]:
     """Those of `suspects` that change no answer in any row, at their extremes or at values from across their range."""
     unread = sorted(suspects)
-    choices = {column: _choices(features, column) for column in unread}
-    sweeps = int(np.clip(SWEPT_ROWS // sum(map(len, features.rows)), FEWEST_SWEEPS, MOST_SWEEPS))
-    batches = _batches(features.rows, rng)
+    choices = {column: _choices(probe.caller.columns[column]) for column in unread}
+    sweeps = int(np.clip(SWEPT_ROWS // sum(map(len, probe.caller.rows)), FEWEST_SWEEPS, MOST_SWEEPS))
+    batches = _batches(probe.caller.rows, rng)
     while unread and (rows := next(batches, None)) is not None:
         trial = _Trial(probe, rows)
         for altered in _alterations(rows, {column: choices[column] for column in unread}, sweeps, rng):
@@ -33,9 +33,8 @@ def unread_columns(probe: Probe, suspects: Collection[int], features: Features, 
     return set(unread)
 
 
-def _choices(features: Features, place: int) -> Floats:
+def _choices(column: Column) -> Floats:
     """The column's values in order. Where it has just one, others are made up."""
-    column = features.columns[place]
     values = np.sort(pd.unique(np.concatenate(column.values)))
     if len(values) > 1:
         return values

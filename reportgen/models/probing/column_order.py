@@ -25,7 +25,7 @@ _MOST_COLUMNS = 400
 
 
 def refuse_other_order(fitted: Fitted, evidence: Evidence) -> None:
-    if fitted.names is not None or fitted.needs is None or not 2 <= len(fitted.needs) <= _MOST_COLUMNS:
+    if fitted.names is not None or fitted.specs is None or not 2 <= len(fitted.specs) <= _MOST_COLUMNS:
         return
     from scipy.optimize import linear_sum_assignment
 
@@ -39,13 +39,13 @@ def refuse_other_order(fitted: Fitted, evidence: Evidence) -> None:
     if np.sum(own - new > _COST_OF_MOVING) < 2:
         return
     moved, better = order != places, _gain_from(order, fitted, evidence)
-    is_shown = better.standard_errors > CLEAR and better.share > 0.1 and new[moved].mean() < 2 * _FITS
+    is_shown = better.standard_errors > CLEAR and better.fraction > 0.1 and new[moved].mean() < 2 * _FITS
     is_flagrant = np.sum(own[moved] > _CONTRADICTS) >= 2 and new.max() < _FITS
     if is_shown or (is_flagrant and better.standard_errors >= 0 and not evidence.is_ordered_by_user):
         names = np.array(evidence.columns, dtype=object)
         raise InputError(
-            f"The model {evidence.label!r} keeps no column names, and seems to have been fitted on another order of "
-            f"columns: where it is given {quoted(names[moved])}, it remembers values like those of "
+            f"The model {evidence.model_name!r} keeps no column names, and seems to have been fitted on another order "
+            f"of columns: where it is given {quoted(names[moved])}, it remembers values like those of "
             f"{quoted(names[order[moved]])}. List its columns, in its order, with --features. "
             "To audit it on the present order all the same, give a function that calls it."
         )

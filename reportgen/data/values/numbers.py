@@ -9,14 +9,14 @@ import pyarrow.compute as pc
 
 from reportgen.arrays import Flags, Floats
 
-GAP_TEXTS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"})
-"""How programs write a gap."""
+MISSING_TEXTS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"})
+"""How programs write a missing value."""
 
 LARGEST_EXACT = 2**53
 """A float holds every whole number up to this."""
 
 _INFINITY = "(?i:inf|infinity)"
-_FOLDED_GAPS = frozenset(gap.lower() for gap in GAP_TEXTS)
+_FOLDED_MISSING = frozenset(missing.lower() for missing in MISSING_TEXTS)
 _CURRENCY = "[$€£¥₹]"
 _SPACE = r"[ \x{a0}\x{202f}\x{2009}]"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -33,7 +33,7 @@ class NumberReading(NamedTuple):
 
     values: Floats
     unreadable: Flags
-    """Neither a number nor a gap."""
+    """Neither a number nor a missing value."""
     ambiguous: Flags
     """Such as 1.234, where nothing tells which the decimal mark is."""
     plain: bool
@@ -52,7 +52,7 @@ def read_numbers(texts: pa.Array, decimal: str | None) -> NumberReading:
     values = pc.cast(pc.if_else(fits[mark], pc.utf8_ltrim(digits, "+"), None), pa.float64())
     return NumberReading(
         values.to_numpy(zero_copy_only=False),
-        unreadable=~fits[mark] & ~_gaps(trimmed),
+        unreadable=~fits[mark] & ~_are_missing(trimmed),
         ambiguous=fits[mark] & _matches(bare, "[.,]") & (settled is None),
         plain=not (fits[mark] & pc.not_equal(digits, trimmed).to_numpy(zero_copy_only=False)).any(),
     )
@@ -70,8 +70,8 @@ def decimal_mark(columns: Iterable[pa.Array], default: str | None) -> str | None
     return default if not marks else marks.pop() if len(marks) == 1 else None
 
 
-def is_gap(text: str) -> bool:
-    return text.strip().lower() in _FOLDED_GAPS
+def is_missing_text(text: str) -> bool:
+    return text.strip().lower() in _FOLDED_MISSING
 
 
 def is_coded(texts: pa.Array) -> bool:
@@ -105,11 +105,11 @@ def _bare(texts: pa.Array) -> pa.Array:
 
 
 def _filled(texts: pa.Array) -> pa.Array:
-    return texts.filter(pa.array(~_gaps(texts)))
+    return texts.filter(pa.array(~_are_missing(texts)))
 
 
-def _gaps(texts: pa.Array) -> Flags:
-    return pc.is_in(pc.utf8_lower(texts), pa.array(_FOLDED_GAPS)).to_numpy(zero_copy_only=False)
+def _are_missing(texts: pa.Array) -> Flags:
+    return pc.is_in(pc.utf8_lower(texts), pa.array(_FOLDED_MISSING)).to_numpy(zero_copy_only=False)
 
 
 def _matches(texts: pa.Array, pattern: str) -> Flags:

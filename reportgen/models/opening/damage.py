@@ -16,7 +16,7 @@ import numpy as np
 from reportgen.errors import describe
 from reportgen.models.native import load_booster
 
-PICKLE_LOADER = "reportgen.models.bare_pickles:load_boosters"
+PICKLE_LOADER = "reportgen.models.opening.bare_pickles:load_boosters"
 _SECONDS, _SECONDS_PER_BYTE = 120, 1e-6
 """Far longer than a sound file takes."""
 _DAMAGED = 65

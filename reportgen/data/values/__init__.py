@@ -1,0 +1,1 @@
+"""Single values as people write them. Nothing here knows of tables."""
