@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from functools import cached_property
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,9 @@ class Interval(NamedTuple):
     value: float
     low: float
     high: float
+
+    def named(self, name: str, prefix: str = "") -> dict[str, Any]:
+        return {name: self.value, f"{prefix}low": self.low, f"{prefix}high": self.high}
 
 
 class Resampler:

@@ -1,25 +1,13 @@
-"""How the features hang together, and whether one of them gives the target away.
+"""The associations between features, their clusters, and the rules that hold in every row."""
 
-associations       feature, other, measure (`spearman`, `cramers_v`, `correlation_ratio`), association (only Spearman's
-                   has a sign), rows, p_value; each pair once, strongest first: all pairs of the features in
-                   `association_order`, and the strongest of the rest
-association_order  feature; up to 25 that are worth drawing as a matrix, with related ones side by side
-clusters           cluster, feature; features joined by strong associations or identities, largest cluster first
-identities         identity, feature, other, coefficient, constant, rows; a row for each term of
-                   feature = constant + Σ coefficient × other
-orderings          feature, other, margin, broken, rows; feature ≥ other + margin in every row, which a share `broken`
-                   of rows would break if the two were independent
-leaks              see leaks.py
-"""
-
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
-from reportgen.record.tables import Tables
+from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables, frame_of
 from reportgen.stats import constraints
 from reportgen.stats.association import associations, spearman
 from reportgen.stats.disclosure import FEWEST_PEOPLE
@@ -27,8 +15,12 @@ from reportgen.stats.linkage import chained_order, components
 from reportgen.stats.significance import chi_square_p_value, independent_rows
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Subject
 from reportgen.topics.analysis import notes, samples
+from reportgen.topics.dependence.checks import strong_pairs
 from reportgen.topics.dependence.leaks import leak_table
+from reportgen.topics.dependence.tables import Association, AssociationOrder, ClusterMember, Identity, Leak, Ordering
 
+WORK, FEWEST_ROWS = 2e7, 2000
+"""The rows times the features to the power 1.5, since the cost lies partly in each column and partly in each pair."""
 DRAWN = 25
 MODERATE = 0.3
 """A weaker association is kept only for the matrix."""
@@ -39,30 +31,33 @@ MEASURES = np.array(["spearman", "correlation_ratio", "cramers_v"], dtype=object
 """By the number of categorical features in the pair."""
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
-    names = np.array([feature.name for feature in subject.features], dtype=object)
-    sample = subject.sample(int(np.clip(2e7 / max(len(names), 1) ** 1.5, 2000, OVERVIEW_ROWS)), rng)
-    pairs = _pairs(subject, sample)
-    rules, left_out = _rules(subject, rng.permutation(sample.rows))
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
+    names, limits = np.array([feature.name for feature in subject.features], dtype=object), subject.settings.limits
+    sample = subject.sample(int(np.clip(WORK / max(len(names), 1) ** 1.5, FEWEST_ROWS, OVERVIEW_ROWS)), rng)
+    pairs, shuffled = _pairs(subject, sample), rng.permutation(sample.rows)
+    summable = [column for column, feature in enumerate(subject.features) if _is_summable(feature)]
+    searched = constraints.searchable(shuffled, summable)
+    terms = list(_identities(subject, shuffled, searched))
+    partial = f"The complete rows suffice to seek identities among only {len(searched)} of the numeric features."
 
-    limits, identities = subject.settings.limits, rules["identities"]
-    strong = pairs[(pairs["association"].abs() >= limits.correlation) & (pairs["p_value"] < limits.significance)]
-    links = [*zip(names[strong["feature"]], names[strong["other"]], strict=True)]
-    clusters = components([*links, *zip(identities["feature"], identities["other"], strict=True)])
+    strong = names[strong_pairs(pairs, limits)[["feature", "other"]].to_numpy()]
+    clusters = TableBuilder(ClusterMember)
+    for number, members in enumerate(components([*strong, *((term.feature, term.other) for term in terms)]), 1):
+        clusters.add(cluster=number, feature=members)
 
     order = _matrix_order(pairs, len(names))
     in_matrix = pairs["feature"].isin(order) & pairs["other"].isin(order)
     notable = pairs["association"].abs() >= min(MODERATE, limits.correlation)
-    kept = pairs[in_matrix | (notable & (np.arange(len(pairs)) < MOST_PAIRS))].reset_index(drop=True)
-    members = [(number, name) for number, cluster in enumerate(clusters, 1) for name in cluster]
+    kept = pairs[in_matrix | (notable & (np.arange(len(pairs)) < MOST_PAIRS))]
     return {
-        "associations": kept.assign(feature=names[kept["feature"]], other=names[kept["other"]]),
-        "association_order": pd.DataFrame({"feature": names[order]}),
-        "clusters": pd.DataFrame(members, columns=["cluster", "feature"]),
-        **rules,
-        "leaks": leak_table(subject, sample, rng),
-        "samples": samples("dependence", ("associations", len(sample))),
-        "notes": notes("dependence", left_out),
+        Association: kept.assign(feature=names[kept["feature"]], other=names[kept["other"]]),
+        AssociationOrder: pd.DataFrame({"feature": names[order]}),
+        ClusterMember: clusters.frame(),
+        Identity: frame_of(Identity, terms),
+        Ordering: frame_of(Ordering, _orderings(subject, shuffled, summable)),
+        Leak: leak_table(subject, sample, rng),
+        Sampled: samples("dependence", ("associations", len(sample))),
+        Note: notes("dependence", [partial] if len(searched) < len(summable) else []),
     }
 
 
@@ -117,28 +112,21 @@ def _matrix_order(pairs: pd.DataFrame, width: int) -> Ints:
     return chosen[chained_order(strength[np.ix_(chosen, chosen)])]
 
 
-def _rules(subject: Subject, shuffled: Floats) -> tuple[dict[Any, pd.DataFrame], list[str]]:
-    features, table = subject.features, subject.test.rows
-    summable = [column for column, feature in enumerate(features) if _is_summable(feature)]
-    searched = constraints.searchable(shuffled, summable)
-    terms = [
-        (number, features[found.column].name, features[column].name, coefficient, found.constant, found.rows)
-        for number, found in enumerate(islice(constraints.identities(table, shuffled, searched), MOST_RULES), 1)
-        for column, coefficient in found.terms.items()
-    ]
-    orderings = [
-        (features[found.larger].name, features[found.smaller].name, found.margin, round(found.broken, 4), found.rows)
-        for kind in ("numeric", "date")
-        for found in constraints.orderings(
-            table, shuffled, [c for c in summable if features[c].kind == kind], MOST_RULES
-        )
-    ]
-    tables = {
-        "identities": pd.DataFrame(terms, columns=["identity", "feature", "other", "coefficient", "constant", "rows"]),
-        "orderings": pd.DataFrame(orderings, columns=["feature", "other", "margin", "broken", "rows"]),
-    }
-    partial = f"The complete rows suffice to seek identities among only {len(searched)} of the numeric features."
-    return tables, [partial] if len(searched) < len(summable) else []
+def _identities(subject: Subject, shuffled: Floats, columns: list[int]) -> Iterator[Identity]:
+    found = islice(constraints.identities(subject.test.rows, shuffled, columns), MOST_RULES)
+    for number, (column, terms, constant, rows) in enumerate(found, 1):
+        for term, factor in terms.items():
+            name, other = subject.features[column].name, subject.features[term].name
+            yield Identity(identity=number, feature=name, other=other, coefficient=factor, constant=constant, rows=rows)
+
+
+def _orderings(subject: Subject, shuffled: Floats, columns: list[int]) -> Iterator[Ordering]:
+    for kind in ("numeric", "date"):
+        alike = [column for column in columns if subject.features[column].kind == kind]
+        found = constraints.orderings(subject.test.rows, shuffled, alike, MOST_RULES)
+        for larger, smaller, margin, broken, rows in found:
+            name, other = subject.features[larger].name, subject.features[smaller].name
+            yield Ordering(feature=name, other=other, margin=margin, broken=round(broken, 4), rows=rows)
 
 
 def _is_summable(feature: Feature) -> bool:

@@ -1,17 +1,27 @@
-"""Whether the test rows are like those that the model learnt from."""
+"""Whether the test rows are like the training rows, and were kept apart from them: by id, by content and in time."""
 
 import math
+from typing import NamedTuple
 
-import pandas as pd
-
-from reportgen.errors import Irrelevant
+from reportgen.errors import Irrelevant, NotApplicable
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import Rows, Tables
 from reportgen.settings import Settings
 from reportgen.topics.check import Check, Result, measured, training_rows
-from reportgen.topics.drift.tables import Shift
+from reportgen.topics.drift.tables import Overlap, Shift
+from reportgen.topics.robustness.tables import UnseenLevels
 from reportgen.topics.wording import names, sentences, subject_verb
+
+NEARLY_ALL = 0.9
+
+
+class NewLevels(NamedTuple):
+    model: str
+    feature: str
+    share: float
+    examples: str
+    evidence: str
 
 
 def judged_shifts(tables: Tables, settings: Settings) -> Rows[Shift]:
@@ -56,29 +66,31 @@ def _drift(record: Record) -> Result:
 
 
 def _unseen_levels(record: Record) -> Result:
-    table, limit = _level_tables(record), record.settings.limits.unseen_levels
-    unseen = table[table["share"] > 0].sort_values("share", ascending=False, kind="stable")
-    if unseen.empty:
-        return Result([], table["share"].max(), limit)
-    each = unseen.drop_duplicates("feature")
-    worst, tested = each.iloc[0], "test rows, by weight," if record.settings.weight else "test rows"
+    found, limit = _new_levels(record), record.settings.limits.unseen_levels
+    if not (unseen := sorted((row for row in found if row.share > 0), key=lambda row: -row.share)):
+        return Result([], 0 if found else math.nan, limit)
+    features, worst = names(row.feature for row in unseen), unseen[0]
+    tested = "test rows, by weight," if record.settings.weight else "test rows"
     facts = (
         f"In {row.feature}, {percent(row.share)} of {tested} have a level that was not met in training"
         + (f", such as {row.examples}." if row.examples else ".")
-        for row in each.itertuples()
+        for row in (next(row for row in unseen if row.feature == name) for name in features)
     )
-    others = f", and some in {count(len(each) - 1, 'other feature')}" if len(each) > 1 else ""
+    others = f", and some in {count(len(features) - 1, 'other feature')}" if features[1:] else ""
     finding = Finding(
         code=UNSEEN_LEVELS.code,
-        severity="warning" if worst["share"] >= limit else "note",
-        headline=f"{percent(worst['share'])} of {tested} have a level of {worst['feature']} new to the model{others}",
+        severity="warning" if worst.share >= limit else "note",
+        headline=f"{percent(worst.share)} of {tested} have a level of {worst.feature} new to the model{others}",
         message=f"{sentences(facts)} The model learnt nothing about such levels, and falls back on a default for them.",
         advice="Check for a change of spelling or coding. If the levels are truly new, refit with rows that have them.",
-        models=names(unseen["model"]),
-        features=tuple(each["feature"]),
-        value=worst["share"],
+        models=names(row.model for row in unseen),
+        features=features,
+        value=worst.share,
         limit=limit,
-        evidence=worst["evidence"],
+        measures=tuple(
+            Measure(quantity="unseen", value=row.share, model=row.model, features=(row.feature,)) for row in unseen
+        ),
+        evidence=worst.evidence,
     )
     return Result([finding])
 
@@ -87,27 +99,98 @@ def _known_levels(record: Record) -> None:
     """The models may tell which levels they were fitted on. Where they cannot, the training rows must."""
     if not any(feature.kind == "categorical" for feature in record.features):
         raise Irrelevant("No feature has levels.")
-    if not record.explained or ("unseen_levels" in record.tables and record.tables["unseen_levels"].empty):
+    if not record.explained or (UnseenLevels in record.tables and not record.tables.has(UnseenLevels)):
         training_rows(record)
 
 
-def _level_tables(record: Record) -> pd.DataFrame:
+def _new_levels(record: Record) -> list[NewLevels]:
     """What each model tells of its own levels, and for the rest what the training rows hold."""
-    rows = []
-    if "unseen_levels" in record.tables:
-        told = record.tables["unseen_levels"].itertuples()
-        rows += [(row.model, row.feature, row.share, row.examples, "robustness") for row in told]
-    if "drift" in record.tables:
-        for shift in record.tables["drift"].query("kind == 'feature'").dropna(subset="unseen").itertuples():
-            readers = [model.label for model in record.models if shift.name in model.features or model.engine is None]
-            rows += [(label, shift.name, shift.unseen, "", "drift") for label in readers]
-    levels = {feature.name for feature in record.features if feature.kind == "categorical"}
-    if levels - {feature for _, feature, *_ in rows} and not any(share for _, _, share, *_ in rows):
+    told = record.tables.rows(UnseenLevels)
+    rows = [NewLevels(row.model, row.feature, row.share, row.examples, "robustness") for row in told]
+    for shift in record.tables.rows(Shift, kind="feature"):
+        for model in record.models if not math.isnan(shift.unseen) else ():
+            if shift.name in model.features or model.engine is None:
+                rows.append(NewLevels(model.label, shift.name, shift.unseen, "", "drift"))
+    categorical = {feature.name for feature in record.features if feature.kind == "categorical"}
+    if categorical - {row.feature for row in rows} and not any(row.share for row in rows):
         # Where the source that would cover the rest was left out or failed, this says so.
         record.tables_of("drift" if record.source("train") else "robustness")
-    return pd.DataFrame(rows, columns=["model", "feature", "share", "examples", "evidence"]).drop_duplicates(
-        ["model", "feature"]
+    first: dict[tuple[str, str], NewLevels] = {}
+    return [row for row in rows if first.setdefault((row.model, row.feature), row) is row]
+
+
+def _rows_told_apart(record: Record) -> None:
+    """Where chance alone gives nearly every test row a twin, no number of copies could stand out."""
+    found, limit = record.tables.rows(Overlap).one(), record.settings.limits.shared_rows
+    if found and record.settings.id is None and found.expected > (1 - limit) * found.rows:
+        raise NotApplicable("The rows have too few distinct values to tell a copy from a coincidence; pass --id.")
+
+
+def _time_column(record: Record) -> None:
+    if record.settings.time is None:
+        raise NotApplicable("Needs a date for the training rows and the test rows; pass --time.")
+
+
+def _not_compared(what: str, column: str | None) -> str:
+    return (
+        f"The {what} were not compared, since the training rows or the test rows have none in a column {column}. "
+        "Give both tables that column, under that name."
     )
+
+
+def _overlap(record: Record) -> Result:
+    found, limits = record.tables_of("drift").rows(Overlap)[0], record.settings.limits
+    rows, equal, shared = found.rows, found.equal_rows, found.shared_ids
+    excess = max(equal - found.expected, 0) / rows
+    has_copies = equal > 0 and excess >= limits.shared_rows and found.p_value < limits.significance
+    facts, measures, by_chance = [], [], ""
+    if shared > 0:
+        facts.append(f"{count(shared, 'test row shares', 'test rows share')} an id with a training row")
+        measures.append(Measure(quantity="shared_ids", value=shared))
+    if has_copies:
+        facts.append(f"{count(equal, 'test row is', 'test rows are')} also in training ({percent(equal / rows)})")
+        measures.append(Measure(quantity="equal_rows", value=equal))
+        expected = f"about {number(round(found.expected))}" if found.expected >= 1 else "next to none"
+        by_chance = f" They match in every feature and the target, as {expected} would by chance."
+    unjudged = _not_compared("ids", record.settings.id) if record.settings.id and math.isnan(shared) else ""
+    if not facts:
+        return Result(unjudged=unjudged) if unjudged else measured([], excess, limits.shared_rows)
+
+    is_same = has_copies and equal >= NEARLY_ALL * rows
+    advice = "Audit rows that took no part in fitting." if is_same else "Drop repeated rows, and split the data by id."
+    finding = Finding(
+        code=OVERLAP.code,
+        severity="critical" if is_same else "warning",
+        headline=f"The audit ran on training rows: {facts[-1]}" if is_same else ", and ".join(facts),
+        message=f"In a test of {count(rows, 'row')}, {listing(facts)}.{by_chance} A model tends to do better on "
+        "what it has already seen, so the test scores may flatter it.",
+        advice=advice,
+        value=excess if has_copies else shared,
+        limit=limits.shared_rows if has_copies else 0,
+        measures=tuple(measures),
+        evidence="drift",
+    )
+    return Result([finding], unjudged=unjudged)
+
+
+def _time_overlap(record: Record) -> Result:
+    later, limit = record.tables_of("drift").rows(Overlap)[0].later, record.settings.limits.time_overlap
+    if math.isnan(later):
+        raise NotApplicable(_not_compared("dates", record.settings.time))
+    finding = Finding(
+        code=TIME_OVERLAP.code,
+        severity="warning",
+        headline=f"{percent(later)} of training rows are dated after the first test row",
+        message=f"By {record.settings.time}, {percent(later)} of the training rows come after the earliest test row. "
+        "The model has seen the period on which it is tested, which it never will in use, so the test scores may "
+        "flatter it.",
+        advice="Train on earlier rows and test on later ones.",
+        value=later,
+        limit=limit,
+        measures=(Measure(quantity="later", value=later),),
+        evidence="drift",
+    )
+    return Result([finding] if later > limit else [], later, limit)
 
 
 DRIFT = Check(
@@ -129,4 +212,20 @@ UNSEEN_LEVELS = Check(
     worst="warning",
     needs=(_known_levels,),
     rank=140,
+)
+OVERLAP = Check(
+    "train-test-overlap",
+    lambda limits: f"An id is in both sets, or {percent(limits.shared_rows)} more rows are equal than chance gives",
+    _overlap,
+    needs=(training_rows, _rows_told_apart),
+    scope=lambda settings: ["ids"] if settings.id else [],
+    rank=20,
+)
+TIME_OVERLAP = Check(
+    "time-overlap",
+    "Training rows are dated after a test row",
+    _time_overlap,
+    worst="warning",
+    needs=(training_rows, _time_column),
+    rank=30,
 )

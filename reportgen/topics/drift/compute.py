@@ -38,21 +38,13 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     ]
     features.sort(key=lambda found: -found[0].psi)
     task = subject.task
-    outcome = Feature(
-        task.target,
-        "categorical" if task.info.has_classes else "numeric",
-        task.classes,
-        frozenset(range(len(task.classes))),
-    )
+    outcome = Feature(task.target, "numeric")
+    if task.info.has_classes:
+        outcome = Feature(task.target, "categorical", task.classes, frozenset(range(len(task.classes))))
     target = _compare("target", outcome, [side.split.target for side in sides], sides)
     predictions = [
-        _compare(
-            "prediction",
-            Feature(label, "numeric"),
-            [side.split.predictions[label].max(axis=1) for side in sides],
-            sides,
-        )
-        for label in train.split.predictions
+        _compare("prediction", Feature(name, "numeric"), [side.split.predictions[name].max(1) for side in sides], sides)
+        for name in train.split.predictions
     ]
 
     drawn = TableBuilder(DriftBin)
@@ -76,34 +68,25 @@ def _compare(
 ) -> tuple[Shift, dict[str, Floats]]:
     """The bins are cut on both splits together, so that a range which only one of them holds has a bin."""
     values = np.concatenate([column[side.sample.indices] for column, side in zip(columns, sides, strict=True)])
-    most = (
-        LEVELS
-        if feature.is_categorical
-        else int(np.clip(min(len(side.sample) for side in sides) // ROWS_PER_BIN, 2, BINS))
-    )
+    fewest = min(len(side.sample) for side in sides)
+    most = LEVELS if feature.is_categorical else int(np.clip(fewest // ROWS_PER_BIN, 2, BINS))
     ids = _joint_ids(*(side.sample for side in sides))
     bins = cut(feature, values, np.ones(len(values)), most, ids)
     shares, smoothed = [], []
     for index, side in zip(np.split(bins.index, [len(sides[0].sample)]), sides, strict=True):
         shares.append(np.bincount(index, side.sample.weights, len(bins) + 1)[:-1] / side.sample.weights.sum())
-        smoothed.append(
-            shares[-1] + 0.5 / max(side.independent, len(side.sample) / 4)
-        )  # Keeps an empty bin's log finite.
+        # Half a row more keeps an empty bin's logarithm finite.
+        smoothed.append(shares[-1] + 0.5 / max(side.independent, len(side.sample) / 4))
     before, after = (each / (each.sum() or 1) for each in smoothed)
     psi = float((after - before) @ np.log(after / before))
 
     dof, noise = max(len(bins) - 1, 1), sum(1 / side.independent for side in sides)
     p_value = float(chi_square_p_value(psi / noise, dof, tests))
     # That new rows bring new identifiers is no shift.
-    novel = np.nan if feature.identifier else _novel_share(feature, columns[0], columns[1], sides[1].split.weights)
+    novel = np.nan if feature.identifier else _novel_fraction(feature, columns[0], columns[1], sides[1].split.weights)
     outside, unseen = (np.nan, novel) if feature.is_categorical else (novel, np.nan)
-    numbers = {
-        "psi": max(psi - dof * noise, 0),
-        "chance": dof * noise,
-        "p_value": p_value,
-        "outside": outside,
-        "unseen": unseen,
-    }
+    bias = dof * noise
+    numbers = {"psi": max(psi - bias, 0), "chance": bias, "p_value": p_value, "outside": outside, "unseen": unseen}
     cells = bins.cells | {"train": shares[0].round(4), "test": shares[1].round(4)}
     if kind == "target" and not feature.is_categorical:
         cells |= Coarsening(values, ids).ranges(cells["start"], cells["end"])
@@ -116,7 +99,7 @@ def _joint_ids(train: Sample, test: Sample) -> Ints | None:
     return np.append(test.ids.max() + 1 + np.arange(len(train)) if train.ids is None else train.ids, test.ids)
 
 
-def _novel_share(feature: Feature, train: Floats, test: Floats, weights: Floats) -> float:
+def _novel_fraction(feature: Feature, train: Floats, test: Floats, weights: Floats) -> float:
     if feature.is_categorical:
         is_new = np.bincount(train[~np.isnan(train)].astype(int), minlength=len(feature.levels)) == 0
         novel = np.append(is_new, False)[np.nan_to_num(test, nan=-1).astype(int)]

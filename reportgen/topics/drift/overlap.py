@@ -26,21 +26,23 @@ def overlap(subject: Subject, train: Split) -> Overlap:
     width = len(subject.features)
     ours, theirs = (np.sort(fingerprints(split.rows[:, :width], split.target)) for split in (test, train))
     equal = int((theirs[np.searchsorted(theirs, ours).clip(max=len(theirs) - 1)] == ours).sum())
-    chance = 0.0 if np.array_equal(ours, theirs) else min(_repeated_share(theirs), _coincidence(subject, len(train)))
+    expected = (
+        0.0 if np.array_equal(ours, theirs) else min(_repeated_fraction(theirs), _coincidence(subject, len(train)))
+    )
     # Where chance gives next to nothing, a single equal row is evidence, which a normal score would not see.
-    tested = p_value(np.fmax(proportions_z_score(equal / len(test), len(test), chance, len(train)), 0))
+    tested = p_value(np.fmax(proportions_z_score(equal / len(test), len(test), expected, len(train)), 0))
     bound = _coincidence(subject, len(train)) * len(test) / equal if equal else 1
     return Overlap(
         rows=len(test),
         shared_ids=float(shared_ids),
         equal_rows=equal,
-        expected=round(chance * len(test), 1),
+        expected=round(expected * len(test), 1),
         p_value=round(float(min(tested, bound)), 6),
         later=float(later),
     )
 
 
-def _repeated_share(ordered: Ints) -> float:
+def _repeated_fraction(ordered: Ints) -> float:
     """A fresh row is as likely to equal a training row as a training row is to equal another."""
     same = ordered[1:] == ordered[:-1]
     return float((np.append(same, False) | np.append(False, same)).mean())

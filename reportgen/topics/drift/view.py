@@ -1,6 +1,7 @@
 """What the section on drift says and draws."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from reportgen.record.tables import Rows
 from reportgen.topics.drift.checks import judged_shifts, large_shifts
@@ -16,16 +17,18 @@ class DriftView(View):
         "would give."
     )
 
+    @cached_property
+    def _judged(self) -> Rows[Shift]:
+        return judged_shifts(self.tables, self.settings)
+
     @property
     def shifted(self) -> Rows[Shift]:
         """Only a shift for which the check fired is called one."""
-        return (
-            large_shifts(judged_shifts(self.tables, self.settings), self.settings) if self.findings("drift") else Rows()
-        )
+        return large_shifts(self._judged, self.settings) if self.findings("drift") else Rows()
 
     @property
     def largest(self) -> Shift | None:
-        return judged_shifts(self.tables, self.settings).one()
+        return self._judged.one()
 
     @property
     def is_large(self) -> bool:
@@ -53,7 +56,7 @@ class DriftView(View):
     @property
     def drawn(self) -> list[Shift]:
         limits, bins = self.settings.limits, self.tables.rows(DriftBin)
-        rows = [row for row in judged_shifts(self.tables, self.settings) if bins.one(kind=row.kind, name=row.name)]
+        rows = [row for row in self._judged if bins.one(kind=row.kind, name=row.name)]
         rows = [row for row in rows if row.p_value < limits.significance] or rows
         return [row for row in rows[: DISPLAY_LIMITS.panels] if row.psi >= min(limits.drift_note, rows[0].psi)]
 

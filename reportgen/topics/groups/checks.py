@@ -1,18 +1,22 @@
 """Whether the models treat groups of people alike."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing, number, percent
-from reportgen.record.schema import Finding, Record
+from reportgen.record.schema import Finding, Measure, Record
+from reportgen.record.tables import Rows
+from reportgen.stats.resampling import Interval
 from reportgen.topics.check import Check, Result, measured
+from reportgen.topics.groups.tables import GroupDisparity, GroupGap, GroupOmission, GroupScore
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, with_interval
 
+NO_GROUPS = "Needs a column that names the groups; pass --group."
 ERROR_RATES = ("true_positive_rate", "false_positive_rate")
 SMALL_GROUP = 50
 """A group with fewer rows is named with its size."""
@@ -20,107 +24,116 @@ STRAY_SHARE = 0.02
 """Groups of a few people could not give the check its evidence. Up to this share of the rows, they are only noted."""
 
 
+class Judged(NamedTuple):
+    gap: GroupGap
+    size: float
+    limit: float
+    parity: float
+    """The size where the groups fare alike."""
+
+    @property
+    def excess(self) -> float:
+        """Above 1 past the limit."""
+        return abs(self.size - self.parity) / max(abs(self.limit - self.parity), 1e-9)
+
+
 def undefined_groups(record: Record, column: str, metrics: Collection[str], model: str | None = None) -> str:
     """A sentence on the groups in which one of these metrics has no value, if there are any."""
-    table = record.tables["groups"]
-    rows = table[(table["group"] == column) & table["metric"].isin(metrics) & table["value"].isna()]
-    rows = rows if model is None else rows[rows["model"] == model]
-    if rows.empty:
+    scores = record.tables.rows(GroupScore, group=column, model=model)
+    if not (rows := Rows(row for row in scores if row.metric in metrics and math.isnan(row.value))):
         return ""
-    undefined = subject_verb(map(record.task.title, rows["metric"]), "is", "are")
-    return f"The {undefined} undefined where {column} is {listing(names(rows['level']), 3)}."
+    undefined = subject_verb(map(record.task.title, rows.values("metric")), "is", "are")
+    return f"The {undefined} undefined where {column} is {listing(rows.distinct('level'), 3)}."
 
 
 def _group_columns(record: Record) -> None:
     if not record.settings.groups:
-        raise NotApplicable("Needs a column that names the groups; pass --group.")
+        raise NotApplicable(NO_GROUPS)
 
 
 def _group_disparity(record: Record) -> Result:
-    omissions = record.tables_of("groups")["group_omissions"]
-    is_stray = (omissions["cause"] == "small") & (omissions["share"] <= STRAY_SHARE)
-    result = _judge_gaps(record)
+    tables, result = record.tables_of("groups"), Result()
+    if widest := _worst_first(record, tables.rows(GroupGap)):  # A model without errors has no ratio of errors.
+        clear = [each for each in _worst_first(record, tables.rows(GroupDisparity)) if each.excess > 1]
+        columns, worst = names(each.gap.group for each in clear), widest[0]
+        findings = [_finding(record, [each for each in clear if each.gap.group == column]) for column in columns]
+        result = measured(findings, worst.size, worst.limit, is_floor=worst.gap.metric == "selection_rate")
+    stray = Rows(row for row in tables.rows(GroupOmission, cause="small") if row.share <= STRAY_SHARE)
     undefined = (undefined_groups(record, column, ERROR_RATES) for column in record.settings.groups)
-    remarks = [result.remark, *names(omissions.loc[is_stray, "reason"]), *undefined]
-    unjudged = sentences(names(omissions.loc[~is_stray, "reason"]), 3)
+    remarks = [result.remark, *stray.distinct("reason"), *undefined]
+    unjudged = sentences(names(row.reason for row in tables.rows(GroupOmission) if row not in stray), 3)
     return replace(result, remark=" ".join(filter(None, remarks)), unjudged=unjudged)
 
 
-def _judge_gaps(record: Record) -> Result:
-    tables = record.tables_of("groups")
-    widest = _against_limits(record, tables["group_gaps"])
-    if widest.empty:  # A model without errors has no ratio of errors.
-        return Result()
-    clear = _against_limits(record, tables["group_disparities"])
-    findings = [_finding(record, rows) for _, rows in clear[clear["excess"] > 1].groupby("group", sort=False)]
-    worst = widest.iloc[0]
-    return measured(findings, worst["size"], worst["limit"], is_floor=worst["metric"] == "selection_rate")
+def _worst_first(record: Record, gaps: Iterable[GroupGap]) -> list[Judged]:
+    judged = (_against_limit(record, gap) for gap in gaps)
+    return sorted((each for each in judged if each and not math.isnan(each.size)), key=lambda each: -each.excess)
 
 
-def _against_limits(record: Record, gaps: pd.DataFrame) -> pd.DataFrame:
-    """The gaps that have a limit, with `size`, `limit` and `excess`, which is above 1 past the limit. Worst first."""
-    limits, rows = record.settings.limits, []
-    for gap in gaps.to_dict("records"):
-        if gap["metric"] == "selection_rate":
-            size, limit, neutral = gap["ratio"], limits.selection_ratio, 1
-        elif gap["metric"] in ERROR_RATES:
-            size, limit, neutral = gap["difference"], limits.error_rate_gap, 0
-        elif gap["metric"] == "rmse":
-            size, limit, neutral = 1 / gap["ratio"] if gap["ratio"] else np.inf, limits.segment_loss, 1
-        elif gap["metric"] == "bias" and not record.task.classes:
-            size, limit, neutral = gap["difference"] / _overall_rmse(record, gap), limits.segment_bias, 0
-        else:
-            continue
-        rows.append(
-            gap | {"size": size, "limit": limit, "excess": abs(size - neutral) / max(abs(limit - neutral), 1e-9)}
-        )
-    table = pd.DataFrame(rows, columns=[*gaps.columns, "size", "limit", "excess"]).dropna(subset="size")
-    return table.sort_values("excess", ascending=False, kind="stable")
+def _against_limit(record: Record, gap: GroupGap) -> Judged | None:
+    limits = record.settings.limits
+    if gap.metric == "selection_rate":
+        return Judged(gap, gap.ratio, limits.selection_ratio, parity=1)
+    if gap.metric in ERROR_RATES:
+        return Judged(gap, gap.difference, limits.error_rate_gap, parity=0)
+    if record.task.has_classes:
+        return None
+    if gap.metric == record.task.loss:
+        return Judged(gap, 1 / gap.ratio if gap.ratio else math.inf, limits.segment_loss, parity=1)
+    # The limit on a bias is in RMSEs, whatever the task's loss.
+    if gap.metric == "bias" and (
+        rmse := record.tables.rows(GroupScore, model=gap.model, group=gap.group, metric="rmse")
+    ):
+        overall = math.sqrt(np.average(np.square(rmse.values("value")), weights=rmse.values("share")))
+        return Judged(gap, gap.difference / (overall or math.nan), limits.segment_bias, parity=0)
+    return None
 
 
-def _overall_rmse(record: Record, gap: dict[str, Any]) -> float:
-    table = record.tables["groups"]
-    rows = table[(table["model"] == gap["model"]) & (table["group"] == gap["group"]) & (table["metric"] == "rmse")]
-    return float(np.sqrt(np.average(rows["value"] ** 2, weights=rows["share"]))) or np.nan
-
-
-def _finding(record: Record, rows: pd.DataFrame) -> Finding:
-    first, models = next(rows.itertuples()), names(rows["model"])
-    facts = sentences((_evidence(record, row) for row in rows.drop_duplicates("metric").itertuples()), 3)
-    if others := [model for model in models if model not in set(rows.drop_duplicates("metric")["model"][:3])]:
+def _finding(record: Record, judged: list[Judged]) -> Finding:
+    gaps, first = Rows(each.gap for each in judged), judged[0]
+    models, told = names(gaps.values("model")), [gaps.first(metric=metric) for metric in gaps.distinct("metric")]
+    facts = sentences((_evidence(record, gap) for gap in told), 3)
+    if others := [model for model in models if all(gap.model != model for gap in told[:3])]:
         facts += f" {subject_verb(others, 'shows', 'show')} such a gap too."
     return Finding(
         code=GROUP_DISPARITY.code,
         severity="warning",
-        headline=_fact(record, first) + likewise(models, [first.model]),
+        headline=_fact(record, first.gap) + likewise(models, models[:1]),
         message=f"{facts} This is more than chance gives. It shows that the groups fare differently, but not why, nor "
         "whether that is lawful.",
         advice="Have someone who answers for fairness weigh the gap. Dropping the column rarely closes it.",
         models=models,
-        features=(first.group,),
+        features=(first.gap.group,),
         value=first.size,
         limit=first.limit,
+        measures=tuple(map(_measure, gaps)),
         evidence="groups",
     )
 
 
-def _evidence(record: Record, gap: Any) -> str:
+def _measure(gap: GroupGap) -> Measure:
+    kind = "difference" if gap.metric in (*ERROR_RATES, "bias") else "ratio"
+    numbers = Interval(*(getattr(gap, kind + end) for end in ("", "_low", "_high"))).named("value")
+    level = f"{gap.level} against {gap.other}" + (f", for {gap.label}" if gap.label else "")
+    return Measure(quantity=f"{gap.metric}_{kind}", **numbers, model=gap.model, features=(gap.group,), level=level)
+
+
+def _evidence(record: Record, gap: GroupGap) -> str:
     if gap.metric not in ERROR_RATES:
         return f"{_fact(record, gap)}."
-    points = (100 * each for each in (gap.difference, gap.difference_low, gap.difference_high))
+    points = 100 * gap.difference, 100 * gap.difference_low, 100 * gap.difference_high
     return f"{_fact(record, gap)}. The gap, in percentage points, is {with_interval(*points)}."
 
 
-def _fact(record: Record, gap: Any) -> str:
-    table = record.tables["groups"]
-    sizes = table[table["group"] == gap.group].groupby("level")["rows"].first()
+def _fact(record: Record, gap: GroupGap) -> str:
+    sizes = {row.level: row.rows for row in record.tables.rows(GroupScore, group=gap.group)}
     low, high = (
         f"{level} ({count(sizes[level], 'row')})" if sizes[level] < SMALL_GROUP else level
         for level in (gap.level, gap.other)
     )
-    show = percent if gap.metric.endswith("_rate") else number
+    show = number if gap.label is None else percent
     contrast = f"{show(gap.value)} where {gap.group} is {low} and {show(gap.other_value)} where it is {high}"
-    if not gap.metric.endswith("_rate"):
+    if gap.label is None:
         return f"The {record.task.title(gap.metric)} of {gap.model} is {contrast}"
     outcome = record.task.class_name(gap.label)
     if gap.metric == "selection_rate":

@@ -1,81 +1,67 @@
-"""Whether the models serve the groups of each `--group` column alike.
+"""Each model's metrics in each group, and the widest gaps between groups."""
 
-groups             model, group (the column), level, rows, share, metric, label, value, low, high
-group_gaps         model, group, metric, label, level, other, value, other_value, difference, difference_low,
-                   difference_high, ratio, ratio_low, ratio_high, p_value; the lowest group (`level`) against the
-                   highest (`other`), so that the difference is at least 0 and the ratio at most 1
-group_disparities  the same for the widest gap that chance does not explain, where there is one
-group_omissions    model, group, cause, share, reason; what was not compared: groups that are `small` or `surplus`, a
-                   `single` group, or the rates of a model with too few `decisions`
-group_decisions    model, predicted, rows; how many test rows a classifier gives each class
-
-The metrics are the task's, with no label. A classifier also has selection_rate, for the favourable class or else each,
-and true_positive_rate, false_positive_rate and bias (observed less predicted share), for the positive class or
-else each.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from math import comb
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.errors import NotApplicable
-from reportgen.record.tables import Tables
+from reportgen.record.tables import Frames, Note, TableBuilder, Tables, frame_of
 from reportgen.stats.estimates import Estimate, mean, proportion
 from reportgen.stats.metrics import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
-from reportgen.stats.resampling import Resampler
+from reportgen.stats.resampling import Interval, Resampler
 from reportgen.stats.significance import independent_rows, p_value, proportions_z_score, z_score
 from reportgen.subject.subject import Model, Subject
 from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes
+from reportgen.topics.groups.checks import NO_GROUPS
 from reportgen.topics.groups.members import Omission, group_rows
+from reportgen.topics.groups.tables import GroupDecisions, GroupDisparity, GroupGap, GroupOmission, GroupScore
 
-SHOWN_METRICS = ("rmse", "mae", "r2", "bias", "auc", "log_loss", "accuracy", "precision")
-HEADS = ["model", "group", "level", "rows", "share", "metric", "label", "value", "low", "high"]
-GAP_HEADS = ["model", "group", "metric", "label", "level", "other", "value", "other_value"]
-GAP_HEADS += [f"{name}{end}" for name in ("difference", "ratio") for end in ("", "_low", "_high")] + ["p_value"]
+FURTHER_METRICS = ("bias", "precision")
+"""Measured in each group beside the task's main metrics, if it has them."""
+TESTS_PER_OUTPUT = 3
+"""The check judges up to this many measures of each class, for every pair of groups, column and model."""
 
-Measure = tuple[str, str | None]
-"""A metric, and the class that it is of."""
+MetricOfClass = tuple[str, str | None]
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if not subject.groups:
-        raise NotApplicable("Needs a column that names the groups; pass --group.")
-    decisions = _decision_counts(subject)
-    levels, omissions, remarks = [], [], []
-    gaps, disparities = list[tuple[Any, ...]](), list[tuple[Any, ...]]()
+        raise NotApplicable(NO_GROUPS)
+    test, decisions = subject.test, _decision_counts(subject)
+    scores, omissions, gaps, remarks = [], [], list[GroupGap](), []
     for feature in subject.groups:
-        members, omitted, said = group_rows(feature, subject.test)
+        members, omitted, said = group_rows(feature, test)
         remarks += said
-        sizes = {
-            name: (len(rows), subject.test.weights[rows].sum() / subject.test.weights.sum())
-            for name, rows in members.items()
+        sizes: dict[str, dict[str, Any]] = {
+            level: {"level": level, "rows": len(rows), "share": test.weights[rows].sum() / test.weights.sum()}
+            for level, rows in members.items()
         }
-        units = subject.test.units
-        worth = {name: independent_rows(subject.test.weights[rows], units[rows]) for name, rows in members.items()}
+        worth = {level: independent_rows(test.weights[rows], test.units[rows]) for level, rows in members.items()}
         for model in subject.models:
-            where, undecided = (model.label, feature.name), _too_few_decisions(subject, model, decisions)
-            omissions += [(*where, *each) for each in (*omitted, *undecided)]
-            for measure, found in _by_measure(subject, model, members).items():
-                intervals = {name: subject.resampler.interval(estimate) for name, estimate in found.items()}
-                levels += [(*where, name, *sizes[name], *measure, *intervals[name]) for name in found]
-                if undecided and measure[0] in DECISION_RATES:
-                    continue
-                for table, gap in zip((gaps, disparities), _widest_gaps(subject, found, worth), strict=True):
-                    table += [(*where, *measure, *gap)] if gap else []
-    counts = [
-        (label, *each) for label, rows in decisions.items() for each in zip(subject.task.classes, rows, strict=True)
-    ]
+            undecided = _too_few_decisions(subject, model, decisions)
+            key: dict[str, Any] = {"model": model.label, "group": feature.name}
+            omissions += [GroupOmission(**key, **each._asdict()) for each in (*omitted, *undecided)]
+            for (metric, label), found in _by_measure(subject, model, members).items():
+                of: dict[str, Any] = key | {"metric": metric, "label": label}
+                for level, estimate in found.items():
+                    scores.append(
+                        GroupScore(**of, **sizes[level], **subject.resampler.interval(estimate).named("value"))
+                    )
+                if not (undecided and metric in DECISION_RATES):
+                    gaps += _widest_gaps(subject, of, found, worth)
+    counts = TableBuilder(GroupDecisions)
+    for model_name, rows in decisions.items():
+        counts.add(model=model_name, predicted=subject.task.classes, rows=rows)
     return {
-        "groups": pd.DataFrame(levels, columns=HEADS),
-        "group_gaps": pd.DataFrame(gaps, columns=GAP_HEADS),
-        "group_disparities": pd.DataFrame(disparities, columns=GAP_HEADS),
-        "group_omissions": pd.DataFrame(omissions, columns=["model", "group", *Omission._fields]),
-        "group_decisions": pd.DataFrame(counts, columns=["model", "predicted", "rows"]),
-        "notes": notes("groups", remarks),
+        GroupScore: frame_of(GroupScore, scores),
+        **{row: frame_of(row, (gap for gap in gaps if type(gap) is row)) for row in (GroupGap, GroupDisparity)},
+        GroupOmission: frame_of(GroupOmission, omissions),
+        GroupDecisions: counts.frame(),
+        Note: notes("groups", remarks),
     }
 
 
@@ -104,18 +90,21 @@ def _too_few_decisions(subject: Subject, model: Model, decisions: dict[str, Ints
     return [Omission("decisions", 1, reason)]
 
 
-def _by_measure(subject: Subject, model: Model, members: dict[str, Ints]) -> dict[Measure, dict[str, Estimate]]:
-    found: dict[Measure, dict[str, Estimate]] = {}
+def _by_measure(
+    subject: Subject, model: Model, members: Mapping[str, Ints]
+) -> dict[MetricOfClass, dict[str, Estimate]]:
+    found: dict[MetricOfClass, dict[str, Estimate]] = {}
     for name, rows in members.items():
         for measure, estimate in _measures(subject, subject.test.scored(model, rows)):
             found.setdefault(measure, {})[name] = subject.resampler.pool(estimate, rows)
     return found
 
 
-def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[Measure, Estimate]]:
-    task, gated = subject.task, {gap.metric for gap in subject.settings.require.group_gap}
+def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[MetricOfClass, Estimate]]:
+    task, gated = subject.task, (gap.metric for gap in subject.settings.require.group_gap)
+    wanted = {task.info.loss, task.info.skill, *task.info.main_metrics, *FURTHER_METRICS, *gated}
     for name, metric in task.metrics.items():
-        if name in SHOWN_METRICS or name in gated:
+        if name in wanted:
             yield (name, None), metric(rows)
     if not task.info.has_classes:
         return
@@ -124,30 +113,33 @@ def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[Measure, Estimat
         selected, belongs = (decisions == code).astype(float), rows.target == code
         if subject.favourable in (None, code):
             yield ("selection_rate", label), proportion(selected, rows.weights)
-        if task.labels or label == task.info.positive:
+        if task.info.outputs or label == task.info.positive:
             yield ("true_positive_rate", label), proportion(selected, rows.weights * belongs)
             yield ("false_positive_rate", label), proportion(selected, rows.weights * ~belongs)
             yield ("bias", label), mean(belongs - task.probability(rows.predictions, code), rows.weights)
 
 
-def _widest_gaps(subject: Subject, found: dict[str, Estimate], worth: dict[str, float]) -> list[tuple[Any, ...] | None]:
+def _widest_gaps(
+    subject: Subject, key: dict[str, Any], found: dict[str, Estimate], worth: dict[str, float]
+) -> Iterator[GroupGap]:
     """The widest gap and the widest clear one, since a small group may own the first by luck."""
-    names = [name for name, estimate in found.items() if not np.isnan(estimate.value)]
-    if len(names) < 2:
-        return [None, None]
-    estimates = [found[name] for name in names]
+    levels = [level for level, estimate in found.items() if not np.isnan(estimate.value)]
+    if len(levels) < 2:
+        return
+    estimates = [found[level] for level in levels]
     values = np.array([estimate.value for estimate in estimates])
     width = values - values[:, None]
-    width[np.diag_indices(len(names))] = -1
-    # The check looks at three measures of each class, for every pair of groups, column and model.
-    tests = len(names) * (len(names) - 1) / 2 * 3 * subject.task.outputs * len(subject.groups) * len(subject.models)
-    chance = _p_values(estimates, np.array([worth[name] for name in names]), tests)
-    gaps: list[tuple[Any, ...] | None] = []
-    for candidates in (width, np.where(chance < subject.settings.limits.significance, width, -1)):
-        low, high = divmod(int(candidates.argmax()), len(names))
-        gap = (names[low], names[high], *_gap(subject.resampler, estimates[low], estimates[high]), chance[low, high])
-        gaps.append(gap if candidates[low, high] >= 0 else None)
-    return gaps
+    np.fill_diagonal(width, -1)
+    tests = comb(len(levels), 2) * TESTS_PER_OUTPUT * subject.task.outputs * len(subject.groups) * len(subject.models)
+    p_values = _p_values(estimates, np.array([worth[level] for level in levels]), tests)
+    clear = np.where(p_values < subject.settings.limits.significance, width, -1)
+    for row, widths in ((GroupGap, width), (GroupDisparity, clear)):
+        low, high = divmod(int(widths.argmax()), len(levels))
+        if widths[low, high] >= 0:
+            difference, ratio = _contrast(subject.resampler, estimates[low], estimates[high])
+            ends = {"level": levels[low], "other": levels[high], "value": values[low], "other_value": values[high]}
+            numbers = difference.named("difference", "difference_") | ratio.named("ratio", "ratio_")
+            yield row(**key, **ends, **numbers, p_value=p_values[low, high])
 
 
 def _p_values(estimates: list[Estimate], rows: Floats, tests: float) -> Floats:
@@ -168,17 +160,15 @@ def _p_values(estimates: list[Estimate], rows: Floats, tests: float) -> Floats:
     return p_value(np.abs(scores).min(axis=0), tests)
 
 
-def _gap(resampler: Resampler, low: Estimate, high: Estimate) -> tuple[float, ...]:
-    """The two values, then their difference and their ratio with intervals."""
+def _contrast(resampler: Resampler, low: Estimate, high: Estimate) -> tuple[Interval, Interval]:
+    """The difference and the ratio."""
+    undefined = Interval(np.nan, np.nan, np.nan)
     if low.trials is None:
-        ratio = resampler.interval(low / high) if low.value >= 0 else (np.nan,) * 3
-        return low.value, high.value, *resampler.interval(high - low), *ratio
-    # A share of 0 or 1 has no spread to resample, so these come from each share's own interval (Newcombe's way).
+        return resampler.interval(high - low), resampler.interval(low / high) if low.value >= 0 else undefined
+    # A proportion of 0 or 1 has no spread to resample, so these come from each one's own interval (Newcombe's way).
     (a, a_low, a_high), (b, b_low, b_high) = resampler.interval(low), resampler.interval(high)
-    difference = b - a, b - a - np.hypot(b - b_low, a_high - a), b - a + np.hypot(b_high - b, a - a_low)
-    if b == 0:
-        return a, b, *difference, np.nan, np.nan, np.nan
+    difference = Interval(b - a, b - a - np.hypot(b - b_low, a_high - a), b - a + np.hypot(b_high - b, a - a_low))
     if a == 0:
-        return a, b, *difference, 0, 0, a_high / b_low
+        return difference, Interval(0.0, 0.0, a_high / b_low) if b else undefined
     below, above = np.hypot(np.log(a / a_low), np.log(b_high / b)), np.hypot(np.log(a_high / a), np.log(b / b_low))
-    return a, b, *difference, a / b, a / b / np.exp(below), a / b * np.exp(above)
+    return difference, Interval(a / b, a / b / np.exp(below), a / b * np.exp(above))

@@ -1,5 +1,6 @@
 """Which rows form each group of a `--group` column, and which are in no group that can be compared."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -23,16 +24,13 @@ BANDS = 4
 
 
 class Omission(NamedTuple):
-    """A comparison between groups that was not made."""
-
     cause: Literal["small", "surplus", "single", "decisions"]
     share: float
-    """Of the test rows, or of their weight if that is more."""
     reason: str
 
 
 class Grouping(NamedTuple):
-    members: dict[str, Ints]
+    members: Mapping[str, Ints]
     omissions: list[Omission]
     notes: list[str]
 
@@ -40,9 +38,7 @@ class Grouping(NamedTuple):
 def group_rows(feature: Feature, test: Split) -> Grouping:
     feature, values = _codes_as_levels(feature, test.groups[feature.name])
     bins = cut(feature, values, test.weights, MOST_GROUPS if feature.is_categorical else BANDS, test.ids)
-    members: dict[str, Ints] = {
-        name: np.flatnonzero(bins.index == at) for at, name in enumerate(bin_names(feature, bins))
-    }
+    members = {name: np.flatnonzero(bins.index == at) for at, name in enumerate(bin_names(feature, bins))}
 
     is_missing, is_left_out = np.isnan(values), bins.index == len(bins)
     notes = []

@@ -1,21 +1,88 @@
 """What the section on groups says and draws."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from reportgen.views.view import Drawing, View
+from reportgen.record.tables import Rows
+from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY
+from reportgen.topics.groups.tables import GroupGap, GroupOmission, GroupScore
+from reportgen.views.view import Drawing, View, interval_places
+
+RATES = ("selection_rate", *ERROR_RATES)
+
+
+class Column(NamedTuple):
+    """One `--group` column, under the best model that the check flagged, or else the best that it could judge."""
+
+    name: str
+    figure: str
+    model: str
+    scores: Rows[GroupScore]
+    gap: GroupGap | None
+    omissions: Rows[GroupOmission]
+    flagged: tuple[str, ...]
+    judged: list[str]
+    """The models with enough decisions of each kind."""
+
+    @property
+    def levels(self) -> list[str]:
+        return self.scores.distinct("level")
+
+    @property
+    def leaves_groups_out(self) -> bool:
+        return any(row.cause != "decisions" for row in self.omissions)
+
+    def places(self, metric: str) -> int:
+        return interval_places(self.scores.where(metric=metric))
 
 
 class GroupsView(View):
     method = "Each group is measured on its own rows, and compared with the others."
 
-    def group_class(self, metric: str) -> str | None:
-        """The class whose rate is shown by group: the favourable or positive one, or else the most unevenly given."""
-        labels = list(self.tables.select("groups", metric=metric)["label"].dropna())
-        if labels and self.record.task.outputs:
-            gaps = self.tables.select("group_gaps", model=self.ranked[0], metric="selection_rate")
-            labels += list(gaps.sort_values("difference", kind="stable")["label"])
-        return labels[-1] if labels else None
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        names = self.tables.rows(GroupScore).distinct("group")
+        return {name: self._column(name, f"groups:{name}" if at else "groups") for at, name in enumerate(names)}
+
+    def _column(self, name: str, figure: str) -> Column:
+        omissions = self.tables.rows(GroupOmission, group=name)
+        flagged = next((each.models for each in self.findings(GROUP_DISPARITY.code) if each.features == (name,)), ())
+        judged = [model for model in self.ranked if not omissions.one(model=model, cause="decisions")]
+        model, metric = min(flagged or judged or self.ranked, key=self.ranked.index), self.drawn[0]
+        gap = self.tables.rows(GroupGap).one(model=model, group=name, metric=metric, label=self.shown_class[metric])
+        scores = self.tables.rows(GroupScore, group=name, model=model)
+        return Column(name, figure, model, scores, gap, omissions, flagged, judged)
+
+    @property
+    def drawn(self) -> list[str]:
+        """The metrics of the figure. The words are of the first."""
+        errors = [self.task.loss, *(metric for metric in self.task.main_metrics if metric != self.task.skill)]
+        return self._measured(*(RATES if self.task.has_classes else errors), "bias")
+
+    @property
+    def listed(self) -> list[str]:
+        """The metrics of the table."""
+        return self._measured(*((*RATES, "accuracy") if self.task.has_classes else self.drawn), self.task.skill)
+
+    def _measured(self, *metrics: str) -> list[str]:
+        return [metric for metric in dict.fromkeys(metrics) if metric in self.shown_class]
+
+    def heads(self, metrics: list[str]) -> list[str]:
+        own = {"selection_rate": "Selected", "bias": "Observed − predicted"} if self.task.has_classes else {}
+        titles = (own.get(metric, self.task.title(metric)) for metric in metrics)
+        return [title[:1].upper() + title[1:] for title in titles]
+
+    @cached_property
+    def shown_class(self) -> dict[str, str | None]:
+        """By metric, the class that it is shown for: the favourable or positive one, or the most unevenly given."""
+        labels = {row.metric: row.label for row in self.tables.rows(GroupScore)}
+        gaps = self.tables.rows(GroupGap, model=self.ranked[0], metric="selection_rate")
+        if not (self.task.outputs and gaps):
+            return labels
+        uneven = max(reversed(gaps), key=lambda gap: gap.difference).label
+        return {metric: None if label is None else uneven for metric, label in labels.items()}
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        for at, column in enumerate(self.tables["groups"]["group"].unique()):
-            yield f"groups:{column}" if at else "groups", self.drawing("compare", column)
+        for column in self.columns.values():
+            yield column.figure, self.drawing("compare", column)

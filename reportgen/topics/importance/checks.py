@@ -4,14 +4,15 @@ import pandas as pd
 
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, percent
-from reportgen.record.schema import Finding, Record
+from reportgen.record.schema import Finding, Measure, Record
 from reportgen.topics.check import Check, Result, explained_models
+from reportgen.topics.importance.tables import Importance, ImportanceLosses
 from reportgen.topics.wording import subject_verb
 
 
 def _unused_feature(record: Record) -> Result:
     tables, limit = record.tables_of("importance"), record.settings.limits.unused_feature
-    losses, table = tables["importance_losses"].set_index("model"), tables["importance"]
+    losses, table = tables[ImportanceLosses].set_index("model"), tables[Importance]
     skill = table["model"].map(losses["chance"] - losses["intact"])
     read = {(model.label, feature) for model in record.models for feature in model.features}
     is_read = [pair in read for pair in zip(table["model"], table["feature"], strict=True)]
@@ -20,9 +21,11 @@ def _unused_feature(record: Record) -> Result:
         raise Irrelevant("No model has skill for its features to share.")
     is_idle = (table["part"] < limit) & ~(table["low"] > 0)
     idle = is_idle.groupby(table["feature"], sort=False).all()
-    least, unused = table.groupby("feature")["part"].max().min(), tuple(idle.index[idle][::-1])
+    parts = table.groupby("feature")["part"].max()
+    least, unused = parts.min(), tuple(idle.index[idle][::-1])
     if not unused:
         return Result([], least, limit, "Small, but measurable." if least < limit else "")
+    them = "them, one at a time where they are associated with each other" if unused[1:] else "it"
     finding = Finding(
         code=UNUSED_FEATURE.code,
         severity="note",
@@ -30,12 +33,11 @@ def _unused_feature(record: Record) -> Result:
         message=f"Shuffling {'any of ' * (len(unused) > 1)}{listing(unused, 12)} costs no model a clear loss, nor "
         f"{percent(limit)} of its skill. That is {count(len(unused), 'feature')} of {len(idle)} to maintain, for no "
         "gain that this test can see.",
-        advice="Try a refit without them, one at a time where they are associated with each other."
-        if unused[1:]
-        else "Try a refit without it.",
+        advice=f"Try a refit without {them}.",
         features=unused,
         value=least,
         limit=limit,
+        measures=tuple(Measure(quantity="skill_lost", value=parts[name], features=(name,)) for name in unused),
         evidence="importance",
     )
     return Result([finding])

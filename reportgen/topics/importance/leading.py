@@ -5,6 +5,7 @@ from reportgen.record.schema import DETAILED, OTHERS
 from reportgen.record.tables import Tables
 from reportgen.subject.grids import MOST_LEVELS, grid
 from reportgen.subject.subject import Subject
+from reportgen.topics.importance.tables import LeadingFeature
 
 SHOWN = 6
 """Features whose curves the body of the report draws."""
@@ -14,7 +15,7 @@ WIDE = 100
 
 def leading(subject: Subject, earlier: Tables) -> list[int]:
     """The columns that some model reads, most important first."""
-    return [subject.column(name) for name in earlier["leading"]["feature"]]
+    return [subject.column(name) for name in earlier[LeadingFeature]["feature"]]
 
 
 def varying(subject: Subject, earlier: Tables) -> list[int]:

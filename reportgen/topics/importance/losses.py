@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,12 +18,11 @@ from reportgen.tasks.base import Metric, Scored
 JACKKNIFE_BLOCKS = 12
 
 
-@dataclass(frozen=True)
-class Loss:
-    """`measure(rows, takers, givers)` is the loss on shuffled rows, pooled for `resampler`.
+class Loss(NamedTuple):
+    """`measure(rows, recipients, donors)` is the loss on shuffled rows, pooled for `resampler`.
 
     A shuffled row depends on two test rows: the one that took a value and the one that gave it. Sampling error
-    comes from both, so its influence is counted for both. `givers` is None where nothing was shuffled.
+    comes from both, so its influence is counted for both. `donors` is None where nothing was shuffled.
     """
 
     name: str
@@ -35,11 +34,9 @@ def choose_loss(subject: Subject) -> Loss:
     name, task = subject.settings.loss, subject.task.info
     if subject.loss is not None:
         return _from_function(subject, name or "loss", subject.loss)
-    metrics = {
-        name: metric for name, metric in subject.task.metrics.items() if task.metrics[name].better != "nearer to 0"
-    }
+    metrics = {key: each for key, each in subject.task.metrics.items() if task.metrics[key].better != "nearer to 0"}
     if name is None:
-        name = subject.task.info.headline
+        name = task.headline
         if math.isnan(subject.estimates[subject.models[0].label][name].value):
             name = task.loss  # The test rows hold one class, so there is no AUC.
     key = name.lower().replace(" ", "").removeprefix("1-")
@@ -52,9 +49,9 @@ def choose_loss(subject: Subject) -> Loss:
 
 
 def _from_metric(resampler: Resampler, name: str, metric: Metric, is_gain: bool) -> Loss:
-    def measure(rows: Scored, takers: Ints, givers: Ints | None) -> Estimate:
+    def measure(rows: Scored, recipients: Ints, donors: Ints | None) -> Estimate:
         found = metric(rows).complement() if is_gain else metric(rows)
-        influence = sum(resampler.pool(found, each).influence for each in (takers, givers) if each is not None)
+        influence = sum(resampler.pool(found, each).influence for each in (recipients, donors) if each is not None)
         return Estimate(found.value, np.asarray(influence), pooled_by=resampler.key)
 
     return Loss(f"1-{name}" if is_gain else name, resampler, measure)
@@ -69,8 +66,8 @@ def _from_function(subject: Subject, name: str, function: Callable[..., float]) 
         weights = rows.weights[kept]
         if not takes_weights and np.ptp(weights):
             kept = kept[shuffle(weights, stream(subject.settings.seed, "loss"))]
-        target = rows.target[kept].astype(int if subject.task.classes else float)
-        predictions = rows.predictions[kept] if subject.task.labels else rows.predictions[kept, 0]
+        target = rows.target[kept].astype(int if subject.task.info.has_classes else float)
+        predictions = rows.predictions[kept] if subject.task.info.outputs else rows.predictions[kept, 0]
         return float(function(target, predictions, **({"sample_weight": weights} if takes_weights else {})))
 
     try:
@@ -81,12 +78,12 @@ def _from_function(subject: Subject, name: str, function: Callable[..., float]) 
             "on arrays, with classes as codes from 0, and must return one number."
         ) from error
 
-    def measure(rows: Scored, takers: Ints, givers: Ints | None) -> Estimate:
-        value = call(rows, np.arange(len(takers)))
-        taken, given = resampler.blocks[takers], resampler.blocks[takers if givers is None else givers]
+    def measure(rows: Scored, recipients: Ints, donors: Ints | None) -> Estimate:
+        value = call(rows, np.arange(len(recipients)))
+        taken, given = resampler.blocks[recipients], resampler.blocks[recipients if donors is None else donors]
         rests = [np.flatnonzero((taken != block) & (given != block)) for block in range(resampler.size)]
         # With too few rows, what is left of a sample may lack a class, and the function may then refuse it.
-        classes = np.unique(rows.target).size if subject.task.classes else 1
+        classes = np.unique(rows.target).size if subject.task.info.has_classes else 1
         usable = [len(rest) and np.unique(rows.target[rest]).size >= classes for rest in rests]
         without = np.array([call(rows, rest) if ok else value for rest, ok in zip(rests, usable, strict=True)])
         return Estimate(value, (without.mean() - without) * (1 - 1 / resampler.size), pooled_by=resampler.key)

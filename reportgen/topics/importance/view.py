@@ -1,8 +1,31 @@
 """What the section on importance says and draws."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from reportgen.views.view import Drawing, View
+from reportgen.formatting import places, supported_places
+from reportgen.record.tables import Rows
+from reportgen.topics.importance.tables import (
+    GroupImportance,
+    GroupMember,
+    Importance,
+    ImportanceLosses,
+    LeadingFeature,
+)
+from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
+
+MOST_LEADERS, MOST_LISTED = 3, 8
+
+
+class Listed(NamedTuple):
+    """A row of the appendix, with the decimal places of its numbers."""
+
+    row: Importance
+    loss_places: int
+    rise_places: int
+    own_places: int
+    own_rank: int | None
 
 
 class ImportanceView(View):
@@ -11,7 +34,67 @@ class ImportanceView(View):
         "allows for both the shuffle and the choice of rows."
     )
 
+    @cached_property
+    def rows(self) -> Rows[Importance]:
+        """The best model's, by rank."""
+        return self.tables.rows(Importance, model=self.explained[0])
+
+    @property
+    def losses(self) -> ImportanceLosses:
+        return self.tables.rows(ImportanceLosses).first(model=self.explained[0])
+
+    @property
+    def places(self) -> int:
+        """Enough to show both the loss and its largest rise."""
+        return max(places([self.rows[0].loss]), places([self.rows[0].difference], 1))
+
+    @property
+    def clear(self) -> list[str]:
+        return [row.feature for row in self.rows if row.low > 0]
+
+    def leaders(self, model: str) -> list[str]:
+        """Its most important feature, with any that cannot be told from it. Empty if that one may be chance."""
+        rows = self.tables.rows(Importance, model=model)[:MOST_LEADERS]
+        return [row.feature for row in rows if rows[0].low > 0 and row.low > 0 and row.difference >= rows[0].low]
+
+    @property
+    def alike(self) -> list[str]:
+        """The other models with the same leaders as the best."""
+        leaders = self.leaders(self.explained[0])
+        return [model for model in self.explained[1:] if leaders and self.leaders(model) == leaders]
+
+    @property
+    def opaque(self) -> list[str]:
+        return [model for model in self.ranked if model not in self.explained]
+
+    @cached_property
+    def leading(self) -> list[str]:
+        return self.tables.rows(LeadingFeature).values("feature")
+
+    @property
+    def drawn(self) -> list[str]:
+        return self.leading[: DISPLAY_LIMITS.importance_features]
+
+    @property
+    def leading_group(self) -> GroupImportance | None:
+        return self.tables.rows(GroupImportance, model=self.explained[0]).largest("difference").one()
+
+    def members(self, group: str) -> list[str]:
+        """Most important first. Empty for a group of the user's, which goes by its name."""
+        rows, ranks = self.tables.rows(GroupMember, group=group), {name: at for at, name in enumerate(self.leading)}
+        names = [] if rows[0].source == "user" else rows.values("feature")
+        return sorted(names, key=lambda name: ranks.get(name, len(ranks)))
+
+    def listed(self, model: str) -> Iterator[Listed]:
+        rows = self.tables.rows(Importance, model=model)
+        first, own_places = rows[0], places(rows.values("own"))
+        rise_places = min(supported_places(first.difference, first.low, first.high) + 1, places([first.difference]))
+        ranks = {row: rank for rank, row in enumerate(rows.largest("own", absolute=True), 1)}
+        for row in rows[:MOST_LISTED]:
+            if row.difference or row is first:
+                yield Listed(row, min(rise_places, places([row.loss], 4)), rise_places, own_places, ranks.get(row))
+
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         yield "importance", self.drawing("by_feature")
-        if self.tables.has("group_importance"):
+        if self.tables.has(GroupImportance):
             yield "group_importance", self.drawing("by_group")

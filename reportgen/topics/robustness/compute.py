@@ -1,34 +1,23 @@
-"""How the models take inputs that are slightly off, missing or new, and whether they keep to declared directions.
-
-noise          model, noise (its standard deviation, as a share of each feature's), and the effects
-missing        model, feature, and the effects of that feature being missing from every row; the costliest features, of
-               those in which the model accepts gaps
-monotone       model, feature, direction, share (of individual curves that break it), worst (the largest move the wrong
-               way), size (that move in standard deviations of the predictions)
-unseen_levels  model, feature, levels, rows, share, examples; test rows with levels that the model was not fitted on
-
-The effects are: lost (the share of the model's skill that goes, where skill is its gain over a constant in squared
-error or Brier score; undefined without clear skill), low, high, moved (the mean absolute change in prediction) and
-flipped (the share of rows that get another class; undefined for regression).
-"""
+"""Predictions under noise, with a feature missing, and along each declared direction."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change, Engine
 from reportgen.formatting import listing
-from reportgen.record.tables import Tables
+from reportgen.record.tables import Frames, Note, Sampled, Tables, frame_of
 from reportgen.stats.estimates import Estimate, mean
+from reportgen.stats.resampling import Interval
 from reportgen.subject.grids import grid
 from reportgen.subject.subject import Model, Sample, Subject
 from reportgen.topics.analysis import notes, samples
+from reportgen.topics.robustness.checks import NO_MEASUREMENTS, SMALL_NOISE
+from reportgen.topics.robustness.tables import MissingEffect, Monotonicity, NoiseEffect, UnseenLevels
 
-NOISES = (0.01, 0.05, 0.2)
-EFFECTS = ["lost", "low", "high", "moved", "flipped"]
+NOISES = (0.01, SMALL_NOISE, 0.2)
 FEWEST_VALUES = 11
 """A column with fewer distinct values is a count or a code, to which small errors do not happen."""
 KEPT = 10
@@ -45,53 +34,49 @@ class Baseline:
         self._skill = self._squared_error(subject.task.constant(sample.target, sample.weights)) - self._loss
         self._has_skill = subject.resampler.interval(self._skill).low > 0
 
-    def effects(self, changed: Floats) -> tuple[float, ...]:
+    def effects(self, changed: Floats) -> dict[str, Any]:
+        """The columns that the tables `noise` and `missing` share."""
         task, weights, cutoff = self._subject.task, self._sample.weights, self._model.info.cutoff
-        lost, flipped = (np.nan,) * 3, np.nan
+        lost, flipped = Interval(np.nan, np.nan, np.nan), np.nan
         if self._has_skill:
             lost = self._subject.resampler.interval((self._squared_error(changed) - self._loss) / self._skill)
         if task.info.has_classes:
-            flipped = np.average(
-                task.decisions(changed, cutoff) != task.decisions(self._predictions, cutoff), weights=weights
-            )
-        return *lost, np.average(np.abs(changed - self._predictions).max(axis=1), weights=weights), flipped
+            is_flipped = task.decisions(changed, cutoff) != task.decisions(self._predictions, cutoff)
+            flipped = np.average(is_flipped, weights=weights)
+        moved = np.average(np.abs(changed - self._predictions).max(axis=1), weights=weights)
+        return {"model": self._model.label, **lost.named("lost"), "moved": moved, "flipped": flipped}
 
     def _squared_error(self, predictions: Floats) -> Estimate:
         errors = ((self._subject.task.observed(self._sample.target) - predictions) ** 2).sum(axis=1)
         return self._subject.resampler.pool(mean(errors, self._sample.weights), self._sample.indices)
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     engines, sizes = subject.engines(), subject.settings.sizes
     sample, few = subject.sample(sizes.importance_rows, rng), subject.sample(sizes.profile_rows, rng)
     noisy = _with_noise(subject, sample.rows, rng)
-    noise, missing, monotone, unseen, refusing = [], [], [], [], []
+    is_moved = ((noisy[-1] != sample.rows) & ~np.isnan(sample.rows)).any(axis=0)
+    noise, missing, monotone, unseen, refusing = [], [], list[Monotonicity](), list[UnseenLevels](), []
     for model in subject.models:
         if (engine := engines.get(model.label)) is None:
             continue
-        baseline = Baseline(subject, model, sample)
-        if any(
-            (noisy[-1][:, column] != sample.rows[:, column])[~np.isnan(sample.rows[:, column])].any()
-            for column in model.columns
-        ):
-            answers = np.split(engine.predict(np.concatenate(noisy)), len(NOISES))
-            noise += [(model.label, size, *baseline.effects(each)) for size, each in zip(NOISES, answers, strict=True)]
-        gaps = _without_each(subject, model, engine, few)
-        missing += [(model.label, *row) for row in gaps]
-        refusing += [] if gaps else [model.label]
-        monotone += [(model.label, *row) for row in _directions(subject, model, engine, few)]
-        unseen += [(model.label, *row) for row in _unseen_levels(subject, model)]
+        if is_moved[list(model.columns)].any():
+            baseline = Baseline(subject, model, sample)
+            answers = zip(NOISES, np.split(engine.predict(np.concatenate(noisy)), len(NOISES)), strict=True)
+            noise += [NoiseEffect(noise=size, **baseline.effects(each)) for size, each in answers]
+        missing += (costliest := _without_each(subject, model, engine, few))
+        refusing += [] if costliest else [model.label]
+        monotone += _directions(subject, model, engine, few)
+        unseen += _unseen_levels(subject, model)
 
     left_out = [f"Missing values were not tried on {listing(refusing)}, which cannot take them."] if refusing else []
-    if not noise:
-        left_out.append("No feature is a measurement to which noise could be added.")
     return {
-        "noise": pd.DataFrame(noise, columns=["model", "noise", *EFFECTS]),
-        "missing": pd.DataFrame(missing, columns=["model", "feature", *EFFECTS]),
-        "monotone": pd.DataFrame(monotone, columns=["model", "feature", "direction", "share", "worst", "size"]),
-        "unseen_levels": pd.DataFrame(unseen, columns=["model", "feature", "levels", "rows", "share", "examples"]),
-        "samples": samples("robustness", ("noise", len(sample)), ("missing values and directions", len(few))),
-        "notes": notes("robustness", left_out),
+        NoiseEffect: frame_of(NoiseEffect, noise),
+        MissingEffect: frame_of(MissingEffect, missing),
+        Monotonicity: frame_of(Monotonicity, monotone),
+        UnseenLevels: frame_of(UnseenLevels, unseen),
+        Sampled: samples("robustness", ("noise", len(sample)), ("missing values and directions", len(few))),
+        Note: notes("robustness", left_out if noise else [*left_out, NO_MEASUREMENTS]),
     }
 
 
@@ -112,54 +97,66 @@ def _with_noise(subject: Subject, rows: Floats, rng: np.random.Generator) -> lis
     return noisy
 
 
-def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample) -> list[tuple[Any, ...]]:
-    columns = _taking_gaps(engine, sample.rows[:2], model.columns)
+def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample) -> list[MissingEffect]:
+    columns = _taking_missing(engine, sample.rows[:2], model.columns)
     answers = engine.vary(sample.rows, [Change((column,), np.full((1, 1), np.nan)) for column in columns])
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
     observed = subject.task.observed(sample.target)
     costliest = sorted(changed, key=lambda column: -sample.weights @ ((observed - changed[column]) ** 2).sum(axis=1))
     baseline = Baseline(subject, model, sample)
-    return [(subject.features[column].name, *baseline.effects(changed[column])) for column in costliest[:KEPT]]
+    return [
+        MissingEffect(feature=subject.features[at].name, **baseline.effects(changed[at])) for at in costliest[:KEPT]
+    ]
 
 
-def _taking_gaps(engine: Engine, rows: Floats, columns: tuple[int, ...]) -> list[int]:
-    """Only trying tells, since any step of a pipeline may refuse a gap in its own way."""
+def _taking_missing(engine: Engine, rows: Floats, columns: tuple[int, ...]) -> list[int]:
+    """Only trying tells, since any step of a pipeline may refuse a missing value in its own way."""
 
     def takes(tried: tuple[int, ...]) -> bool:
-        gappy = rows.copy()
-        gappy[:, tried] = np.nan
+        blanked = rows.copy()
+        blanked[:, tried] = np.nan
         try:
-            return bool(np.isfinite(engine.predict(gappy)).all())
+            return bool(np.isfinite(engine.predict(blanked)).all())
         except Exception:
             return False
 
     return list(columns) if takes(columns) else [column for column in columns if takes((column,))]
 
 
-def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) -> Iterator[tuple[Any, ...]]:
+def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) -> Iterator[Monotonicity]:
     """With many classes, a direction is that of the favourable class's probability, or else the last class's."""
-    output = subject.favourable if subject.task.labels and subject.favourable is not None else -1
-    spread = subject.test.predictions[model.label][sample.indices, output].std() or 1.0
+    output = subject.favourable if subject.task.info.outputs and subject.favourable is not None else -1
+    spread = float(subject.test.predictions[model.label][sample.indices, output].std()) or 1.0
     for name, declared in subject.settings.monotone.items():
         column, rises = subject.column(name), declared in ("increasing", 1)
         points = np.sort(grid(subject, column, subject.settings.sizes.grid_values, missing=False))
         points = points[~np.isnan(points)]
         if column not in model.columns or not len(points):
             continue
-        curves = next(engine.vary(sample.rows, [Change((column,), points[:, None])]))[..., output] * (
-            1 if rises else -1
-        )
+        curves = next(engine.vary(sample.rows, [Change((column,), points[:, None])]))[..., output]
+        curves = curves if rises else -curves
         setback = (np.maximum.accumulate(curves, axis=1) - curves).max(axis=1)
         setback[setback <= ROUNDING * spread] = 0
-        share = np.average(setback > 0, weights=sample.weights)
-        yield name, "increasing" if rises else "decreasing", share, setback.max(), setback.max() / spread
+        share, worst = np.average(setback > 0, weights=sample.weights), float(setback.max())
+        rule = "increasing" if rises else "decreasing"
+        yield Monotonicity(
+            model=model.label, feature=name, direction=rule, share=share, worst=worst, size=worst / spread
+        )
 
 
-def _unseen_levels(subject: Subject, model: Model) -> Iterator[tuple[Any, ...]]:
+def _unseen_levels(subject: Subject, model: Model) -> Iterator[UnseenLevels]:
     test = subject.test
     for column, fitted in sorted(model.fitted_levels.items()):
         feature, values = subject.features[column], test.rows[:, column]
         is_new = ~np.isnan(values) & ~np.isin(values, list(fitted))
         codes, rows = np.unique(values[is_new].astype(int), return_counts=True)
         named = [feature.levels[code] for code in codes[np.argsort(-rows, kind="stable")] if code in feature.named]
-        yield feature.name, len(codes), rows.sum(), test.weights[is_new].sum() / test.weights.sum(), listing(named[:3])
+        share, examples = float(test.weights[is_new].sum() / test.weights.sum()), listing(named[:3])
+        yield UnseenLevels(
+            model=model.label,
+            feature=feature.name,
+            levels=len(codes),
+            rows=int(rows.sum()),
+            share=share,
+            examples=examples,
+        )

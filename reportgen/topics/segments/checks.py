@@ -1,16 +1,27 @@
 """Segments of the rows in which a model does badly."""
 
 import math
-from typing import Any
-
-import pandas as pd
+from collections.abc import Iterator
+from functools import partial
 
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, fixed, number, percent
-from reportgen.record.schema import Finding, Record, Severity
+from reportgen.policy import Limits
+from reportgen.record.schema import Finding, Measure, Record, Severity, TaskInfo
+from reportgen.record.tables import Rows
 from reportgen.stats.slices import FEWEST_IN_SLICE, LARGEST_SLICE
 from reportgen.topics.check import Check, Result, audited_rows
+from reportgen.topics.segments.tables import Segment, SegmentSearch
 from reportgen.topics.wording import likewise, names, sentences, with_interval
+
+
+def is_costly(row: Segment, limits: Limits) -> bool:
+    return row.reason != "bias" or row.ratio >= limits.segment_loss
+
+
+def _is_biased(row: Segment, limits: Limits) -> bool:
+    is_clear = row.bias_low > 0 or row.bias_high < 0
+    return row.reason == "bias" or (is_clear and abs(row.bias_size) >= limits.segment_bias)
 
 
 def _features(record: Record) -> None:
@@ -19,41 +30,45 @@ def _features(record: Record) -> None:
 
 
 def _weak_segment(record: Record) -> Result:
-    table, limits = record.tables_of("segments")["segments"], record.settings.limits
+    tables, limits = record.tables_of("segments"), record.settings.limits
     if audited_rows(record) * LARGEST_SLICE < FEWEST_IN_SLICE:
         raise NotApplicable("There are too few rows to search for segments.")
-    is_clear = (table["bias_low"] > 0) | (table["bias_high"] < 0)
-    leans = (table["reason"] == "bias") | (is_clear & (table["bias_size"].abs() >= limits.segment_bias))
-    costs = (table["reason"] != "bias") | (table["ratio"] >= limits.segment_loss)
-    # Errors that are both large and one-sided do the most harm, so the most biased of such slices leads.
-    table = table.assign(leans=leans, costs=costs, harm=table["bias_size"].abs() * (leans & costs))
-    table = table.sort_values(["harm", "ratio"], ascending=False, kind="stable")
-    weak = table[table["reason"] != "hard"]
-    # Models whose worst slice is the same share a finding.
-    worst = weak.groupby("model")["segment"].transform("first")
-    findings = [_finding(record, rows, "warning") for _, rows in weak.groupby(worst, sort=False)]
+
+    def harm(row: Segment) -> tuple[float, float]:
+        """Errors that are both large and one-sided do the most, so the most biased of such slices leads."""
+        return abs(row.bias_size) * (is_costly(row, limits) and _is_biased(row, limits)), row.ratio
+
+    rows = Rows(sorted(tables.rows(Segment), key=harm, reverse=True))
+    weak = Rows(row for row in rows if row.reason != "hard")
+    by_worst: dict[str, Rows[Segment]] = {}  # Models whose worst slice is the same share a finding.
+    for row in weak:
+        by_worst.setdefault(weak.first(model=row.model).segment, Rows()).append(row)
+    findings = [_finding(record, each, "warning") for each in by_worst.values()]
     findings.sort(key=lambda finding: min(map(record.ranking.index, finding.models)))
-    if len(table) and not findings:
-        findings.append(_finding(record, table, "note"))
-    return Result(findings, None, limits.segment_loss, unjudged="" if findings else _unsearched(record))
+    if rows and not weak:
+        findings.append(_finding(record, rows, "note"))
+    return Result(findings, None, limits.segment_loss, unjudged="" if rows else _unsearched(tables.rows(SegmentSearch)))
 
 
-def _unsearched(record: Record) -> str:
+def _unsearched(search: Rows[SegmentSearch]) -> str:
     """Why finding no segment does not show that there is none."""
-    for search in record.tables_of("segments").get("segment_search", pd.DataFrame()).itertuples():
-        if search.withheld:
-            return "The only segments that stand out could point to one person."
-        if not search.features:
-            return f"No feature sets apart between {FEWEST_IN_SLICE} rows and {percent(LARGEST_SLICE)} of them."
+    if any(search.values("withheld")):
+        return "The only segments that stand out could point to one person."
+    if search.one(features=0):
+        return f"No feature sets apart between {FEWEST_IN_SLICE} rows and {percent(LARGEST_SLICE)} of them."
     return ""
 
 
-def _finding(record: Record, rows: pd.DataFrame, severity: Severity) -> Finding:
-    limits, first = record.settings.limits, next(rows.itertuples())
+def _finding(record: Record, rows: Rows[Segment], severity: Severity) -> Finding:
+    """The words tell of the first segment, in each model that is weak there. The figure shows the others."""
+    limits, first = record.settings.limits, rows[0]
+    costs, where = is_costly(first, limits), f"In the {count(first.rows, 'row')} with {first.segment}"
     fault = f"{first.model} has {fixed(first.ratio, 1)} times its overall error"
-    if first.leans:
-        lean = _lean(first, record)
-        fault = f"{fault}, and {lean} its prediction" if first.costs else f"{lean} what {first.model} predicts"
+    if _is_biased(first, limits):
+        bias = _bias(first, record.task)
+        fault = f"{fault}, and {bias} its prediction" if costs else f"{bias} what {first.model} predicts"
+    alike = rows.where(segment=first.segment)
+    facts = sentences((_evidence(alike.first(model=model), record) for model in alike.distinct("model")), 2)
     meaning = (
         "The model's own probabilities show this doubt, so these cases are hard rather than misjudged."
         if severity == "note"
@@ -62,33 +77,35 @@ def _finding(record: Record, rows: pd.DataFrame, severity: Severity) -> Finding:
     return Finding(
         code=WEAK_SEGMENT.code,
         severity=severity,
-        headline=f"In the {count(first.rows, 'row')} with {first.segment}, {fault}"
-        + likewise(rows["model"], [first.model]),
-        message=f"{_evidence(rows[rows['segment'] == first.segment], record)} {meaning}",
+        headline=f"{where}, {fault}{likewise(rows.values('model'), [first.model])}",
+        message=f"{where}, {facts} {meaning}",
         advice="Have such cases reviewed by a person, or give the model more rows or better features for them.",
-        models=names(rows["model"]),
-        features=names(name for name in rows[["feature", "other"]].to_numpy().ravel() if isinstance(name, str)),
-        value=first.ratio if first.costs else abs(first.bias_size),
-        limit=limits.segment_loss if first.costs else limits.segment_bias,
+        models=names(rows.values("model")),
+        features=names(name for row in rows for name in row.features),
+        value=first.ratio if costs else abs(first.bias_size),
+        limit=limits.segment_loss if costs else limits.segment_bias,
+        measures=tuple(measure for row in rows for measure in _measures(row)),
         evidence="segments",
     )
 
 
-def _evidence(rows: pd.DataFrame, record: Record) -> str:
-    """One segment, in each model that is weak there. The figure shows the other segments."""
-    first = next(rows.itertuples())
-    facts = (
-        f"{row.model} has {record.task.title(row.metric)} {with_interval(row.loss, row.low, row.high)} against "
-        f"{number(row.overall)} overall{f', and on average {_lean(row, record)} its prediction' if row.leans else ''}."
-        for row in rows.drop_duplicates("model").itertuples()
-    )
-    return f"In the {count(first.rows, 'row')} with {first.segment}, {sentences(facts, 2)}"
+def _measures(row: Segment) -> Iterator[Measure]:
+    measure = partial(Measure, model=row.model, features=row.features, level=row.segment)
+    yield measure(quantity="loss_ratio", value=row.ratio)
+    yield measure(quantity=row.metric, value=row.loss, low=row.low, high=row.high)
+    yield measure(quantity="bias", value=row.bias, low=row.bias_low, high=row.bias_high)
 
 
-def _lean(row: Any, record: Record) -> str:
-    task, side = record.task, "above" if row.bias > 0 else "below"
-    if task.classes:
-        return f"the share of {record.task.class_name(row.label)} is {number(100 * abs(row.bias), 2)} points {side}"
+def _evidence(row: Segment, record: Record) -> str:
+    loss = f"{record.task.title(row.metric)} {with_interval(row.loss, row.low, row.high)}"
+    bias = f", and on average {_bias(row, record.task)} its prediction" * _is_biased(row, record.settings.limits)
+    return f"{row.model} has {loss} against {number(row.overall)} overall{bias}."
+
+
+def _bias(row: Segment, task: TaskInfo) -> str:
+    side = "above" if row.bias > 0 else "below"
+    if row.label is not None:
+        return f"the share of {task.class_name(row.label)} is {number(100 * abs(row.bias), 2)} points {side}"
     if base := {"log10": 10, "log": math.e}.get(task.transform or ""):
         return f"{task.target} is {percent(abs(base**row.bias - 1))} {side}"
     scale = f"{task.transform}({task.target})" if task.transform else task.target

@@ -9,14 +9,15 @@ from reportgen.formatting import decimals_for
 from reportgen.subject.grids import MOST_LEVELS, commonest_levels, value_name
 from reportgen.subject.subject import Feature, Subject
 
-SHARES = np.array([0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99])
-PAIRED_SHARES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+CUTS = np.array([0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.975, 0.99])
+PAIRED_CUTS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+"""As quantiles."""
 PAIRED_LEVELS = 12
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """A feature is cut into cells, and a condition is a run of them. The last cell holds the gaps."""
+    """A feature is cut into cells, and a condition is a run of them. The last cell holds the missing values."""
 
     feature: Feature
     marks: Floats
@@ -29,32 +30,33 @@ class Conditions:
     """Where each cell holds a single value, that value."""
 
     @property
-    def gap_cell(self) -> int:
+    def missing_cell(self) -> int:
         return len(self.marks) + 1
 
     def cells(self, values: Floats) -> Ints:
         cells = np.searchsorted(self.marks, values)
         if self.feature.is_categorical:
             cells[np.append(self.marks, np.nan)[cells] != values] = len(self.marks)
-        return np.where(np.isnan(values), self.gap_cell, cells)
+        return np.where(np.isnan(values), self.missing_cell, cells)
 
     @property
     def members(self) -> Flags:
         """Which cells (across) each condition (down) holds."""
         first, last = np.array(self.runs).T[:, :, None]
-        return (first <= np.arange(self.gap_cell + 1)) & (np.arange(self.gap_cell + 1) <= last)
+        cells = np.arange(self.missing_cell + 1)
+        return (first <= cells) & (cells <= last)
 
     def name(self, condition: int) -> str:
         (first, last), name = self.runs[condition], self.feature.name
-        if first == self.gap_cell:
+        if first == self.missing_cell:
             return f"{name} is missing"
         if first == last and self.values is not None:
             return f"{name} = {value_name(self.feature, self.values[first])}"
         above = value_name(self.feature, self.marks[first - 1]) if first else None
         below = value_name(self.feature, self.marks[last]) if last < len(self.marks) else None
-        return (
-            f"{above} < {name} ≤ {below}" if above and below else f"{name} > {above}" if above else f"{name} ≤ {below}"
-        )
+        if above and below:
+            return f"{above} < {name} ≤ {below}"
+        return f"{name} > {above}" if above else f"{name} ≤ {below}"
 
 
 def conditions_on(subject: Subject, column: int) -> Conditions:
@@ -65,16 +67,14 @@ def conditions_on(subject: Subject, column: int) -> Conditions:
         runs = [(at, at) for at in range(len(marks))] + [(len(marks) + 1,) * 2]
         return Conditions(feature, marks, runs, [*np.searchsorted(marks, common[:PAIRED_LEVELS]), len(marks)], marks)
 
-    is_few = len(distribution.distinct) <= len(SHARES)
-    marks = distribution.distinct[:-1] if is_few else _round_marks(feature, distribution.observed_quantiles(SHARES))
+    is_few = len(distribution.distinct) <= len(CUTS)
+    marks = distribution.distinct[:-1] if is_few else _round_marks(feature, distribution.observed_quantiles(CUTS))
     top = len(marks)
     runs = [(first, last) for first in range(top + 1) for last in range(first, top + 1) if (first, last) != (0, top)]
     # Of conditions that hold the same rows the first is taken, so those with one end come before those with two.
     runs.sort(key=lambda run: run[0] > 0 and run[1] < top)
     runs.append((top + 1, top + 1))
-    cuts: list[int] = (
-        np.abs(marks - distribution.observed_quantiles(PAIRED_SHARES)[:, None]).argmin(axis=1).tolist() if top else []
-    )
+    cuts = [int(np.abs(marks - value).argmin()) for value in distribution.observed_quantiles(PAIRED_CUTS) if top]
     tails = {run for at in cuts for run in ((0, at), (at + 1, top))} | {runs[-1]}
     simple = [at for at, run in enumerate(runs) if run in tails]
     return Conditions(feature, marks, runs, simple, distribution.distinct if is_few else None)

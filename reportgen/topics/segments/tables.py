@@ -26,6 +26,10 @@ class Segment(Row, table="segments"):
     label: str | None  # The class that the bias is of.
     p_value: float  # Allowing for the search.
 
+    @property
+    def features(self) -> tuple[str, ...]:
+        return (self.feature,) if self.other is None else (self.feature, self.other)
+
 
 class SegmentSearch(Row, table="segment_search"):
     """One row, on why the search may have found nothing."""

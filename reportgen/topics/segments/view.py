@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator
 
+from reportgen.record.schema import CheckOutcome
+from reportgen.record.tables import Rows
+from reportgen.topics.segments.checks import WEAK_SEGMENT
+from reportgen.topics.segments.tables import Period, Segment
 from reportgen.views.view import Drawing, View
 
 
@@ -10,8 +14,42 @@ class SegmentsView(View):
         "Segments on one or two features are searched for high loss or one-sided error, with allowance for the search."
     )
 
+    @property
+    def search(self) -> CheckOutcome:
+        return next(check for check in self.record.checks if check.code == WEAK_SEGMENT.code)
+
+    @property
+    def flawed(self) -> list[str]:
+        """The models that have a segment, best first. Each is either `weak` or `hard`."""
+        return [model for model in self.ranked if self.tables.rows(Segment, model=model)]
+
+    @property
+    def weak(self) -> list[str]:
+        return [model for model in self.flawed if model in self.flagged_by(WEAK_SEGMENT.code)]
+
+    @property
+    def hard(self) -> list[str]:
+        return [model for model in self.flawed if model not in self.weak]
+
+    @property
+    def sound(self) -> list[str]:
+        return [model for model in self.ranked if model not in self.flawed]
+
+    @property
+    def worst(self) -> Segment:
+        return self.tables.rows(Segment, model=self.flawed[0]).largest("ratio")[0]
+
+    @property
+    def is_costly(self) -> bool:
+        return self.worst.ratio >= self.settings.limits.segment_loss
+
+    @property
+    def periods(self) -> Rows[Period]:
+        """The best model's, from the highest loss down."""
+        return self.tables.rows(Period, model=self.ranked[0]).largest("loss")
+
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        if self.tables.has("segments"):
+        if self.tables.has(Segment):
             yield "segments", self.drawing("weak_segments")
-        if self.tables.has("periods"):
+        if self.tables.has(Period):
             yield "periods", self.drawing("periods")
