@@ -127,7 +127,7 @@ class View:
         return ()
 
     def drawing(self, function: str, *arguments: Any) -> Drawing:
-        """A function that takes the view and `arguments`: in the figures.py beside it, or named as `.module:name`."""
+        """A function that takes the view and `arguments`: in the figures.py beside it, or named as `module:name`."""
         return partial(_draw, type(self).__module__.rpartition(".")[0], function, self, *arguments)
 
     def findings(self, code: str) -> list[Finding]:
@@ -145,11 +145,6 @@ class View:
     def histogram(self, feature: str) -> pd.DataFrame | None:
         """What the feature's axis shows along its foot, if anything: a `share` by `start` and `end`, or by `level`."""
         return None
-
-    def on_axis(self, curve: Rows[Any]) -> Rows[Any]:
-        """Of one feature's curve, the points that a figure shows."""
-        shown = set(without_outliers(np.array(curve.values("value"), dtype=float)))
-        return Rows(row for row in curve if row.value in shown or np.isnan(row.value))
 
     def excerpt(self, name: str, rows: int, columns: int) -> Excerpt:
         corner = self.tables[name].iloc[:rows, :columns]

@@ -1,4 +1,4 @@
-"""Single predictions: waterfalls beside the three attributions."""
+"""Single predictions: waterfalls beside three attributions, and what-if curves."""
 
 import math
 from typing import Any
@@ -9,11 +9,15 @@ from matplotlib.axes import Axes
 
 from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import LABEL_ROOM, Canvas
-from reportgen.drawing.theme import FAINT, INK, MUTED, SMALL_SIZE, Pen, model_pens
-from reportgen.formatting import count, fixed, places
-from reportgen.record.schema import OTHERS
-from reportgen.topics.cases.view import MOST_STEPS, CasesView
+from reportgen.drawing.feature_axis import FeatureAxis, above_density, small_multiples
+from reportgen.drawing.theme import FAINT, INK, MARKERS, MUTED, SMALL_SIZE, Pen, model_pens, pens
+from reportgen.formatting import fixed, places
+from reportgen.record.tables import Row, select
+from reportgen.topics.cases import tables
+from reportgen.topics.cases.view import Bar, CaseName, CasesView
+from reportgen.views.view import DISPLAY_LIMITS, in_view
 
+MOST_CURVES = 6
 PITCH = 0.155
 METHODS = {
     "break-down": Pen(INK, marker="o"),
@@ -22,104 +26,146 @@ METHODS = {
 }
 
 
-def attributions(view: CasesView, case: Any, models: list[str]) -> Canvas:
-    canvas, label = Canvas(), view.class_of(case)
+def attributions(view: CasesView, case: CaseName, models: list[str]) -> Canvas:
+    canvas, scale = Canvas(), view.words.scale(view.class_of(case))
     canvas.legend(METHODS, lines=False, lead="Attribution by")
-    walks = {model: _steps(view, "break_down", model, case, label) for model in models}
-    shares = {model: _three_ways(view, walk, model, case, label) for model, walk in walks.items()}
-    spread = marks.extent(0, *(values for each in shares.values() for values in each))
-    left = _label_room(walks)
-    for model, walk in walks.items():
-        is_last = model == models[-1]
-        titles, below = (model, "Three attributions"), 0.4 if is_last else 0.19
-        waterfall, compared = canvas.rows(list(walk["text"]), titles, pitch=PITCH, left=left, gap=0.35, below=below)
-        _waterfall(view, canvas, waterfall, model, walks, view.words.scale(label) * is_last)
-        marks.scale(canvas, compared, "x", spread, "contribution" * is_last)
-        marks.rules(compared, "x", [0])
-        marks.dividers(compared, [1] * len(walk))
-        rows = np.arange(1, len(walk) - 1)
-        for values, pen, shift in zip(shares[model], METHODS.values(), marks.offsets(3, 0.55), strict=True):
-            marks.line(compared, values, rows + shift, **pen.dots)
-        decimals = places(spread)
-        said = [
-            "\n".join(
-                f"{name}: {fixed(value, decimals, signed=True)}"
-                for name, value in zip(METHODS, row, strict=True)
-                if not math.isnan(value)
-            )
-            for row in np.transpose(shares[model])
-        ]
-        canvas.tip_rows(compared, ["", *said])
+    falls = Waterfalls(view, canvas, tables.BreakDownStep, case, models)
+    found = {model: view.attributions(bars, case, model) for model, bars in falls.bars.items()}
+    limits = marks.extent(0, *found.values())
+    for model, by_method in found.items():
+        is_last, rows = model == models[-1], np.arange(len(falls.bars[model]))
+        (ax,) = falls.draw(model, scale * is_last, "Three attributions", gap=0.35, below=0.4 if is_last else 0.19)
+        marks.scale(canvas, ax, "x", limits, "contribution" * is_last)
+        marks.rules(ax, "x", [0])
+        marks.dividers(ax, [1] * len(rows))
+        for values, pen, shift in zip(by_method, METHODS.values(), marks.offsets(3, 0.55), strict=True):
+            marks.line(ax, values, rows[1:-1] + shift, **pen.dots)
+        canvas.tip_rows(ax, ["", *(_by_method(step, places(limits)) for step in zip(*by_method, strict=True))])
     return canvas
 
 
-def with_interactions(view: CasesView, case: Any, models: list[str]) -> Canvas:
-    canvas, label = Canvas(abreast=1), view.class_of(case)
-    walks = {model: _steps(view, "break_down_interactions", model, case, label) for model in models}
-    for model, walk in walks.items():
-        (ax,) = canvas.rows(list(walk["text"]), [model], pitch=PITCH, left=_label_room(walks))
-        _waterfall(view, canvas, ax, model, walks, view.words.scale(label))
+def _by_method(values: tuple[float, ...], decimals: int) -> str:
+    known = ((name, value) for name, value in zip(METHODS, values, strict=True) if not math.isnan(value))
+    return "\n".join(f"{name}: {fixed(value, decimals, signed=True)}" for name, value in known)
+
+
+def with_interactions(view: CasesView, case: CaseName, models: list[str]) -> Canvas:
+    falls = Waterfalls(view, canvas := Canvas(abreast=1), tables.InteractionStep, case, models)
+    for model in models:
+        falls.draw(model, view.words.scale(view.class_of(case)))
     return canvas
 
 
-def _steps(view: CasesView, table: str, model: str, case: Any, label: Any) -> pd.DataFrame:
-    """The rows of a waterfall: the mean, the first steps, the remaining ones together, and the prediction."""
-    steps = view.tables.select(table, model=model, case=case, label=label)
-    values = {
-        row.feature: view.words.value(row.feature, row.value, row.level)
-        for row in view.tables.select("case_values", case=case).itertuples()
-    }
-    start, end = steps["cumulative"].iloc[0] - steps["contribution"].iloc[0], steps["cumulative"].iloc[-1]
-    # The minor features act as one step, which joins the remaining ones wherever it came.
-    named = steps[~(steps.filter(["feature", "other"]) == OTHERS).any(axis=1)]
-    kept = int(np.clip(np.flatnonzero(named["contribution"]).max(initial=0) + 1, 1, MOST_STEPS))
-    shown = named if len(steps) <= kept + 1 else named[:kept]
-    rows, reached = [("mean prediction", None, start, start)], start
-    for step in shown.itertuples():
-        names = [name for name in (step.feature, getattr(step, "other", None)) if isinstance(name, str)]
-        text = " with ".join(typeset.equation(view.words.name(name), values[name], LABEL_ROOM) for name in names)
-        rows.append((text, step.feature, reached, reached + step.contribution))
-        reached += step.contribution
-    if left := len(steps) - len(shown):
-        can_count = table == "break_down" and len(named) == len(steps)
-        rows.append((count(left, "other feature") if can_count else "all other features", None, reached, end))
-    return pd.DataFrame([*rows, ("prediction", None, end, end)], columns=["text", "feature", "start", "end"])
+class Waterfalls:
+    """Several models' waterfalls for one case, on one scale with room on the right for their labels."""
+
+    def __init__(self, view: CasesView, canvas: Canvas, table: type[Any], case: CaseName, models: list[str]) -> None:
+        self._view, self._canvas, self._values = view, canvas, view.tables.rows(tables.CaseValue, case=case)
+        self.bars = {model: view.waterfall(table, case, model) for model in models}
+        every = [bar for bars in self.bars.values() for bar in bars]
+        self._left = min(max(typeset.width(self._name(bar)) for bar in every), LABEL_ROOM) + 0.12
+        low, high = marks.extent([bar.end for bar in every])
+        self._limits = (low, high + 0.32 * (high - low))
+
+    def _name(self, bar: Bar) -> str:
+        words, rows = self._view.words, (self._values.first(feature=name) for name in bar.features)
+        sides = ((words.name(row.feature), words.value(row.feature, row.value, row.level)) for row in rows)
+        return bar.name or " with ".join(typeset.equation(name, value, LABEL_ROOM) for name, value in sides)
+
+    def draw(self, model: str, scale: str, *beside: str, **layout: Any) -> list[Axes]:
+        """Returns an empty panel on the same rows for each title `beside`."""
+        canvas, bars, (low, high) = self._canvas, self.bars[model], self._limits
+        names, colour = list(map(self._name, bars)), model_pens(self._view)[model].colour
+        ax, *others = canvas.rows(names, [model, *beside], pitch=PITCH, left=self._left, **layout)
+        ceiling = 1 + 1e-9 if self._view.task.predicts_probabilities else math.inf
+        marks.scale(canvas, ax, "x", self._limits, scale, ceiling=ceiling)
+        rows, (start, end) = np.arange(len(bars)), np.transpose([(bar.start, bar.end) for bar in bars])
+        marks.strokes(ax, np.c_[end, end][:-1], np.c_[rows[:-1], rows[1:]], color=FAINT, linewidth=0.7, zorder=0.9)
+        for chosen, alpha in ((end > start, 1), (end < start, 0.4)):
+            marks.boxes(ax, start[chosen], end[chosen], rows[chosen] - 0.34, rows[chosen] + 0.34, colour, alpha=alpha)
+        marks.line(ax, end[[0, -1]], rows[[0, -1]], color=INK, linestyle="none", marker="o", markersize=4.5)
+        decimals, margin, said = places([high - low]), 0.025 * (high - low), []
+        decimals -= decimals > 3 and abs(end).max() > 0.1
+        for at, bar in enumerate(bars):
+            is_step = 0 < at < rows[-1]
+            text = fixed(bar.end - bar.start, decimals, signed=True) if is_step else fixed(bar.end, decimals)
+            style: dict[str, Any] = {"color": MUTED} if is_step else {"weight": "bold"}
+            ax.text(max(bar.start, bar.end) + margin, at, text, size=SMALL_SIZE, va="center_baseline", **style)
+            said.append(f"{names[at]}: {text}")
+        canvas.tip_rows(ax, said)
+        return others
 
 
-def _three_ways(view: CasesView, walk: pd.DataFrame, model: str, case: Any, label: Any) -> list[list[float]]:
-    """Each method's contribution for each step of the waterfall."""
-    steps, found = walk["feature"][1:-1], []
-    for table in ("break_down", "case_shapley", "surrogate"):
-        values = view.tables.select(table, model=model, case=case, label=label).set_index("feature")["contribution"]
-        rest = values.drop(steps.dropna(), errors="ignore").sum()
-        found.append([values.get(name, np.nan) if isinstance(name, str) else rest for name in steps])
-    found[-1] = [value or np.nan for value in found[-1]]  # The sparse fit says nothing of a feature that it left out.
-    return found
+def what_if(view: CasesView, cases: list[CaseName]) -> Canvas:
+    canvas, label, models = Canvas(), view.shown_classes[0], view.explained[: DISPLAY_LIMITS.panels]
+    table, own = _drawn(view, tables.WhatIfPoint, cases, models), view.tables[tables.CaseValue]
+    features = _most_oscillating(view, cases, models, table["feature"])
+    table, own = table[table["feature"].isin(features)], own[own["case"].isin(cases)]
+    looks, shapes = model_pens(view), dict(zip(cases, MARKERS, strict=False))
+    lines = {model: Pen(looks[model].colour, looks[model].dashes) for model in models}
+    canvas.legend(lines, {view.words.case(case): Pen(INK, None, shape) for case, shape in shapes.items()})
+    scores = _drawn(view, tables.Case, cases, models).set_index(["model", "case"])["prediction"]
+    limits = above_density(marks.extent(in_view(table)["prediction"], scores))
+    for ax, axis in small_multiples(view, canvas, table, features, limits, view.words.scale(label), own):
+        rows, marked = select(table, feature=axis.feature), select(own, feature=axis.feature)
+        shifts = marks.offsets(len(models), 0.2 * len(models)) * axis.is_categorical
+        for model, shift in zip(models, shifts, strict=True):
+            for case, shape in shapes.items():
+                pen = Pen(looks[model].colour, looks[model].dashes, shape)
+                point = select(marked, case=case).assign(prediction=scores[model, case])
+                _curve_through(ax, axis, select(rows, model=model, case=case), point, pen, shift)
+        series = [f"{model}, {view.words.case(case)}" for model, case in zip(rows["model"], rows["case"], strict=True)]
+        axis.tips(canvas, ax, rows.assign(series=series), "series")
+    return canvas
 
 
-def _label_room(walks: dict[str, pd.DataFrame]) -> float:
-    return min(max(typeset.width(text) for walk in walks.values() for text in walk["text"]), LABEL_ROOM) + 0.12
-
-
-def _waterfall(
-    view: CasesView, canvas: Canvas, ax: Axes, model: str, walks: dict[str, pd.DataFrame], scale: str
+def _curve_through(
+    ax: Axes, axis: FeatureAxis, curve: pd.DataFrame, case: pd.DataFrame, pen: Pen, shift: float
 ) -> None:
-    """One model's walk, on the scale of all of them, with room on the right for its labels."""
-    walk, (low, high) = walks[model], marks.extent(*(each["end"] for each in walks.values()))
-    limits, pen = (low, high + 0.32 * (high - low)), model_pens(view)[model]
-    marks.scale(canvas, ax, "x", limits, scale, ceiling=1 + 1e-9 if view.record.task.classes else math.inf)
-    rows, start, end = np.arange(len(walk)), walk["start"].to_numpy(), walk["end"].to_numpy()
-    marks.strokes(ax, np.c_[end[:-1], end[:-1]], np.c_[rows[:-1], rows[1:]], color=FAINT, linewidth=0.7, zorder=0.9)
-    for chosen, alpha in ((end > start, 1), (end < start, 0.4)):
-        marks.boxes(ax, start[chosen], end[chosen], rows[chosen] - 0.34, rows[chosen] + 0.34, pen.colour, alpha=alpha)
-    marks.line(ax, end[[0, -1]], rows[[0, -1]], color=INK, linestyle="none", marker="o", markersize=4.5)
-    decimals, margin = places([limits[1] - limits[0]], 3), 0.025 * (limits[1] - limits[0])
-    decimals -= decimals > 3 and abs(end).max() > 0.1
-    said = []
-    for at, (first, last) in enumerate(zip(start, end, strict=True)):
-        is_step = 0 < at < rows[-1]
-        text = fixed(last - first, decimals, signed=True) if is_step else fixed(last, decimals)
-        style: dict[str, Any] = {"color": MUTED} if is_step else {"weight": "bold"}
-        ax.text(max(first, last) + margin, at, text, size=SMALL_SIZE, va="center_baseline", **style)
-        said.append(f"{walk['text'][at]}: {text}")
-    canvas.tip_rows(ax, said)
+    """The case is a point of its own curve, even if its value is off the grid. A missing number stands apart."""
+    x = np.append(axis.places(curve), axis.places(case)) + shift
+    y = np.append(curve["prediction"], case["prediction"])
+    is_missing = np.isnan(np.append(curve["value"], case["value"])) & (not axis.is_categorical)
+    if is_missing.any():
+        marks.line(ax, x[is_missing], y[is_missing], markersize=2.5, **pen.dots)
+    order = np.flatnonzero(~is_missing)[np.argsort(x[~is_missing], kind="stable")]
+    marks.line(ax, x[order], y[order], linewidth=0.6 if axis.is_categorical else 1.1, **pen.line)
+    marks.line(ax, x[-1:], y[-1:], markersize=5.5, markeredgecolor="white", markeredgewidth=0.6, zorder=3, **pen.dots)
+
+
+def on_quantiles(view: CasesView, cases: list[CaseName]) -> Canvas:
+    canvas, label = Canvas(abreast=len(cases)), view.shown_classes[0]
+    models, quantiles = view.explained[:2], view.tables[tables.WhatIfQuantile].dropna()
+    features = _most_oscillating(view, cases, models, quantiles["feature"])
+    table = _drawn(view, tables.WhatIfPoint, cases, models).merge(quantiles, on=["feature", "value"])
+    limits, looks = marks.extent(in_view(table)["prediction"]), pens(features)
+    others = [name for name in table["feature"].unique() if name not in features]
+    key = {view.words.name(name): Pen(pen.colour, pen.dashes) for name, pen in looks.items()}
+    canvas.legend(key, {"other features": Pen(FAINT)} if others else {})
+    for model in models:
+        is_last = model == models[-1]
+        titles = [f"{model}: {view.words.case(case)}" for case in cases]
+        row = canvas.panels(titles, 1.15, below=0.42 if is_last else 0.24, gap=0.3)
+        for ax, case in zip(row, cases, strict=True):
+            marks.scale(canvas, ax, "y", limits, view.words.scale(label) * (ax is row[0]), ticks=ax is row[0])
+            marks.scale(canvas, ax, "x", (-0.02, 1.02), "quantile of the feature" * is_last, grid=False, percent=True)
+            curves = dict(iter(select(table, model=model, case=case).sort_values("quantile").groupby("feature")))
+            x, y = ([curves[name][column] for name in others] for column in ("quantile", "prediction"))
+            marks.strokes(ax, x, y, color=FAINT, linewidth=0.5)
+            own = view.tables.rows(tables.CaseValue, case=case)
+            score = view.tables.rows(tables.Case).first(model=model, case=case, label=label).prediction
+            for name, pen in looks.items():
+                marks.line(ax, curves[name]["quantile"], curves[name]["prediction"], linewidth=1.1, **pen.line)
+                marks.line(ax, [own.first(feature=name).quantile], [score], color=pen.colour, marker="o", zorder=3)
+    return canvas
+
+
+def _drawn(view: CasesView, row: type[Row], cases: list[CaseName], models: list[str]) -> pd.DataFrame:
+    table = view.tables.select(row, label=view.shown_classes[0])
+    return table[table["case"].isin(cases) & table["model"].isin(models)]
+
+
+def _most_oscillating(view: CasesView, cases: list[CaseName], models: list[str], among: pd.Series) -> list[str]:
+    means = _drawn(view, tables.Oscillation, cases, models).groupby("feature")["oscillation"].mean()
+    means = means[means.index.isin(among)].sort_values(ascending=False, kind="stable")
+    return list(means.index[: np.clip(np.count_nonzero(means), 1, MOST_CURVES)])

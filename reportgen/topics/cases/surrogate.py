@@ -22,27 +22,27 @@ class Neighbourhood:
     def __init__(
         self, subject: Subject, sample: Sample, case: Floats, columns: list[int], rng: np.random.Generator
     ) -> None:
-        shares = sample.weights / sample.weights.sum()
+        weights = sample.weights / sample.weights.sum()
         size = max(subject.settings.sizes.break_down_rows, 10 * len(columns))
-        # Each cell draws its own giver, so that the fit can tell associated features apart.
-        givers = rng.choice(len(sample), (size, len(columns)), p=shares)
-        swapped = rng.random(givers.shape) < 0.5
+        # Each cell draws its own donor row, so that the fit can tell associated features apart.
+        donor_rows = rng.choice(len(sample), (size, len(columns)), p=weights)
+        swapped = rng.random(donor_rows.shape) < 0.5
         self.rows = np.tile(case, (size, 1))
-        self.rows[:, columns] = np.where(swapped, sample.rows[givers, columns], case[columns])
+        self.rows[:, columns] = np.where(swapped, sample.rows[donor_rows, columns], case[columns])
 
         offsets = np.stack([_offsets(subject, sample, case, column) for column in columns], axis=1)
-        spread = np.sqrt(shares @ offsets**2)
+        spread = np.sqrt(weights @ offsets**2)
         offsets /= np.where(spread > 0, spread, 1)
-        self._mean_offset = shares @ offsets
-        self._design = np.where(swapped, offsets[givers, np.arange(len(columns))], 0)
+        self._mean_offset = weights @ offsets
+        self._design = np.where(swapped, offsets[donor_rows, np.arange(len(columns))], 0)
         closeness = np.exp(-(self._design**2).mean(axis=1))
-        self._shares = closeness / closeness.sum()
+        self._weights = closeness / closeness.sum()
 
     def fit(self, predictions: Floats) -> Fit:
-        root = np.sqrt(self._shares)[:, None]
-        design = root * (self._design - self._shares @ self._design)
+        root = np.sqrt(self._weights)[:, None]
+        design = root * (self._design - self._weights @ self._design)
         moves = predictions - predictions[0]
-        outcomes = root * (moves - self._shares @ moves)
+        outcomes = root * (moves - self._weights @ moves)
         dense = np.linalg.lstsq(design, outcomes, rcond=None)[0] * np.linalg.norm(design, axis=0)[:, None]
         slopes, r2 = np.zeros_like(dense), np.full(predictions.shape[1], np.nan)
         for output, outcome in enumerate(outcomes.T):
@@ -56,9 +56,9 @@ class Neighbourhood:
 def _offsets(subject: Subject, sample: Sample, case: Floats, column: int) -> Floats:
     """How far each row lies from the case in one feature: a difference of numbers, or 1 for another level."""
     values = sample.rows[:, column]
-    gaps = np.isnan(values)
+    missing = np.isnan(values)
     if np.isnan(case[column]):
-        return (~gaps).astype(float)
-    if subject.features[column].is_categorical or gaps.all():
+        return (~missing).astype(float)
+    if subject.features[column].is_categorical or missing.all():
         return (values != case[column]).astype(float)
-    return np.where(gaps, values[~gaps].mean(), values) - case[column]
+    return np.where(missing, values[~missing].mean(), values) - case[column]

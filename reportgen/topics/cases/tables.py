@@ -1,13 +1,18 @@
-"""The tables of the topic cases."""
+"""Single predictions, explained in several ways."""
 
 from reportgen.record.tables import ByOutput, Row
 
 
-class Case(Row, table="cases"):
+class ModelCase(Row):
     model: str
-    case: int | str
+    case: int | str  # A row's position, or a composite's name.
+
+
+class Case(ModelCase, table="cases"):
+    """Each case's prediction, and the mean predictions from which break-down and the Shapley values set out."""
+
     prediction: float
-    observed: float
+    observed: float  # Only a real row has one.
     break_down_start: float
     shapley_start: float
     surrogate_r2: float
@@ -15,6 +20,8 @@ class Case(Row, table="cases"):
 
 
 class CaseValue(Row, table="case_values"):
+    """Each case's values of the leading features, and where they stand in their columns."""
+
     case: int | str
     feature: str
     value: float
@@ -22,9 +29,9 @@ class CaseValue(Row, table="case_values"):
     quantile: float
 
 
-class WhatIfPoint(Row, table="what_if"):
-    model: str
-    case: int | str
+class WhatIfPoint(ModelCase, table="what_if"):
+    """A case's prediction as one feature changes."""
+
     feature: str
     value: float
     level: str | None
@@ -33,22 +40,24 @@ class WhatIfPoint(Row, table="what_if"):
 
 
 class WhatIfQuantile(Row, table="what_if_quantiles", rounded=True):
+    """Where each number that `what_if` tries stands in its column."""
+
     feature: str
     value: float
     quantile: float
 
 
-class Oscillation(Row, table="oscillations"):
-    model: str
-    case: int | str
+class Oscillation(ModelCase, table="oscillations"):
+    """The mean distance of a what-if curve from the case's own prediction."""
+
     feature: str
     oscillation: float
     label: ByOutput = None
 
 
-class BreakDownStep(Row, table="break_down"):
-    model: str
-    case: int | str
+class BreakDownStep(ModelCase, table="break_down"):
+    """The steps from the mean prediction to a case's own, one feature at a time."""
+
     step: int
     feature: str
     contribution: float
@@ -56,9 +65,9 @@ class BreakDownStep(Row, table="break_down"):
     label: ByOutput = None
 
 
-class InteractionStep(Row, table="break_down_interactions"):
-    model: str
-    case: int | str
+class InteractionStep(ModelCase, table="break_down_interactions"):
+    """The steps of a break-down in which two features that interact take one step together."""
+
     step: int
     feature: str
     other: str | None
@@ -67,18 +76,18 @@ class InteractionStep(Row, table="break_down_interactions"):
     label: ByOutput = None
 
 
-class CaseShapley(Row, table="case_shapley"):
-    model: str
-    case: int | str
+class CaseShapley(ModelCase, table="case_shapley"):
+    """Each case's Shapley values. Their standard `error` is 0 where they are exact."""
+
     feature: str
     contribution: float
     error: float
     label: ByOutput = None
 
 
-class SurrogateTerm(Row, table="surrogate"):
-    model: str
-    case: int | str
+class SurrogateTerm(ModelCase, table="surrogate"):
+    """The terms of a sparse linear model around each case; 0 for a feature that it leaves out."""
+
     feature: str
     contribution: float
     label: ByOutput = None

@@ -1,14 +1,43 @@
-"""What the section on cases says and draws."""
+"""What the section on single predictions says and draws."""
 
-from collections.abc import Iterator
-from typing import Any
+import math
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
 
+from reportgen.formatting import count, places
 from reportgen.record.schema import OTHERS
-from reportgen.record.tables import select
+from reportgen.record.tables import Rows
+from reportgen.topics.cases.tables import (
+    BreakDownStep,
+    Case,
+    CaseShapley,
+    InteractionStep,
+    Oscillation,
+    SurrogateTerm,
+    WhatIfPoint,
+    WhatIfQuantile,
+)
 from reportgen.topics.effects import EffectsView
 from reportgen.views.view import DISPLAY_LIMITS, Drawing
 
 MOST_STEPS = 6
+CaseName = int | str
+
+
+class Bar(NamedTuple):
+    """A row of a waterfall. One that is not the step of some `features` has a `name`."""
+
+    start: float
+    end: float
+    name: str = ""
+    features: tuple[str, ...] = ()
+
+
+class Explanation(NamedTuple):
+    own: Case
+    top: CaseShapley
+    features: list[str]
 
 
 class CasesView(EffectsView):
@@ -17,24 +46,98 @@ class CasesView(EffectsView):
         "altered copies of the case, after Ribeiro’s LIME."
     )
 
-    def class_of(self, case: Any) -> Any:
+    @cached_property
+    def cases(self) -> list[CaseName]:
+        return self.tables.rows(Case).distinct("case")
+
+    @property
+    def worst_asked_for(self) -> list[str]:
+        return [asked for asked in self.settings.cases if isinstance(asked, str) and asked.startswith("worst:")]
+
+    @property
+    def further_models(self) -> list[str]:
+        """Those whose waterfalls stand in the appendix."""
+        return self.explained[DISPLAY_LIMITS.waterfalls : 2 * DISPLAY_LIMITS.waterfalls]
+
+    @cached_property
+    def places(self) -> int:
+        return max(places(self.tables.rows(Case).values("prediction")), 2 if self.task.transform else 0)
+
+    def class_of(self, case: CaseName) -> str | None:
         """The class whose probability is explained for a case: the one that the best model gives it."""
-        rows = self.tables.select("cases", model=self.explained[0], case=case)
-        return rows["label"].iloc[rows["prediction"].argmax()] if "label" in rows else None
+        return max(self.tables.rows(Case, model=self.best, case=case), key=lambda row: row.prediction).label
+
+    def _rows(self, row: type[Any], case: CaseName, model: str | None = None) -> Rows[Any]:
+        return self.tables.rows(row, case=case, model=model, label=self.class_of(case))
+
+    def explanation(self, case: CaseName, model: str) -> Explanation:
+        shapley = self._rows(CaseShapley, case, model).largest("contribution", absolute=True)
+        first = self._rows(BreakDownStep, case, model).values("feature")[:MOST_STEPS]
+        top = next(row for row in shapley if row.feature != OTHERS)
+        return Explanation(self._rows(Case, case, model)[0], top, first)
+
+    def waterfall(self, table: type[BreakDownStep | InteractionStep], case: CaseName, model: str) -> list[Bar]:
+        """The mean, the first steps, the remaining ones together, and the prediction."""
+        steps = self._rows(table, case, model)
+        start, end = steps[0].cumulative - steps[0].contribution, steps[-1].cumulative
+        # The minor features act as one step, which joins the remaining ones wherever it came.
+        named = [step for step in steps if OTHERS not in _features(step)]
+        kept = min(max((at for at, step in enumerate(named, 1) if step.contribution), default=1), MOST_STEPS)
+        shown, bars = named if len(steps) <= kept + 1 else named[:kept], [Bar(start, start, "mean prediction")]
+        for step in shown:
+            bars.append(Bar(bars[-1].end, bars[-1].end + step.contribution, features=_features(step)))
+        if left := len(steps) - len(shown):
+            can_count = table is BreakDownStep and len(named) == len(steps)
+            bars.append(Bar(bars[-1].end, end, count(left, "other feature") if can_count else "all other features"))
+        return [*bars, Bar(end, end, "prediction")]
+
+    def attributions(self, bars: list[Bar], case: CaseName, model: str) -> list[list[float]]:
+        """For each step of a waterfall, its contribution by break-down, by Shapley value and by the surrogate."""
+        found, named = [], {name for bar in bars for name in bar.features}
+        for table in (BreakDownStep, CaseShapley, SurrogateTerm):
+            values = {row.feature: row.contribution for row in self._rows(table, case, model)}
+            rest = math.fsum(value for name, value in values.items() if name not in named)
+            found.append([values[bar.features[0]] if bar.features else rest for bar in bars[1:-1]])
+        found[-1] = [value or math.nan for value in found[-1]]  # The sparse fit says nothing of what it left out.
+        return found
+
+    def joint_steps(self, case: CaseName) -> Rows[InteractionStep]:
+        """Those of two features that the best models' waterfalls have room for."""
+        models, steps = self.explained[: DISPLAY_LIMITS.waterfalls], self._rows(InteractionStep, case)
+        drawn = (step for step in steps if step.model in models and step.step <= MOST_STEPS)
+        return Rows(step for step in drawn if step.other is not None and OTHERS not in _features(step))
+
+    @property
+    def first_joint_steps(self) -> list[InteractionStep]:
+        return [min(steps, key=lambda step: step.step) for steps in map(self.joint_steps, self.cases) if steps]
+
+    @property
+    def widest(self) -> Oscillation | None:
+        return self._widest(DISPLAY_LIMITS.cases, self.kinds)
+
+    @property
+    def widest_numeric(self) -> Oscillation | None:
+        return self._widest(DISPLAY_LIMITS.panels, self.tables.rows(WhatIfQuantile).distinct("feature"))
+
+    def _widest(self, cases: int, features: Collection[str]) -> Oscillation | None:
+        rows = self.tables.rows(Oscillation, model=self.best, label=self.shown_classes[0]).largest("oscillation")
+        drawn = (row for row in rows if row.case in self.cases[:cases] and row.feature in features)
+        return next((row for row in drawn if row.oscillation > 0), None)
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        cases = list(self.tables["cases"]["case"].unique())
-        best, next_best = (self.explained[at : at + DISPLAY_LIMITS.waterfalls] for at in (0, DISPLAY_LIMITS.waterfalls))
-        paired = self.tables["break_down_interactions"]
-        paired = paired[(paired["feature"] != OTHERS) & (paired["other"] != OTHERS)]
-        paired = paired[paired["other"].notna() & (paired["step"] <= MOST_STEPS) & paired["model"].isin(best)]
-        for case in cases:
-            yield "cases" if case == cases[0] else f"cases:{case}", self.drawing("attributions", case, best)
-            if next_best:
-                yield f"more_cases:{case}", self.drawing("attributions", case, next_best)
-            if len(models := select(paired, case=case)["model"].unique()):
-                yield f"break_down_interactions:{case}", self.drawing("with_interactions", case, list(models))
-        if self.tables.has("what_if"):
-            yield "what_if", self.drawing(".what_if_figures:what_if", cases[: DISPLAY_LIMITS.cases])
-            if self.tables.has("what_if_quantiles"):
-                yield "oscillations", self.drawing(".what_if_figures:on_quantiles", cases[: DISPLAY_LIMITS.panels])
+        best = self.explained[: DISPLAY_LIMITS.waterfalls]
+        for case in self.cases:
+            yield "cases" if case == self.cases[0] else f"cases:{case}", self.drawing("attributions", case, best)
+            if self.further_models:
+                yield f"more_cases:{case}", self.drawing("attributions", case, self.further_models)
+            if models := self.joint_steps(case).distinct("model"):
+                yield f"break_down_interactions:{case}", self.drawing("with_interactions", case, models)
+        if self.tables.has(WhatIfPoint):
+            yield "what_if", self.drawing("what_if", self.cases[: DISPLAY_LIMITS.cases])
+            if self.tables.has(WhatIfQuantile):
+                yield "oscillations", self.drawing("on_quantiles", self.cases[: DISPLAY_LIMITS.panels])
+
+
+def _features(step: BreakDownStep | InteractionStep) -> tuple[str, ...]:
+    other = getattr(step, "other", None)
+    return (step.feature,) if other is None else (step.feature, other)

@@ -1,7 +1,6 @@
 """The prediction over a grid of two features, with the regions that hold no data marked."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,29 +9,22 @@ from reportgen.engines.base import Change
 from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
 from reportgen.subject.grids import grid, nearest
 from reportgen.subject.subject import Subject
-from reportgen.topics.builders import OutputRows
 
 
-@dataclass(frozen=True)
-class Surface:
+class Grid(NamedTuple):
     change: Change
     cells: dict[str, Any]
     """The columns of a table that say where each alternative lies."""
 
 
-def surface_rows(subject: Subject) -> OutputRows:
-    heads = ("model", "feature", "other", "value", "level", "other_value", "other_level", "empty", "prediction")
-    return OutputRows(subject, *heads)
-
-
-def surface(subject: Subject, pair: tuple[int, int]) -> Surface:
+def surface(subject: Subject, pair: tuple[int, int]) -> Grid:
     first, second = (subject.features[column] for column in pair)
     axes = [_axis(subject, column) for column in pair]
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
     cells = {"feature": first.name, "other": second.name, "empty": _empty(subject, pair, axes).ravel()}
     cells |= first.cells(points[:, 0])
     cells |= {f"other_{name}": values for name, values in second.cells(points[:, 1]).items()}
-    return Surface(Change(pair, points), cells)
+    return Grid(Change(pair, points), cells)
 
 
 def has_axis(subject: Subject, column: int) -> bool:

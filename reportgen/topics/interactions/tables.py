@@ -1,21 +1,22 @@
-"""The tables of the topic interactions."""
+"""Where the effect of one feature depends on another."""
 
-from reportgen.record.tables import ByOutput, Row
+from reportgen.record.tables import ByOutput
+from reportgen.topics.effects import ModelFeature
 
 
-class Interaction(Row, table="interactions"):
-    model: str
-    feature: str
+class Interaction(ModelFeature, table="interactions"):
+    """What each pair of leading features does beyond its two features alone, largest first."""
+
     other: str
-    h: float
-    size: float
-    spread: float
+    h: float  # Friedman's, not squared.
+    size: float  # The standard deviation of that effect,
+    spread: float  # and of the predictions.
     label: ByOutput = None
 
 
-class SurfaceCell(Row, table="surfaces", rounded=True):
-    model: str
-    feature: str
+class SurfaceCell(ModelFeature, table="surfaces", rounded=True):
+    """The mean prediction over a grid of two features. A cell is `empty` if too few rows lie near it."""
+
     other: str
     value: float
     level: str | None

@@ -1,25 +1,90 @@
 """What the section on interactions says and draws."""
 
+import math
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from reportgen.views.view import Drawing, View
+from reportgen.formatting import places
+from reportgen.record.tables import Rows, Sampled
+from reportgen.topics.effects import EffectsView
+from reportgen.topics.interactions.tables import Interaction, SurfaceCell
+from reportgen.topics.profiles.view import ProfilesView
+from reportgen.views.view import DISPLAY_LIMITS, Drawing
+
+LISTED_PAIRS = 5
+DRAW_SURFACE = "reportgen.drawing.surface:surface"
 
 
-class InteractionsView(View):
+class Surface(NamedTuple):
+    features: tuple[str, str]
+    peak: SurfaceCell | None  # None if the cells that hold data are all alike.
+    has_empty_cells: bool
+    has_numbers: bool
+
+
+def surface_of(cells: Rows[Any]) -> Surface:
+    seen, first = cells.where(empty=False).largest("prediction"), cells[0]
+    peak = seen[0] if seen and seen[0].prediction > seen[-1].prediction else None
+    has_numbers = math.isfinite(first.value) or math.isfinite(first.other_value)
+    return Surface((first.feature, first.other), peak, any(cells.values("empty")), has_numbers)
+
+
+class InteractionsView(EffectsView):
     @property
     def method(self) -> str:
         features = self.record.method["interaction_features"]
         return f"Friedman’s H, not squared, for pairs among the {features:.0f} leading features."
 
     @property
-    def surface_pairs(self) -> list[tuple[str, str]]:
-        """The strongest first."""
-        pairs = self.tables["surfaces"][["feature", "other"]].to_numpy() if self.tables.has("surfaces") else ()
-        return list(dict.fromkeys(map(tuple, pairs)))
+    def strongest(self) -> Interaction | None:
+        return next((row for row in self.tables.rows(Interaction) if row.size > 0), None)
+
+    @property
+    def places(self) -> int:
+        return places(self.tables.rows(Interaction).values("size"), 2)
+
+    @property
+    def sampled_rows(self) -> int:
+        return self.tables.rows(Sampled).first(analysis="interactions").rows
+
+    @cached_property
+    def additive(self) -> list[str]:
+        return [model for model in self.explained if not any(self.tables.rows(Interaction, model=model).values("size"))]
+
+    @property
+    def listed_models(self) -> list[str]:
+        return [model for model in self.explained if model not in self.additive][: DISPLAY_LIMITS.panels]
+
+    @property
+    def listed(self) -> list[list[Interaction]]:
+        """Each of the strongest pairs in each listed model, for the class in which it is strongest."""
+        rows = self.tables.rows(Interaction)
+        pairs = list(dict.fromkeys((row.feature, row.other) for row in rows if row.size > 0))[:LISTED_PAIRS]
+        by_pair = (rows.where(feature=feature, other=other) for feature, other in pairs)
+        return [[own.first(model=model, label=own[0].label) for model in self.listed_models] for own in by_pair]
+
+    @cached_property
+    def pairs(self) -> dict[str, tuple[str, str]]:
+        """The features of each figure, the strongest first."""
+        pairs = dict.fromkeys(map(tuple, self.tables[SurfaceCell][["feature", "other"]].to_numpy()))
+        return {f"interactions:{at + 1}" if at else "interactions": pair for at, pair in enumerate(pairs)}
+
+    @property
+    def in_body(self) -> list[str]:
+        """The figures of the pairs that were asked for, or else the first unless neither of its features matters."""
+        inert, keys = set(self.of(ProfilesView).inert_features), list(self.pairs)
+        return keys if self.settings.pairs else [key for key in keys[:1] if not inert.issuperset(self.pairs[key])]
+
+    @property
+    def in_appendix(self) -> list[str]:
+        rows, others = self.tables.rows(Interaction), [] if self.settings.pairs else list(self.pairs.items())[1:]
+        return [key for key, (feature, other) in others if rows.first(feature=feature, other=other).size > 0]
+
+    def surface(self, key: str) -> Surface:
+        (feature, other), label = self.pairs[key], self.shown_classes[0]
+        return surface_of(self.tables.rows(SurfaceCell, model=self.best, feature=feature, other=other, label=label))
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        for at, (feature, other) in enumerate(self.surface_pairs, 1):
-            yield (
-                "interactions" if at == 1 else f"interactions:{at}",
-                self.drawing("surfaces", "surfaces", feature, other),
-            )
+        for key, pair in self.pairs.items():
+            yield key, self.drawing(DRAW_SURFACE, SurfaceCell, *pair)

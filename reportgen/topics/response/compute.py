@@ -1,19 +1,4 @@
-"""The model around one typical row, in which every feature is at its median or commonest level.
-
-response_base     feature, value, level; the typical row, for the leading features
-response_curves   model, feature, value, level, prediction
-response_surface  as `surfaces` in interactions.py, for the leading pair
-flow_values       feature, position, value, level; the values on each axis of the alluvial plot
-flow_paths        flow, feature, position; the value that each flow takes on each axis
-flows             model, flow, prediction, bin; with many classes, `bin` is the likeliest class and `prediction`
-                  its probability
-flow_bins         bin, name, start, end
-flow_shares       model, feature, position, bin, share (of that bin's flows, those that pass through the value)
-flow_ranges       model, series (`flows`, `predictions`, `target`), minimum, lower, median, upper, maximum; those of
-                  real rows are rounded
-"""
-
-from typing import Any
+"""Curves and a surface through the typical row, and the flows of the alluvial plot."""
 
 import numpy as np
 import pandas as pd
@@ -23,52 +8,63 @@ from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import decimals_for
 from reportgen.record.schema import DETAILED
-from reportgen.record.tables import Tables
+from reportgen.record.tables import Frames, Sampled, TableBuilder, Tables
 from reportgen.stats.disclosure import evened_weights
 from reportgen.stats.quantiles import Distribution
 from reportgen.subject.grids import commonest_levels, grid, typical_row
 from reportgen.subject.subject import Subject
 from reportgen.topics.analysis import rounded, samples
-from reportgen.topics.builders import OutputRows, Rows
 from reportgen.topics.data.compute import QUARTILES, coarse_quartiles
 from reportgen.topics.importance.leading import SHOWN, varying
-from reportgen.topics.interactions.surfaces import has_axis, surface, surface_rows
+from reportgen.topics.interactions.surfaces import has_axis, surface
+from reportgen.topics.response.tables import (
+    Flow,
+    FlowBin,
+    FlowPath,
+    FlowRange,
+    FlowShare,
+    FlowValue,
+    ResponseCell,
+    ResponsePoint,
+    TypicalValue,
+)
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     subject.require_engines()
     options, overview = subject.settings.alluvial, subject.overview
     columns = [column for column in varying(subject, earlier)[:DETAILED] if has_axis(subject, column)]
     if not columns:
         raise NotApplicable("No feature takes two values that can be shown.")
     base = typical_row(subject, overview.rows, evened_weights(overview.ids, overview.weights))[None]
-    described = Rows("feature", "value", "level")
+    described = TableBuilder(TypicalValue)
     for column in columns:
         described.add(feature=subject.features[column].name, **subject.features[column].cells(base[:, column]))
-    tables = {"response_base": described.table(), **_around(subject, base, columns[:SHOWN])}
+    tables = {TypicalValue: described.frame(), **_around(subject, base, columns[:SHOWN])}
 
     chosen = columns[: options.features] if isinstance(options.features, int) else map(subject.column, options.features)
     axes = {column: values for column in chosen if len(values := _axis(subject, column))}
     if options.average:
         sample = subject.sample(subject.settings.sizes.interaction_rows, rng)
-        tables["samples"] = samples("response", ("the mean prediction of each flow", len(sample)))
-        return tables | _alluvial(subject, axes, sample.rows, sample.weights)
-    return tables | _alluvial(subject, axes, base, np.ones(1))
+        tables[Sampled] = samples("response", ("the mean prediction of each flow", len(sample)))
+        return {**tables, **_alluvial(subject, axes, sample.rows, sample.weights)}
+    return {**tables, **_alluvial(subject, axes, base, np.ones(1))}
 
 
-def _around(subject: Subject, base: Floats, columns: list[int]) -> dict[Any, pd.DataFrame]:
+def _around(subject: Subject, base: Floats, columns: list[int]) -> Frames:
     grids = {column: grid(subject, column, subject.settings.sizes.grid_values) for column in columns}
     pairs = [surface(subject, (columns[0], columns[1]))] if len(columns) > 1 else []
-    curves, surfaces = OutputRows(subject, "model", "feature", "value", "level", "prediction"), surface_rows(subject)
-    for label, engine in subject.engines().items():
+    curves = TableBuilder(ResponsePoint, subject.task.labels)
+    surfaces = TableBuilder(ResponseCell, subject.task.labels)
+    for model, engine in subject.engines().items():
         changes = [Change((column,), points[:, None]) for column, points in grids.items()]
         answers = [answer[0] for answer in engine.vary(base, changes + [pair.change for pair in pairs])]
         for (column, points), answer in zip(grids.items(), answers, strict=False):
             feature = subject.features[column]
-            curves.add_outputs({"prediction": answer}, model=label, feature=feature.name, **feature.cells(points))
+            curves.add_outputs({"prediction": answer}, model=model, feature=feature.name, **feature.cells(points))
         for pair in pairs:
-            surfaces.add_outputs({"prediction": rounded(answers[-1], np.ptp(answers[-1]))}, model=label, **pair.cells)
-    return {"response_curves": curves.table(), "response_surface": surfaces.table()}
+            surfaces.add_outputs({"prediction": rounded(answers[-1], np.ptp(answers[-1]))}, model=model, **pair.cells)
+    return {ResponsePoint: curves.frame(), ResponseCell: surfaces.frame()}
 
 
 def _axis(subject: Subject, column: int) -> Floats:
@@ -86,55 +82,51 @@ def _axis(subject: Subject, column: int) -> Floats:
     return np.union1d(values, commonest[~np.isin(commonest, values)][: size - len(values)])
 
 
-def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: Floats) -> dict[Any, pd.DataFrame]:
+def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: Floats) -> Frames:
     positions = np.indices([len(values) for values in axes.values()]).reshape(len(axes), -1)
     points = np.stack([values[at] for values, at in zip(axes.values(), positions, strict=True)], axis=1)
     names, numbers = [subject.features[column].name for column in axes], np.arange(len(points))
-    values, paths = Rows("feature", "position", "value", "level"), Rows("flow", "feature", "position")
+    values, paths = TableBuilder(FlowValue), TableBuilder(FlowPath)
     for name, (column, axis), at in zip(names, axes.items(), positions, strict=True):
         values.add(feature=name, position=np.arange(len(axis)), **subject.features[column].cells(axis))
         paths.add(flow=numbers, feature=name, position=at)
 
-    bins = _bins(subject)
-    flows, shares = Rows("model", "flow", "prediction", "bin"), Rows("model", "feature", "position", "bin", "share")
-    ranges = OutputRows(subject, "model", "series", *QUARTILES)
-    test = subject.test
+    bins, test, is_scalar = _bins(subject), subject.test, not subject.task.labels
+    flows, shares = TableBuilder(Flow), TableBuilder(FlowShare)
+    ranges = TableBuilder(FlowRange, subject.task.labels)
     outcomes = coarse_quartiles(subject.task.observed(test.target), test)
-    for label, engine in subject.engines().items():
+    for model, engine in subject.engines().items():
         (predictions,) = engine.average(rows, weights, [Change(tuple(axes), points)])
         shown = predictions.max(axis=1)
-        colours = (
-            predictions.argmax(axis=1) if subject.task.labels else np.searchsorted(bins["start"][1:], shown, "right")
-        )
-        flows.add(model=label, flow=numbers, prediction=shown, bin=colours)
+        colours = np.searchsorted(bins["start"][1:], shown, "right") if is_scalar else predictions.argmax(axis=1)
+        flows.add(model=model, flow=numbers, prediction=shown, bin=colours)
         for name, at in zip(names, positions, strict=True):
             through = pd.crosstab(at, colours, normalize="columns").stack()
             place, colour = (through.index.get_level_values(level).to_numpy() for level in (0, 1))
-            shares.add(model=label, feature=name, position=place, bin=colour, share=through.to_numpy())
+            shares.add(model=model, feature=name, position=place, bin=colour, share=through.to_numpy())
         series = {
             "flows": np.quantile(predictions, np.linspace(0, 1, len(QUARTILES)), axis=0),
-            "predictions": coarse_quartiles(test.predictions[label], test),
+            "predictions": coarse_quartiles(test.predictions[model], test),
             "target": outcomes,
         }
         for name, quartiles in series.items():
-            ranges.add_outputs(dict(zip(QUARTILES, quartiles, strict=True)), model=label, series=name)
-    tables = {"flow_values": values, "flow_paths": paths, "flows": flows, "flow_shares": shares, "flow_ranges": ranges}
-    return {name: table.table() for name, table in tables.items()} | {"flow_bins": bins}
+            ranges.add_outputs(dict(zip(QUARTILES, quartiles, strict=True)), model=model, series=name)
+    tables = {FlowValue: values, FlowPath: paths, Flow: flows, FlowShare: shares, FlowRange: ranges}
+    return {**{row: table.frame() for row, table in tables.items()}, FlowBin: bins}
 
 
 def _bins(subject: Subject) -> pd.DataFrame:
-    """One set of bins for all models. Each holds its start and not its end."""
     options, classes, overview = subject.settings.alluvial, subject.task.labels, subject.overview
     if classes:
         return pd.DataFrame({"bin": range(len(classes)), "name": classes, "start": np.nan, "end": np.nan})
     cuts = np.array(options.cuts, dtype=float)
     if not options.cuts:
-        real = [subject.test.predictions[label][overview.indices, 0] for label in subject.engines()]
+        real = [subject.test.predictions[model][overview.indices, 0] for model in subject.engines()]
         pooled = Distribution(np.concatenate(real), np.tile(overview.weights, len(real)))
         cuts = pooled.quantiles(np.arange(1, options.bins) / options.bins)
         # The legend prints the cuts, so they are rounded here and what it says is exactly true.
-        gaps = np.diff(np.unique([pooled.values[0], *cuts, pooled.values[-1]]))
-        cuts = cuts.round(decimals_for(gaps.min(), 2) if len(gaps) else 6)
+        widths = np.diff(np.unique([pooled.values[0], *cuts, pooled.values[-1]]))
+        cuts = cuts.round(decimals_for(widths.min(), 2) if len(widths) else 6)
         cuts = cuts if options.labels else np.unique(cuts)
     edges = np.array([np.nan, *cuts, np.nan])
     names = list(options.labels) or None

@@ -1,37 +1,32 @@
-"""The tables of the topic response."""
+"""The model around one typical row, in which every feature is at its median or commonest level."""
 
 from reportgen.record.tables import ByOutput, Row
+from reportgen.topics.effects import ModelFeature, Point
+from reportgen.topics.interactions.tables import SurfaceCell
 
 
 class TypicalValue(Row, table="response_base"):
+    """The typical row's values of the leading features."""
+
     feature: str
     value: float
     level: str | None
 
 
-class ResponsePoint(Row, table="response_curves"):
-    model: str
-    feature: str
-    value: float
-    level: str | None
+class ResponsePoint(Point, table="response_curves"):
+    """The typical row's prediction as one feature changes."""
+
     prediction: float
     label: ByOutput = None
 
 
-class ResponseCell(Row, table="response_surface", rounded=True):
-    model: str
-    feature: str
-    other: str
-    value: float
-    level: str | None
-    other_value: float
-    other_level: str | None
-    empty: bool
-    prediction: float
-    label: ByOutput = None
+class ResponseCell(SurfaceCell, table="response_surface", rounded=True):
+    """The typical row's prediction over a grid of the two leading features."""
 
 
 class FlowValue(Row, table="flow_values"):
+    """The values on each axis of the alluvial plot."""
+
     feature: str
     position: int
     value: float
@@ -39,27 +34,33 @@ class FlowValue(Row, table="flow_values"):
 
 
 class FlowPath(Row, table="flow_paths"):
+    """The position that each flow takes on each axis."""
+
     flow: int
     feature: str
     position: int
 
 
 class Flow(Row, table="flows"):
+    """Each flow's prediction. With many classes, `bin` is the likeliest class and `prediction` its probability."""
+
     model: str
     flow: int
     prediction: float
     bin: int
 
 
-class FlowShare(Row, table="flow_shares"):
-    model: str
-    feature: str
+class FlowShare(ModelFeature, table="flow_shares"):
+    """Of each bin's flows, the share that passes through a position."""
+
     position: int
     bin: int
     share: float
 
 
 class FlowRange(Row, table="flow_ranges"):
+    """Quartiles of the `flows`, and rounded ones of the real `predictions` and the `target`."""
+
     model: str
     series: str
     minimum: float
@@ -71,6 +72,8 @@ class FlowRange(Row, table="flow_ranges"):
 
 
 class FlowBin(Row, table="flow_bins"):
+    """The colours of the flows, the same for all models. A bin holds its start and not its end."""
+
     bin: int
     name: str | None
     start: float

@@ -1,36 +1,79 @@
-"""What the section on response says and draws."""
+"""What the section on the typical row says and draws."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from reportgen.topics.effects import EffectsView
+from reportgen.formatting import places
+from reportgen.topics.effects import EffectsView, Swing, swing_of
+from reportgen.topics.interactions.view import DRAW_SURFACE, Surface, surface_of
+from reportgen.topics.response.tables import Flow, FlowBin, FlowRange, FlowShare, FlowValue, ResponseCell, ResponsePoint
 from reportgen.views.view import Drawing
+
+
+class Passage(NamedTuple):
+    """The value through which most of one bin's flows pass."""
+
+    bin: FlowBin
+    at: FlowValue
+    share: float
 
 
 class ResponseView(EffectsView):
     @property
     def method(self) -> str:
+        plot = "The alluvial plot tries every combination of a few values of the leading features. Its colours"
         if self.task.outputs:
-            colours = "are the likeliest classes"
-        else:
-            colours = (
-                "follow the author’s cuts"
-                if self.settings.alluvial.cuts
-                else "cut the real predictions into equal counts"
-            )
-        return (
-            f"The alluvial plot tries every combination of a few values of the leading features. Its colours {colours}."
-        )
+            return f"{plot} are the likeliest classes."
+        if self.settings.alluvial.cuts:
+            return f"{plot} follow the author’s cuts."
+        return f"{plot} cut the real predictions into equal counts."
+
+    @property
+    def axes(self) -> list[str]:
+        return self.tables.rows(FlowValue).distinct("feature")
+
+    @property
+    def flow_count(self) -> int:
+        return len(self.tables.select(Flow, model=self.best))
+
+    def range(self, series: str) -> FlowRange:
+        return self.tables.rows(FlowRange).first(model=self.best, series=series, label=self.shown_classes[0])
+
+    @property
+    def places(self) -> int:
+        real = self.range("predictions")
+        return places([real.maximum - real.minimum])
+
+    def passage(self, model: str) -> Passage | None:
+        """Of the highest bin, or the commonest class. None if all the flows are in one bin."""
+        reached = self.tables.rows(Flow, model=model).distinct("bin")
+        bins, values = self.tables.rows(FlowBin), self.tables.rows(FlowValue)
+        wanted = bins.first(name=self.shown_classes[0]).bin if self.task.outputs else max(reached)
+        shares = self.tables.rows(FlowShare, model=model, bin=wanted if wanted in reached else reached[0])
+        # A value of a feature with few values carries a large share by chance, so shares are weighed against that.
+        top = max(shares, key=lambda row: row.share * len(values.where(feature=row.feature)))
+        at = values.first(feature=top.feature, position=top.position)
+        return Passage(bins.first(bin=top.bin), at, top.share) if reached[1:] else None
+
+    @property
+    def curve_features(self) -> list[str]:
+        return self.tables.rows(ResponsePoint).distinct("feature")
+
+    @cached_property
+    def widest(self) -> Swing | None:
+        points = self.tables.rows(ResponsePoint, model=self.best, label=self.shown_classes[0])
+        swing = max((swing_of(points.where(feature=name)) for name in self.curve_features), key=lambda each: each.size)
+        return swing if swing.size > 0 else None
+
+    @cached_property
+    def surface(self) -> Surface | None:
+        cells = self.tables.rows(ResponseCell, model=self.best, label=self.shown_classes[0])
+        return surface_of(cells) if cells else None
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         yield "response", self.drawing("curves")
-        if self.tables.has("response_surface"):
-            pair = self.tables["response_surface"].iloc[0]
-            yield (
-                "response_surface",
-                self.drawing("..interactions.figures:surfaces", "response_surface", pair["feature"], pair["other"]),
-            )
+        for pair in self.tables[ResponseCell][["feature", "other"]][:1].to_numpy():
+            yield "response_surface", self.drawing(DRAW_SURFACE, ResponseCell, *pair)
         for model in self.explained:
-            yield (
-                "alluvial" if model == self.explained[0] else f"alluvial:{model}",
-                self.drawing(".alluvial:alluvial", model),
-            )
+            yield "alluvial" if model == self.best else f"alluvial:{model}", self.drawing("alluvial", model)

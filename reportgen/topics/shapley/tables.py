@@ -1,25 +1,20 @@
-"""The tables of the topic shapley."""
+"""Interventional Shapley values of many rows, kept only as summaries."""
 
 from reportgen.record.tables import ByOutput, Row
+from reportgen.topics.effects import Bin, ModelFeature
 
 
-class MeanShapley(Row, table="shapley"):
-    model: str
-    feature: str
+class MeanShapley(ModelFeature, table="shapley"):
+    """How far each feature moves the average row's prediction, up or down."""
+
     mean_absolute: float
-    error: float
+    error: float  # The root mean square standard error of one value; 0 where the values are exact.
     label: ByOutput = None
 
 
-class ShapleyBin(Row, table="shapley_bins", rounded=True):
-    model: str
-    feature: str
-    value: float
-    level: str | None
-    start: float
-    end: float
-    rows: int
-    share: float
+class ShapleyBin(Bin, table="shapley_bins", rounded=True):
+    """The Shapley values of the rows in each bin of a feature, for the features with the largest."""
+
     p10: float
     mean: float
     p90: float
@@ -27,6 +22,8 @@ class ShapleyBin(Row, table="shapley_bins", rounded=True):
 
 
 class ShapleyAgreement(Row, table="shapley_agreement", rounded=True):
+    """Two models' Shapley values for the same rows. `gap` is their mean absolute difference."""
+
     model: str
     other: str
     feature: str

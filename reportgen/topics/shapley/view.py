@@ -1,34 +1,82 @@
-"""What the section on shapley says and draws."""
+"""What the section on Shapley values says and draws."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
 
-from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
+from reportgen.record.schema import OTHERS, POOLED
+from reportgen.record.tables import Rows
+from reportgen.topics.effects import EffectsView
+from reportgen.topics.shapley.tables import MeanShapley, ShapleyAgreement, ShapleyBin
+from reportgen.views.view import DISPLAY_LIMITS, Drawing, Panel
 
 
-class ShapleyView(View):
+class Line(NamedTuple):
+    """A row of the figure: one level of a feature, or with no level all its bins of numbers."""
+
+    feature: str
+    level: str | None
+
+    @property
+    def span(self) -> int:
+        return 2 if self.level is None else 1
+
+
+class Extremes(NamedTuple):
+    most: ShapleyBin
+    least: ShapleyBin
+    has_pooled_levels: bool
+
+
+class ShapleyView(EffectsView):
     method = (
         "Interventional Shapley values against background rows; exact where the model’s structure or a small "
         "number of features allows, and otherwise sampled."
     )
 
     @property
-    def shapley_sheets(self) -> dict[str, list[Any]]:
-        """The panels of each figure of Shapley values: some models side by side, or one model's classes."""
-        abreast = DISPLAY_LIMITS.panels if self.shown_classes == [None] else len(self.shown_classes)
-        starts = range(0, len(self.panels), abreast) if self.tables.has("shapley_bins") else ()
-        return {f"shapley:{at // abreast + 1}" if at else "shapley": self.panels[at : at + abreast] for at in starts}
+    def largest(self) -> MeanShapley:
+        rows = self.tables.rows(MeanShapley, model=self.best).largest("mean_absolute")
+        return next(row for row in rows if row.feature != OTHERS)
 
     @property
-    def shapley_features(self) -> list[str]:
-        """Those with the largest Shapley values, as many as leave the figure room on its page."""
-        if not self.tables.has("shapley_bins"):
-            return []
-        bins = self.tables.select("shapley_bins", model=self.explained[0], label=self.shown_classes[0])
-        by_feature = bins["level"].notna().groupby(bins["feature"], sort=False)
-        lines = (by_feature.sum() + 2 * ~by_feature.all()).cumsum()
-        return list(lines.index[lines <= DISPLAY_LIMITS.shapley_lines][: DISPLAY_LIMITS.shapley_features])
+    def disagreement(self) -> ShapleyAgreement | None:
+        """The largest, between the two best models."""
+        rows = self.tables.rows(ShapleyAgreement).largest("gap")
+        return next((row for row in rows if {row.model, row.other} == set(self.explained[:2]) and row.gap > 0), None)
+
+    @property
+    def sheets(self) -> dict[str, list[Panel]]:
+        """The panels of each figure: some models side by side, or one model's classes."""
+        abreast = len(self.shown_classes) if self.task.outputs else DISPLAY_LIMITS.panels
+        starts = range(0, len(self.panels), abreast) if self.tables.has(ShapleyBin) else ()
+        return {f"shapley:{at // abreast + 1}" if at else "shapley": self.panels[at : at + abreast] for at in starts}
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """Of the features with the largest values, as many as leave the figure room on its page."""
+        every = dict.fromkeys(Line(row.feature, row.level) for row in self.tables.rows(ShapleyBin, model=self.best))
+        heights = Counter(line.feature for line in every for _ in range(line.span))
+        fitting = sum(total <= DISPLAY_LIMITS.shapley_lines for total in accumulate(heights.values()))
+        features = list(heights)[: min(fitting, DISPLAY_LIMITS.shapley_features)]
+        return [line for line in every if line.feature in features]
+
+    @cached_property
+    def features(self) -> list[str]:
+        return list(dict.fromkeys(line.feature for line in self.lines))
+
+    def extremes(self, model: str) -> Extremes | None:
+        """The named bins of the largest feature drawn, if they differ."""
+        sizes = self.tables.rows(MeanShapley, model=model).largest("mean_absolute")
+        top = next(row for row in sizes if row.feature in self.features and row.label in self.shown_classes)
+        bins = self.tables.rows(ShapleyBin, model=model, feature=top.feature, label=top.label)
+        named = Rows(row for row in bins if row.level != POOLED).largest("mean")
+        if named and named[0].mean > named[-1].mean:
+            return Extremes(named[0], named[-1], POOLED in bins.values("level"))
+        return None
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        for name, panels in self.shapley_sheets.items():
+        for name, panels in self.sheets.items():
             yield name, self.drawing("summary", panels)

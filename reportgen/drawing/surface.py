@@ -12,24 +12,18 @@ from reportgen.drawing.feature_axis import SLANT, SLANTED_ROOM, slanted_room
 from reportgen.drawing.reflow import NARROW, Band, Piece
 from reportgen.drawing.theme import LABEL_SIZE, SMALL_SIZE, ramp
 from reportgen.formatting import number
-from reportgen.topics.interactions.view import InteractionsView
-from reportgen.views.view import DISPLAY_LIMITS
+from reportgen.record.tables import Row, select
+from reportgen.views.view import DISPLAY_LIMITS, View
 
 MASK = "#f1f2f4"
 KEY_WIDTH = 3.0
 
 
-def surfaces(view: InteractionsView, name: str, feature: str, other: str) -> Canvas:
+def surface(view: View, cell: type[Row], feature: str, other: str) -> Canvas:
     """Both axes step through their grids evenly, so that the area follows the rows and not the outliers."""
-    panels = view.panels[: DISPLAY_LIMITS.panels]
-    canvas = Canvas(abreast=len(panels))
-    tables = [
-        view.tables.select(name, feature=feature, other=other, model=model, label=label) for model, label in panels
-    ]
-    sides = [
-        (feature, _axis_texts(view, feature, tables[0], "")),
-        (other, _axis_texts(view, other, tables[0], "other_")),
-    ]
+    panels, pair = view.panels[: DISPLAY_LIMITS.panels], view.tables.select(cell, feature=feature, other=other)
+    canvas, tables = Canvas(abreast=len(panels)), [select(pair, model=model, label=label) for model, label in panels]
+    sides = [(name, _axis_texts(view, name, tables[0], prefix)) for name, prefix in ((feature, ""), (other, "other_"))]
     shape = tuple(len(texts) for _, texts in sides)
     # Levels read better down the side than along the bottom.
     is_turned = view.kinds[feature] == "categorical" and (view.kinds[other] != "categorical" or shape[0] > shape[1])
@@ -46,8 +40,7 @@ def surfaces(view: InteractionsView, name: str, feature: str, other: str) -> Can
     width = (canvas.width - left - 0.2) / len(panels) - 0.2
     x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, view.kinds[across] == "categorical")
     drop = slanted_room(x_labels) if is_slanted else 0.2
-    titles = [f"{model}: {label}" if label else model for model, label in panels]
-    height = max(1.45, 0.13 * len(y_labels))
+    titles, height = [panel.title for panel in panels], max(1.45, 0.13 * len(y_labels))
     row = canvas.panels(titles, height, left=max(left, drop - 0.1), gap=0.3, below=drop + 0.2)
     slant = SLANT if is_slanted else {}
     is_smooth = "categorical" not in (view.kinds[across], view.kinds[down]) and min(shape) > 3
@@ -65,7 +58,7 @@ def surfaces(view: InteractionsView, name: str, feature: str, other: str) -> Can
     return canvas
 
 
-def _axis_texts(view: InteractionsView, feature: str, table: pd.DataFrame, prefix: str) -> list[str]:
+def _axis_texts(view: View, feature: str, table: pd.DataFrame, prefix: str) -> list[str]:
     cells = table[[f"{prefix}value", f"{prefix}level"]].drop_duplicates()
     return [view.words.value(feature, value, level) for value, level in cells.itertuples(index=False)]
 
@@ -114,24 +107,14 @@ def _fill(
     else:
         shade = np.searchsorted(levels[1:-1], values)
         for at, colour in enumerate(colours):
-            cells = shade == at
-            marks.boxes(
-                ax,
-                x[cells] - 0.5,
-                x[cells] + 0.5,
-                y[cells] - 0.5,
-                y[cells] + 0.5,
-                colour,
-                edgecolor=colour,
-                linewidth=0.3,
-            )
+            i, j = x[shade == at], y[shade == at]
+            marks.boxes(ax, i - 0.5, i + 0.5, j - 0.5, j + 0.5, colour, edgecolor=colour, linewidth=0.3)
     edge = 0 if is_smooth else 0.5
     across, down = (-edge, columns - 1 + edge), (-edge, rows - 1 + edge)
     ax.set(xlim=across, ylim=down)
-    sides = [np.clip(at[empty] + half, *ends) for at, ends in ((x, across), (y, down)) for half in (-0.5, 0.5)]
-    marks.boxes(
-        ax, sides[0], sides[1], sides[2], sides[3], MASK, edgecolor=MASK, linewidth=0.5, clip_on=False, zorder=2
-    )
+    left, right = np.clip([x[empty] - 0.5, x[empty] + 0.5], *across)
+    low, high = np.clip([y[empty] - 0.5, y[empty] + 0.5], *down)
+    marks.boxes(ax, left, right, low, high, MASK, edgecolor=MASK, linewidth=0.5, clip_on=False, zorder=2)
 
 
 def _tips(canvas: Canvas, ax: Axes, values: np.ndarray, x_texts: list[str], y_texts: list[str]) -> None:
