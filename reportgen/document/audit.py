@@ -4,12 +4,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from reportgen.document.caveats import CaveatsView
 from reportgen.document.document import Document
 from reportgen.document.rows import TemplateTables
+from reportgen.document.summary import SummaryView
 from reportgen.drawing.pool import FigurePool
+from reportgen.formatting import percent
 from reportgen.record.codec import encode
-from reportgen.record.schema import MATERIAL_DIVERGENCE, MISSING, OTHERS, POOLED, Record
+from reportgen.record.schema import MISSING, OTHERS, POOLED, Record
 from reportgen.topics import TABLES, TOPICS
+from reportgen.topics.wording import interval, with_interval
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
 
 
@@ -45,14 +49,18 @@ def context(view: View) -> dict[str, Any]:
     return {name: getattr(record, name) for name in record.__struct_fields__} | {
         "tables": TemplateTables(view.tables, TABLES, is_open=any(not each.tables for each in own)),
         "views": views,
-        "document": view,
+        "document": view.of(SummaryView),
+        "interval_text": interval,
+        "with_interval": with_interval,
+        "percent": percent,
+        "caveats_of": view.of(CaveatsView).of_figure,
         "chapters": chapters,
         "own_analyses": [each for each in own if each.status == "shown"],
         "about": record.settings.about,
         "changed_settings": record.settings.changed(),
         "test_rows": record.source("data"),
         "training_rows": record.source("train"),
-        "unchecked": [check for check in record.checks if check.status == "skipped" and check.relevant],
+        "unchecked": view.of(SummaryView).checks("skipped"),
         "failures": record.failures,
         "shows": record.shows,
         "words": view.words,
@@ -60,7 +68,6 @@ def context(view: View) -> dict[str, Any]:
         "explained": view.explained,
         "shown_classes": view.shown_classes,
         "most": DISPLAY_LIMITS,
-        "MATERIAL_DIVERGENCE": MATERIAL_DIVERGENCE,
         "MISSING": MISSING,
         "OTHERS": OTHERS,
         "POOLED": POOLED,

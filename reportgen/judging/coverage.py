@@ -17,11 +17,13 @@ def fail_on_gates(record: Record, extra: Sequence[Check]) -> list[GateOutcome]:
     fail_on = record.settings.fail_on
     if not fail_on or any(each.accepted is None and _reaches(each.severity, fail_on) for each in record.findings):
         return []
-    reasons = unjudged_checks(record, fail_on, extra)
-    if not reasons:
-        return []
+    codes: dict[str, list[str]] = {}
+    for code, reason in unjudged_checks(record, fail_on, extra).items():
+        codes.setdefault(reason, []).append(code)
+    facts = " ".join(f"No verdict from {listing(each, 4)}. {reason}" for reason, each in codes.items())
     requirement = f"No {'critical finding' if fail_on == 'critical' else 'warning'} (--fail-on {fail_on})"
-    return [GateOutcome(requirement=requirement, status="unjudged", detail=_by_reason(reasons))]
+    detail = f"{facts} Let each check run, or waive it under [[accept]]."
+    return [GateOutcome(requirement=requirement, status="unjudged", detail=detail)] if codes else []
 
 
 def unjudged_checks(record: Record, severity: Severity, extra: Sequence[Check] = ()) -> dict[str, str]:
@@ -87,11 +89,3 @@ def _is_excused(record: Record, outcome: CheckOutcome) -> bool:
 
 def _reaches(severity: Severity, floor: Severity) -> bool:
     return SEVERITIES.index(severity) >= SEVERITIES.index(floor)
-
-
-def _by_reason(reasons: dict[str, str]) -> str:
-    codes: dict[str, list[str]] = {}
-    for code, reason in reasons.items():
-        codes.setdefault(reason, []).append(code)
-    facts = " ".join(f"No verdict from {listing(each, 4)}. {reason}" for reason, each in codes.items())
-    return f"{facts} Let each check run, or waive it under [[accept]]."

@@ -1,101 +1,76 @@
 """The release gates of `[require]`. One that cannot be judged never passes."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import pandas as pd
-
-from reportgen.errors import InputError, NotApplicable, suggest
+from reportgen.errors import NotApplicable
 from reportgen.formatting import number
-from reportgen.policy import GroupGap, Require
-from reportgen.record.schema import GateOutcome, Record, TaskInfo
-from reportgen.settings import Settings
-from reportgen.stats.metrics import DECISION_RATES, is_one_decision
+from reportgen.policy import Require
+from reportgen.record.schema import GateOutcome, Record
+from reportgen.stats.metrics import DECISION_RATES
+from reportgen.topics.comparison.checks import advantage
 from reportgen.topics.groups.checks import undefined_groups
-from reportgen.topics.performance.decision_check import decision_counts
+from reportgen.topics.groups.tables import GroupGap, GroupOmission
+from reportgen.topics.performance.checks import single_decisions
+from reportgen.topics.performance.tables import Score
+from reportgen.topics.wording import names, with_interval
 
 ROUNDING = 1e-12
 
 
 class Reading(NamedTuple):
-    value: float
-    low: float
-    high: float
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
     context: str = ""
     """Follows the value. Where there is no value, it is a sentence that says why."""
-
-
-def _no_reading(reason: str) -> Reading:
-    return Reading(math.nan, math.nan, math.nan, reason)
 
 
 class Gate(NamedTuple):
     quantity: str
     bound: float
     is_floor: bool
-    read: Callable[[], list[Reading]]
-    """Every reading must meet the bound."""
-
-
-def validate_gates(settings: Settings, models: Sequence[str], metrics: Sequence[str], task: TaskInfo) -> None:
-    require = settings.require
-    for metric in (*require.min, *require.max):
-        _refuse_unknown(metric, metrics)
-    for rival in require.no_worse_than:
-        if rival.metric is not None:
-            _refuse_unknown(rival.metric, [name for name in metrics if task.metrics[name].better != "nearer to 0"])
-        if not set(_gated(require, models)) - {rival.model}:
-            raise InputError(f"[require] has no other model to hold against {rival.model!r}. Audit both together.")
-    for gap in require.group_gap:
-        if gap.group not in settings.groups:
-            way_out = suggest(gap.group, settings.groups) if settings.groups else "Name it with --group too."
-            raise InputError(f"[require] bounds a gap in {gap.group!r}, which is not a group column. {way_out}")
-        _refuse_unknown(gap.metric, list(task.metrics))
+    readings: Iterator[Reading]
+    """Each must meet the bound. Reading them raises NotApplicable if their analysis did not run."""
 
 
 def judge_gates(record: Record) -> tuple[GateOutcome, ...]:
     require = record.settings.require
-    labels = _gated(require, [model.label for model in record.models])
-    return tuple(_judge(label, gate, require.confident) for label in labels for gate in _gates(record, label))
+    models = gated_models(require, [model.label for model in record.models])
+    return tuple(_judge(model, gate, require.confident) for model in models for gate in _gates(record, model))
 
 
-def _refuse_unknown(metric: str, known: Sequence[str]) -> None:
-    if metric not in known:
-        raise InputError(f"[require] cannot use the metric {metric!r} here. {suggest(metric, known)}")
-
-
-def _gated(require: Require, models: Sequence[str]) -> Sequence[str]:
+def gated_models(require: Require, models: Sequence[str]) -> Sequence[str]:
     yardsticks = {rival.model for rival in require.no_worse_than}
-    return require.models or [label for label in models if label not in yardsticks]
+    return require.models or [model for model in models if model not in yardsticks]
 
 
-def _gates(record: Record, label: str) -> Iterator[Gate]:
-    require = record.settings.require
+def _gates(record: Record, model: str) -> Iterator[Gate]:
+    require, title = record.settings.require, record.task.title
     for bounds, is_floor in ((require.min, True), (require.max, False)):
         for metric, bound in bounds.items():
-            yield Gate(record.task.title(metric), bound, is_floor, partial(_metric, record, label, metric, is_floor))
+            yield Gate(title(metric), bound, is_floor, _score(record, model, metric, is_floor))
     for gap in require.group_gap:
-        between = f"in {record.task.title(gap.metric)} between the groups of {gap.group}"
-        if gap.max_difference is not None:
-            yield Gate(f"gap {between}", gap.max_difference, False, partial(_gap, record, label, gap, "difference"))
-        if gap.min_ratio is not None:
-            yield Gate(f"ratio {between}", gap.min_ratio, True, partial(_gap, record, label, gap, "ratio"))
+        for what, limit, is_ratio in (("gap", gap.max_difference, False), ("ratio", gap.min_ratio, True)):
+            if limit is not None:
+                quantity = f"{what} in {title(gap.metric)} between the groups of {gap.group}"
+                yield Gate(quantity, limit, is_ratio, _gaps(record, model, gap.group, gap.metric, is_ratio))
     for rival in require.no_worse_than:
         metric = rival.metric or record.task.headline
-        if rival.model != label:
-            read = partial(_shortfall, record, label, rival.model, metric)
-            yield Gate(f"shortfall in {record.task.title(metric)} against {rival.model}", rival.margin, False, read)
+        if rival.model != model:
+            readings = _shortfall(record, model, rival.model, metric)
+            yield Gate(f"shortfall in {title(metric)} against {rival.model}", rival.margin, False, readings)
 
 
-def _judge(label: str, gate: Gate, confident: bool) -> GateOutcome:
+def _judge(model: str, gate: Gate, confident: bool) -> GateOutcome:
     bound = f"{'at least' if gate.is_floor else 'at most'} {number(gate.bound, 10)}"
-    requirement = f"{label}: {gate.quantity} {bound}{', with 95% confidence' if confident else ''}"
+    outcome = partial(GateOutcome, requirement=f"{model}: {gate.quantity} {bound}{', with 95% confidence' * confident}")
     try:
-        readings = gate.read()
+        readings = list(gate.readings)
     except NotApplicable as reason:
-        return GateOutcome(requirement=requirement, status="unjudged", detail=str(reason))
+        return outcome(status="unjudged", detail=str(reason))
 
     def excess(reading: Reading) -> float:
         if gate.is_floor:
@@ -105,51 +80,41 @@ def _judge(label: str, gate: Gate, confident: bool) -> GateOutcome:
     defined = [reading for reading in readings if not math.isnan(excess(reading))]
     fails = any(excess(reading) > ROUNDING * abs(gate.bound) for reading in defined)
     if not fails and (not readings or len(defined) < len(readings)):
-        reasons = [each.context for each in readings if math.isnan(each.value) and each.context]
-        detail = " ".join(dict.fromkeys(reasons)) or "It is undefined on these test rows."
-        return GateOutcome(requirement=requirement, status="unjudged", detail=detail)
-    worst = max(defined, key=excess)
+        reasons = names(each.context for each in readings if math.isnan(each.value) and each.context)
+        return outcome(status="unjudged", detail=" ".join(reasons) or "It is undefined on these test rows.")
+    value, low, high, context = max(defined, key=excess)
     # Enough digits that a value which misses the bound is not printed as the bound.
-    digits = next((n for n in range(3, 10) if number(worst.value, n) != number(gate.bound, n)), 3)
-    value, low, high = (number(each, digits) for each in worst[:3])
-    interval = "" if math.isnan(worst.low) else f" (95% interval {low} to {high})"
-    detail = f"It is {value}{interval}{worst.context}."
-    return GateOutcome(requirement=requirement, status="failed" if fails else "passed", detail=detail)
+    digits = next((n for n in range(3, 10) if number(value, n) != number(gate.bound, n)), 3)
+    stated = with_interval(value, low, high, partial(number, digits=digits))
+    return outcome(status="failed" if fails else "passed", detail=f"It is {stated}{context}.")
 
 
-def _rows(record: Record, analysis: str, name: str, **wanted: str) -> pd.DataFrame:
-    table = record.tables_of(analysis)[name]
-    return table[(table[list(wanted)] == list(wanted.values())).all(axis=1)]
+def _score(record: Record, model: str, metric: str, is_floor: bool) -> Iterator[Reading]:
+    row = record.tables_of("performance").rows(Score).first(model=model, split="test", metric=metric)
+    if is_floor and metric == "precision" and math.isnan(row.value) and model in single_decisions(record):
+        yield Reading(0, context=", counting a class that is never predicted as never right")
+    else:
+        yield Reading(row.value, row.low, row.high)
 
 
-def _metric(record: Record, label: str, metric: str, is_floor: bool) -> list[Reading]:
-    rows = _rows(record, "performance", "metrics", model=label, split="test", metric=metric)
-    lacks_precision = metric == "precision" and rows["value"].isna().all()
-    if is_floor and lacks_precision and is_one_decision(decision_counts(record)[label]):
-        return [Reading(0, math.nan, math.nan, ", counting a class that is never predicted as never right")]
-    return [Reading(row.value, row.low, row.high) for row in rows.itertuples()]
+def _shortfall(record: Record, model: str, rival: str, metric: str) -> Iterator[Reading]:
+    row = advantage(record.tables_of("comparison"), record.task, rival, model, metric)
+    yield Reading(row.difference, row.low, row.high)
 
 
-def _shortfall(record: Record, label: str, rival: str, metric: str) -> list[Reading]:
-    first, second = (rival, label) if record.task.is_higher_better(metric) else (label, rival)
-    rows = _rows(record, "comparison", "comparison", model=first, other=second, metric=metric)
-    return [Reading(row.difference, row.low, row.high) for row in rows.itertuples()]
-
-
-def _gap(record: Record, label: str, gap: GroupGap, measure: str) -> list[Reading]:
-    rows = _rows(record, "groups", "group_gaps", model=label, group=gap.group, metric=gap.metric)
-    omissions = _rows(record, "groups", "group_omissions", model=label, group=gap.group)
-    if gap.metric not in DECISION_RATES:
-        omissions = omissions[omissions["cause"] != "decisions"]
+def _gaps(record: Record, model: str, group: str, metric: str, is_ratio: bool) -> Iterator[Reading]:
+    tables = record.tables_of("groups")
+    for row in tables.rows(GroupGap, model=model, group=group, metric=metric):
+        context = f", between {row.level} and {row.other}{f' for the class {row.label}' * (row.label is not None)}"
+        if math.isnan(row.ratio if is_ratio else row.difference):
+            yield Reading(context=f"There is no ratio of {number(row.value)} to {number(row.other_value)}{context}.")
+        elif is_ratio:
+            yield Reading(row.ratio, row.ratio_low, row.ratio_high, context)
+        else:
+            yield Reading(row.difference, row.difference_low, row.difference_high, context)
     # A group that was not compared may be the very one that breaks the bound.
-    reasons = [*omissions["reason"], undefined_groups(record, gap.group, [gap.metric], label)]
-    return [*(_gap_reading(row, measure) for row in rows.to_dict("records")), *map(_no_reading, filter(None, reasons))]
-
-
-def _gap_reading(row: Mapping[Hashable, Any], measure: str) -> Reading:
-    context = f", between {row['level']} and {row['other']}" + (
-        f" for the class {row['label']}" if pd.notna(row["label"]) else ""
-    )
-    if math.isnan(row[measure]):
-        return _no_reading(f"There is no ratio of {number(row['value'])} to {number(row['other_value'])}{context}.")
-    return Reading(row[measure], row[f"{measure}_low"], row[f"{measure}_high"], context)
+    for omission in tables.rows(GroupOmission, model=model, group=group):
+        if omission.cause != "decisions" or metric in DECISION_RATES:
+            yield Reading(context=omission.reason)
+    if reason := undefined_groups(record, group, [metric], model):
+        yield Reading(context=reason)

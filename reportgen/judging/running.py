@@ -5,25 +5,18 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from reportgen.errors import (
-    CannotCompute,
-    InputError,
-    Irrelevant,
-    NeedFailed,
-    NotApplicable,
-    describe_for_report,
-    suggest,
-)
-from reportgen.judging.bounds import validate_bounds
+from reportgen.errors import CannotCompute, Irrelevant, NeedFailed, NotApplicable, describe_for_report
+from reportgen.formatting import count
 from reportgen.judging.coverage import fail_on_gates
-from reportgen.judging.gates import judge_gates, validate_gates
+from reportgen.judging.gates import judge_gates
 from reportgen.policy import Acceptance
 from reportgen.record.codec import as_stored
-from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record, TaskInfo
-from reportgen.settings import Settings
+from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record
 from reportgen.topics import CHECKS
-from reportgen.topics.check import Check, Result, too_little_evidence
+from reportgen.topics.check import Check, Result, independent_units
 
+FEWEST_TO_PASS = 20
+"""Among fewer people even a gross fault is within chance, so the want of evidence says nothing."""
 OnError = Callable[[str, BaseException], None]
 """Told the code of a check that failed, and the error, whose text may quote a row and so stays out of the record."""
 
@@ -41,43 +34,6 @@ def judge(record: Record, extra: Sequence[Check] = (), on_error: OnError = lambd
     return replace(record, gates=(*judge_gates(record), *fail_on_gates(record, extra)))
 
 
-def validate_policy(
-    settings: Settings,
-    *,
-    models: Sequence[str],
-    metrics: Sequence[str],
-    columns: Sequence[str],
-    task: TaskInfo,
-    extra: Sequence[Check] = (),
-) -> None:
-    """Refuse, before anything is computed, a policy that names what does not exist or has a bound that is a slip."""
-    codes = [check.code for check in CHECKS]
-    for check in extra:
-        if not isinstance(check, Check):
-            raise InputError(f"A check must be a reportgen.Check(code, condition, run), not a {type(check).__name__}.")
-        if check.code in codes:
-            raise InputError(f"There is already a check with the code {check.code!r}. Give yours another.")
-        if not callable(check.worst) and check.worst not in SEVERITIES:
-            way_out = suggest(str(check.worst), SEVERITIES)
-            raise InputError(f"The check {check.code!r} has worst={check.worst!r}, which is no severity. {way_out}")
-        codes.append(check.code)
-    for acceptance in settings.accept:
-        if acceptance.code not in codes:
-            raise InputError(f"There is no check {acceptance.code!r} to accept. {suggest(acceptance.code, codes)}")
-        for name in acceptance.features:
-            if name not in columns:
-                raise InputError(f"[[accept]] names {name!r}, which is no column here. {suggest(name, columns)}")
-    require = settings.require
-    accepted = [label for acceptance in settings.accept for label in acceptance.models]
-    for label in (*accepted, *require.models, *(gate.model for gate in require.no_worse_than)):
-        if label not in models:
-            raise InputError(
-                f"[require] or [[accept]] names {label!r}, which is no model here. {suggest(label, models)}"
-            )
-    validate_gates(settings, models, metrics, task)
-    validate_bounds(require, task)
-
-
 def _run(check: Check, record: Record, on_error: OnError) -> tuple[CheckOutcome, list[Finding]]:
     outcome = CheckOutcome(code=check.code, condition="", status="passed")
     try:
@@ -87,6 +43,7 @@ def _run(check: Check, record: Record, on_error: OnError) -> tuple[CheckOutcome,
             need(record)
         returned = check.run(record)
         result = returned if isinstance(returned, Result) else Result(list(returned))
+        outcome = replace(outcome, condition=result.condition or condition)
         findings = [_settled(finding, check, record) for finding in result.findings]
     except KeyboardInterrupt:
         raise
@@ -98,10 +55,19 @@ def _run(check: Check, record: Record, on_error: OnError) -> tuple[CheckOutcome,
     if findings:
         worst = max(findings, key=lambda finding: SEVERITIES.index(finding.severity))
         return replace(outcome, status="fired", value=worst.value, limit=worst.limit, reason=result.unjudged), findings
-    unjudged = result.unjudged or too_little_evidence(check, record)
+    unjudged = result.unjudged or _too_little_evidence(check, record)
     if unjudged or (result.value is not None and math.isnan(result.value)):
         return replace(outcome, status="skipped", reason=unjudged or "It is undefined on these test rows."), []
     return replace(outcome, value=_plain(result.value), limit=_plain(result.limit), reason=result.remark), []
+
+
+def _too_little_evidence(check: Check, record: Record) -> str:
+    for source in filter(None, map(record.source, check.evidence_from)):
+        size, unit = independent_units(source)
+        if size < FEWEST_TO_PASS:
+            table = "training" if source.role == "train" else "test"
+            return f"With only {count(size, f'{table} {unit}')}, a fault cannot be told from chance."
+    return ""
 
 
 def _settled(finding: Finding, check: Check, record: Record) -> Finding:

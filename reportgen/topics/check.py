@@ -4,16 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-import pandas as pd
-
 from reportgen.errors import NO_TRAINING_ROWS, ONLY_SCORES, NotApplicable
-from reportgen.formatting import count
 from reportgen.policy import Limits
 from reportgen.record.schema import Finding, ModelInfo, Record, Severity, Source
 from reportgen.settings import Settings
-
-FEWEST_TO_PASS = 20
-"""Among fewer people even a gross fault is within chance, so the want of evidence says nothing."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +22,8 @@ class Result:
     """Why a value past the limit gave no finding."""
     unjudged: str = ""
     """What the check should have judged and could not. It may still fire on the rest, but it does not pass."""
+    condition: str = ""
+    """In place of the check's own, for a task that it does not describe."""
 
 
 @dataclass(frozen=True)
@@ -59,13 +55,6 @@ def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floo
     )
 
 
-def profile_shapes(record: Record) -> pd.DataFrame:
-    shapes = record.tables_of("profiles").get("profile_shapes")
-    if shapes is None or shapes["size"].isna().all():
-        raise NotApplicable("No feature has a profile to judge.")
-    return shapes
-
-
 def training_rows(record: Record) -> Source:
     if (source := record.source("train")) is None:
         raise NotApplicable(NO_TRAINING_ROWS)
@@ -87,22 +76,3 @@ def independent_units(source: Source) -> tuple[int, str]:
     """How many people a table has, and what to call one. The rows of one id are not so many witnesses."""
     rows = source.rows or 0
     return (source.people, "id") if source.people and source.people < rows else (rows, "row")
-
-
-def too_little_evidence(check: Check, record: Record) -> str:
-    """Why the check's silence is no pass; empty if it is one."""
-    for source in filter(None, map(record.source, check.evidence_from)):
-        size, unit = independent_units(source)
-        if size < FEWEST_TO_PASS:
-            table = "training" if source.role == "train" else "test"
-            return f"With only {count(size, f'{table} {unit}')}, a fault cannot be told from chance."
-    return ""
-
-
-def gains(record: Record, metric: str | None = None) -> pd.DataFrame:
-    """By model, how far a metric, the headline one by default, beats a constant's: `value`, `low` and `high`."""
-    metric = metric or record.task.headline
-    skill = record.tables_of("performance")["skill"].set_index(["metric", "model"]).loc[metric]
-    if record.task.is_higher_better(metric):
-        return skill.rename(columns={"difference": "value"})
-    return -skill.rename(columns={"difference": "value", "low": "high", "high": "low"})

@@ -2,7 +2,7 @@
 
 from reportgen.errors import Irrelevant
 from reportgen.formatting import number
-from reportgen.record.schema import Finding, Record
+from reportgen.record.schema import Finding, Measure, Record
 from reportgen.topics.check import Check, Result, explained_models
 from reportgen.topics.topic import Topic
 from reportgen.topics.wording import likewise, sentences, subject_verb
@@ -33,7 +33,7 @@ def _version_mismatch(record: Record) -> Result:
 
 def _unstable(record: Record) -> Result:
     models, limit = explained_models(record), record.settings.limits.instability
-    unstable = tuple(model.label for model in models if model.instability > limit)
+    unstable = {model.label: model.instability for model in models if model.instability > limit}
     worst = max(model.instability for model in models)
     fact = f"{subject_verb(unstable, 'scores', 'score')} the same rows differently from one call to the next"
     finding = Finding(
@@ -43,9 +43,10 @@ def _unstable(record: Record) -> Result:
         message=f"{fact}, by up to {number(worst, 2)} standard deviations of the predictions. One case can get "
         "different answers, the explanations carry this noise, and the audit cannot be repeated exactly.",
         advice="Switch off randomness at prediction time, such as dropout or sampling, or fix its seed.",
-        models=unstable,
+        models=tuple(unstable),
         value=worst,
         limit=limit,
+        measures=tuple(Measure(quantity="instability", value=size, model=model) for model, size in unstable.items()),
     )
     return Result([finding] if unstable else [], worst, limit)
 

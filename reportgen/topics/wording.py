@@ -1,11 +1,14 @@
-"""Phrases that several checks share."""
+"""Phrases that checks, gates and templates share."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 
 from reportgen.formatting import fixed, listing, number, supported_places
+
+Precision = int | Callable[[float], str]
+"""Decimal places, or a function that words a number."""
 
 
 def names(values: Iterable[str]) -> tuple[str, ...]:
@@ -34,20 +37,25 @@ def whose(models: Iterable[str]) -> str:
 def sentences(parts: Iterable[str], most: int = 4) -> str:
     """The first few statements, and how many were left out."""
     each = list(parts)
-    rest = (
-        [f"There {'is' if len(each) == most + 1 else 'are'} {len(each) - most} more like this."]
-        if len(each) > most
-        else []
-    )
-    return " ".join(each[:most] + rest)
+    rest = len(each) - most
+    return " ".join(each[:most]) + (f" There {'is' if rest == 1 else 'are'} {rest} more like this." if rest > 0 else "")
 
 
-def with_interval(value: float, low: float, high: float) -> str:
-    """All three to the decimal place that the interval supports."""
-    if math.isnan(low) or math.isnan(high):
-        return number(value)
-    middle, lower, upper = (fixed(each, supported_places(value, low, high)) for each in (value, low, high))
-    return f"{middle} (95% interval {lower} to {upper})"
+def interval(low: float, high: float, precision: Precision) -> str:
+    """Empty where it is undefined."""
+    return f"{_worded(low, precision)} to {_worded(high, precision)}" if math.isfinite(high - low) else ""
+
+
+def with_interval(value: float, low: float, high: float, precision: Precision | None = None) -> str:
+    """By default, all three to the decimal place that the interval supports."""
+    if precision is None:
+        precision = supported_places(value, low, high) if math.isfinite(high - low) else number
+    ends = interval(low, high, precision)
+    return _worded(value, precision) + (f" (95% interval {ends})" if ends else "")
+
+
+def _worded(value: float, precision: Precision) -> str:
+    return precision(value) if callable(precision) else fixed(value, precision)
 
 
 def equation(terms: pd.DataFrame) -> str:

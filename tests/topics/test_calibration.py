@@ -54,3 +54,23 @@ def test_each_class_has_a_curve_that_averages_to_its_share():
 def test_classes_that_the_scores_separate_have_no_slope():
     model, data = problem("binary")
     assert np.isnan(terms(model, data.assign(y=model(data) > 0.5)).loc["slope", "value"])
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_curves_and_bands_drawn_are_those_of_the_table(task):
+    model, data = problem(task)
+    report = audit(model, data, "y", only=["data", "calibration"])
+    wanted = [{"label": label} for label in data["y"].value_counts().index] if task == "multiclass" else [{}]
+    for ax, of_class in zip(report.figure("calibration").axes, wanted, strict=True):
+        bins = rows_of(report.tables["reliability"], **of_class)
+        datum = bins["predicted"] if task == "regression" else 0
+        assert ax.lines[-1].get_xydata() == pytest.approx(np.c_[bins["predicted"], bins["observed"] - datum])
+        outline = ax.patches[0].get_path().vertices[:, 1]
+        assert outline == pytest.approx([*(bins["low"] - datum), *(bins["high"] - datum)[::-1]])
+
+
+def test_a_finding_keeps_the_slope_that_it_rests_on():
+    model, data = problem("regression", 1000)
+    report = audit(lambda rows: 2 * model(rows) - model(data).mean(), data, "y", only=["calibration"])
+    (measure,) = next(found for found in report.findings if found.code == "miscalibrated").measures
+    assert measure.quantity == "slope" and measure.low < 0.5 < measure.high

@@ -45,3 +45,20 @@ def test_twins_have_no_clear_winner():
     report = audit({"one": model, "two": model}, data, "y", only=["performance", "comparison"], effort="quick")
     assert report.verdict.startswith("There is no clear winner between one and two on RMSE.")
     assert report.tables["rank_agreement"]["correlation"].item() == pytest.approx(1)
+
+
+def test_the_residuals_drawn_are_those_of_the_tables():
+    model, data = problem("regression")
+    report = audit({"blind": blurred(model), "true": model}, data, "y", only=["comparison"], effort="quick")
+    left, right = report.figure("comparison").axes
+    histogram = report.tables["residual_histogram"]
+    for at, name in enumerate(["true", "blind"]):
+        assert left.get_yticklabels()[at].get_text() == name
+        bins, corners = rows_of(histogram, model=name), left.patches[at].get_path().vertices.reshape(-1, 5, 2)
+        assert corners[:, :2, 0] == pytest.approx(bins[["start", "end"]].to_numpy())
+        heights = np.ptp(corners[:, :4, 1], axis=1)
+        assert heights == pytest.approx(0.88 * bins["share"].to_numpy() / histogram["share"].max())
+        box = rows_of(report.tables["residual_boxes"], model=name).iloc[0]
+        whisker, median, diamond = (line.get_xdata() for line in right.lines[-6:][3 * at : 3 * at + 3])
+        drawn = [*whisker, median[0], *diamond, *right.patches[at].get_path().vertices[:2, 0]]
+        assert drawn == pytest.approx(box[["p05", "p95", "p50", "rms", "p25", "p75"]].tolist())

@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from sklearn import metrics
 
+import reportgen
+from reportgen.judging import judge
+from reportgen.record.tables import Tables
+from tests.document.reading import words
 from tests.problems import audit, blurred, problem, rows_of
 
 
@@ -108,3 +113,42 @@ def test_a_constant_answers_with_the_commonest_class_at_any_cutoff(cutoff):
     model, data = problem("binary")
     found = measured(model, data, cutoff=cutoff)[1]["baseline"]
     assert found["accuracy"] == pytest.approx(data["y"].value_counts(normalize=True).max())
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_the_curves_drawn_are_those_of_the_table(task):
+    model, data = problem(task)
+    report = audit({"true": model, "blind": blurred(model)}, data, "y", only=["performance"])
+    table, panels = report.tables["ranking_curves"], iter(report.figure("performance").axes)
+    for label in data["y"].value_counts().index if task == "multiclass" else ["yes"]:
+        for x, y in [("false_positive_rate", "recall"), ("recall", "precision"), ("selected", "recall")]:
+            for line, name in zip(next(panels).lines[-2:], report.record.ranking, strict=True):
+                points = rows_of(table, model=name, label=label)[[x, y]].to_numpy().tolist()
+                assert line.get_xydata().tolist() == [[0, 0]] * (y == "recall") + points
+
+
+@pytest.mark.parametrize(("shrunk", "severity"), [(1, None), (0.03, "warning"), (-1, "critical")])
+def test_skill_is_judged_by_a_metric_with_no_limit_of_its_own(shrunk, severity):
+    model, data = problem("regression", 1000)
+    scores = data["y"].mean() + shrunk * (model(data) - data["y"].mean())
+    record = audit(None, data, "y", predictions={"m": scores}, only=["performance"]).record
+    only_mae = dict.fromkeys(["headline", "runner_up", "loss", "skill"], "mae")
+    task = replace(record.task, metrics={"mae": record.task.metrics["mae"]}, main_metrics=("mae",), **only_mae)
+    tables = Tables(record.tables | {"metrics": rows_of(record.tables["metrics"], metric="mae")})
+    report = reportgen.Report(judge(replace(record, task=task, tables=tables)), jobs=1)
+
+    outcome = next(check for check in report.checks if check.code == "no-skill")
+    assert outcome.value == pytest.approx((data["y"] - scores).abs().mean())
+    assert outcome.limit == pytest.approx(0.95 * (data["y"] - data["y"].mean()).abs().mean())
+    assert outcome.condition == f"No clear gain over a constant, or MAE worse than {outcome.limit:.3g}"
+    assert [found.severity for found in report.findings] == [severity] * bool(severity)
+    assert "where a constant has" in words(report.document.as_bytes(".html").decode()) and not report.failures
+
+
+def test_findings_keep_their_numbers():
+    model, data = problem("binary")
+    report = audit({"backwards": lambda rows: 0.4 * (1 - model(rows))}, data, "y", only=["performance"])
+    measures = {found.code: found.measures for found in report.findings}
+    (auc,), (others,) = measures["no-skill"], measures["one-decision"]
+    assert (auc.quantity, auc.model, others.value) == ("auc", "backwards", 0)
+    assert auc.low < auc.value == pytest.approx(metrics.roc_auc_score(data["y"], -model(data)))

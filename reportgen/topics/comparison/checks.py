@@ -1,5 +1,6 @@
 """Models that the test cannot tell apart."""
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
@@ -9,8 +10,13 @@ import pandas as pd
 
 from reportgen.errors import Irrelevant, NotApplicable
 from reportgen.formatting import listing, percent
-from reportgen.record.schema import Finding, Record
-from reportgen.topics.check import Check, Result, gains, measured
+from reportgen.record.schema import Finding, Measure, Record, TaskInfo
+from reportgen.record.tables import Rows, Tables, select
+from reportgen.topics.check import Check, Result, measured
+from reportgen.topics.comparison.tables import Difference, Rank
+from reportgen.topics.importance.tables import Importance
+from reportgen.topics.performance.checks import gain
+from reportgen.topics.profiles.tables import ProfilePoint, ProfileShape
 from reportgen.topics.wording import names, sentences, with_interval
 
 ALIKE = 0.05
@@ -21,9 +27,21 @@ OPPOSED = -0.5
 
 
 class Dispute(NamedTuple):
-    models: tuple[str, str]
-    features: tuple[str, ...]
     fact: str
+    measures: list[Measure]
+    """Of one feature, in each of two models."""
+
+
+def advantage(tables: Tables, task: TaskInfo, model: str, rival: str, metric: str) -> Difference:
+    """By how much the model beats its rival."""
+    first, second = (model, rival) if task.is_higher_better(metric) else (rival, model)
+    return tables.rows(Difference).first(model=first, other=second, metric=metric)
+
+
+def leaders(ranking: Rows[Rank]) -> list[str]:
+    """The best model, and the first that is tied with it, or else the next."""
+    tied = ranking.where(tied=True)
+    return (tied if tied[1:] else ranking).values("model")[:2]
 
 
 def _two_models(record: Record) -> None:
@@ -37,55 +55,48 @@ def _two_explained_models(record: Record) -> None:
         raise NotApplicable("Needs two models that are known by more than their scores; pass --model.")
 
 
-def _ranking(record: Record) -> pd.DataFrame:
+def _ranking(record: Record) -> Rows[Rank]:
     _two_models(record)
-    ranking = record.tables_of("comparison")["ranking"]
-    if ranking["value"].isna().any():
-        raise NotApplicable(
-            f"The models cannot be ranked, since {record.task.title(record.task.headline)} is undefined."
-        )
+    ranking, title = record.tables_of("comparison").rows(Rank), record.task.title(record.task.headline)
+    if any(math.isnan(row.value) for row in ranking):
+        raise NotApplicable(f"The models cannot be ranked, since {title} is undefined.")
     return ranking
 
 
 def _no_clear_winner(record: Record) -> Result:
-    ranking, metric = _ranking(record), record.task.headline
-    tied = tuple(ranking.loc[ranking["tied"], "model"])
-    best, second = (tied if len(tied) > 1 else tuple(ranking["model"]))[:2]
-    gaps = record.tables["comparison"].query("model == @best and other == @second").set_index("metric")
-    gap = gaps.loc[metric]
+    ranking, task, tables = _ranking(record), record.task, record.tables_of("comparison")
+    tied, (best, second) = tuple(ranking.where(tied=True).values("model")), leaders(ranking)
+    row = tables.rows(Difference).first(model=best, other=second, metric=task.headline)
     if len(tied) < 2:
-        return Result([], abs(gap["difference"]))
+        return Result([], abs(row.difference))
     allowance = ", once the number of models is allowed for" if len(ranking) > 2 else ""
+    other_grounds = (
+        f" On {task.title(task.runner_up)}, {model} is the better of the two."
+        for model, rival in ((best, second), (second, best))
+        if task.runner_up != task.headline and advantage(tables, task, model, rival, task.runner_up).low > 0
+    )
     finding = Finding(
         code=NO_CLEAR_WINNER.code,
         severity="note",
-        headline=f"The test cannot tell {listing(tied, 4)} apart on {record.task.title(metric)}",
-        message=f"The {record.task.title(metric)} of {best} differs from that of {second} by "
-        f"{with_interval(*gap[['difference', 'low', 'high']])}. Other test rows could reverse the order{allowance}."
-        + _other_grounds(record, gaps),
+        headline=f"The test cannot tell {listing(tied, 4)} apart on {task.title(task.headline)}",
+        message=f"The {task.title(task.headline)} of {best} differs from that of {second} by "
+        f"{with_interval(row.difference, row.low, row.high)}. Other test rows could reverse the order{allowance}."
+        + "".join(other_grounds),
         advice="Choose on other grounds, such as another metric, simplicity or cost, or test on more rows.",
         models=tied,
-        value=abs(gap["difference"]),
+        value=abs(row.difference),
+        measures=(Measure(quantity="difference", value=row.difference, low=row.low, high=row.high, model=best),),
         evidence="comparison",
     )
     return Result([finding])
-
-
-def _other_grounds(record: Record, gaps: pd.DataFrame) -> str:
-    """The loss that does tell two models apart, where their headline metric cannot."""
-    metric = record.task.runner_up
-    gap = gaps.loc[metric]
-    if metric == record.task.headline or not (gap["low"] > 0 or gap["high"] < 0):
-        return ""
-    return f" On {record.task.title(metric)}, {gap['model' if gap['high'] < 0 else 'other']} is the better of the two."
 
 
 def _models_disagree(record: Record) -> Result:
     limit, alike = record.settings.limits.disagreement, _alike(record)
     if len(alike) < 2:
         raise Irrelevant("No two models are of like accuracy and better than a constant.")
-    importance = record.tables_of("importance")["importance"]
-    pairs = list(combinations([label for label in alike if label in set(importance["model"])], 2))
+    importance = record.tables_of("importance")[Importance]
+    pairs = list(combinations([model for model in alike if model in set(importance["model"])], 2))
     if not pairs:
         raise Irrelevant("No two models of like accuracy are known by more than their scores.")
     disputes, widest = [], 0.0
@@ -97,6 +108,7 @@ def _models_disagree(record: Record) -> Result:
     if not disputes:
         record.tables_of("profiles")  # Without it, the directions were not compared.
         return measured([], widest, limit)
+    measures = tuple(dict.fromkeys(measure for each in disputes for measure in each.measures))
     finding = Finding(
         code=MODELS_DISAGREE.code,
         severity="warning",
@@ -104,10 +116,11 @@ def _models_disagree(record: Record) -> Result:
         message=f"These models score about alike, yet {sentences(f'{each.fact}.' for each in disputes)} The data "
         "allows more than one account, so neither model's explanation should be taken as the truth about the outcome.",
         advice="Choose the model whose account makes sense to those who know the subject.",
-        models=names(label for each in disputes for label in each.models),
-        features=names(feature for each in disputes for feature in each.features),
+        models=names(str(each.model) for each in measures),
+        features=names(each.features[0] for each in measures),
         value=widest,
         limit=limit,
+        measures=measures,
         evidence="importance",
         weakens=("importance", "profiles"),
     )
@@ -115,45 +128,39 @@ def _models_disagree(record: Record) -> Result:
 
 
 def _alike(record: Record) -> list[str]:
-    ranking = _ranking(record).set_index("model")
-    gain = gains(record).loc[ranking.index]
-    is_close = gain["value"] >= (1 - ALIKE) * gain["value"].max()
-    return list(ranking.index[(gain["low"] > 0) & (ranking["tied"] | is_close)])
+    gains = {row: gain(record, row.model, row.metric) for row in _ranking(record)}
+    close = (1 - ALIKE) * max(each.value for each in gains.values())
+    return [row.model for row, each in gains.items() if each.low > 0 and (row.tied or each.value >= close)]
 
 
 def _different_features(importance: pd.DataFrame, pair: tuple[str, str]) -> tuple[float, Dispute | None]:
     """The share of importance that would have to move to make the two agree, and the clearest difference."""
-    ours, theirs = (importance[importance["model"] == label].set_index("feature").sort_index() for label in pair)
-    first, second = (
-        each[["difference", "low", "high"]].clip(lower=0) / each["difference"].clip(lower=0).sum()
-        for each in (ours, theirs)
-    )
-    gaps = (first["difference"] - second["difference"]).fillna(0)
-    clear = gaps[(first["low"] > second["high"]) | (second["low"] > first["high"])]
+    rises = (select(importance, model=model).set_index("feature").sort_index() for model in pair)
+    clipped = (each[["difference", "low", "high"]].clip(lower=0) for each in rises)
+    first, second = (each / each["difference"].sum() for each in clipped)
+    apart = (first["difference"] - second["difference"]).fillna(0).abs()
+    clear = apart[(first["low"] > second["high"]) | (second["low"] > first["high"])]
     if clear.empty:
-        return gaps.abs().sum() / 2, None
-    feature = clear.abs().idxmax()
-    shares = [
-        f"{percent(each.loc[feature, 'difference'])} in {label}"
-        for each, label in zip((first, second), pair, strict=True)
-    ]
-    return gaps.abs().sum() / 2, Dispute(
-        pair, (feature,), f"the share of importance that {feature} has is {listing(shares)}"
-    )
+        return apart.sum() / 2, None
+    feature = str(clear.idxmax())
+    shares = {model: each["difference"][feature] for model, each in zip(pair, (first, second), strict=True)}
+    fact = f"the share of importance that {feature} has is {listing(f'{percent(shares[m])} in {m}' for m in pair)}"
+    measures = [Measure(quantity="share", value=shares[model], model=model, features=(feature,)) for model in pair]
+    return apart.sum() / 2, Dispute(fact, measures)
 
 
 def _opposite_slopes(record: Record, pair: tuple[str, str]) -> Iterator[Dispute]:
-    if "profile_shapes" not in record.tables:
+    if ProfileShape not in record.tables:
         return
-    shapes, profiles = record.tables["profile_shapes"], record.tables["profiles"]
-    keys = ["feature", "label"] if "label" in shapes else ["feature"]
+    shapes, keys = record.tables[ProfileShape], ["feature", "label"] if record.task.outputs else ["feature"]
     material = shapes[shapes["model"].isin(pair) & (shapes["size"] > MATERIAL * shapes["spread"])]
-    curves = profiles[profiles["kind"] == "partial"].merge(material.loc[material.duplicated(keys), keys])
-    for (feature, *_), rows in curves.groupby(keys, sort=False):
-        if np.corrcoef([rows.loc[rows["model"] == label, "prediction"] for label in pair])[0, 1] <= OPPOSED:
-            yield Dispute(
-                pair, (feature,), f"{feature} moves the predictions of {listing(pair)} in opposite directions"
-            )
+    curves = record.tables.select(ProfilePoint, kind="partial").merge(material.loc[material.duplicated(keys), keys])
+    for (feature, *label), rows in curves.groupby(keys, sort=False):
+        correlation = np.corrcoef([select(rows, model=model)["prediction"] for model in pair])[0, 1]
+        if correlation <= OPPOSED:
+            of = {"value": correlation, "features": (feature,), "level": label[0] if label else None}
+            fact = f"{feature} moves the predictions of {listing(pair)} in opposite directions"
+            yield Dispute(fact, [Measure(quantity="profile_correlation", model=model, **of) for model in pair])
 
 
 NO_CLEAR_WINNER = Check(

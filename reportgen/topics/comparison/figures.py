@@ -7,16 +7,16 @@ from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import INK, model_pens
 from reportgen.formatting import number, percent
 from reportgen.record.tables import select
+from reportgen.topics.comparison.tables import ResidualBin, ResidualBox
 from reportgen.topics.comparison.view import ComparisonView
 
 
 def residuals(view: ComparisonView) -> Canvas:
     canvas, looks = Canvas(), model_pens(view)
-    histogram, boxes = view.tables["residual_histogram"], view.tables["residual_boxes"]
+    histogram, boxes = view.tables[ResidualBin], view.tables[ResidualBox]
     titles = ("Residuals", "Size of the residuals")
     left, right = canvas.rows(view.ranked, titles, pitch=float(np.clip(1.3 / len(looks), 0.3, 0.9)), gap=0.4)
-    is_multiclass = view.record.task.outputs
-    meaning = "1 − probability of the true class" if is_multiclass else "observed − predicted"
+    meaning = "1 − probability of the true class" if view.task.outputs else "observed − predicted"
     marks.scale(canvas, left, "x", marks.extent(histogram["start"], histogram["end"], pad=0.01), meaning)
     marks.scale(canvas, right, "x", marks.extent(0, boxes["p95"], boxes["rms"], pad=0.03), "absolute residual")
     marks.rules(left, "x", [0])
@@ -25,12 +25,12 @@ def residuals(view: ComparisonView) -> Canvas:
         bins = select(histogram, model=model)
         heights = 0.88 * bins["share"] / (histogram["share"].max() or 1)
         marks.boxes(left, bins["start"], bins["end"], at + 0.46, at + 0.46 - heights, pen.colour, alpha=0.85)
-        box = select(boxes, model=model).iloc[0]
-        marks.line(right, [box["p05"], box["p95"]], [at, at], color=pen.colour, linewidth=1.1)
-        marks.boxes(right, box["p25"], box["p75"], at - 0.18, at + 0.18, pen.colour, zorder=2.1)
-        marks.line(right, [box["p50"]] * 2, [at - 0.18, at + 0.18], color="white", linewidth=1.3, zorder=2.2)
-        marks.line(right, [box["rms"]], [at], color=INK, marker="D", markersize=5, mec="white", mew=0.5, zorder=2.3)
-        said.append(f"{model}\nmedian {number(box['p50'])}, 95% under {number(box['p95'])}")
+        box = view.tables.rows(ResidualBox).first(model=model)
+        marks.line(right, [box.p05, box.p95], [at, at], color=pen.colour, linewidth=1.1)
+        marks.boxes(right, box.p25, box.p75, at - 0.18, at + 0.18, pen.colour, zorder=2.1)
+        marks.line(right, [box.p50] * 2, [at - 0.18, at + 0.18], color="white", linewidth=1.3, zorder=2.2)
+        marks.line(right, [box.rms], [at], color=INK, marker="D", markersize=5, mec="white", mew=0.5, zorder=2.3)
+        said.append(f"{model}\nmedian {number(box.p50)}, 95% under {number(box.p95)}")
     canvas.tip_rows(right, said)
     bars = histogram.groupby(["start", "end"], sort=True)
     texts = [

@@ -1,18 +1,61 @@
 """What the section on comparison says and draws."""
 
+import math
 from collections.abc import Iterator
 
-from reportgen.views.view import Drawing, View
+from reportgen.formatting import fixed, percent, places
+from reportgen.record.tables import Rows, Sampled
+from reportgen.topics.check import audited_rows
+from reportgen.topics.comparison.tables import Difference, Disagreement, RankAgreement, ResidualBox
+from reportgen.topics.performance.tables import ResidualQuantile
+from reportgen.views.view import Drawing, View, interval_places
+
+NOTABLE_SHARE, FEWEST_ROWS = 0.1, 200
+"""Among fewer rows, one often carries that share of the squared error by chance."""
 
 
 class ComparisonView(View):
     @property
     def method(self) -> str:
-        return (
-            "Differences are paired, from the same resamples. The verdict divides its 5% among all pairs of models."
-            if self.ranked[1:]
-            else ""
-        )
+        risk = percent(1 - self.record.method["confidence"])
+        text = f"Differences are paired, from the same resamples. The verdict divides its {risk} among all pairs of"
+        return f"{text} models." if self.ranked[1:] else ""
+
+    @property
+    def agreement(self) -> float | None:
+        """The rank correlation of the best two models' importance."""
+        rows = (row for row in self.tables.rows(RankAgreement) if {row.model, row.other} == set(self.ranked[:2]))
+        return next((row.correlation for row in rows if math.isfinite(row.correlation)), None)
+
+    def places(self, metric: str) -> int:
+        return interval_places(self.tables.rows(Difference, other=self.ranked[0], metric=metric), "difference")
+
+    @property
+    def middle_residuals(self) -> list[str]:
+        """The best model's first and last decile."""
+        rows = self.tables.rows(ResidualQuantile, split="test", model=self.ranked[0])
+        ends = [rows.first(quantile=at).residual for at in (0.1, 0.9)]
+        return [fixed(end, places(ends, 2)) for end in ends]
+
+    @property
+    def outlier_share(self) -> float | None:
+        share = self.tables.rows(ResidualBox).first(model=self.ranked[0]).worst_share
+        is_notable = self.task.predicts_mean and share >= NOTABLE_SHARE and audited_rows(self.record) >= FEWEST_ROWS
+        return share if is_notable else None
+
+    def large_miss(self, model: str) -> str:
+        size = self.tables.rows(ResidualBox).first(model=model).p95
+        return fixed(size, places([size], 2))
+
+    @property
+    def disagreements(self) -> dict[Disagreement, str]:
+        """Between the best two, with each difference as text."""
+        rows = self.tables.rows(Disagreement, other=self.ranked[1]) if self.ranked[1:] else Rows()
+        return {row: fixed(row.gap, places(rows.values("gap"), 2), signed=True) for row in rows}
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.tables.rows(Sampled).first(analysis="comparison").rows != audited_rows(self.record)
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         yield "comparison", self.drawing("residuals")

@@ -2,25 +2,23 @@
 
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
-from reportgen.record.schema import Finding, Record
+from reportgen.record.schema import Finding, Measure, Record
 from reportgen.topics.check import Check, Result, independent_units
+from reportgen.topics.data.tables import TargetBin
 
 VERY_FEW = 0.25
 """A class with under this part of the limit is a warning; above it the intervals tell the story well enough."""
 
 
 def _few_rows(record: Record) -> Result:
-    limit = record.settings.limits.min_rows
-    data = record.source("data")
+    limit, data = record.settings.limits.min_rows, record.source("data")
     assert data is not None
     size, unit = independent_units(data)
-    fewest, fact = size, f"The test has only {count(size, unit)}"
-    if size >= limit and record.task.classes:
-        classes = record.tables_of("data")["target_distribution"]
-        fewest, label = min(zip(classes.get("people", classes["rows"]), classes["level"], strict=True))
-        fact = (
-            f"The test has {'only ' * bool(fewest)}{count(fewest, unit)} of the class {record.task.class_name(label)}"
-        )
+    fewest, level, fact = size, None, f"The test has only {count(size, unit)}"
+    if size >= limit and record.task.has_classes:
+        fewest, level = min((row.people, str(row.level)) for row in record.tables_of("data").rows(TargetBin))
+        amount = f"{'only ' * bool(fewest)}{count(fewest, unit)}"
+        fact = f"The test has {amount} of the class {record.task.class_name(level)}"
     finding = Finding(
         code=FEW_ROWS.code,
         severity="warning" if size < limit or fewest < VERY_FEW * limit else "note",
@@ -30,32 +28,33 @@ def _few_rows(record: Record) -> Result:
         advice="Read the intervals rather than the estimates, and test on more rows if you can.",
         value=fewest,
         limit=limit,
+        measures=(Measure(quantity=f"{unit}s", value=fewest, level=level),),
         evidence="performance",
     )
     return Result([finding] if fewest < limit else [], fewest, limit)
 
 
 def _imbalance(record: Record) -> Result:
-    if not record.task.classes:
+    if not record.task.has_classes:
         raise Irrelevant("The target has no classes.")
-    classes = record.tables_of("data")["target_distribution"].sort_values("share", kind="stable")
-    classes["level"] = [record.task.class_name(label) for label in classes["level"]]
+    classes = sorted(record.tables_of("data").rows(TargetBin), key=lambda row: row.share)
+    name = {row: record.task.class_name(str(row.level)) for row in classes}
     # Among many classes, each is small even when they are even.
     limit = record.settings.limits.imbalance * min(5 / len(classes), 1)
-    rare, least = classes[classes["share"] < limit], classes["share"].iloc[0]
-    if rare.empty:
+    rare, least = [row for row in classes if row.share < limit], classes[0].share
+    if not rare:
         return Result([], least, limit)
-    shares = (f"{percent(row.share)} are in the class {row.level}" for row in rare.itertuples())
     finding = Finding(
         code=IMBALANCE.code,
         severity="note",
-        headline=f"The class {rare['level'].iloc[0]} makes up only {percent(least)} of the test rows",
-        message=f"Of the test rows, {listing(shares)}. "
-        f"Always predicting {classes['level'].iloc[-1]} would be right {percent(classes['share'].iloc[-1])} of "
-        "the time, so accuracy can hide a class that the model misses.",
+        headline=f"The class {name[rare[0]]} makes up only {percent(least)} of the test rows",
+        message=f"Of the test rows, {listing(f'{percent(row.share)} are in the class {name[row]}' for row in rare)}. "
+        f"Always predicting {name[classes[-1]]} would be right {percent(classes[-1].share)} of the time, so accuracy "
+        "can hide a class that the model misses.",
         advice="Judge the model by its precision and recall for the rare class.",
         value=least,
         limit=limit,
+        measures=tuple(Measure(quantity="share", value=row.share, level=row.level) for row in rare),
         evidence="performance",
     )
     return Result([finding])

@@ -1,13 +1,4 @@
-"""What the test table holds, and the range of what each model makes of it.
-
-columns              column, role
-features             feature, kind, distinct, missing (a share), minimum, lower, median, upper (the quartiles),
-                     maximum, mean, commonest, commonest_share; dates are days since 1970
-distributions        feature, start, end, level, share
-target_distribution  start, end, level, share, rows, people (distinct ids, or rows); by class, or in bins of about
-                     equal count with rounded ends
-prediction_ranges    model, quantity (`prediction`, `residual`), minimum, mean, maximum; the ends rounded outwards
-"""
+"""Summaries of the features, the target and the predictions."""
 
 from typing import Any
 
@@ -16,37 +7,35 @@ import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.record.schema import MISSING, POOLED
-from reportgen.record.tables import Tables
+from reportgen.record.tables import Frames, TableBuilder, Tables, frame_of
 from reportgen.stats.disclosure import Coarsening, count_people
 from reportgen.stats.quantiles import Distribution, level_weights
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import Feature, Split, Subject
 from reportgen.topics.analysis import rounded
-from reportgen.topics.builders import OutputRows, Rows
+from reportgen.topics.data.tables import ColumnRole, FeatureBin, FeatureSummary, PredictionRange, TargetBin
 from reportgen.topics.importance.leading import WIDE
 
 QUARTILES = ("minimum", "lower", "median", "upper", "maximum")
 TARGET_BINS = 30
 
 
-def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> dict[Any, pd.DataFrame]:
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     test = subject.test
     bins = 24 if len(subject.features) <= WIDE else 8
-    summaries = []
-    distributions = Rows("feature", "start", "end", "level", "share")
+    summaries, distributions = [], TableBuilder(FeatureBin)
     for column, feature in enumerate(subject.features):
         describe = _levels if feature.is_categorical else _numbers
         summary, histogram = describe(feature, test.rows[:, column], test.weights, bins)
         missing = float(test.weights @ np.isnan(test.rows[:, column]) / test.weights.sum())
-        summaries.append({"feature": feature.name, "kind": feature.kind, "missing": missing, **summary})
+        summaries.append(FeatureSummary(feature=feature.name, kind=feature.kind, missing=missing, **summary))
         distributions.add(feature=feature.name, **histogram)
-    heads = ["feature", "kind", "distinct", "missing", *QUARTILES, "mean", "commonest", "commonest_share"]
     return {
-        "columns": pd.DataFrame(subject.roles.items(), columns=["column", "role"]),
-        "features": pd.DataFrame(summaries, columns=heads),
-        "distributions": distributions.table(),
-        "target_distribution": _target_distribution(subject),
-        "prediction_ranges": _prediction_ranges(subject),
+        ColumnRole: frame_of(ColumnRole, (ColumnRole(column=name, role=role) for name, role in subject.roles.items())),
+        FeatureSummary: frame_of(FeatureSummary, summaries),
+        FeatureBin: distributions.frame(),
+        TargetBin: _target_distribution(subject),
+        PredictionRange: _prediction_ranges(subject),
     }
 
 
@@ -89,36 +78,35 @@ def _levels(feature: Feature, codes: Floats, weights: Floats, most: int) -> tupl
 
 
 def _target_distribution(subject: Subject) -> pd.DataFrame:
-    test, classes = subject.test, subject.task.classes
-    table = Rows("start", "end", "level", "share", "rows")
-    if classes:
-        codes = test.target.astype(int)
-        share = np.bincount(codes, test.weights, len(classes)) / test.weights.sum()
-        table.add(start=np.nan, end=np.nan, level=classes, share=share, rows=np.bincount(codes, minlength=len(classes)))
+    test, task, table = subject.test, subject.task.info, TableBuilder(TargetBin)
+    if task.has_classes:
+        codes, size = test.target.astype(int), len(task.classes)
+        share, rows = np.bincount(codes, test.weights, size) / test.weights.sum(), np.bincount(codes, minlength=size)
+        cells = {"start": np.nan, "end": np.nan, "level": task.classes, "share": share, "rows": rows}
     else:
-        bins = cut(Feature(subject.task.target, "numeric"), test.target, test.weights, TARGET_BINS, test.ids)
-        codes, cells = bins.index, bins.cells
-        table.add(**cells | Coarsening(test.target, test.ids).ranges(cells["start"], cells["end"]))
-    frame = table.table()
+        bins = cut(Feature(task.target, "numeric"), test.target, test.weights, TARGET_BINS, test.ids)
+        codes, size = bins.index, len(bins)
+        cells = bins.cells | Coarsening(test.target, test.ids).ranges(bins.cells["start"], bins.cells["end"])
     # Rows that are in no bin have the code after the last.
-    return frame.assign(people=count_people(codes, len(frame) + 1, test.ids)[:-1])
+    table.add(**cells, people=count_people(codes, size + 1, test.ids)[:-1])
+    return table.frame()
 
 
 def coarse_quartiles(outputs: Floats, split: Split) -> Floats:
     """The QUARTILES (down) of each column of outcomes or predictions (across), rounded so as to be nobody's own."""
-    shares = np.linspace(0, 1, len(QUARTILES))
-    exact = (Distribution(values, split.weights).quantiles(shares) for values in outputs.T)
+    probabilities = np.linspace(0, 1, len(QUARTILES))
+    exact = (Distribution(values, split.weights).quantiles(probabilities) for values in outputs.T)
     pairs = zip(outputs.T, exact, strict=True)
     return np.column_stack([Coarsening(values, split.ids).five_numbers(quartiles) for values, quartiles in pairs])
 
 
 def _prediction_ranges(subject: Subject) -> pd.DataFrame:
     test = subject.test
-    table = OutputRows(subject, "model", "quantity", "minimum", "mean", "maximum")
-    for label, predictions in test.predictions.items():
+    table = TableBuilder(PredictionRange, subject.task.info.outputs)
+    for model, predictions in test.predictions.items():
         residuals = subject.task.observed(test.target) - predictions
         for quantity, values in {"prediction": predictions, "residual": residuals}.items():
             mean = np.average(values, axis=0, weights=test.weights)
             low, *_, high = coarse_quartiles(values, test)
-            table.add_outputs({"minimum": low, "mean": mean, "maximum": high}, model=label, quantity=quantity)
-    return table.table()
+            table.add_outputs({"minimum": low, "mean": mean, "maximum": high}, model=model, quantity=quantity)
+    return table.frame()

@@ -1,7 +1,29 @@
-"""What the section on data says and draws."""
+"""What the section on the data says."""
 
+from reportgen.formatting import places
+from reportgen.topics.data.tables import FeatureSummary, PredictionRange
+from reportgen.topics.importance.tables import LeadingFeature
+from reportgen.topics.wording import names
 from reportgen.views.view import View
 
 
 class DataView(View):
-    pass
+    most_features = 40
+
+    @property
+    def incomplete(self) -> list[FeatureSummary]:
+        """The features with missing values, from the most down."""
+        return [row for row in self.tables.rows(FeatureSummary).largest("missing") if row.missing]
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The leading ones first, since in a wide table they take the room."""
+        return names([*self.tables.rows(LeadingFeature).values("feature"), *self.kinds])
+
+    def listed(self, *kinds: str) -> list[FeatureSummary]:
+        shown = self.features[: self.most_features]
+        return [row for row in self.tables.rows(FeatureSummary) if row.feature in shown and row.kind in kinds]
+
+    @property
+    def range_places(self) -> int:
+        return places(self.tables.rows(PredictionRange, quantity="residual").values("maximum"))

@@ -1,128 +1,124 @@
-"""Whether a model predicts at all, and whether it does so only on the rows that it has seen."""
+"""Whether a model predicts at all, only on the rows that it has seen, or nearly always the same class."""
 
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
-import pandas as pd
+from reportgen.errors import Irrelevant, NotApplicable
+from reportgen.formatting import count, number
+from reportgen.record.schema import Finding, Measure, Record, Severity
+from reportgen.record.tables import Rows
+from reportgen.stats.metrics import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
+from reportgen.stats.resampling import Interval
+from reportgen.topics.check import Check, Result, measured, training_rows
+from reportgen.topics.groups.tables import GroupDecisions
+from reportgen.topics.performance.tables import ConfusionCell, Score, Skill
+from reportgen.topics.wording import likewise, sentences, subject_verb, whose, with_interval
 
-from reportgen.errors import NotApplicable
-from reportgen.formatting import number
-from reportgen.record.schema import Finding, Record
-from reportgen.topics.check import Check, Result, gains, measured, training_rows
-from reportgen.topics.wording import sentences, subject_verb, whose, with_interval
-
-MEMORISING = (
-    "forest",
-    "extratrees",
-    "bagging",
-    "boost",
-    "lgbm",
-    "xgb",
-    "neighbors",
-    "gaussianprocess",
-    "stacking",
-    "voting",
-)
+MEMORISING = re.compile("forest|extratrees|bagging|boost|lgbm|xgb|neighbors|gaussianprocess|stacking|voting", re.I)
 """Parts of the names of the families that fit their training rows closely by design."""
 WORSE = "clearly less skill than a constant"
 MISLEADING = "worse probabilities than a constant"
-LEAST_GAP = 0.05
+LEAST_RISE = 0.05
 """As a share of a constant's loss. Between two losses that are both near zero, a large ratio means little."""
 
 
 class Fault(NamedTuple):
     verdict: str
+    score: Score
     evidence: str
 
 
+class Losses(NamedTuple):
+    train: Score
+    test: Score
+
+    @property
+    def ratio(self) -> float:
+        if self.test.value == self.train.value:
+            return 1
+        return self.test.value / self.train.value if self.train.value else math.inf
+
+
+def gain(record: Record, model: str, metric: str) -> Interval:
+    """How far the model beats a constant."""
+    row = record.tables_of("performance").rows(Skill).first(model=model, metric=metric)
+    if record.task.is_higher_better(metric):
+        return Interval(row.difference, row.low, row.high)
+    return Interval(-row.difference, -row.high, -row.low)
+
+
+def _scores(record: Record, metric: str, split: str = "test") -> Rows[Score]:
+    return record.tables_of("performance").rows(Score, metric=metric, split=split)
+
+
 def _no_skill(record: Record) -> Result:
-    metric, limit = _skill_limit(record)
-    scores = _scores(record, "test", metric)["value"].dropna().sort_values(kind="stable")
-    if scores.empty:
-        raise NotApplicable(f"{record.task.title(metric)} is undefined, since the test rows hold a single outcome.")
-    detail = "classes" if record.task.classes else "transform"
-    by_verdict: dict[str, dict[str, str]] = {}
-    for label in scores.index:
-        if fault := _skill_fault(record, label):
-            by_verdict.setdefault(fault.verdict, {})[label] = fault.evidence
-    findings = [
-        Finding(
-            code=NO_SKILL.code,
-            severity="critical" if verdict == WORSE else "warning",
-            headline=f"{subject_verb(evidence, 'has', 'have')} {verdict}:{whose(evidence)} "
-            f"{next(iter(evidence.values()))}",
-            message=f"{sentences(f'For {label}, {fact}.' for label, fact in evidence.items())} A constant gives every "
-            f"row the same prediction. {_meaning(verdict)}",
-            advice="Recalibrate on held-out rows."
-            if verdict == MISLEADING
-            else f"Check that the target and its {detail} are those used in fitting.",
-            models=tuple(evidence),
-            value=scores[list(evidence)].min(),
-            limit=limit,
-            evidence="performance",
-        )
-        for verdict, evidence in by_verdict.items()
-    ]
-    return Result(findings, scores.min(), limit)
+    task, title = record.task, record.task.title(record.task.skill)
+    scores = [row for row in _scores(record, task.skill) if not math.isnan(row.value)]
+    if not scores:
+        raise NotApplicable(f"{title} is undefined, since the test rows hold a single outcome.")
+    scores.sort(key=lambda row: row.value, reverse=not task.is_higher_better(task.skill))
+    limit, by_verdict = _skill_limit(record), dict[str, dict[Score, Fault]]()
+    for score in scores:
+        if fault := _skill_fault(record, score.model):
+            by_verdict.setdefault(fault.verdict, {})[score] = fault
+    findings = [_no_skill_finding(record, [*each.values()], next(iter(each)).value) for each in by_verdict.values()]
+    has_own_limit = hasattr(record.settings.limits, f"min_{task.skill}")
+    condition = "" if has_own_limit else f"No clear gain over a constant, or {title} worse than {number(limit)}"
+    return Result(findings, scores[0].value, limit, condition=condition)
 
 
-def _meaning(verdict: str) -> str:
-    if verdict == MISLEADING:
-        return "The rows are put in a useful order, but the probabilities themselves mislead."
-    return "The explanations of a model that does not beat it say little about the outcome."
+def _skill_limit(record: Record) -> float:
+    """A metric with no limit of its own is held, like R², to `min_r2` of the way from a constant to a perfect score."""
+    limits, name = record.settings.limits, record.task.skill
+    metric, constant = record.task.metrics[name], _scores(record, name)[0].baseline
+    perfect = metric.most if metric.better == "higher" else metric.least
+    return getattr(limits, f"min_{name}", constant + (0 if perfect is None else limits.min_r2 * (perfect - constant)))
 
 
-def _skill_limit(record: Record) -> tuple[str, float]:
-    limits = record.settings.limits
-    return ("auc", limits.min_auc) if record.task.classes else ("r2", limits.min_r2)
-
-
-def _skill_fault(record: Record, label: str) -> Fault | None:
-    metric, limit = _skill_limit(record)
-    score, gain = _scores(record, "test", metric).loc[label], gains(record).loc[label]
-    evidence = f"{record.task.title(metric)} is {with_interval(*score[['value', 'low', 'high']])}"
-    evidence += f", where a constant scores {_beside(score['baseline'], 1)}"
-    if score["value"] < limit:
-        return Fault(WORSE if gain["high"] < 0 else "little or no more skill than a constant", evidence)
-    if not (score["low"] > 0.5 if record.task.classes else gain["low"] > 0):
-        return Fault("no clear gain over a constant", evidence)
-    if record.task.classes and gains(record, "log_loss").loc[label, "high"] < 0:  # It ranks the rows well enough.
-        loss = _scores(record, "test", "log_loss").loc[label]
-        return Fault(
-            MISLEADING,
-            f"log loss is {number(loss['value'])} against {number(loss['baseline'])}",
-        )
+def _skill_fault(record: Record, model: str) -> Fault | None:
+    task, limit = record.task, _skill_limit(record)
+    score, loss = (_scores(record, metric).first(model=model) for metric in (task.skill, task.loss))
+    evidence = f"{task.title(task.skill)} is {with_interval(score.value, score.low, score.high)}"
+    evidence += f", where a constant scores {_beside(score.baseline, 1)}"
+    overall, sign = gain(record, model, task.headline), 1 if task.is_higher_better(task.skill) else -1
+    if sign * score.value < sign * limit:
+        return Fault(WORSE if overall.high < 0 else "little or no more skill than a constant", score, evidence)
+    # Probabilities can be in a useful order and still lose to a constant, so the two are judged apart.
+    is_clear = all(sign * end > sign * score.baseline for end in (score.low, score.high))
+    if not (is_clear if task.predicts_probabilities else overall.low > 0):
+        return Fault("no clear gain over a constant", score, evidence)
+    if task.predicts_probabilities and gain(record, model, task.loss).high < 0:
+        evidence = f"{task.title(task.loss)} is {number(loss.value)} against {number(loss.baseline)}"
+        return Fault(MISLEADING, loss, evidence)
     return None
 
 
-def _scores(record: Record, split: str, metric: str) -> pd.DataFrame:
-    table = record.tables_of("performance")["metrics"]
-    return table[(table["split"] == split) & (table["metric"] == metric)].set_index("model")
-
-
-def _training_scores(record: Record) -> None:
-    if "metrics" in record.tables and "train" not in set(record.tables["metrics"]["split"]):
-        raise NotApplicable("The training rows have no scores.")
-
-
-def _overfit(record: Record) -> Result:
-    metric, limit = record.task.loss, record.settings.limits.overfit
-    both = _scores(record, "test", metric).join(_scores(record, "train", metric).add_suffix("_train"), how="inner")
-    both["ratio"] = (both["value"] / both["value_train"]).mask(both["value"] == both["value_train"], 1)
-    is_large = (both["ratio"] >= limit) & (both["value"] - both["value_train"] >= LEAST_GAP * both["baseline"])
-    # Test rows with more events, or a wider spread, cost a constant more too.
-    is_large &= both["ratio"] * both["baseline_train"] >= limit * both["baseline"]
-    overfit = both[is_large & (both["low"] > both["high_train"])].sort_values("ratio", ascending=False, kind="stable")
-    is_natural = pd.Series([_is_natural(record, label) for label in overfit.index], overfit.index, bool)
-    findings = [
-        _overfit_finding(rows, record.task.title(metric), limit, bool(natural))
-        for natural, rows in overfit.groupby(is_natural)
-    ]
-    return measured(findings, both["ratio"].max(), limit)
-
-
-def _is_natural(record: Record, label: str) -> bool:
-    family = next(model.family for model in record.models if model.label == label).lower()
-    return any(part in family for part in MEMORISING) and _skill_fault(record, label) is None
+def _no_skill_finding(record: Record, faults: list[Fault], worst: float) -> Finding:
+    verdict, scores = faults[0].verdict, [fault.score for fault in faults]
+    models, detail = tuple(row.model for row in scores), "classes" if record.task.has_classes else "transform"
+    meaning = "The explanations of a model that does not beat it say little about the outcome."
+    advice = f"Check that the target and its {detail} are those used in fitting."
+    if verdict == MISLEADING:
+        meaning = "The rows are put in a useful order, but the probabilities themselves mislead."
+        advice = "Recalibrate on held-out rows."
+    return Finding(
+        code=NO_SKILL.code,
+        severity="critical" if verdict == WORSE else "warning",
+        headline=f"{subject_verb(models, 'has', 'have')} {verdict}:{whose(models)} {faults[0].evidence}",
+        message=f"{sentences(f'For {each.score.model}, {each.evidence}.' for each in faults)} A constant gives every "
+        f"row the same prediction. {meaning}",
+        advice=advice,
+        models=models,
+        value=worst,
+        limit=_skill_limit(record),
+        measures=tuple(
+            Measure(quantity=row.metric, value=row.value, low=row.low, high=row.high, model=row.model) for row in scores
+        ),
+        evidence="performance",
+    )
 
 
 def _beside(value: float, scale: float) -> str:
@@ -130,10 +126,32 @@ def _beside(value: float, scale: float) -> str:
     return number(value if abs(value) > 1e-9 * scale else 0)
 
 
-def _overfit_finding(rows: pd.DataFrame, name: str, limit: float, is_natural: bool) -> Finding:
-    gaps = {
-        row.Index: f"{name} {_beside(row.value_train, row.value)} in training, {number(row.value)} in test"
-        for row in rows.itertuples()
+def _training_scores(record: Record) -> None:
+    if Score in record.tables and not _scores(record, record.task.loss, "train"):
+        raise NotApplicable("The training rows have no scores.")
+
+
+def _overfit(record: Record) -> Result:
+    limit, tested = record.settings.limits.overfit, _scores(record, record.task.loss)
+    losses = [Losses(row, tested.first(model=row.model)) for row in _scores(record, record.task.loss, "train")]
+    losses.sort(key=lambda each: -each.ratio)
+    by_cause: dict[bool, list[Losses]] = {False: [], True: []}
+    for each in losses:
+        train, test = each
+        is_large = each.ratio >= limit and test.value - train.value >= LEAST_RISE * test.baseline
+        # Test rows with more events, or a wider spread, cost a constant more too.
+        if is_large and each.ratio * train.baseline >= limit * test.baseline and test.low > train.high:
+            family = next(model.family for model in record.models if model.label == test.model)
+            by_cause[bool(MEMORISING.search(family)) and not _skill_fault(record, test.model)].append(each)
+    findings = [_overfit_finding(record, each, is_natural) for is_natural, each in by_cause.items() if each]
+    return measured(findings, losses[0].ratio, limit)
+
+
+def _overfit_finding(record: Record, losses: list[Losses], is_natural: bool) -> Finding:
+    title = record.task.title(record.task.loss)
+    facts = {
+        test.model: f"{title} {_beside(train.value, test.value)} in training, {number(test.value)} in test"
+        for train, test in losses
     }
     meaning = (
         "That is usual for this kind of model, which still clearly beats a constant on the test rows."
@@ -143,15 +161,72 @@ def _overfit_finding(rows: pd.DataFrame, name: str, limit: float, is_natural: bo
     return Finding(
         code=OVERFIT.code,
         severity="note" if is_natural else "warning",
-        headline=f"{subject_verb(gaps, 'does', 'do')} far better on training rows: {next(iter(gaps.values()))}"
-        + whose(gaps),
-        message=f"{sentences(f'{label} has {gap}.' for label, gap in gaps.items())} {meaning}",
+        headline=f"{subject_verb(facts, 'does', 'do')} far better on training rows: {next(iter(facts.values()))}"
+        + whose(facts),
+        message=f"{sentences(f'{model} has {fact}.' for model, fact in facts.items())} {meaning}",
         advice="Quote only the test score." if is_natural else "Try a simpler or more regularised model, or more rows.",
-        models=tuple(gaps),
-        value=rows["ratio"].iloc[0],
-        limit=limit,
+        models=tuple(facts),
+        value=losses[0].ratio,
+        limit=record.settings.limits.overfit,
+        measures=tuple(Measure(quantity="loss_ratio", value=each.ratio, model=each.test.model) for each in losses),
         evidence="performance",
     )
+
+
+def single_decisions(record: Record) -> dict[str, Counter[str]]:
+    """The models that give nearly every test row one class, with the rows that they give each."""
+    return {model: rows for model, rows in _decisions(record).items() if is_one_decision(list(rows.values()))}
+
+
+def _decisions(record: Record) -> dict[str, Counter[str]]:
+    """An audit of the groups alone has them too."""
+    cells: Sequence[GroupDecisions | ConfusionCell]
+    if GroupDecisions in record.tables:
+        cells = record.tables.rows(GroupDecisions)
+    else:
+        cells = record.tables_of("performance").rows(ConfusionCell)
+    counts: dict[str, Counter[str]] = {}
+    for cell in cells:
+        counts.setdefault(cell.model, Counter())[cell.predicted] += cell.rows
+    return counts
+
+
+def _one_decision(record: Record) -> Result:
+    if not record.task.has_classes:
+        raise Irrelevant("The target has no classes.")
+    others = {model: rows.total() - max(rows.values()) for model, rows in _decisions(record).items()}
+    facts = {
+        model: f"{model} predicts {record.task.class_name(max(sorted(rows), key=rows.__getitem__))} for "
+        f"{f'all but {others[model]} of' if others[model] else 'all'} {count(rows.total(), 'test row')}"
+        for model, rows in single_decisions(record).items()
+    }
+    if not facts:
+        return Result([], min(others.values()), FEWEST_DECISIONS)
+    first = next(iter(facts))
+    finding = Finding(
+        code=ONE_DECISION.code,
+        severity=_decision_severity(record),
+        headline=facts[first] + likewise(facts, [first]),
+        message=f"{sentences(f'{fact}.' for fact in facts.values())} Accuracy, precision and recall then describe "
+        "that one decision, however well the probabilities rank the rows."
+        + (" Groups cannot differ in such rates, so those gaps are not judged." if record.settings.groups else ""),
+        advice="Set --cutoff to the probability from which you will act."
+        if record.task.positive
+        else "Judge the model by its probabilities, or refit it with class weights.",
+        models=tuple(facts),
+        value=min(others.values()),
+        limit=FEWEST_DECISIONS,
+        measures=tuple(Measure(quantity="other_decisions", value=others[model], model=model) for model in facts),
+        evidence="performance",
+    )
+    return Result([finding])
+
+
+def _decision_severity(record: Record) -> Severity:
+    """A warning where the settings show that the decisions matter, and not only the probabilities."""
+    settings, require = record.settings, record.settings.require
+    gated = {*require.min, *require.max, *(rival.metric for rival in require.no_worse_than)}
+    return "warning" if settings.cutoff is not None or settings.groups or gated & DECISION_RATES else "note"
 
 
 NO_SKILL = Check(
@@ -171,4 +246,11 @@ OVERFIT = Check(
     worst="warning",
     needs=(training_rows, _training_scores),
     rank=120,
+)
+ONE_DECISION = Check(
+    "one-decision",
+    f"Under {FEWEST_DECISIONS} test rows get any class but one",
+    _one_decision,
+    worst=_decision_severity,
+    rank=80,
 )

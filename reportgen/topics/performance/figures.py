@@ -7,6 +7,7 @@ from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.theme import FAINT, model_pens
 from reportgen.formatting import percent
 from reportgen.record.tables import select
+from reportgen.topics.performance.tables import RankingPoint
 from reportgen.topics.performance.view import PerformanceView
 
 CURVES = {
@@ -20,7 +21,7 @@ def ranking_curves(view: PerformanceView) -> Canvas:
     canvas, looks = Canvas(), model_pens(view)
     canvas.legend(looks)
     for label in view.shown_classes:
-        table = view.tables.select("ranking_curves", label=label)
+        table = view.tables.select(RankingPoint, label=label)
         if table.empty:
             continue
         titles = [f"{title}: {label}" if label else title for title in CURVES]

@@ -1,9 +1,11 @@
-"""The tables of the topic performance."""
+"""How accurate each model is, on all rows."""
 
 from reportgen.record.tables import Row
 
 
 class Score(Row, table="metrics"):
+    """Each metric on the `test` and `train` rows. `baseline` is the score of predicting a constant."""
+
     model: str
     split: str
     metric: str
@@ -14,6 +16,8 @@ class Score(Row, table="metrics"):
 
 
 class Skill(Row, table="skill"):
+    """A model's score less a constant's, on the test rows."""
+
     model: str
     metric: str
     difference: float
@@ -22,6 +26,8 @@ class Skill(Row, table="skill"):
 
 
 class ResidualQuantile(Row, table="residual_quantiles"):
+    """The deciles of the residuals."""
+
     model: str
     split: str
     quantile: float
@@ -29,6 +35,8 @@ class ResidualQuantile(Row, table="residual_quantiles"):
 
 
 class ClassMetric(Row, table="class_metrics"):
+    """Each class against the rest, on the test rows."""
+
     model: str
     label: str
     metric: str
@@ -38,6 +46,8 @@ class ClassMetric(Row, table="class_metrics"):
 
 
 class ConfusionCell(Row, table="confusion"):
+    """The test rows by their true class and the one that they were given."""
+
     model: str
     observed: str
     predicted: str
@@ -46,6 +56,8 @@ class ConfusionCell(Row, table="confusion"):
 
 
 class RankingPoint(Row, table="ranking_curves", rounded=True):
+    """Points of the ROC, precision-recall and gain curves. `selected` is the share of rows that are flagged."""
+
     model: str
     label: str
     selected: float
@@ -55,6 +67,8 @@ class RankingPoint(Row, table="ranking_curves", rounded=True):
 
 
 class CutoffRates(Row, table="cutoffs"):
+    """With two classes: the rates at each tenth, and at the model's own cut-off."""
+
     model: str
     cutoff: float
     selected: float

@@ -1,8 +1,25 @@
 """What the section on performance says and draws."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
-from reportgen.views.view import Drawing, View
+from reportgen.formatting import fixed, places, supported_places
+from reportgen.record.schema import ModelInfo
+from reportgen.record.tables import Rows
+from reportgen.topics.performance.tables import ClassMetric, ConfusionCell, RankingPoint, ResidualQuantile, Score
+from reportgen.views.view import Drawing, View, interval_places
+
+
+class Matrix(NamedTuple):
+    """A confusion matrix. For each true class, its cells' counts as text, and their shades from 0 to 4."""
+
+    cells: dict[str, list[tuple[str, int]]]
+    heads: list[str]
+    is_numbered: bool
+    """The classes' names are too long to head the columns."""
+    cell_width: int
 
 
 class PerformanceView(View):
@@ -18,6 +35,81 @@ class PerformanceView(View):
             f"choice of test rows, not of training rows. The constant is {self.task.words.constant}."
         )
 
+    def score(self, metric: str, model: str | None = None, split: str = "test") -> Score:
+        """Of the best model by default."""
+        return self.tables.rows(Score).first(metric=metric, split=split, model=model or self.ranked[0])
+
+    def stated(self, metric: str) -> str:
+        """The best model's score, to the place that its interval supports."""
+        row = self.score(metric)
+        return fixed(row.value, supported_places(row.value, row.low, row.high))
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """For each metric that was measured, the decimals that it has in every table."""
+        scores = self.tables.rows(Score, split="test")
+        return {metric: interval_places(scores.where(metric=metric)) for metric in scores.distinct("metric")}
+
+    def heads(self, metrics: Iterable[str]) -> list[str]:
+        return [title[:1].upper() + title[1:] for title in map(self.task.title, metrics)]
+
+    @property
+    def best(self) -> ModelInfo:
+        return next(model for model in self.record.models if model.label == self.ranked[0])
+
+    @property
+    def trained(self) -> list[str]:
+        """The models with scores on the training rows."""
+        return [model for model in self.ranked if self.tables.rows(Score, model=model, split="train")]
+
+    @property
+    def columns(self) -> list[tuple[str, Score]]:
+        """Each heading, with a score under it. Past two models, the training rows get a table of their own."""
+        rows = self.tables.rows(Score, metric=self.task.headline, split="test" if self.ranked[2:] else None)
+        ranked = (row for model in self.ranked for row in rows.where(model=model))
+        return [(row.model + ", training rows" * (row.split == "train"), row) for row in ranked]
+
+    @property
+    def undefined(self) -> list[str]:
+        """The metrics that some model lacks, for a reason that the task can give."""
+        lacked = {row.metric for row in self.tables.rows(Score, split="test") if not math.isfinite(row.value)}
+        return [name for name, metric in self.task.metrics.items() if name in lacked and metric.undefined_when]
+
+    @property
+    def residual_places(self) -> int:
+        rows = self.tables.rows(ResidualQuantile, split="test")
+        decimals = places((row.residual for row in rows if row.quantile in (0.1, 0.9)), 2)
+        return max(decimals, 3) if self.task.predicts_probabilities else decimals + (decimals > 0)
+
+    @property
+    def never_predicted(self) -> int:
+        """How many classes the best model gives no row."""
+        return sum(math.isnan(row.value) for row in self._by_class("precision"))
+
+    @property
+    def weakest_class(self) -> ClassMetric | None:
+        """The recall that is most surely low, if it is under the accuracy."""
+        recalls = self._by_class("recall").largest("high")
+        return recalls[-1] if recalls and recalls[-1].value < self.score("accuracy").value else None
+
+    def _by_class(self, metric: str) -> Rows[ClassMetric]:
+        return self.tables.rows(ClassMetric, model=self.ranked[0], metric=metric)
+
+    def matrix(self, model: str) -> Matrix:
+        every, classes = self.tables.rows(ConfusionCell, model=model), list(self.task.classes)
+        decimals, cells = places(every.values("weight")) if self.settings.weight else 0, {}
+        for label in classes:
+            weights = every.where(observed=label).values("weight")
+            cells[label] = [(fixed(each, decimals), math.ceil(4 * each / (sum(weights) or 1))) for each in weights]
+        is_numbered = len("".join(classes)) > 70
+        heads = [str(at + 1) for at in range(len(classes))] if is_numbered else classes
+        return Matrix(cells, heads, is_numbered, min(56 // len(classes), 16))
+
+    def mistakes(self, model: str) -> list[ConfusionCell]:
+        """The commonest first."""
+        cells = self.tables.rows(ConfusionCell, model=model).largest("weight")
+        return [cell for cell in cells if cell.observed != cell.predicted and cell.rows]
+
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        if self.tables.has("ranking_curves"):
+        if self.tables.has(RankingPoint):
             yield "performance", self.drawing("ranking_curves")

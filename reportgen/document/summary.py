@@ -1,0 +1,95 @@
+"""What the first page, the verdict, the ticket and the appendix say of the audit as a whole."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from reportgen.formatting import places, supported_places
+from reportgen.record.schema import CheckOutcome, Finding, GateOutcome
+from reportgen.record.tables import Sampled
+from reportgen.topics.comparison.checks import advantage, leaders
+from reportgen.topics.comparison.tables import Difference, Rank
+from reportgen.topics.performance.tables import Score
+from reportgen.topics.performance.view import PerformanceView
+from reportgen.views.view import View
+
+
+class Lead(NamedTuple):
+    """Of the best model over its nearest rival."""
+
+    rival: Score
+    gain: Difference
+    places: int
+
+
+class SummaryView(View):
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return self.task.main_metrics + (() if self.ranked[3:] else self.task.more_metrics)
+
+    @property
+    def scores(self) -> list[float]:
+        """Each model's headline metric."""
+        return self.tables.rows(Score, split="test", metric=self.task.headline).values("value")
+
+    @property
+    def tied(self) -> list[str]:
+        """The best model and those that cannot be told from it; none if the models were not compared."""
+        return self.tables.rows(Rank, tied=True).values("model") if self.ranked[1:] else self.ranked
+
+    @property
+    def lead(self) -> Lead:
+        metric, score = self.task.headline, self.of(PerformanceView).score
+        best, rival = (score(metric, model) for model in leaders(self.tables.rows(Rank)))
+        gain = advantage(self.tables, self.task, best.model, rival.model, metric)
+        decimals = supported_places(gain.difference, gain.low, gain.high)
+        decimals = min(max(decimals, supported_places(best.value, best.low, best.high)), places([best.value], 4))
+        if not self.tied[1:] and gain.difference < 1:
+            decimals = max(decimals, places([gain.difference], 1))
+        # One more digit where the rounded scores would seem not to differ by the rounded gain.
+        apparent = abs(round(best.value, decimals) - round(rival.value, decimals))
+        return Lead(rival, gain, decimals + (round(apparent - gain.difference, decimals) != 0))
+
+    def open(self, severity: str) -> list[Finding]:
+        return [found for found in self.record.findings if found.severity == severity and not found.accepted]
+
+    @property
+    def has_warnings(self) -> bool:
+        return any(found.severity != "note" for found in self.record.findings)
+
+    def gates(self, *statuses: str) -> list[GateOutcome]:
+        return [gate for gate in self.record.gates if gate.status in statuses]
+
+    def checks(self, *statuses: str) -> list[CheckOutcome]:
+        """In that order. A check that was skipped as its fault cannot arise counts as `irrelevant`."""
+        every = [(check.status if check.relevant else "irrelevant", check) for check in self.record.checks]
+        return [check for wanted in statuses for status, check in every if status == wanted]
+
+    @property
+    def failed(self) -> list[str]:
+        analyses = [each.name for each in self.record.analyses if each.status == "failed"]
+        return analyses + [check.code for check in self.checks("failed")]
+
+    @property
+    def unchecked(self) -> dict[str, list[str]]:
+        return _by_reason((check.reason, check.code) for check in self.checks("skipped"))
+
+    @property
+    def not_run(self) -> dict[str, list[str]]:
+        return _by_reason((each.reason, each.name) for each in self.record.analyses if each.status == "skipped")
+
+    def samples(self, analysis: str) -> list[Sampled]:
+        """Those that are not a whole table."""
+        whole = {source.rows for source in self.record.provenance.sources if source.role != "model"}
+        return [row for row in self.tables.rows(Sampled, analysis=analysis) if row.rows not in whole]
+
+    def column_break(self, headings: dict[str, tuple[int, str]]) -> str | None:
+        """On paper the contents stand in two columns, parted at the chapter nearest to their middle."""
+        anchors = list(headings)[max(len(headings) // 2 - 1, 0) :]
+        return next((anchor for anchor in anchors if headings[anchor][0] == 1), None)
+
+
+def _by_reason(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for reason, name in pairs:
+        names.setdefault(reason, []).append(name)
+    return names
