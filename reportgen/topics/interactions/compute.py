@@ -10,9 +10,9 @@ from reportgen.errors import NotApplicable
 from reportgen.record.tables import Frames, Sampled, TableBuilder, Tables
 from reportgen.stats.estimates import deviation
 from reportgen.subject.subject import Sample, Subject
-from reportgen.topics.analysis import rounded, samples
+from reportgen.topics.analysis import samples
 from reportgen.topics.importance.leading import varying
-from reportgen.topics.interactions.surfaces import has_axis, surface
+from reportgen.topics.interactions.surfaces import has_axis, surfaces
 from reportgen.topics.interactions.tables import Interaction, SurfaceCell
 
 FEATURES = 5
@@ -22,7 +22,7 @@ ROUNDING = 1e-12
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
-    engines = subject.engines()
+    subject.require_engines()
     asked = [(subject.column(first), subject.column(second)) for first, second in dict.fromkeys(subject.settings.pairs)]
     found = combinations(varying(subject, earlier)[:FEATURES], 2)
     pairs = asked + [pair for pair in found if pair not in asked and pair[::-1] not in asked]
@@ -34,15 +34,9 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     strongest = strengths[["feature", "other"]].drop_duplicates().to_numpy()
     ranked = [(subject.column(first), subject.column(second)) for first, second in strongest]
     drawable = [pair for pair in asked or ranked if all(has_axis(subject, column) for column in pair)]
-    surfaces = [surface(subject, pair) for pair in drawable[: len(asked) or SURFACES]]
-    table = TableBuilder(SurfaceCell, subject.task.labels)
-    for model, engine in engines.items():
-        answers = engine.average(sample.rows, sample.weights, [each.change for each in surfaces])
-        for each, predictions in zip(surfaces, answers, strict=True):
-            table.add_outputs({"prediction": rounded(predictions, np.ptp(predictions))}, model=model, **each.cells)
     return {
         Interaction: strengths,
-        SurfaceCell: table.frame(),
+        SurfaceCell: surfaces(subject, drawable[: len(asked) or SURFACES], sample.rows, sample.weights),
         Sampled: samples("interactions", ("H statistics and two-feature surfaces", len(sample))),
     }
 

@@ -1,30 +1,31 @@
 """The prediction over a grid of two features, with the regions that hold no data marked."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Flags, Floats
 from reportgen.engines.base import Change
+from reportgen.record.tables import TableBuilder
 from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
 from reportgen.subject.grids import grid, nearest
 from reportgen.subject.subject import Subject
+from reportgen.topics.analysis import rounded
+from reportgen.topics.interactions.tables import SurfaceCell
 
 
-class Grid(NamedTuple):
-    change: Change
-    cells: dict[str, Any]
-    """The columns of a table that say where each alternative lies."""
-
-
-def surface(subject: Subject, pair: tuple[int, int]) -> Grid:
-    first, second = (subject.features[column] for column in pair)
-    axes = [_axis(subject, column) for column in pair]
-    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
-    cells = {"feature": first.name, "other": second.name, "empty": _empty(subject, pair, axes).ravel()}
-    cells |= first.cells(points[:, 0])
-    cells |= {f"other_{name}": values for name, values in second.cells(points[:, 1]).items()}
-    return Grid(Change(pair, points), cells)
+def surfaces(subject: Subject, pairs: list[tuple[int, int]], rows: Floats, weights: Floats) -> pd.DataFrame:
+    """The mean prediction for `rows` in each cell."""
+    table, changes, places = TableBuilder(SurfaceCell, subject.task.labels), [], []
+    for pair in pairs:
+        (first, second), axes = (subject.features[at] for at in pair), [_axis(subject, at) for at in pair]
+        points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
+        cells = first.cells(points[:, 0]) | {f"other_{name}": each for name, each in second.cells(points[:, 1]).items()}
+        changes.append(Change(pair, points))
+        places.append(dict(cells, feature=first.name, other=second.name, empty=_empty(subject, pair, axes).ravel()))
+    for model, engine in subject.engines().items():
+        for cells, predictions in zip(places, engine.average(rows, weights, changes), strict=True):
+            table.add_outputs({"prediction": rounded(predictions, np.ptp(predictions))}, model=model, **cells)
+    return table.frame()
 
 
 def has_axis(subject: Subject, column: int) -> bool:

@@ -1,5 +1,7 @@
 """Curves and a surface through the typical row, and the flows of the alluvial plot."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -13,10 +15,10 @@ from reportgen.stats.disclosure import evened_weights
 from reportgen.stats.quantiles import Distribution
 from reportgen.subject.grids import commonest_levels, grid, typical_row
 from reportgen.subject.subject import Subject
-from reportgen.topics.analysis import rounded, samples
+from reportgen.topics.analysis import samples
 from reportgen.topics.data.compute import QUARTILES, coarse_quartiles
 from reportgen.topics.importance.leading import SHOWN, varying
-from reportgen.topics.interactions.surfaces import has_axis, surface
+from reportgen.topics.interactions.surfaces import has_axis, surfaces
 from reportgen.topics.response.tables import (
     Flow,
     FlowBin,
@@ -40,31 +42,29 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     described = TableBuilder(TypicalValue)
     for column in columns:
         described.add(feature=subject.features[column].name, **subject.features[column].cells(base[:, column]))
-    tables = {TypicalValue: described.frame(), **_around(subject, base, columns[:SHOWN])}
-
     chosen = columns[: options.features] if isinstance(options.features, int) else map(subject.column, options.features)
     axes = {column: values for column in chosen if len(values := _axis(subject, column))}
-    if options.average:
-        sample = subject.sample(subject.settings.sizes.interaction_rows, rng)
-        tables[Sampled] = samples("response", ("the mean prediction of each flow", len(sample)))
-        return {**tables, **_alluvial(subject, axes, sample.rows, sample.weights)}
-    return {**tables, **_alluvial(subject, axes, base, np.ones(1))}
+    tables: Frames = {
+        TypicalValue: described.frame(),
+        ResponsePoint: _curves(subject, base, columns[:SHOWN]),
+        ResponseCell: surfaces(subject, list(pairwise(columns[:2])), base, np.ones(1)),
+    }
+    if not options.average:
+        return {**tables, **_alluvial(subject, axes, base, np.ones(1))}
+    sample = subject.sample(subject.settings.sizes.interaction_rows, rng)
+    used = samples("response", ("the mean prediction of each flow", len(sample)))
+    return {**tables, Sampled: used, **_alluvial(subject, axes, sample.rows, sample.weights)}
 
 
-def _around(subject: Subject, base: Floats, columns: list[int]) -> Frames:
+def _curves(subject: Subject, base: Floats, columns: list[int]) -> pd.DataFrame:
     grids = {column: grid(subject, column, subject.settings.sizes.grid_values) for column in columns}
-    pairs = [surface(subject, (columns[0], columns[1]))] if len(columns) > 1 else []
-    curves = TableBuilder(ResponsePoint, subject.task.labels)
-    surfaces = TableBuilder(ResponseCell, subject.task.labels)
+    changes = [Change((column,), points[:, None]) for column, points in grids.items()]
+    table = TableBuilder(ResponsePoint, subject.task.labels)
     for model, engine in subject.engines().items():
-        changes = [Change((column,), points[:, None]) for column, points in grids.items()]
-        answers = [answer[0] for answer in engine.vary(base, changes + [pair.change for pair in pairs])]
-        for (column, points), answer in zip(grids.items(), answers, strict=False):
+        for (column, points), (curve,) in zip(grids.items(), engine.vary(base, changes), strict=True):
             feature = subject.features[column]
-            curves.add_outputs({"prediction": answer}, model=model, feature=feature.name, **feature.cells(points))
-        for pair in pairs:
-            surfaces.add_outputs({"prediction": rounded(answers[-1], np.ptp(answers[-1]))}, model=model, **pair.cells)
-    return {ResponsePoint: curves.frame(), ResponseCell: surfaces.frame()}
+            table.add_outputs({"prediction": curve}, model=model, feature=feature.name, **feature.cells(points))
+    return table.frame()
 
 
 def _axis(subject: Subject, column: int) -> Floats:
