@@ -1,10 +1,12 @@
-"""How closely columns of any kind go together, on the rows where both have a value."""
+"""How closely columns of any kind go together, on the rows where both have a value, and which belong together."""
 
+from collections.abc import Iterable
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from reportgen.arrays import Flags, Floats, Ints
 
@@ -113,3 +115,25 @@ def fingerprints(rows: Floats, target: Floats) -> Ints:
         bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
         found = pd.util.hash_array(found ^ bits) + np.uint64(1)
     return found
+
+
+def components(links: Iterable[tuple[str, str]]) -> list[list[str]]:
+    """The sets of names that links join, directly or through others; largest first, names as first met."""
+    home: dict[str, list[str]] = {}
+    for first, second in links:
+        ours, theirs = home.setdefault(first, [first]), home.setdefault(second, [second])
+        if ours is not theirs:
+            ours += theirs
+            home.update(dict.fromkeys(theirs, ours))
+    joined = [[name for name in home if home[name] is members] for head, members in home.items() if members[0] == head]
+    return sorted(joined, key=len, reverse=True)
+
+
+def chained_order(similarity: Floats) -> list[int]:
+    """An order in which similar items stand side by side: the leaves of an average-linkage tree."""
+    leaves, distances = [[item] for item in range(len(similarity))], 1 - similarity[np.triu_indices_from(similarity, 1)]
+    if len(distances):
+        for children in scipy.cluster.hierarchy.average(distances)[:, :2]:
+            first, second = sorted(leaves[int(child)] for child in children)  # The earlier item leads.
+            leaves.append(first + second)
+    return leaves[-1] if leaves else []

@@ -1,7 +1,7 @@
 """The slope and the shift that would bring predictions in line with outcomes."""
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from reportgen.arrays import Floats
 from reportgen.stats.estimates import Estimate, mean, undefined
@@ -35,14 +35,14 @@ def _log_odds(probabilities: Floats) -> Floats:
     """A forest's 0 or 1 has none, so it is placed halfway between the end and the nearest other probability."""
     doubt = np.minimum(probabilities, 1 - probabilities)
     nearest = max(doubt[doubt > 0].min(initial=0.02) / 2, NEAREST_TO_CERTAIN)
-    return logit(np.clip(probabilities, nearest, 1 - nearest))
+    return scipy.special.logit(np.clip(probabilities, nearest, 1 - nearest))
 
 
 def _last_coefficient(design: Floats, offset: Floats, observed: Floats, weights: Floats) -> Estimate:
     """Logistic regression by Newton's method, with the sandwich influence."""
     coefficients = np.zeros(design.shape[1])
     for _ in range(100):
-        fitted = expit(offset + np.einsum("ij,j->i", design, coefficients))
+        fitted = scipy.special.expit(offset + np.einsum("ij,j->i", design, coefficients))
         gradients = design * (weights * (observed - fitted))[:, None]
         inverse = np.linalg.pinv(np.einsum("ij,i,ik->jk", design, weights * fitted * (1 - fitted), design))
         step = inverse @ gradients.sum(axis=0)

@@ -27,6 +27,9 @@ class Interval(NamedTuple):
         return {name: self.value, f"{prefix}low": self.low, f"{prefix}high": self.high}
 
 
+UNDEFINED = Interval(math.nan, math.nan, math.nan)
+
+
 class Resampler:
     """One set of resamples of a table's rows, shared by every statistic so that differences are paired.
 

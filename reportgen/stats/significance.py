@@ -1,8 +1,8 @@
 """How often chance alone would give a result, allowing for the number of results that were looked at."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from reportgen.arrays import Floats, Ints
 from reportgen.stats.estimates import effective_rows
@@ -19,12 +19,12 @@ def p_value(z: ArrayLike, tests: float = 1, dof: ArrayLike | None = None) -> Flo
 
     The score is standard normal, or Student's t where its standard error rests on `dof` degrees of freedom.
     """
-    tail = special.ndtr(-np.abs(z)) if dof is None else special.stdtr(dof, -np.abs(z))
+    tail = scipy.special.ndtr(-np.abs(z)) if dof is None else scipy.special.stdtr(dof, -np.abs(z))
     return np.fmin(2 * tail * tests, 1)
 
 
 def chi_square_p_value(statistic: ArrayLike, dof: ArrayLike, tests: float = 1) -> Floats:
-    return np.fmin(special.chdtrc(dof, statistic) * tests, 1)
+    return np.fmin(scipy.special.chdtrc(dof, statistic) * tests, 1)
 
 
 def proportions_z_score(

@@ -5,8 +5,7 @@ from scipy import stats
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from reportgen.stats.association import associations
-from reportgen.stats.linkage import chained_order
+from reportgen.stats.association import associations, chained_order
 
 
 def test_whole_weights_give_scipys_measures_and_tests_of_repeated_rows():

@@ -1,4 +1,4 @@
-"""The associations between features, their clusters, and the rules that hold in every row."""
+"""The associations between features, the rules that hold in every row, and what each feature tells of the target."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,16 +7,23 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
+from reportgen.data.identifiers import is_named_as_id, is_serial
 from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables, frame_of
 from reportgen.stats import constraints
-from reportgen.stats.association import associations, spearman
+from reportgen.stats.association import (
+    associations,
+    chained_order,
+    components,
+    determination,
+    fingerprints,
+    ranks,
+    spearman,
+)
 from reportgen.stats.disclosure import FEWEST_PEOPLE
-from reportgen.stats.linkage import chained_order, components
 from reportgen.stats.significance import chi_square_p_value, independent_rows
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Subject
 from reportgen.topics.analysis import notes, samples
 from reportgen.topics.dependence.checks import strong_pairs
-from reportgen.topics.dependence.leaks import leak_table
 from reportgen.topics.dependence.tables import Association, AssociationOrder, ClusterMember, Identity, Leak, Ordering
 
 WORK, FEWEST_ROWS = 2e7, 2000
@@ -26,6 +33,8 @@ MODERATE = 0.3
 """A weaker association is kept only for the matrix."""
 MOST_PAIRS = 300
 MOST_RULES = 30
+KEPT_LEAKS = 10
+FEWEST_DISTINCT_ROWS = 20
 MOST_UNPOOLED_LEVELS = 100
 MEASURES = np.array(["spearman", "correlation_ratio", "cramers_v"], dtype=object)
 """By the number of categorical features in the pair."""
@@ -55,7 +64,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         ClusterMember: clusters.frame(),
         Identity: frame_of(Identity, terms),
         Ordering: frame_of(Ordering, _orderings(subject, shuffled, summable)),
-        Leak: leak_table(subject, sample, rng),
+        Leak: _leaks(subject, sample, rng),
         Sampled: samples("dependence", ("associations", len(sample))),
         Note: notes("dependence", [partial] if len(searched) < len(summable) else []),
     }
@@ -132,3 +141,37 @@ def _orderings(subject: Subject, shuffled: Floats, columns: list[int]) -> Iterat
 def _is_summable(feature: Feature) -> bool:
     """Flags count, as 0 and 1, so that a set of dummy columns is seen to add up to 1."""
     return not feature.is_categorical or [level.lower() for level in feature.levels] == ["false", "true"]
+
+
+def _leaks(subject: Subject, sample: Sample, rng: np.random.Generator) -> pd.DataFrame:
+    # Repeated rows, and rows of one id, agree with each other whatever the feature, so one of each is kept.
+    kept = rng.permutation(len(sample))
+    contents = fingerprints(sample.rows[:, : len(subject.features)], sample.target)
+    for keys in (contents, subject.test.units[sample.indices]):
+        kept = kept[~pd.Series(keys[kept]).duplicated().to_numpy()]
+    target = sample.target[kept]
+    if subject.task.info.has_classes:
+        outcomes = (target[:, None] == np.unique(target)).astype(float)
+        steps = 2 * (outcomes.shape[1] - 1)
+    else:
+        outcomes, steps = ranks(target, np.ones(len(kept)))[:, None], 0
+    unusual = len(kept) - np.unique(target, return_counts=True)[1].max()
+    is_enough = len(kept) >= FEWEST_DISTINCT_ROWS and unusual >= FEWEST_PEOPLE + steps
+
+    rows = []
+    for column, feature in enumerate(subject.features):
+        values = sample.rows[kept, column]
+        explained = round(determination(values, outcomes, steps), 4) if is_enough else np.nan
+        is_identifier = feature.identifier or _is_identifier(feature, values)
+        rows.append(Leak(feature=feature.name, determination=explained, identifier=is_identifier))
+    table = frame_of(Leak, rows).sort_values("determination", ascending=False, kind="stable", ignore_index=True)
+    is_suspect = table["identifier"] | (table["determination"] >= subject.settings.limits.target_leak)
+    return table[is_suspect | (table.index < KEPT_LEAKS)]
+
+
+def _is_identifier(feature: Feature, values: Floats) -> bool:
+    if len(values) < FEWEST_DISTINCT_ROWS or np.isnan(values).any() or feature.kind == "date":
+        return False
+    if feature.is_categorical or (feature.whole and is_named_as_id(feature)):
+        return len(np.unique(values)) >= 0.95 * len(values)
+    return is_serial(feature, values)

@@ -5,13 +5,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import Rows
-from reportgen.stats.resampling import Interval
 from reportgen.topics.check import Check, Result, measured
 from reportgen.topics.groups.tables import GroupDisparity, GroupGap, GroupOmission, GroupScore
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, with_interval
@@ -76,17 +73,14 @@ def _against_limit(record: Record, gap: GroupGap) -> Judged | None:
         return Judged(gap, gap.ratio, limits.selection_ratio, parity=1)
     if gap.metric in ERROR_RATES:
         return Judged(gap, gap.difference, limits.error_rate_gap, parity=0)
-    if record.task.has_classes:
+    if record.task.has_classes or gap.metric not in (record.task.loss, "bias"):
         return None
     if gap.metric == record.task.loss:
         return Judged(gap, 1 / gap.ratio if gap.ratio else math.inf, limits.segment_loss, parity=1)
     # The limit on a bias is in RMSEs, whatever the task's loss.
-    if gap.metric == "bias" and (
-        rmse := record.tables.rows(GroupScore, model=gap.model, group=gap.group, metric="rmse")
-    ):
-        overall = math.sqrt(np.average(np.square(rmse.values("value")), weights=rmse.values("share")))
-        return Judged(gap, gap.difference / (overall or math.nan), limits.segment_bias, parity=0)
-    return None
+    errors = record.tables.rows(GroupScore, model=gap.model, group=gap.group, metric="rmse")
+    overall = math.sqrt(sum(row.share * row.value**2 for row in errors) / (sum(errors.values("share")) or 1))
+    return Judged(gap, gap.difference / (overall or math.nan), limits.segment_bias, parity=0)
 
 
 def _finding(record: Record, judged: list[Judged]) -> Finding:
@@ -113,7 +107,7 @@ def _finding(record: Record, judged: list[Judged]) -> Finding:
 
 def _measure(gap: GroupGap) -> Measure:
     kind = "difference" if gap.metric in (*ERROR_RATES, "bias") else "ratio"
-    numbers = Interval(*(getattr(gap, kind + end) for end in ("", "_low", "_high"))).named("value")
+    numbers = {name: getattr(gap, kind + end) for name, end in (("value", ""), ("low", "_low"), ("high", "_high"))}
     level = f"{gap.level} against {gap.other}" + (f", for {gap.label}" if gap.label else "")
     return Measure(quantity=f"{gap.metric}_{kind}", **numbers, model=gap.model, features=(gap.group,), level=level)
 

@@ -1,6 +1,6 @@
 """Each model's metrics in each group, and the widest gaps between groups."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from math import comb
 from typing import Any
 
@@ -11,13 +11,13 @@ from reportgen.errors import NotApplicable
 from reportgen.record.tables import Frames, Note, TableBuilder, Tables, frame_of
 from reportgen.stats.estimates import Estimate, mean, proportion
 from reportgen.stats.metrics import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
-from reportgen.stats.resampling import Interval, Resampler
+from reportgen.stats.resampling import UNDEFINED, Interval, Resampler
 from reportgen.stats.significance import independent_rows, p_value, proportions_z_score, z_score
 from reportgen.subject.subject import Model, Subject
 from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes
 from reportgen.topics.groups.checks import NO_GROUPS
-from reportgen.topics.groups.members import Omission, group_rows
+from reportgen.topics.groups.members import Members, Omission, group_rows
 from reportgen.topics.groups.tables import GroupDecisions, GroupDisparity, GroupGap, GroupOmission, GroupScore
 
 FURTHER_METRICS = ("bias", "precision")
@@ -36,10 +36,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     for feature in subject.groups:
         members, omitted, said = group_rows(feature, test)
         remarks += said
-        sizes: dict[str, dict[str, Any]] = {
-            level: {"level": level, "rows": len(rows), "share": test.weights[rows].sum() / test.weights.sum()}
-            for level, rows in members.items()
-        }
+        shares = {level: float(test.weights[rows].sum() / test.weights.sum()) for level, rows in members.items()}
         worth = {level: independent_rows(test.weights[rows], test.units[rows]) for level, rows in members.items()}
         for model in subject.models:
             undecided = _too_few_decisions(subject, model, decisions)
@@ -48,9 +45,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
             for (metric, label), found in _by_measure(subject, model, members).items():
                 of: dict[str, Any] = key | {"metric": metric, "label": label}
                 for level, estimate in found.items():
-                    scores.append(
-                        GroupScore(**of, **sizes[level], **subject.resampler.interval(estimate).named("value"))
-                    )
+                    numbers, size = subject.resampler.interval(estimate).named("value"), len(members[level])
+                    scores.append(GroupScore(**of, level=level, rows=size, share=shares[level], **numbers))
                 if not (undecided and metric in DECISION_RATES):
                     gaps += _widest_gaps(subject, of, found, worth)
     counts = TableBuilder(GroupDecisions)
@@ -67,11 +63,9 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
 
 def _decision_counts(subject: Subject) -> dict[str, Ints]:
     """For each classifier, the test rows that it gives each class."""
-    task = subject.task
-    if not task.info.has_classes:
-        return {}
-    decided = {model.label: task.decided(subject.test.scored(model)) for model in subject.models}
-    return {label: np.bincount(codes, minlength=len(task.classes)) for label, codes in decided.items()}
+    task, classifiers = subject.task, subject.models if subject.task.info.has_classes else ()
+    decided = {model.label: task.decided(subject.test.scored(model)) for model in classifiers}
+    return {name: np.bincount(codes, minlength=len(task.classes)) for name, codes in decided.items()}
 
 
 def _too_few_decisions(subject: Subject, model: Model, decisions: dict[str, Ints]) -> list[Omission]:
@@ -90,13 +84,11 @@ def _too_few_decisions(subject: Subject, model: Model, decisions: dict[str, Ints
     return [Omission("decisions", 1, reason)]
 
 
-def _by_measure(
-    subject: Subject, model: Model, members: Mapping[str, Ints]
-) -> dict[MetricOfClass, dict[str, Estimate]]:
+def _by_measure(subject: Subject, model: Model, members: Members) -> dict[MetricOfClass, dict[str, Estimate]]:
     found: dict[MetricOfClass, dict[str, Estimate]] = {}
-    for name, rows in members.items():
+    for level, rows in members.items():
         for measure, estimate in _measures(subject, subject.test.scored(model, rows)):
-            found.setdefault(measure, {})[name] = subject.resampler.pool(estimate, rows)
+            found.setdefault(measure, {})[level] = subject.resampler.pool(estimate, rows)
     return found
 
 
@@ -162,13 +154,12 @@ def _p_values(estimates: list[Estimate], rows: Floats, tests: float) -> Floats:
 
 def _contrast(resampler: Resampler, low: Estimate, high: Estimate) -> tuple[Interval, Interval]:
     """The difference and the ratio."""
-    undefined = Interval(np.nan, np.nan, np.nan)
     if low.trials is None:
-        return resampler.interval(high - low), resampler.interval(low / high) if low.value >= 0 else undefined
+        return resampler.interval(high - low), resampler.interval(low / high) if low.value >= 0 else UNDEFINED
     # A proportion of 0 or 1 has no spread to resample, so these come from each one's own interval (Newcombe's way).
     (a, a_low, a_high), (b, b_low, b_high) = resampler.interval(low), resampler.interval(high)
     difference = Interval(b - a, b - a - np.hypot(b - b_low, a_high - a), b - a + np.hypot(b_high - b, a - a_low))
     if a == 0:
-        return difference, Interval(0.0, 0.0, a_high / b_low) if b else undefined
+        return difference, Interval(0.0, 0.0, a_high / b_low) if b else UNDEFINED
     below, above = np.hypot(np.log(a / a_low), np.log(b_high / b)), np.hypot(np.log(a_high / a), np.log(b / b_low))
     return difference, Interval(a / b, a / b / np.exp(below), a / b * np.exp(above))

@@ -22,6 +22,8 @@ FEW_VALUES = 12
 BANDS = 4
 """A column with more values is cut into this many groups of equal size."""
 
+Members = Mapping[str, Ints]
+
 
 class Omission(NamedTuple):
     cause: Literal["small", "surplus", "single", "decisions"]
@@ -29,13 +31,8 @@ class Omission(NamedTuple):
     reason: str
 
 
-class Grouping(NamedTuple):
-    members: Mapping[str, Ints]
-    omissions: list[Omission]
-    notes: list[str]
-
-
-def group_rows(feature: Feature, test: Split) -> Grouping:
+def group_rows(feature: Feature, test: Split) -> tuple[Members, list[Omission], list[str]]:
+    """Last come notes for the reader."""
     feature, values = _codes_as_levels(feature, test.groups[feature.name])
     bins = cut(feature, values, test.weights, MOST_GROUPS if feature.is_categorical else BANDS, test.ids)
     members = {name: np.flatnonzero(bins.index == at) for at, name in enumerate(bin_names(feature, bins))}
@@ -51,7 +48,7 @@ def group_rows(feature: Feature, test: Split) -> Grouping:
     omissions = [_lost_groups(feature.name, len(members), is_lost, test.weights)] if is_lost.any() else []
     if len(members) < 2:
         omissions = [Omission("single", 1, f"{feature.name} has no two groups that are large enough to compare.")]
-    return Grouping(members, omissions, notes)
+    return members, omissions, notes
 
 
 def _codes_as_levels(feature: Feature, values: Floats) -> tuple[Feature, Floats]:

@@ -18,20 +18,14 @@ class Column(NamedTuple):
     name: str
     figure: str
     model: str
+    levels: list[str]
     scores: Rows[GroupScore]
     gap: GroupGap | None
     omissions: Rows[GroupOmission]
+    leaves_groups_out: bool
     flagged: tuple[str, ...]
     judged: list[str]
     """The models with enough decisions of each kind."""
-
-    @property
-    def levels(self) -> list[str]:
-        return self.scores.distinct("level")
-
-    @property
-    def leaves_groups_out(self) -> bool:
-        return any(row.cause != "decisions" for row in self.omissions)
 
     def places(self, metric: str) -> int:
         return interval_places(self.scores.where(metric=metric))
@@ -52,7 +46,10 @@ class GroupsView(View):
         model, metric = min(flagged or judged or self.ranked, key=self.ranked.index), self.drawn[0]
         gap = self.tables.rows(GroupGap).one(model=model, group=name, metric=metric, label=self.shown_class[metric])
         scores = self.tables.rows(GroupScore, group=name, model=model)
-        return Column(name, figure, model, scores, gap, omissions, flagged, judged)
+        is_partial = any(row.cause != "decisions" for row in omissions)
+        return Column(
+            name, figure, model, scores.distinct("level"), scores, gap, omissions, is_partial, flagged, judged
+        )
 
     @property
     def drawn(self) -> list[str]:

@@ -6,13 +6,13 @@ from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, percent
 from reportgen.record.schema import Finding, Measure, Record
 from reportgen.topics.check import Check, Result, explained_models
-from reportgen.topics.importance.tables import Importance, ImportanceLosses
+from reportgen.topics.importance.tables import BaseLosses, Importance
 from reportgen.topics.wording import subject_verb
 
 
 def _unused_feature(record: Record) -> Result:
     tables, limit = record.tables_of("importance"), record.settings.limits.unused_feature
-    losses, table = tables[ImportanceLosses].set_index("model"), tables[Importance]
+    losses, table = tables[BaseLosses].set_index("model"), tables[Importance]
     skill = table["model"].map(losses["chance"] - losses["intact"])
     read = {(model.label, feature) for model in record.models for feature in model.features}
     is_read = [pair in read for pair in zip(table["model"], table["feature"], strict=True)]

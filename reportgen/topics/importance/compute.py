@@ -18,13 +18,7 @@ from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes, samples
 from reportgen.topics.dependence.tables import ClusterMember
 from reportgen.topics.importance.losses import Loss, choose_loss
-from reportgen.topics.importance.tables import (
-    GroupImportance,
-    GroupMember,
-    Importance,
-    ImportanceLosses,
-    LeadingFeature,
-)
+from reportgen.topics.importance.tables import BaseLosses, GroupImportance, GroupMember, Importance, LeadingFeature
 
 MOST_CLUSTERS = 20
 FEWEST_ANSWERED = 0.25
@@ -59,7 +53,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         )
         for name, row in zip(groups, rows[len(read) :], strict=True):
             by_group.append(GroupImportance(model=model.label, group=name, **row))
-        anchors.append(ImportanceLosses(model=model.label, metric=loss.name, intact=intact, chance=null_loss))
+        anchors.append(BaseLosses(model=model.label, metric=loss.name, intact=intact, chance=null_loss))
 
     importance = pd.concat(by_feature)
     leading = importance.groupby("feature")["share"].mean().reset_index()
@@ -67,7 +61,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         Importance: importance,
         GroupImportance: frame_of(GroupImportance, by_group),
         GroupMember: members,
-        ImportanceLosses: frame_of(ImportanceLosses, anchors),
+        BaseLosses: frame_of(BaseLosses, anchors),
         LeadingFeature: leading.sort_values(["share", "feature"], ascending=[False, True]),
         Sampled: samples("importance", (f"each of {len(rounds)} rounds of shuffling", len(drawn[0]))),
         Note: notes("importance", left_out),

@@ -8,7 +8,7 @@ from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import INK, model_pens
 from reportgen.formatting import number
 from reportgen.record.tables import select
-from reportgen.topics.importance.tables import GroupImportance, Importance, ImportanceLosses
+from reportgen.topics.importance.tables import BaseLosses, GroupImportance, Importance
 from reportgen.topics.importance.view import ImportanceView
 
 MOST_GROUPS = 8
@@ -33,7 +33,7 @@ def by_group(view: ImportanceView) -> Canvas:
 
 def _bars(view: ImportanceView, table: pd.DataFrame, labels: dict[str, str]) -> Canvas:
     canvas, pens = Canvas(abreast=len(view.explained)), model_pens(view)
-    starts = {row.model: row.intact for row in view.tables.rows(ImportanceLosses)}
+    starts = {row.model: row.intact for row in view.tables.rows(BaseLosses)}
     table, loss = table.loc[list(labels)], view.task.title(view.losses.metric)
     start = table["model"].map(starts).to_numpy(float)
     limits = marks.extent(start, start + table["least"], start + table["most"], pad=0.04)

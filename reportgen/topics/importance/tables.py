@@ -45,7 +45,7 @@ class GroupMember(Row, table="group_members"):
     feature: str
 
 
-class ImportanceLosses(Row, table="importance_losses"):
+class BaseLosses(Row, table="importance_losses"):
     """The loss with nothing shuffled (`intact`), and against a shuffled target (`chance`)."""
 
     model: str

@@ -6,13 +6,7 @@ from typing import NamedTuple
 
 from reportgen.formatting import places, supported_places
 from reportgen.record.tables import Rows
-from reportgen.topics.importance.tables import (
-    GroupImportance,
-    GroupMember,
-    Importance,
-    ImportanceLosses,
-    LeadingFeature,
-)
+from reportgen.topics.importance.tables import BaseLosses, GroupImportance, GroupMember, Importance, LeadingFeature
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
 
 MOST_LEADERS, MOST_LISTED = 3, 8
@@ -40,8 +34,8 @@ class ImportanceView(View):
         return self.tables.rows(Importance, model=self.explained[0])
 
     @property
-    def losses(self) -> ImportanceLosses:
-        return self.tables.rows(ImportanceLosses).first(model=self.explained[0])
+    def losses(self) -> BaseLosses:
+        return self.tables.rows(BaseLosses).first(model=self.explained[0])
 
     @property
     def places(self) -> int:

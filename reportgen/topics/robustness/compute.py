@@ -10,7 +10,7 @@ from reportgen.engines.base import Change, Engine
 from reportgen.formatting import listing
 from reportgen.record.tables import Frames, Note, Sampled, Tables, frame_of
 from reportgen.stats.estimates import Estimate, mean
-from reportgen.stats.resampling import Interval
+from reportgen.stats.resampling import UNDEFINED
 from reportgen.subject.grids import grid
 from reportgen.subject.subject import Model, Sample, Subject
 from reportgen.topics.analysis import notes, samples
@@ -37,7 +37,7 @@ class Baseline:
     def effects(self, changed: Floats) -> dict[str, Any]:
         """The columns that the tables `noise` and `missing` share."""
         task, weights, cutoff = self._subject.task, self._sample.weights, self._model.info.cutoff
-        lost, flipped = Interval(np.nan, np.nan, np.nan), np.nan
+        lost, flipped = UNDEFINED, np.nan
         if self._has_skill:
             lost = self._subject.resampler.interval((self._squared_error(changed) - self._loss) / self._skill)
         if task.info.has_classes:
@@ -103,10 +103,8 @@ def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
     observed = subject.task.observed(sample.target)
     costliest = sorted(changed, key=lambda column: -sample.weights @ ((observed - changed[column]) ** 2).sum(axis=1))
-    baseline = Baseline(subject, model, sample)
-    return [
-        MissingEffect(feature=subject.features[at].name, **baseline.effects(changed[at])) for at in costliest[:KEPT]
-    ]
+    baseline, features = Baseline(subject, model, sample), subject.features
+    return [MissingEffect(feature=features[at].name, **baseline.effects(changed[at])) for at in costliest[:KEPT]]
 
 
 def _taking_missing(engine: Engine, rows: Floats, columns: tuple[int, ...]) -> list[int]:
@@ -138,10 +136,8 @@ def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) 
         setback = (np.maximum.accumulate(curves, axis=1) - curves).max(axis=1)
         setback[setback <= ROUNDING * spread] = 0
         share, worst = np.average(setback > 0, weights=sample.weights), float(setback.max())
-        rule = "increasing" if rises else "decreasing"
-        yield Monotonicity(
-            model=model.label, feature=name, direction=rule, share=share, worst=worst, size=worst / spread
-        )
+        rule, size = "increasing" if rises else "decreasing", worst / spread
+        yield Monotonicity(model=model.label, feature=name, direction=rule, share=share, worst=worst, size=size)
 
 
 def _unseen_levels(subject: Subject, model: Model) -> Iterator[UnseenLevels]:
@@ -151,12 +147,6 @@ def _unseen_levels(subject: Subject, model: Model) -> Iterator[UnseenLevels]:
         is_new = ~np.isnan(values) & ~np.isin(values, list(fitted))
         codes, rows = np.unique(values[is_new].astype(int), return_counts=True)
         named = [feature.levels[code] for code in codes[np.argsort(-rows, kind="stable")] if code in feature.named]
-        share, examples = float(test.weights[is_new].sum() / test.weights.sum()), listing(named[:3])
-        yield UnseenLevels(
-            model=model.label,
-            feature=feature.name,
-            levels=len(codes),
-            rows=int(rows.sum()),
-            share=share,
-            examples=examples,
-        )
+        share = test.weights[is_new].sum() / test.weights.sum()
+        extent: dict[str, Any] = {"levels": len(codes), "rows": rows.sum(), "share": share}
+        yield UnseenLevels(model=model.label, feature=feature.name, examples=listing(named[:3]), **extent)

@@ -20,20 +20,15 @@ class SegmentsView(View):
 
     @property
     def flawed(self) -> list[str]:
-        """The models that have a segment, best first. Each is either `weak` or `hard`."""
+        """The models that have a segment, best first."""
         return [model for model in self.ranked if self.tables.rows(Segment, model=model)]
 
     @property
-    def weak(self) -> list[str]:
-        return [model for model in self.flawed if model in self.flagged_by(WEAK_SEGMENT.code)]
-
-    @property
-    def hard(self) -> list[str]:
-        return [model for model in self.flawed if model not in self.weak]
-
-    @property
-    def sound(self) -> list[str]:
-        return [model for model in self.ranked if model not in self.flawed]
+    def standings(self) -> list[list[str]]:
+        """The models with weak segments, those with only hard ones, and those with none."""
+        weak, flawed = self.flagged_by(WEAK_SEGMENT.code), self.flawed
+        kinds = {model: "weak" if model in weak else "hard" if model in flawed else "none" for model in self.ranked}
+        return [[model for model in kinds if kinds[model] == kind] for kind in ("weak", "hard", "none")]
 
     @property
     def worst(self) -> Segment:
