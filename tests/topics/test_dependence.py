@@ -154,3 +154,16 @@ def test_determination_is_the_explained_share_whatever_the_shape_and_repeats():
     )
     found = report.tables["leaks"].set_index("feature")["determination"].to_dict()
     assert found == pytest.approx({"x": 1 - 0.09 / 0.25, "idle": 0}, abs=0.06)
+
+
+def test_the_associations_drawn_are_those_of_the_table():
+    data = mixed()
+    report = audit(
+        lambda rows: rows["x"], data.assign(y=np.sin(range(400))), "y", features=list(data), only=["dependence"]
+    )
+    (ax,) = report.figure("dependence").axes
+    texts = {tuple(map(int, text.get_position())): text.get_text() for text in ax.texts}
+    names = [texts.pop((at, at)) for at in range(5)]
+    drawn = {frozenset((names[x], names[y])): float(text.replace("−", "-")) for (x, y), text in texts.items()}
+    assert names == report.tables["association_order"]["feature"].tolist()
+    assert drawn == pytest.approx(by_pair(report.tables), abs=0.005)

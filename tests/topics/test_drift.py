@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from tests.problems import audit, problem, rows_of
+from tests.topics.drawn import bars, row_labels
 
 
 def drift(test, train, **options):
@@ -59,3 +60,18 @@ def test_copies_within_training_do_not_excuse_copies_across_the_split(shared):
     (finding,) = drift(test, train)[1]
     assert finding.severity == "warning"
     assert finding.headline.startswith(f"{len(test.merge(train.drop_duplicates()))} test rows are also in training")
+
+
+def test_the_shares_drawn_are_those_of_the_table():
+    (model, train), (_, test) = (problem("regression", 600, seed) for seed in (0, 2))
+    test.loc[:299, "shade"], test["idle"] = "red", test["idle"] + 2
+    report = audit(model, test, "y", train=train, features=list(test)[:5], only=["drift"])
+    idle, shade = report.figure("drift").axes[:2]
+    assert row_labels(shade) == ["blue", "green", "red"]
+    assert bars(shade.patches[1])[:, 1] == pytest.approx(test["shade"].value_counts().sort_index() / 600, abs=1e-4)
+    for name, ax in (("idle", idle), ("shade", shade)):
+        assert ax.get_title("left") == f"{name}, PSI {rows_of(report.tables['drift'], name=name)['psi'].item():.2f}"
+        for split, patch in zip(["train", "test"], ax.patches, strict=True):
+            assert bars(patch).tolist() == [
+                [0, each] for each in rows_of(report.tables["drift_bins"], name=name)[split]
+            ]

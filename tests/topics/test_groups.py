@@ -9,7 +9,15 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from tests.problems import audit, problem, rows_of
+from tests.problems import audit, blurred, problem, rows_of
+from tests.topics.drawn import row_labels, whiskers
+
+RATES = {
+    "Selected": "selection_rate",
+    "True positive rate": "true_positive_rate",
+    "False positive rate": "false_positive_rate",
+    "Observed − predicted": "bias",
+}
 
 
 def by_level(table, **wanted):
@@ -72,3 +80,36 @@ def test_a_tiny_group_is_not_named_and_a_small_one_hides_no_clear_gap():
     assert widest[["level", "other"]].to_numpy().tolist() == [["other", "small"]]
     assert clear[["level", "other", "ratio"]].to_numpy().tolist() == [["other", "big", pytest.approx(0.5)]]
     assert "secret" not in "".join(table.to_string() for table in report.tables.values())
+
+
+@pytest.mark.parametrize(
+    ("task", "favourable", "panels"),
+    [
+        ("regression", None, {"RMSE": "rmse", "MAE": "mae", "Mean residual": "bias"}),
+        ("binary", None, RATES),
+        ("multiclass", "b", RATES),
+    ],
+)
+def test_the_scores_drawn_are_those_of_the_table(task, favourable, panels):
+    model, data = problem(task, 600)
+    models = {"blind": blurred(model), "true": model}
+    report = audit(models, data, "y", groups=["shade", "count"], favourable=favourable, only=["groups"])
+    of_class = {} if task == "regression" else {"label": favourable or "yes"}
+    for figure, column in (("groups", "shade"), ("groups:count", "count")):
+        axes, sizes = report.figure(figure).axes, data[column].value_counts().sort_index()
+        assert row_labels(axes[0]) == [f"{level} ({rows} rows)" for level, rows in sizes.items()]
+        assert [ax.get_title("left").replace("\n", " ") for ax in axes] == list(panels)
+        for ax, metric in zip(axes, panels.values(), strict=True):
+            for name, drawn in zip(["true", "blind"], whiskers(ax), strict=True):
+                rows = rows_of(report.tables["groups"], model=name, group=column, metric=metric, **of_class)
+                assert drawn == pytest.approx(np.c_[range(len(sizes)), rows[["value", "low", "high"]]])
+
+
+def test_a_finding_keeps_the_gap_that_it_rests_on():
+    model, data = problem("regression", 2000)
+    data["y"] += np.where(data["shade"] == "red", 1, -1)
+    report = audit(model, data, "y", groups=["shade"], only=["groups"])
+    (finding,) = (each for each in report.findings if each.code == "group-disparity")
+    (bias,) = (each for each in finding.measures if each.quantity == "bias_difference")
+    assert bias.level.endswith("against red") and bias.low < 2 < bias.high
+    assert finding.value == pytest.approx(bias.value / root_mean_squared_error(data["y"], model(data)))

@@ -5,7 +5,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_absolute_error
 
 import reportgen
-from tests.problems import additive, audit, by_feature, problem, rows_of
+from tests.problems import additive, audit, blurred, by_feature, problem, rows_of
+from tests.topics.drawn import bars, row_labels
 
 
 def importance(model, data, **options):
@@ -75,3 +76,20 @@ def test_near_equal_features_come_out_the_same_twice_with_their_spread():
     first, second = (importance(lambda rows: rows["x"] + rows["idle"], data)["importance"] for _ in range(2))
     pd.testing.assert_frame_equal(first, second)
     assert first["least"][0] < first["difference"][0] < first["most"][0]
+
+
+@pytest.mark.parametrize(("name", "key"), [("importance", "feature"), ("group_importance", "group")])
+def test_the_bars_drawn_are_those_of_the_table(name, key):
+    model, data = problem("regression")
+    groups = {"minor": ["idle", "count"], "major": ["x", "z"]}
+    report = audit({"blind": blurred(model), "true": model}, data, "y", feature_groups=groups, only=["importance"])
+    axes = report.figure(name).axes
+    labels = row_labels(axes[0])
+    assert labels == (report.tables["leading"]["feature"].tolist() if key == "feature" else ["major", "minor"])
+    for label, ax in zip(["true", "blind"], axes, strict=True):
+        rows = rows_of(report.tables[name], model=label).set_index(key).loc[labels]
+        intact = rows_of(report.tables["importance_losses"], model=label)["intact"].item()
+        assert ax.get_title("left") == label
+        assert bars(ax.patches[0]) == pytest.approx(np.c_[[intact] * len(rows), rows["loss"]])
+        rounds = ax.lines[1].get_xdata().reshape(-1, 3)[:, :2]
+        assert rounds == pytest.approx(intact + rows[["least", "most"]].to_numpy())

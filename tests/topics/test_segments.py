@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.problems import TASKS, audit, problem
+from tests.problems import TASKS, audit, blurred, problem, rows_of
+from tests.topics.drawn import row_labels, whiskers
 
 
 def segments(model, data, **options):
@@ -74,3 +75,36 @@ def test_periods_part_the_rows_in_time():
     assert periods["rows"].tolist() == [50] * 12
     assert periods["period"].iloc[0] == "2024-01-01 to 2024-02-19"
     assert periods["bias"].iloc[-1] == pytest.approx((data["y"] - model(data))[550:].mean())
+
+
+@pytest.fixture(scope="module")
+def flawed():
+    model, data = problem("regression", 1000)
+    data["y"] += 3 * (data["count"] == 2)
+    data["day"] = pd.date_range("2024-01-01", periods=1000)
+    return audit({"blind": blurred(model), "true": model}, data, "y", time="day", only=["segments"])
+
+
+def test_the_segments_drawn_are_those_of_the_table(flawed):
+    axes = flawed.figure("segments").axes
+    for name, left, right in zip(["true", "blind"], axes[::2], axes[1::2], strict=True):
+        rows = rows_of(flawed.tables["segments"], model=name).reset_index(drop=True).reset_index()
+        labels = (f"{row.segment} ({row.rows} rows)" for row in rows.itertuples())
+        assert left.get_title("left") == f"{name}: RMSE" and " ".join(row_labels(left)) == " ".join(labels)
+        assert whiskers(left) == [pytest.approx(rows[["index", "loss", "low", "high"]].to_numpy())]
+        assert whiskers(right) == [pytest.approx(rows[["index", "bias", "bias_low", "bias_high"]].to_numpy())]
+        assert left.lines[1].get_xdata()[0] == rows["overall"][0]
+
+
+def test_the_periods_drawn_are_those_of_the_table(flawed):
+    (ax,) = flawed.figure("periods").axes
+    for name, drawn in zip(["true", "blind"], whiskers(ax), strict=True):
+        rows = rows_of(flawed.tables["periods"], model=name)
+        assert row_labels(ax) == rows["period"].tolist()
+        assert drawn == pytest.approx(np.c_[range(12), rows[["loss", "low", "high"]]])
+
+
+def test_a_finding_keeps_the_bias_of_its_segment(flawed):
+    measures = (each for finding in flawed.findings for each in finding.measures)
+    (bias,) = (each for each in measures if (each.quantity, each.model, each.level) == ("bias", "true", "count = 2"))
+    assert bias.features == ("count",) and bias.low < 3 < bias.high

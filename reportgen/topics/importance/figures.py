@@ -10,6 +10,7 @@ from reportgen.formatting import number
 from reportgen.record.tables import select
 from reportgen.topics.importance.tables import BaseLosses, GroupImportance, Importance
 from reportgen.topics.importance.view import ImportanceView
+from reportgen.topics.wording import with_interval
 
 MOST_GROUPS = 8
 MOST_MEMBERS = 4
@@ -51,7 +52,7 @@ def _bars(view: ImportanceView, table: pd.DataFrame, labels: dict[str, str]) -> 
             marks.rules(ax, "x", [intact])
             tips = (
                 f"{label}\n{loss} {number(intact)} → {number(row.loss)}\n"
-                f"rise {number(row.difference)} (95% interval {number(row.low)} to {number(row.high)})"
+                f"rise {with_interval(row.difference, row.low, row.high, number)}"
                 for label, row in zip(labels.values(), rows.itertuples(), strict=True)
             )
             canvas.tip_rows(ax, tips)
