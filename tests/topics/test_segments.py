@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.document.reading import prose
 from tests.problems import TASKS, audit, blurred, problem, rows_of
 from tests.topics.drawn import row_labels, whiskers
 
@@ -108,3 +109,16 @@ def test_a_finding_keeps_the_bias_of_its_segment(flawed):
     measures = (each for finding in flawed.findings for each in finding.measures)
     (bias,) = (each for each in measures if (each.quantity, each.model, each.level) == ("bias", "true", "count = 2"))
     assert bias.features == ("count",) and bias.low < 3 < bias.high
+
+
+def test_a_segment_that_is_only_hard_is_not_called_weak(tmp_path):
+    def model(rows):
+        return np.where(rows["shade"] == "red", 0.5, 0.02)
+
+    data = problem("binary", 1500)[1]
+    data["y"] = np.random.default_rng(5).random(1500) < model(data)
+    report = audit(model, data, "y", only=["segments"])
+    report.save(tmp_path / "audit.html")
+    assert [finding.severity for finding in report.findings if finding.code == "weak-segment"] == ["note"]
+    text = prose(tmp_path / "audit.html")
+    assert "No segment is weak beyond doubt" in text and "some segments are hard rather than misjudged" in text

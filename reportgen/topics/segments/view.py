@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reportgen.record.schema import CheckOutcome
 from reportgen.record.tables import Rows
-from reportgen.topics.segments.checks import WEAK_SEGMENT
+from reportgen.topics.segments.checks import WEAK_SEGMENT, is_costly
 from reportgen.topics.segments.tables import Period, Segment
 from reportgen.views.view import Drawing, View
 
@@ -26,7 +26,8 @@ class SegmentsView(View):
     @property
     def standings(self) -> list[list[str]]:
         """The models with weak segments, those with only hard ones, and those with none."""
-        weak, flawed = self.flagged_by(WEAK_SEGMENT.code), self.flawed
+        warnings = (finding for finding in self.findings(WEAK_SEGMENT.code) if finding.severity != "note")
+        weak, flawed = {model for finding in warnings for model in finding.models}, self.flawed
         kinds = {model: "weak" if model in weak else "hard" if model in flawed else "none" for model in self.ranked}
         return [[model for model in kinds if kinds[model] == kind] for kind in ("weak", "hard", "none")]
 
@@ -36,7 +37,7 @@ class SegmentsView(View):
 
     @property
     def is_costly(self) -> bool:
-        return self.worst.ratio >= self.settings.limits.segment_loss
+        return is_costly(self.worst, self.settings.limits)
 
     @property
     def periods(self) -> Rows[Period]:
