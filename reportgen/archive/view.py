@@ -6,9 +6,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from reportgen.document.audit import context
+from reportgen.document.audit import TemplateTables, context
 from reportgen.document.document import Document
-from reportgen.document.rows import TemplateTables
 from reportgen.drawing.pool import FigurePool
 from reportgen.record.codec import encode
 from reportgen.record.schema import Changes

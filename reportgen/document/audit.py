@@ -1,20 +1,39 @@
 """The audit's document: what its templates may see of the record, and which figures it has."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from reportgen.document.caveats import CaveatsView
 from reportgen.document.document import Document
-from reportgen.document.rows import TemplateTables
 from reportgen.document.summary import SummaryView
 from reportgen.drawing.pool import FigurePool
+from reportgen.errors import suggest
 from reportgen.formatting import percent
 from reportgen.record.codec import encode
 from reportgen.record.schema import MISSING, OTHERS, POOLED, Record
+from reportgen.record.tables import Row, Rows, Tables, rows_of
 from reportgen.topics import TABLES, TOPICS
 from reportgen.topics.wording import interval, with_interval
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
+
+
+class TemplateTables:
+    """`tables.metrics` gives Rows, which are empty for a table whose analysis did not run."""
+
+    def __init__(self, tables: Tables, declared: Mapping[str, type[Row]], *, is_open: bool = False) -> None:
+        """`is_open` says that an analysis of the user's did not run, so any name may be that of its table."""
+        self._tables, self._declared, self._is_open = tables, declared, is_open
+
+    def __getitem__(self, name: str) -> Rows[Row]:
+        if name in self._declared:
+            return self._tables.rows(self._declared[name])
+        if name in self._tables:
+            return rows_of(self._tables[name], Row)
+        if self._is_open:
+            return Rows()
+        raise NameError(f"There is no table {name!r}. {suggest(name, [*self._declared, *self._tables])}")
 
 
 def compose(record: Record, templates: Path | None, jobs: int | None) -> Document:
@@ -60,7 +79,6 @@ def context(view: View) -> dict[str, Any]:
         "changed_settings": record.settings.changed(),
         "test_rows": record.source("data"),
         "training_rows": record.source("train"),
-        "unchecked": view.of(SummaryView).checks("skipped"),
         "failures": record.failures,
         "shows": record.shows,
         "words": view.words,

@@ -1,6 +1,5 @@
 """What the first page, the verdict, the ticket and the appendix say of the audit as a whole."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from reportgen.formatting import places, supported_places
@@ -10,6 +9,7 @@ from reportgen.topics.comparison.checks import advantage, leaders
 from reportgen.topics.comparison.tables import Difference, Rank
 from reportgen.topics.performance.tables import Score
 from reportgen.topics.performance.view import PerformanceView
+from reportgen.topics.wording import grouped
 from reportgen.views.view import View
 
 
@@ -71,11 +71,11 @@ class SummaryView(View):
 
     @property
     def unchecked(self) -> dict[str, list[str]]:
-        return _by_reason((check.reason, check.code) for check in self.checks("skipped"))
+        return grouped((check.reason, check.code) for check in self.checks("skipped"))
 
     @property
     def not_run(self) -> dict[str, list[str]]:
-        return _by_reason((each.reason, each.name) for each in self.record.analyses if each.status == "skipped")
+        return grouped((each.reason, each.name) for each in self.record.analyses if each.status == "skipped")
 
     def samples(self, analysis: str) -> list[Sampled]:
         """Those that are not a whole table."""
@@ -86,10 +86,3 @@ class SummaryView(View):
         """On paper the contents stand in two columns, parted at the chapter nearest to their middle."""
         anchors = list(headings)[max(len(headings) // 2 - 1, 0) :]
         return next((anchor for anchor in anchors if headings[anchor][0] == 1), None)
-
-
-def _by_reason(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    names: dict[str, list[str]] = {}
-    for reason, name in pairs:
-        names.setdefault(reason, []).append(name)
-    return names

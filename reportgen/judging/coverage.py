@@ -7,6 +7,7 @@ from reportgen.formatting import listing
 from reportgen.record.schema import SEVERITIES, CheckOutcome, GateOutcome, Record, Severity
 from reportgen.topics import CHECKS
 from reportgen.topics.check import Check
+from reportgen.topics.wording import grouped
 
 LEFT_OUT = "Left out by --only or --skip."
 BUILT_IN = {check.code: check for check in CHECKS}
@@ -17,9 +18,7 @@ def fail_on_gates(record: Record, extra: Sequence[Check]) -> list[GateOutcome]:
     fail_on = record.settings.fail_on
     if not fail_on or any(each.accepted is None and _reaches(each.severity, fail_on) for each in record.findings):
         return []
-    codes: dict[str, list[str]] = {}
-    for code, reason in unjudged_checks(record, fail_on, extra).items():
-        codes.setdefault(reason, []).append(code)
+    codes = grouped((reason, code) for code, reason in unjudged_checks(record, fail_on, extra).items())
     facts = " ".join(f"No verdict from {listing(each, 4)}. {reason}" for reason, each in codes.items())
     requirement = f"No {'critical finding' if fail_on == 'critical' else 'warning'} (--fail-on {fail_on})"
     detail = f"{facts} Let each check run, or waive it under [[accept]]."

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import pandas as pd
 
 from reportgen.formatting import fixed, listing, number, supported_places
 
+K = TypeVar("K")
+V = TypeVar("V")
 Precision = int | Callable[[float], str]
 """Decimal places, or a function that words a number."""
 
@@ -14,6 +17,14 @@ Precision = int | Callable[[float], str]
 def names(values: Iterable[str]) -> tuple[str, ...]:
     """Each once, in the order met."""
     return tuple(dict.fromkeys(values))
+
+
+def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, list[V]]:
+    """The values under each key, in the order met, so that one sentence can tell of all that are alike."""
+    groups: dict[K, list[V]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
 
 
 def subject_verb(subjects: Iterable[str], singular: str, plural: str, most: int = 4) -> str:

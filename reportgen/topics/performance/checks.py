@@ -15,7 +15,7 @@ from reportgen.stats.resampling import Interval
 from reportgen.topics.check import Check, Result, measured, training_rows
 from reportgen.topics.groups.tables import GroupDecisions
 from reportgen.topics.performance.tables import ConfusionCell, Score, Skill
-from reportgen.topics.wording import likewise, sentences, subject_verb, whose, with_interval
+from reportgen.topics.wording import grouped, likewise, sentences, subject_verb, whose, with_interval
 
 MEMORISING = re.compile("forest|extratrees|bagging|boost|lgbm|xgb|neighbors|gaussianprocess|stacking|voting", re.I)
 """Parts of the names of the families that fit their training rows closely by design."""
@@ -60,11 +60,8 @@ def _no_skill(record: Record) -> Result:
     if not scores:
         raise NotApplicable(f"{title} is undefined, since the test rows hold a single outcome.")
     scores.sort(key=lambda row: row.value, reverse=not task.is_higher_better(task.skill))
-    limit, by_verdict = _skill_limit(record), dict[str, dict[Score, Fault]]()
-    for score in scores:
-        if fault := _skill_fault(record, score.model):
-            by_verdict.setdefault(fault.verdict, {})[score] = fault
-    findings = [_no_skill_finding(record, [*each.values()], next(iter(each)).value) for each in by_verdict.values()]
+    limit, faults = _skill_limit(record), filter(None, (_skill_fault(record, row.model) for row in scores))
+    findings = [_no_skill_finding(record, alike) for alike in grouped((each.verdict, each) for each in faults).values()]
     has_own_limit = hasattr(record.settings.limits, f"min_{task.skill}")
     condition = "" if has_own_limit else f"No clear gain over a constant, or {title} worse than {number(limit)}"
     return Result(findings, scores[0].value, limit, condition=condition)
@@ -96,7 +93,7 @@ def _skill_fault(record: Record, model: str) -> Fault | None:
     return None
 
 
-def _no_skill_finding(record: Record, faults: list[Fault], worst: float) -> Finding:
+def _no_skill_finding(record: Record, faults: list[Fault]) -> Finding:
     verdict, scores = faults[0].verdict, [fault.score for fault in faults]
     models, detail = tuple(row.model for row in scores), "classes" if record.task.has_classes else "transform"
     meaning = "The explanations of a model that does not beat it say little about the outcome."
@@ -112,7 +109,7 @@ def _no_skill_finding(record: Record, faults: list[Fault], worst: float) -> Find
         f"row the same prediction. {meaning}",
         advice=advice,
         models=models,
-        value=worst,
+        value=_scores(record, record.task.skill).first(model=models[0]).value,
         limit=_skill_limit(record),
         measures=tuple(
             Measure(quantity=row.metric, value=row.value, low=row.low, high=row.high, model=row.model) for row in scores
