@@ -12,7 +12,7 @@ from reportgen.drawing.pool import FigurePool
 from reportgen.errors import suggest
 from reportgen.formatting import percent
 from reportgen.record.codec import encode
-from reportgen.record.schema import MISSING, OTHERS, POOLED, Record
+from reportgen.record.schema import OTHERS, Record
 from reportgen.record.tables import Row, Rows, Tables, rows_of
 from reportgen.topics import TABLES, TOPICS
 from reportgen.topics.wording import interval, with_interval
@@ -86,7 +86,5 @@ def context(view: View) -> dict[str, Any]:
         "explained": view.explained,
         "shown_classes": view.shown_classes,
         "most": DISPLAY_LIMITS,
-        "MISSING": MISSING,
         "OTHERS": OTHERS,
-        "POOLED": POOLED,
     }
