@@ -63,9 +63,8 @@ class FeatureAxis:
         if self.is_categorical:
             return named
         values = table["value"].to_numpy(float)
-        return np.where(
-            np.isnan(values), named, np.where((values > self._range[1]) & bool(self._places), np.nan, values)
-        )
+        is_in_the_way = (values > self._range[1]) & bool(self._places)
+        return np.where(np.isnan(values), named, np.where(is_in_the_way, np.nan, values))
 
     def dress(self, canvas: Canvas, ax: Axes, *, label: bool = True, ticks: bool = True) -> None:
         ax.set_xlim(*self.limits)

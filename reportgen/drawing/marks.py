@@ -38,9 +38,8 @@ def tick_labels(ticks: Floats, *, percent: bool = False, plain: bool = False) ->
     step = float(np.diff(ticks).min()) if len(ticks) > 1 else abs(float(ticks[0])) if len(ticks) else 1.0
     largest = np.abs(ticks).max(initial=0)
     units = [(1e12, "T"), (1e9, "bn"), (1e6, "M"), (1e3, "k")]
-    unit, suffix = next(
-        ((u, s) for u, s in units if largest >= max(u, 2e4) and step >= u / 10 and step >= 1e3), (1, "")
-    )
+    fitting = ((size, name) for size, name in units if largest >= max(size, 2e4) and step >= max(size / 10, 1e3))
+    unit, suffix = next(fitting, (1, ""))
     decimals = max(decimals_for(step / unit, 1), 0)
     decimals += not np.allclose(np.round(ticks / unit, decimals), ticks / unit, rtol=0, atol=step / unit / 100)
     texts = [fixed(tick / unit, decimals) + suffix if abs(tick) > step / 100 else "0" for tick in ticks]
@@ -126,9 +125,7 @@ def shapes(ax: Axes, paths: Sequence[Path], colour: str, **style: Any) -> None:
 
 
 def boxes(ax: Axes, x0: ArrayLike, x1: ArrayLike, y0: ArrayLike, y1: ArrayLike, colour: str, **style: Any) -> None:
-    left, right, low, high = np.broadcast_arrays(
-        *(np.atleast_1d(np.asarray(each, dtype=float)) for each in (x0, x1, y0, y1))
-    )
+    left, right, low, high = np.broadcast_arrays(*(np.array(each, float, ndmin=1) for each in (x0, x1, y0, y1)))
     corners = np.stack([[left, right, right, left], [low, low, high, high]]).transpose(2, 1, 0)
     corners = corners[np.isfinite(corners).all(axis=(1, 2))]
     shapes(ax, [Path.make_compound_path_from_polys(corners)] if len(corners) else [], colour, **style)

@@ -3,8 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -17,25 +16,15 @@ INK, MUTED, FAINT, RULE = "#1f2933", "#566170", "#b6bdc7", "#e6e9ed"
 TEXT_SIZE, LABEL_SIZE, SMALL_SIZE = 8.0, 7.5, 7.0
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, with its yellow darkened for white paper.
-COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#222222",
-    "#8c7a00",
-    "#6a3d9a",
-    "#8c8c8c",
-    "#8b1a1a",
-)
+COLOURS: tuple[str, ...] = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222")
+COLOURS += ("#8c7a00", "#6a3d9a", "#8c8c8c", "#8b1a1a")
 # For series that are not models: Paul Tol's muted palette, and three more.
 OTHER_COLOURS: tuple[str, ...] = ("#332288", "#44aa99", "#cc6677", "#999933", "#aa4499", "#117733")
 OTHER_COLOURS += ("#88ccee", "#ddcc77", "#882255", "#777777", "#ee8866", "#663300")
 DASHES = ((), (4, 1.4), (1.2, 1.2), (5, 1.2, 1.2, 1.2), (8, 1.6), (2.4, 2.4), (4, 1, 1, 1, 1, 1), (1, 2.4))
 MARKERS = "osD^vPX<>"
 
+_TICKS = {"labelsize": SMALL_SIZE, "labelcolor": MUTED, "major.pad": 3, "major.size": 0}
 SETTINGS: dict[Any, Any] = {
     "font.family": "DejaVu Sans",
     "font.size": TEXT_SIZE,
@@ -52,41 +41,29 @@ SETTINGS: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlepad": 4,
     "axes.titley": 1.0,  # A fixed place spares matplotlib a search for one.
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.spines.left": False,
+    **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
     "lines.linewidth": 1.4,
     "lines.markersize": 3.6,
     "lines.markeredgewidth": 0,
     "patch.linewidth": 0,
     "svg.fonttype": "none",
-    **{
-        f"{axis}tick.{key}": value
-        for axis in "xy"
-        for key, value in {"labelsize": SMALL_SIZE, "labelcolor": MUTED, "major.pad": 3}.items()
-    },
+    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()},
     "xtick.bottom": False,
     "ytick.left": False,
-    "xtick.major.size": 0,
-    "ytick.major.size": 0,
 }
 
 
-@dataclass(frozen=True)
-class Pen:
+class Pen(NamedTuple):
     """One series' look. The dashes and the marker tell it from others in grey print."""
 
     colour: str
-    dashes: tuple[float, ...] | None = ()
-    """None for dots with no line."""
+    dashes: tuple[float, ...] | None = ()  # None for dots with no line.
     marker: str = ""
 
     @property
     def line(self) -> dict[str, Any]:
-        return {
-            "color": self.colour,
-            "linestyle": (0, self.dashes) if self.dashes else "none" if self.dashes is None else "-",
-        }
+        style = (0, self.dashes) if self.dashes else "none" if self.dashes is None else "-"
+        return {"color": self.colour, "linestyle": style}
 
     @property
     def dots(self) -> dict[str, Any]:

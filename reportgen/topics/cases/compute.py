@@ -1,30 +1,21 @@
 """The cases to explain, their what-if curves, and their attributions by three methods."""
 
+from itertools import product
+
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count
 from reportgen.record.schema import DETAILED, OTHERS
-from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables
+from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables, declared_in
 from reportgen.subject.grids import typical_row
 from reportgen.subject.subject import Sample, Subject
 from reportgen.topics.analysis import notes, samples
+from reportgen.topics.cases import tables
 from reportgen.topics.cases.break_down import break_down
 from reportgen.topics.cases.surrogate import Neighbourhood
-from reportgen.topics.cases.tables import (
-    BreakDownStep,
-    Case,
-    CaseShapley,
-    CaseValue,
-    InteractionStep,
-    Oscillation,
-    SurrogateTerm,
-    WhatIfPoint,
-    WhatIfQuantile,
-)
 from reportgen.topics.importance.leading import players_of, ranked_grids, varying
 from reportgen.topics.shapley.compute import explain
 
@@ -36,65 +27,19 @@ FEWEST_IN_COMPOSITE = 9
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     subject.require_engines()
     real: Cases = {int(subject.test.positions[at]): subject.test.rows[at] for at in subject.cases}
-    cases, players = real or _composites(subject), players_of(subject, earlier)
-    columns = [subject.column(name) for name in players if name != OTHERS]
+    explainer = Explainer(subject, real or _composites(subject), players_of(subject, earlier))
     sample = subject.sample(subject.settings.sizes.break_down_rows, rng)
     # On the break-down's own rows, the methods set out from one mean and differ only where they truly disagree.
     background = subject.sample(subject.settings.background, rng) if subject.settings.background else sample
-    shapley = _shapley(subject, cases, background, players, rng)
-    surrogate, fits = _surrogates(subject, cases, sample, columns, rng)
-    minor = len(players.get(OTHERS, ()))
+    explainer.shapley(background, rng)
+    explainer.summary({"break_down_start": sample, "shapley_start": background}, explainer.surrogates(sample, rng))
+    explainer.values()
+    explainer.what_if(varying(subject, earlier)[:DETAILED])
+    explainer.break_downs(sample)
+    minor = len(explainer.players.get(OTHERS, ()))
     remarks = [f"The {count(minor, 'least important feature')} are credited as one."] if minor > 1 else []
-    return {
-        Case: _summary(subject, cases, {"break_down_start": sample, "shapley_start": background}, fits),
-        CaseValue: _case_values(subject, cases, columns),
-        **_what_if(subject, cases, varying(subject, earlier)[:DETAILED]),
-        **_break_downs(subject, sample, cases, players),
-        CaseShapley: shapley,
-        SurrogateTerm: surrogate,
-        Sampled: samples("cases", ("break-down", len(sample)), ("the Shapley background", len(background))),
-        Note: notes("cases", remarks),
-    }
-
-
-def _summary(subject: Subject, cases: Cases, starts: dict[str, Sample], fits: dict[str, Floats]) -> pd.DataFrame:
-    table = TableBuilder(Case, subject.task.labels)
-    unknown = np.full((len(cases), subject.task.outputs), np.nan)
-    observed = subject.task.observed(subject.test.target[list(subject.cases)]) if subject.cases else unknown
-    for model, engine in subject.engines().items():
-        real = subject.test.predictions[model]
-        means = {name: np.average(real[each.indices], axis=0, weights=each.weights) for name, each in starts.items()}
-        facts = {"prediction": engine.predict(np.array(list(cases.values()))), "surrogate_r2": fits[model]}
-        table.add_outputs({**facts, "observed": observed, **means}, model=model, case=list(cases))
-    return table.frame()
-
-
-def _shapley(
-    subject: Subject, cases: Cases, background: Sample, players: dict[str, tuple[int, ...]], rng: np.random.Generator
-) -> pd.DataFrame:
-    table = TableBuilder(CaseShapley, subject.task.labels)
-    by_model = explain(subject, np.array(list(cases.values())), background, list(players.values()), rng)
-    for model, (values, errors) in by_model.items():
-        for at, case in enumerate(cases):
-            found = {"contribution": values[at], "error": np.zeros_like(values[at]) if errors is None else errors[at]}
-            table.add_outputs(found, model=model, case=case, feature=list(players))
-    return table.frame()
-
-
-def _surrogates(
-    subject: Subject, cases: Cases, sample: Sample, columns: list[int], rng: np.random.Generator
-) -> tuple[pd.DataFrame, dict[str, Floats]]:
-    """The contributions, and for each model the fit at each case."""
-    table, r2 = TableBuilder(SurrogateTerm, subject.task.labels), {}
-    names = [subject.features[column].name for column in columns]
-    around = [Neighbourhood(subject, sample, row, columns, rng) for row in cases.values()]
-    for model, engine in subject.engines().items():
-        predictions = np.split(engine.predict(np.concatenate([each.rows for each in around])), len(around))
-        fits = [each.fit(predicted) for each, predicted in zip(around, predictions, strict=True)]
-        for case, fit in zip(cases, fits, strict=True):
-            table.add_outputs({"contribution": fit.contributions}, model=model, case=case, feature=names)
-        r2[model] = np.array([fit.r2 for fit in fits])
-    return table.frame(), r2
+    used = samples("cases", ("break-down", len(sample)), ("the Shapley background", len(background)))
+    return {row: table.frame() for row, table in explainer.out.items()} | {Sampled: used, Note: notes("cases", remarks)}
 
 
 def _composites(subject: Subject) -> Cases:
@@ -119,58 +64,77 @@ def _composites(subject: Subject) -> Cases:
     return cases
 
 
-def _case_values(subject: Subject, cases: Cases, columns: list[int]) -> pd.DataFrame:
-    table = TableBuilder(CaseValue)
-    for case, row in cases.items():
-        for column in columns:
-            feature, value = subject.features[column], row[[column]]
-            cells = feature.cells(value)
-            if subject.cases and feature.is_categorical and not feature.identifier and not np.isnan(value[0]):
-                cells["level"] = feature.levels[int(value[0])]  # The user asked for this row, rare levels and all.
-            table.add(case=case, feature=feature.name, quantile=_quantiles(subject, column, value), **cells)
-    return table.frame()
+class Explainer:
+    """Each method adds its rows, for all the cases and models, to the tables in `out`."""
 
+    def __init__(self, subject: Subject, cases: Cases, players: dict[str, tuple[int, ...]]) -> None:
+        self.subject, self.players, self.cases, self.rows = subject, players, list(cases), np.array([*cases.values()])
+        self.columns = [subject.column(name) for name in players if name != OTHERS]
+        self.out = {row: TableBuilder(row, subject.task.labels) for row in declared_in(tables)}
 
-def _quantiles(subject: Subject, column: int, values: Floats) -> Floats:
-    if subject.features[column].is_categorical:
-        return np.full(len(values), np.nan)
-    return np.where(np.isnan(values), np.nan, subject.distribution(column).percentile_rank(values).round(4))
+    def summary(self, starts: dict[str, Sample], r2: dict[str, Floats]) -> None:
+        task, test, real = self.subject.task, self.subject.test, list(self.subject.cases)
+        observed = task.observed(test.target[real]) if real else np.full((len(self.cases), task.outputs), np.nan)
+        for model, engine in self.subject.engines().items():
+            scores = test.predictions[model]
+            facts = {name: np.average(scores[each.indices], 0, each.weights) for name, each in starts.items()}
+            facts |= {"prediction": engine.predict(self.rows), "observed": observed, "surrogate_r2": r2[model]}
+            self.out[tables.Case].add_outputs(facts, model=model, case=self.cases)
 
+    def shapley(self, background: Sample, rng: np.random.Generator) -> None:
+        for model, found in explain(self.subject, self.rows, background, list(self.players.values()), rng).items():
+            for case, values, errors in zip(self.cases, *found, strict=True):
+                where = {"model": model, "case": case, "feature": list(self.players)}
+                self.out[tables.CaseShapley].add_outputs({"contribution": values, "error": errors}, **where)
 
-def _what_if(subject: Subject, cases: Cases, columns: list[int]) -> Frames:
-    grids = {column: points for column, points in ranked_grids(subject, columns).items() if len(points)}
-    rows = np.array(list(cases.values()))
-    curves = TableBuilder(WhatIfPoint, subject.task.labels)
-    oscillations = TableBuilder(Oscillation, subject.task.labels)
-    for model, engine in subject.engines().items():
-        changes = [Change((column,), points[:, None]) for column, points in grids.items()]
-        unchanged, *answers = engine.vary(rows, [Change((0,), rows[:, None, :1]), *changes])
-        for (column, points), answer in zip(grids.items(), answers, strict=True):
-            feature = subject.features[column]
-            where = {"model": model, "feature": feature.name}
-            distances = np.abs(answer - unchanged).mean(axis=1)
-            oscillations.add_outputs({"oscillation": distances}, case=list(cases), **where)
-            for case, curve in zip(cases, answer, strict=True):
-                curves.add_outputs({"prediction": curve}, case=case, **where, **feature.cells(points))
-    quantiles = TableBuilder(WhatIfQuantile)
-    for column, points in grids.items():
-        if not (feature := subject.features[column]).is_categorical:
-            quantiles.add(feature=feature.name, value=points, quantile=_quantiles(subject, column, points))
-    return {WhatIfPoint: curves.frame(), WhatIfQuantile: quantiles.frame(), Oscillation: oscillations.frame()}
-
-
-def _break_downs(subject: Subject, sample: Sample, cases: Cases, players: dict[str, tuple[int, ...]]) -> Frames:
-    plain = TableBuilder(BreakDownStep, subject.task.labels)
-    paired = TableBuilder(InteractionStep, subject.task.labels)
-    for model, engine in subject.engines().items():
-        for case, walks in zip(cases, break_down(engine, sample, np.array(list(cases.values())), players), strict=True):
-            for table, (features, running) in zip((plain, paired), walks, strict=True):
-                table.add_outputs(
-                    {"contribution": np.diff(running, axis=0), "cumulative": running[1:]},
-                    model=model,
-                    case=case,
-                    step=np.arange(1, len(features) + 1),
-                    feature=[step[0] for step in features],
-                    other=np.array([step[1] if step[1:] else None for step in features], dtype=object),
+    def surrogates(self, sample: Sample, rng: np.random.Generator) -> dict[str, Floats]:
+        """Returns each model's R² at each case."""
+        names, r2 = [name for name in self.players if name != OTHERS], {}
+        around = [Neighbourhood(self.subject, sample, row, self.columns, rng) for row in self.rows]
+        for model, engine in self.subject.engines().items():
+            predictions = np.split(engine.predict(np.concatenate([each.rows for each in around])), len(around))
+            fits = [each.fit(predicted) for each, predicted in zip(around, predictions, strict=True)]
+            for case, (terms, _) in zip(self.cases, fits, strict=True):
+                self.out[tables.SurrogateTerm].add_outputs(
+                    {"contribution": terms}, model=model, case=case, feature=names
                 )
-    return {BreakDownStep: plain.frame(), InteractionStep: paired.frame()}
+            r2[model] = np.array([fit.r2 for fit in fits])
+        return r2
+
+    def values(self) -> None:
+        for (case, row), column in product(zip(self.cases, self.rows, strict=True), self.columns):
+            feature, value = self.subject.features[column], row[[column]]
+            cells = feature.cells(value) | {"quantile": self._quantiles(column, value)}
+            if self.subject.cases and feature.is_categorical and not feature.identifier and not np.isnan(value[0]):
+                cells["level"] = feature.levels[int(value[0])]  # The user asked for this row, rare levels and all.
+            self.out[tables.CaseValue].add(case=case, feature=feature.name, **cells)
+
+    def _quantiles(self, column: int, values: Floats) -> Floats:
+        if self.subject.features[column].is_categorical:
+            return np.full(len(values), np.nan)
+        return np.where(np.isnan(values), np.nan, self.subject.distribution(column).percentile_rank(values).round(4))
+
+    def what_if(self, columns: list[int]) -> None:
+        grids = {column: points for column, points in ranked_grids(self.subject, columns).items() if len(points)}
+        changes = [Change((column,), points[:, None]) for column, points in grids.items()]
+        for model, engine in self.subject.engines().items():
+            unchanged, *answers = engine.vary(self.rows, [Change((0,), self.rows[:, None, :1]), *changes])
+            for (column, points), answer in zip(grids.items(), answers, strict=True):
+                feature, distances = self.subject.features[column], np.abs(answer - unchanged).mean(axis=1)
+                where, cells = {"model": model, "feature": feature.name}, feature.cells(points)
+                self.out[tables.Oscillation].add_outputs({"oscillation": distances}, case=self.cases, **where)
+                for case, curve in zip(self.cases, answer, strict=True):
+                    self.out[tables.WhatIfPoint].add_outputs({"prediction": curve}, case=case, **where, **cells)
+        for column, points in grids.items():
+            if not (feature := self.subject.features[column]).is_categorical:
+                quantiles = self._quantiles(column, points)
+                self.out[tables.WhatIfQuantile].add(feature=feature.name, value=points, quantile=quantiles)
+
+    def break_downs(self, sample: Sample) -> None:
+        for model, engine in self.subject.engines().items():
+            for case, walks in zip(self.cases, break_down(engine, sample, self.rows, self.players), strict=True):
+                for row, (steps, running) in zip((tables.BreakDownStep, tables.InteractionStep), walks, strict=True):
+                    first, second = np.array([(*step, None)[:2] for step in steps], dtype=object).T
+                    where = {"step": np.arange(1, len(running)), "feature": first, "other": second}
+                    found = {"contribution": np.diff(running, axis=0), "cumulative": running[1:]}
+                    self.out[row].add_outputs(found, model=model, case=case, **where)

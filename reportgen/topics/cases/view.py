@@ -3,21 +3,12 @@
 import math
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from reportgen.formatting import count, places
 from reportgen.record.schema import OTHERS
-from reportgen.record.tables import Rows
-from reportgen.topics.cases.tables import (
-    BreakDownStep,
-    Case,
-    CaseShapley,
-    InteractionStep,
-    Oscillation,
-    SurrogateTerm,
-    WhatIfPoint,
-    WhatIfQuantile,
-)
+from reportgen.record.tables import R, Rows
+from reportgen.topics.cases import tables
 from reportgen.topics.effects import EffectsView
 from reportgen.views.view import DISPLAY_LIMITS, Drawing
 
@@ -35,8 +26,8 @@ class Bar(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    own: Case
-    top: CaseShapley
+    own: tables.Case
+    top: tables.CaseShapley
     features: list[str]
 
 
@@ -48,7 +39,7 @@ class CasesView(EffectsView):
 
     @cached_property
     def cases(self) -> list[CaseName]:
-        return self.tables.rows(Case).distinct("case")
+        return self.tables.rows(tables.Case).distinct("case")
 
     @property
     def worst_asked_for(self) -> list[str]:
@@ -61,22 +52,24 @@ class CasesView(EffectsView):
 
     @cached_property
     def places(self) -> int:
-        return max(places(self.tables.rows(Case).values("prediction")), 2 if self.task.transform else 0)
+        return max(places(self.tables.rows(tables.Case).values("prediction")), 2 if self.task.transform else 0)
 
     def class_of(self, case: CaseName) -> str | None:
         """The class whose probability is explained for a case: the one that the best model gives it."""
-        return max(self.tables.rows(Case, model=self.best, case=case), key=lambda row: row.prediction).label
+        return max(self.tables.rows(tables.Case, model=self.best, case=case), key=lambda row: row.prediction).label
 
-    def _rows(self, row: type[Any], case: CaseName, model: str | None = None) -> Rows[Any]:
+    def _rows(self, row: type[R], case: CaseName, model: str | None = None) -> Rows[R]:
         return self.tables.rows(row, case=case, model=model, label=self.class_of(case))
 
     def explanation(self, case: CaseName, model: str) -> Explanation:
-        shapley = self._rows(CaseShapley, case, model).largest("contribution", absolute=True)
-        first = self._rows(BreakDownStep, case, model).values("feature")[:MOST_STEPS]
+        shapley = self._rows(tables.CaseShapley, case, model).largest("contribution", absolute=True)
+        first = self._rows(tables.BreakDownStep, case, model).values("feature")[:MOST_STEPS]
         top = next(row for row in shapley if row.feature != OTHERS)
-        return Explanation(self._rows(Case, case, model)[0], top, first)
+        return Explanation(self._rows(tables.Case, case, model)[0], top, first)
 
-    def waterfall(self, table: type[BreakDownStep | InteractionStep], case: CaseName, model: str) -> list[Bar]:
+    def waterfall(
+        self, table: type[tables.BreakDownStep | tables.InteractionStep], case: CaseName, model: str
+    ) -> list[Bar]:
         """The mean, the first steps, the remaining ones together, and the prediction."""
         steps = self._rows(table, case, model)
         start, end = steps[0].cumulative - steps[0].contribution, steps[-1].cumulative
@@ -87,40 +80,40 @@ class CasesView(EffectsView):
         for step in shown:
             bars.append(Bar(bars[-1].end, bars[-1].end + step.contribution, features=_features(step)))
         if left := len(steps) - len(shown):
-            can_count = table is BreakDownStep and len(named) == len(steps)
+            can_count = table is tables.BreakDownStep and len(named) == len(steps)
             bars.append(Bar(bars[-1].end, end, count(left, "other feature") if can_count else "all other features"))
         return [*bars, Bar(end, end, "prediction")]
 
     def attributions(self, bars: list[Bar], case: CaseName, model: str) -> list[list[float]]:
         """For each step of a waterfall, its contribution by break-down, by Shapley value and by the surrogate."""
         found, named = [], {name for bar in bars for name in bar.features}
-        for table in (BreakDownStep, CaseShapley, SurrogateTerm):
+        for table in (tables.BreakDownStep, tables.CaseShapley, tables.SurrogateTerm):
             values = {row.feature: row.contribution for row in self._rows(table, case, model)}
             rest = math.fsum(value for name, value in values.items() if name not in named)
             found.append([values[bar.features[0]] if bar.features else rest for bar in bars[1:-1]])
         found[-1] = [value or math.nan for value in found[-1]]  # The sparse fit says nothing of what it left out.
         return found
 
-    def joint_steps(self, case: CaseName) -> Rows[InteractionStep]:
+    def joint_steps(self, case: CaseName) -> Rows[tables.InteractionStep]:
         """Those of two features that the best models' waterfalls have room for."""
-        models, steps = self.explained[: DISPLAY_LIMITS.waterfalls], self._rows(InteractionStep, case)
+        models, steps = self.explained[: DISPLAY_LIMITS.waterfalls], self._rows(tables.InteractionStep, case)
         drawn = (step for step in steps if step.model in models and step.step <= MOST_STEPS)
         return Rows(step for step in drawn if step.other is not None and OTHERS not in _features(step))
 
     @property
-    def first_joint_steps(self) -> list[InteractionStep]:
+    def first_joint_steps(self) -> list[tables.InteractionStep]:
         return [min(steps, key=lambda step: step.step) for steps in map(self.joint_steps, self.cases) if steps]
 
     @property
-    def widest(self) -> Oscillation | None:
+    def widest(self) -> tables.Oscillation | None:
         return self._widest(DISPLAY_LIMITS.cases, self.kinds)
 
     @property
-    def widest_numeric(self) -> Oscillation | None:
-        return self._widest(DISPLAY_LIMITS.panels, self.tables.rows(WhatIfQuantile).distinct("feature"))
+    def widest_numeric(self) -> tables.Oscillation | None:
+        return self._widest(DISPLAY_LIMITS.panels, self.tables.rows(tables.WhatIfQuantile).distinct("feature"))
 
-    def _widest(self, cases: int, features: Collection[str]) -> Oscillation | None:
-        rows = self.tables.rows(Oscillation, model=self.best, label=self.shown_classes[0]).largest("oscillation")
+    def _widest(self, cases: int, features: Collection[str]) -> tables.Oscillation | None:
+        rows = self.tables.rows(tables.Oscillation, model=self.best, label=self.shown_classes[0]).largest("oscillation")
         drawn = (row for row in rows if row.case in self.cases[:cases] and row.feature in features)
         return next((row for row in drawn if row.oscillation > 0), None)
 
@@ -132,12 +125,12 @@ class CasesView(EffectsView):
                 yield f"more_cases:{case}", self.drawing("attributions", case, self.further_models)
             if models := self.joint_steps(case).distinct("model"):
                 yield f"break_down_interactions:{case}", self.drawing("with_interactions", case, models)
-        if self.tables.has(WhatIfPoint):
+        if self.tables.has(tables.WhatIfPoint):
             yield "what_if", self.drawing("what_if", self.cases[: DISPLAY_LIMITS.cases])
-            if self.tables.has(WhatIfQuantile):
+            if self.tables.has(tables.WhatIfQuantile):
                 yield "oscillations", self.drawing("on_quantiles", self.cases[: DISPLAY_LIMITS.panels])
 
 
-def _features(step: BreakDownStep | InteractionStep) -> tuple[str, ...]:
+def _features(step: tables.BreakDownStep | tables.InteractionStep) -> tuple[str, ...]:
     other = getattr(step, "other", None)
     return (step.feature,) if other is None else (step.feature, other)

@@ -19,17 +19,7 @@ from reportgen.topics.analysis import samples
 from reportgen.topics.data.compute import QUARTILES, coarse_quartiles
 from reportgen.topics.importance.leading import SHOWN, varying
 from reportgen.topics.interactions.surfaces import has_axis, surfaces
-from reportgen.topics.response.tables import (
-    Flow,
-    FlowBin,
-    FlowPath,
-    FlowRange,
-    FlowShare,
-    FlowValue,
-    ResponseCell,
-    ResponsePoint,
-    TypicalValue,
-)
+from reportgen.topics.response import tables
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
@@ -39,27 +29,27 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if not columns:
         raise NotApplicable("No feature takes two values that can be shown.")
     base = typical_row(subject, overview.rows, evened_weights(overview.ids, overview.weights))[None]
-    described = TableBuilder(TypicalValue)
+    described = TableBuilder(tables.TypicalValue)
     for column in columns:
         described.add(feature=subject.features[column].name, **subject.features[column].cells(base[:, column]))
     chosen = columns[: options.features] if isinstance(options.features, int) else map(subject.column, options.features)
     axes = {column: values for column in chosen if len(values := _axis(subject, column))}
-    tables: Frames = {
-        TypicalValue: described.frame(),
-        ResponsePoint: _curves(subject, base, columns[:SHOWN]),
-        ResponseCell: surfaces(subject, list(pairwise(columns[:2])), base, np.ones(1)),
+    found: Frames = {
+        tables.TypicalValue: described.frame(),
+        tables.ResponsePoint: _curves(subject, base, columns[:SHOWN]),
+        tables.ResponseCell: surfaces(subject, list(pairwise(columns[:2])), base, np.ones(1)),
     }
     if not options.average:
-        return {**tables, **_alluvial(subject, axes, base, np.ones(1))}
+        return {**found, **_alluvial(subject, axes, base, np.ones(1))}
     sample = subject.sample(subject.settings.sizes.interaction_rows, rng)
     used = samples("response", ("the mean prediction of each flow", len(sample)))
-    return {**tables, Sampled: used, **_alluvial(subject, axes, sample.rows, sample.weights)}
+    return {**found, Sampled: used, **_alluvial(subject, axes, sample.rows, sample.weights)}
 
 
 def _curves(subject: Subject, base: Floats, columns: list[int]) -> pd.DataFrame:
     grids = {column: grid(subject, column, subject.settings.sizes.grid_values) for column in columns}
     changes = [Change((column,), points[:, None]) for column, points in grids.items()]
-    table = TableBuilder(ResponsePoint, subject.task.labels)
+    table = TableBuilder(tables.ResponsePoint, subject.task.labels)
     for model, engine in subject.engines().items():
         for (column, points), (curve,) in zip(grids.items(), engine.vary(base, changes), strict=True):
             feature = subject.features[column]
@@ -86,14 +76,13 @@ def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: 
     positions = np.indices([len(values) for values in axes.values()]).reshape(len(axes), -1)
     points = np.stack([values[at] for values, at in zip(axes.values(), positions, strict=True)], axis=1)
     names, numbers = [subject.features[column].name for column in axes], np.arange(len(points))
-    values, paths = TableBuilder(FlowValue), TableBuilder(FlowPath)
+    filled = (tables.FlowValue, tables.FlowPath, tables.Flow, tables.FlowShare, tables.FlowRange)
+    values, paths, flows, shares, ranges = builders = [TableBuilder(row, subject.task.labels) for row in filled]
     for name, (column, axis), at in zip(names, axes.items(), positions, strict=True):
         values.add(feature=name, position=np.arange(len(axis)), **subject.features[column].cells(axis))
         paths.add(flow=numbers, feature=name, position=at)
 
     bins, test, is_scalar = _bins(subject), subject.test, not subject.task.labels
-    flows, shares = TableBuilder(Flow), TableBuilder(FlowShare)
-    ranges = TableBuilder(FlowRange, subject.task.labels)
     outcomes = coarse_quartiles(subject.task.observed(test.target), test)
     for model, engine in subject.engines().items():
         (predictions,) = engine.average(rows, weights, [Change(tuple(axes), points)])
@@ -111,8 +100,7 @@ def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: 
         }
         for name, quartiles in series.items():
             ranges.add_outputs(dict(zip(QUARTILES, quartiles, strict=True)), model=model, series=name)
-    tables = {FlowValue: values, FlowPath: paths, Flow: flows, FlowShare: shares, FlowRange: ranges}
-    return {**{row: table.frame() for row, table in tables.items()}, FlowBin: bins}
+    return {**{row: table.frame() for row, table in zip(filled, builders, strict=True)}, tables.FlowBin: bins}
 
 
 def _bins(subject: Subject) -> pd.DataFrame:

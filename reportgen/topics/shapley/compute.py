@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.engines.base import Shapley
 from reportgen.record.schema import OTHERS
 from reportgen.record.tables import Frames, Sampled, TableBuilder, Tables
 from reportgen.stats.quantiles import Distribution
@@ -30,10 +29,10 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     weights = sample.weights / sample.weights.sum()
     sizes = TableBuilder(MeanShapley, subject.task.labels)
     for model, (values, errors) in found.items():
-        error = np.zeros(values.shape[1:]) if errors is None else np.sqrt(np.tensordot(weights, errors**2, 1))
+        error = np.sqrt(np.tensordot(weights, errors**2, 1))
         summary = {"mean_absolute": np.tensordot(weights, np.abs(values), 1), "error": error}
         sizes.add_outputs(summary, model=model, feature=list(players))
-    attributions = {model: each.values for model, each in found.items()}
+    attributions = {model: values for model, (values, _) in found.items()}
     return {
         MeanShapley: sizes.frame(),
         ShapleyBin: _by_bin(subject, sample, list(players), attributions),
@@ -44,16 +43,17 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
 
 def explain(
     subject: Subject, rows: Floats, background: Sample, players: Sequence[tuple[int, ...]], rng: np.random.Generator
-) -> dict[str, Shapley]:
-    """Each model's Shapley values for `rows`, with the same sampled orders."""
+) -> dict[str, tuple[Floats, Floats]]:
+    """Each model's Shapley values for `rows` and their standard errors, with the same sampled orders."""
     seed = int(rng.integers(2**31))
     # An engine wants every column to belong to a player, so those that no model reads ride with the last.
     unread = set(range(rows.shape[1])).difference(*players)
     everyone = [*players[:-1], (*players[-1], *sorted(unread))]
-    return {
-        model: engine.shapley(rows, background.rows, background.weights, everyone, seed)
-        for model, engine in subject.engines().items()
-    }
+    found = {}
+    for model, engine in subject.engines().items():
+        values, errors = engine.shapley(rows, background.rows, background.weights, everyone, seed)
+        found[model] = values, np.zeros_like(values) if errors is None else errors
+    return found
 
 
 def _by_bin(subject: Subject, sample: Sample, names: list[str], attributions: dict[str, Floats]) -> pd.DataFrame:
