@@ -21,3 +21,25 @@ def whiskers(ax):
 def bars(patch):
     """Where each bar starts and ends along x."""
     return patch.get_path().vertices.reshape(-1, 5, 2)[:, :2, 0]
+
+
+def lines(panel):
+    """The points of each line or set of dots, without the grid and the rules."""
+    return [line.get_xydata() for line in panel.lines if line.get_transform() == panel.transData]
+
+
+def draws(panel, x, y):
+    wanted = np.c_[x, y].astype(float)
+    return len(wanted) > 0 and any(
+        line.shape == wanted.shape and np.allclose(line, wanted, equal_nan=True) for line in lines(panel)
+    )
+
+
+def boxes(patch):
+    """The left, bottom, right and top of each rectangle in a patch."""
+    corners = patch.get_path().vertices.reshape(-1, 5, 2)[:, :4]
+    return np.c_[corners.min(axis=1), corners.max(axis=1)]
+
+
+def texts(labels):
+    return [label.get_text() for label in labels]

@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.problems import additive, audit, by_feature, problem, rows_of
+from tests.topics.drawn import boxes, draws, texts
 
 
 def cases(model, data, **options):
@@ -58,3 +60,43 @@ def test_what_if_curves_share_a_quantile_axis():
     assert found["quantile"].to_numpy() == pytest.approx(
         [(data["x"] <= value).mean() for value in found["value"]], abs=0.002
     )
+
+
+@pytest.fixture(scope="module")
+def explained():
+    data = problem("regression")[1]
+    data.loc[4, ["x", "z"]] = 1.5, -1.5
+    return audit(lambda rows: 5 * rows["x"] * rows["z"] + additive(rows), data, "y", only=["cases"], cases=[4])
+
+
+@pytest.mark.parametrize(
+    ("figure", "table"), [("cases", "break_down"), ("break_down_interactions:4", "break_down_interactions")]
+)
+def test_a_waterfall_draws_each_step_from_the_mean_to_the_prediction(explained, figure, table):
+    panel, steps, case = explained.figure(figure).axes[0], explained.tables[table], explained.tables["cases"].iloc[0]
+    bars = np.concatenate([boxes(patch) for patch in panel.patches])
+    moving = steps[steps["contribution"] != 0]
+    ends = np.sort(np.c_[moving["cumulative"] - moving["contribution"], moving["cumulative"]])
+    assert bars[np.argsort(bars[:, 1])][:, [0, 2]] == pytest.approx(ends)
+    assert draws(panel, case[["break_down_start", "prediction"]], [0, len(steps) + 1])
+    assert [text.split(" = ")[0] for text in texts(panel.get_yticklabels())[1:-1]] == steps["feature"].tolist()
+
+
+def test_the_three_attributions_stand_on_the_rows_of_their_features(explained):
+    panel, order = explained.figure("cases").axes[1], explained.tables["break_down"]["feature"]
+    for table, shift in zip(["break_down", "case_shapley", "surrogate"], np.array([-1, 0, 1]) * 0.55 / 3, strict=True):
+        values = explained.tables[table].set_index("feature")["contribution"][order]
+        assert draws(panel, values.replace(0, np.nan) if table == "surrogate" else values, order.index + 1 + shift)
+
+
+def test_what_if_curves_pass_through_the_case_by_value_and_by_quantile(explained):
+    tables = explained.tables
+    curve, own = (rows_of(tables[name], feature="x") for name in ("what_if", "case_values"))
+    point = own.assign(prediction=tables["cases"]["prediction"].item())
+    through = pd.concat([curve, point]).sort_values("value")
+    panel = next(panel for panel in explained.figure("what_if").axes if panel.get_title("left") == "x")
+    assert draws(panel, through["value"], through["prediction"])
+    assert draws(panel, point["value"], point["prediction"])
+    (panel,) = explained.figure("oscillations").axes
+    assert draws(panel, rows_of(tables["what_if_quantiles"], feature="x")["quantile"], curve["prediction"])
+    assert draws(panel, point["quantile"], point["prediction"])

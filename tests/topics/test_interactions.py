@@ -1,7 +1,11 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from scipy.interpolate import RegularGridInterpolator
 
 from tests.problems import SHADE, audit, problem, rows_of
+from tests.topics.drawn import boxes, texts
 
 
 def test_the_size_of_a_product_term_has_its_closed_form():
@@ -29,3 +33,41 @@ def test_a_region_without_rows_is_marked_empty():
     apart = np.abs(found["value"] - found["other_value"])
     assert rows_of(found[found["value"] * found["other_value"] < -3], empty=False).empty
     assert rows_of(found[apart < 0.1], empty=True).empty
+
+
+def key_of(figure):
+    """The bounds of each colour in a surface's key, whose every boundary has a label."""
+    key = figure.axes[0]
+    edges = [-np.inf, *(float(text.replace("−", "-")) for text in texts(key.get_xticklabels())), np.inf]
+    assert len(edges) == len(key.patches) + 1
+    return {patch.get_facecolor(): ends for patch, ends in zip(key.patches, pairwise(edges), strict=True)}
+
+
+@pytest.mark.parametrize(("figure", "table"), [("interactions", "surfaces"), ("response_surface", "response_surface")])
+def test_each_cell_of_a_heat_map_has_the_colour_of_its_prediction(figure, table):
+    data = problem("regression", 400)[1]
+    model = lambda rows: rows["count"] * (0.5 + 0.3 * rows["shade"].map(SHADE).astype(float))  # noqa: E731
+    report = audit(model, data, "y", only=["interactions", "response"], features=["count", "shade"], effort="quick")
+    drawn = report.figure(figure)
+    key, panel = key_of(drawn), drawn.axes[1]
+    counts, levels = texts(panel.get_xticklabels()), texts(panel.get_yticklabels())
+    cells = report.tables[table].set_index(["other_value", "level"])["prediction"].to_dict()
+    for patch in panel.patches:
+        low, high = key[patch.get_facecolor()]
+        for x, y in (boxes(patch)[:, :2] + 0.5).round().astype(int):
+            assert low <= cells.pop((float(counts[x]), levels[y])) <= high
+    assert not cells
+
+
+def test_each_contour_passes_through_the_value_that_the_key_gives_it():
+    data = problem("regression", 2000)[1]
+    model = lambda rows: rows["z"] * (1 + 0.3 * rows["x"])  # noqa: E731
+    report = audit(model, data, "y", only=["interactions"], pairs=[("x", "z")], effort="quick")
+    drawn = report.figure("interactions")
+    grid = report.tables["surfaces"].pivot(index="value", columns="other_value", values="prediction").to_numpy()
+    height = RegularGridInterpolator(tuple(map(np.arange, grid.shape)), grid, bounds_error=False, fill_value=None)
+    (contours,), key = drawn.axes[1].collections, key_of(drawn)
+    for colour, path in zip(contours.get_facecolor(), contours.get_paths(), strict=True):
+        (low, high), outline = key[tuple(colour)], height(path.vertices)
+        assert outline.min() == pytest.approx(max(low, grid.min()))
+        assert outline.max() == pytest.approx(min(high, grid.max()))

@@ -7,7 +7,9 @@ from scipy import stats
 
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import Feature
-from tests.problems import SHADE, additive, audit, problem, rows_of
+from tests.document.reading import captions
+from tests.problems import SHADE, additive, audit, problem, rows_of, three_classes
+from tests.topics.drawn import draws, lines, texts
 
 
 def profiles(model, data, **options):
@@ -104,3 +106,74 @@ def test_bins_do_not_overlap_and_none_is_tiny(cells, most):
     assert rows.tolist() == [((values >= low) & (values <= high)).sum() for low, high in zip(start, end, strict=True)]
     present = np.count_nonzero(~np.isnan(values))
     assert rows.sum() == (present if present >= 5 else 0)
+
+
+def test_a_features_figure_draws_its_two_curves_its_single_rows_and_the_observed_means():
+    report = audit(*problem("regression"), "y", only=["profiles"], effort="quick")
+    tables = {name: rows_of(report.tables[name], feature="x") for name in ("profiles", "curves", "observed")}
+    partial, local, real = report.figure("profile:x").axes
+    for panel, kind in ((partial, "partial"), (local, "accumulated")):
+        curve = rows_of(tables["profiles"], kind=kind)
+        assert draws(panel, curve["value"], curve["prediction"])
+    single = lines(partial)[0]
+    assert single[~np.isnan(single[:, 0])] == pytest.approx(tables["curves"][["value", "prediction"]].to_numpy())
+    bins = tables["observed"]
+    assert draws(real, bins["value"], bins["observed"])
+    assert draws(real, bins["value"], bins["predicted"])
+    ends = bins.assign(apart=np.nan)
+    assert draws(
+        real, ends[["value", "value", "apart"]].to_numpy().ravel(), ends[["low", "high", "apart"]].to_numpy().ravel()
+    )
+    assert partial.get_ylim() == local.get_ylim() == report.figure("profile:count").axes[0].get_ylim()
+
+
+def test_each_class_has_a_row_of_panels_with_each_level_at_its_name():
+    data = problem("multiclass")[1]
+    model = lambda rows: three_classes(rows.assign(x=rows["shade"].map(SHADE).astype(float)))  # noqa: E731
+    report = audit(model, data, "y", only=["profiles"], effort="quick")
+    panels = report.figure("profile:shade").axes[::3]
+    levels = texts(panels[-1].get_xticklabels())
+    assert {panel.get_ylabel() for panel in panels} == {"a", "b", "c"}
+    for panel in panels:
+        curve = rows_of(report.tables["profiles"], feature="shade", kind="partial", label=panel.get_ylabel())
+        assert draws(panel, [0, 1, 2], curve.set_index("level")["prediction"][levels])
+
+
+def test_small_multiples_draw_partial_dependence_or_with_scores_alone_the_observed_means():
+    model, data = problem("regression")
+    report = audit(model, data, "y", only=["profiles"], effort="quick", profile_features=["x", "z"])
+    for panel, feature in zip(report.figure("profiles").axes, ["x", "z"], strict=True):
+        curve = rows_of(report.tables["profiles"], feature=feature, kind="partial")
+        assert panel.get_title("left") == feature
+        assert draws(panel, curve["value"], curve["prediction"])
+    scored = data.assign(score=model(data))
+    report = audit(None, scored, "y", predictions={"m": "score"}, only=["profiles"], profile_features=["z"])
+    (panel,), bins = report.figure("profiles").axes, report.tables["observed"]
+    assert draws(panel, bins["value"], bins["observed"])
+    assert draws(panel, bins["value"], bins["predicted"])
+
+
+def twins():
+    data = problem("regression", 600)[1]
+    return data.assign(twin=data["x"] + 0.05 * data["idle"], y=data["x"] * data["z"]).drop(columns="idle")
+
+
+def test_findings_measure_the_points_off_the_data_and_the_heterogeneity():
+    report = audit(
+        lambda rows: rows["x"] + 4 * rows["twin"] * rows["z"], twins(), "y", only=["profiles"], effort="quick"
+    )
+    found = {(each.quantity, *each.features): each.value for finding in report.findings for each in finding.measures}
+    shape = rows_of(report.tables["profile_shapes"], feature="z").iloc[0]
+    assert found["heterogeneity", "z"] == pytest.approx(shape["divergence"] / shape["size"])
+    share = rows_of(report.tables["off_data"], feature="twin")["share"].mean()
+    assert found["unseen combinations", "twin"] == pytest.approx(share)
+
+
+@pytest.mark.parametrize("limits", [{"impossible_rows": 0.2, "unseen_rows": 0.2}, {"impossible_rows": 0}])
+def test_a_caveat_calls_no_row_impossible_that_its_check_found_only_unseen(limits, tmp_path):
+    options = {"only": ["profiles", "response"], "effort": "quick", "limits": limits}
+    audit(lambda rows: rows["x"] + rows["twin"], twins(), "y", **options).save(tmp_path / "audit.html")
+    said = " ".join(captions(tmp_path / "audit.html"))
+    assert "rows behind this figure are unlike any real one" in said
+    assert "cannot exist" not in said
+    assert "are impossible" not in said

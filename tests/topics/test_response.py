@@ -4,6 +4,7 @@ import pytest
 
 import reportgen
 from tests.problems import audit, problem, rows_of, three_classes
+from tests.topics.drawn import boxes, draws
 
 
 def response(model, data, **options):
@@ -81,3 +82,27 @@ def test_curves_pass_through_the_median_and_mode():
 def test_impossible_settings_are_refused(options, message):
     with pytest.raises(reportgen.InputError, match=message):
         response(*problem("regression"), alluvial=options)
+
+
+def test_the_curves_are_drawn_with_a_rule_at_the_typical_value():
+    report = audit(*problem("regression"), "y", only=["response"], effort="quick")
+    panel = next(panel for panel in report.figure("response").axes if panel.get_title("left") == "x")
+    curve, typical = (rows_of(report.tables[name], feature="x") for name in ("response_curves", "response_base"))
+    assert draws(panel, curve["value"], curve["prediction"])
+    assert [line.get_xdata()[0] for line in panel.lines if line.get_linestyle() == "--"] == typical["value"].tolist()
+
+
+def test_the_alluvial_plot_draws_the_flows_shares_the_importance_and_the_ranges():
+    report = audit(*problem("regression"), "y", only=["response", "importance"], effort="quick")
+    tables, (*_, plot, importance, ranges) = report.tables, report.figure("alluvial").axes
+    features, bins = list(tables["flow_values"]["feature"].unique()), tables["flows"]["bin"].value_counts().sort_index()
+    by_bin = [boxes(patch) for patch in plot.patches[len(bins) :]]
+    wholes = np.array([blocks[0, 3] - blocks[0, 1] for blocks in by_bin])
+    assert wholes / wholes.sum() == pytest.approx(bins.to_numpy() / bins.sum())
+    for number, blocks, whole in zip(bins.index, by_bin, wholes, strict=True):
+        shares = rows_of(tables["flow_shares"], bin=number)["share"]
+        assert (blocks[1:, 3] - blocks[1:, 1]) / whole == pytest.approx(shares[shares > 0].to_numpy())
+    assert boxes(importance.patches[0])[:, 2] == pytest.approx(
+        tables["importance"].set_index("feature")["share"][features].to_numpy()
+    )
+    assert boxes(ranges.patches[-1])[:, [0, 2]] == pytest.approx(tables["flow_ranges"][["lower", "upper"]].to_numpy())

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.problems import audit, by_feature, problem, rows_of
+from tests.problems import audit, blurred, by_feature, problem, rows_of
+from tests.topics.drawn import lines, texts
 
 
 def test_a_linear_models_values_are_its_terms_and_two_models_are_compared():
@@ -31,3 +32,19 @@ def test_the_minor_features_of_a_wide_table_count_as_one():
     shares = report.tables["case_shapley"]
     assert shares["feature"].tolist()[40:] == ["(other features)"]
     assert shares["contribution"].sum() == pytest.approx((values[0] - values.mean(axis=0)) @ slopes)
+
+
+def test_the_figure_draws_each_bins_mean_and_middle_range_on_its_features_line():
+    model, data = problem("regression", 200)
+    report = audit({"true": model, "blind": blurred(model)}, data, "y", only=["shapley"], effort="quick")
+    panels = report.figure("shapley").axes
+    names, places = np.array(texts(panels[0].get_yticklabels())), panels[0].get_yticks()
+    for panel, name in zip(panels, ["true", "blind"], strict=True):
+        bins = rows_of(report.tables["shapley_bins"], model=name)
+        bins["line"] = bins["feature"].where(bins["level"].isna(), bins["feature"] + " = " + bins["level"])
+        ranges, dots = (np.concatenate(lines(panel)[at::2]) for at in (0, 1))
+        half = np.where([" = " in each for each in names], 0.5, 1)
+        on_line = names[(np.abs(dots[:, [1]] - places) < half).argmax(axis=1)]
+        drawn = zip(on_line, ranges[::3, 0], dots[:, 0], ranges[1::3, 0], strict=True)
+        assert panel.get_title("left") == name
+        assert sorted(drawn) == sorted(bins[["line", "p10", "mean", "p90"]].itertuples(index=False, name=None))

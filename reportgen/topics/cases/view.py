@@ -88,7 +88,8 @@ class CasesView(EffectsView):
         """For each step of a waterfall, its contribution by break-down, by Shapley value and by the surrogate."""
         found, named = [], {name for bar in bars for name in bar.features}
         for table in (tables.BreakDownStep, tables.CaseShapley, tables.SurrogateTerm):
-            values = {row.feature: row.contribution for row in self._rows(table, case, model)}
+            rows = self._rows(table, case, model)
+            values = dict(zip(rows.values("feature"), rows.values("contribution"), strict=True))
             rest = math.fsum(value for name, value in values.items() if name not in named)
             found.append([values[bar.features[0]] if bar.features else rest for bar in bars[1:-1]])
         found[-1] = [value or math.nan for value in found[-1]]  # The sparse fit says nothing of what it left out.
