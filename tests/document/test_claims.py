@@ -5,13 +5,14 @@ from msgspec.structs import replace
 
 import reportgen
 from reportgen.judging import judge
+from reportgen.record.tables import Tables
 from tests.document.reading import words
 from tests.problems import audit, problem
 
 
 def said_and_fired(report, code, table, **columns):
     """The page's words and the check's answer, once those columns of the table are set."""
-    tables = report.record.tables | {table: report.record.tables[table].assign(**columns)}
+    tables = Tables(report.record.tables | {table: report.record.tables[table].assign(**columns)})
     changed = reportgen.Report(judge(replace(report.record, tables=tables)), jobs=1)
     text = words(changed.document.as_bytes(".html").decode())
     assert not changed.failures
