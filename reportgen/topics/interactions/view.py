@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from reportgen.formatting import places
-from reportgen.record.tables import Rows, Sampled
+from reportgen.record.tables import Rows
 from reportgen.topics.effects import EffectsView
 from reportgen.topics.interactions.tables import Interaction, SurfaceCell
 from reportgen.topics.profiles.view import ProfilesView
@@ -43,10 +43,6 @@ class InteractionsView(EffectsView):
     @property
     def places(self) -> int:
         return places(self.tables.rows(Interaction).values("size"), 2)
-
-    @property
-    def sampled_rows(self) -> int:
-        return self.tables.rows(Sampled).first(analysis="interactions").rows
 
     @cached_property
     def additive(self) -> list[str]:

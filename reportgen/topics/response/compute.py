@@ -18,7 +18,7 @@ from reportgen.subject.subject import Subject
 from reportgen.topics.analysis import samples
 from reportgen.topics.data.compute import QUARTILES, coarse_quartiles
 from reportgen.topics.importance.leading import SHOWN, varying
-from reportgen.topics.interactions.surfaces import has_axis, surfaces
+from reportgen.topics.interactions.compute import has_axis, surfaces
 from reportgen.topics.response import tables
 
 

@@ -63,12 +63,12 @@ class FlowColumn(NamedTuple):
 class Stack:
     """Where the flows lie, in inches. Within a value they are stacked by colour, which the first column gives."""
 
-    def __init__(self, columns: list[FlowColumn], centres: Floats) -> None:
-        self.columns, self.centres, self.colour_of = columns, centres, columns[0].position
+    def __init__(self, columns: list[FlowColumn]) -> None:
+        self.columns, self.colour_of, self.pitch = columns, columns[0].position, WIDTH / len(columns)
         self._most = max(len(np.unique(column.position)) for column in columns)
         self._gap = min(GAP, 0.55 * HEIGHT / self._most)
         self.thickness = (HEIGHT - self._most * self._gap) / len(self.colour_of)
-        self.pitch = WIDTH / len(columns)
+        self.centres = (np.arange(len(columns)) + 0.5) * self.pitch
         self.half = min(BLOCK, 0.3 * self.pitch) / 2
 
     def bottoms(self, column: FlowColumn, neighbour: FlowColumn) -> Floats:
@@ -89,18 +89,16 @@ def alluvial(view: ResponseView, model: str) -> Canvas:
         position = view.tables.select(FlowPath, feature=feature)["position"].to_numpy()
         columns.append(FlowColumn(view.words.with_unit(feature), labels, position))
 
-    pitch = WIDTH / len(columns)
-    centres = (np.arange(len(columns)) + 0.5) * pitch
-    titles = [typeset.fit(column.title, (pitch - 0.08) / typeset.BOLD, lines=3) for column in columns]
+    stack = Stack(columns)
+    titles = [typeset.fit(column.title, (stack.pitch - 0.08) / typeset.BOLD, lines=3) for column in columns]
     canvas.top += max(map(typeset.height, titles))
-    for x, title in zip(centres, titles, strict=True):
+    for x, title in zip(stack.centres, titles, strict=True):
         canvas.text(x, canvas.top, title, weight="bold", ha="center", va="bottom")
-    _distributions(view, canvas, centres[1:], pitch)
+    _distributions(view, canvas, stack.centres[1:], stack.pitch)
 
     ax = canvas.axes(0, canvas.top, WIDTH, HEIGHT)
     ax.set(xlim=(0, WIDTH), ylim=(0, HEIGHT))
     ax.set_axis_off()
-    stack = Stack(columns, centres)
     _ribbons(ax, stack, colours)
     _blocks(canvas, ax, stack, colours)
     canvas.top += HEIGHT + 0.12

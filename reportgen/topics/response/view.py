@@ -33,10 +33,6 @@ class ResponseView(EffectsView):
     def axes(self) -> list[str]:
         return self.tables.rows(FlowValue).distinct("feature")
 
-    @property
-    def flow_count(self) -> int:
-        return len(self.tables.select(Flow, model=self.best))
-
     def range(self, series: str) -> FlowRange:
         return self.tables.rows(FlowRange).first(model=self.best, series=series, label=self.shown_classes[0])
 
@@ -56,15 +52,11 @@ class ResponseView(EffectsView):
         at = values.first(feature=top.feature, position=top.position)
         return Passage(bins.first(bin=top.bin), at, top.share) if reached[1:] else None
 
-    @property
-    def curve_features(self) -> list[str]:
-        return self.tables.rows(ResponsePoint).distinct("feature")
-
     @cached_property
     def widest(self) -> Swing | None:
         points = self.tables.rows(ResponsePoint, model=self.best, label=self.shown_classes[0])
-        swing = max((swing_of(points.where(feature=name)) for name in self.curve_features), key=lambda each: each.size)
-        return swing if swing.size > 0 else None
+        swings = (swing_of(points.where(feature=name)) for name in points.distinct("feature"))
+        return max((each for each in swings if each.size > 0), key=lambda each: each.size, default=None)
 
     @cached_property
     def surface(self) -> Surface | None:
