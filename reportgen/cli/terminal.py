@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
 import sys
 import traceback
@@ -36,6 +37,9 @@ class Commands(click.Group):
             return super().main(*arguments, **options)
 
     def invoke(self, context: click.Context) -> Any:
+        if is_debugging := os.environ.get("REPORTGEN_DEBUG"):
+            logging.basicConfig()
+            logging.getLogger("reportgen").setLevel(logging.INFO)
         try:
             with _printing_warnings():
                 return super().invoke(context)
@@ -48,7 +52,7 @@ class Commands(click.Group):
         except MemoryError:
             message = "Error: the machine ran out of memory. Try --effort quick, fewer --jobs or fewer rows."
         except BaseException as error:
-            if os.environ.get("REPORTGEN_DEBUG"):
+            if is_debugging:
                 traceback.print_exc()
             message = f"Error: reportgen met a fault of its own. {describe(error)} Set REPORTGEN_DEBUG=1 to see where."
         say(message, to_errors=True)

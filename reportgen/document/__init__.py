@@ -10,10 +10,10 @@ TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PA
 
 def prepare(suffixes: Collection[str], templates: Path | None, jobs: int | None) -> None:
     """Fail before any computing if these formats cannot be written, and start the processes that will draw."""
-    from reportgen.drawing import pool
+    from reportgen.drawing.pool import start_workers
 
     if {".html", ".pdf"}.intersection(suffixes):
-        pool.warm_up(jobs)
+        start_workers(jobs, "reportgen.document.audit")
     if ".pdf" in suffixes:
         from reportgen.document.pdf import load_weasyprint
 

@@ -17,7 +17,7 @@ from reportgen.runtime.pickling import RemotePredictor, pickled, predict_single_
 from reportgen.runtime.scoring import Batch, Scorer, attributed, results_of
 
 CONNECT_SECONDS = 10
-DESERTED_SECONDS = 60
+NO_WORKERS_SECONDS = 60
 """How long to wait for a cluster that has no workers to get some."""
 
 
@@ -41,7 +41,7 @@ def connect(address: str) -> Iterator[Cluster]:
 
 
 class Cluster:
-    """The model and each batch travel inside tasks, which the scheduler can run again if a worker is lost."""
+    """The model and each batch are sent inside tasks, which the scheduler can run again if a worker is lost."""
 
     def __init__(self, client: Any) -> None:
         self._client = client
@@ -84,7 +84,7 @@ class Cluster:
         return sum(self._client.nthreads().values())
 
     def _wait(self, future: Any) -> Floats:
-        manned = time.monotonic()
+        last_seen = time.monotonic()
         while True:
             try:
                 return future.result(timeout=1)
@@ -92,15 +92,15 @@ class Cluster:
                 if future.status == "error":
                     raise
             if self._threads():
-                manned = time.monotonic()
-            elif time.monotonic() - manned > DESERTED_SECONDS:
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > NO_WORKERS_SECONDS:
                 raise InputError(
-                    f"The Dask cluster has had no workers for {DESERTED_SECONDS} seconds. "
+                    f"The Dask cluster has had no workers for {NO_WORKERS_SECONDS} seconds. "
                     "Start some, or leave out --scheduler to compute on this machine."
                 )
 
 
 def _agree(here: Floats, there: Floats) -> bool:
-    """Whether a model still predicts the same after travelling, up to another processor's rounding in float32."""
+    """Whether a model still predicts the same on the cluster, up to another processor's rounding in float32."""
     size = np.abs(here[np.isfinite(here)]).max(initial=0)
     return here.shape == there.shape and np.allclose(here, there, rtol=0, atol=1e-6 * size, equal_nan=True)

@@ -1,7 +1,5 @@
 """Copies of a model for other threads, processes and machines, each of which keeps to one core."""
 
-from __future__ import annotations
-
 import io
 import pickle
 import sys
@@ -35,7 +33,7 @@ def predict_single_threaded(predictor: Predictor, rows: Floats) -> Floats:
 
 
 def for_threads(predictor: Predictor) -> Predictor | None:
-    """A predictor that several threads may call at once, or None if the model holds code of unknown habits."""
+    """A predictor that several threads may call at once, or None if the model may not be thread-safe."""
     libraries = set(_libraries(predictor.estimator))
     if not libraries <= _THREAD_SAFE:
         return None
@@ -63,7 +61,7 @@ def under(settings: dict[str, Any]) -> AbstractContextManager[Any]:
 
 
 class RemotePredictor:
-    """A model at work away from home. Each thread that calls it unpickles a copy of its own."""
+    """A model in another process. Each thread that calls it unpickles a copy of its own."""
 
     def __init__(self, payload: bytes, settings: dict[str, Any]) -> None:
         self._payload, self._settings, self._local = payload, settings, threading.local()
@@ -79,19 +77,19 @@ class RemotePredictor:
             return predict_single_threaded(self._local.predictor, rows)
 
 
-_RESIDENTS: dict[str, RemotePredictor] = {}
+_LOADED: dict[str, RemotePredictor] = {}
 """In a worker process, the models that it has been sent."""
 
 
 def predict_in_process(submit: Callable[..., Future[Any]], key: str, remote: RemotePredictor, rows: Floats) -> Floats:
     """The model crosses only to a process that lacks it. On disk, a killed audit would leave it behind."""
-    found = submit(_predict_as_resident, key, None, rows).result()
-    return submit(_predict_as_resident, key, remote, rows).result() if found is None else found
+    found = submit(_predict_if_loaded, key, None, rows).result()
+    return submit(_predict_if_loaded, key, remote, rows).result() if found is None else found
 
 
-def _predict_as_resident(key: str, remote: RemotePredictor | None, rows: Floats) -> Floats | None:
-    resident = _RESIDENTS.setdefault(key, remote) if remote else _RESIDENTS.get(key)
-    return resident.predict(rows) if resident else None
+def _predict_if_loaded(key: str, remote: RemotePredictor | None, rows: Floats) -> Floats | None:
+    loaded = _LOADED.setdefault(key, remote) if remote else _LOADED.get(key)
+    return loaded.predict(rows) if loaded else None
 
 
 class _Pickler(cloudpickle.Pickler):

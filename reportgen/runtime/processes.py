@@ -2,21 +2,86 @@
 
 import contextlib
 import functools
+import logging
 import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, ClassVar, TypeVar
+
+from joblib import cpu_count
 
 # loky, unlike multiprocessing, does not run the user's script again in the child.
 from joblib.externals.loky import ProcessPoolExecutor
 
 from reportgen.runtime.streams import tolerant_streams
 
+T = TypeVar("T")
+IDLE_SECONDS = 300
 _FOR_LIFE = contextlib.ExitStack()
 """What a worker enters and never leaves."""
+
+
+def count_cores(jobs: int | None) -> int:
+    """All by default, and counting back from all if negative, as in joblib."""
+    return jobs if jobs and jobs > 0 else max(cpu_count() + 1 + (jobs or -1), 1)
+
+
+@contextlib.contextmanager
+def falling_back(work: str) -> Iterator[None]:
+    """If other processes fail at the work, this one does it, and meets any error of the work's own. The log says so."""
+    try:
+        yield
+    except Exception:
+        logging.getLogger("reportgen").info("Worker processes could not %s, so it is done here.", work, exc_info=True)
+
+
+class WarmPool:
+    """One executor that is kept between uses, since its workers take long to load their libraries."""
+
+    running: ClassVar[dict[int, "WarmPool"]] = {}
+    """At most one, under the number of cores that it serves."""
+
+    def __init__(self, cores: int, size: int, warm_up: Callable[[], None]) -> None:
+        self._cores, self._size = cores, size
+        self.executor = start_processes(size, timeout=IDLE_SECONDS)
+        self.ready, *_ = [self.executor.submit(warm_up) for _ in range(cores - 1)]
+        if size == cores:  # The last one waits its turn, or it would take the core on which this process is loading.
+            self.ready.add_done_callback(falling_back("warm up")(lambda _: self.executor.submit(warm_up)))
+
+    @classmethod
+    def start(cls, cores: int, size: int, warm_up: Callable[[], None]) -> None:
+        """Of `cores` workers, or one fewer for this process to take part. Not every process may start others."""
+        if cores > 1 and cores not in cls.running:
+            cls.running.clear()  # An executor that nothing refers to ends its workers.
+            with falling_back("start"):
+                cls.running[cores] = cls(cores, size, warm_up)
+
+    def map(self, remote: Callable[[str], T], local: Callable[[str], T], items: Sequence[str]) -> dict[str, T]:
+        """This process takes part unless every core has a worker ready, and does whatever they fail to deliver."""
+        takes_part = self._size < self._cores or not self.ready.done()
+        results: dict[str, T] = {}
+        sent: dict[str, Future[T]] = {}
+        with falling_back("take work"):
+            for item in items:
+                busy = [future for future in sent.values() if not future.done()]
+                # Two for each worker, so that its next is waiting when it finishes one.
+                if not self.ready.done() or len(busy) >= 2 * (self._cores - takes_part):
+                    if takes_part:
+                        results[item] = local(item)
+                        continue
+                    wait(busy, return_when=FIRST_COMPLETED)
+                sent[item] = self.executor.submit(remote, item)
+        for item, future in sent.items():
+            with falling_back(f"deliver {item}"):
+                results[item] = future.result()
+        if len(results) < len(items):  # One dead worker breaks the executor, so the next use starts another.
+            self.running.clear()
+        return {item: results[item] if item in results else local(item) for item in items}
 
 
 def start_processes(count: int, **options: Any) -> ProcessPoolExecutor:
@@ -44,6 +109,7 @@ def _lifeline() -> tuple[Connection, Connection]:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_lifeline.cache_clear)  # A forked child must not hold its parent's open.
+    os.register_at_fork(after_in_child=WarmPool.running.clear)  # It would wait for its parent's workers forever.
 
 
 def _settle_in(lifeline: Connection) -> None:

@@ -3,13 +3,10 @@
 Each batch is predicted by one thread with the same bytes in, so where that happens never shows in the results.
 """
 
-from __future__ import annotations
-
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from functools import partial
 from itertools import starmap
 from typing import Any
@@ -20,6 +17,7 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
 from reportgen.errors import arising_in
 from reportgen.runtime.pickling import single_threaded
+from reportgen.runtime.processes import falling_back
 
 Batch = Callable[[], Floats]
 """Builds its rows when called, so that only the batches at work take memory."""
@@ -68,13 +66,13 @@ class SerialScorer:
 
     It is called from the caller's thread while other threads build its batches. If it proves slow, copies of it
     start in processes, and they take over once one has reproduced a batch. A model that cannot be pickled, or that
-    rests on state which does not travel with it, stays here.
+    rests on state which pickling leaves behind, stays here.
     """
 
     def __init__(self, predictor: Predictor, jobs: int, on_thread: Submit, pack: Callable[[], Send]) -> None:
         self._predictor, self._jobs, self._on_thread, self._pack = predictor, jobs, on_thread, pack
         self._seconds, self._cells = 0.0, 0
-        self._may_travel = jobs > 1
+        self._may_try_processes, self._is_remote = jobs > 1, False
         self._trial: tuple[Floats, Future[Floats]] | None = None
         self._send: Send
 
@@ -89,20 +87,21 @@ class SerialScorer:
 
     def _start(self, rows: Floats, table: Any) -> Future[Floats]:
         if self._trial and self._trial[1].done():
-            expected, tried = self._trial
-            if tried.exception() is None and np.array_equal(expected, tried.result(), equal_nan=True):
-                return self._send(rows)
+            (expected, tried), self._trial = self._trial, None
+            with falling_back(f"score {self._predictor.name}"):
+                if not np.array_equal(expected, tried.result(), equal_nan=True):
+                    raise ValueError("Its copy predicts differently.")
+                self._is_remote = True
+        if self._is_remote:
+            return self._send(rows)
         began = time.perf_counter()
         with single_threaded():
             done = run_here(partial(self._predictor.call, table))
         self._seconds, self._cells = self._seconds + time.perf_counter() - began, self._cells + rows.size
-        if self._may_travel and self._seconds >= max(SLOW_SECONDS, SLOW_SECONDS_PER_CELL * self._cells):
-            self._may_travel = False
-            self._try_processes(rows, done.result())
+        if self._may_try_processes and self._seconds >= max(SLOW_SECONDS, SLOW_SECONDS_PER_CELL * self._cells):
+            self._may_try_processes = False
+            # Pickling runs the model's own code, and not every process may start others.
+            with falling_back(f"load {self._predictor.name}"):
+                self._send = self._pack()
+                self._trial = done.result(), self._send(rows)
         return done
-
-    def _try_processes(self, rows: Floats, expected: Floats) -> None:
-        # Pickling runs the model's own code, and not every process may start others. Either way the work stays here.
-        with suppress(Exception):
-            self._send = self._pack()
-            self._trial = expected, self._send(rows)

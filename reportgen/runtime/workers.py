@@ -1,7 +1,5 @@
 """The threads, processes and cluster that one audit may use."""
 
-from __future__ import annotations
-
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-import joblib
 import numpy as np
 import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be limited.
 from joblib.externals.loky import ProcessPoolExecutor
@@ -21,24 +18,19 @@ from reportgen.engines.base import Predictor
 from reportgen.errors import InputError
 from reportgen.runtime import pickling
 from reportgen.runtime.cluster import Cluster, connect
-from reportgen.runtime.processes import start_processes
+from reportgen.runtime.processes import count_cores, start_processes
 from reportgen.runtime.scoring import Batch, Scorer, Send, SerialScorer, attributed, results_of, run_here
 
 T = TypeVar("T")
 
 
 @contextmanager
-def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[Workers]:
-    """Workers for `jobs` cores: all by default, and counting back from all if negative, as in joblib.
-
-    Inside the block BLAS and OpenMP run on one thread, since their sums round differently with more.
-    """
+def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator["Workers"]:
+    """Inside the block BLAS and OpenMP run on one thread, since their sums round differently with more."""
     if jobs == 0:
         raise InputError("--jobs cannot be 0. Give a number of cores, or leave it out to use them all.")
-    jobs = jobs or -1
-    count = jobs if jobs > 0 else max(joblib.cpu_count() + 1 + jobs, 1)
     with ExitStack() as stack:
-        yield Workers(count, stack.enter_context(connect(scheduler)) if scheduler else None, stack)
+        yield Workers(count_cores(jobs), stack.enter_context(connect(scheduler)) if scheduler else None, stack)
 
 
 class Workers:
@@ -62,15 +54,13 @@ class Workers:
         """The way to score a model's batches on this machine."""
         self._limit_libraries()
         shared = pickling.for_threads(predictor)
-        if shared is None:
-            return attributed(
-                SerialScorer(predictor, self.jobs, self._on_thread, partial(self._pack, predictor)), predictor
-            )
 
-        def score(batches: Sequence[Batch]) -> Floats:
+        def on_threads(batches: Sequence[Batch]) -> Floats:
+            assert shared
             return np.concatenate(self.map(lambda batch: pickling.predict_single_threaded(shared, batch()), batches))
 
-        return attributed(score, predictor)
+        serial = SerialScorer(predictor, self.jobs, self._on_thread, partial(self._pack, predictor))
+        return attributed(on_threads if shared else serial, predictor)
 
     def _limit_libraries(self) -> None:
         """Opening a model may load another library with a pool of threads, so this is done again for each."""

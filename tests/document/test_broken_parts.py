@@ -12,8 +12,8 @@ import weasyprint.svg
 
 import reportgen
 from reportgen.document import TEMPLATES
-from reportgen.drawing import pool
 from reportgen.errors import AuditIncomplete, NotWritten
+from reportgen.runtime.processes import WarmPool
 from reportgen.topics.calibration.view import CalibrationView
 from tests.command import reportgen_in
 from tests.document.reading import prose, words
@@ -118,14 +118,28 @@ class TestWhileThePdfIsDrawn:
         assert "could not be drawn" not in prose(tmp_path / "a.html")
 
 
-def test_the_figures_of_a_drawing_process_that_died_are_drawn_all_the_same(record, report, tmp_path, monkeypatch):
-    monkeypatch.setattr(pool, "_HELPERS", [])
-    monkeypatch.setattr(pool, "_get_ready", int)
-    for helper in pool._hire(2):
-        os.kill(helper.process.submit(os.getpid).result(), signal.SIGKILL)
-    reportgen.load(record, jobs=2).save(tmp_path / "bereft.html")
-    report.save(tmp_path / "alone.html")
-    assert (tmp_path / "bereft.html").read_bytes() == (tmp_path / "alone.html").read_bytes()
+@pytest.fixture
+def workers(monkeypatch, caplog):
+    """Two drawing processes, ready."""
+    caplog.set_level(logging.INFO, "reportgen")
+    monkeypatch.setattr(WarmPool, "running", {})
+    WarmPool.start(2, 2, int)
+    WarmPool.running[2].ready.result()
+    return WarmPool.running[2]
+
+
+def test_ready_workers_draw_every_figure_as_this_process_would(record, report, workers, monkeypatch, caplog):
+    expected = report.document.as_bytes(".html")
+    monkeypatch.setattr("reportgen.drawing.svg.to_picture", raising(AssertionError()))
+    assert reportgen.load(record, jobs=2).document.as_bytes(".html") == expected
+    assert "Worker processes" not in caplog.text
+
+
+def test_the_figures_of_a_drawing_process_that_died_are_drawn_all_the_same(record, report, workers, caplog):
+    os.kill(workers.executor.submit(os.getpid).result(), signal.SIGKILL)
+    assert reportgen.load(record, jobs=2).document.as_bytes(".html") == report.document.as_bytes(".html")
+    assert "TerminatedWorkerError" in caplog.text
+    assert not WarmPool.running
 
 
 def test_unchanged_copies_of_the_templates_change_nothing(record, tmp_path):

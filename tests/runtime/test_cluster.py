@@ -79,7 +79,7 @@ def test_a_model_that_cannot_travel_or_changes_on_the_way_is_refused(address):
 
 
 def test_a_cluster_without_workers_is_not_waited_for_forever(monkeypatch):
-    monkeypatch.setattr(cluster, "DESERTED_SECONDS", 0)
+    monkeypatch.setattr(cluster, "NO_WORKERS_SECONDS", 0)
     with (
         local_cluster(0) as empty,
         open_workers(1, empty.scheduler_address) as workers,

@@ -1,3 +1,4 @@
+import logging
 import os
 import pickle
 import signal
@@ -26,6 +27,7 @@ from reportgen.engines import batched
 from reportgen.engines.choice import choose_engine
 from reportgen.errors import InputError
 from reportgen.runtime import pickling, scoring
+from reportgen.runtime.processes import WarmPool
 from reportgen.runtime.workers import open_workers
 from tests.engines.models import NUMBERS, frame_of, function_of, make_rows, predictor_of
 
@@ -153,7 +155,8 @@ def test_a_slow_function_moves_to_processes_and_its_errors_come_back(tmp_path):
 
 
 @pytest.mark.usefixtures("every_model_is_slow")
-def test_a_function_that_cannot_travel_or_changes_on_the_way_stays_here(tmp_path):
+def test_a_function_that_cannot_travel_or_changes_on_the_way_stays_here(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "reportgen")
     lock, home = threading.Lock(), os.getpid()
 
     def unpicklable(rows):
@@ -171,6 +174,20 @@ def test_a_function_that_cannot_travel_or_changes_on_the_way_stays_here(tmp_path
         for engine in engines * 5:
             time.sleep(0.02)
             np.testing.assert_array_equal(engine.predict(ROWS)[:, 0], ROWS[:, 0])
+    assert "pickle" in caplog.text and "predicts differently" in caplog.text
+
+
+def test_a_pool_with_a_worker_fewer_than_the_cores_shares_the_work_with_its_caller(monkeypatch):
+    def process_id(item):
+        time.sleep(0.02)
+        return os.getpid()
+
+    monkeypatch.setattr(WarmPool, "running", {})
+    WarmPool.start(2, 1, int)
+    pool, items = WarmPool.running[2], list("abcdefgh")
+    worker = pool.executor.submit(os.getpid).result()
+    found = pool.map(process_id, process_id, items)
+    assert (list(found), set(found.values())) == (items, {worker, os.getpid()})
 
 
 ENDLESS = """
