@@ -12,7 +12,6 @@ from reportgen.arrays import Floats
 from reportgen.data.table import Expected, Table
 from reportgen.data.values.numbers import is_missing_text, read_numbers
 from reportgen.models.fitted import Fitted, Memory
-from reportgen.models.memories import memories_of
 from reportgen.settings import Settings
 
 _SIGNED = r"^\s*(?:%\s*(\S.*?)|(.*?\S)\s*[%％])\s*$"
@@ -73,8 +72,7 @@ def _memories(name: str, tables: Sequence[Table], models: Mapping[str, Fitted], 
     for fitted in models.values():
         columns = list(map(tables[0].find, fitted.names or settings.features))
         if name in columns:
-            remembered = (*fitted.memories, *memories_of(fitted.estimator))
-            yield from (memory for memory in remembered if memory.place == columns.index(name))
+            yield from (memory for memory in fitted.memories() if memory.place == columns.index(name))
     for table in tables:
         if name in table.columns and table.columns[name].dtype.kind in "iuf":
             values = _finite(table.columns[name].to_numpy(float, na_value=np.nan))

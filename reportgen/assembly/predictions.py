@@ -12,15 +12,16 @@ from reportgen.assembly.decisions import Decisions, declared_cutoff, own_decisio
 from reportgen.assembly.scores import Scores, read_scores
 from reportgen.assembly.target import Target
 from reportgen.data.table import Table
-from reportgen.engines.base import Engine, Predictor
+from reportgen.engines.base import Engine
 from reportgen.engines.choice import choose_engine
 from reportgen.engines.reporting import ReportingEngine, widened
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
-from reportgen.models.contradictions import reconciled
 from reportgen.models.evidence import Evidence
 from reportgen.models.fitted import Fitted
+from reportgen.models.predictor import LibraryPredictor
 from reportgen.models.probing.calling import Caller, as_matrix, call
+from reportgen.models.probing.column_order import refuse_other_order
 from reportgen.models.probing.probes import Probe
 from reportgen.record.schema import ModelInfo
 from reportgen.runtime.workers import Workers
@@ -66,16 +67,19 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
     who, observed, names = f"The model {model_name!r}", target.values[0][some], tuple(probe.binding.specs)
     values = probe.caller.ask(some)
     _refuse_not_finite(probe.caller, values, some, 0)
-    evidence = Evidence(model_name, names, encoder(data.rows[0][some]), observed, bool(data.settings.features))
-    fitted = reconciled(probe.binding.fitted, evidence)
+    fitted, inputs = probe.binding.fitted, encoder(data.rows[0][some])
+    classifies = fitted.task == "classification"
+    evidence = Evidence(model_name, names, inputs, observed, classifies, bool(data.settings.features))
+    refuse_other_order(fitted, evidence)
+    fitted = fitted.reconcile(fitted, evidence) if fitted.reconcile else fitted
     caller = replace(probe.caller, binding=replace(probe.binding, fitted=fitted))
     values = values if fitted is probe.binding.fitted else caller.ask(some)
     _refuse_improbable(who, values, some, data.tables[0], target)
-    answer = Answer(who, values, observed, fitted.classes, probe.answer_names, fitted.task == "classification")
+    answer = Answer(who, values, observed, fitted.classes, probe.answer_names, classifies)
     outputs = map_outputs(answer, target, data.settings)
 
     levels = tuple(len(feature.levels) for feature in data.features)
-    predictor = Predictor(
+    predictor = LibraryPredictor(
         model_name, fitted.estimator, encoder.columns, levels, encoder, Call(fitted.predict, outputs), outputs.classes
     )
     chosen = choose_engine(predictor, data.rows[0], workers)

@@ -1,52 +1,26 @@
 """The engine for linear models. Behind column-wise steps, the raw score is a sum of one term for each feature."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from reportgen.arrays import Floats
-from reportgen.engines import links
-from reportgen.engines.base import Change, Engine, Shapley, in_groups
+from reportgen.engines.base import Change, Engine, Players, Shapley, in_groups
 from reportgen.engines.shapley import Walks, by_player, owners_of, shapley_by_walks
-from reportgen.engines.steps import Chain, kind_of
 from reportgen.engines.structural import StructuralEngine, stack
+from reportgen.engines.structure import Chain, Linear
 
 ALTERNATIVES_AT_ONCE = 2048
-
-
-def is_linear(model: Any) -> bool:
-    kind = kind_of(model)
-    family = type(model).__module__.startswith("sklearn.linear_model") or kind in {
-        "LinearSVR",
-        "LinearDiscriminantAnalysis",
-    }
-    return bool(kind) and family and hasattr(model, "coef_")
-
-
-def _link_of(model: Any) -> links.Link | None:
-    if not hasattr(model, "classes_"):
-        # A generalised linear model keeps its link with its loss.
-        link = getattr(getattr(model, "_base_loss", None), "link", None)
-        return np.exp if kind_of(link) == "LogLink" else None
-    one_at_a_time = (
-        kind_of(model) == "SGDClassifier"
-        or getattr(model, "multi_class", None) == "ovr"
-        or getattr(model, "solver", None) == "liblinear"
-    )
-    return links.one_against_rest if one_at_a_time else links.logistic
 
 
 class AdditiveEngine(StructuralEngine):
     name = "additive"
 
-    def __init__(self, chain: Chain, plain: Engine) -> None:
-        model = chain.model
-        super().__init__(chain, plain, _link_of(model), {})
-        coefficients = np.atleast_2d(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_)
+    def __init__(self, chain: Chain, plain: Engine, model: Linear) -> None:
+        coefficients, self._intercept, link = model
+        super().__init__(chain, plain, link, {})
         self.coarse = coefficients.dtype == np.float32
-        self._intercept = np.asarray(model.intercept_, dtype=np.float64).ravel()
         outputs, inputs = np.nonzero(coefficients)
         self._coefficients = sparse.csc_array(
             (coefficients[outputs, inputs], (inputs, chain.features[inputs] * len(coefficients) + outputs)),
@@ -67,9 +41,7 @@ class AdditiveEngine(StructuralEngine):
                     varied += terms[span, column].reshape(*change.values.shape[:-1], terms.shape[2]) - own[:, column]
                 yield self._finish(varied)
 
-    def shapley(
-        self, rows: Floats, background: Floats, weights: Floats, players: Sequence[tuple[int, ...]], seed: int
-    ) -> Shapley:
+    def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
         terms, background_terms = np.split(self._terms(np.concatenate([rows, background])), [len(rows)])
         if not self._predicts_raw:
             # A walk only moves cells between rows, so it can move their terms instead.

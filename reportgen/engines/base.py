@@ -8,12 +8,17 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from inspect import isfunction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from reportgen.arrays import Floats
+
+if TYPE_CHECKING:
+    from reportgen.engines.structure import Chain
+
+Players = Sequence[tuple[int, ...]]
+"""Sets of columns that join a coalition together. Every column belongs to one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,14 @@ class Predictor:
 
     def __call__(self, rows: Floats) -> Floats:
         return self.call(self.to_input(rows))
+
+    def take_apart(self, sample: Floats) -> Chain | None:
+        """None where nothing is known of the model's structure."""
+        return None
+
+    def thread_limiters(self) -> Mapping[str, Callable[[Any], None]]:
+        """For each library that ignores the process's limit on threads, what holds a copy of its model to one."""
+        return {}
 
 
 class Change(NamedTuple):
@@ -85,13 +98,10 @@ class Engine(ABC):
             yield (predictions * weights[:, None, None]).sum(axis=0)
 
     @abstractmethod
-    def shapley(
-        self, rows: Floats, background: Floats, weights: Floats, players: Sequence[tuple[int, ...]], seed: int
-    ) -> Shapley:
+    def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
         """Interventional Shapley values of `rows` against the weighted background.
 
-        A player is a set of columns that join together, and every column belongs to one. An engine that must
-        sample draws its orders from `seed`, so that all models see the same.
+        An engine that must sample draws its orders from `seed`, so that all models see the same.
         """
 
 
@@ -101,7 +111,7 @@ class Unsuited(Exception):
 
 def library_of(thing: Any) -> str:
     """The package that defines a Python function, or any other object's class."""
-    return str((thing if isfunction(thing) else type(thing)).__module__).partition(".")[0]
+    return str((thing if inspect.isfunction(thing) else type(thing)).__module__).partition(".")[0]
 
 
 def in_groups(changes: Sequence[Change], most: int) -> Iterator[list[Change]]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Change, Engine, Predictor, Shapley, even_parts, in_groups
+from reportgen.engines.base import Change, Engine, Players, Predictor, Shapley, even_parts, in_groups
 from reportgen.engines.shapley import Walks, shapley_by_walks
 from reportgen.runtime.scoring import Scorer
 
@@ -48,9 +48,7 @@ class BatchedEngine(Engine):
         for group in groups:
             yield from self._vary_together(rows, hashes, group, known)
 
-    def shapley(
-        self, rows: Floats, background: Floats, weights: Floats, players: Sequence[tuple[int, ...]], seed: int
-    ) -> Shapley:
+    def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
         ends = np.concatenate([rows, background])
         prints = self._hash(ends).sum(axis=1)
         follow = partial(self._follow, (prints, self._predict_distinct(prints, ends.__getitem__)))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import scipy  # It loads `special` on first use.
 
 from reportgen.arrays import Floats
 
@@ -10,12 +11,11 @@ Link = Callable[[Floats], Floats]
 
 
 def sigmoid(raw: Floats, slope: float = 1.0) -> Floats:
-    with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-slope * raw))
+    return scipy.special.expit(raw if slope == 1 else slope * raw)
 
 
 def softmax(raw: Floats) -> Floats:
-    return _normalised(np.exp(raw - raw.max(axis=-1, keepdims=True)))
+    return scipy.special.softmax(raw, axis=-1)
 
 
 def logistic(raw: Floats) -> Floats:
@@ -24,12 +24,8 @@ def logistic(raw: Floats) -> Floats:
 
 
 def one_against_rest(raw: Floats) -> Floats:
-    return sigmoid(raw) if raw.shape[-1] == 1 else _normalised(sigmoid(raw))
-
-
-def for_classes(link: Link | None, classes: Sequence[int]) -> Link:
-    """The link narrowed to the classes that the report shows."""
-    return lambda raw: of_classes(raw if link is None else link(raw), classes)
+    each = sigmoid(raw)
+    return each if raw.shape[-1] == 1 else each / each.sum(axis=-1, keepdims=True)
 
 
 def of_classes(probabilities: Floats, classes: Sequence[int]) -> Floats:
@@ -39,7 +35,3 @@ def of_classes(probabilities: Floats, classes: Sequence[int]) -> Floats:
     if tuple(classes) == (1,):
         return probabilities
     return np.concatenate([probabilities if place else 1 - probabilities for place in classes], axis=-1)
-
-
-def _normalised(probabilities: Floats) -> Floats:
-    return probabilities / probabilities.sum(axis=-1, keepdims=True)

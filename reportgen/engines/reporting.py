@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reportgen.arrays import Flags, Floats
-from reportgen.engines.base import Change, Engine, Shapley
+from reportgen.engines.base import Change, Engine, Players, Shapley
 from reportgen.errors import CannotCompute
 from reportgen.formatting import count, listing
 
@@ -40,9 +40,7 @@ class ReportingEngine(Engine):
         for change, answers in zip(changes, self.engine.average(rows, weights, changes), strict=True):
             yield self._reported(answers, "grid value", change.columns)
 
-    def shapley(
-        self, rows: Floats, background: Floats, weights: Floats, players: Sequence[tuple[int, ...]], seed: int
-    ) -> Shapley:
+    def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
         values, errors = self.engine.shapley(rows, background, weights, players, seed)
         self._require_finite(values.sum(axis=1), "explained row", ())
         return Shapley(widened(values, self.known), None if errors is None else widened(errors, self.known))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Shapley
+from reportgen.engines.base import Players, Shapley
 
 STEPS_AT_ONCE = 2**20
 FEWEST_ORDERS = 16
@@ -46,7 +46,7 @@ Follow = Callable[[RowLike, Walks], Floats]
 """From rows and walks to the predictions at every step, shaped (rows, walks, players + 1, outputs)."""
 
 
-def owners_of(players: Sequence[tuple[int, ...]], columns: int) -> Ints:
+def owners_of(players: Players, columns: int) -> Ints:
     """For each column, the position of its player."""
     owners = np.zeros(columns, dtype=np.int64)
     for position, player in enumerate(players):
@@ -67,7 +67,7 @@ def shapley_by_walks(
     rows: RowLike,
     background: RowLike,
     weights: Floats,
-    players: Sequence[tuple[int, ...]],
+    players: Players,
     seed: int,
 ) -> Shapley:
     """Exact values where they are cheap, and sampled ones otherwise. Players with no `read` column get zero."""

@@ -1,6 +1,6 @@
 """What the tree engine and the additive engine share: inputs, refusals and the link."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,8 @@ from scipy import sparse
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.base import Change, Engine, Unsuited
-from reportgen.engines.links import Link, for_classes
-from reportgen.engines.steps import Chain
-
-InputLevels = Mapping[int, Sequence[Any]]
-"""For each input that the model itself turns into codes, the values that get the codes from 0."""
+from reportgen.engines.links import Link, of_classes
+from reportgen.engines.structure import Chain, InputLevels
 
 
 class StructuralEngine(Engine):
@@ -24,7 +21,7 @@ class StructuralEngine(Engine):
 
     def __init__(self, chain: Chain, plain: Engine, link: Link | None, levels: InputLevels) -> None:
         self._chain, self._plain, self._levels = chain, plain, levels
-        self._link = for_classes(link, chain.predictor.classes) if link and chain.predictor.classes else link
+        self._link, self._classes = link, chain.predictor.classes if link else ()
         self._predicts_raw = link is None and not chain.inverses
         self._accepted: set[tuple[int, bytes]] = set()
 
@@ -34,6 +31,7 @@ class StructuralEngine(Engine):
     def _finish(self, raw: Floats) -> Floats:
         """From raw scores to the report's scale."""
         predictions = raw if self._link is None else self._link(raw)
+        predictions = of_classes(predictions, self._classes) if self._classes else predictions
         for inverse in self._chain.inverses:
             predictions = np.asarray(inverse(predictions.reshape(-1, 1)), dtype=float).reshape(predictions.shape)
         return predictions

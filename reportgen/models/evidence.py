@@ -11,6 +11,14 @@ CLEAR = 4.0
 """Standard errors by which one way must beat another."""
 
 
+class Gain(NamedTuple):
+    """How much closer to the target other answers come."""
+
+    fraction: float
+    """Of the squared error."""
+    standard_errors: float
+
+
 class Evidence(NamedTuple):
     """Some test rows, from all over the table."""
 
@@ -21,31 +29,24 @@ class Evidence(NamedTuple):
     """The rows, as the model is given them."""
     target: Floats
     """On the model's scale, or as codes of the report's classes."""
+    classifies: bool
     is_ordered_by_user: bool
     """`--features` stated the order of the columns."""
 
-
-class Gain(NamedTuple):
-    """How much closer to the target other answers come."""
-
-    fraction: float
-    """Of the squared error."""
-    standard_errors: float
-
-
-def gain(usual: Any, other: Any, target: Floats, *, classifies: bool) -> Gain:
-    first, second = (np.asarray(each, dtype=float).reshape(len(target), -1) for each in (usual, other))
-    if not (np.isfinite(first).all() and np.isfinite(second).all()):
-        return Gain(0.0, 0.0)
-    if classifies and first.shape[1] == 1:
-        first, second = (np.hstack([1 - each, each]) for each in (first, second))
-    observed = _paired(first + second, target) if first.shape[1] > 1 else target[:, None]
-    before, after = (((each - observed) ** 2).sum(axis=1) for each in (first, second))
-    # Roots keep a few large errors from drowning a difference that most rows show.
-    difference = np.sqrt(before) - np.sqrt(after)
-    if not difference.std() or not before.any():
-        return Gain(0.0, 0.0)
-    return Gain(float(1 - after.sum() / before.sum()), difference.mean() / difference.std() * np.sqrt(len(target)))
+    def gain(self, usual: Any, other: Any) -> Gain:
+        target = self.target
+        first, second = (np.asarray(each, dtype=float).reshape(len(target), -1) for each in (usual, other))
+        if not (np.isfinite(first).all() and np.isfinite(second).all()):
+            return Gain(0.0, 0.0)
+        if self.classifies and first.shape[1] == 1:
+            first, second = (np.hstack([1 - each, each]) for each in (first, second))
+        observed = _paired(first + second, target) if first.shape[1] > 1 else target[:, None]
+        before, after = (((each - observed) ** 2).sum(axis=1) for each in (first, second))
+        # Roots keep a few large errors from drowning a difference that most rows show.
+        difference = np.sqrt(before) - np.sqrt(after)
+        if not difference.std() or not before.any():
+            return Gain(0.0, 0.0)
+        return Gain(float(1 - after.sum() / before.sum()), difference.mean() / difference.std() * np.sqrt(len(target)))
 
 
 def _paired(probabilities: Floats, target: Floats) -> Floats:

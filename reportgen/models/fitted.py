@@ -1,13 +1,13 @@
 """What a fitted model says of itself, whichever library made it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from reportgen.arrays import Floats
+from reportgen.models.evidence import Evidence
 
 Form = Literal["frame", "frame with dates as text", "array", "polars frame", "sparse matrix"]
 
@@ -30,7 +30,8 @@ class InputSpec:
 
 
 NUMBER = InputSpec("number")
-NOT_FITTED = "is not fitted. Fit it before the audit."
+REMEMBERING_TREES = 20
+"""The first trees of an ensemble show well enough where a column's values lie."""
 
 
 class NativeImportance(NamedTuple):
@@ -58,8 +59,8 @@ class Memory(NamedTuple):
     values: Floats
 
     @classmethod
-    def of_columns(cls, kind: Literal["centre", "moments", "range"], *statistics: Floats) -> Iterator["Memory"]:
-        return (cls(place, kind, each) for place, each in enumerate(np.column_stack(statistics).astype(float)))
+    def of_columns(cls, kind: Literal["centre", "moments", "range"], *statistics: Floats) -> list["Memory"]:
+        return [cls(place, kind, each) for place, each in enumerate(np.column_stack(statistics).astype(float))]
 
     @classmethod
     def of_splits(cls, places: np.ndarray, thresholds: Floats) -> Iterator["Memory"]:
@@ -98,10 +99,9 @@ class Fitted:
     """It was fitted on an array, although its columns' names are known."""
     hash_state: Any = None
     """What to hash in place of an estimator whose state is out of reach or holds more than the model."""
-    memories: tuple[Memory, ...] = ()
-    """For a model without names that has no `estimator` in which to look them up."""
-    with_all_rounds: "Fitted | None" = None
-    """For a booster that is cut at its best round, which its own `predict` would not do: the uncut one."""
+    memories: Callable[[], Iterable[Memory]] = tuple
+    reconcile: Callable[["Fitted", Evidence], "Fitted"] | None = None
+    """The model as it must be asked about such rows. It raises InputError where that cannot be told."""
 
     @property
     def forms(self) -> tuple[Form, ...]:
@@ -111,56 +111,3 @@ class Fitted:
         if self.specs is not None:
             return "array", "frame"
         return "frame", "frame with dates as text", "array", "polars frame"
-
-
-def gain_importance(values: Sequence[float] | Floats) -> Callable[[Any, Floats], NativeImportance]:
-    importance = NativeImportance("gain", dict(enumerate(map(float, values))))
-    return lambda rows, weights: importance
-
-
-def real_names(names: Sequence[str] | None, made_up: str) -> tuple[str, ...] | None:
-    """None for the names that a library invents for an array's columns."""
-    if not names or list(names) == [made_up.format(place) for place in range(len(names))]:
-        return None
-    return tuple(names)
-
-
-def own_method(model: Any, name: str, library: str, **options: Any) -> Callable[[Any], Any]:
-    """The model's method, with the library's `options` unless the user's own code has taken its place."""
-    method = getattr(model, name)
-    return partial(method, **options) if is_from(method, library) else method
-
-
-def is_from(definition: Any, library: str) -> bool:
-    return str(getattr(definition, "__module__", "")).partition(".")[0] == library
-
-
-def stopped_early(rounds: int) -> str:
-    return f"It stopped early, and every number rests on its first {rounds:,} rounds."
-
-
-def main_parameters(parameters: Mapping[str, Any]) -> dict[str, str]:
-    """Those that shape the model and are short. Paths, machines and data have no place in a report."""
-    incidental = (
-        "verbos",
-        "thread",
-        "n_jobs",
-        "silent",
-        "logging",
-        "file",
-        "dir",
-        "path",
-        "device",
-        "machine",
-        "warm_",
-    )
-
-    def is_short(value: Any) -> bool:
-        if isinstance(value, tuple | list):
-            return len(value) <= 8 and all(isinstance(item, int | float) for item in value)
-        if isinstance(value, str):
-            return len(value) <= 40 and "/" not in value and "\\" not in value
-        return isinstance(value, int | float | np.number) and value == value
-
-    shown = {name: value for name, value in parameters.items() if not any(part in name for part in incidental)}
-    return {name: str(value) for name, value in sorted(shown.items()) if is_short(value)}

@@ -6,7 +6,8 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from reportgen.engines.base import Change, Predictor
+from reportgen.engines.base import Change
+from reportgen.models.predictor import LibraryPredictor
 
 NAMES = ["size", "rooms", "town", "unread", "age", "kind"]
 LEVELS = {"town": ["m", "c", "x", "a", "q", "f", "never fitted"], "kind": ["old", "new"]}
@@ -44,13 +45,13 @@ def predictor_of(model, names, text="codes", classes=(), call=None):
 
     columns = tuple(NAMES.index(name) for name in names)
     levels = tuple(len(LEVELS.get(name, ())) for name in NAMES)
-    return Predictor("model", model, columns, levels, lambda rows: frame_of(rows, names, text), predict, classes)
+    return LibraryPredictor("model", model, columns, levels, lambda rows: frame_of(rows, names, text), predict, classes)
 
 
 def function_of(function, width, columns=None):
     """A predictor for a function of the bare matrix."""
     columns = tuple(range(width)) if columns is None else columns
-    return Predictor(
+    return LibraryPredictor(
         "function",
         function,
         columns,

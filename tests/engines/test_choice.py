@@ -136,13 +136,13 @@ import sys, numpy as np
 from sklearn import linear_model, tree
 from reportgen.engines.choice import choose_engine
 from reportgen.runtime.workers import open_workers
-from reportgen.engines.base import Predictor
+from reportgen.models.predictor import LibraryPredictor
 
 rows = np.random.default_rng(0).random((50, 2))
 with open_workers() as workers:
     for model in linear_model.Ridge(), tree.DecisionTreeRegressor():
         model.fit(rows, rows[:, 0])
-        predictor = Predictor("m", model, (0, 1), (0, 0), np.asarray, lambda rows: model.predict(rows)[:, None])
+        predictor = LibraryPredictor("m", model, (0, 1), (0, 0), np.asarray, lambda rows: model.predict(rows)[:, None])
         print(choose_engine(predictor, rows, workers).name, "numba" in sys.modules)
 """
 

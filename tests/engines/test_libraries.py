@@ -19,8 +19,6 @@ from sklearn.svm import LinearSVR
 
 from reportgen.engines.base import Change
 from reportgen.engines.choice import choose_engine
-from reportgen.engines.steps import Chain
-from reportgen.engines.trees import reader_for
 from tests.engines.models import (
     NUMBERS,
     TEXTS,
@@ -169,7 +167,8 @@ def test_catboost_with_levels_unless_it_splits_on_their_statistics(workers, grow
 def test_values_on_and_beside_every_threshold_go_the_librarys_way(workers, model):
     rows, target = make_rows()
     predictor = predictor_of(model.fit(frame_of(rows, NUMBERS), target), NUMBERS)
-    trees = reader_for(model)(Chain.of(predictor, rows)).trees
+    chain = predictor.take_apart(rows)
+    trees = chain.read_trees(chain).trees
     marks = np.unique(np.concatenate([[0, 1e-35, -1e-35], *(each.thresholds[each.left >= 0] for each in trees)]))
     marks = marks[np.abs(marks) < 1e30]
     beside = [

@@ -13,9 +13,10 @@ from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier, R
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.tree import DecisionTreeRegressor
 
-from reportgen.engines.base import Change, Predictor
+from reportgen.engines.base import Change
 from reportgen.engines.choice import choose_engine
 from reportgen.engines.trees import engine as tree_engine
+from reportgen.models.predictor import LibraryPredictor
 from reportgen.runtime.workers import open_workers
 from tests.engines.models import brute_shapley, brute_vary, some_changes
 
@@ -34,7 +35,9 @@ def fitted(model, rows, rng):
     classes = (0, 1, 2) if is_classifier(model) else ()
     model.fit(rows, target.argsort().argsort() * 3 // len(rows) if classes else target)
     call = model.predict_proba if classes else lambda rows: model.predict(rows).astype(float)[:, None]
-    return Predictor("model", model, tuple(range(rows.shape[1])), (0,) * rows.shape[1], np.asarray, call, classes)
+    return LibraryPredictor(
+        "model", model, tuple(range(rows.shape[1])), (0,) * rows.shape[1], np.asarray, call, classes
+    )
 
 
 def both_engines(predictor, rows, workers):
@@ -112,7 +115,7 @@ def test_a_path_through_as_many_players_as_a_mask_has_lanes(workers, width, exac
     # The tree peels one column off at each level, and predicts 1 only where all are 0.
     rows, target = np.eye(width + 1, width), np.arange(width + 1) == width
     model = DecisionTreeRegressor().fit(rows, target)
-    predictor = Predictor(
+    predictor = LibraryPredictor(
         "m", model, tuple(range(width)), (0,) * width, np.asarray, lambda x: model.predict(x)[:, None]
     )
     players = [(column,) for column in range(width)]

@@ -7,8 +7,8 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from reportgen.models.opening.bare_pickles import load_boosters
-from reportgen.models.opening.damage import PICKLE_LOADER, DamagedFile, try_apart
+from reportgen.models.libraries.base import DamagedFile
+from reportgen.models.opening.damage import PICKLE_LOADER, load_boosters, try_apart
 
 ROWS = np.random.default_rng(0).normal(size=(100, 2))
 

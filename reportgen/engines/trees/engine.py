@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from reportgen.arrays import Flags, Floats, Ints
-from reportgen.engines.base import Change, Engine, Shapley, even_parts, in_groups
+from reportgen.engines.base import Change, Engine, Players, Shapley, even_parts, in_groups
 from reportgen.engines.shapley import Walks, owners_of, shapley_by_walks
-from reportgen.engines.steps import Chain
 from reportgen.engines.structural import StructuralEngine, stack
+from reportgen.engines.structure import Chain, Ensemble
 from reportgen.engines.trees import kernels
-from reportgen.engines.trees.ensemble import Ensemble
 from reportgen.engines.trees.kernels import LANES, STRIDE
 from reportgen.engines.trees.packing import PackedTrees
 from reportgen.runtime.workers import Workers
@@ -92,9 +91,7 @@ class TreeEngine(StructuralEngine):
             return super().average(rows, weights, changes)
         return (raw[0] for raw in self._raw_scores(rows, changes, weights / weights.sum(dtype=np.float64)))
 
-    def shapley(
-        self, rows: Floats, background: Floats, weights: Floats, players: Sequence[tuple[int, ...]], seed: int
-    ) -> Shapley:
+    def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
         codes, background_codes = np.split(self._encode(np.concatenate([rows, background])), [len(rows)], axis=1)
         owners = owners_of(players, rows.shape[1])
         slots = min(self._packed.depth, len(np.unique(owners[self._features])))

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.base import Unsuited
-from reportgen.engines.trees.ensemble import Ensemble
+from reportgen.engines.structure import Ensemble
 from reportgen.errors import InputError
 
 COLUMN, KEEP, CUT, LEFT, RIGHT = range(5)

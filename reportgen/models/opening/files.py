@@ -20,12 +20,11 @@ from reportgen.data.digests import file_digest
 from reportgen.data.limits import existing, first_bytes
 from reportgen.data.object_digests import model_digest
 from reportgen.errors import InputError, describe, suggest
-from reportgen.models import mlflow
 from reportgen.models.fitted import Fitted
-from reportgen.models.libraries import describe_model
-from reportgen.models.native import LIBRARIES, booster_format, load_booster
-from reportgen.models.onnx import read_graph
-from reportgen.models.opening.damage import PICKLE_LOADER, DamagedFile, try_apart
+from reportgen.models.libraries import BOOSTERS, describe_model, mlflow
+from reportgen.models.libraries.base import DamagedFile
+from reportgen.models.libraries.onnx import read_graph
+from reportgen.models.opening.damage import PICKLE_LOADER, try_apart
 from reportgen.models.opening.names import split_source
 from reportgen.models.opening.own_code import importable
 from reportgen.models.opening.skops import load_skops
@@ -37,7 +36,7 @@ _PACKAGES = {
     "imblearn": "imbalanced-learn",
     "category_encoders": "category-encoders",
     "feature_engine": "feature-engine",
-} | {name: name for name in (*LIBRARIES, "mlflow", "onnx", "onnxruntime", "patsy", "polars", "statsmodels")}
+} | {name: name for name in (*BOOSTERS, "mlflow", "onnx", "onnxruntime", "patsy", "polars", "statsmodels")}
 """By module, the packages that we know. Anyone may have published one under the name of the user's own module."""
 
 
@@ -65,9 +64,10 @@ def _load(saved: mlflow.Saved, name: str | None, trust: bool) -> Any:
         if start.startswith(b"PK\x03\x04"):
             with importable(folders):
                 return load_skops(path, trust=trust)
-        if start and (library := booster_format(path)):
-            try_apart(path, library)
-            return load_booster(path)
+        for library_name, library in BOOSTERS.items():
+            if re.match(library.FILE_START, start):
+                try_apart(path, library_name)
+                return library.load(path)
         if path.suffix.lower() == ".onnx":
             return read_graph(path)
         if start.isascii() and not path.is_dir() and path.suffix not in (".pkl", ".pickle"):
@@ -85,15 +85,15 @@ def _load(saved: mlflow.Saved, name: str | None, trust: bool) -> Any:
     if path.suffix == ".py":
         return _load_python(path, name)
     with importable(folders):
-        if library := _booster_in_pickle(path):
-            try_apart(path, library, PICKLE_LOADER)
+        if pickled := _booster_in_pickle(path):
+            try_apart(path, pickled, PICKLE_LOADER)
         return joblib.load(path)
 
 
 def _booster_in_pickle(path: Path) -> str | None:
     """A compressed pickle shows none, and its checksum tells of damage."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return next((library for library in LIBRARIES if content.find(f"{library}.".encode()) >= 0), None)
+        return next((library for library in BOOSTERS if content.find(f"{library}.".encode()) >= 0), None)
 
 
 def _load_python(path: Path, name: str | None) -> Any:

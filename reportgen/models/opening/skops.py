@@ -12,7 +12,7 @@ import numpy as np
 
 from reportgen.data.names import quoted
 from reportgen.errors import InputError
-from reportgen.models.native import LIBRARIES
+from reportgen.models.libraries import BOOSTERS
 from reportgen.models.opening.damage import try_apart
 
 _ORDINARY = frozenset(
@@ -81,7 +81,7 @@ def load_skops(path: Path, *, trust: bool) -> Any:
             f"{path.name} holds {quoted(unusual)}, which could run code. "
             "Pass --trust (in Python, trust=True) if you trust where the file came from."
         )
-    if library := next((name.partition(".")[0] for name in types if name.partition(".")[0] in LIBRARIES), None):
+    if library := next((name.partition(".")[0] for name in types if name.partition(".")[0] in BOOSTERS), None):
         try_apart(path, library, f"{__name__}:load_unchecked")
     model = skops.io.loads(content, trusted=types)
     if not all(_is_sound(part) for part in _parts(model, set())):

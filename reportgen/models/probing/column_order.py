@@ -4,6 +4,7 @@ Drift and a change of units also take a column away from what the model remember
 what the model remembers of another column.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -12,9 +13,8 @@ import pandas as pd
 from reportgen.arrays import Floats, Ints
 from reportgen.data.names import quoted
 from reportgen.errors import InputError
-from reportgen.models.evidence import CLEAR, Evidence, Gain, gain
+from reportgen.models.evidence import CLEAR, Evidence, Gain
 from reportgen.models.fitted import Fitted, Memory
-from reportgen.models.memories import memories_of
 
 _FITS, _CONTRADICTS = 0.25, 0.8
 """On the scale of `_misfit`, from 0 to 1."""
@@ -27,11 +27,13 @@ _MOST_COLUMNS = 400
 def refuse_other_order(fitted: Fitted, evidence: Evidence) -> None:
     if fitted.names is not None or fitted.specs is None or not 2 <= len(fitted.specs) <= _MOST_COLUMNS:
         return
+    if hasattr(evidence.inputs, "tocsr"):  # A sparse matrix is the user's own, and has lost nothing.
+        return
     from scipy.optimize import linear_sum_assignment
 
     table = pd.DataFrame(evidence.inputs)
     columns = [pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan) for _, cells in table.items()]
-    misfits = _misfits([*fitted.memories, *memories_of(fitted.estimator)], columns)
+    misfits = _misfits(fitted.memories(), columns)
     places = np.arange(len(columns))
     order = linear_sum_assignment(misfits + _COST_OF_MOVING * (places[:, None] != places))[1]
     own, new = misfits[places, places], misfits[places, order]
@@ -55,12 +57,11 @@ def _gain_from(order: Ints, fitted: Fitted, evidence: Evidence) -> Gain:
     given = evidence.inputs
     other = given.iloc[:, order].set_axis(given.columns, axis=1) if hasattr(given, "iloc") else given[:, order]
     with suppress(Exception):  # A model that fails on the other order was not fitted on it.
-        answers = fitted.predict(given.copy()), fitted.predict(other)
-        return gain(*answers, evidence.target, classifies=fitted.task == "classification")
+        return evidence.gain(fitted.predict(given.copy()), fitted.predict(other))
     return Gain(0.0, -np.inf)
 
 
-def _misfits(memories: list[Memory], columns: list[Floats]) -> Floats:
+def _misfits(memories: Iterable[Memory], columns: list[Floats]) -> Floats:
     """Between each of the model's inputs and each column; 0 for an input of which it remembers nothing."""
     finite = [np.sort(each[np.isfinite(each)]) for each in columns]
     distinct = list(map(np.unique, finite))

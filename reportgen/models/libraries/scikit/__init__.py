@@ -1,7 +1,8 @@
 """scikit-learn's estimators with their pipelines and wrappers, and any other object that has their methods."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -9,12 +10,22 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import parameters_of
-from reportgen.engines.steps import kind_of
 from reportgen.errors import InputError
-from reportgen.models.boosters import booster_library, describe_booster
-from reportgen.models.fitted import NOT_FITTED, Fitted, InputSpec, NativeImportance, Threshold, main_parameters
-from reportgen.models.other_jobs import refuse_other_jobs
-from reportgen.models.pipelines import Trace, is_pipeline, working_steps, wrapped_estimators
+from reportgen.models.evidence import Evidence
+from reportgen.models.fitted import REMEMBERING_TREES, Fitted, InputSpec, Memory, NativeImportance, Threshold
+from reportgen.models.libraries import describe_booster
+from reportgen.models.libraries.base import NOT_FITTED, is_from, main_parameters, refuse_other_jobs
+from reportgen.models.libraries.scikit.pipelines import (
+    Trace,
+    is_pipeline,
+    kind_of,
+    layers_of,
+    steps_before,
+    transformed,
+    working_steps,
+    wrapped_estimators,
+)
+from reportgen.models.libraries.scikit.structure import coefficients_of
 
 
 def describe_estimator(model: Any) -> Fitted:
@@ -50,16 +61,9 @@ def describe_estimator(model: Any) -> Fitted:
         notes=notes + (booster.notes if booster else ()),
         importance=partial(_importance, layers, booster, trace) if trace else None,
         place_levels=trace.place_levels if trace and trace.unplaced and specs else None,
+        memories=partial(_memories, model),
+        reconcile=partial(_reconcile, layers, booster) if booster else None,
     )
-
-
-def layers_of(model: Any) -> list[Any]:
-    """The model and, from the outside in, what it wraps, down to the estimator that does the work."""
-    if is_pipeline(model):
-        return [model, *layers_of(model.steps[-1][1])]
-    inner = wrapped_estimators(model)
-    is_wrapper = len(inner) == 1 or (inner and kind_of(model) == "CalibratedClassifierCV")
-    return [model, *layers_of(inner[0])] if is_wrapper else [model]
 
 
 def _step_names(layer: Any) -> list[str]:
@@ -82,27 +86,26 @@ def _inputs(model: Any, layers: list[Any]) -> tuple[tuple[str, ...] | None, tupl
     first = next((working_steps(layer)[0] for layer in layers if is_pipeline(layer)), layers[-1])
     while is_pipeline(first):
         first = working_steps(first)[0]
-    names: Sequence[str] | None
+    names: Any
     width: int | None
     if booster := describe_booster(first):
         names, width = booster.names, len(booster.specs or ())
     else:
-        names = next(
-            (list(each.feature_names_in_) for each in (first, model) if hasattr(each, "feature_names_in_")), None
-        )
+        names = getattr(first if hasattr(first, "feature_names_in_") else model, "feature_names_in_", None)
         width = getattr(first, "n_features_in_", None) if names is None else len(names)
     if width is None:
         return None, None, None
     if names is not None:
         names = _as_members_spell(model, names)
-    trace = Trace(model, width, may_drop=names is not None and kind_of(first) == "ColumnTransformer")
+    trace = Trace([model], width, may_drop=names is not None and kind_of(first) == "ColumnTransformer")
     return None if names is None else tuple(str(names[place]) for place in trace.read), trace.specs(), trace
 
 
 def _as_members_spell(model: Any, names: Sequence[str]) -> Sequence[str]:
     """An ensemble may report the names of a LightGBM in it, which has underscores where the others insist on spaces."""
     members = [working_steps(model)[0]] if is_pipeline(model) else wrapped_estimators(model)
-    own = () if booster_library(model) == "lightgbm" else getattr(model, "feature_names_in_", ())
+    is_lightgbm = any(is_from(kind, "lightgbm") for kind in type(model).__mro__)
+    own = () if is_lightgbm else getattr(model, "feature_names_in_", ())
     for spelling in own, *(_as_members_spell(member, names) for member in members):
         if list(spelling) != list(names) and [name.replace(" ", "_") for name in spelling] == list(names):
             return list(spelling)
@@ -153,10 +156,9 @@ def _importance(
         )
     if booster or not type(final).__module__.startswith("sklearn.linear_model") or not hasattr(final, "coef_"):
         return None
-    for step in (step for layer in layers if is_pipeline(layer) for step in working_steps(layer)[:-1]):
-        rows = step.transform(rows)
+    rows = transformed(steps_before(layers), rows)
     rows = rows.tocsc() if hasattr(rows, "tocsc") else np.asarray(rows, dtype=float)
-    slopes = np.atleast_2d(final.coef_.toarray() if hasattr(final.coef_, "toarray") else final.coef_)
+    slopes = coefficients_of(final)
 
     def coefficient(each: np.ndarray) -> float:
         terms = np.asarray(rows[:, each] @ slopes[:, each].T)
@@ -165,3 +167,63 @@ def _importance(
 
     signed = frozenset(place for place, each in parts.items() if slopes[:, each].size == 1)
     return NativeImportance("coefficient", {place: coefficient(each) for place, each in parts.items()}, signed)
+
+
+def _memories(step: Any) -> Iterator[Memory]:
+    """What scalers, imputers and trees remember, by the places of the step's own inputs."""
+    if is_pipeline(step):
+        for each in working_steps(step):
+            yield from _memories(each)
+            if kind_of(each) != "SimpleImputer" or (each.statistics_ != each.statistics_).any():
+                break  # What comes next sees other values, or other columns.
+    elif kind_of(step) == "ColumnTransformer":
+        for name, inner, _ in step.transformers_:
+            if len(places := step._transformer_to_input_indices[name]):
+                kept = (memory for memory in _memories(inner) if memory.place < len(places))
+                yield from (memory._replace(place=places[memory.place]) for memory in kept)
+    elif inner := wrapped_estimators(step) or [each for _, each in getattr(step, "transformer_list", ())]:
+        for each in inner:
+            yield from _memories(each)
+    elif booster := describe_booster(step):
+        yield from booster.memories()
+    elif kind := kind_of(step):
+        yield from _of_statistics(step, kind)
+        yield from _of_trees(step, kind)
+
+
+def _of_statistics(step: Any, kind: str) -> Iterator[Memory]:
+    match kind:
+        case "StandardScaler" if step.var_ is not None:
+            yield from Memory.of_columns("moments", step.mean_, np.sqrt(step.var_))
+        case "RobustScaler" if step.center_ is not None:
+            yield from Memory.of_columns("centre", step.center_)
+        case "MinMaxScaler":
+            yield from Memory.of_columns("range", step.data_min_, step.data_max_)
+        case "QuantileTransformer":
+            yield from Memory.of_columns("range", step.quantiles_[0], step.quantiles_[-1])
+        case "SimpleImputer" if step.strategy in ("mean", "median"):
+            yield from Memory.of_columns("centre", step.statistics_)
+        case "PCA":
+            yield from Memory.of_columns("centre", step.mean_)
+        case "KBinsDiscretizer":
+            yield from (Memory(place, "thresholds", edges[1:-1]) for place, edges in enumerate(step.bin_edges_))
+
+
+def _of_trees(model: Any, kind: str) -> Iterator[Memory]:
+    if kind.startswith("HistGradientBoosting"):
+        if model._preprocessor is None:  # It would move the categories to the front.
+            edges = model._bin_mapper.bin_thresholds_
+            yield from (Memory(place, "thresholds", each) for place, each in enumerate(edges))
+    elif not hasattr(model, "estimators_features_"):  # Bagging gives each tree columns of its own.
+        members = getattr(model, "estimators_", [model])
+        members = members.ravel() if isinstance(members, np.ndarray) else members
+        if trees := [each.tree_ for each in members[:REMEMBERING_TREES] if hasattr(each, "tree_")]:
+            yield from Memory.of_splits(*np.hstack([(tree.feature, tree.threshold) for tree in trees]))
+
+
+def _reconcile(layers: list[Any], booster: Fitted, fitted: Fitted, evidence: Evidence) -> Fitted:
+    """With names it was fitted on a frame, and a sparse matrix is the user's own. Neither has lost anything."""
+    if booster.reconcile and fitted.names is None and not hasattr(evidence.inputs, "tocsr"):
+        inputs = transformed(steps_before(layers), deepcopy(evidence.inputs))
+        booster.reconcile(booster, evidence._replace(inputs=inputs))
+    return fitted

@@ -1,15 +1,18 @@
-"""The one form in which every library's reader hands over its trees."""
+"""The forms in which a predictor hands its model's structure to the fast engines, whichever library made it."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Flags, Floats, Ints
+from reportgen.engines.base import Predictor
 from reportgen.engines.links import Link
-from reportgen.engines.structural import InputLevels
+
+InputLevels = Mapping[int, Sequence[Any]]
+"""For each input that the model itself turns into codes, the values that get the codes from 0."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,35 @@ class Ensemble:
     """The library sums its leaves in float32."""
 
 
+class Linear(NamedTuple):
+    coefficients: Floats
+    """Shaped (raw scores, inputs)."""
+    intercept: Floats
+    link: Link | None
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """A predictor taken apart into its last model and the steps before that, which are called and never imitated."""
+
+    predictor: Predictor
+    sample: Floats
+    """Some real rows."""
+    model: Any
+    table: Callable[[Floats], Any]
+    """From rows to what `model` receives."""
+    trace: Callable[[], Ints]
+    inverses: Sequence[Callable[[Floats], Floats]]
+    """What undoes each transform of the target, innermost first."""
+    read_trees: Callable[["Chain"], Ensemble] | None
+    read_linear: Callable[[Any], Linear] | None
+
+    @cached_property
+    def features(self) -> Ints:
+        """For each column of that table, the feature that it comes from. Raises Unsuited where that may be several."""
+        return self.trace()
+
+
 def in_float32(values: Floats, _: int = 0) -> Floats:
     with np.errstate(over="ignore"):
         return values.astype(np.float32).astype(np.float64)
@@ -61,8 +93,8 @@ def in_float32(values: Floats, _: int = 0) -> Floats:
 
 def declared_levels(table: Any) -> InputLevels:
     """The levels of a frame's categorical columns, by position."""
-    dtypes = table.dtypes if isinstance(table, pd.DataFrame) else ()
-    return {position: kind.categories for position, kind in enumerate(dtypes) if isinstance(kind, pd.CategoricalDtype)}
+    dtypes = table.dtypes if hasattr(table, "iloc") else ()
+    return {position: kind.categories for position, kind in enumerate(dtypes) if kind.name == "category"}
 
 
 def codes_in(words: Ints) -> Ints:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import pandas as pd
 
 from reportgen.errors import InputError, describe
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory
-from reportgen.models.other_jobs import other_job
+from reportgen.models.libraries.base import other_job
 
 _DTYPES = {"float": np.float32, "double": np.float64, "string": object}
 """Where ONNX's name for a type is not NumPy's."""
@@ -175,7 +175,7 @@ def describe_onnx(model: Any) -> Fitted:
         classes=classes or None,
         decide=_Output(graph, label.name, flat=True) if label else None,
         notes=(f"Of its outputs, {scores.name} is audited.",) if len(rivals) > 1 else (),
-        memories=tuple(_memories(stored.graph, inputs[0].name)) if len(inputs) == 1 else (),
+        memories=partial(_memories, stored.graph, inputs[0].name) if len(inputs) == 1 else tuple,
         hash_state=graph.content,
     )
 

@@ -1,43 +1,51 @@
-"""Following each column through a scikit-learn pipeline, to the step that says what it must hold."""
+"""Following each column through a scikit-learn pipeline, to the step that says what it must hold, and on to the end."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Ints
-from reportgen.engines.base import Unsuited
-from reportgen.engines.steps import WRAPPED, kind_of, origins_after
-from reportgen.models.boosters import describe_booster
+from reportgen.engines.base import library_of
 from reportgen.models.fitted import NUMBER, InputSpec
+from reportgen.models.libraries import describe_booster
+from reportgen.runtime.pickling import single_threaded
 
-_WRAPPERS = WRAPPED | {
+TRANSPARENT = {
+    **dict.fromkeys(("GridSearchCV", "RandomizedSearchCV"), "best_estimator_"),
+    **dict.fromkeys(("HalvingGridSearchCV", "HalvingRandomSearchCV"), "best_estimator_"),
+    **dict.fromkeys(("FixedThresholdClassifier", "TunedThresholdClassifierCV"), "estimator_"),
+    "FrozenEstimator": "estimator",
+}
+"""Wrappers that pass their input and the predictions through, and where each keeps its model."""
+_WRAPPERS = TRANSPARENT | {
+    **dict.fromkeys(("VotingClassifier", "VotingRegressor", "OneVsRestClassifier"), "estimators_"),
+    **dict.fromkeys(("StackingClassifier", "StackingRegressor"), "estimators_"),
     "TransformedTargetRegressor": "regressor_",
     "SelfTrainingClassifier": "estimator_",
-    "VotingClassifier": "estimators_",
-    "VotingRegressor": "estimators_",
-    "StackingClassifier": "estimators_",
-    "StackingRegressor": "estimators_",
-    "OneVsRestClassifier": "estimators_",
 }
 """Where each wrapper keeps the fitted estimators to which it hands its input unchanged, whatever it predicts."""
+_ONE_FOR_ONE = {"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"}
+_ONE_FOR_ONE |= {"Binarizer", "OrdinalEncoder", "PowerTransformer", "QuantileTransformer"}
+
+
+def kind_of(thing: Any) -> str | None:
+    """The name of an object's class, if scikit-learn defines it. A user's subclass may do anything, and has none."""
+    return type(thing).__name__ if library_of(thing) == "sklearn" else None
 
 
 def is_pipeline(estimator: Any) -> bool:
-    return any(
-        kind.__module__ == "sklearn.pipeline" and kind.__name__ == "Pipeline" for kind in type(estimator).__mro__
-    )
+    return any((kind.__module__, kind.__name__) == ("sklearn.pipeline", "Pipeline") for kind in type(estimator).__mro__)
 
 
 def working_steps(pipeline: Any) -> list[Any]:
     """The steps that have a part in predicting, which a resampler has not."""
-    steps = (step for _, step in pipeline.steps)
-    return [
-        step for step in steps if step is not None and not isinstance(step, str) and not hasattr(step, "fit_resample")
-    ]
+    steps = (step for _, step in pipeline.steps if step is not None and not isinstance(step, str))
+    return [step for step in steps if not hasattr(step, "fit_resample")]
 
 
 def wrapped_estimators(estimator: Any) -> list[Any]:
@@ -49,6 +57,26 @@ def wrapped_estimators(estimator: Any) -> list[Any]:
     if kind == "FixedThresholdClassifier" and hasattr(estimator.estimator, "classes_"):
         return [estimator.estimator]
     return []
+
+
+def layers_of(model: Any) -> list[Any]:
+    """The model and, from the outside in, what it wraps, down to the estimator that does the work."""
+    if is_pipeline(model):
+        return [model, *layers_of(model.steps[-1][1])]
+    inner = wrapped_estimators(model)
+    is_wrapper = len(inner) == 1 or (inner and kind_of(model) == "CalibratedClassifierCV")
+    return [model, *layers_of(inner[0])] if is_wrapper else [model]
+
+
+def steps_before(layers: Sequence[Any]) -> list[Any]:
+    return [step for layer in layers if is_pipeline(layer) for step in working_steps(layer)[:-1]]
+
+
+def transformed(steps: Sequence[Any], table: Any) -> Any:
+    with single_threaded():
+        for step in steps:
+            table = step.transform(table)
+    return table
 
 
 class Slot(NamedTuple):
@@ -64,14 +92,16 @@ Slots = list[Slot] | None
 
 
 class Trace:
-    """What a model expects of each of its inputs."""
+    """What some steps expect of each of their inputs, and which columns they make of those."""
 
-    def __init__(self, model: Any, width: int, *, may_drop: bool) -> None:
+    def __init__(self, steps: Sequence[Any], width: int, *, may_drop: bool = False) -> None:
         self._asked: defaultdict[int, list[InputSpec]] = defaultdict(list)
         self._imputed: dict[int, Any] = {}
         self._reaching: dict[int, list[Slot]] = {}
         self.unplaced: list[tuple[list[Slot], Callable[[Sequence[Sequence[Any]]], tuple[InputSpec, ...]]]] = []
-        self._follow(model, [Slot(place) for place in range(width)])
+        self.opaque: list[Any] = []
+        """The steps that are not known to treat each column alone."""
+        self.outputs = self._follow_each(steps, [Slot(place) for place in range(width)])
         self.read = [place for place in range(width) if not may_drop or place in self._asked or place in self._imputed]
         """The places of the inputs that some step reads."""
 
@@ -115,24 +145,29 @@ class Trace:
                 self._asked[slot.source].append(spec)
         return [Slot(slot.source, raw=False) for slot in slots]
 
+    def _follow_each(self, steps: Sequence[Any], slots: Slots) -> Slots:
+        for step in steps:
+            slots = self._follow(step, slots)
+        return slots
+
     def _follow(self, step: Any, slots: Slots) -> Slots:
         """The columns that come out of a step, or None where that is unknown."""
         if slots is None or step is None or isinstance(step, str):
             return [] if step == "drop" else slots
-        self._reaching[id(step)] = slots
+        self._reaching[id(step)], kind, inner = slots, kind_of(step), wrapped_estimators(step)
+        if kind is None or (inner and kind != "FrozenEstimator"):
+            self.opaque.append(step)
         if is_pipeline(step):
-            for each in working_steps(step):
-                slots = self._follow(each, slots)
-            return slots
-        if inner := wrapped_estimators(step):
+            return self._follow_each(working_steps(step), slots)
+        if inner:
             outs = [self._follow(each, slots) for each in inner]
-            return outs[0] if kind_of(step) == "FrozenEstimator" else None
+            return outs[0] if kind == "FrozenEstimator" else None
         if booster := describe_booster(step):
             if booster.place_levels:
                 self.unplaced.append((slots, booster.place_levels))
             self._ask(slots, booster.specs or ())
             return None
-        match kind_of(step):
+        match kind:
             case "ColumnTransformer":
                 return self._route(step, slots)
             case "FeatureUnion":
@@ -140,16 +175,12 @@ class Trace:
                 return None if None in outs else [slot for out in outs for slot in out or ()]
             case "SimpleImputer":
                 return self._impute(step, slots)
-            case "OneHotEncoder" | "OrdinalEncoder" | "TargetEncoder":
-                return _made_of(self._ask(slots, _encoded(step)), step)
             case "FunctionTransformer" if step.func is None:
                 return slots
-            case "FunctionTransformer" if isinstance(step.func, np.ufunc):
-                return self._ask(slots, [NUMBER] * len(slots))
-        if not _takes_numbers(step):
-            self._ask(slots, [InputSpec()] * len(slots))
-            return None
-        return _made_of(self._ask(slots, _own_categories(step) or [NUMBER] * len(slots)), step)
+        asked, origins = self._ask(slots, _expected_by(step, len(slots))), _origins(step, np.arange(len(slots)))
+        if origins is None:
+            self.opaque.append(step)
+        return None if origins is None else [asked[place] for place in origins]
 
     def _route(self, step: Any, slots: list[Slot]) -> list[Slot]:
         routed: list[Slot] = []
@@ -157,6 +188,7 @@ class Trace:
             places, width = step._transformer_to_input_indices[name], len(range(10**9)[step.output_indices_[name]])
             out = self._follow(transformer, [slots[place] for place in places]) if len(places) else []
             if out is None or len(out) != width:
+                self.opaque.append(transformer)
                 out = [Slot(slots[places[0]].source if len(places) == 1 else -1, raw=False)] * width
             routed += out
         return routed
@@ -166,16 +198,26 @@ class Trace:
             self._imputed.setdefault(slot.source, step.missing_values)
         if step.strategy in ("mean", "median"):
             slots = self._ask(slots, [NUMBER] * len(slots))
-        made = _made_of(slots, step) or []
-        filled = len(made) - (len(step.indicator_.features_) if step.add_indicator else 0)
-        return made[:filled] + [Slot(slot.source, raw=False) for slot in made[filled:]]
+        kept = step.keep_empty_features | (step.statistics_ == step.statistics_)
+        indicated = step.indicator_.features_ if step.add_indicator else ()
+        return [*compress(slots, kept), *(Slot(slots[place].source, raw=False) for place in indicated)]
 
 
-def _takes_numbers(step: Any) -> bool:
+def _expected_by(step: Any, width: int) -> list[InputSpec]:
     kind = kind_of(step)
-    if kind is None or kind.startswith(("Dummy", "FunctionTransformer", "MissingIndicator")):
-        return False
-    return "feature_extraction" not in type(step).__module__ and not is_pipeline(getattr(step, "estimator", None))
+    if kind in ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder"):
+        return _encoded(step)
+    if kind == "FunctionTransformer":
+        return [NUMBER if isinstance(step.func, np.ufunc) else InputSpec()] * width
+    takes_any = "feature_extraction" in type(step).__module__ or is_pipeline(getattr(step, "estimator", None))
+    if takes_any or kind is None or kind.startswith(("Dummy", "MissingIndicator")):
+        return [InputSpec()] * width
+    if getattr(step, "is_categorical_", None) is None or getattr(step, "_preprocessor", None) is None:
+        return [NUMBER] * width
+    # These trees split on levels, and encode those columns themselves.
+    encoder = next(each for each in step._preprocessor.named_transformers_.values() if hasattr(each, "categories_"))
+    specs = iter(_encoded(encoder))
+    return [next(specs) if is_marked else NUMBER for is_marked in step.is_categorical_]
 
 
 def _encoded(encoder: Any) -> list[InputSpec]:
@@ -189,19 +231,19 @@ def _encoded(encoder: Any) -> list[InputSpec]:
     return list(map(spec, encoder.categories_))
 
 
-def _own_categories(estimator: Any) -> list[InputSpec] | None:
-    """For the trees that split on levels, and encode those columns themselves."""
-    marked, preprocessor = getattr(estimator, "is_categorical_", None), getattr(estimator, "_preprocessor", None)
-    if marked is None or preprocessor is None:
-        return None
-    encoder = next(each for each in preprocessor.named_transformers_.values() if hasattr(each, "categories_"))
-    specs = iter(_encoded(encoder))
-    return [next(specs) if is_marked else NUMBER for is_marked in marked]
-
-
-def _made_of(slots: list[Slot], step: Any) -> Slots:
-    """The columns that a step makes of these, where it treats each alone."""
-    try:
-        return [slots[place] for place in origins_after(step, np.arange(len(slots)))]
-    except Unsuited:
-        return None
+def _origins(step: Any, places: Ints) -> Ints | None:
+    """The place from which each of a step's outputs is made, if it is known to treat each column alone."""
+    match kind := kind_of(step):
+        case "FunctionTransformer":
+            return places if isinstance(step.func, np.ufunc) and step.func.signature is None else None
+        case "MissingIndicator":
+            return places[step.features_]
+        case "OneHotEncoder":
+            return places.repeat(step._n_features_outs)
+        case "KBinsDiscretizer":
+            return places if step.encode == "ordinal" else places.repeat(step.n_bins_)
+        case "SplineTransformer" | "TargetEncoder":
+            return places.repeat(len(step.get_feature_names_out()) // len(places))
+    if kind and hasattr(step, "get_support"):
+        return places[step.get_support()]
+    return places if kind in _ONE_FOR_ONE else None

@@ -1,5 +1,6 @@
-"""Reading scikit-learn's trees, forests and both boosters."""
+"""Reading scikit-learn's linear models, trees, forests and both boosters for the fast engines."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,14 +9,39 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited
-from reportgen.engines.steps import Chain, kind_of
-from reportgen.engines.structural import InputLevels
-from reportgen.engines.trees.ensemble import Ensemble, Tree, codes_in, in_float32
+from reportgen.engines.structure import Chain, Ensemble, InputLevels, Linear, Tree, codes_in, in_float32
+from reportgen.models.libraries.scikit.pipelines import kind_of
 
 _BITSET, _HASHED = 1, 2
 
 
-def read_forest(chain: Chain) -> Ensemble:
+def tree_reader(model: Any) -> Callable[[Chain], Ensemble] | None:
+    readers = dict.fromkeys(("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"), _read_forest)
+    readers |= {"GradientBoosting": _read_gradient_boosting, "HistGradientBoosting": _read_histogram_boosting}
+    return readers.get(str(kind_of(model)).removesuffix("Regressor").removesuffix("Classifier"))
+
+
+def linear_reader(model: Any) -> Callable[[Any], Linear] | None:
+    is_linear = kind_of(model) in ("LinearSVR", "LinearDiscriminantAnalysis")
+    is_linear |= type(model).__module__.startswith("sklearn.linear_model")
+    return _read_linear if is_linear and hasattr(model, "coef_") else None
+
+
+def coefficients_of(model: Any) -> Floats:
+    return np.atleast_2d(model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_)
+
+
+def _read_linear(model: Any) -> Linear:
+    link: links.Link | None
+    if not hasattr(model, "classes_"):
+        link = _link(model._base_loss) if hasattr(model, "_base_loss") else None
+    else:
+        is_ovr = getattr(model, "multi_class", None) == "ovr" or getattr(model, "solver", None) == "liblinear"
+        link = links.one_against_rest if is_ovr or kind_of(model) == "SGDClassifier" else links.logistic
+    return Linear(coefficients_of(model), np.asarray(model.intercept_, dtype=np.float64).ravel(), link)
+
+
+def _read_forest(chain: Chain) -> Ensemble:
     """A forest, or a lone tree. A classifier's leaves hold probabilities, so it needs no link."""
     model = chain.model
     fitted = [each.tree_ for each in getattr(model, "estimators_", [model])]
@@ -25,7 +51,7 @@ def read_forest(chain: Chain) -> Ensemble:
     return Ensemble(trees, np.zeros(len(scores)), None, levels, in_float32)
 
 
-def read_gradient_boosting(chain: Chain) -> Ensemble:
+def _read_gradient_boosting(chain: Chain) -> Ensemble:
     model = chain.model
     if model.init_ != "zero" and kind_of(model.init_) not in {"DummyRegressor", "DummyClassifier"}:
         raise Unsuited("the trees start from the predictions of another model")
@@ -35,10 +61,10 @@ def read_gradient_boosting(chain: Chain) -> Ensemble:
         for output, each in enumerate(stage)
     ]
     base = model._raw_predict_init(np.zeros((1, model.n_features_in_), dtype=np.float32))[0]
-    return Ensemble(trees, base, _link(model), {}, in_float32)
+    return Ensemble(trees, base, _link(model._loss), {}, in_float32)
 
 
-def read_histogram_boosting(chain: Chain) -> Ensemble:
+def _read_histogram_boosting(chain: Chain) -> Ensemble:
     model = chain.model
     inputs = np.arange(model.n_features_in_)
     levels: InputLevels = {}
@@ -63,7 +89,7 @@ def read_histogram_boosting(chain: Chain) -> Ensemble:
         ).mirrored_at_sets()
 
     trees = [tree(each, output) for stage in model._predictors for output, each in enumerate(stage)]
-    return Ensemble(trees, model._baseline_prediction.ravel(), _link(model), levels)
+    return Ensemble(trees, model._baseline_prediction.ravel(), _link(model._loss), levels)
 
 
 def _tree(tree: Any, values: Floats, output: int) -> Tree:
@@ -91,7 +117,7 @@ def _levels(model: Any, encoder: Any) -> InputLevels:
     return dict(zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_, strict=True))
 
 
-def _link(model: Any) -> links.Link | None:
+def _link(loss: Any) -> links.Link | None:
     known: dict[str | None, links.Link | None] = {
         "IdentityLink": None,
         "LogLink": np.exp,
@@ -99,4 +125,4 @@ def _link(model: Any) -> links.Link | None:
         "HalfLogitLink": partial(links.sigmoid, slope=2),
         "MultinomialLogit": links.softmax,
     }
-    return known[kind_of(model._loss.link)]
+    return known[kind_of(loss.link)]

@@ -3,38 +3,74 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.data.values.levels import LevelIndex
-from reportgen.data.values.numbers import is_missing_text
+from reportgen.engines import links
+from reportgen.engines.base import Unsuited
+from reportgen.engines.structure import Chain, Ensemble, Tree, codes_in, declared_levels
 from reportgen.errors import InputError
-from reportgen.models.fitted import (
-    NOT_FITTED,
-    NUMBER,
-    Fitted,
-    InputSpec,
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory
+from reportgen.models.libraries.base import (
+    exercise,
     gain_importance,
     is_from,
     main_parameters,
+    other_job,
     own_method,
     real_names,
+    require_sound,
     stopped_early,
 )
-from reportgen.models.other_jobs import other_job
 
+FILE_START = rb"tree\r?\n"
+BOOSTER_CLASS, OPTIONAL_IMPORTS = "Booster", "sklearn pandas dask pyarrow matplotlib polars"
 _OF_VALUES = ("regression", "huber", "fair", "poisson", "quantile", "mape", "gamma", "tweedie")
+_TINY = float(np.float32(1e-35))
+"""LightGBM counts anything this small as zero."""
+_ON_LEVELS, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
+"""The bits of a split's `decision_type`."""
 
 
-def describe_lightgbm(model: Any) -> Fitted:
+def load(path: Path) -> Any:
+    from lightgbm import Booster
+
+    text = path.read_text(encoding="utf-8")
+    # LightGBM would take the trees that are left for the whole model, and miss the levels that come last.
+    if "\nend of trees" not in text or ("\nparameters:" in text and "\nend of parameters" not in text):
+        raise ValueError("the file is cut short")
+    return Booster(model_str=text)
+
+
+def check(booster: Any) -> None:
+    """Each leaf and each split but the root is a child once. Leaves count down from -1."""
+    for block in _blocks(booster)[1:]:
+        if (leaves := int(block["num_leaves"])) > 1:
+            children = list(map(int, f"{block['left_child']} {block['right_child']}".split()))
+            features = np.array(block["split_feature"].split(), dtype=int)
+            require_sound(features, booster.num_feature(), children, [*range(-leaves, 0), *range(1, leaves - 1)])
+    exercise(booster.predict, booster.num_feature())
+
+
+def limit_threads(model: Any) -> None:
+    if hasattr(model, "n_jobs"):
+        model.set_params(n_jobs=1)
+
+
+def _blocks(booster: Any) -> list[dict[str, str]]:
+    """The header and each tree, from its text form, which is written and parsed far faster than its JSON."""
+    text = booster.model_to_string().partition("\nend of trees")[0]
+    return [dict(line.partition("=")[::2] for line in part.splitlines()) for part in text.split("\nTree=")]
+
+
+def describe(model: Any) -> Fitted:
     wrapped = hasattr(model, "get_params")
-    if wrapped and not model.__sklearn_is_fitted__():
-        raise InputError(NOT_FITTED)
     booster = model.booster_ if wrapped else model
-    stated = stated_in(booster)
+    pattern = r"^\[?(objective|feature_infos|categorical_feature)(?:=|: )(.*?)\]?$"
+    stated = dict(re.findall(pattern, booster.model_to_string(num_iteration=1), re.MULTILINE)[::-1])
     objective = stated.get("objective", "custom").split()[0]
     if objective in ("lambdarank", "rank_xendcg"):
         raise other_job("ranking", objective)
@@ -45,7 +81,7 @@ def describe_lightgbm(model: Any) -> Fitted:
             "Give a function that turns them into probabilities."
         )
     declared = [int(place) for place in re.findall(r"\d+", stated.get("categorical_feature", ""))]
-    ranges = stated["feature_infos"].split()
+    ranges, categories = stated["feature_infos"].split(), booster.pandas_categorical
     specs = tuple(
         InputSpec("levels") if place in declared or re.fullmatch(r"[-\d:]+", span) else NUMBER
         for place, span in enumerate(ranges)
@@ -66,17 +102,10 @@ def describe_lightgbm(model: Any) -> Fitted:
         ),
         notes=(stopped_early(best),) if best > 0 else (),
         importance=gain_importance(booster.feature_importance("gain")),
-        place_levels=partial(_place_levels, specs, ranges, booster.pandas_categorical)
-        if booster.pandas_categorical
-        else None,
-        hash_state=(booster.model_to_string().partition("\nparameters:")[0], booster.pandas_categorical),
+        place_levels=partial(_place_levels, specs, ranges, categories) if categories else None,
+        hash_state=(booster.model_to_string().partition("\nparameters:")[0], categories),
+        memories=lambda: [Memory(place, "range", _ends(span)) for place, span in enumerate(ranges) if span[0] == "["],
     )
-
-
-def stated_in(booster: Any) -> dict[str, str]:
-    """What the booster's text says of its objective and its columns."""
-    pattern = r"^\[?(objective|feature_infos|categorical_feature)(?:=|: )(.*?)\]?$"
-    return dict(re.findall(pattern, booster.model_to_string(num_iteration=1), re.MULTILINE)[::-1])
 
 
 def _task(objective: str) -> Literal["regression", "classification"] | None:
@@ -94,6 +123,11 @@ def _place_levels(
     Its own mark does not tell: an ordered category lacks it, and whole numbers can have it. But it keeps the range of
     what it saw in each column, which for a category are the codes.
     """
+    import pandas as pd
+
+    from reportgen.data.values.levels import LevelIndex
+    from reportgen.data.values.numbers import is_missing_text
+
     typed = [place for place, each in enumerate(values) if isinstance(each, pd.Categorical)]
     filled = [[value for value in each if not is_missing_text(str(value))] for each in values]
     numbers = [pd.to_numeric(pd.Series(each, dtype=object), errors="coerce").to_numpy(float) for each in filled]
@@ -132,11 +166,13 @@ def _place_levels(
     return tuple(placed.get(place, spec) for place, spec in enumerate(specs))
 
 
+def _ends(span: str) -> Floats:
+    return np.array(span.strip("[]").split(":") if span != "none" else [], dtype=float)
+
+
 def _seen(span: str) -> Floats:
     """The ends of "[0:5]", or the codes of "-1:2:0:1" without that of a missing value."""
-    if span == "none":
-        return np.empty(0)
-    seen = np.array(span.strip("[]").split(":"), dtype=float)
+    seen = _ends(span)
     return np.nan_to_num(seen) if span.startswith("[") else seen[seen >= 0]
 
 
@@ -158,3 +194,74 @@ def _cheapest_rising(costs: Floats) -> list[int]:
     for row in totals.round(9)[::-1]:
         places.insert(0, int(row[: places[0]].argmin()))
     return places[:-1]
+
+
+def read_trees(chain: Chain) -> Ensemble:
+    booster = getattr(chain.model, "booster_", chain.model)
+    header, *blocks = _blocks(booster)
+    outputs = int(header["num_tree_per_iteration"])
+    scale = outputs / len(blocks) if "average_output" in header else 1.0
+    trees = [_tree(block, scale, position % outputs) for position, block in enumerate(blocks)]
+    zero_is_missing = {
+        int(position)
+        for block in blocks
+        for position, kind in zip(block["split_feature"].split(), block["decision_type"].split(), strict=True)
+        if int(kind) & (_ZERO_IS_MISSING | _ON_LEVELS) == _ZERO_IS_MISSING
+    }
+
+    def see(values: Floats, position: int) -> Floats:
+        return np.where(np.abs(values) <= _TINY, np.nan if position in zero_is_missing else 0.0, values)
+
+    declared = declared_levels(chain.table(chain.sample))
+    levels = dict(zip(declared, booster.pandas_categorical or declared.values(), strict=False))
+    return Ensemble(trees, np.zeros(outputs), _link(*header.get("objective", "custom").split()), levels, see)
+
+
+def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
+    if block.get("is_linear") == "1":
+        raise Unsuited("the leaves hold linear models")
+
+    def numbers(key: str, kind: type = np.int64) -> Any:
+        return np.array(block.get(key, "").split(), dtype=kind)
+
+    leaves, thresholds, kinds = numbers("leaf_value", float), numbers("threshold", float), numbers("decision_type")
+    on_levels = kinds & _ON_LEVELS > 0
+    # Where a split has no rule for missing values, they count as zero.
+    missing_go_right = np.where(
+        kinds & (_ZERO_IS_MISSING | _NAN_IS_MISSING), kinds & _DEFAULT_LEFT == 0, thresholds < 0
+    )
+    sets = {}
+    if on_levels.any():
+        stored = np.split(numbers("cat_threshold"), numbers("cat_boundaries")[1:-1])
+        sets = {node: codes_in(stored[int(thresholds[node])]) for node in np.flatnonzero(on_levels).tolist()}
+
+    def then_leaves(at_splits: Any, filler: int = 0) -> Any:
+        return np.concatenate([at_splits, np.full(len(leaves), filler, dtype=at_splits.dtype)])
+
+    left, right = (np.where(side < 0, len(kinds) + ~side, side) for side in map(numbers, ("left_child", "right_child")))
+    return Tree(
+        inputs=then_leaves(numbers("split_feature")),
+        left=then_leaves(left, -1),
+        right=then_leaves(right, -1),
+        thresholds=then_leaves(thresholds),
+        missing_go_right=then_leaves(missing_go_right | on_levels),
+        values=np.concatenate([np.zeros(len(kinds)), leaves * scale])[:, None],
+        output=output,
+        sets=sets,
+    ).mirrored_at_sets()
+
+
+def _link(objective: str, *options: str) -> links.Link | None:
+    if "sqrt" in options:
+        return lambda raw: raw * np.abs(raw)
+    slope = float(dict(option.partition(":")[::2] for option in options).get("sigmoid", 1))
+    match objective:
+        case "binary" | "multiclassova" | "cross_entropy":
+            return partial(links.sigmoid, slope=slope)
+        case "multiclass":
+            return links.softmax
+        case "poisson" | "gamma" | "tweedie":
+            return np.exp
+        case "cross_entropy_lambda":
+            return partial(np.logaddexp, 0)
+    return None

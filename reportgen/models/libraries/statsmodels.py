@@ -12,7 +12,8 @@ import pandas as pd
 from reportgen.arrays import Floats
 from reportgen.data.values.levels import is_flag, is_number
 from reportgen.errors import InputError
-from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, main_parameters
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory
+from reportgen.models.libraries.base import main_parameters
 
 _FIXED_EFFECTS = "Like its own predict method, the report uses its fixed effects alone."
 _CONSTANTS = ("const", "constant", "intercept")
@@ -35,13 +36,13 @@ def describe_statsmodels(results: Any) -> Fitted:
     formula, family = getattr(model, "formula", None), type(getattr(model, "family", None)).__name__
     predict: Callable[[Any], Floats]
     specs: tuple[InputSpec, ...] | None
-    memories: tuple[Memory, ...] = ()
+    memories = []
     if formula is None:
         design = _Design.of(model.data.orig_exog, model.exog_names, len(results.params))
         names, specs, predict = design.names, (NUMBER,) * len(design.inputs), partial(_ask_with, results, design)
         if names is None and model.exog is not None:
             seen = model.exog[:, design.inputs]
-            memories = tuple(Memory.of_columns("moments", seen.mean(axis=0), seen.std(axis=0)))
+            memories = Memory.of_columns("moments", seen.mean(axis=0), seen.std(axis=0))
     else:
         (names, specs), predict = _of_formula(model, str(formula)), partial(_ask, results)
     if not getattr(model, "_no_exog_infl", True):
@@ -60,7 +61,7 @@ def describe_statsmodels(results: Any) -> Fitted:
         classes=classes,
         parameters=main_parameters({"family": family} if family != "NoneType" else {}),
         notes=(_FIXED_EFFECTS,) if kind == "MixedLM" else (),
-        memories=memories,
+        memories=lambda: memories,
         hash_state=(kind, family, formula, list(model.exog_names), np.asarray(results.params)),
     )
 

@@ -1,0 +1,56 @@
+"""All that is known of each library, and which one a model belongs to."""
+
+from typing import Any
+
+from reportgen.errors import InputError
+from reportgen.models.fitted import Fitted
+from reportgen.models.libraries import catboost, lightgbm, xgboost
+from reportgen.models.libraries.base import NOT_FITTED, BoosterLibrary, is_from, other_job, refuse_other_jobs
+
+BOOSTERS: dict[str, BoosterLibrary] = {"lightgbm": lightgbm, "xgboost": xgboost, "catboost": catboost}
+
+
+def describe_model(model: Any, model_name: str) -> Fitted:
+    if getattr(model, "__name__", None) in ("predict", "predict_proba") and hasattr(model, "__self__"):
+        model = model.__self__  # The model itself knows its columns and classes.
+    try:
+        return _described(model)
+    except InputError as error:
+        raise InputError(f"The model {model_name!r} {error}") from None
+
+
+def describe_booster(model: Any) -> Fitted | None:
+    """None unless the model's class descends from a booster's."""
+    kinds = type(model).__mro__ if hasattr(model, "predict") else ()
+    for name, library in BOOSTERS.items():
+        if own := [kind.__name__ for kind in kinds if is_from(kind, name)]:
+            refuse_other_jobs(model)
+            if any(each.endswith("Ranker") for each in own):
+                raise other_job("ranking", type(model).__name__)
+            if hasattr(model, "__sklearn_is_fitted__") and not model.__sklearn_is_fitted__():
+                raise InputError(NOT_FITTED)
+            return library.describe(model)
+    return None
+
+
+def _described(model: Any) -> Fitted:
+    from reportgen.models.libraries import mlflow, onnx, scikit, statsmodels  # The trial of a file does without these.
+
+    if isinstance(model, type):
+        raise InputError(f"is the class {model.__name__}. Give a fitted instance of it.")
+    refuse_other_jobs(model)
+    library = type(model).__module__.partition(".")[0]
+    if library == "onnxruntime" or isinstance(model, onnx.Graph):
+        return onnx.describe_onnx(model)
+    if library == "statsmodels":
+        return statsmodels.describe_statsmodels(model)
+    if library == "mlflow" and hasattr(model, "metadata"):
+        return mlflow.describe_pyfunc(model, _described)
+    if hasattr(model, "predict") or hasattr(model, "predict_proba"):
+        return describe_booster(model) or scikit.describe_estimator(model)
+    if callable(model):
+        return Fitted(model, model, "function")
+    raise InputError(
+        f"is a {type(model).__name__}, which cannot predict. "
+        "Give a fitted model or a function, or name the model in a Python file as file.py:name."
+    )

@@ -1,0 +1,179 @@
+"""CatBoost's classifiers and regressors, and the plain CatBoost that a file or a sum of models gives."""
+
+import json
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.limits import first_bytes
+from reportgen.engines import links
+from reportgen.engines.base import Unsuited
+from reportgen.engines.structure import Chain, Ensemble, Tree, in_float32
+from reportgen.errors import InputError
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, Threshold
+from reportgen.models.libraries.base import NOT_FITTED, exercise, main_parameters, other_job, own_method, real_names
+
+FILE_START = rb'CBM1|\{\s*"(ctr_data|features_info)"'
+BOOSTER_CLASS, OPTIONAL_IMPORTS = "CatBoost", ""
+_LOG_LINKED = ("Poisson", "Tweedie")
+
+
+def load(path: Path) -> Any:
+    from catboost import CatBoost
+
+    return CatBoost().load_model(str(path), format="cbm" if first_bytes(path).startswith(b"CBM1") else "json")
+
+
+def check(booster: Any) -> None:
+    if booster.is_fitted():
+        booster.get_leaf_values(), booster.get_borders()
+        exercise(lambda rows: booster.predict(rows.astype(int)), len(booster.feature_names_))
+
+
+def limit_threads(model: Any) -> None:
+    for name in filter(partial(hasattr, model), ("predict", "predict_proba")):
+        setattr(model, name, partial(getattr(model, name), thread_count=1))
+
+
+def describe(model: Any) -> Fitted:
+    from catboost import CatBoostRegressor, _catboost
+
+    if not model.is_fitted():
+        raise InputError(NOT_FITTED)
+    metadata = model.get_metadata()
+    settings, loss = json.loads(metadata.get("params", "{}")), _loss(model)
+    if loss in ("Cox", "SurvivalAft"):
+        raise other_job("survival", loss)
+    if loss and (_catboost.is_groupwise_metric(loss) or _catboost.is_pairwise_metric(loss)):
+        raise other_job("ranking", loss)
+    labels = tuple(np.asarray(model.classes_).tolist())
+    classifies = hasattr(model, "predict_proba") or bool(labels)
+    regresses = isinstance(model, CatBoostRegressor) or (loss and _catboost.is_regression_objective(loss))
+    # CatBoost hashes the text of a level, and takes no missing value in its place.
+    kinds = dict.fromkeys(model.get_text_feature_indices(), InputSpec("levels", holder="text", missing=""))
+    kinds |= dict.fromkeys(model.get_cat_feature_indices(), InputSpec("levels", holder="text", missing="nan"))
+    ask = partial(own_method, model, library="catboost", thread_count=1)
+    if hasattr(model, "predict_proba"):
+        predict = ask("predict_proba")
+    elif isinstance(model, CatBoostRegressor):
+        predict = ask("predict")
+    else:  # A plain CatBoost gives raw scores unless it is told what the classifier or the regressor would give.
+        scale = "Probability" if classifies else "Exponent" if loss in _LOG_LINKED else "RawFormulaVal"
+        predict = ask("predict", prediction_type=scale)
+    decide = ask("predict", prediction_type="Class")
+    leaves, borders = model.get_leaf_values(), model.get_borders()
+    cutoff = float(metadata.get("binclass_probability_threshold", 0.5))
+    rate = settings.get("boosting_options", {}).get("learning_rate", np.nan)
+    return Fitted(
+        model,
+        predict,
+        type(model).__name__,
+        names=real_names(model.feature_names_, "{}"),
+        specs=tuple(kinds.get(place, NUMBER) for place in range(len(model.feature_names_))),
+        task="classification" if classifies else "regression" if regresses else None,
+        classes=labels or None,
+        threshold=Threshold(1, cutoff) if classifies and len(labels) <= 2 else None,
+        decide=(lambda rows: np.ravel(decide(rows))) if classifies else None,
+        parameters=main_parameters(
+            {"loss_function": settings.get("flat_params", {}).get("loss_function", loss), "rounds": model.tree_count_}
+            | {"depth": settings.get("tree_learner_options", {}).get("depth"), "learning_rate": round(rate, 6)}
+        ),
+        hash_state=(leaves, borders, model.get_scale_and_bias(), model.feature_names_, labels),
+        memories=lambda: [Memory(place, "thresholds", np.array(each)) for place, each in borders.items()],
+    )
+
+
+def _loss(model: Any) -> Any:
+    """A sum of models has no parameters, and keeps a loss only if its parts share one."""
+    metadata = model.get_metadata()
+    own = json.loads(metadata.get("params", "{}")).get("loss_function")
+    return (own or json.loads(metadata.get("loss_function", "{}"))).get("type")
+
+
+class _Node(NamedTuple):
+    """The test at a split. A leaf keeps the defaults."""
+
+    input: int = 0
+    threshold: float = 0.0
+    missing_go_right: bool = False
+    level: int = -1
+    """For a split on one level, its code."""
+
+
+def read_trees(chain: Chain) -> Ensemble:
+    """From its JSON export."""
+    import pandas as pd
+
+    model = chain.model
+    table = pd.DataFrame(chain.table(_with_every_level(chain)))
+    stored = _export(model, table)
+    features, (scale, bias) = stored["features_info"], stored["scale_and_bias"]
+    levels = {position: table.iloc[:, position].unique().tolist() for position in model.get_cat_feature_indices()}
+    hashes = {each["value"]: each["hash"] % 2**32 for each in features.get("cat_features_hash", [])}
+    codes = {(position, hashes[str(level)]): code for position in levels for code, level in enumerate(levels[position])}
+
+    def split(test: dict[str, Any]) -> _Node:
+        if test["split_type"] == "FloatFeature" and "float_feature_index" in test:
+            feature = features["float_features"][test["float_feature_index"]]
+            return _Node(feature["flat_feature_index"], test["border"], feature["nan_value_treatment"] == "AsTrue")
+        if test["split_type"] != "OneHotFeature":
+            raise Unsuited("the model splits on statistics of its categorical or text features")
+        position = features["categorical_features"][test["cat_feature_index"]]["flat_feature_index"]
+        if (code := codes.get((position, test["value"] % 2**32))) is None:
+            raise Unsuited("the model splits on a level that is not among those seen here")
+        return _Node(position, level=code)
+
+    trees = [
+        _symmetric(list(map(split, tree["splits"] or [])), np.reshape(tree["leaf_values"], (-1, len(bias))) * scale)
+        for tree in stored.get("oblivious_trees", [])
+    ]
+    for root in stored.get("trees", []):
+        nodes, splits, left = [root], [], []
+        for node in nodes:
+            splits.append(split(node["split"]) if "split" in node else _Node())
+            left.append(len(nodes) if "split" in node else -1)
+            nodes += [node["left"], node["right"]] if "split" in node else []
+        values = np.array([np.broadcast_to(node.get("value", 0.0), len(bias)) for node in nodes])
+        trees.append(_tree(np.array(splits), np.array(left), values * scale))
+    classifies = hasattr(model, "predict_proba") or len(model.classes_)
+    link = links.logistic if classifies else np.exp if _loss(model) in _LOG_LINKED else None
+    return Ensemble(trees, np.array(bias, dtype=float), link, levels, in_float32)
+
+
+def _with_every_level(chain: Chain) -> Floats:
+    """The sample, with each level in turn in the features that CatBoost takes as categorical."""
+    counts = np.array(chain.predictor.level_counts)
+    columns = [column for column in chain.features[chain.model.get_cat_feature_indices()] if counts[column]]
+    more = chain.sample[:1].repeat(counts[columns].max(initial=0), axis=0)
+    more[:, columns] = np.arange(len(more))[:, None] % counts[columns]
+    return np.concatenate([chain.sample, more])
+
+
+def _export(model: Any, table: Any) -> Any:
+    """The model keeps only hashes of its levels, and its export gives those of the levels in a table."""
+    from catboost import Pool
+
+    categorical = model.get_cat_feature_indices()
+    pool = Pool(table, cat_features=categorical, thread_count=1) if categorical else None
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.json")
+        model.save_model(str(path), format="json", pool=pool)
+        return json.loads(path.read_bytes())
+
+
+def _symmetric(splits: list[_Node], leaves: Floats) -> Tree:
+    """A tree with one split for each depth, written out in full. The last split gives a leaf's highest bit."""
+    inner = len(leaves) - 1
+    tests = np.array([*reversed(splits), _Node()]).repeat(2 ** np.arange(len(splits) + 1), axis=0)
+    left = np.concatenate([2 * np.arange(inner) + 1, np.full(len(leaves), -1)])
+    return _tree(tests, left, np.concatenate([leaves[:inner], leaves]))
+
+
+def _tree(splits: Floats, left: Ints, values: Floats) -> Tree:
+    inputs, thresholds, missing_go_right, levels = splits.T
+    sets = {node: np.array([int(levels[node])]) for node in np.flatnonzero(levels >= 0).tolist()}
+    return Tree(inputs.astype(np.int64), left, left + 1, in_float32(thresholds), missing_go_right > 0, values, 0, sets)

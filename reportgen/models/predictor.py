@@ -1,0 +1,62 @@
+"""What the engines and the workers ask of a model's libraries."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.engines.base import Predictor, Unsuited, library_of
+from reportgen.engines.structure import Chain
+from reportgen.models.libraries import BOOSTERS
+from reportgen.models.libraries.scikit.pipelines import (
+    TRANSPARENT,
+    Trace,
+    kind_of,
+    layers_of,
+    steps_before,
+    transformed,
+)
+from reportgen.models.libraries.scikit.structure import linear_reader, tree_reader
+
+
+class LibraryPredictor(Predictor):
+    def thread_limiters(self) -> dict[str, Callable[[Any], None]]:
+        return {name: library.limit_threads for name, library in BOOSTERS.items()}
+
+    def take_apart(self, sample: Floats) -> Chain:
+        layers = layers_of(self.estimator)
+        depth = next((depth for depth, layer in enumerate(layers) if not _passes_on(layer)), len(layers) - 1)
+        model, steps = layers[depth], steps_before(layers[:depth])
+        rescaling = [layer for layer in layers[:depth] if kind_of(layer) == "TransformedTargetRegressor"]
+        booster = BOOSTERS.get(library_of(model))
+        return Chain(
+            self,
+            sample,
+            model,
+            table=lambda rows: transformed(steps, self.to_input(rows)),
+            trace=partial(self._features_after, steps, sample),
+            inverses=[layer.transformer_.inverse_transform for layer in reversed(rescaling)],
+            read_trees=booster.read_trees if booster else tree_reader(model),
+            read_linear=linear_reader(model),
+        )
+
+    def _features_after(self, steps: list[Any], sample: Floats) -> Ints:
+        features, given = np.array(self.columns), self.to_input(sample)
+        fitted_on = getattr(steps[0], "feature_names_in_", None) if steps else None
+        if fitted_on is not None and hasattr(given, "columns"):
+            # A first step that picks its columns by name need not be given those that it drops.
+            by_name = dict(zip(given.columns, features, strict=True))
+            features = np.array([by_name.get(name, -1) for name in fitted_on])
+        trace = Trace(steps, len(features))
+        if trace.opaque:
+            raise Unsuited(f"the step {type(trace.opaque[0]).__name__} is not known to treat each column alone")
+        return features[[slot.source for slot in trace.outputs or ()]]
+
+
+def _passes_on(layer: Any) -> bool:
+    """Whether it gives its inner model's predictions, at most on another scale."""
+    if (kind := kind_of(layer)) in TRANSPARENT:
+        return hasattr(layer, TRANSPARENT[kind])
+    return kind in ("Pipeline", "TransformedTargetRegressor")
