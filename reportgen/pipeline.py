@@ -32,7 +32,7 @@ from reportgen.report import Report
 from reportgen.runtime.interrupts import interruptible
 from reportgen.runtime.isolation import isolated
 from reportgen.runtime.workers import open_workers
-from reportgen.settings import Settings, parse_settings
+from reportgen.settings import Settings, changed_settings, parse_settings
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.resampling import CONFIDENCE, RESAMPLES
 from reportgen.subject.subject import Subject, stream
@@ -145,6 +145,7 @@ def _record_of(subject: Subject, date: str, outcomes: tuple[AnalysisOutcome, ...
     return Record(
         provenance=provenance_of(subject, date),
         settings=subject.settings,
+        changed_settings=changed_settings(subject.settings),
         task=subject.task.info,
         features=tuple(FeatureInfo(name=feature.name, kind=feature.kind) for feature in subject.features),
         models=tuple(model.info for model in subject.models),

@@ -134,15 +134,15 @@ class Settings(Section, frozen=True, kw_only=True):
     def sizes(self) -> Sizes:
         return EFFORTS[self.effort]
 
-    def flattened(self) -> dict[str, str]:
-        """Each setting as text under its dotted key. The author's words are not settings of any result."""
-        plain = {key: value for key, value in msgspec.to_builtins(self).items() if key != "about"}
-        return dict(_flatten(plain, ""))
 
-    def changed(self) -> dict[str, str]:
-        """The flattened settings that are not at their defaults."""
-        defaults = Settings().flattened()
-        return {key: text for key, text in self.flattened().items() if defaults.get(key) != text}
+def flattened(settings: Any) -> dict[str, str]:
+    """Each setting as text under its dotted key. The author's words are not settings of any result."""
+    return dict(_flatten(msgspec.to_builtins(settings) | {"about": None}, ""))
+
+
+def changed_settings(settings: Any, defaults: Any = None) -> dict[str, str]:
+    usual = flattened(defaults or Settings())
+    return {key: text for key, text in flattened(settings).items() if usual.get(key) != text}
 
 
 def _flatten(table: dict[str, Any], place: str) -> Iterator[tuple[str, str]]:

@@ -1,35 +1,36 @@
-"""What changed between two reports.
+"""What changed between two reports."""
 
-changed_inputs  item, old, new; files, models, settings and library versions that differ
-metrics         model, metric, old, old_low, old_high, new, new_low, new_high, change; on the test rows
-importance      model, feature, old, new, change; each as a share of the model's summed importance
-profile_shifts  model, feature, shift (how far the curves differ in shape, for the average row), spread (of the new
-                predictions)
-profiles        model, release (`old`, `new`), feature, value, level, prediction; for the curves that moved most
-unjudged        code, reason; under `fail_on`, the checks that could have found something new and gave no verdict
-"""
-
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from reportgen.archive import tables
 from reportgen.archive.reading import load
+from reportgen.archive.tables import Changes, Movement
 from reportgen.arrays import Floats
 from reportgen.errors import InputError
 from reportgen.judging.coverage import dropped_scope, is_judged, lost_checks, unjudged_checks
 from reportgen.record.codec import as_stored
-from reportgen.record.schema import SEVERITIES, Changes, Finding, Record, Severity
-from reportgen.record.tables import Tables
+from reportgen.record.schema import SEVERITIES, Finding, Record
+from reportgen.record.tables import Rows, Tables, conformed, frame_of
 from reportgen.report import Place, Publishable, Report, blocking
+from reportgen.settings import flattened
+from reportgen.topics.data.tables import FeatureBin
+from reportgen.topics.importance.tables import Importance
+from reportgen.topics.performance.tables import Score
+from reportgen.topics.profiles.tables import ProfilePoint, ProfileShape
 
 if TYPE_CHECKING:
     from reportgen.document.document import Document
+
+Renamed = dict[str, str]
+"""For each model of the old record that has a counterpart, the new one's label."""
+Curves = dict[tuple[str, str, Any], Rows[ProfilePoint]]
 
 DRAWN_PROFILES = 6
 
@@ -57,9 +58,9 @@ class Diff(Publishable):
             return 2
         if blocking(self.findings, self.changes.fail_on):
             return 1
-        return 2 if len(self.changes.tables["unjudged"]) else 0
+        return 2 if self.changes.tables.has(tables.Unjudged) else 0
 
-    def _compose(self) -> Document:
+    def _compose(self) -> "Document":
         from reportgen.archive.view import compose
 
         return compose(self.changes, self._templates, self._jobs)
@@ -77,28 +78,37 @@ def diff(
     if fail_on not in (None, "warning", "critical"):
         raise InputError(f"fail_on cannot be {fail_on!r}. Choose 'warning' or 'critical'.")
     before, after = (each.record if isinstance(each, Report) else load(each).record for each in (old, new))
-    pairs = _pairs(before, after)
-    same_task = before.task == after.task
-    comparable = pairs if same_task else {}
+    renamed, same_task = _renamed(before, after), _task(before) == _task(after)
+    comparable = renamed if same_task else {}
+    curves = {"old": _curves(before, comparable), "new": _curves(after, {now: now for now in comparable.values()})}
+    shifts = Rows(_shifts(after, **curves)).largest("shift")
+    unjudged = lost_checks(before, after, fail_on) | unjudged_checks(after, fail_on) if fail_on else {}
+    found: dict[Any, Iterable[Any]] = {
+        tables.ChangedInput: _changed_inputs(before, after, renamed),
+        tables.MetricChange: _metrics(before, after, comparable),
+        tables.ImportanceChange: Rows(_importance(before, after, renamed)).largest("change", absolute=True),
+        tables.ProfileShift: shifts,
+        tables.ReleasePoint: _moved_most(shifts, curves),
+        tables.Unjudged: (tables.Unjudged(code=code, reason=reason) for code, reason in unjudged.items()),
+    }
+    by_output = bool(after.task.outputs)
+    frames = {row.__table__: conformed(row, frame_of(row, rows), by_output=by_output) for row, rows in found.items()}
     changes = Changes(
         old=replace(before, tables=Tables()),
         new=replace(after, tables=Tables()),
-        pairs=pairs,
+        pairs={now: was for was, now in renamed.items()},
         same_data=_test_data(before) == _test_data(after),
         same_task=same_task,
-        tables=Tables(
-            {
-                "changed_inputs": _changed_inputs(before, after, pairs),
-                "metrics": _metrics(before, after, comparable),
-                "importance": _importance(before, after, pairs),
-                **_profiles(before, after, comparable),
-                "unjudged": _unjudged(before, after, fail_on),
-            }
-        ),
-        findings=_findings(before, after, pairs),
+        tables=Tables(frames),
+        findings=_findings(before, after, renamed),
         fail_on=fail_on,
     )
     return Diff(as_stored(changes), templates=templates, jobs=jobs)
+
+
+def _task(record: Record) -> list[Any]:
+    """What is predicted. The rest of a task's description may differ between releases of reportgen."""
+    return [getattr(record.task, name) for name in ("kind", "target", "transform", "classes", "headline")]
 
 
 def _test_data(record: Record) -> list[str | None]:
@@ -106,33 +116,31 @@ def _test_data(record: Record) -> list[str | None]:
     return [*digests, record.settings.sheet, record.provenance.outcomes]
 
 
-def _pairs(old: Record, new: Record) -> dict[str, str]:
+def _renamed(old: Record, new: Record) -> Renamed:
     before, after = ([model.label for model in record.models] for record in (old, new))
     if len(before) == len(after) == 1:
-        return {after[0]: before[0]}
+        return {before[0]: after[0]}
     return {label: label for label in after if label in before}
 
 
-def _changed_inputs(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame:
-    before, after = dict(_facts(old, {was: now for now, was in pairs.items()})), dict(_facts(new, {}))
-    rows = [(item, before.get(item), after.get(item)) for item in after | before if before.get(item) != after.get(item)]
-    for now, was in pairs.items():
-        ours, theirs = _features_of(old, was), _features_of(new, now)
-        if ours != theirs:
-            dropped, added = (", ".join(sorted(names)) or "none" for names in (ours - theirs, theirs - ours))
-            rows.append((f"{now}: features dropped (old) and added (new)", dropped, added))
-    return pd.DataFrame(rows, columns=["item", "old", "new"])
+def _changed_inputs(old: Record, new: Record, renamed: Renamed) -> Iterator[tables.ChangedInput]:
+    before, after = dict(_facts(old, renamed)), dict(_facts(new, {}))
+    for item in after | before:
+        if before.get(item) != after.get(item):
+            yield tables.ChangedInput(item=item, old=before.get(item), new=after.get(item))
+    took, takes = ({model.label: set(model.features) for model in record.models} for record in (old, new))
+    for was, now in renamed.items():
+        if took[was] != takes[now]:
+            lost, added = (
+                ", ".join(sorted(each)) or "none" for each in (took[was] - takes[now], takes[now] - took[was])
+            )
+            yield tables.ChangedInput(item=f"{now}: features dropped (old) and added (new)", old=lost, new=added)
 
 
-def _features_of(record: Record, label: str) -> set[str]:
-    return next(set(model.features) for model in record.models if model.label == label)
-
-
-def _facts(record: Record, renamed: dict[str, str]) -> Iterator[tuple[str, str]]:
+def _facts(record: Record, renamed: Renamed) -> Iterator[tuple[str, str]]:
     for source in record.provenance.sources:
-        item = {"data": "test data", "train": "training data"}.get(
-            source.role
-        ) or f"model {renamed.get(source.label or '', source.label)}"
+        label = renamed.get(source.label or "", source.label)
+        item = {"data": "test data", "train": "training data", "model": f"model {label}"}[source.role]
         rows = "" if source.rows is None else f", {source.rows:,} rows"
         yield item, f"{source.name or 'in memory'}{rows}, SHA-256 {source.sha256[:12]}"
     for model in record.models:
@@ -141,129 +149,96 @@ def _facts(record: Record, renamed: dict[str, str]) -> Iterator[tuple[str, str]]
         yield from ((f"{label}: {name}", value) for name, value in model.parameters.items())
     yield "test outcomes and weights", f"SHA-256 {record.provenance.outcomes[:12]}"
     yield "classes", ", ".join(record.task.classes)
-    yield from ((f"setting {key}", text) for key, text in record.settings.flattened().items())
+    yield from ((f"setting {key}", text) for key, text in flattened(record.settings).items())
     yield from ((f"{library} version", version) for library, version in record.provenance.versions.items())
 
 
-def _paired(
-    old: Record, new: Record, pairs: dict[str, str], name: str, columns: list[str], **wanted: str
-) -> list[pd.DataFrame]:
-    """One table of each record, for the paired models under their new labels. Both are empty if either lacks it."""
-    if name not in old.tables or name not in new.tables:
-        return [pd.DataFrame(columns=["model", *columns])] * 2
-    tables = []
-    for record, labels in ((old, {was: now for now, was in pairs.items()}), (new, {now: now for now in pairs})):
-        table = record.tables[name]
-        keep = table["model"].isin(labels)
-        for column, value in wanted.items():
-            keep &= table[column] == value
-        table = table[keep].assign(model=table["model"][keep].map(labels).astype(object))
-        tables.append(table[["model", *columns, *({"label"} & set(table))]])
-    return tables
+def _metrics(old: Record, new: Record, renamed: Renamed) -> Iterator[tables.MetricChange]:
+    for was in old.tables.rows(Score, split="test"):
+        for now in new.tables.rows(Score, split="test", metric=was.metric):
+            if now.model == renamed.get(was.model):
+                ends = {"old_low": was.low, "old_high": was.high, "new_low": now.low, "new_high": now.high}
+                values = {"old": was.value, "new": now.value, "change": now.value - was.value}
+                yield tables.MetricChange(model=now.model, metric=now.metric, **values, **ends)
 
 
-def _metrics(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame:
-    before, after = (
-        table.rename(columns={"value": side, "low": f"{side}_low", "high": f"{side}_high"})
-        for side, table in zip(
-            ("old", "new"),
-            _paired(old, new, pairs, "metrics", ["metric", "value", "low", "high"], split="test"),
-            strict=True,
+def _importance(old: Record, new: Record, renamed: Renamed) -> Iterator[tables.ImportanceChange]:
+    """A feature that a release lacks has no share in it."""
+    for was, now in sorted(renamed.items()):
+        before, after = (
+            defaultdict(float, {row.feature: np.nan_to_num(row.share) for row in rows})
+            for rows in (old.tables.rows(Importance, model=was), new.tables.rows(Importance, model=now))
         )
-    )
-    table = before.merge(after, on=["model", "metric"])
-    return table.assign(change=table["new"] - table["old"])
+        for name in sorted(before | after) if before and after else ():
+            shares = {"old": before[name], "new": after[name], "change": after[name] - before[name]}
+            yield tables.ImportanceChange(model=now, feature=name, **shares)
 
 
-def _importance(old: Record, new: Record, pairs: dict[str, str]) -> pd.DataFrame:
-    before, after = _paired(old, new, pairs, "importance", ["feature", "share"])
-    both = set(before["model"]) & set(after["model"])
-    table = before.rename(columns={"share": "old"}).merge(after.rename(columns={"share": "new"}), how="outer")
-    table = table.astype({"old": float, "new": float}).fillna({"old": 0, "new": 0})
-    table = table[table["model"].isin(both)].assign(change=lambda rows: rows["new"] - rows["old"])
-    return table.sort_values("change", key=np.abs, ascending=False, kind="stable", ignore_index=True)
+def _curves(record: Record, renamed: Renamed) -> Curves:
+    curves: Curves = defaultdict(Rows)
+    for point in record.tables.rows(ProfilePoint, kind="partial"):
+        if point.model in renamed:
+            curves[renamed[point.model], point.feature, point.label].append(point)
+    return curves
 
 
-def _profiles(old: Record, new: Record, pairs: dict[str, str]) -> dict[str, pd.DataFrame]:
-    columns = ["feature", "value", "level", "prediction"]
-    before, after = _paired(old, new, pairs, "profiles", columns, kind="partial")
-    keys = ["model", "feature", *({"label"} & set(before) & set(after))]
-    curves: list[dict[Any, pd.DataFrame]] = [dict(iter(table.groupby(keys))) for table in (before, after)]
-    shapes = new.tables.get("profile_shapes")
-    spreads = {} if shapes is None or after.empty else shapes.set_index(keys)["spread"].to_dict()
-    histograms = dict(iter(new.tables["distributions"].groupby("feature"))) if curves[1] else {}
-    rows = [
-        (*key, _shift(curves[0][key], curve, histograms[key[1]]), spreads[key])
-        for key, curve in curves[1].items()
-        if key in curves[0]
-    ]
-    shifts = (
-        pd.DataFrame(rows, columns=[*keys, "shift", "spread"])
-        .dropna()
-        .sort_values("shift", ascending=False, kind="stable")
-    )
-    moved = (
-        shifts[shifts["shift"] > 1e-9 * shifts["spread"]]
-        .drop_duplicates(["model", "feature"])
-        .groupby("model")
-        .head(DRAWN_PROFILES)
-    )
-    drawn = [
-        side[key].assign(release=release)
-        for key in moved[keys].itertuples(index=False, name=None)
-        for release, side in zip(("old", "new"), curves, strict=True)
-    ]
-    profiles = pd.concat(drawn or [after[:0].assign(release="")], ignore_index=True)
-    return {"profile_shifts": shifts.reset_index(drop=True), "profiles": profiles}
+def _shifts(record: Record, old: Curves, new: Curves) -> Iterator[tables.ProfileShift]:
+    """The curves' levels follow the rows that were sampled, so only their shapes count."""
+    for key in sorted(old.keys() & new.keys()):
+        of = dict(zip(("model", "feature", "label"), key, strict=True))
+        bins = record.tables.rows(FeatureBin, feature=of["feature"])
+        differences = _heights(new[key], bins) - _heights(old[key], bins)
+        differences, weights = (each[~np.isnan(differences)] for each in (differences, np.array(bins.values("share"))))
+        if weights.any():
+            shift = np.average(np.abs(differences - np.average(differences, weights=weights)), weights=weights)
+            yield tables.ProfileShift(**of, shift=shift, spread=record.tables.rows(ProfileShape).first(**of).spread)
 
 
-def _shift(old: pd.DataFrame, new: pd.DataFrame, histogram: pd.DataFrame) -> float:
-    """How far two curves differ in shape for the average row. Their levels follow the rows sampled, so do not count."""
-    gaps, shares = _heights(new, histogram) - _heights(old, histogram), histogram["share"].to_numpy()
-    gaps, shares = gaps[~np.isnan(gaps)], shares[~np.isnan(gaps)]
-    if not shares.any():
-        return np.nan
-    return float(np.average(np.abs(gaps - np.average(gaps, weights=shares)), weights=shares))
+def _heights(curve: Rows[ProfilePoint], bins: Rows[FeatureBin]) -> Floats:
+    """The curve at each bin or level, where it covers them."""
+    if points := sorted((point.value, point.prediction) for point in curve if not np.isnan(point.value)):
+        values, predictions = np.transpose(points)
+        return np.interp([(each.start + each.end) / 2 for each in bins], values, predictions, left=np.nan, right=np.nan)
+    by_level = {point.level: point.prediction for point in reversed(curve)}
+    return np.array([by_level.get(each.level, np.nan) for each in bins])
 
 
-def _heights(curve: pd.DataFrame, histogram: pd.DataFrame) -> Floats:
-    """The curve at each bin or level of the histogram, where it covers them."""
-    numbers = curve.dropna(subset="value").sort_values("value")
-    if numbers.empty:
-        return histogram["level"].map(curve.groupby("level")["prediction"].first()).to_numpy(float)
-    middles = (histogram["start"] + histogram["end"]).to_numpy(float) / 2
-    return np.interp(middles, numbers["value"], numbers["prediction"], left=np.nan, right=np.nan)
+def _moved_most(shifts: Rows[tables.ProfileShift], curves: dict[str, Curves]) -> Iterator[tables.ReleasePoint]:
+    """Of a feature, only the class whose curve moved most."""
+    drawn: dict[str, set[str]] = defaultdict(set)
+    for row in shifts:
+        features = drawn[row.model]
+        if row.shift > 1e-9 * row.spread and row.feature not in features and len(features) < DRAWN_PROFILES:
+            features.add(row.feature)
+            for release, side in curves.items():
+                for point in side[row.model, row.feature, row.label]:
+                    cells = {name: cell for name, cell in vars(point).items() if name not in ("model", "kind")}
+                    yield tables.ReleasePoint(model=row.model, release=release, **cells)
 
 
-def _unjudged(old: Record, new: Record, fail_on: Severity | None) -> pd.DataFrame:
-    reasons = lost_checks(old, new, fail_on) | unjudged_checks(new, fail_on) if fail_on else {}
-    return pd.DataFrame(list(reasons.items()), columns=["code", "reason"])
-
-
-def _findings(old: Record, new: Record, pairs: dict[str, str]) -> dict[Any, tuple[Finding, ...]]:
+def _findings(old: Record, new: Record, renamed: Renamed) -> dict[Movement, tuple[Finding, ...]]:
     """Findings merge what is related, so they are matched by their parts: each code, model and feature."""
-    renamed = {was: now for now, was in pairs.items()}
     before, after = _severities(old, renamed), _severities(new, {})
     judged = {check.code for check in new.checks if is_judged(check)}
-    sorted_: dict[str, list[Finding]] = {kind: [] for kind in ("new", "worse", "milder", "kept", "gone", "unchecked")}
+    moved: dict[Any, list[Finding]] = {kind: [] for kind in get_args(Movement)}
     for finding in new.findings:
         was, now = [before.get(part, -1) for part in _parts(finding, {})], SEVERITIES.index(finding.severity)
         kind = "new" if max(was) < 0 else "worse" if min(was) < now else "milder" if min(was) > now else "kept"
-        sorted_[kind].append(finding)
+        moved[kind].append(finding)
     for finding in old.findings:
         if not any(part in after for part in _parts(finding, renamed)):
             dropped = set(dropped_scope(old, new, finding.code))
             is_out_of_scope = dropped.intersection(finding.features) if finding.features else dropped
-            sorted_["gone" if finding.code in judged and not is_out_of_scope else "unchecked"].append(finding)
-    return {kind: tuple(found) for kind, found in sorted_.items()}
+            moved["gone" if finding.code in judged and not is_out_of_scope else "unchecked"].append(finding)
+    return {kind: tuple(found) for kind, found in moved.items()}
 
 
-def _parts(finding: Finding, renamed: dict[str, str]) -> list[tuple[str, str, str]]:
+def _parts(finding: Finding, renamed: Renamed) -> list[tuple[str, str, str]]:
     models = [renamed.get(model, model) for model in finding.models] or [""]
     return [(finding.code, model, feature) for model in models for feature in finding.features or [""]]
 
 
-def _severities(record: Record, renamed: dict[str, str]) -> dict[tuple[str, str, str], int]:
+def _severities(record: Record, renamed: Renamed) -> dict[tuple[str, str, str], int]:
     """The worst severity of each part."""
     mildest_first = sorted(record.findings, key=lambda finding: SEVERITIES.index(finding.severity))
     return {part: SEVERITIES.index(finding.severity) for finding in mildest_first for part in _parts(finding, renamed)}

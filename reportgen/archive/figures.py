@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reportgen.archive.tables import ImportanceChange, ReleasePoint
 from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.feature_axis import small_multiples
@@ -15,7 +16,7 @@ RELEASES = {"old": Pen(MUTED, (4, 1.4), "s"), "new": Pen(COLOURS[0], (), "o")}
 
 
 def importance(view: View, model: str) -> Canvas:
-    canvas, table = Canvas(abreast=1), view.tables.select("importance", model=model)[:MOST_FEATURES]
+    canvas, table = Canvas(abreast=1), view.tables.select(ImportanceChange, model=model)[:MOST_FEATURES]
     canvas.legend(RELEASES, lines=False)
     (ax,) = canvas.rows([view.words.name(name) for name in table["feature"]])
     marks.scale(canvas, ax, "x", marks.extent(0, table[["old", "new"]]), "share of importance", percent=True)
@@ -28,16 +29,16 @@ def importance(view: View, model: str) -> Canvas:
 
 
 def profiles(view: View, model: str) -> Canvas:
-    canvas, table = Canvas(), view.tables.select("profiles", model=model)
+    canvas, table = Canvas(), view.tables.select(ReleasePoint, model=model)
     canvas.legend(RELEASES)
-    features, has_classes = list(table["feature"].unique()), "label" in table
-    scale = "probability" if has_classes else view.words.scale()
+    features = list(table["feature"].unique())
+    scale = "probability" if view.task.outputs else view.words.scale()
     for ax, axis in small_multiples(view, canvas, table, features, marks.extent(in_view(table)["prediction"]), scale):
         rows = select(table, feature=axis.feature)
         for (release, pen), shift in zip(RELEASES.items(), marks.offsets(2, 0.4), strict=True):
             axis.curve(ax, select(rows, release=release), "prediction", pen, shift=shift)
         axis.tips(canvas, ax, rows, "release")
-        if has_classes:
+        if view.task.outputs:
             title = f"{view.words.name(axis.feature)}, for {rows['label'].iloc[0]}"
             ax.set_title(typeset.fit(title, canvas.size(ax)[0] / typeset.BOLD))
     return canvas

@@ -1,10 +1,11 @@
-"""From the record of each released format to that of the next, as plain JSON values."""
+"""From the record of each released format to that of the next, as plain JSON values.
+
+What an old record leaves unsaid is written out here as it was then. Nothing may come from today's tasks or defaults.
+"""
 
 from typing import Any
 
-import msgspec
-
-from reportgen.tasks import task_type
+from reportgen.settings import changed_settings
 
 Stored = dict[str, Any]
 
@@ -16,11 +17,104 @@ def migrated(record: Stored, version: int) -> Stored:
 
 
 def _from_format_1(record: Stored) -> Stored:
-    """It named its task without describing it, and did not state the numbers of its method."""
-    target, transform, classes = (record["task"][key] for key in ("target", "transform", "classes"))
-    task = task_type("classification" if classes else "regression", len(classes))(target, tuple(classes), transform)
-    method = {"resamples": 2000, "confidence": 0.95, "fewest_people": 5, "interaction_features": 5}
-    return record | {"task": msgspec.to_builtins(task.info), "method": method}
+    for source in record["provenance"]["sources"]:  # The earliest records lack these, and what the next lines add.
+        source |= {"parts": [], "people": None} | source
+    record["settings"] = {"encoding": None, "percent": None} | record["settings"]
+    record["models"] = [{"has_own_rule": False} | model for model in record["models"]]
+    columns = {column["name"]: column for column in record["tables"].get("target_distribution", ())}
+    if columns and "people" not in columns:  # Each row counted as a person.
+        record["tables"]["target_distribution"].append(columns["rows"] | {"name": "people"})
+    return record | {
+        "changed_settings": changed_settings(record["settings"], _DEFAULTS),
+        "task": record["task"] | _described(**record["task"]),
+        "method": {"resamples": 2000, "confidence": 0.95, "fewest_people": 5, "interaction_features": 5},
+        "findings": [finding | {"measures": _measures(finding)} for finding in record["findings"]],
+    }
 
+
+def _measures(finding: Stored) -> list[Stored]:
+    """A finding's value is the worst of all that it names, so it is a measure only where it can be of just one."""
+    quantity, *of = _QUANTITIES.get(finding["code"], "unknown").split()
+    if quantity == "unknown" or finding["value"] is None or any(len(finding[each]) != 1 for each in of):
+        return []
+    keys = {"model": finding["models"][0]} if "models" in of else {}
+    keys |= {"features": finding["features"]} if "features" in of else {}
+    return [{"quantity": quantity, "value": finding["value"]} | keys]
+
+
+def _metric(title: str, better: str | None, least: Any = None, most: Any = None, when: str = "") -> Stored:
+    return {"title": title, "better": better, "least": least, "most": most, "is_share": False, "undefined_when": when}
+
+
+def _rate(title: str, better: str | None = "higher", when: str = "") -> Stored:
+    return _metric(title, better, 0, 1, when) | {"is_share": True}
+
+
+def _described(kind: str, classes: list[str], transform: str | None, **_: Any) -> Stored:
+    is_binary, bias = kind == "binary", _metric("mean residual", "nearer to 0")
+    shared: Stored = {"positive": classes[1] if is_binary else None, "outputs": [] if is_binary else classes}
+    shared |= {"predicts_mean": True, "predicts_probabilities": bool(classes), "has_classes": bool(classes)}
+    if classes:
+        metrics = {
+            "auc": _metric("AUC", "higher", 0, 1, "the rows hold one class"),
+            "log_loss": _metric("log loss", "lower", 0),
+            "brier": _metric("Brier score", "lower", 0, 2),
+            "accuracy": _rate("accuracy"),
+            "precision": _rate("precision", when="a class is never predicted"),
+            "recall": _rate("recall", when="no row is positive"),
+            "f1": _rate("F1"),
+            "selection_rate": _rate("selection rate", None),
+            "true_positive_rate": _rate("true positive rate"),
+            "false_positive_rate": _rate("false positive rate", "lower"),
+            "bias": bias | {"is_share": True},
+        }
+        words = {
+            "metrics": "AUC is 1 for a perfect ranking and 0.5 for guessing. Log loss judges the probabilities, and "
+            "lower is better.",
+            "residual": "the outcome, 0 or 1, less the predicted probability"
+            if is_binary
+            else "1 − the probability given to the true class",
+        } | {"constant": "the share of each class", "better": "better", "best": "best"}
+        roles = {"runner_up": "log_loss", "loss": "log_loss", "skill": "auc"}
+        main, more = ["auc", "log_loss", "accuracy"], ["f1"]
+    else:
+        metrics = {name: _metric(name.upper(), "lower", 0) for name in ("rmse", "mse", "mae")} | {
+            "mad": _metric("median absolute error", "lower", 0),
+            "r2": _metric("R²", "higher", None, 1, "the target does not vary"),
+            "bias": bias,
+            "mape": _metric("mean relative error", "lower", 0, None, "the target is 0 in some rows"),
+        }
+        for name in ("rmse", "mae", "bias") if transform else ():
+            metrics[f"{name}_original"] = metrics[name] | {"title": f"{metrics[name]['title']} in original units"}
+        words = {
+            "metrics": "RMSE and MAE are sizes of error, so lower is better. R² is the share of variance accounted "
+            "for.",
+            "residual": "observed − predicted, so that a positive one is an underestimate",
+        } | {"constant": "the mean of the target", "better": "more accurate", "best": "most accurate"}
+        roles = {"runner_up": "mae", "loss": "rmse", "skill": "r2"}
+        main, more = ["rmse", "mae", "r2"], ["mae_original"] if transform else []
+    return shared | roles | {"metrics": metrics, "main_metrics": main, "more_metrics": more, "words": words}
+
+
+# By code: the quantity that a finding's value is, and whether it is that of its models or its features.
+_QUANTITIES = {
+    "overfit": "loss_ratio models", "fragile": "skill_lost models", "unstable-predictions": "instability models",
+    "one-decision": "other_decisions models", "time-overlap": "later", "linear-identity": "identities",
+    "target-leak": "determination features", "unused-feature": "skill_lost features",
+    "not-monotone": "broken_curves models features", "hidden-heterogeneity": "heterogeneity models features",
+    "unseen-levels": "unseen models features",
+}  # fmt: skip
+_DEFAULTS = {
+    "effort": "standard", "seed": 0, "ale_intervals": 20, "require": {"confident": False},
+    "alluvial": {"features": 4, "values": 5, "bins": 5, "average": False},
+    "limits": {
+        "significance": 0.01, "min_r2": 0.05, "min_auc": 0.55, "overfit": 1.3, "target_leak": 0.95,
+        "shared_rows": 0.005, "time_overlap": 0.0, "min_rows": 100, "imbalance": 0.1, "calibration_slope": 1.25,
+        "calibration_intercept": 0.25, "segment_loss": 1.2, "segment_bias": 0.4, "selection_ratio": 0.8,
+        "error_rate_gap": 0.1, "drift": 0.25, "drift_note": 0.1, "unseen_levels": 0.01, "fragile": 0.2,
+        "not_monotone": 0.0, "instability": 0.0001, "correlation": 0.7, "impossible_rows": 0.2, "unseen_rows": 0.5,
+        "heterogeneity": 1.0, "unused_feature": 0.01, "disagreement": 0.3,
+    },
+}  # fmt: skip
 
 MIGRATIONS = (_from_format_1,)

@@ -90,7 +90,7 @@ def open_record(envelope: Envelope, path: Path) -> Record:
         if envelope.format == FORMAT:
             return decode(envelope.record, Record)
         return decode(msgspec.json.encode(migrated(msgspec.json.decode(envelope.record), envelope.format)), Record)
-    except (msgspec.DecodeError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+    except Exception as error:  # A migration meets a record of another shape with errors of every kind.
         raise InputError(f"The record in {path} is damaged: {error}. Use an untouched copy.") from None
 
 

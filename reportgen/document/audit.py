@@ -76,7 +76,6 @@ def context(view: View) -> dict[str, Any]:
         "chapters": chapters,
         "own_analyses": [each for each in own if each.status == "shown"],
         "about": record.settings.about,
-        "changed_settings": record.settings.changed(),
         "test_rows": record.source("data"),
         "training_rows": record.source("train"),
         "failures": record.failures,

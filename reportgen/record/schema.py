@@ -1,15 +1,13 @@
 """The record: everything that an audit found, as plain data. Every output is a function of it alone."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import msgspec
 
 from reportgen.errors import NeedFailed, NotApplicable
 from reportgen.formatting import listing
+from reportgen.record.settings import StoredSettings
 from reportgen.record.tables import Tables
-from reportgen.settings import Settings
 
 FORMAT = 2
 
@@ -17,15 +15,12 @@ Severity = Literal["note", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "critical")
 FeatureKind = Literal["numeric", "date", "categorical"]
 
-# How the `level` column of a table shows a gap, and the levels that are too rare, or too many, to be named.
+# How the `level` column of a table shows a missing value, and the levels that are too rare, or too many, to be named.
 MISSING = "(missing)"
 POOLED = "(other levels)"
 # This many features get curves and attributions of their own. In a wider table, one `feature` stands for the rest.
 DETAILED = 40
 OTHERS = "(other features)"
-
-MATERIAL_DIVERGENCE = 0.25
-"""Single rows' curves that part by less than this many standard deviations of the predictions do not matter."""
 
 
 class Part(msgspec.Struct, frozen=True, kw_only=True):
@@ -152,7 +147,7 @@ class ModelInfo(Part, frozen=True, kw_only=True):
     saved_under: dict[str, tuple[str, str]] = {}
     """For each library whose version differs: the version that saved the model, and the one that ran it."""
     instability: float = 0.0
-    """The largest gap between two scorings of the same rows, in standard deviations of the predictions."""
+    """The largest difference between two scorings of the same rows, in standard deviations of the predictions."""
 
 
 class Measure(Part, frozen=True, kw_only=True, omit_defaults=True):
@@ -224,7 +219,9 @@ class AnalysisOutcome(Part, frozen=True, kw_only=True):
 
 class Record(Part, frozen=True, kw_only=True):
     provenance: Provenance
-    settings: Settings
+    settings: StoredSettings
+    changed_settings: dict[str, str]
+    """Those that were not at their defaults, as text under their dotted keys."""
     task: TaskInfo
     features: tuple[FeatureInfo, ...]
     models: tuple[ModelInfo, ...]
@@ -272,17 +269,3 @@ class Record(Part, frozen=True, kw_only=True):
         if outcome.status == "skipped":
             raise NotApplicable(outcome.reason)
         return Tables({name: self.tables[key] for name, key in outcome.table_keys.items()})
-
-
-class Changes(Part, frozen=True, kw_only=True):
-    """What a diff found. The two records are without their tables."""
-
-    old: Record
-    new: Record
-    pairs: dict[str, str]
-    """For each model of the new record that has a counterpart, the old one's label."""
-    same_data: bool
-    same_task: bool
-    tables: Tables
-    findings: dict[Literal["new", "worse", "milder", "kept", "gone", "unchecked"], tuple[Finding, ...]]
-    fail_on: Severity | None = None

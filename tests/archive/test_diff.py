@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 import reportgen
 from tests.command import reportgen_in
@@ -37,6 +38,34 @@ def test_it_finds_what_changed_between_the_only_model_of_each(releases):
     assert "weak-segment" in [finding.code for finding in changes.findings]
     assert "RMSE of v2 worsens" in changes.verdict
     assert "like for like" not in changes.verdict
+
+
+def test_the_importance_figure_has_each_features_two_shares(releases):
+    changes = reportgen.diff(releases / "old.html", releases / "new.json")
+    table, ax = changes.tables["importance"], changes.figure("importance:v2").axes[0]
+    names = dict(zip(ax.get_yticks(), (label.get_text() for label in ax.get_yticklabels()), strict=True))
+    for release, marker in ("old", "s"), ("new", "o"):
+        (dots,) = (line for line in ax.lines if line.get_marker() == marker)
+        assert {names[y]: x for x, y in dots.get_xydata()} == dict(zip(table["feature"], table[release], strict=True))
+
+
+def test_the_profile_figure_has_each_releases_curve(releases):
+    changes = reportgen.diff(releases / "old.html", releases / "new.json")
+    panels = {ax.get_title("left") or ax.get_title(): ax for ax in changes.figure("profiles:v2").axes}
+    for feature in "x", "z":
+        curves = {
+            line.get_linestyle(): line.get_xydata() for line in panels[feature].lines if len(line.get_xdata()) > 8
+        }
+        for release, style in ("old", "--"), ("new", "-"):
+            rows = rows_of(changes.tables["profiles"], feature=feature, release=release).dropna(subset="value")
+            drawn = curves[style][~np.isnan(curves[style]).any(axis=1)]
+            np.testing.assert_array_equal(drawn, rows[["value", "prediction"]])
+
+
+def test_a_task_that_another_release_describes_in_other_words_is_the_same_task(releases):
+    old = reportgen.load(releases / "old.html").record
+    reworded = replace(old, task=replace(old.task, words=replace(old.task.words, best="finest")))
+    assert reportgen.diff(reportgen.Report(old), reportgen.Report(reworded)).changes.same_task
 
 
 def test_the_command_writes_every_format_and_fails_on_new_findings_alone(releases):

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 import reportgen
 from reportgen.record.codec import as_stored
+from reportgen.settings import changed_settings
 from tests.command import reportgen_in
 
 FORMAT_1 = Path(__file__).parent / "format_1" / "audit.json"
@@ -84,6 +85,10 @@ def resealed(content, change):
     return json.dumps(envelope).encode()
 
 
+def with_settings(content, **settings):
+    return resealed(content, lambda whole: whole["record"]["settings"].update(settings))
+
+
 @pytest.mark.parametrize(
     ("name", "spoil", "message"),
     [
@@ -95,6 +100,8 @@ def resealed(content, change):
         ("audit.json", lambda content: content.replace(b'"rows":400', b'"rows":900'), "does not match its digest"),
         ("audit.json", lambda content: content.replace(b'"format":2', b'"format":3'), "Upgrade reportgen"),
         ("audit.json", lambda content: resealed(content, lambda whole: whole["record"].pop("task")), "is damaged"),
+        ("audit.json", lambda content: with_settings(content, limits={}), "missing required field"),
+        ("audit.json", lambda content: with_settings(content, about={"accent": "red; }"}), "about.accent"),
         (
             "audit.json",
             lambda content: resealed(content, lambda whole: whole["record"]["tables"]["metrics"][0].update(codes=[9])),
@@ -105,6 +112,19 @@ def resealed(content, change):
 def test_a_damaged_foreign_or_newer_file_is_refused(archived, tmp_path, name, spoil, message):
     (tmp_path / name).write_bytes(spoil((archived / name).read_bytes()))
     assert message in reportgen_in(tmp_path, "render", name, "-o", "again.md", status=2)
+
+
+def test_stored_settings_are_held_to_no_bound_choice_or_default_of_today(archived, tmp_path):
+    def of_another_release(whole):
+        settings = whole["record"]["settings"]
+        settings["effort"], settings["limits"]["significance"], settings["alluvial"]["values"] = "endless", 0.9, 99
+
+    (tmp_path / "a.json").write_bytes(resealed((archived / "audit.json").read_bytes(), of_another_release))
+    report = reportgen.load(tmp_path / "a.json", jobs=1)
+    settings = report.record.settings
+    assert (settings.effort, settings.limits.significance, settings.alluvial.values) == ("endless", 0.9, 99)
+    assert "limits.significance" in changed_settings(settings)
+    assert "limits.significance" not in report.record.changed_settings
 
 
 def test_an_oversized_or_absent_file_is_refused(tmp_path):
