@@ -2,28 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from reportgen.arrays import Ints
-from reportgen.assembly.dataset import Dataset, read_dataset, source_of
-from reportgen.assembly.features import probe_models, read_group, read_time
-from reportgen.assembly.predictions import AuditData, Predictions, ready_model, ready_scores
+from reportgen.assembly.dataset import read_dataset, source_of
+from reportgen.assembly.features import probe_models, role_column
+from reportgen.assembly.predictions import AuditData, ready_model, ready_scores
 from reportgen.assembly.selections import choose_cases, refuse_unknown_names
-from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, target_spec, usable_rows
+from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, with_usable_rows
 from reportgen.assembly.withholding import withhold
-from reportgen.data.columns import Column, ColumnSpec
 from reportgen.data.ids import read_ids
 from reportgen.formatting import listing
 from reportgen.models.opening.files import open_model
 from reportgen.models.opening.names import name_models, refuse_bad_names
 from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
-from reportgen.subject.subject import Model, Split, Subject
-
-_SPLITS: tuple[Literal["test"], Literal["train"]] = ("test", "train")
+from reportgen.subject.subject import Split, Subject
 
 
 def read_subject(
@@ -46,34 +42,45 @@ def read_subject(
 def _assemble(
     models: Any, data: Any, y: Any, train: Any, predictions: Any, settings: Settings, trust: bool, workers: Workers
 ) -> Subject:
-    opened = {
-        model_name: open_model(model_name, model, trust=trust) for model_name, model in name_models(models).items()
-    }
-    fitted = {model_name: each for model_name, (each, _) in opened.items()}
+    opened = {name: open_model(name, model, trust=trust) for name, model in name_models(models).items()}
+    fitted = {name: each for name, (each, _) in opened.items()}
     task = stated_task(fitted, settings)
     dataset = read_dataset(data, y, train, predictions, fitted, settings)
     refuse_bad_names([*fitted, *dataset.scores])
 
-    spec = target_spec(task, fitted, settings)
-    dataset = _usable(dataset, spec, settings)
+    dataset = with_usable_rows(dataset, task)
     ids = read_ids(settings.id, dataset.tables_with(settings.id)) if settings.id else []
-    probes, read = probe_models(fitted, dataset, ids, settings)
+    dataset = replace(dataset, ids=ids)
+    probes, read = probe_models(dataset)
     refuse_unknown_names(settings, [column.feature.name for column in read.columns], list(dataset.test.columns))
-    withheld = withhold(probes, read, dataset, settings)
+    withheld = withhold(probes, read, dataset)
     probes, read, shown = withheld.probes, withheld.features, withheld.features.columns[: withheld.shown]
     features, names = tuple(column.feature for column in read.columns), [column.feature.name for column in shown]
 
     widths = [*(each.width for each in probes), *(len(each.columns) for each in dataset.scores.values())]
-    target = read_target(dataset.target, dataset.tables, spec, task, fitted, widths, settings)
+    target = read_target(dataset, task, widths)
     favourable = None if settings.favourable is None else find_class(settings.favourable, target.classes, "favourable")
-    groups = [read_group(name, read, dataset, ids, settings) for name in settings.groups]
-    time = read_time(settings.time, read, dataset, settings) if settings.time else None
+    groups = [role_column(name, read, dataset) for name in settings.groups]
+    time = role_column(settings.time, read, dataset, is_time=True) if settings.time else None
     weights = [read_weights(table, settings.weight) for table in dataset.tables]
 
     audited = AuditData(dataset.tables, read.rows, weights, features, target, settings)
     ready = [ready_model(each, audited, workers) for each in probes]
     ready += [ready_scores(model_name, scores, audited) for model_name, scores in dataset.scores.items()]
-    test, *others = _splits(audited, ready, groups, time, ids)
+    test, *others = (
+        Split(
+            name="train" if part else "test",
+            rows=read.rows[part],
+            target=target.values[part],
+            weights=weights[part],
+            positions=table.positions,
+            predictions={model.label: scores for model, each in ready if (scores := each[part]) is not None},
+            ids=ids[part] if part < len(ids) else None,
+            time=np.array(time.values[part]) if time and part < len(time.values) else None,
+            groups={each.feature.name: np.array(each.values[part]) for each in groups if part < len(each.values)},
+        )
+        for part, table in enumerate(dataset.tables)
+    )
     clauses = {column.feature.name: column.notes for column in (*shown, *groups, time) if column}
     table_sources = map(source_of, (data, train), ("data", "train"), dataset.tables)
     return Subject(
@@ -93,35 +100,6 @@ def _assemble(
         grids=read.grids,
         notes=(*dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
     )
-
-
-def _usable(dataset: Dataset, spec: ColumnSpec, settings: Settings) -> Dataset:
-    kept = [usable_rows(table, dataset.target, spec, settings.weight) for table in dataset.tables]
-    left_out = (note for _, notes in kept for note in notes)
-    return replace(dataset, tables=tuple(table for table, _ in kept), notes=(*dataset.notes, *left_out))
-
-
-def _splits(
-    data: AuditData,
-    ready: Sequence[tuple[Model, Predictions]],
-    groups: Sequence[Column],
-    time: Column | None,
-    ids: Sequence[Ints],
-) -> list[Split]:
-    return [
-        Split(
-            name=_SPLITS[part],
-            rows=data.rows[part],
-            target=data.target.values[part],
-            weights=data.weights[part],
-            positions=table.positions,
-            predictions={model.label: scores for model, each in ready if (scores := each[part]) is not None},
-            ids=ids[part] if part < len(ids) else None,
-            time=np.array(time.values[part]) if time and part < len(time.values) else None,
-            groups={each.feature.name: np.array(each.values[part]) for each in groups if part < len(each.values)},
-        )
-        for part, table in enumerate(data.tables)
-    ]
 
 
 def _reading_notes(clauses: Mapping[str, Sequence[str]]) -> list[str]:

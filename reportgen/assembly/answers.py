@@ -18,7 +18,6 @@ from reportgen.settings import Settings
 from reportgen.stats import metrics
 from reportgen.tasks.transforms import TRANSFORMS
 
-EVIDENCE_ROWS = 2000
 _CLEAR = 3.0
 """Standard errors by which one reading must beat another."""
 
@@ -72,14 +71,12 @@ def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap
                 f"{answer.who} gives {width} numbers for each row, where a regression needs one. "
                 "Give a function that returns the one to audit, or pass --task classification."
             )
-        insisted = settings.task is not None
-        _refuse_other_scale(answer.who, answer.values[:, 0], answer.observed, target.task.transform, insisted=insisted)
+        _refuse_other_scale(answer, target.task.transform, insisted=settings.task is not None)
         return OutputMap(1)
     if places := _among_more_classes(answer, classes):
         new = listing(text for text, place in zip(target.task.classes, places, strict=True) if place is None)
-        return OutputMap(
-            width, places, f"It was not fitted on {new}, and gives that no probability, which counts against it."
-        )
+        unknown = f"It was not fitted on {new}, and gives that no probability, which counts against it."
+        return OutputMap(width, places, unknown)
     if width != len(classes) and (width, len(classes)) != (1, 2):
         raise InputError(
             f"{answer.who} gives {count(width, 'number')} for each row, but the target has {len(classes)} classes: "
@@ -87,8 +84,7 @@ def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap
             "If the test rows lack a class, add --train."
         )
     _refuse_hard_labels(answer)
-    order = _by_labels(answer, classes)
-    note = None
+    order, note = _by_labels(answer, classes), None
     if order is None:
         order, note = _of_two(answer, target, settings) if len(classes) == 2 else _of_many(answer, target)
     return OutputMap(width, tuple(order), note)
@@ -101,12 +97,6 @@ def _among_more_classes(answer: Answer, classes: Sequence[Any]) -> tuple[int | N
     places = tuple(map(LevelIndex(own).find, classes))
     found = [place for place in places if place is not None]
     return places if 1 < len(set(found)) == len(found) == len(own) < len(classes) else None
-
-
-def improbable(values: Floats) -> Flags:
-    """The rows that are not probabilities, allowing for scores that were rounded when they were saved."""
-    outside = ((values < -1e-6) | (values > 1 + 1e-6)).any(axis=1)
-    return outside | (np.abs(values.sum(axis=1) - 1) > 0.0051 * values.shape[1]) if values.shape[1] > 1 else outside
 
 
 def _refuse_hard_labels(answer: Answer) -> None:
@@ -149,12 +139,9 @@ def _mentioned(name: str, classes: Sequence[Any]) -> int | None:
     """The class, of those named in words, with which a column's name ends or begins."""
     words = _words(name)
     texts = {code: _words(level_text(each)) for code, each in enumerate(classes) if not is_number(each)}
-    found = {
-        code: text
-        for code, text in texts.items()
-        if text and re.search(rf"(^|(?<!not)(?<!non)(?<!no)_){text}$|^{text}_(p|prob\w*|score)$", words)
-    }
-    return max(found, key=lambda code: len(found[code]), default=None)
+    pattern = r"(^|(?<!not)(?<!non)(?<!no)_){0}$|^{0}_(p|prob\w*|score)$"
+    found = [code for code, text in texts.items() if text and re.search(pattern.format(text), words)]
+    return max(found, key=lambda code: len(texts[code]), default=None)
 
 
 def _words(text: str) -> str:
@@ -212,10 +199,8 @@ def _of_many(answer: Answer, target: Target) -> tuple[list[int], str | None]:
 
     for order in sorted_levels(classes), [classes[code] for code in target.own_order]:
         if not is_denied(places := [order.index(each) for each in classes]):
-            return (
-                places,
-                f"It does not name its classes, which were taken in the order {listing(map(level_text, order), 100)}.",
-            )
+            taken = listing(map(level_text, order), 100)
+            return places, f"It does not name its classes, which were taken in the order {taken}."
     raise InputError(
         f"{answer.who} does not name its classes, and its scores do not fit them in the order "
         f"{quoted(sorted_levels(classes))}. Name each column of probabilities after its class, in a function that "
@@ -223,8 +208,9 @@ def _of_many(answer: Answer, target: Target) -> tuple[list[int], str | None]:
     )
 
 
-def _refuse_other_scale(who: str, predicted: Floats, target: Floats, stated: str | None, *, insisted: bool) -> None:
+def _refuse_other_scale(answer: Answer, stated: str | None, *, insisted: bool) -> None:
     """Predictions that miss the target altogether on the stated scale, and fit it on another, reveal a slip."""
+    who, predicted, target = answer.who, answer.values[:, 0], answer.observed
     if not (better := _better_scale(predicted, target, stated)):
         return
     typical, observed = float(np.median(predicted)), float(np.median(target))
@@ -253,9 +239,8 @@ def _better_scale(predicted: Floats, target: Floats, stated: str | None) -> str 
     own = TRANSFORMS[stated].inverse(target) if stated else target
     scales = {name: pair[0](own) for name, pair in TRANSFORMS.items() if in_domain(name, own).all()}
     apart = {name: each for name, each in (scales | {"none": own}).items() if not 0.5 < each.std() / target.std() < 2}
-    best = min(
-        (name for name in apart if apart[name].std() > 0), key=lambda name: unexplained(apart[name]), default=None
-    )
+    varying = (name for name in apart if apart[name].std() > 0)
+    best = min(varying, key=lambda name: unexplained(apart[name]), default=None)
     if best is None or np.corrcoef(apart[best], predicted)[0, 1] < 0.1:
         return None
     low, high = np.quantile(target, [0.05, 0.95])

@@ -1,7 +1,7 @@
 """The test and training tables, with the user's columns found in them and their roles settled."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.arrays import Ints
 from reportgen.assembly.percentages import with_percentages
 from reportgen.assembly.scores import Scores, find_scores, mentioned_columns, with_score_names
 from reportgen.assembly.selections import feature_lists
 from reportgen.data.column_labels import ColumnLabels
-from reportgen.data.columns import are_numbers
 from reportgen.data.digests import file_digest
 from reportgen.data.files.contents import refuse_unknown_encoding
 from reportgen.data.files.formats import is_array, paths_of, read_table
@@ -21,9 +21,11 @@ from reportgen.data.files.plain_numbers import with_plain_numbers
 from reportgen.data.names import fold
 from reportgen.data.object_digests import table_digest
 from reportgen.data.table import Expected, Table
+from reportgen.data.values.levels import are_numbers, has_text
 from reportgen.errors import InputError
 from reportgen.formatting import listing
 from reportgen.models.fitted import Fitted
+from reportgen.models.probing.bindings import free_columns
 from reportgen.record.schema import Source
 from reportgen.settings import Settings
 
@@ -38,6 +40,9 @@ class Dataset:
     scores: dict[str, Scores]
     """By the name of each model that is known only by its scores."""
     notes: tuple[str, ...]
+    models: Mapping[str, Fitted]
+    settings: Settings
+    ids: Sequence[Ints] = ()
 
     @property
     def test(self) -> Table:
@@ -45,6 +50,13 @@ class Dataset:
 
     def tables_with(self, name: str) -> list[Table]:
         return [table for table in self.tables if name in table.columns]
+
+    def free_columns(self) -> list[str]:
+        return free_columns(self.test, self.roles, self.settings)
+
+    def requested_columns(self) -> set[str]:
+        """Those that `--features` names."""
+        return set(self.free_columns() if self.settings.features else ())
 
 
 def read_dataset(
@@ -71,7 +83,9 @@ def read_dataset(
         tables[1] = table if train_target is None else _with_target(table, train_target, name)[0]
         tables[1].require(name, "which is the target (in Python, train may be a pair of rows and target)")
     notes += dict.fromkeys(note for table in tables for note in table.notes)
-    return Dataset(tuple(tables), name, _roles(tables[0], name, scores, settings), scores, tuple(notes))
+    return Dataset(
+        tuple(tables), name, _roles(tables[0], name, scores, settings), scores, tuple(notes), models, settings
+    )
 
 
 def source_of(given: Any, role: Any, table: Table) -> Source:
@@ -100,9 +114,6 @@ def _named_in(settings: Settings, target: Any) -> list[str]:
 def _expected(
     names: list[str], predictions: Any, target: Any, models: Mapping[str, Fitted], settings: Settings
 ) -> Expected:
-    def has_text(levels: Iterable[Any] | None) -> bool:
-        return any(isinstance(level, str) for level in levels or ())
-
     refuse_unknown_encoding(settings.encoding)
     verbatim, numeric = {settings.id} if settings.id else set(), set()
     for fitted in models.values():
@@ -110,7 +121,7 @@ def _expected(
         verbatim |= {name for name, spec in specs.items() if has_text(spec.levels)}
         numeric |= {name for name, spec in specs.items() if spec.kind == "number" or are_numbers(spec.levels)}
         if isinstance(target, str):
-            verbatim |= {target} if has_text(fitted.classes) else set()
+            verbatim |= {target} if has_text(fitted.classes or ()) else set()
             numeric |= {target} if fitted.task == "regression" or are_numbers(fitted.classes or ()) else set()
     return Expected(
         frozenset(names) | mentioned_columns(predictions),
@@ -151,9 +162,8 @@ def _with_target(table: Table, target: Any, name: str | None = None) -> tuple[Ta
     values = pd.Series(np.ravel(target) if len(shape) == 2 else target).reset_index(drop=True)
     if name is None:
         is_text = isinstance(values.name, str)
-        name = (
-            values.name if is_text or values.name is None else ColumnLabels(table.given).find(values.name)
-        ) or "target"
+        own = values.name if is_text or values.name is None else ColumnLabels(table.given).find(values.name)
+        name = own or "target"
         if name in table.columns and not np.array_equal(table.cells(name).astype(str), values.astype(str)):
             name = f"{name if is_text else 'target'} (given)"
     return table.add(name, values), name
@@ -161,10 +171,8 @@ def _with_target(table: Table, target: Any, name: str | None = None) -> tuple[Ta
 
 def _roles(table: Table, target: str, scores: Mapping[str, Scores], settings: Settings) -> dict[str, str]:
     """A column with two roles is listed under the later one here."""
-    named = [(name, "group") for name in settings.groups]
-    named += [
-        (getattr(settings, role), role) for role in ("time", "id", "weight") if getattr(settings, role) is not None
-    ]
+    single = (settings.time, "time"), (settings.id, "id"), (settings.weight, "weight")
+    named = [(name, "group") for name in settings.groups] + [(name, role) for name, role in single if name is not None]
     if len(set(settings.groups)) < len(settings.groups):
         raise InputError("--group names a column twice. Name each once.")
     for name, role in named:

@@ -28,9 +28,10 @@ class Decisions(NamedTuple):
     note: str | None = None
 
 
-def declared_cutoff(fitted: Fitted | None, outputs: OutputMap) -> float | None:
-    if len(outputs.places) != 2:
-        return None
+def declared_cutoff(fitted: Fitted | None, outputs: OutputMap, asked: float | None = None) -> float | None:
+    """The user's, or else with two classes the model's."""
+    if asked is not None or len(outputs.places) != 2:
+        return asked
     own = fitted.threshold if fitted else None
     if own is None:
         return DEFAULT_CUTOFF

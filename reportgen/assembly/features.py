@@ -1,21 +1,19 @@
 """The columns that the models read, as the subject's matrices, read again until every model gets what it takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Floats
 from reportgen.assembly.dataset import Dataset
 from reportgen.assembly.selections import read_grid, refuse_unordered
 from reportgen.data.columns import Column, ColumnSpec, read_column, to_codes
 from reportgen.data.identifiers import is_identifier, is_named_as_personal
-from reportgen.models.fitted import Fitted
-from reportgen.models.probing.bindings import Binding, Exactness, asked_for, bind, column_spec_of, free_columns
+from reportgen.models.probing.bindings import Binding, Exactness, asked_for, bind, column_spec_of
 from reportgen.models.probing.calling import ModelFailure
 from reportgen.models.probing.fidelity import Unfaithful
 from reportgen.models.probing.probes import Probe, probe
-from reportgen.settings import Settings
 from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
 
 
@@ -27,20 +25,18 @@ class Features:
     grids: dict[int, Floats]
 
 
-def probe_models(
-    models: Mapping[str, Fitted], dataset: Dataset, ids: Sequence[Ints], settings: Settings
-) -> tuple[list[Probe], Features]:
+def probe_models(dataset: Dataset) -> tuple[list[Probe], Features]:
     """Each model, once it gives its own answers, and the features that the models read between them.
 
     A function does not say what it reads. If it fails for want of a column that has a role, it gets that one too.
     """
+    models, settings = dataset.models, dataset.settings
     withheld, exactness = dict.fromkeys(models, dataset.roles), dict.fromkeys(models, Exactness())
     while True:
         bindings = [
-            bind(model_name, fitted, dataset.test, withheld[model_name], exactness[model_name], settings)
-            for model_name, fitted in models.items()
+            bind(name, models[name], dataset.test, withheld[name], exactness[name], settings) for name in models
         ]
-        features = _read_features(bindings, dataset, ids, settings)
+        features = _read_features(bindings, dataset)
         try:
             return [probe(each, features.columns, dataset.tables, features.rows) for each in bindings], features
         except Unfaithful as found:
@@ -53,28 +49,28 @@ def probe_models(
             withheld[failure.model_name] = {name: role for name, role in roles.items() if name not in wanted}
 
 
-def _feature_names(bindings: Sequence[Binding], dataset: Dataset, settings: Settings) -> list[str]:
+def _feature_names(bindings: Sequence[Binding], dataset: Dataset) -> list[str]:
     """In the first model's order, so that the order of a file's columns changes nothing."""
     names = [name for binding in bindings for name in binding.specs]
-    if not bindings or (settings.features and dataset.scores):
-        names += free_columns(dataset.test, dataset.roles, settings)
-    elif settings.features and all(binding.fitted.names for binding in bindings):
-        free_columns(dataset.test, dataset.roles, settings)  # It serves no model, but a slip in it is still named.
+    if not bindings or (dataset.settings.features and dataset.scores):
+        names += dataset.free_columns()
+    elif dataset.settings.features and all(binding.fitted.names for binding in bindings):
+        dataset.free_columns()  # It serves no model, but a slip in it is still named.
     return list(dict.fromkeys(names))
 
 
-def _read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Features:
-    names, tables = _feature_names(bindings, dataset, settings), dataset.tables
+def _read_features(bindings: Sequence[Binding], dataset: Dataset) -> Features:
+    names, tables, settings = _feature_names(bindings, dataset), dataset.tables, dataset.settings
     rows: list[Floats] = [np.empty((len(table), len(names)), order="F") for table in tables]
     columns, grids = [], {}
     for place, name in enumerate(names):
         for table in tables[1:]:
             table.require(name, "which is a feature")
         spec = column_spec_of(name, bindings)
-        column = _read_feature(name, spec, dataset, settings)
+        column = _read_feature(name, spec, dataset)
         for matrix, values in zip(rows, column.values, strict=True):
             matrix[:, place] = values
-        column = _without_telling_levels(replace(column, values=tuple(matrix[:, place] for matrix in rows)), ids)
+        column = _without_telling_levels(replace(column, values=tuple(matrix[:, place] for matrix in rows)), dataset)
         if name in settings.grids:
             column, grids[place] = read_grid(column, settings.grids[name], spec, settings)
         columns.append(column)
@@ -82,48 +78,34 @@ def _read_features(bindings: Sequence[Binding], dataset: Dataset, ids: Sequence[
     return Features(columns, rows, grids)
 
 
-def requested_columns(dataset: Dataset, settings: Settings) -> set[str]:
-    """Those that `--features` names."""
-    return set(free_columns(dataset.test, dataset.roles, settings) if settings.features else ())
-
-
-def _read_feature(name: str, spec: ColumnSpec, dataset: Dataset, settings: Settings) -> Column:
+def _read_feature(name: str, spec: ColumnSpec, dataset: Dataset) -> Column:
+    settings = dataset.settings
     column = read_column(name, dataset.tables, spec, settings.date_order)
-    if dataset.roles.get(name) != "id" and not _looks_like_identifier(column, dataset, settings):
+    # A role, a unit, a grid or a direction is the user's word that the column is something else.
+    if any(name in each for each in (dataset.roles, settings.units, settings.grids, settings.monotone)):
+        identifies = dataset.roles.get(name) == "id"
+    else:
+        identifies = is_identifier(column) or (is_named_as_personal(column) and name not in dataset.requested_columns())
+    if not identifies:
         return column
     if not column.feature.is_categorical:
         column = read_column(name, dataset.tables, replace(spec, as_levels=True), settings.date_order)
     return replace(column, feature=replace(column.feature, named=frozenset(), identifier=True))
 
 
-def _looks_like_identifier(column: Column, dataset: Dataset, settings: Settings) -> bool:
-    """A role, a unit, a grid or a direction is the user's word that the column is something else."""
-    name = column.feature.name
-    if any(name in each for each in (dataset.roles, settings.units, settings.grids, settings.monotone)):
-        return False
-    return is_identifier(column) or (is_named_as_personal(column) and name not in requested_columns(dataset, settings))
-
-
-def _without_telling_levels(column: Column, ids: Sequence[Ints]) -> Column:
+def _without_telling_levels(column: Column, dataset: Dataset) -> Column:
     """A level that few people have points to them, so it goes unnamed however many rows it fills."""
-    if not ids or not column.feature.named:
+    if not dataset.ids or not column.feature.named:
         return column
-    people = count_people(to_codes(column.values[0]) + 1, len(column.feature.levels) + 1, ids[0])[1:]
+    people = count_people(to_codes(column.values[0]) + 1, len(column.feature.levels) + 1, dataset.ids[0])[1:]
     shared = np.flatnonzero(people >= FEWEST_PEOPLE).tolist()
     return replace(column, feature=replace(column.feature, named=column.feature.named.intersection(shared)))
 
 
-def read_group(name: str, features: Features, dataset: Dataset, ids: Sequence[Ints], settings: Settings) -> Column:
-    return _without_telling_levels(_role_column(name, features, dataset, ColumnSpec(), settings), ids)
-
-
-def read_time(name: str, features: Features, dataset: Dataset, settings: Settings) -> Column:
-    return _role_column(name, features, dataset, ColumnSpec("time"), settings)
-
-
-def _role_column(name: str, features: Features, dataset: Dataset, spec: ColumnSpec, settings: Settings) -> Column:
-    """It may be a feature too, and if it is not, the training table need not have it."""
-    for column in features.columns:
-        if column.feature.name == name and (spec.parse_as != "time" or not column.feature.is_categorical):
-            return column
-    return read_column(name, dataset.tables_with(name), spec, settings.date_order)
+def role_column(name: str, features: Features, dataset: Dataset, *, is_time: bool = False) -> Column:
+    """A group or the time. It may be a feature too, and if it is not, the training table need not have it."""
+    column = next((column for column in features.columns if column.feature.name == name), None)
+    if column is None or (is_time and column.feature.is_categorical):
+        spec = ColumnSpec("time" if is_time else "any")
+        column = read_column(name, dataset.tables_with(name), spec, dataset.settings.date_order)
+    return column if is_time else _without_telling_levels(column, dataset)

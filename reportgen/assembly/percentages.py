@@ -1,6 +1,6 @@
 """Columns such as 12.5%, which some models learnt as 0.125, others as 12.5 and others as text."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -25,11 +25,7 @@ _ALIKE = 4
 
 
 def with_percentages(
-    tables: Sequence[Table],
-    models: Mapping[str, Fitted],
-    scores: Collection[str],
-    expected: Expected,
-    settings: Settings,
+    tables: list[Table], models: Mapping[str, Fitted], scores: set[str], expected: Expected, settings: Settings
 ) -> list[Table]:
     """The tables with their per cents as numbers, in the columns that need numbers. `scores` names columns."""
     test, converted = tables[0], list(tables)

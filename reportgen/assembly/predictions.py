@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.assembly.answers import EVIDENCE_ROWS, Answer, OutputMap, improbable, map_outputs
+from reportgen.assembly.answers import Answer, OutputMap, map_outputs
 from reportgen.assembly.decisions import Decisions, declared_cutoff, own_decisions
-from reportgen.assembly.scores import Scores, read_scores
+from reportgen.assembly.scores import Scores, improbable, read_scores
 from reportgen.assembly.target import Target
 from reportgen.data.table import Table
 from reportgen.engines.base import Engine
@@ -18,9 +19,8 @@ from reportgen.engines.reporting import ReportingEngine, widened
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.models.evidence import Evidence
-from reportgen.models.fitted import Fitted
 from reportgen.models.predictor import LibraryPredictor
-from reportgen.models.probing.calling import Caller, as_matrix, call
+from reportgen.models.probing.calling import Caller, as_matrix, call, thinned
 from reportgen.models.probing.column_order import refuse_other_order
 from reportgen.models.probing.probes import Probe
 from reportgen.record.schema import ModelInfo
@@ -28,19 +28,9 @@ from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
 from reportgen.subject.subject import Feature, Model, OwnImportance
 
-Predictions = list[Floats | None]
+_EVIDENCE_ROWS, _IMPORTANCE_ROWS = 2000, 10_000
+Predictions = Sequence[Floats | None]
 """For each table."""
-
-
-@dataclass(frozen=True, eq=False)
-class Call:
-    """From a model's input to predictions on the report's scale."""
-
-    predict: Callable[[Any], Any]
-    outputs: OutputMap
-
-    def __call__(self, rows: Any) -> Floats:
-        return self.outputs(as_matrix(call(self.predict, rows), rows.shape[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +48,7 @@ class AuditData:
         """Test rows from all over the table, with some of every class, on which to judge what an answer means."""
         values, classes = self.target.values[0], len(self.target.classes)
         parts = [np.flatnonzero(values == code) for code in range(classes)] or [np.arange(len(values))]
-        per_class = EVIDENCE_ROWS // len(parts)
-        return np.sort(np.concatenate([part[:: -(-len(part) // per_class) or 1] for part in parts]))
+        return np.sort(np.concatenate([thinned(part, _EVIDENCE_ROWS // len(parts)) for part in parts]))
 
 
 def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model, Predictions]:
@@ -79,13 +68,14 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
     outputs = map_outputs(answer, target, data.settings)
 
     levels = tuple(len(feature.levels) for feature in data.features)
+    predict = partial(_on_report_scale, fitted.predict, outputs)
     predictor = LibraryPredictor(
-        model_name, fitted.estimator, encoder.columns, levels, encoder, Call(fitted.predict, outputs), outputs.classes
+        model_name, fitted.estimator, encoder.columns, levels, encoder, predict, outputs.classes
     )
     chosen = choose_engine(predictor, data.rows[0], workers)
     engine = ReportingEngine(chosen, model_name, [feature.name for feature in data.features], outputs.known)
     predictions = [_predict_table(caller, engine.lenient(), part, target) for part in range(len(data.tables))]
-    decisions = Decisions(_cutoff(fitted, outputs, data.settings))
+    decisions = Decisions(declared_cutoff(fitted, outputs, data.settings.cutoff))
     if target.task.info.has_classes and data.settings.cutoff is None and not probe.instability:
         decisions = own_decisions(caller, target.task, outputs, predictions)
 
@@ -105,7 +95,11 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
     )
     by_split = dict(zip(("test", "train"), decisions.by_table, strict=False))
     model = Model(info, encoder.columns, engine, _own_importance(caller, outputs, data), probe.fitted_levels, by_split)
-    return model, [*predictions]
+    return model, predictions
+
+
+def _on_report_scale(predict: Callable[[Any], Any], outputs: OutputMap, inputs: Any) -> Floats:
+    return outputs(as_matrix(call(predict, inputs), inputs.shape[0]))
 
 
 def _predict_table(caller: Caller, engine: Engine, part: int, target: Target) -> Floats:
@@ -128,12 +122,8 @@ def ready_scores(model_name: str, given: Scores, data: AuditData) -> tuple[Model
             _refuse_improbable(who, values, np.arange(len(values)), table, data.target)
     answer = Answer(who, scores[0][some], data.target.values[0][some], names=given.names)
     outputs = map_outputs(answer, data.target, data.settings)
-    info = ModelInfo(
-        label=model_name,
-        family="scores",
-        cutoff=_cutoff(None, outputs, data.settings),
-        notes=(outputs.note,) if outputs.note else (),
-    )
+    cutoff = declared_cutoff(None, outputs, data.settings.cutoff)
+    info = ModelInfo(label=model_name, family="scores", cutoff=cutoff, notes=(outputs.note,) if outputs.note else ())
     return Model(info), [None if values is None else widened(outputs(values), outputs.known) for values in scores]
 
 
@@ -157,14 +147,10 @@ def _refuse_improbable(who: str, values: Floats, rows: Ints, table: Table, targe
         )
 
 
-def _cutoff(fitted: Fitted | None, outputs: OutputMap, settings: Settings) -> float | None:
-    return declared_cutoff(fitted, outputs) if settings.cutoff is None else settings.cutoff
-
-
 def _own_importance(caller: Caller, outputs: OutputMap, data: AuditData) -> OwnImportance | None:
-    measure, every = caller.binding.fitted.importance, slice(None, None, -(-len(data.rows[0]) // 10_000))
-    own = measure(caller.encoder(data.rows[0][every]), data.weights[0][every]) if measure else None
-    if own is None:
+    rows, weights = thinned(data.rows[0], _IMPORTANCE_ROWS), thinned(data.weights[0], _IMPORTANCE_ROWS)
+    measure = caller.binding.fitted.importance
+    if not measure or (own := measure(caller.encoder(rows), weights)) is None:
         return None
     sign = -1 if outputs.classes == (0,) else 1
     values = {place: sign * value if place in own.signed else value for place, value in own.values.items()}

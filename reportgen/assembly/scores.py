@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from reportgen.arrays import Floats
-from reportgen.assembly.answers import improbable
+from reportgen.arrays import Flags, Floats
 from reportgen.data.column_labels import ColumnLabels, is_label
 from reportgen.data.columns import read_number_column
 from reportgen.data.table import Table
@@ -23,6 +22,12 @@ class Scores(NamedTuple):
     columns: list[str]
     names: tuple[str, ...] | None
     """What the user calls those columns, which may tell each one's class. An array has no names."""
+
+
+def improbable(values: Floats) -> Flags:
+    """The rows that are not probabilities, allowing for scores that were rounded when they were saved."""
+    outside = ((values < -1e-6) | (values > 1 + 1e-6)).any(axis=1)
+    return outside | (np.abs(values.sum(axis=1) - 1) > 0.0051 * values.shape[1]) if values.shape[1] > 1 else outside
 
 
 def _is_names(given: Any) -> bool:
@@ -104,9 +109,8 @@ def _add_array(model_name: str, scores: Any, table: Table) -> tuple[Table, Score
     table.refuse_other_order(scores, f"The scores of {model_name!r}")
     values = values.reshape(len(table), -1)
     names = tuple(map(str, scores.columns)) if hasattr(scores, "columns") else None
-    columns = [
-        f"{model_name} scores: {name}" for name in names or (f"#{place + 1}" for place in range(values.shape[1]))
-    ]
+    numbered = (f"#{place + 1}" for place in range(values.shape[1]))
+    columns = [f"{model_name} scores: {name}" for name in names or numbered]
     for column, cells in zip(columns, values.T, strict=True):
         table = table.add(column, pd.Series(cells).infer_objects())
     return table, Scores(columns, names)

@@ -14,7 +14,7 @@ from reportgen.data.limits import refuse_past_limit
 from reportgen.data.names import quoted
 from reportgen.data.table import Table
 from reportgen.data.values.dates import read_dates
-from reportgen.data.values.levels import LevelIndex, is_number, level_text
+from reportgen.data.values.levels import LevelIndex, has_text, is_number, level_text
 from reportgen.errors import InputError, suggest
 from reportgen.settings import Cell, Settings
 from reportgen.subject.subject import Split
@@ -23,11 +23,7 @@ from reportgen.tasks.base import Task
 
 def feature_lists(settings: Settings) -> list[tuple[str, Collection[str]]]:
     """Each list of features that the user gave, after the setting in which it stands."""
-    optional: dict[str, Collection[str]] = {
-        "grids": settings.grids,
-        "monotone": settings.monotone,
-        "profile_features": settings.profile_features,
-    }
+    optional = {key: getattr(settings, key) for key in ("grids", "monotone", "profile_features")}
     alluvial = settings.alluvial.features
     return [
         *((key, names) for key, names in optional.items() if names),
@@ -53,10 +49,8 @@ def refuse_unknown_names(settings: Settings, features: Sequence[str], columns: S
 def refuse_unordered(settings: Settings, columns: Sequence[Column]) -> None:
     """A direction needs values that have an order."""
     for column in columns:
-        is_ordered = getattr(column.dtype, "ordered", False) or not any(
-            isinstance(each, str) for each in column.originals
-        )
-        if column.feature.name in settings.monotone and not is_ordered:
+        is_unordered = has_text(column.originals) and not getattr(column.dtype, "ordered", False)
+        if is_unordered and column.feature.name in settings.monotone:
             raise InputError(
                 f"The setting monotone names {column.feature.name!r}, whose categories have no order. "
                 "Drop it, or give the column an ordered category dtype."

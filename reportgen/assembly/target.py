@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Flags, Floats
+from reportgen.assembly.dataset import Dataset
 from reportgen.data.columns import Column, ColumnSpec, read_column, read_number_column, to_codes
 from reportgen.data.limits import refuse_past_limit
 from reportgen.data.names import quoted
@@ -51,26 +52,29 @@ def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
     return stated or next((task for task in by_task if task), None)
 
 
-def target_spec(task: str | None, models: Mapping[str, Fitted], settings: Settings) -> ColumnSpec:
-    if task == "regression" or (task is None and settings.target_transform):
+def _target_spec(task: str | None, dataset: Dataset) -> ColumnSpec:
+    if task == "regression" or (task is None and dataset.settings.target_transform):
         return ColumnSpec("number", advice="The target of a regression must be one. Correct it, or remove the row.")
-    classes = (each for fitted in models.values() for each in fitted.classes or ())
+    classes = (each for fitted in dataset.models.values() for each in fitted.classes or ())
     known = tuple(dict.fromkeys(each for each in classes if isinstance(each, str)))
     return ColumnSpec("text" if known else "levels", as_levels=task == "classification", known=known)
 
 
-def usable_rows(table: Table, target: str, spec: ColumnSpec, weight: str | None) -> tuple[Table, list[str]]:
-    """The rows that have a target and a weight above zero, and notes that count the others."""
-    if weight is not None:
-        table.require(weight, "which --weight names")
-    with_target = table.keep(~np.isnan(read_column(target, [table], spec).values[0]))
-    if not len(with_target):
-        raise InputError(f"Column {target!r} of {table.name} is empty. An audit needs rows whose outcome is known.")
-    usable = with_target.keep(read_weights(with_target, weight) > 0)
-    if not len(usable):
-        raise InputError(f"Every weight in column {weight!r} of {table.name} is 0. Check --weight.")
-    lost = {"no target": len(table) - len(with_target), "a weight of 0": len(with_target) - len(usable)}
-    return usable, [f"Left out of {table.name}: {count(rows, 'row')} with {why}." for why, rows in lost.items() if rows]
+def with_usable_rows(dataset: Dataset, task: str | None) -> Dataset:
+    """Only the rows that have a target and a weight above zero, with notes that count the others."""
+    target, weight, tables, notes = dataset.target, dataset.settings.weight, [], list(dataset.notes)
+    for table in dataset.tables:
+        if weight is not None:
+            table.require(weight, "which --weight names")
+        known = table.keep(~np.isnan(read_column(target, [table], _target_spec(task, dataset)).values[0]))
+        if not len(known):
+            raise InputError(f"Column {target!r} of {table.name} is empty. An audit needs rows whose outcome is known.")
+        tables.append(usable := known.keep(read_weights(known, weight) > 0))
+        if not len(usable):
+            raise InputError(f"Every weight in column {weight!r} of {table.name} is 0. Check --weight.")
+        lost = {"no target": len(table) - len(known), "a weight of 0": len(known) - len(usable)}
+        notes += [f"Left out of {table.name}: {count(rows, 'row')} with {why}." for why, rows in lost.items() if rows]
+    return replace(dataset, tables=tuple(tables), notes=tuple(notes))
 
 
 def read_weights(table: Table, name: str | None) -> Floats:
@@ -85,22 +89,15 @@ def read_weights(table: Table, name: str | None) -> Floats:
     return np.array(weights)
 
 
-def read_target(
-    name: str,
-    tables: Sequence[Table],
-    spec: ColumnSpec,
-    task: str | None,
-    models: Mapping[str, Fitted],
-    widths: Sequence[int],
-    settings: Settings,
-) -> Target:
+def read_target(dataset: Dataset, task: str | None, widths: Sequence[int]) -> Target:
     """The task and the target's values. `widths` count each model's outputs."""
-    column = read_column(name, tables, spec)
-    if task is None and spec.parse_as != "number" and _looks_like_classes(column, widths, settings):
-        task, column = "classification", read_column(name, tables, replace(spec, as_levels=True))
+    spec = _target_spec(task, dataset)
+    column = read_column(dataset.target, dataset.tables, spec)
+    if task is None and spec.parse_as != "number" and _looks_like_classes(column, widths, dataset.settings):
+        task, column = "classification", read_column(dataset.target, dataset.tables, replace(spec, as_levels=True))
     if task == "classification":
-        return _classification(column, tables, models, max(widths, default=1), settings)
-    return _regression(column, tables, settings)
+        return _classification(column, dataset, max(widths, default=1))
+    return _regression(column, dataset.tables, dataset.settings)
 
 
 def _looks_like_classes(column: Column, widths: Sequence[int], settings: Settings) -> bool:
@@ -133,15 +130,13 @@ def in_domain(transform: str, values: Floats) -> Flags:
     return values > (-1 if transform == "log1p" else 0)
 
 
-def _classification(
-    column: Column, tables: Sequence[Table], models: Mapping[str, Fitted], width: int, settings: Settings
-) -> Target:
-    name = column.feature.name
+def _classification(column: Column, dataset: Dataset, width: int) -> Target:
+    name, models, settings = dataset.target, dataset.models, dataset.settings
     if settings.target_transform:
         raise InputError(f"--target-transform is for regression, and {name!r} holds classes. Drop it.")
     way_out = "Check --target, or pass --task regression. If it holds numbers, remove any text among them."
     refuse_past_limit(len(column.originals), "classes", f"The target {name!r}", way_out)
-    classes = _all_classes(column, tables, models, width)
+    classes = _all_classes(column, dataset.tables, models, width)
     refuse_past_limit(len(classes), "classes", "The model", "Audit one class against the rest, through a function.")
     if len(classes) < 2:
         raise InputError(f"The target {name!r} holds only the class {quoted(classes)}. Give rows of every class.")

@@ -8,13 +8,12 @@ import pandas as pd
 from msgspec import structs
 
 from reportgen.assembly.dataset import Dataset
-from reportgen.assembly.features import Features, requested_columns
+from reportgen.assembly.features import Features
 from reportgen.assembly.selections import feature_lists
 from reportgen.data.identifiers import could_name_people
 from reportgen.formatting import listing
 from reportgen.models.probing.probes import Probe
 from reportgen.models.probing.unread import unread_columns
-from reportgen.settings import Settings
 from reportgen.subject.subject import Model, stream
 
 
@@ -35,11 +34,11 @@ class Withheld:
         return replace(model, info=info, columns=tuple(column for column in model.columns if column < self.shown))
 
 
-def withhold(probes: Sequence[Probe], features: Features, dataset: Dataset, settings: Settings) -> Withheld:
+def withhold(probes: Sequence[Probe], features: Features, dataset: Dataset) -> Withheld:
     names = [column.feature.name for column in features.columns]
-    requested = requested_columns(dataset, settings).union(*(listed for _, listed in feature_lists(settings)))
+    requested = dataset.requested_columns().union(*(listed for _, listed in feature_lists(dataset.settings)))
     free = {place for place, name in enumerate(names) if name not in requested}
-    hidden = _unread(probes, free, features, dataset, settings) if probes else _personal(free, features, dataset)
+    hidden = _unread(probes, free, features, dataset) if probes else _personal(free, features, dataset)
     notes = []
     if hidden and not probes:
         left_out = listing([names[place] for place in sorted(hidden)], 12)
@@ -57,16 +56,11 @@ def _personal(places: set[int], features: Features, dataset: Dataset) -> set[int
     target = pd.factorize(dataset.test.cells(dataset.target))[0].astype(float)
     columns = list(features.rows[0].T)
     # The target counts twice, as no recoding of a feature settles it.
-    return {
-        place
-        for place in places
-        if could_name_people(features.columns[place], [*columns[:place], *columns[place + 1 :], target, target])
-    }
+    others = ((place, [*columns[:place], *columns[place + 1 :], target, target]) for place in places)
+    return {place for place, rest in others if could_name_people(features.columns[place], rest)}
 
 
-def _unread(
-    probes: Sequence[Probe], places: set[int], features: Features, dataset: Dataset, settings: Settings
-) -> set[int]:
+def _unread(probes: Sequence[Probe], places: set[int], features: Features, dataset: Dataset) -> set[int]:
     """A model that says what a column must hold reads it. Of any other column, only trying tells."""
     for probe in probes:
         specs = zip(probe.encoder.columns, probe.binding.specs.values(), strict=True)
@@ -75,7 +69,7 @@ def _unread(
         given = places.intersection(probe.encoder.columns)
         # Noise in the answers could hide a weak feature, so only the columns that could name people are then tried.
         suspects = _personal(given, features, dataset) if probe.instability else given
-        places = (places - given) | unread_columns(probe, suspects, stream(settings.seed, "unread"))
+        places = (places - given) | unread_columns(probe, suspects, stream(dataset.settings.seed, "unread"))
     return places
 
 
@@ -84,16 +78,11 @@ def _reordered(features: Features, probes: Sequence[Probe], order: list[int]) ->
     rows = [np.asfortranarray(matrix[:, order]) for matrix in features.rows]
     columns = [replace(features.columns[old], values=tuple(each[:, moved[old]] for each in rows)) for old in order]
     grids = {moved[place]: grid for place, grid in features.grids.items()}
-    return replace(features, columns=columns, rows=rows, grids=grids), [
-        replace(
-            probe,
-            caller=replace(
-                probe.caller,
-                encoder=replace(probe.encoder, columns=tuple(moved[place] for place in probe.encoder.columns)),
-                columns=columns,
-                rows=rows,
-            ),
-            fitted_levels={moved[place]: levels for place, levels in probe.fitted_levels.items()},
-        )
-        for probe in probes
-    ]
+
+    def reordered(probe: Probe) -> Probe:
+        encoder = replace(probe.encoder, columns=tuple(moved[place] for place in probe.encoder.columns))
+        levels = {moved[place]: levels for place, levels in probe.fitted_levels.items()}
+        caller = replace(probe.caller, encoder=encoder, columns=columns, rows=rows)
+        return replace(probe, caller=caller, fitted_levels=levels)
+
+    return Features(columns, rows, grids), list(map(reordered, probes))

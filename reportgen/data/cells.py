@@ -1,8 +1,7 @@
 """What the cells of one column of one table are: numbers, dates or levels."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,26 +24,26 @@ _MANY = 20
 """More distinct numbers than this are measurements, and not the names of levels."""
 
 
-@dataclass(frozen=True)
-class Numbers:
+class Numbers(NamedTuple):
     values: np.ndarray
     dtype: Any
     """int64, float32 or float64: what pandas would hold them in, but for missing values."""
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Dates:
+class Dates(NamedTuple):
     moments: pd.DatetimeIndex
 
 
-@dataclass(frozen=True)
-class Coded:
+class Coded(NamedTuple):
     codes: Ints
     """Positions in `levels`, and -1 for a missing value."""
     levels: list[Any]
     dtype: pd.CategoricalDtype | None = None
     note: str = ""
+
+    def as_numbers(self) -> Numbers:
+        return Numbers(np.where(self.codes < 0, np.nan, self.codes), np.int64)
 
 
 Cells = Numbers | Dates | Coded
@@ -61,9 +60,7 @@ def read_cells(table: Table, name: str, parse_as: ParseAs, date_order: str | Non
         codes, distinct = pd.factorize(cells)
     except TypeError:
         raise InputError(f"Column {name!r} of {table.name} holds lists or tables. Give each value a column.") from None
-    dtype = cells.dtype if isinstance(cells.dtype, pd.CategoricalDtype) else None
-    values = pd.Series(distinct if dtype is None else distinct.astype(dtype.categories.dtype))
-    return _Distinct(table, name, codes, values, dtype).read(parse_as, date_order, advice)
+    return _Distinct(table, name, codes, distinct, cells.dtype).read(parse_as, date_order, advice)
 
 
 def as_coded(cells: Cells) -> Coded:
@@ -94,10 +91,10 @@ def _typed_numbers(cells: pd.Series) -> Numbers:
 class _Distinct:
     """A column that is not plainly numbers or dates, judged by its distinct values."""
 
-    def __init__(
-        self, table: Table, name: str, codes: Ints, values: pd.Series, dtype: pd.CategoricalDtype | None
-    ) -> None:
-        self.table, self.name, self.codes, self.values, self.dtype = table, name, codes, values, dtype
+    def __init__(self, table: Table, name: str, codes: Ints, distinct: pd.Index, dtype: Any) -> None:
+        self.dtype = dtype if isinstance(dtype, pd.CategoricalDtype) else None
+        values = pd.Series(distinct if self.dtype is None else distinct.astype(dtype.categories.dtype))
+        self.table, self.name, self.codes, self.values = table, name, codes, values
         self.is_text = np.full(len(values), pd.api.types.is_string_dtype(values.dtype))
         if values.dtype == object:
             self.is_text = np.array([isinstance(value, str) for value in values], dtype=bool)
@@ -138,12 +135,8 @@ class _Distinct:
         """The texts as they are written, and the other values as they are."""
         read = numbers.read_numbers(self.texts, self.table.decimal)
         own = np.array([float(value) if is_number(value) or is_flag(value) else np.nan for value in self.others])
-        return numbers.NumberReading(
-            self._merged(read.values, own),
-            self._merged(read.unreadable, np.isnan(own)),
-            self._merged(read.ambiguous, False),
-            read.plain,
-        )
+        values, unreadable = self._merged(read.values, own), self._merged(read.unreadable, np.isnan(own))
+        return numbers.NumberReading(values, unreadable, self._merged(read.ambiguous, False), read.plain)
 
     def _are_numbers(self) -> bool:
         """Whether the column is one of numbers, be it with a few cells that are not."""
@@ -164,9 +157,8 @@ class _Distinct:
         if reading.ambiguous.any():
             problem = "can be read in two ways. Say which mark is the decimal one, with --decimal . or --decimal ,"
             raise self.table.fault(self.name, self._rows(reading.ambiguous), problem)
-        whole = not (
-            np.isinf(reading.values) | (np.floor(reading.values) < reading.values)
-        ).any() and numbers.are_integers(self.texts)
+        is_float = np.isinf(reading.values) | (np.floor(reading.values) < reading.values)
+        whole = not is_float.any() and numbers.are_integers(self.texts)
         note = "" if reading.plain else "decimal commas, thousands marks or signs were read as such"
         values = np.append(reading.values, np.nan)[self.codes]
         return Numbers(values, np.int64 if whole else np.float64, note)

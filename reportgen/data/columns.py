@@ -16,7 +16,7 @@ from reportgen.data.limits import refuse_past_limit
 from reportgen.data.names import fold
 from reportgen.data.table import Table
 from reportgen.data.values.dates import in_one_zone, to_days
-from reportgen.data.values.levels import LevelIndex, is_missing, is_number, level_text, sorted_levels
+from reportgen.data.values.levels import LARGEST_EXACT, LevelIndex, is_missing, level_text, sorted_levels
 from reportgen.data.values.numbers import is_missing_text
 from reportgen.errors import InputError
 from reportgen.formatting import count
@@ -28,6 +28,7 @@ MISSING_CODE = -1
 """The code of a missing value, which in a table of levels is the last place."""
 
 _EMPTY = "(empty)"
+_AS_MISSING, _RESPELT = "read as gaps, from text such as NA", "matched to another spelling of a level"
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,8 @@ def read_number_column(name: str, table: Table, advice: str) -> Floats:
 
 def read_column(name: str, tables: Sequence[Table], spec: ColumnSpec, date_order: str | None = None) -> Column:
     if spec.verbatim:
-        return _verbatim(read_column(name, tables, replace(spec, as_levels=True, verbatim=False), date_order), tables)
+        as_levels = replace(spec, as_levels=True, verbatim=False)
+        return _verbatim(read_column(name, tables, as_levels, date_order), tables)
     parts = [read_cells(table, name, spec.parse_as, date_order, spec.advice) for table in tables]
     notes = tuple(dict.fromkeys(part.note for part in parts if not isinstance(part, Dates) and part.note))
     notes += ("every test cell is empty",) if missing_cells(parts[0]).all() else ()
@@ -111,19 +113,22 @@ def read_column(name: str, tables: Sequence[Table], spec: ColumnSpec, date_order
     kinds = {type(part) for part in telling}
     if kinds == {Dates, Numbers}:
         raise InputError(f"Column {name!r} holds dates in one table and numbers in the other. Write both alike.")
-    if kinds == {Dates, Coded} and spec.parse_as == "any" and not any(map(_is_zoned, telling)):
+    is_zoned = any(isinstance(part, Dates) and part.moments.tz is not None for part in telling)
+    if kinds == {Dates, Coded} and spec.parse_as == "any" and not is_zoned:
         return read_column(name, tables, ColumnSpec("time"), date_order)
     coded = [part for part in telling if isinstance(part, Coded)]
     mixes_flags = kinds == {Numbers, Coded} and all(part.levels == [False, True] for part in coded)
     if len(kinds) > 1 and not mixes_flags and not all(table.typed for table in tables) and spec.parse_as != "text":
         return read_column(name, tables, ColumnSpec("text", as_levels=True, known=spec.known))
     if mixes_flags:
-        parts = telling = [_flags_as_numbers(part) for part in parts]
+        parts = telling = [part.as_numbers() if isinstance(part, Coded) else part for part in parts]
         kinds = {Numbers}
     if spec.as_levels or Coded in kinds or (spec.parse_as == "any" and any(map(_beyond_floats, telling))):
         return _as_levels(name, [as_coded(part) for part in parts], tables, spec.known, notes)
     if isinstance(telling[0], Dates):
-        return _as_dates(name, parts, tables, notes)
+        moments, zone = in_one_zone([part.moments if isinstance(part, Dates) else _no_dates(part) for part in parts])
+        values = tuple(map(to_days, moments))
+        return Column(Feature(name, "date", whole=_are_whole(values)), values, dtype=zone, notes=notes)
     values = tuple(
         part.values.astype(float, copy=False) if isinstance(part, Numbers) else np.full(len(table), np.nan)
         for part, table in zip(parts, tables, strict=True)
@@ -137,8 +142,26 @@ def read_column(name: str, tables: Sequence[Table], spec: ColumnSpec, date_order
 
 
 def _verbatim(column: Column, tables: Sequence[Table]) -> Column:
-    name = column.feature.name
-    levels, values, own_cells = split_levels(name, column.originals, list(map(to_codes, column.values)), tables)
+    """A level for each way in which a cell is written or typed, since a model tells them apart.
+
+    Of several markers of a missing value, such as None and NaN, the first stays one and the others become levels.
+    """
+    name, found, keys = column.feature.name, dict[Hashable, tuple[int, Any]](), []
+    for table, codes in zip(tables, map(to_codes, column.values), strict=True):
+        cells = as_written(name, column.originals, codes, table)
+        keys.append([(isinstance(cell, str), str(cell)) for cell in cells])
+        for key, code, cell in zip(keys[-1], codes.tolist(), cells, strict=True):
+            found.setdefault(key, (code, cell))
+    refuse_past_limit(len(found), "categories", f"Column {name!r}", "Convert it to numbers or to a category dtype.")
+    marker = next((key for key, (_, cell) in found.items() if is_missing(cell)), None)
+    ordered = sorted((key for key in found if key != marker), key=lambda key: (found[key][0], key))
+    code_of = {key: float(code) for code, key in enumerate(ordered)}
+    levels, own_cells = [found[key][1] for key in ordered], None
+    values = tuple(np.array([code_of.get(key, np.nan) for key in part]) for part in keys)
+    if dtypes := [table.columns[name].dtype for table in tables if table.typed]:
+        missing = np.nan if marker is None else found[marker][1]
+        from_file = all(table.given is None for table in tables)
+        own_cells = OwnCells(_in_dtype(levels, dtypes[0]), _in_dtype([*levels, missing], dtypes[0]), from_file)
     parted = "levels that differ only in spelling or type were kept apart, since a model tells them apart"
     notes = (parted,) if len(levels) > len(column.originals) else ()
     spellings = {code: texts for code, texts in column.spellings.items() if code == MISSING_CODE}
@@ -150,19 +173,8 @@ def _are_whole(values: Sequence[Floats]) -> bool:
     return not any((np.floor(part) < part).any() for part in values)
 
 
-def _is_zoned(cells: Cells) -> bool:
-    return isinstance(cells, Dates) and cells.moments.tz is not None
-
-
-def _as_dates(name: str, parts: Sequence[Cells], tables: Sequence[Table], notes: tuple[str, ...]) -> Column:
-    moments, zone = in_one_zone(
-        [
-            part.moments if isinstance(part, Dates) else pd.DatetimeIndex(np.full(len(table), "NaT", "datetime64[us]"))
-            for part, table in zip(parts, tables, strict=True)
-        ]
-    )
-    values = tuple(map(to_days, moments))
-    return Column(Feature(name, "date", whole=_are_whole(values)), values, dtype=zone, notes=notes)
+def _no_dates(cells: Cells) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(np.full(len(missing_cells(cells)), "NaT", "datetime64[us]"))
 
 
 def _with_stand_ins(column: Column) -> Column:
@@ -180,14 +192,12 @@ def _with_stand_ins(column: Column) -> Column:
     return replace(column, values=tuple(values), infinite=infinite, notes=(*column.notes, note))
 
 
-def _flags_as_numbers(cells: Cells) -> Cells:
-    if not isinstance(cells, Coded):
-        return cells
-    return Numbers(np.where(cells.codes == MISSING_CODE, np.nan, cells.codes), np.int64)
-
-
 def _beyond_floats(cells: Cells) -> bool:
-    return isinstance(cells, Numbers) and cells.values.dtype.kind in "iu" and int(np.abs(cells.values).max()) > 2**53
+    return (
+        isinstance(cells, Numbers)
+        and cells.values.dtype.kind in "iu"
+        and int(np.abs(cells.values).max()) > LARGEST_EXACT
+    )
 
 
 def _refuse_sum(table: Table, name: str, values: Floats) -> None:
@@ -219,11 +229,8 @@ def _as_levels(
         for written, level, code, rows in zip(part.levels, meant, codes, _written_rows(part), strict=True):
             if isinstance(written, str) and written and (level is None or written != level_text(level)):
                 spellings.setdefault(code, []).append(written)
-                if written.isspace():
-                    continue
-                changed[
-                    "read as gaps, from text such as NA" if level is None else "matched to another spelling of a level"
-                ] += rows
+                if not written.isspace():
+                    changed[_AS_MISSING if level is None else _RESPELT] += rows
     notes += tuple(f"{count(rows, 'cell')} {'was' if rows == 1 else 'were'} {how}" for how, rows in changed.items())
     levels = ([level for level in meant if level is not None] for meant in meanings)
     merged = any(len(set(each)) < len(each) for each, table in zip(levels, tables, strict=True) if not table.typed)
@@ -284,44 +291,11 @@ def _usual_spellings(parts: Sequence[Coded]) -> dict[str, str]:
     return usual
 
 
-def are_numbers(levels: Sequence[Any]) -> bool:
-    return bool(levels) and all(map(is_number, levels))
-
-
 def category_dtype(column: Column) -> pd.CategoricalDtype:
     """The user's own dtype, widened by any level that only the other table or a grid holds."""
     own = column.dtype.categories.tolist()
     more = [level for level in column.originals if not is_missing(level) and level not in column.dtype.categories]
     return pd.CategoricalDtype([*own, *more], column.dtype.ordered) if more else column.dtype
-
-
-class Verbatim(NamedTuple):
-    levels: list[Any]
-    values: tuple[Floats, ...]
-    """For each table, positions among the levels."""
-    own_cells: OwnCells | None
-    """None where all tables are text files."""
-
-
-def split_levels(name: str, levels: Sequence[Any], codes: Sequence[Ints], tables: Sequence[Table]) -> Verbatim:
-    """Of several markers of a missing value, such as None and NaN, the first stays one and the others become levels."""
-    found, keys = dict[Hashable, tuple[int, Any]](), []
-    for table, part in zip(tables, codes, strict=True):
-        cells = as_written(name, levels, part, table)
-        keys.append([(isinstance(cell, str), str(cell)) for cell in cells])
-        for key, code, cell in zip(keys[-1], part.tolist(), cells, strict=True):
-            found.setdefault(key, (code, cell))
-    refuse_past_limit(len(found), "categories", f"Column {name!r}", "Convert it to numbers or to a category dtype.")
-    marker = next((key for key, (_, cell) in found.items() if is_missing(cell)), None)
-    ordered = sorted((key for key in found if key != marker), key=lambda key: (found[key][0], key))
-    code_of = {key: float(code) for code, key in enumerate(ordered)}
-    parted = [found[key][1] for key in ordered]
-    values = tuple(np.array([code_of.get(key, np.nan) for key in part]) for part in keys)
-    if (typed := next((table for table in tables if table.typed), None)) is None:
-        return Verbatim(parted, values, None)
-    missing, dtype = np.nan if marker is None else found[marker][1], typed.columns[name].dtype
-    from_file = all(table.given is None for table in tables)
-    return Verbatim(parted, values, OwnCells(_in_dtype(parted, dtype), _in_dtype([*parted, missing], dtype), from_file))
 
 
 def as_written(name: str, levels: Sequence[Any], codes: Ints, table: Table, rows: Any = slice(None)) -> list[Any]:
@@ -338,12 +312,10 @@ def _in_dtype(cells: list[Any], dtype: Any) -> Any:
     objects = pd.Series(cells, dtype=object)
     with suppress(TypeError, ValueError, OverflowError):
         converted = objects.astype(dtype)
-        if all(map(_are_alike, converted, cells)):
+        if all(_text_if_any(new) == _text_if_any(old) for new, old in zip(converted, cells, strict=True)):
             return converted.to_numpy() if isinstance(converted.dtype, np.dtype) else converted.array
     return objects.to_numpy()
 
 
-def _are_alike(one: Any, other: Any) -> bool:
-    if is_missing(one) or is_missing(other):
-        return is_missing(one) and is_missing(other)
-    return level_text(one) == level_text(other)
+def _text_if_any(cell: Any) -> str | None:
+    return None if is_missing(cell) else level_text(cell)

@@ -170,11 +170,8 @@ def _are_long_identifiers(numbers: Floats, words: str) -> bool:
     if any(pattern.search(words) for pattern in (_NAMED_AS_PERSONAL, _NAMED_AS_ID, _NAMED_AS_NUMBER)):
         return bool(low >= 1e5)
     # Amounts of eight digits are common, so there the shape must have its say.
-    if (
-        low < 1e7
-        or len(numbers) < (FEWEST_NUMBERS if low >= 1e8 else FEWEST_FOR_SHAPE)
-        or _NAMED_AS_MEASUREMENT.search(words)
-    ):
+    fewest = FEWEST_NUMBERS if low >= 1e8 else FEWEST_FOR_SHAPE
+    if low < 1e7 or len(numbers) < fewest or _NAMED_AS_MEASUREMENT.search(words):
         return False
     positive = numbers[numbers > 0]
     return not (_are_amounts(numbers) or _are_calendar_days(positive) or _are_epoch_times(positive))

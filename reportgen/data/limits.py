@@ -49,6 +49,6 @@ def existing(source: str | os.PathLike[str]) -> Path:
     return path
 
 
-def first_bytes(path: Path) -> bytes:
+def first_bytes(path: Path, most: int = 4096) -> bytes:
     with path.open("rb") as file:
-        return file.read(4096)
+        return file.read(most)

@@ -15,6 +15,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.data.values.levels import LARGEST_EXACT
+
 _DEEPEST = 80
 _INCIDENTAL = frozenset({"cv_results_", "refit_time_", "n_jobs", "_cache"})
 """Attributes that record how a model was run, and say nothing of what it predicts."""
@@ -27,7 +29,7 @@ def table_digest(columns: Mapping[str, pd.Series]) -> str:
         digest.update(f"{name!r} {len(cells)}\n".encode())
         if cells.dtype.kind in "iuf":
             values = cells.to_numpy(float, na_value=np.nan)
-            if not (np.abs(values) > 2**53).any():
+            if not (np.abs(values) > LARGEST_EXACT).any():
                 digest.update(np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8").data)
                 continue
         try:
@@ -105,9 +107,7 @@ def _state(value: Any) -> Any:
             enclosed = [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
             if _is_installed(value):
                 return value.__module__, value.__qualname__, enclosed
-            used = {
-                name: value.__globals__[name] for name in sorted(_names(value.__code__)) if name in value.__globals__
-            }
+            used = {name: value.__globals__[name] for name in sorted(_names(value.__code__) & set(value.__globals__))}
             return value.__code__, value.__defaults__, value.__kwdefaults__, enclosed, used
         case type():
             methods = {} if _is_installed(value) else vars(value)
@@ -124,9 +124,7 @@ def _state(value: Any) -> Any:
 def _is_installed(value: Any) -> bool:
     """Whether a function or class belongs to a library, whose version then stands for its code."""
     package = str(value.__module__).partition(".")[0]
-    return package in sys.stdlib_module_names or "-packages" in (
-        getattr(sys.modules.get(package), "__file__", "") or ""
-    )
+    return package in sys.stdlib_module_names or "-packages" in str(getattr(sys.modules.get(package), "__file__", ""))
 
 
 def _names(code: types.CodeType) -> set[str]:

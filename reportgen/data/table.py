@@ -152,12 +152,9 @@ class Table:
     def refuse_other_order(self, values: Any, what: str) -> None:
         """Values meet rows by position, which is wrong for a series that was shuffled apart from its frame."""
         index, other = next(iter(self.columns.values())).index, getattr(values, "index", None)
-        if (
-            isinstance(other, pd.Index)
-            and not index.equals(other)
-            and index.isin(other).all()
-            and other.isin(index).all()
-        ):
+        if not isinstance(other, pd.Index) or index.equals(other):
+            return
+        if index.isin(other).all() and other.isin(index).all():
             raise InputError(
                 f"{what} have the index of {self.name} in another order. Align them with .loc[data.index], "
                 "or pass .to_numpy() if they are right by position."
@@ -174,11 +171,9 @@ class Table:
         return self if rows.all() else replace(self, positions=self.positions[rows])
 
     def rename(self, names: Mapping[str, str]) -> Table:
-        return replace(
-            self,
-            columns={names.get(name, name): cells for name, cells in self.columns.items()},
-            own_names={names.get(name, name): label for name, label in self.own_names.items()},
-        )
+        columns = {names.get(name, name): cells for name, cells in self.columns.items()}
+        own_names = {names.get(name, name): label for name, label in self.own_names.items()}
+        return replace(self, columns=columns, own_names=own_names)
 
     def add(self, name: str, values: Any) -> Table:
         return replace(self, columns=self.columns | {name: pd.Series(values)})

@@ -14,14 +14,14 @@ LEVELS = {"town": ["m", "c", "x", "a", "q", "f", "never fitted"], "kind": ["old"
 NUMBERS, TEXTS = ["size", "rooms", "age"], ["town", "kind"]
 
 
-def make_rows(count=400, seed=0, gaps=False):
+def make_rows(count=400, seed=0, missing=False):
     """Rows with one-decimal numbers, which float32 cannot hold, and a target with interactions."""
     rng = np.random.default_rng(seed)
     size, age = rng.normal(size=count).round(1), rng.exponential(3, count)
     rooms, town, kind = rng.integers(0, 4, count), rng.integers(0, 6, count), rng.integers(0, 2, count)
     rows = np.column_stack([size, rooms, town, rng.random(count), age, kind])
     target = size * rooms + 2 * (town % 2) * kind + np.sqrt(age) + (town == 3) + rng.normal(0, 0.2, count)
-    if gaps:
+    if missing:
         blank = rng.random((count, 2)) < 0.15
         rows[:, [0, 2]] = np.where(blank, np.nan, rows[:, [0, 2]])
         target += 2 * blank[:, 0] - blank[:, 1]

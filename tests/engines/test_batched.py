@@ -42,7 +42,7 @@ def test_answers_equal_brute_force_however_the_work_is_cut(workers, monkeypatch,
 
 
 def test_small_changes_share_one_call_in_which_no_row_is_repeated(workers):
-    rows, read, spy = make_rows(40, gaps=True)[0], (0, 1, 2, 4, 5), Spy(lambda rows: tangled(np.nan_to_num(rows)))
+    rows, read, spy = make_rows(40, missing=True)[0], (0, 1, 2, 4, 5), Spy(lambda rows: tangled(np.nan_to_num(rows)))
     changes = [
         Change((1,), np.array([[0.0], [1], [1], [2], [np.nan], [-np.nan]])),
         Change((3,), np.array([[7.0], [8]])),

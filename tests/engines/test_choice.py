@@ -88,7 +88,7 @@ def test_a_value_that_the_model_refuses_is_refused_even_where_it_has_no_effect(w
             question()
 
 
-def test_gaps_and_levels_are_accepted_column_by_column(workers):
+def test_missing_values_and_levels_are_accepted_column_by_column(workers):
     steps = make_column_transformer((SimpleImputer(), ["size"]), (OneHotEncoder(), ["town"]), ("passthrough", ["age"]))
     names = ["size", "town", "age"]
     engine = engine_for(

@@ -37,17 +37,17 @@ HISTOGRAM = {"max_iter": 8, "min_samples_leaf": 5}
 XG = {**FEW, "n_jobs": 1, "enable_categorical": True}
 
 
-def hold(workers, model, name, *, classes=0, text="codes", gaps=True, positive=False, **fitting):
-    rows, target = make_rows(gaps=gaps)
+def hold(workers, model, name, *, classes=0, text="codes", missing=True, positive=False, **fitting):
+    rows, target = make_rows(missing=missing)
     if classes:
         target = np.searchsorted(np.quantile(target, np.arange(1, classes) / classes), target)
     model.fit(frame_of(rows, READ, text), np.exp(target / 4) if positive else target, **fitting)
     shown = {0: (), 2: (1,), 3: (2, 0, 1)}[classes]
-    hold_predictor(workers, predictor_of(model, READ, text, shown), name, gaps)
+    hold_predictor(workers, predictor_of(model, READ, text, shown), name, missing)
 
 
-def hold_predictor(workers, predictor, name, gaps=True):
-    pool = make_rows(seed=1, gaps=gaps)[0]
+def hold_predictor(workers, predictor, name, missing=True):
+    pool = make_rows(seed=1, missing=missing)[0]
     engine = choose_engine(predictor, np.asfortranarray(pool), workers)
     assert engine.name == name, engine.note
     assert_answers_like_the_model(engine, predictor, pool, tolerance=3e-6 if engine.coarse else 1e-11)
@@ -77,7 +77,7 @@ def each_task(models):
     ),
 )
 def test_scikit_learn_trees_on_complete_rows(workers, model, classes):
-    hold(workers, model, "trees", classes=classes, gaps=False)
+    hold(workers, model, "trees", classes=classes, missing=False)
 
 
 @pytest.mark.parametrize("text", ["codes", "category"])
@@ -100,7 +100,7 @@ def test_scikit_learn_trees_on_complete_rows(workers, model, classes):
         ]
     ),
 )
-def test_boosters_with_gaps_and_levels(workers, model, classes, text):
+def test_boosters_with_missing_values_and_levels(workers, model, classes, text):
     hold(workers, model, "trees", classes=classes, text=text)
 
 
@@ -108,13 +108,13 @@ def test_boosters_with_gaps_and_levels(workers, model, classes, text):
     ("model", "options"),
     [
         (ensemble.RandomForestRegressor(**FEW), {}),
-        (ensemble.GradientBoostingClassifier(**FEW, loss="exponential"), {"classes": 2, "gaps": False}),
+        (ensemble.GradientBoostingClassifier(**FEW, loss="exponential"), {"classes": 2, "missing": False}),
         (ensemble.HistGradientBoostingRegressor(**HISTOGRAM, loss="poisson"), {"positive": True}),
         (lightgbm.LGBMRegressor(**LIGHT, objective="tweedie"), {"positive": True}),
         (lightgbm.LGBMClassifier(**LIGHT, objective="multiclassova"), {"classes": 3}),
         (lightgbm.LGBMRegressor(**LIGHT), {"categorical_feature": ["town"]}),
         (xgboost.XGBRegressor(**XG, objective="count:poisson"), {"positive": True}),
-        (xgboost.XGBRegressor(**XG, missing=0), {"gaps": False}),
+        (xgboost.XGBRegressor(**XG, missing=0), {"missing": False}),
         (xgboost.XGBRegressor(**FEW, tree_method="exact", gamma=20), {}),
         (xgboost.XGBClassifier(**FEW, multi_strategy="multi_output_tree"), {"classes": 3}),
         (catboost.CatBoostRegressor(**CAT), {}),
@@ -139,7 +139,7 @@ def test_forests_that_split_on_levels(workers, kind):
 
 @pytest.mark.parametrize("growth", ["SymmetricTree", "Depthwise"])
 def test_catboost_with_levels_unless_it_splits_on_their_statistics(workers, growth):
-    options = {"text": "text", "gaps": False, "cat_features": TEXTS}
+    options = {"text": "text", "missing": False, "cat_features": TEXTS}
     hold(
         workers,
         catboost.CatBoostClassifier(**CAT, one_hot_max_size=9, grow_policy=growth),
@@ -195,7 +195,7 @@ def test_boosters_that_stopped_early(workers):
 
 @pytest.mark.parametrize("positive_class", [0, 1])
 def test_bare_boosters_and_either_positive_class(workers, positive_class):
-    rows, target = make_rows(gaps=True)
+    rows, target = make_rows(missing=True)
     table, outcome = frame_of(rows, READ, "category"), target > 2
     for booster, predict in [
         (light := lightgbm.LGBMClassifier(**LIGHT).fit(table, outcome).booster_, light.predict),
@@ -206,8 +206,8 @@ def test_bare_boosters_and_either_positive_class(workers, positive_class):
         hold_predictor(workers, replace(predictor, classes=(positive_class,)), "trees")
 
 
-def test_levels_are_matched_by_label_and_an_unseen_one_is_a_gap(workers):
-    rows, target = make_rows(gaps=True)
+def test_levels_are_matched_by_label_and_an_unseen_one_is_missing(workers):
+    rows, target = make_rows(missing=True)
     model = lightgbm.LGBMRegressor(**LIGHT).fit(frame_of(rows, READ, "category"), target)
 
     def respelt(rows):
@@ -278,7 +278,7 @@ def test_pipelines(workers, steps, model, classes, name):
     ),
 )
 def test_linear_models(workers, model, classes):
-    hold(workers, model, "additive", classes=classes, gaps=False, positive=not classes)
+    hold(workers, model, "additive", classes=classes, missing=False, positive=not classes)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
-"""Parquet and Feather files. Both can unpack to many times their size, so they are measured before they are read."""
+"""Parquet, Feather and JSON files. The first two can unpack to many times their size, so they are measured first."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,12 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.feather
+import pyarrow.json
 import pyarrow.parquet
 
-from reportgen.data.files.contents import SAMPLE_ADVICE
-from reportgen.data.limits import refuse_past_limit
+from reportgen.data.files.contents import SAMPLE_ADVICE, Contents
+from reportgen.data.limits import SIZE_LIMITS, refuse_past_limit
 from reportgen.data.table import refuse_size
-from reportgen.data.values.numbers import LARGEST_EXACT
+from reportgen.data.values.levels import LARGEST_EXACT
+from reportgen.errors import InputError
 
 _CELL_BYTES = 8
 """What a cell takes in the audit's matrix, however little it takes in the file."""
@@ -21,10 +24,15 @@ _ENOUGH_TO_JUDGE = 2**27
 """Feather states no unpacked size, so the rows that fill this many bytes stand for the rest."""
 
 
-def read_parquet(source: Any, name: str) -> pd.DataFrame:
-    refuse_large_parquet([source], name)
-    with pyarrow.parquet.ParquetFile(source) as file:
-        return to_frame(file.read())
+def read_arrow(contents: Contents, name: str) -> pd.DataFrame:
+    with pa.BufferReader(contents.read()) if contents.is_packed else pa.OSFile(str(contents.path)) as source:
+        if contents.start.startswith(b"ARROW1"):
+            return _read_feather(source, name)
+        if contents.start.startswith(b"FEA1"):  # Version 1 has no compression.
+            return to_frame(pyarrow.feather.read_table(source))
+        refuse_large_parquet([source], name)
+        with pyarrow.parquet.ParquetFile(source) as file:
+            return to_frame(file.read())
 
 
 def refuse_large_parquet(sources: Iterable[Any], name: str) -> None:
@@ -49,7 +57,7 @@ def refuse_large_parquet(sources: Iterable[Any], name: str) -> None:
         _refuse_bytes(size, name)
 
 
-def read_feather(source: Any, name: str) -> pd.DataFrame:
+def _read_feather(source: Any, name: str) -> pd.DataFrame:
     fragment = pyarrow.dataset.IpcFileFormat().make_fragment(source)
     rows, columns = fragment.count_rows(), len(fragment.physical_schema)
     refuse_size(name, rows, columns)
@@ -63,11 +71,6 @@ def read_feather(source: Any, name: str) -> pd.DataFrame:
     table = pa.Table.from_batches(batches, reader.schema)
     batches.clear()
     return to_frame(table)
-
-
-def read_old_feather(source: Any) -> pd.DataFrame:
-    """Version 1 has no compression."""
-    return to_frame(pyarrow.feather.read_table(source))
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -93,3 +96,45 @@ def _is_text(kind: pa.DataType) -> bool:
 
 def _refuse_bytes(size: int, name: str) -> None:
     refuse_past_limit(size, "bytes", f"Unpacked, {name}", SAMPLE_ADVICE)
+
+
+def read_json(text: str, name: str) -> pd.DataFrame:
+    """`pandas.read_json` is not used, since it turns text into numbers and dates, and rounds floats."""
+    text = text.removeprefix("\ufeff").strip()
+    document, end = json.JSONDecoder().raw_decode(text)
+    if isinstance(document, dict) and (end < len(text) or not any(map(_is_nested, document.values()))):
+        options = pyarrow.json.ReadOptions(block_size=SIZE_LIMITS["bytes in a row"])
+        return to_frame(pyarrow.json.read_json(pa.BufferReader(text.encode()), options))
+    if end < len(text) or (frame := _frame_of(document, name)) is None:
+        raise InputError(
+            f'{name} holds no table. Write it as an array of rows, such as [{{"age": 31}}, {{"age": 52}}].'
+        )
+    return frame.apply(_typed)
+
+
+def _frame_of(document: Any, name: str) -> pd.DataFrame | None:
+    """Rows or columns, as pandas, polars and R write them."""
+    match document:
+        case {"columns": list(labels), "data": list(rows)}:
+            return pd.DataFrame(rows, columns=labels, dtype=object)
+        case {"data": [dict(), *_] as rows}:
+            return _frame_of(rows, name)
+        case dict() if all(map(_is_nested, document.values())):
+            return pd.DataFrame(document, dtype=object)
+        case list() if all(isinstance(row, dict) for row in document):
+            refuse_size(name, len(document), len({key for row in document for key in row}))
+            return pd.DataFrame(document, dtype=object)
+    return None
+
+
+def _is_nested(value: Any) -> bool:
+    return isinstance(value, list | dict)
+
+
+def _typed(cells: pd.Series) -> pd.Series:
+    """Numbers beside nulls become floats, unless that would round them."""
+    filled = cells.dropna()
+    if len(filled) < len(cells) and len(filled) and all(type(cell) in (int, float) for cell in filled):
+        has_long_integers = any(type(cell) is int and abs(cell) > LARGEST_EXACT for cell in filled)
+        return cells if has_long_integers else cells.astype(float)
+    return cells.infer_objects()

@@ -57,9 +57,7 @@ class Contents:
                 line_end = b"\n" if b"\n" in block else b"\r"
                 lines += block.count(line_end)
                 open_line = len(block) - block.rfind(line_end) - 1 + (0 if line_end in block else open_line)
-                refuse_past_limit(
-                    open_line, "bytes in a row", name, "Check that it is a table, or drop its long cells."
-                )
+                refuse_past_limit(open_line, "bytes in a row", name, "Check that it is a table, or drop long cells.")
             position = self._file.tell()
             block = self._stream.read(_BLOCK)
             size, ahead = whole.tell(), 0.0
@@ -97,11 +95,8 @@ def _packed_table(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo | None
     """The one file in an archive. None for a workbook, which is an archive too."""
     if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
         return None
-    members = [
-        member
-        for member in archive.infolist()
-        if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
-    ]
+    files = (member for member in archive.infolist() if not member.is_dir())
+    members = [member for member in files if not PurePosixPath(member.filename).name.startswith(".")]
     if len(members) != 1:
         held = quoted(member.filename for member in members) or "no file"
         raise InputError(f"{name} holds {held}, where one table is expected. Unpack it, and name the table's file.")
@@ -117,7 +112,7 @@ class Encoding(NamedTuple):
     """For `Table.guessed_encoding`."""
 
 
-def find_encoding(data: bytes, file_name: str, named: str | None) -> Encoding:
+def find_encoding(data: bytes, name: str, named: str | None) -> Encoding:
     """The encoding that the user named, or else UTF-8, UTF-16 or Windows-1252."""
     if named is not None:
         return Encoding(named)
@@ -126,14 +121,8 @@ def find_encoding(data: bytes, file_name: str, named: str | None) -> Encoding:
         data, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_UNAIDED, preemptive_behaviour=False
     ).best()
     if match is None:
-        raise InputError(
-            f"{file_name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding."
-        )
+        raise InputError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding.")
     return Encoding(match.encoding, "Windows-1252" if match.encoding == "cp1252" else None)
-
-
-def decode(data: bytes, encoding: Encoding) -> str:
-    return data.decode(encoding.name).removeprefix("\ufeff")
 
 
 def refuse_unknown_encoding(name: str | None) -> None:

@@ -92,18 +92,15 @@ def _width(header: list[str], sample: list[list[str]], separator: str) -> int:
         return len(header)
     width = widths.pop()
     has_more_cells = any(any(row[len(header) :]) for row in sample)
-    has_row_names = (
-        width == len(header) + 1 and _are_row_names(sample) and not (separator == "," and _splits_a_number(sample))
-    )
-    return len(header) if has_more_cells and not has_row_names else width
+    has_row_names = width == len(header) + 1 and _are_row_names(sample)
+    is_explained = has_row_names and not (separator == "," and _splits_a_number(sample))
+    return len(header) if has_more_cells and not is_explained else width
 
 
 def _splits_a_number(sample: list[list[str]]) -> bool:
     """Whether two columns look like 1,050 or 3,07 without quotation marks, which also gives each row a cell more."""
     for whole, rest in itertools.pairwise(zip(*sample, strict=True)):
-        are_digits = all(
-            re.fullmatch(r"-?\d+,\d{1,3}", f"{left},{right}") for left, right in zip(whole, rest, strict=True)
-        )
+        are_digits = all(re.fullmatch(r"-?\d+,\d{1,3}", ",".join(pair)) for pair in zip(whole, rest, strict=True))
         if are_digits and any(re.match(r"0\d", right) for right in rest):
             return True
     return False

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reportgen.data.files.contents import ZIP, Contents, decode, find_encoding, open_contents
+from reportgen.data.files.contents import ZIP, Contents, find_encoding, open_contents
 from reportgen.data.files.delimited import read_delimited
 from reportgen.data.files.statistical_files import read_sas7bdat, read_stata, read_xport
 from reportgen.data.limits import existing, first_bytes
@@ -120,7 +120,9 @@ def _read_contents(contents: Contents, name: str, expected: Expected) -> Table:
 
         return read_workbook(contents.read("bytes of workbook"), name, expected)
     if start.startswith((_PARQUET, b"ARROW1", b"FEA1")):
-        return table_of_frame(_read_arrow(contents, name), name, expected)
+        from reportgen.data.files.arrow_files import read_arrow
+
+        return table_of_frame(read_arrow(contents, name), name, expected)
     if start.startswith(b"<stata_dta>") or (".dta" in contents.suffixes and b"\0" in start):
         return read_stata(contents.read(), name, expected)
     if start.startswith(_SAS7BDAT):
@@ -135,21 +137,12 @@ def _read_contents(contents: Contents, name: str, expected: Expected) -> Table:
     data = contents.read("bytes of JSON") if is_json else contents.read(in_lines=True)
     encoding = find_encoding(data, name, expected.encoding)
     if is_json:
-        from reportgen.data.files.json_files import read_json
+        from reportgen.data.files.arrow_files import read_json
 
-        table = table_of_frame(read_json(decode(data, encoding), name), name, expected)
+        table = table_of_frame(read_json(data.decode(encoding.name), name), name, expected)
     else:
         table = read_delimited(data, encoding.name, name, expected)
     return replace(table, guessed_encoding=encoding.guessed)
-
-
-def _read_arrow(contents: Contents, name: str) -> pd.DataFrame:
-    from reportgen.data.files.arrow_files import read_feather, read_old_feather, read_parquet
-
-    with pa.BufferReader(contents.read()) if contents.is_packed else pa.OSFile(str(contents.path)) as source:
-        if contents.start.startswith(_PARQUET):
-            return read_parquet(source, name)
-        return read_feather(source, name) if contents.start.startswith(b"ARROW1") else read_old_feather(source)
 
 
 @contextmanager

@@ -60,11 +60,8 @@ def laid_out(
     name: str, header: Sequence[str], columns: Sequence[pd.Series], lines: Ints, above: list[Any], decimal: str | None
 ) -> Table:
     """The table without its empty rows and its empty, nameless columns. `above` holds the rows before the header."""
-    filled = [
-        (label.strip(), cells)
-        for label, cells in zip(header, columns, strict=True)
-        if label.strip() or not blank(cells).all()
-    ]
+    labelled = zip(map(str.strip, header), columns, strict=True)
+    filled = [(label, cells) for label, cells in labelled if label or not blank(cells).all()]
     empty = np.ones(len(lines), dtype=bool)
     for _, cells in filled:
         if empty.any():
@@ -83,8 +80,7 @@ def _refuse_totals(table: Table) -> None:
             continue
         for label in (str(cells.array[row]) for row in (0, -3, -2, -1)):
             # "Average" is a common level too, but then of a column that has few others.
-            is_total = re.fullmatch(_TOTAL, label) or (
-                re.fullmatch(_AVERAGE, label) and cells.iloc[:100].nunique() > 10
-            )
+            is_average = re.fullmatch(_AVERAGE, label) and cells.iloc[:100].nunique() > 10
+            is_total = is_average or re.fullmatch(_TOTAL, label)
             if is_total and (found := (cells == label).to_numpy(bool, na_value=False)).sum() == 1:
                 raise table.fault(name, found, "marks a row of totals, which is not data. Remove that row.")

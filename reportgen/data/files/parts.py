@@ -20,13 +20,12 @@ from reportgen.data.files.plain_numbers import as_plain_numbers
 from reportgen.data.limits import existing
 from reportgen.data.names import quoted
 from reportgen.data.table import Expected, Part, Table
-from reportgen.data.values.numbers import LARGEST_EXACT
+from reportgen.data.values.levels import LARGEST_EXACT
 from reportgen.errors import InputError
 
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
-_KINDS = {"string": "text", "boolean": "true and false"} | dict.fromkeys(
-    ("integer", "floating", "mixed-integer-float", "decimal"), "numbers"
-)
+_KINDS = dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal"), "numbers")
+_KINDS |= {"string": "text", "boolean": "true and false"}
 
 
 def list_parts(paths: Sequence[Path]) -> list[Part]:
@@ -146,9 +145,8 @@ def _join_typed(name: str, parts: Mapping[str, pd.Series]) -> pd.Series:
     if all(isinstance(cells.dtype, pd.CategoricalDtype) for cells in pieces):
         return _join_categories(name, pieces)
     joined = pd.concat(pieces, ignore_index=True)
-    if joined.dtype.kind == "f" and any(
-        c.dtype.kind in "iu" and c.abs().max() > LARGEST_EXACT for c in filled.values()
-    ):
+    integers = (cells for cells in filled.values() if cells.dtype.kind in "iu")
+    if joined.dtype.kind == "f" and any(cells.abs().max() > LARGEST_EXACT for cells in integers):
         return pd.concat([cells.astype(object) for cells in pieces], ignore_index=True)
     return joined
 

@@ -19,8 +19,8 @@ from reportgen.data.files.sheet_survey import Position, Survey, survey_sheets
 from reportgen.data.limits import refuse_past_limit
 from reportgen.data.names import quoted
 from reportgen.data.table import Expected, Table, UnusableCell, no_rows, refuse_size
-from reportgen.data.values.levels import level_text
-from reportgen.data.values.numbers import LARGEST_EXACT, decimal_mark
+from reportgen.data.values.levels import LARGEST_EXACT, level_text
+from reportgen.data.values.numbers import decimal_mark
 from reportgen.errors import InputError, suggest
 from reportgen.formatting import count
 
@@ -53,10 +53,8 @@ def _open_sheet(data: bytes, name: str, expected: Expected) -> tuple[Any, Survey
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(member.file_size for member in archive.infolist())
             refuse_past_limit(size, "bytes of workbook", f"Unpacked, {name}", "Save the sheet as CSV.")
-            surveys, is_open_document = (
-                survey_sheets(archive, name, expected.sheet),
-                "content.xml" in archive.namelist(),
-            )
+            surveys = survey_sheets(archive, name, expected.sheet)
+            is_open_document = "content.xml" in archive.namelist()
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     titles = [each.name for each in workbook.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     if expected.sheet is not None and expected.sheet not in titles:

@@ -3,7 +3,7 @@
 import datetime
 import math
 import numbers
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +12,8 @@ import pandas as pd
 
 from reportgen.data.names import fold
 
+LARGEST_EXACT = 2**53
+"""A float holds every whole number up to this."""
 TRUTH_WORDS = {"true": True, "false": False}
 FLAG_WORDS = TRUTH_WORDS | {"yes": True, "no": False}
 
@@ -26,6 +28,14 @@ def is_flag(value: Any) -> bool:
 
 def is_missing(value: Any) -> bool:
     return pd.isna(value) is True
+
+
+def are_numbers(levels: Sequence[Any]) -> bool:
+    return bool(levels) and all(map(is_number, levels))
+
+
+def has_text(levels: Iterable[Any]) -> bool:
+    return any(isinstance(level, str) for level in levels)
 
 
 def level_text(value: Any) -> str:
@@ -79,7 +89,7 @@ def _keys(value: Any) -> Iterator[tuple[Any, ...]]:
     yield "folded", folded
     with suppress(ValueError):
         number = float(FLAG_WORDS.get(folded, folded))
-        if abs(number) < 2**53 and "_" not in folded:
+        if abs(number) < LARGEST_EXACT and "_" not in folded:
             yield "number", number
             # Libraries list a float32 with the digits of a float64, as 0.10000000149011612 for 0.1.
             single = np.float32(number)

@@ -12,8 +12,6 @@ from reportgen.arrays import Flags, Floats
 MISSING_TEXTS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None"})
 """How programs write a missing value."""
 
-LARGEST_EXACT = 2**53
-"""A float holds every whole number up to this."""
 
 _INFINITY = "(?i:inf|infinity)"
 _FOLDED_MISSING = frozenset(missing.lower() for missing in MISSING_TEXTS)

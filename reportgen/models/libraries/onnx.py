@@ -40,34 +40,21 @@ class Graph:
         return onnxruntime.InferenceSession(self.content, options, providers=["CPUExecutionProvider"])
 
 
-@dataclass(frozen=True)
-class _Output:
-    """One of a graph's outputs, as a function."""
-
-    graph: Graph
-    name: str
-    flat: bool = False
-
-    def __call__(self, rows: Any) -> Any:
-        inputs = self.graph.session.get_inputs()
-        parts = [np.asarray(rows)] if len(inputs) == 1 else [cells.to_numpy() for _, cells in rows.items()]
-        tensors = {each.name: _tensor(part, each) for each, part in zip(inputs, parts, strict=True)}
-        size = next((each.shape[0] for each in inputs if isinstance(each.shape[0], int) and each.shape[0] > 0), None)
-        if size is None:
-            answer = self._run(tensors)
-        else:  # It takes just so many rows at once, so the last batch is filled up with its last row.
-            batches = np.minimum(np.arange(-(-len(rows) // size) * size), len(rows) - 1).reshape(-1, size)
-            answers = [self._run({name: each[batch] for name, each in tensors.items()}) for batch in batches]
-            if isinstance(answers[0], list):
-                answer = [row for each in answers for row in each][: len(rows)]
-            else:
-                answer = np.concatenate([each.reshape(size, -1) for each in answers])[: len(rows)]
-        if isinstance(answer, list):  # For each row, a map from labels to probabilities
-            return pd.DataFrame(answer)
-        return answer.ravel() if self.flat else answer
-
-    def _run(self, tensors: dict[str, np.ndarray]) -> Any:
-        return self.graph.session.run([self.name], tensors)[0]
+def _run(graph: Graph, output: str, rows: Any) -> Any:
+    inputs = graph.session.get_inputs()
+    parts = [np.asarray(rows)] if len(inputs) == 1 else [cells.to_numpy() for _, cells in rows.items()]
+    tensors = {each.name: _tensor(part, each) for each, part in zip(inputs, parts, strict=True)}
+    size = next((each.shape[0] for each in inputs if isinstance(each.shape[0], int) and each.shape[0] > 0), None)
+    if size is None:
+        [answer] = graph.session.run([output], tensors)
+    else:  # It takes just so many rows at once, so the last batch is filled up with its last row.
+        batches = np.minimum(np.arange(-(-len(rows) // size) * size), len(rows) - 1).reshape(-1, size)
+        answers = [graph.session.run([output], {name: tensors[name][at] for name in tensors})[0] for at in batches]
+        if isinstance(answers[0], list):
+            answer = [row for each in answers for row in each][: len(rows)]
+        else:
+            answer = np.concatenate([each.reshape(size, -1) for each in answers])[: len(rows)]
+    return pd.DataFrame(answer) if isinstance(answer, list) else answer  # A list maps labels to probabilities by row.
 
 
 def _dtype(slot: Any) -> np.dtype:
@@ -122,9 +109,7 @@ def _answer_alike(first: Any, second: Any) -> bool:
         for slot in second.get_inputs():
             shape = [size if isinstance(size, int) and size > 0 else 8 for size in slot.shape]
             numbers = np.random.default_rng(0).random(shape) * (scale if _dtype(slot).kind == "f" else 1)
-            tensors[slot.name] = (
-                numbers.astype(str).astype(object) if "string" in slot.type else numbers.astype(_dtype(slot))
-            )
+            tensors[slot.name] = (numbers.astype(str) if "string" in slot.type else numbers).astype(_dtype(slot))
         name = _scores(second.get_outputs()).name
         try:
             expected = pd.DataFrame(second.run([name], tensors)[0])
@@ -154,7 +139,10 @@ def describe_onnx(model: Any) -> Fitted:
     if not all(isinstance(width, int) and width for width in widths) or (len(inputs) > 1 and set(widths) != {1}):
         raise InputError("must take one matrix of fixed width, or one input for each column. Wrap it in a function.")
     stored, scores = onnx.load_from_string(graph.content), _scores(outputs)
-    _refuse_other_jobs(stored, outputs)
+    # skl2onnx gives a classifier probabilities, and keeps these names for models without a target.
+    if stored.producer_name == "skl2onnx" and [each.name for each in outputs] == ["label", "scores"]:
+        job = "outlier detection" if outputs[1].shape[1:] in ([], [1]) else "clustering"
+        raise other_job(job, "its outputs are label and scores")
     makers = {each.name: _maker(stored.graph, each.name) for each in outputs}
     # A label that no operator ties to classes may be anything, such as a band of a regression's value.
     label = next((each for each in filter(_is_label, outputs) if _gives_class(stored.graph, makers[each.name])), None)
@@ -167,24 +155,17 @@ def describe_onnx(model: Any) -> Fitted:
     rivals = [each for each in outputs if not _is_label(each)]
     return Fitted(
         None,
-        _Output(graph, scores.name),
+        partial(_run, graph, scores.name),
         "ONNX graph",
         names=tuple(each.name for each in inputs) if len(inputs) > 1 else None,
         specs=tuple(kinds * widths[0]),
         task="classification" if classes else None,
         classes=classes or None,
-        decide=_Output(graph, label.name, flat=True) if label else None,
+        decide=(lambda rows: np.ravel(_run(graph, label.name, rows))) if label else None,
         notes=(f"Of its outputs, {scores.name} is audited.",) if len(rivals) > 1 else (),
         memories=partial(_memories, stored.graph, inputs[0].name) if len(inputs) == 1 else tuple,
         hash_state=graph.content,
     )
-
-
-def _refuse_other_jobs(stored: Any, outputs: list[Any]) -> None:
-    """skl2onnx gives a classifier probabilities, and keeps these names for models without a target."""
-    if stored.producer_name == "skl2onnx" and [each.name for each in outputs] == ["label", "scores"]:
-        job = "outlier detection" if outputs[1].shape[1:] in ([], [1]) else "clustering"
-        raise other_job(job, "its outputs are label and scores")
 
 
 def _maker(graph: Any, name: str) -> Any:
@@ -209,9 +190,7 @@ def _classes(graph: Any, node: Any) -> tuple[Any, ...]:
 
     if node is None:
         return ()
-    labels: list[Any] = next(
-        (value for name, value in _attributes(node).items() if name.startswith("classlabels_")), []
-    )
+    labels: Any = next((value for name, value in _attributes(node).items() if name.startswith("classlabels_")), ())
     if node.op_type in ("ArrayFeatureExtractor", "Gather"):
         picker = _maker(graph, node.input[1])
         lists = (each for each in graph.initializer if each.name == node.input[0])
@@ -228,10 +207,7 @@ def _memories(graph: Any, name: str) -> Iterator[Memory]:
             yield from _memories(graph, node.output[0])
         elif node.op_type == "Scaler" and len(stated.get("offset", ())) == len(stated.get("scale", ())) > 1:
             if any(stated["offset"]) and all(stated["scale"]):
-                for place, (mean, scale) in enumerate(zip(stated["offset"], stated["scale"], strict=True)):
-                    yield Memory(place, "moments", np.array([mean, 1 / scale]))
+                yield from Memory.of_columns("moments", stated["offset"], 1 / np.array(stated["scale"]))
         elif node.op_type.startswith("TreeEnsemble") and "nodes_values" in stated:
             splits = ~np.isin(stated["nodes_modes"], [b"LEAF", b"BRANCH_EQ", b"BRANCH_NEQ"])
-            yield from Memory.of_splits(
-                np.array(stated["nodes_featureids"])[splits], np.array(stated["nodes_values"])[splits]
-            )
+            yield from Memory.of_splits(*(np.array(stated[f"nodes_{key}"])[splits] for key in ("featureids", "values")))

@@ -3,14 +3,13 @@
 import ast
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.data.values.levels import is_flag, is_number
+from reportgen.data.values.levels import are_numbers, is_flag
 from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory
 from reportgen.models.libraries.base import main_parameters
@@ -34,26 +33,30 @@ def describe_statsmodels(results: Any) -> Fitted:
             f"needs more than a table's rows to predict, as any {kind} does. Give a function that calls it."
         )
     formula, family = getattr(model, "formula", None), type(getattr(model, "family", None)).__name__
-    predict: Callable[[Any], Floats]
     specs: tuple[InputSpec, ...] | None
-    memories = []
+    design, memories = None, []
     if formula is None:
         design = _Design.of(model.data.orig_exog, model.exog_names, len(results.params))
-        names, specs, predict = design.names, (NUMBER,) * len(design.inputs), partial(_ask_with, results, design)
+        names, specs = design.names, (NUMBER,) * len(design.inputs)
         if names is None and model.exog is not None:
             seen = model.exog[:, design.inputs]
             memories = Memory.of_columns("moments", seen.mean(axis=0), seen.std(axis=0))
     else:
-        (names, specs), predict = _of_formula(model, str(formula)), partial(_ask, results)
-    if not getattr(model, "_no_exog_infl", True):
-        names, specs, predict = _with_inflation(model, names, specs, predict)
-    classifies = kind in ("Logit", "Probit", "MNLogit", "OrderedModel")
+        names, specs = _of_formula(model, str(formula))
     classes = _classes(model)
-    if classes and family == "Binomial":
-        predict = partial(_ask_for_second, predict)
+
+    def predict(rows: Any, **more: Any) -> Floats:
+        answers = np.asarray(results.predict(rows if design is None else design.matrix(rows), **more))
+        # A formula turns a text outcome into two columns, and the model predicts the first of them.
+        return 1 - answers if classes and family == "Binomial" else answers
+
+    ask: Callable[[Any], Floats] = predict
+    if not getattr(model, "_no_exog_infl", True):
+        names, specs, ask = _with_inflation(model, names, specs, predict)
+    classifies = kind in ("Logit", "Probit", "MNLogit", "OrderedModel")
     return Fitted(
         None,
-        predict,
+        ask,
         kind,
         names=names,
         specs=specs,
@@ -64,15 +67,6 @@ def describe_statsmodels(results: Any) -> Fitted:
         memories=lambda: memories,
         hash_state=(kind, family, formula, list(model.exog_names), np.asarray(results.params)),
     )
-
-
-def _ask(results: Any, rows: Any, **more: Any) -> Floats:
-    return np.asarray(results.predict(rows, **more))
-
-
-def _ask_for_second(predict: Any, rows: Any) -> Floats:
-    """A formula turns a text outcome into two columns, and the model predicts the first of them."""
-    return 1 - predict(rows)
 
 
 def _classes(model: Any) -> tuple[Any, ...] | None:
@@ -117,10 +111,6 @@ class _Design(NamedTuple):
         return matrix
 
 
-def _ask_with(results: Any, design: _Design, rows: Any, **more: Any) -> Floats:
-    return _ask(results, design.matrix(rows), **more)
-
-
 def _with_inflation(
     model: Any, names: tuple[str, ...] | None, specs: tuple[InputSpec, ...] | None, predict: Callable[..., Floats]
 ) -> tuple[tuple[str, ...], tuple[InputSpec, ...], Callable[[Any], Floats]]:
@@ -133,13 +123,11 @@ def _with_inflation(
             "does not name the columns of its exog_infl. Fit it on DataFrames, or give a function that passes them."
         )
     every = dict.fromkeys([*names, *inflating], NUMBER) | dict(zip(names, specs, strict=True))
-    return tuple(every), tuple(every.values()), partial(_ask_inflated, predict, list(names), design, inflating)
 
+    def ask(rows: pd.DataFrame) -> Floats:
+        return predict(rows[list(names)], exog_infl=design.matrix(rows[inflating]))
 
-def _ask_inflated(
-    predict: Callable[..., Floats], names: list[str], design: _Design, inflating: list[str], rows: pd.DataFrame
-) -> Floats:
-    return predict(rows[names], exog_infl=design.matrix(rows[inflating]))
+    return tuple(every), tuple(every.values()), ask
 
 
 def _words_of(terms: str) -> tuple[set[str], set[str]]:
@@ -166,11 +154,8 @@ def _of_formula(model: Any, formula: str) -> tuple[tuple[str, ...] | None, tuple
         if not levels or all(map(is_flag, levels)):
             return InputSpec()
         is_category = isinstance(frame[name].dtype, pd.CategoricalDtype)
-        return (
-            InputSpec()
-            if all(map(is_number, levels)) and not is_category and name not in as_levels
-            else InputSpec("levels", tuple(levels))
-        )
+        is_measured = are_numbers(levels) and not is_category and name not in as_levels
+        return InputSpec() if is_measured else InputSpec("levels", tuple(levels))
 
     names = tuple(name for name in frame.columns if name in used)
     return names, tuple(map(spec, names))

@@ -31,12 +31,9 @@ from reportgen.models.opening.skops import load_skops
 from reportgen.record.schema import Source
 from reportgen.runtime.isolation import isolated
 
-_PACKAGES = {
-    "sklearn": "scikit-learn",
-    "imblearn": "imbalanced-learn",
-    "category_encoders": "category-encoders",
-    "feature_engine": "feature-engine",
-} | {name: name for name in (*BOOSTERS, "mlflow", "onnx", "onnxruntime", "patsy", "polars", "statsmodels")}
+_PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
+_PACKAGES |= {name: name.replace("_", "-") for name in ("category_encoders", "feature_engine", "patsy", "polars")}
+_PACKAGES |= {name: name for name in (*BOOSTERS, "mlflow", "onnx", "onnxruntime", "statsmodels")}
 """By module, the packages that we know. Anyone may have published one under the name of the user's own module."""
 
 
@@ -127,9 +124,8 @@ def _explained(path: Path, versions: dict[str, str]) -> Iterator[None]:
 
 
 def _advice(error: BaseException, path: Path, versions: dict[str, str]) -> str:
-    if path.is_file() and (
-        stated := re.search(rb"_sklearn_version\W{1,8}?.?(\d+\.\d+(\.\d+)?)", _pickled(path), re.DOTALL)
-    ):
+    start = first_bytes(path, 2**26) if path.is_file() else b""
+    if stated := re.search(rb"_sklearn_version\W{1,8}?.?(\d+\.\d+(\.\d+)?)", start, re.DOTALL):
         versions.setdefault("scikit-learn", stated[1].decode())
     if isinstance(error, SystemExit):
         return f": its code calls sys.exit({error.code!r}) as it loads. Move that call under if __name__ == '__main__'."
@@ -149,11 +145,6 @@ def _advice(error: BaseException, path: Path, versions: dict[str, str]) -> str:
             "Move that code into a module, save the model again, and pass a file.py:name that loads it."
         )
     return f": {reason} Check that it is a whole model file, and save it again if not."
-
-
-def _pickled(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(2**26)
 
 
 def version_advice(saved_under: dict[str, tuple[str, str]]) -> str:

@@ -49,12 +49,8 @@ def _default_name(model: Any) -> str:
     if isinstance(model, str | os.PathLike):
         path, attribute = split_source(os.fspath(model))
         return attribute or (Path(path).resolve().name if Path(path).is_dir() else Path(path).stem)
-    attribute = getattr(model, "__name__", "")
-    return (
-        attribute
-        if isinstance(attribute, str) and attribute.isidentifier() and not attribute.startswith("predict")
-        else "model"
-    )
+    name = getattr(model, "__name__", "")
+    return name if isinstance(name, str) and name.isidentifier() and not name.startswith("predict") else "model"
 
 
 def split_source(source: str) -> tuple[str, str | None]:

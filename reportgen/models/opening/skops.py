@@ -52,18 +52,11 @@ _ORDINARY = frozenset(
 """Parts of ordinary models that skops does not trust unasked. None of them runs what a file says."""
 
 _ORDINARY_MODULES = frozenset(
-    {
-        "sklearn._loss.link",
-        "sklearn._loss.loss",
-        "sklearn._loss._loss",
-        "sklearn.gaussian_process.kernels",
-        "sklearn.metrics._classification",
-        "sklearn.metrics._ranking",
-        "sklearn.metrics._regression",
-        "sklearn.feature_selection._univariate_selection",
-        "sklearn.feature_selection._mutual_info",
-        "sklearn.model_selection._split",
-    }
+    """
+    sklearn._loss.link sklearn._loss.loss sklearn._loss._loss sklearn.gaussian_process.kernels
+    sklearn.metrics._classification sklearn.metrics._ranking sklearn.metrics._regression sklearn.model_selection._split
+    sklearn.feature_selection._univariate_selection sklearn.feature_selection._mutual_info
+    """.split()  # noqa: SIM905
 )
 """Modules that hold nothing but arithmetic."""
 
@@ -145,13 +138,10 @@ def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
         inner = list(value.values() if isinstance(value, dict) else value)
     else:
         yield value
-        inner = list(getattr(value, "__dict__", {}).values()) if hasattr(value, "get_params") or _wraps(value) else []
+        is_model = hasattr(value, "get_params") or type(value).__name__ == "_CalibratedClassifier"
+        inner = list(getattr(value, "__dict__", {}).values()) if is_model else []
     for each in inner:
         yield from _parts(each, seen)
-
-
-def _wraps(value: Any) -> bool:
-    return type(value).__name__ == "_CalibratedClassifier"
 
 
 def _is_sound(part: Any) -> bool:

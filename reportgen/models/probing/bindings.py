@@ -8,9 +8,10 @@ from typing import Any
 import pandas as pd
 
 from reportgen.data.cells import MEND_CELL
-from reportgen.data.columns import ColumnSpec, are_numbers
+from reportgen.data.columns import ColumnSpec
 from reportgen.data.names import quoted
 from reportgen.data.table import UNNAMED, Table
+from reportgen.data.values.levels import are_numbers, has_text
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing
 from reportgen.models.fitted import Fitted, Form, InputSpec
@@ -131,6 +132,6 @@ def _asked_by(specs: Mapping[str, InputSpec]) -> ColumnSpec:
         if spec.kind == "number" or are_numbers(spec.levels):
             advice = f"The model {model_name!r} takes numbers there. {MEND_CELL}"
             return ColumnSpec("number", as_levels, known if are_numbers(known) else (), advice)
-    if any(isinstance(level, str) for level in known):
+    if has_text(known):
         return ColumnSpec("text", as_levels, known)
     return ColumnSpec("levels" if as_levels else "any", as_levels, known)

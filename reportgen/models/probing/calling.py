@@ -33,6 +33,11 @@ def call(predict: Callable[[Any], Any], inputs: Any) -> Any:
         raise RuntimeError(f"the model called sys.exit({'' if ending.code is None else repr(ending.code)})") from None
 
 
+def thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most so many, from all over."""
+    return rows[:: -(-len(rows) // most) or 1]
+
+
 def as_matrix(answer: Any, rows: int) -> Floats:
     values = np.asarray(answer, dtype=float)
     squeezed = rows == 1 and values.ndim < 2
@@ -110,10 +115,8 @@ class Caller:
         places = np.array(self.encoder.columns)
         while len(places) > 1:
             first, second = np.array_split(places, 2)
-            if self._takes(mixed := _with_cells(good, bad, first)):
-                good, places = mixed[0], second
-            else:
-                places = first
+            mixed = np.where(np.isin(np.arange(len(bad)), first), bad, good)
+            good, places = (mixed, second) if self._takes(mixed[None]) else (good, first)
         column, value = self.columns[places[0]], bad[places[0]]
         same = np.isnan(rows[:, places[0]]) if np.isnan(value) else rows[:, places[0]] == value
         if problem := _problem(column, value, table):
@@ -126,16 +129,10 @@ class Caller:
 
     def _row_that_it_takes(self) -> Floats | None:
         """Real rows are tried with their missing values filled, as a whole column may hardly have another value."""
-        rows = self.rows[0][:: -(-len(self.rows[0]) // 1000)]
+        rows = thinned(self.rows[0], 1000)
         filled = rows[np.isnan(rows).argmin(axis=0), np.arange(rows.shape[1])]
-        tried = rows[:: -(-len(rows) // _ROWS_TRIED_ALONE)]
+        tried = thinned(rows, _ROWS_TRIED_ALONE)
         return next((row for row in np.where(np.isnan(tried), filled, tried) if self._takes(row[None])), None)
-
-
-def _with_cells(row: Floats, donor: Floats, places: Ints) -> Floats:
-    mixed = row.copy()
-    mixed[places] = donor[places]
-    return mixed[None]
 
 
 def _problem(column: Column, value: float, table: Table) -> str | None:

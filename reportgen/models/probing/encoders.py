@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy import sparse
 from reportgen.arrays import Floats, Ints
 from reportgen.data.columns import MISSING_CODE, Column, OwnCells, category_dtype, to_codes
 from reportgen.data.values.dates import Zone, from_days
-from reportgen.data.values.levels import LevelIndex, is_flag, is_missing, is_number, level_text
+from reportgen.data.values.levels import LARGEST_EXACT, LevelIndex, has_text, is_flag, is_missing, is_number, level_text
 from reportgen.models.fitted import Form, InputSpec
 from reportgen.models.probing.bindings import Binding, Exactness
 
@@ -37,11 +38,12 @@ class InputEncoder:
         written = {place: write(block[:, place]) for place, write in self.writers.items()}
         if self.form not in ("array", "sparse matrix"):
             frame = self._frame(block, written)
-            return _to_polars(frame) if self.form == "polars frame" else frame
+            return import_module("polars").from_pandas(frame) if self.form == "polars frame" else frame
         if self.keeps_dtypes:
             array = self._frame(block, written).to_numpy(copy=True)
         else:
-            array = _fill(block if all(map(_is_numeric, written.values())) else block.astype(object), written)
+            are_numbers = all(values.dtype.kind in "iufb" for values in written.values())
+            array = _fill(block if are_numbers else block.astype(object), written)
         return sparse.csr_matrix(array) if self.form == "sparse matrix" else array
 
     def _frame(self, block: Floats, written: Mapping[int, Any]) -> pd.DataFrame:
@@ -60,7 +62,7 @@ def make_encoder(
     exactness, writers = binding.exactness, {}
     for at, spec in enumerate(binding.specs.values()):
         column = columns[places[at]]
-        if empty_text and not spec.levels and any(isinstance(level, str) for level in column.originals):
+        if empty_text and not spec.levels and has_text(column.originals):
             spec = replace(spec, missing="")
         if write := choose_writer(column, spec, form, exactness):
             writers[at] = write
@@ -77,10 +79,6 @@ def form_of(table: Any) -> Form:
     return "polars frame" if type(table).__module__.startswith("polars.") else "frame"
 
 
-def _is_numeric(values: Any) -> bool:
-    return values.dtype.kind in "iufb"
-
-
 def _fill(block: np.ndarray, written: Mapping[int, Any]) -> np.ndarray:
     for place, values in written.items():
         block[:, place] = np.asarray(values, dtype=block.dtype)
@@ -92,56 +90,28 @@ def _series(values: Any) -> Any:
     return pd.Series(values, dtype=object, copy=False) if values.dtype == object else values
 
 
-def _to_polars(frame: pd.DataFrame) -> Any:
-    import polars
-
-    return polars.from_pandas(frame)
-
-
-@dataclass(frozen=True, eq=False)
-class _Lookup:
-    with_missing: Any
-    """The value of each level, and last that of a missing value."""
-    plain: Any
-    """The levels alone, in the narrower dtype that a column without missing values would have."""
-
-    def __call__(self, values: Floats) -> Any:
-        codes = to_codes(values)
-        return (self.plain if codes.min(initial=0) > MISSING_CODE else self.with_missing)[codes]
+def _look_up(with_missing: Any, plain: Any, values: Floats) -> Any:
+    """Each level's value, and last a missing one's. `plain` has the narrower dtype of a column that misses none."""
+    codes = to_codes(values)
+    return (with_missing if plain is None or codes.min(initial=0) == MISSING_CODE else plain)[codes]
 
 
-@dataclass(frozen=True, eq=False)
-class _Categories:
-    codes: Ints
-    dtype: pd.CategoricalDtype
-
-    def __call__(self, values: Floats) -> pd.Categorical:
-        return pd.Categorical.from_codes(self.codes[to_codes(values)], dtype=self.dtype, validate=False)
+def _categories(codes: Ints, dtype: pd.CategoricalDtype, values: Floats) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes[to_codes(values)], dtype=dtype, validate=False)
 
 
-@dataclass(frozen=True)
-class _Dates:
-    zone: Zone
-    text: str | None
-
-    def __call__(self, values: Floats) -> Any:
-        moments = from_days(values, self.zone)
-        return moments.array if self.text is None else moments.strftime(self.text).to_numpy(object, na_value=np.nan)
+def _dates(zone: Zone, text: str | None, values: Floats) -> Any:
+    moments = from_days(values, zone)
+    return moments.array if text is None else moments.strftime(text).to_numpy(object, na_value=np.nan)
 
 
-@dataclass(frozen=True, eq=False)
-class _Cast:
+def _cast(write: Writer | None, dtype: Any, values: Floats) -> Any:
     """Into the user's dtype, unless a batch holds what that cannot, such as a fraction among integers."""
-
-    write: Writer | None
-    dtype: Any
-
-    def __call__(self, values: Floats) -> Any:
-        cells = pd.Series(values if self.write is None else self.write(values))
-        with suppress(TypeError, ValueError, OverflowError):
-            cast = cells.astype(self.dtype)
-            cells = cast if cast.dtype.kind not in "iu" or cast.astype(cells.dtype).equals(cells) else cells
-        return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
+    cells = pd.Series(values if write is None else write(values))
+    with suppress(TypeError, ValueError, OverflowError):
+        cast = cells.astype(dtype)
+        cells = cast if cast.dtype.kind not in "iu" or cast.astype(cells.dtype).equals(cells) else cells
+    return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
 
 
 def _with_infinity(infinite: Mapping[float, float], write: Writer | None, values: Floats) -> Any:
@@ -150,12 +120,8 @@ def _with_infinity(infinite: Mapping[float, float], write: Writer | None, values
     return values if write is None else write(values)
 
 
-def text_writer(texts: Mapping[float, str]) -> Writer:
-    """Writes codes and whole numbers as text."""
-    return partial(_as_text, texts)
-
-
-def _as_text(texts: Mapping[float, str], values: Floats) -> np.ndarray:
+def write_text(texts: Mapping[float, str], values: Floats) -> np.ndarray:
+    """Codes and whole numbers as text."""
     codes, distinct = pd.factorize(values)
     return np.array([*(texts.get(each) or level_text(each) for each in distinct.tolist()), np.nan], dtype=object)[codes]
 
@@ -163,10 +129,6 @@ def _as_text(texts: Mapping[float, str], values: Floats) -> np.ndarray:
 def _integers(values: Floats) -> np.ndarray:
     """As pandas holds whole numbers: as integers, until a missing value or a fraction is among them."""
     return values.astype(np.int64) if (np.floor(values) == values).all() and np.isfinite(values).all() else values
-
-
-def _single(values: Floats) -> np.ndarray:
-    return values.astype(np.float32)
 
 
 def fitted_places(column: Column, spec: InputSpec, *, exactly: bool = False) -> list[int | None]:
@@ -195,64 +157,60 @@ def choose_writer(
     """`respelt` holds, by code, the spellings that the model turned out to know in place of the usual ones."""
     name, respelt = column.feature.name, respelt or {}
     if name in exactness.verbatim and column.own_cells:
-        return _own_cells(column, column.own_cells, spec, respelt)
+        return partial(_look_up, *_own_cells(column, column.own_cells, spec, respelt))
     write = _plain_writer(column, spec, form, respelt)
     keeps_dtype = name in exactness.dtypes and not column.feature.is_categorical
-    return _Cast(write, exactness.dtypes[name]) if keeps_dtype else write
+    return partial(_cast, write, exactness.dtypes[name]) if keeps_dtype else write
 
 
-def _own_cells(column: Column, own: OwnCells, spec: InputSpec, respelt: Mapping[int, Hashable]) -> _Lookup:
+def _own_cells(column: Column, own: OwnCells, spec: InputSpec, respelt: Mapping[int, Hashable]) -> tuple[Any, Any]:
     """The user's very cells, and after them the levels that only a grid holds."""
     cells = [*column.originals, own.with_missing[-1]]
     if isinstance(own.plain.dtype, pd.CategoricalDtype):
-        return _Lookup(categories := pd.Categorical(cells, dtype=category_dtype(column)), categories)
+        return pd.Categorical(cells, dtype=category_dtype(column)), None
     if own.from_file and (spec.missing is None or (own.plain.dtype == object and is_missing(spec.missing))):
         respelt = {MISSING_CODE: spec.missing, **respelt}
     if len(own.plain) == len(column.originals) and MISSING_CODE not in respelt:
-        return _Lookup(own.with_missing, own.plain)
+        return own.with_missing, own.plain
     cells[-1] = respelt.get(MISSING_CODE, cells[-1])
-    return _Lookup(objects := np.fromiter(cells, dtype=object, count=len(cells)), objects)
+    return np.fromiter(cells, dtype=object, count=len(cells)), None
 
 
 def _plain_writer(column: Column, spec: InputSpec, form: Form, respelt: Mapping[int, Hashable]) -> Writer | None:
     if column.feature.kind == "date":
         text = "%Y-%m-%d" if column.feature.whole else "%Y-%m-%d %H:%M:%S%z"
-        return _Dates(column.dtype, text if form == "frame with dates as text" else None)
+        return partial(_dates, column.dtype, text if form == "frame with dates as text" else None)
     if column.feature.kind == "numeric":
-        narrow = _integers if column.dtype == np.int64 else _single if column.dtype == np.float32 else None
+        single = partial(np.asarray, dtype=np.float32)
+        narrow = _integers if column.dtype == np.int64 else single if column.dtype == np.float32 else None
         write = None if spec.kind == "number" else narrow
         return partial(_with_infinity, column.infinite, write) if column.infinite else write
     if spec.holder == "category" and spec.levels:
         codes = [MISSING_CODE if place is None else place for place in fitted_places(column, spec)]
-        return _Categories(
-            np.array([*codes, MISSING_CODE]),
-            pd.CategoricalDtype(pd.Index(spec.levels, spec.dtype, tupleize_cols=False)),
-        )
+        dtype = pd.CategoricalDtype(pd.Index(spec.levels, spec.dtype, tupleize_cols=False))
+        return partial(_categories, np.array([*codes, MISSING_CODE]), dtype)
     if column.dtype is not None and (spec.kind == "any" or spec.holder == "category"):
         dtype = category_dtype(column)
-        return _Categories(
-            np.array([*dtype.categories.get_indexer(pd.Index(column.originals, tupleize_cols=False)), MISSING_CODE]),
-            dtype,
-        )
+        codes = dtype.categories.get_indexer(pd.Index(column.originals, tupleize_cols=False))
+        return partial(_categories, np.array([*codes, MISSING_CODE]), dtype)
     values = encoded_levels(column, spec)
     for code, spelling in respelt.items():
         values[code] = spelling
-    return _lookup(values, spec)
+    return partial(_look_up, *_in_dtypes(values, spec))
 
 
-def _lookup(values: list[Any], spec: InputSpec) -> _Lookup:
+def _in_dtypes(values: list[Any], spec: InputSpec) -> tuple[Any, Any]:
+    """The two tables of `_look_up`."""
     levels, missing = values[:-1], values[-1]
     objects = np.fromiter(values, dtype=object, count=len(values))
     if levels and all(isinstance(level, pd.Timedelta | pd.Period) for level in levels):
-        return _Lookup(spans := pd.array([*levels, pd.NaT]), spans)
+        return pd.array([*levels, pd.NaT]), None
     if spec.holder == "object" or not all(is_number(level) or is_flag(level) for level in levels):
-        return _Lookup(objects, objects)
+        return objects, None
     if spec.kind == "number":
-        return _Lookup(floats := objects.astype(float), floats)
+        return objects.astype(float), None
     plain = np.array(levels)
-    if any(isinstance(level, int) and abs(level) > 2**53 for level in levels):  # A float would round them.
-        return _Lookup(objects, pd.Series(levels).to_numpy())
+    if any(isinstance(level, int) and abs(level) > LARGEST_EXACT for level in levels):
+        return objects, pd.Series(levels).to_numpy()
     keeps_objects = not is_number(missing) or plain.dtype == bool
-    return _Lookup(
-        objects if keeps_objects else objects.astype(plain.dtype if plain.dtype.kind == "f" else float), plain
-    )
+    return objects if keeps_objects else objects.astype(plain.dtype if plain.dtype.kind == "f" else float), plain

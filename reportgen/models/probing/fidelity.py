@@ -16,11 +16,10 @@ from scipy import sparse
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.data.columns import as_written, to_codes
 from reportgen.data.names import quoted
-from reportgen.data.table import Table
 from reportgen.errors import InputError
 from reportgen.formatting import number
-from reportgen.models.probing.bindings import Binding, Exactness
-from reportgen.models.probing.calling import Caller, as_matrix, call
+from reportgen.models.probing.bindings import Exactness
+from reportgen.models.probing.calling import Caller, as_matrix, call, thinned
 from reportgen.models.probing.encoders import form_of
 
 COMPARED_ROWS = 2000
@@ -56,20 +55,16 @@ def require_own_answers(caller: Caller, *, as_written: bool) -> None:
 
 def _telling_rows(caller: Caller, part: int) -> Ints:
     rows = caller.rows[part]
-    chosen = [_spread(np.arange(len(rows)), COMPARED_ROWS)]
+    chosen = [thinned(np.arange(len(rows)), COMPARED_ROWS)]
     for place in caller.encoder.columns if len(rows) > COMPARED_ROWS else ():
         values = rows[:, place]
-        chosen.append(_spread(np.flatnonzero(np.isnan(values)), _COMPARED_MISSING))
+        chosen.append(thinned(np.flatnonzero(np.isnan(values)), _COMPARED_MISSING))
         if caller.columns[place].feature.is_categorical:
             cells = caller.tables[part].columns[caller.columns[place].feature.name].iloc[caller.tables[part].positions]
-            chosen.append(_spread(np.flatnonzero(~cells.duplicated()), _COMPARED_LEVELS))
+            chosen.append(thinned(np.flatnonzero(~cells.duplicated()), _COMPARED_LEVELS))
         elif not np.isnan(values).all():
             chosen.append(np.array([np.nanargmin(values), np.nanargmax(values)]))
     return np.unique(np.concatenate(chosen))
-
-
-def _spread(indices: Ints, most: int) -> Ints:
-    return indices[:: -(-len(indices) // most) or 1]
 
 
 def _own_answers(caller: Caller, part: int, indices: Ints) -> Floats | None:
@@ -108,18 +103,13 @@ def _own_cells(caller: Caller, part: int, indices: Ints, at: int, rebuilt: pd.Se
         if name not in _merged_columns(caller):
             return rebuilt
         codes = to_codes(caller.rows[part][indices, place])
-        return pd.Series(as_written(name, column.originals, codes, table, indices), dtype=object).where(
-            codes >= 0, rebuilt.to_numpy()
-        )
+        written = pd.Series(as_written(name, column.originals, codes, table, indices), dtype=object)
+        return written.where(codes >= 0, rebuilt.to_numpy())
     cells = table.columns[name].iloc[table.positions[indices]]
     if caller.binding.specs[name].holder == "category" and not isinstance(cells.dtype, pd.CategoricalDtype):
         return rebuilt
-    if (
-        table.given is None
-        and cells.hasnans
-        and object in (cells.dtype, rebuilt.dtype)
-        and cells.dtype.name != "category"
-    ):
+    holds_objects = object in (cells.dtype, rebuilt.dtype) and cells.dtype.name != "category"
+    if table.given is None and cells.hasnans and holds_objects:
         is_marker = cells.isna().to_numpy() & rebuilt.isna().to_numpy()
         return pd.Series(np.where(is_marker, rebuilt.to_numpy(object), cells.to_numpy(object)), dtype=object)
     return cells
@@ -153,7 +143,18 @@ def _remedy(caller: Caller, part: int, indices: Ints, wrong: Ints, truth: Floats
     for stricter in gently, replace(gently, verbatim=gently.verbatim | changed):
         if stricter != now:
             return Unfaithful(binding.name, stricter)
-    return _refusal(binding, table, changed, table.place(indices[wrong[0]]), truth[wrong[0]], found[wrong[0]])
+    cause = "The cells are the same, so it reads something else, such as the index. Make that a column"
+    if culprits := [name for name in binding.specs if name in changed]:
+        cause = (
+            f"It tells apart cells of {quoted(culprits)} that the audit cannot keep apart, such as two kinds of "
+            "missing value, or a stored and an absent 0. Write them in one way"
+        )
+    own, rebuilt = truth[wrong[0], -1], found[wrong[0], -1]
+    instead = f"gives {number(rebuilt, 6)}" if np.isfinite(rebuilt) else "fails"
+    return InputError(
+        f"The model {binding.name!r} gives {number(own, 6)} for {table.place(indices[wrong[0]])} of {table.name}, but "
+        f"{instead} when the audit rebuilds that row. {cause}, or give its scores with --predictions."
+    )
 
 
 def _changed_columns(caller: Caller, part: int, indices: Ints, wrong: Ints) -> frozenset[str]:
@@ -172,26 +173,5 @@ def _as_frame(inputs: Any) -> pd.DataFrame:
     if sparse.issparse(inputs):
         stored = sparse.csr_matrix((np.ones(inputs.nnz), inputs.indices, inputs.indptr), inputs.shape)
         return pd.DataFrame(inputs.toarray()).where(stored.toarray() > 0)
-    return (
-        inputs.to_pandas(use_pyarrow_extension_array=True)
-        if form_of(inputs) == "polars frame"
-        else pd.DataFrame(inputs)
-    )
-
-
-def _refusal(
-    binding: Binding, table: Table, changed: frozenset[str], place: str, truth: Floats, found: Floats
-) -> InputError:
-    if changed:
-        culprits = quoted(name for name in binding.specs if name in changed)
-        cause = (
-            f"It tells apart cells of {culprits} that the audit cannot keep apart, such as two kinds of missing "
-            "value, or a stored and an absent 0. Write them in one way"
-        )
-    else:
-        cause = "The cells are the same, so it reads something else, such as the index. Make that a column"
-    instead = f"gives {number(found[-1], 6)}" if np.isfinite(found[-1]) else "fails"
-    return InputError(
-        f"The model {binding.name!r} gives {number(truth[-1], 6)} for {place} of {table.name}, but {instead} when "
-        f"the audit rebuilds that row. {cause}, or give its scores with --predictions."
-    )
+    is_polars = form_of(inputs) == "polars frame"
+    return inputs.to_pandas(use_pyarrow_extension_array=True) if is_polars else pd.DataFrame(inputs)

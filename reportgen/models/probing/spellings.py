@@ -5,7 +5,7 @@ A model that keeps no list of its categories still shows which it knows: those t
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from reportgen.errors import InputError
 from reportgen.formatting import count
 from reportgen.models.fitted import InputSpec
 from reportgen.models.probing.calling import Caller, discrepancy
-from reportgen.models.probing.encoders import Writer, choose_writer, encoded_levels, text_writer
+from reportgen.models.probing.encoders import Writer, choose_writer, encoded_levels, write_text
 
 _MOST_TRIED_LEVELS = 100
 _NONSENSE = "no such level", "NOR IS THIS ONE A LEVEL"
@@ -67,9 +67,8 @@ class _Trial:
 
     def respelt(self, spellings: dict[int, Hashable]) -> Caller:
         """The model, with those spellings for those codes."""
-        write = choose_writer(
-            self.column, self.spec, self.caller.encoder.form, self.caller.binding.exactness, spellings
-        )
+        form, exactness = self.caller.encoder.form, self.caller.binding.exactness
+        write = choose_writer(self.column, self.spec, form, exactness, spellings)
         return self.caller if write is None else self.written_by(write)
 
     def written_by(self, write: Writer) -> Caller:
@@ -116,9 +115,7 @@ def _marker(trial: _Trial) -> dict[int, Hashable]:
             continue
         learnt = _learnt_markers(trial, may_be_empty_text=not table.typed)
         if not learnt and table.typed and table.columns[trial.column.feature.name].dtype == object:
-            learnt = [
-                None
-            ] * trial.reads_any_text  # It shows no marker of its own, so it gets the one that pandas reads.
+            learnt = [None] * trial.reads_any_text  # It shows no marker of its own, so it gets pandas' own.
         if len(learnt) > 1:
             problem = (
                 f"could be {' or '.join(map(repr, learnt))}, and the model {trial.caller.binding.name!r} "
@@ -139,18 +136,11 @@ def _known_spellings(trial: _Trial) -> dict[int, Hashable]:
     column, usual, found = trial.column, encoded_levels(trial.column, trial.spec), {}
     taken, has_missing = set(usual[:-1]), any(np.isnan(part).any() for part in column.values)
     for code in [MISSING_CODE] * has_missing + list(trial.common_levels):
-        others = [
-            *column.spellings.get(code, ()),
-            *(_guesses(usual[code], code) if trial.spec.holder == "text" else ()),
-        ]
-        others = [other for other in dict.fromkeys(others) if other != usual[code] and other not in taken]
-        if (
-            others
-            and not trial.knows(usual[code])
-            and (spelling := next(filter(trial.knows, others), None)) is not None
-        ):
-            found[code] = spelling
-    return found
+        guesses = _guesses(usual[code], code) if trial.spec.holder == "text" else ()
+        others = [each for each in (*column.spellings.get(code, ()), *guesses) if each != usual[code]]
+        if (others := [each for each in others if each not in taken]) and not trial.knows(usual[code]):
+            found[code] = next(filter(trial.knows, others), None)
+    return {code: spelling for code, spelling in found.items() if spelling is not None}
 
 
 def _refuse_other_encoding(trial: _Trial) -> None:
@@ -217,7 +207,7 @@ def _as_text(trial: _Trial, spellings: list[dict[float, str]]) -> Caller | None:
 
     if not values or tells_apart(trial.caller):
         return None
-    return next(filter(tells_apart, (trial.written_by(text_writer(texts)) for texts in spellings)), None)
+    return next(filter(tells_apart, (trial.written_by(partial(write_text, texts)) for texts in spellings)), None)
 
 
 def _learnt_markers(trial: _Trial, *, may_be_empty_text: bool) -> list[Hashable]:

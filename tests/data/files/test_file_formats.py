@@ -106,7 +106,7 @@ def test_stata_gives_labels_or_the_codes_that_a_model_takes(tmp_path):
 @pytest.mark.parametrize("form", ["sas7bdat", "xpt"])
 def test_sas_keeps_zeros_text_and_a_last_row_that_ends_blank(form):
     """ReadStat wrote these files from the values below."""
-    subject = read(spy := Spy(), Path(__file__).parent / "files" / f"towns.{form}.gz")
+    subject = read(spy := Spy(), Path(__file__).parent / f"towns.{form}.gz")
     np.testing.assert_array_equal(values(subject, "x"), [0, 1.5, np.nan, -2])
     assert subject.test.target.tolist() == [0, 1, 2, 3]
     assert spy.given[0]["town"].fillna("missing").tolist() == ["Łódź", "Paris", "NA", "missing"]

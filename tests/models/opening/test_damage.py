@@ -1,5 +1,8 @@
 """The trial of a pickle meets its boosters, whatever holds them."""
 
+import subprocess
+import sys
+
 import joblib
 import lightgbm
 import numpy as np
@@ -39,3 +42,9 @@ def test_damage_inside_a_pipeline_is_found(tmp_path, pipeline):
 def test_an_object_that_needs_its_real_parts_gets_them(tmp_path, pipeline):
     joblib.dump(Rebuilt(pipeline), path := tmp_path / "model.joblib")
     assert load_boosters(path).last.booster_.num_trees() == 2
+
+
+def test_the_trial_starts_without_the_slow_imports():
+    script = "import sys, reportgen.models.opening.damage; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"pandas", "sklearn", "joblib", "scipy.special", "lightgbm", "xgboost", "catboost"} & set(loaded)
