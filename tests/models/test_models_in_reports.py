@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 import sklearn
 import xgboost
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.tree import DecisionTreeRegressor
 
 from tests.problems import audit, rows_of
-from tests.samples import loans
+from tests.samples import loans, read
 
 TABLE = loans(200)
 ROWS, VALUE = TABLE[["loan amount", "rate"]], TABLE["y"]
@@ -48,3 +51,13 @@ def test_the_finding_on_an_old_file_names_both_versions(tmp_path, monkeypatch):
     [finding] = [each for each in report.findings if each.code == "version-mismatch"]
     assert "1.1.3" in finding.message
     assert sklearn.__version__ in finding.message
+
+
+def test_a_missing_indicators_importance_counts_for_its_column():
+    rows = ROWS.assign(rate=ROWS["rate"].mask(VALUE > VALUE.median()))
+    tree = DecisionTreeRegressor(max_depth=3, random_state=0)
+    model = make_pipeline(make_union(SimpleImputer(), MissingIndicator()), tree).fit(rows, VALUE)
+    amount, rate, rate_is_missing = tree.feature_importances_
+    assert rate_is_missing > 0
+    own = read(model, rows.assign(y=VALUE)).models[0].own_importance
+    assert own.values == pytest.approx({0: amount, 1: rate + rate_is_missing})
