@@ -8,6 +8,7 @@ from hypothesis import settings
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
+from reportgen.runtime.workers import open_workers
 from tests.problems import problem
 
 SHARED = Path(__file__).parents[2] / "shared"
@@ -50,3 +51,9 @@ def saved(tmp_path_factory):
 def folder(saved, tmp_path):
     """A copy of `saved` to write in."""
     return Path(shutil.copytree(saved, tmp_path / "work"))
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with open_workers(2) as opened:
+        yield opened

@@ -54,7 +54,7 @@ def test_the_finding_on_an_old_file_names_both_versions(tmp_path, monkeypatch):
 
 
 def test_a_missing_indicators_importance_counts_for_its_column():
-    rows = ROWS.assign(rate=ROWS["rate"].mask(VALUE > VALUE.median()))
+    rows = ROWS.assign(rate=ROWS["rate"].mask(VALUE.gt(VALUE.median())))
     tree = DecisionTreeRegressor(max_depth=3, random_state=0)
     model = make_pipeline(make_union(SimpleImputer(), MissingIndicator()), tree).fit(rows, VALUE)
     amount, rate, rate_is_missing = tree.feature_importances_
