@@ -11,6 +11,8 @@ Stored = dict[str, Any]
 
 
 def migrated(record: Stored, version: int) -> Stored:
+    if record.get("format", 1) != version:
+        raise ValueError(f"it is not of format {version}")
     for step in MIGRATIONS[version - 1 :]:
         record = step(record)
     return record
@@ -25,6 +27,7 @@ def _from_format_1(record: Stored) -> Stored:
     if columns and "people" not in columns:  # Each row counted as a person.
         record["tables"]["target_distribution"].append(columns["rows"] | {"name": "people"})
     return record | {
+        "format": 2,
         "changed_settings": changed_settings(record["settings"], _DEFAULTS),
         "task": record["task"] | _described(**record["task"]),
         "method": {"resamples": 2000, "confidence": 0.95, "fewest_people": 5, "interaction_features": 5},

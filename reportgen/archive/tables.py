@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from reportgen.record.schema import Finding, Part, Record, Severity
+from reportgen.record.schema import FORMAT, Finding, Part, Record, Severity
 from reportgen.record.tables import ByOutput, Row, Tables
 
 Movement = Literal["new", "worse", "milder", "kept", "gone", "unchecked"]
 
 
-class Changes(Part, frozen=True, kw_only=True):
+class Changes(Part, frozen=True, kw_only=True, tag_field="format", tag=FORMAT):
     old: Record
     new: Record
     """Both are without their tables."""

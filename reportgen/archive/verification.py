@@ -40,8 +40,9 @@ def verify(report: Place, *files: Place) -> list[Verification]:
 def _is_plain_record(content: bytes, envelope: Envelope, path: Path) -> bool:
     """A JSON file has no seal, and its digest covers the record alone. All else in it follows from the record."""
     refuse_newer_format(envelope, path)
-    kind = "audit" if bytes(envelope.record).startswith(b'{"provenance":') else "diff"
-    return envelope.kind == kind and content == msgspec.json.encode(envelope) + b"\n"
+    version = f'"format":{envelope.format},' if envelope.format > 1 else ""
+    opening = ("{" + version + ('"provenance":' if envelope.kind == "audit" else '"old":')).encode()
+    return bytes(envelope.record).startswith(opening) and content == msgspec.json.encode(envelope) + b"\n"
 
 
 def _match(file: Path, sources: tuple[Source, ...]) -> Verification:

@@ -217,7 +217,7 @@ class AnalysisOutcome(Part, frozen=True, kw_only=True):
         return {key.removeprefix(f"{self.name}."): key for key in self.tables}
 
 
-class Record(Part, frozen=True, kw_only=True):
+class Record(Part, frozen=True, kw_only=True, tag_field="format", tag=FORMAT):
     provenance: Provenance
     settings: StoredSettings
     changed_settings: dict[str, str]
