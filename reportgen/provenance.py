@@ -24,6 +24,7 @@ LIBRARIES = (
     *("lightgbm", "xgboost", "xgboost-cpu", "catboost", "onnxruntime", "matplotlib", "weasyprint"),
 )
 LARGEST_LOGO = 500_000
+RASTERS = ("PNG", "JPEG")
 
 
 def audit_date() -> str:
@@ -66,14 +67,9 @@ def with_embedded_logo(settings: Settings) -> Settings:
             raise InputError(f"The logo {path.name} is over {LARGEST_LOGO // 1000} kB. Use a smaller image.")
         content = path.read_bytes()
         is_svg = path.suffix.lower() == ".svg" and b"<svg" in content
-        kind = (
-            "image/svg+xml"
-            if is_svg
-            else Image.open(io.BytesIO(content), formats=("PNG", "JPEG")).get_format_mimetype()
-        )
+        kind = "image/svg+xml" if is_svg else Image.open(io.BytesIO(content), "r", RASTERS).get_format_mimetype()
     except (OSError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or "it is not an image of a known kind"
         raise InputError(f"Cannot read the logo {path}: {cause}. Name a PNG, JPEG or SVG file.") from None
-    return replace(
-        settings, about=replace(settings.about, logo=f"data:{kind};base64,{base64.b64encode(content).decode()}")
-    )
+    logo = f"data:{kind};base64,{base64.b64encode(content).decode()}"
+    return replace(settings, about=replace(settings.about, logo=logo))

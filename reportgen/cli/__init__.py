@@ -15,18 +15,27 @@ from reportgen.cli import terminal
 from reportgen.errors import InputError
 
 FILE = click.Path(path_type=Path)
-FAIL_ON = click.Choice(["warning", "critical"])
+FAIL_ON = ["warning", "critical"]
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def writes(default: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def option(names: str, value: str | list[str], text: str, **more: Any) -> Decorator:
+    """`value` is the placeholder for what the option takes, or its choices."""
+    takes: dict[str, Any] = {"metavar": value} if isinstance(value, str) else {"type": click.Choice(value)}
+    takes |= {"type": FILE} if value in ("FILE", "FOLDER") else {}
+    return click.option(*names.split(), help=text, **takes, **more)
+
+
+def many(names: str, value: str, text: str) -> Decorator:
+    return option(names, value, text, multiple=True)
+
+
+def writes(default: str) -> Decorator:
     """The options of every command that writes a document."""
     formats = f"Repeatable. The suffix picks .html, .pdf, .md or .json.  [default: {default}]"
-    output = click.option("-o", "--output", multiple=True, type=FILE, metavar="FILE", help=formats)
-    templates = click.option(
-        "--templates", type=FILE, metavar="FOLDER", help="Templates that override the built-in ones."
-    )
-    jobs = click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]")
-    return lambda command: output(templates(jobs(command)))
+    templates = option("--templates", "FOLDER", "Templates that override the built-in ones.")
+    jobs = option("--jobs", "N", "Cores to use.  [default: all]", type=click.IntRange(min=1))
+    return lambda command: many("-o --output", "FILE", formats)(templates(jobs(command)))
 
 
 @click.group(cls=terminal.Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -40,77 +49,46 @@ def main() -> None:
 
 @main.command()
 @click.argument("settings_file", required=False, type=FILE, metavar="[audit.toml]")
-@click.option(
-    "-m",
-    "--model",
-    "models",
-    multiple=True,
-    metavar="[LABEL=]SOURCE",
-    help="Repeatable. A model file, an MLflow folder or file.py:name.",
-)
-@click.option(
+@many("-m --model models", "[LABEL=]SOURCE", "Repeatable. A model file, an MLflow folder or file.py:name.")
+@many(
     "--predictions",
-    multiple=True,
-    metavar="[LABEL=]COLUMN",
-    help="Repeatable. A model known only by its scores; with many classes, a comma-separated column for each.",
+    "[LABEL=]COLUMN",
+    "Repeatable. A model known only by its scores; with many classes, a comma-separated column for each.",
 )
-@click.option(
-    "--data", multiple=True, type=FILE, metavar="FILE", help="Repeatable. The held-out rows, or a part of them."
-)
-@click.option(
-    "--train", multiple=True, type=FILE, metavar="FILE", help="Repeatable. The training rows, or a part of them."
-)
-@click.option("--target", metavar="COLUMN", help="The outcome.")
-@click.option(
-    "--target-transform",
-    type=click.Choice(["log10", "log", "log1p"]),
-    help="The models predict this function of the target.",
-)
-@click.option(
-    "--features",
-    multiple=True,
-    metavar="COLUMNS",
-    help="What a function takes, comma-separated.  [default: all with no other role]",
-)
-@click.option("--weight", metavar="COLUMN", help="Each row's weight.")
-@click.option("--id", metavar="COLUMN", help="Who or what a row is about.")
-@click.option("--time", metavar="COLUMN", help="When a row was observed.")
-@click.option("--group", "groups", multiple=True, metavar="COLUMN", help="Repeatable. Groups to compare.")
-@click.option("--task", metavar="KIND", help="regression or classification, where neither model nor target settles it.")
-@click.option("--positive", metavar="LABEL", help="The positive one of two classes.  [default: the model's second]")
-@click.option("--favourable", metavar="LABEL", help="The class that people want to be given.")
-@click.option(
-    "--cutoff", type=float, metavar="P", help="A row is positive from here up.  [default: the model's, or 0.5]"
-)
-@click.option(
-    "--case",
-    "cases",
-    multiple=True,
-    metavar="ROW",
-    help="Repeatable. Explain a real row: a position from 0, id:VALUE or worst:N.",
-)
-@click.option("--loss", metavar="METRIC", help="What importance measures.  [default: rmse, 1-auc or log_loss]")
-@click.option("--only", multiple=True, metavar="ANALYSES", help="Run just these, comma-separated.")
-@click.option("--skip", multiple=True, metavar="ANALYSES", help="Leave these out.")
-@click.option(
-    "--effort", type=click.Choice(["quick", "standard", "thorough"]), help="Sample sizes.  [default: standard]"
-)
-@click.option("--seed", type=int, metavar="N", help="For all sampling.  [default: 0]")
-@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where a file leaves it open.")
-@click.option("--date-order", type=click.Choice(["day-first", "month-first"]), help="Where a file leaves it open.")
-@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
-@click.option("--encoding", metavar="NAME", help="Of a text file, such as cp1250.  [default: UTF-8, UTF-16 or cp1252]")
-@click.option("--percent", type=click.Choice(["fraction", "points"]), help="Whether 12.5% is 0.125 or 12.5.")
-@click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler over which slow models spread their batches.")
+@many("--data", "FILE", "Repeatable. The held-out rows, or a part of them.")
+@many("--train", "FILE", "Repeatable. The training rows, or a part of them.")
+@option("--target", "COLUMN", "The outcome.")
+@option("--target-transform", ["log10", "log", "log1p"], "The models predict this function of the target.")
+@many("--features", "COLUMNS", "What a function takes, comma-separated.  [default: all with no other role]")
+@option("--weight", "COLUMN", "Each row's weight.")
+@option("--id", "COLUMN", "Who or what a row is about.")
+@option("--time", "COLUMN", "When a row was observed.")
+@many("--group groups", "COLUMN", "Repeatable. Groups to compare.")
+@option("--task", "KIND", "regression or classification, where neither model nor target settles it.")
+@option("--positive", "LABEL", "The positive one of two classes.  [default: the model's second]")
+@option("--favourable", "LABEL", "The class that people want to be given.")
+@option("--cutoff", "P", "A row is positive from here up.  [default: the model's, or 0.5]", type=float)
+@many("--case cases", "ROW", "Repeatable. Explain a real row: a position from 0, id:VALUE or worst:N.")
+@option("--loss", "METRIC", "What importance measures.  [default: rmse, 1-auc or log_loss]")
+@many("--only", "ANALYSES", "Run just these, comma-separated.")
+@many("--skip", "ANALYSES", "Leave these out.")
+@option("--effort", ["quick", "standard", "thorough"], "Sample sizes.  [default: standard]")
+@option("--seed", "N", "For all sampling.  [default: 0]", type=int)
+@option("--decimal", [".", ","], "The decimal mark, where a file leaves it open.")
+@option("--date-order", ["day-first", "month-first"], "Where a file leaves it open.")
+@option("--sheet", "NAME", "The sheet of a workbook.")
+@option("--encoding", "NAME", "Of a text file, such as cp1250.  [default: UTF-8, UTF-16 or cp1252]")
+@option("--percent", ["fraction", "points"], "Whether 12.5% is 0.125 or 12.5.")
+@option("--scheduler", "ADDRESS", "A Dask scheduler over which slow models spread their batches.")
 @click.option("--trust", is_flag=True, help="Allow sources that run code when opened: pickle, joblib and Python files.")
-@click.option("--fail-on", type=FAIL_ON, help="Exit with 1 on a finding this severe.")
+@option("--fail-on", FAIL_ON, "Exit with 1 on a finding this severe.")
 @writes("audit.html")
 def audit(settings_file: Path | None, **options: Any) -> None:
     """Audit models on held-out rows. Options override the settings file."""
     from reportgen.cli.request import gather
 
-    request = gather(settings_file, options)
-    terminal.run_audit(lambda progress: reportgen.audit(**request.keywords, progress=progress), request.plan)
+    keywords, plan = gather(settings_file, options)
+    terminal.run_audit(lambda progress: reportgen.audit(**keywords, progress=progress), plan)
 
 
 @main.command()
@@ -153,7 +131,7 @@ def render(report: Path, output: tuple[Path, ...], templates: Path | None, jobs:
 @main.command()
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
-@click.option("--fail-on", type=FAIL_ON, help="Exit with 1 on a new or worsened finding this severe.")
+@option("--fail-on", FAIL_ON, "Exit with 1 on a new or worsened finding this severe.")
 @writes("diff.html")
 def diff(
     old: Path, new: Path, fail_on: Any, output: tuple[Path, ...], templates: Path | None, jobs: int | None

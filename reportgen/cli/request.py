@@ -1,7 +1,6 @@
 """Joins audit.toml and the command's options into the keywords of one call."""
 
 import tomllib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +27,7 @@ class Files(msgspec.Struct):
     scheduler: str | None = None
 
 
-@dataclass(frozen=True)
-class Request:
-    keywords: dict[str, Any]
-    plan: Plan
-
-
-def gather(settings_file: Path | None, options: dict[str, Any]) -> Request:
+def gather(settings_file: Path | None, options: dict[str, Any]) -> tuple[dict[str, Any], Plan]:
     given = {name: value for name, value in options.items() if value not in (None, ())}
     for name in given.keys() & {"features", "only", "skip"}:
         given[name] = [part.strip() for each in given[name] for part in each.split(",") if part.strip()]
@@ -64,7 +57,7 @@ def gather(settings_file: Path | None, options: dict[str, Any]) -> Request:
     outputs = keywords.pop("output", None) or [Path("audit.html")]
     sources = [settings_file, *keywords["data"], *(keywords.get("train") or ()), *(keywords["models"] or {}).values()]
     inputs = [Path(source) for source in sources if source]
-    return Request(keywords, Plan(outputs, inputs, keywords.get("templates"), keywords.get("jobs")))
+    return keywords, Plan(outputs, inputs, keywords.get("templates"), keywords.get("jobs"))
 
 
 def _labelled(sources: list[str]) -> dict[str, str]:

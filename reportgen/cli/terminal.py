@@ -9,9 +9,8 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -76,8 +75,7 @@ def _printing_warnings() -> Iterator[None]:
         sys.exit(2)
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """What a command will write, and the files that it must leave alone."""
 
     outputs: Sequence[Path]
@@ -86,11 +84,20 @@ class Plan:
     jobs: int | None
 
     def prepare(self) -> None:
-        """Fail now on whatever would stop the writing later."""
+        """Fail now on whatever would stop the writing later, and start the processes that will draw."""
         check_outputs(self.outputs, self.inputs)
-        from reportgen.document import prepare
+        from reportgen.document.pdf import load_weasyprint
+        from reportgen.drawing.pool import start_workers
 
-        prepare({path.suffix.lower() for path in self.outputs}, self.templates, self.jobs)
+        suffixes = {path.suffix.lower() for path in self.outputs}
+        if suffixes & {".html", ".pdf"}:
+            start_workers(self.jobs, "reportgen.document.audit")
+        if ".pdf" in suffixes:
+            load_weasyprint()
+        if self.templates is not None:
+            from reportgen.document.templating import check_templates
+
+            check_templates(self.templates)
 
 
 def run_audit(audit: Callable[[Progress], Report], plan: Plan) -> None:
@@ -134,11 +141,8 @@ def _progress() -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 
-    columns = (
-        progress.TextColumn("{task.description:<13}", markup=False),
-        progress.BarColumn(),
-        progress.TimeElapsedColumn(),
-    )
+    step = progress.TextColumn("{task.description:<13}", markup=False)
+    columns = step, progress.BarColumn(), progress.TimeElapsedColumn()
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("starting", total=1)
         yield lambda step, share: bar.update(task, description=step, completed=share)

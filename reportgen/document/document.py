@@ -70,9 +70,9 @@ class Document:
         if suffix == ".pdf":
             return seal(self._pdf())
         # The record and the seal are added outside the templates, so that no override can lose them.
-        page, end, _ = self._completed(self._page(for_print=False), self._pictures).rpartition("</body>")
+        page = self._completed(self._page(for_print=False), self._pictures).rsplit("</body>", 1)[0]
         block = b'<script type="application/json" id="reportgen-record">' + self.payload + b"</script>\n"
-        return seal((page if end else _).encode() + block + b"<!-- " + BLANK_SEAL + b" -->\n</body>\n</html>\n")
+        return seal(page.encode() + block + b"<!-- " + BLANK_SEAL + b" -->\n</body>\n</html>\n")
 
     def _render(self, name: str, **more: Any) -> str:
         is_markdown = name.endswith(".md.j2")

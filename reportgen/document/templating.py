@@ -21,7 +21,7 @@ from reportgen.document import TEMPLATES
 from reportgen.errors import InputError, describe, suggest
 from reportgen.record.tables import Row
 from reportgen.views import vocabulary
-from reportgen.views.view import View, interval_places
+from reportgen.views.view import View
 
 _PLAIN = {"builtins", "jinja2", "markupsafe", "reportgen"}
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -55,9 +55,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         fixed=formatting.fixed,
         percent=formatting.percent,
         counted=formatting.count,
-        places=formatting.places,
         metric=jinja2.pass_context(lambda context, metric: context["task"].title(metric)),
-        interval_places=interval_places,
         listing=lambda names, most=6: Markup(formatting.listing((str(escape(name)) for name in names), most)),
         bold=_bold,
         breakable=_breakable,

@@ -13,7 +13,7 @@ from reportgen.record.schema import FORMAT
 from reportgen.record.seal import Envelope, Kind
 from reportgen.record.tables import Tables
 
-Content = TypeVar("Content", bound=msgspec.Struct)
+Content = TypeVar("Content")
 
 
 class StoredColumn(msgspec.Struct, omit_defaults=True):
@@ -26,7 +26,7 @@ class StoredColumn(msgspec.Struct, omit_defaults=True):
 
 def encode(content: msgspec.Struct, kind: Kind) -> bytes:
     # With "<" escaped, the same bytes can stand in an HTML data block whatever the user's text holds.
-    raw = msgspec.json.encode(content, enc_hook=_encode_other).replace(b"<", rb"\u003c")
+    raw = _to_json(content).replace(b"<", rb"\u003c")
     return msgspec.json.encode(Envelope("reportgen", FORMAT, kind, hashlib.sha256(raw).hexdigest(), msgspec.Raw(raw)))
 
 
@@ -36,7 +36,7 @@ def decode(raw: bytes | msgspec.Raw, expected: type[Content]) -> Content:
 
 def as_stored(content: Content) -> Content:
     """The content as a reader of the file would get it, so that a fresh report and a reopened one cannot differ."""
-    return decode(msgspec.Raw(msgspec.json.encode(content, enc_hook=_encode_other)), type(content))
+    return decode(_to_json(content), type(content))
 
 
 def check_storable(name: str, table: pd.DataFrame) -> None:
@@ -46,9 +46,11 @@ def check_storable(name: str, table: pd.DataFrame) -> None:
     for column, cells in table.items():
         if cells.dtype == object and not all(map(pd.api.types.is_scalar, cells)):
             raise CannotCompute(f"The column {column!r} of {name!r} must hold only numbers and text.")
-    msgspec.json.decode(
-        msgspec.json.encode({name: table}, enc_hook=_encode_other), type=Tables, dec_hook=_decode_tables
-    )
+    decode(_to_json({name: table}), Tables)
+
+
+def _to_json(content: Any) -> bytes:
+    return msgspec.json.encode(content, enc_hook=_encode_other)
 
 
 def _encode_other(value: Any) -> Any:
@@ -63,14 +65,13 @@ def _encode_column(name: str, column: pd.Series) -> StoredColumn:
     codes, distinct = pd.factorize(column.infer_objects(), use_na_sentinel=False)
     cells = distinct.tolist()
     found = pd.api.types.infer_dtype(distinct)
-    has_gaps = bool(distinct.hasnans)
     kind: Literal["float", "integer", "boolean", "text"]
-    if found in ("integer", "boolean") and not has_gaps:
+    if found in ("integer", "boolean") and not distinct.hasnans:
         kind = "integer" if found == "integer" else "boolean"
     elif found in ("integer", "boolean", "floating", "mixed-integer-float"):
         kind, cells = "float", [_encode_number(cell) for cell in cells]
     else:
-        kind, cells = "text", [None if gap else str(cell) for cell, gap in zip(cells, distinct.isna(), strict=True)]
+        kind, cells = "text", [None if pd.isna(cell) else str(cell) for cell in cells]
     if 2 * len(cells) < len(codes):
         return StoredColumn(name, kind, cells, codes.tolist())
     return StoredColumn(name, kind, [cells[code] for code in codes])

@@ -1,7 +1,6 @@
 """Tidy tables, each with one declared row type that is checked when the table is written."""
 
 import math
-import statistics
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from types import ModuleType
@@ -137,9 +136,6 @@ class Rows(list[R]):
 
     def distinct(self, column: str) -> list[Any]:
         return list(dict.fromkeys(self.values(column)))
-
-    def mean(self, column: str) -> float:
-        return statistics.fmean(self.values(column))
 
     def largest(self, column: str, *, absolute: bool = False) -> "Rows[R]":
         """The rows that have a number in that column, from the largest down."""

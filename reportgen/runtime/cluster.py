@@ -1,11 +1,9 @@
 """Predictions on a Dask cluster."""
 
-from __future__ import annotations
-
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
@@ -22,7 +20,7 @@ NO_WORKERS_SECONDS = 60
 
 
 @contextmanager
-def connect(address: str) -> Iterator[Cluster]:
+def connect(address: str) -> Iterator["Cluster"]:
     try:
         from distributed import Client
     except ImportError:
@@ -34,10 +32,8 @@ def connect(address: str) -> Iterator[Cluster]:
             f"No Dask scheduler answers at {address!r}. Check the address, such as tcp://127.0.0.1:8786, "
             "or leave out --scheduler to compute on this machine."
         ) from error
-    try:
+    with closing(client):
         yield Cluster(client)
-    finally:
-        client.close()
 
 
 class Cluster:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from importlib import import_module
 from typing import Any
 
 import cloudpickle
@@ -17,9 +17,7 @@ from threadpoolctl import ThreadpoolController
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor, library_of, parameters_of
 
-_THREAD_SAFE = {"numpy", "sklearn", "lightgbm", "xgboost", "catboost"}
-_OWN_THREADS = {"lightgbm", "xgboost", "catboost"}
-"""These choose their own number of threads, whatever the limit on the process."""
+_THREAD_SAFE = {"numpy", "sklearn"}
 
 
 def single_threaded() -> AbstractContextManager[Any]:
@@ -34,17 +32,29 @@ def predict_single_threaded(predictor: Predictor, rows: Floats) -> Floats:
 
 def for_threads(predictor: Predictor) -> Predictor | None:
     """A predictor that several threads may call at once, or None if the model may not be thread-safe."""
-    libraries = set(_libraries(predictor.estimator))
-    if not libraries <= _THREAD_SAFE:
+    libraries, boosters = set(_libraries(predictor.estimator)), predictor.thread_limiters().keys()
+    if libraries - boosters - _THREAD_SAFE:
         return None
-    return pickle.loads(pickled(predictor)) if libraries & _OWN_THREADS else predictor
+    return pickle.loads(pickled(predictor)) if libraries & boosters else predictor
 
 
 def pickled(predictor: Predictor) -> bytes:
     """The predictor, with every booster in it set to one thread, even one that only a function refers to."""
-    with io.BytesIO() as buffer:
-        _Pickler(buffer).dump(predictor)
-        return buffer.getvalue()
+    limiters = predictor.thread_limiters()
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, obj: Any) -> Any:
+            if (limit := limiters.get(library_of(obj))) and hasattr(obj, "predict"):
+                return _with_one_thread, (cloudpickle.dumps(obj), limit)
+            return super().reducer_override(obj)
+
+    Pickler(buffer := io.BytesIO()).dump(predictor)
+    return buffer.getvalue()
+
+
+def _with_one_thread(payload: bytes, limit: Callable[[Any], None]) -> Any:
+    limit(booster := pickle.loads(payload))
+    return booster
 
 
 def scikit_settings() -> dict[str, Any]:
@@ -53,11 +63,7 @@ def scikit_settings() -> dict[str, Any]:
 
 
 def under(settings: dict[str, Any]) -> AbstractContextManager[Any]:
-    if not settings:
-        return nullcontext()
-    import sklearn
-
-    return sklearn.config_context(**settings)
+    return import_module("sklearn").config_context(**settings) if settings else nullcontext()
 
 
 class RemotePredictor:
@@ -90,25 +96,6 @@ def predict_in_process(submit: Callable[..., Future[Any]], key: str, remote: Rem
 def _predict_if_loaded(key: str, remote: RemotePredictor | None, rows: Floats) -> Floats | None:
     loaded = _LOADED.setdefault(key, remote) if remote else _LOADED.get(key)
     return loaded.predict(rows) if loaded else None
-
-
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, obj: Any) -> Any:
-        if library_of(obj) in _OWN_THREADS and hasattr(obj, "predict"):
-            return _with_one_thread, (cloudpickle.dumps(obj),)
-        return super().reducer_override(obj)
-
-
-def _with_one_thread(payload: bytes) -> Any:
-    booster = pickle.loads(payload)
-    if library_of(booster) == "catboost":
-        for name in filter(partial(hasattr, booster), ("predict", "predict_proba")):
-            setattr(booster, name, partial(getattr(booster, name), thread_count=1))
-    elif hasattr(booster, "n_jobs"):
-        booster.set_params(n_jobs=1)
-    elif library_of(booster) == "xgboost":
-        booster.set_param("nthread", 1)
-    return booster
 
 
 def _libraries(part: Any) -> Iterator[str]:
