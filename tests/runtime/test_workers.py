@@ -41,12 +41,6 @@ def small_batches(monkeypatch):
 
 
 @pytest.fixture
-def workers():
-    with open_workers(2) as opened:
-        yield opened
-
-
-@pytest.fixture
 def every_model_is_slow(monkeypatch):
     monkeypatch.setattr(scoring, "SLOW_SECONDS", 0)
     monkeypatch.setattr(scoring, "SLOW_SECONDS_PER_CELL", 0)
