@@ -57,6 +57,8 @@ def test_commands_and_snippets_run(page, houses, tmp_path):
     for language, text in blocks(page):
         if language == "sh":
             run_commands(tmp_path, text)
+        elif text.startswith("# reportgen/"):
+            continue  # A file for the package, which test_architecture.py adds to it.
         elif language == "python":
             with contextlib.chdir(tmp_path):
                 exec(text, names)

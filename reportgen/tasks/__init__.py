@@ -1,12 +1,12 @@
 """What differs between the kinds of task. No other package knows the kinds: they ask a `Task`, or its `TaskInfo`."""
 
+from importlib import import_module
+
 from reportgen.errors import InputError, suggest
 from reportgen.tasks.base import Task
-from reportgen.tasks.binary import Binary
-from reportgen.tasks.multiclass import Multiclass
-from reportgen.tasks.regression import Regression
 
-TASKS: tuple[type[Task], ...] = (Regression, Binary, Multiclass)
+_NAMES = ("regression", "binary", "multiclass")
+TASKS: tuple[type[Task], ...] = tuple(import_module(f"{__name__}.{name}").TASK for name in _NAMES)
 
 
 def reads_classes(option: str) -> bool:

@@ -35,3 +35,6 @@ class Binary(Classification):
 
     def _over_classes(self, name: str, rows: Scored) -> Estimate:
         return self.class_metric(name, rows, 1)
+
+
+TASK = Binary

@@ -14,6 +14,10 @@ from reportgen.tasks.classification import Classification
 
 @dataclass(frozen=True)
 class Multiclass(Classification):
+    @classmethod
+    def takes(cls, classes: int) -> bool:
+        return classes > 2
+
     def describe(self) -> TaskInfo:
         residual = "1 − the probability given to the true class"
         return self._describe("multiclass", "log_loss", residual, outputs=self.classes)
@@ -41,3 +45,6 @@ class Multiclass(Classification):
 
     def _of_true_class(self, target: Floats, predictions: Floats) -> Floats:
         return predictions[np.arange(len(target)), target.astype(int)]
+
+
+TASK = Multiclass

@@ -105,3 +105,6 @@ class Regression(Task):
 
     def in_own_units(self, values: Floats) -> Floats:
         return TRANSFORMS[self.transform].inverse(values) if self.transform else values
+
+
+TASK = Regression
