@@ -250,7 +250,7 @@ def _run(analysis: Step, subject: Subject, outcomes: dict[str, AnalysisOutcome],
     if analysis.needs_mean and not subject.task.info.predicts_mean:
         raise Irrelevant("It is not defined for this kind of task.")
     assert analysis.run
-    computed = {TABLES.get(row, row): frame for row, frame in analysis.run(subject, rng, earlier).items()}  # type: ignore
+    computed = analysis.run(subject, rng, earlier)
     if undeclared := set(computed) - {*analysis.tables, *SHARED_TABLES}:
         raise TypeError(f"The topic {analysis.name} does not declare {undeclared}")
     by_output = bool(subject.task.labels)

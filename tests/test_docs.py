@@ -96,22 +96,21 @@ def test_every_option_and_setting_is_listed():
     assert [name for name in [*options, *Settings.__struct_fields__] if not re.search(f"`{name}[` ]", page)] == []
 
 
+def test_the_list_of_tables_is_that_of_the_row_types():
+    assert (ROOT / "docs" / "tables.md").read_text() == runpy.run_path(str(ROOT / "docs" / "tables.py"))["page"]()
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_every_table_is_listed_with_its_columns(task):
-    listed = dict(
-        re.findall(
-            r"^\| `(\w+)`\*? \| (.*) \|$",
-            (ROOT / "docs" / "python.md").read_text().partition("## Tables")[2],
-            re.MULTILINE,
-        )
-    )
+    listed = dict(re.findall(r"(?m)^\| `(\w+)`\*? \| (.*?) \|", (ROOT / "docs" / "tables.md").read_text()))
     (model, test), (_, train) = problem(task, 200), problem(task, 200, seed=1)
     test["when"] = pd.date_range("2024-01-01", periods=200)
     report = audit(
         {"true": model, "blind": blurred(model)}, test, "y", train=train, groups=["idle"], time="when", effort="quick"
     )
-    found = {name: ", ".join(table.columns.drop("label", errors="ignore")) for name, table in report.tables.items()}
-    assert found == {name: listed.get(name, "").replace(", label", "") for name in found}
+    by_class = ", label" if task == "multiclass" else ""
+    found = {name: ", ".join(table.columns) for name, table in report.tables.items()}
+    assert found == {name: listed[name].replace(", [label]", by_class) for name in found}
 
 
 def test_every_field_of_the_record_is_listed():
