@@ -28,7 +28,7 @@ MISSING_CODE = -1
 """The code of a missing value, which in a table of levels is the last place."""
 
 _EMPTY = "(empty)"
-_AS_MISSING, _RESPELT = "read as gaps, from text such as NA", "matched to another spelling of a level"
+_AS_MISSING, _RESPELT = "read as missing, from text such as NA", "matched to another spelling of a level"
 
 
 @dataclass(frozen=True)

@@ -115,6 +115,6 @@ def _probes(predictor: Predictor, rows: Floats) -> Iterator[tuple[str, list[Chan
     if levels.any():
         yield "rare levels", becoming(np.where(levels > 0, np.floor(rng.random(rows.shape) * levels), rows))
     blank = rng.random(rows.shape) < 0.3
-    yield "gaps in any column", becoming(np.where(blank, np.nan, rows))
+    yield "missing values in any column", becoming(np.where(blank, np.nan, rows))
     if np.isnan(rows).any():
-        yield "more gaps", becoming(np.where(blank & np.isnan(rows).any(axis=0), np.nan, rows))
+        yield "more missing values", becoming(np.where(blank & np.isnan(rows).any(axis=0), np.nan, rows))

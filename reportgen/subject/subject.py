@@ -1,7 +1,8 @@
 """The thing under audit, with every difference between libraries and files already settled.
 
 Rows are one float64 matrix with a column for each feature. A number is itself, a date is days since 1970, a level
-is its position in `Feature.levels`, and a gap is NaN. Only a model's predictor turns rows back into a table.
+is its position in `Feature.levels`, and a missing value is NaN. Only a model's predictor turns rows back into
+a table.
 After the features come the unused columns, which a model is handed but never reads, and no analysis describes.
 """
 

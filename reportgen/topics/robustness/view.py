@@ -10,7 +10,7 @@ from reportgen.views.view import View
 class RobustnessView(View):
     method = (
         "Predictions are taken again with small noise in the numeric features, and with features blanked "
-        "where the model accepts gaps."
+        "where the model accepts missing values."
     )
 
     @property
