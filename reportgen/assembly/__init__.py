@@ -46,6 +46,7 @@ def _assemble(
     fitted = {name: each for name, (each, _) in opened.items()}
     task = stated_task(fitted, settings)
     dataset = read_dataset(data, y, train, predictions, fitted, settings)
+    pa.default_memory_pool().release_unused()  # Else its buffers for reading stay while the rows are built.
     refuse_bad_names([*fitted, *dataset.scores])
 
     dataset = with_usable_rows(dataset, task)
