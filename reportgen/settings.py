@@ -16,6 +16,8 @@ from reportgen.policy import Acceptance, Limits, Require, Section
 Cell = bool | int | float | str
 """A class label or a feature's value, as the user spells it."""
 
+Probability = Annotated[float, Meta(ge=0, le=1)]
+
 MOST_FLOWS = 1500
 
 
@@ -82,6 +84,13 @@ class Alluvial(Section, frozen=True, kw_only=True):
             raise ValueError(f"there are {len(self.labels)} labels for {bins} bins. Give one for each bin")
 
 
+class Costs(Section, frozen=True, kw_only=True):
+    """What each kind of wrong decision between two classes costs."""
+
+    false_positive: Annotated[float, Meta(gt=0, le=1e300)]
+    false_negative: Annotated[float, Meta(gt=0, le=1e300)]
+
+
 class Settings(Section, frozen=True, kw_only=True):
     """The keys of audit.toml and the keywords of `reportgen.audit`, apart from files and machines."""
 
@@ -89,10 +98,15 @@ class Settings(Section, frozen=True, kw_only=True):
     target: str | None = None
     target_transform: Literal["log10", "log", "log1p"] | None = None
     task: str | None = None
+    objective: str | None = None
+    exposure: str | None = None
+    offset: tuple[str, ...] = ()
     positive: Cell | None = None
     favourable: Cell | None = None
-    cutoff: Annotated[float, Meta(ge=0, le=1)] | None = None
+    lower_is_positive: tuple[str, ...] = ()
+    cutoff: Probability | dict[str, Probability] | None = None
     features: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
     weight: str | None = None
     id: str | None = None
     time: str | None = None
@@ -106,6 +120,8 @@ class Settings(Section, frozen=True, kw_only=True):
     percent: Literal["fraction", "points"] | None = None
 
     # What to compute
+    cv: Annotated[int, Meta(ge=2, le=1000)] | str | None = None
+    """The number of folds. In a record it may be the name of the user's splitter."""
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     effort: Literal["quick", "standard", "thorough"] = "standard"
@@ -120,8 +136,11 @@ class Settings(Section, frozen=True, kw_only=True):
     background: Annotated[int, Meta(ge=1, le=10_000)] | None = None
     monotone: dict[str, Literal["increasing", "decreasing"] | Literal[1, -1]] = {}
     alluvial: Alluvial = Alluvial()
+    costs: Costs | None = None
+    grades: Annotated[tuple[float, ...], Meta(max_length=50)] = ()
 
     # How to judge and present it
+    candidate: str | None = None
     fail_on: Literal["warning", "critical"] | None = None
     limits: Limits = Limits()
     require: Require = Require()
@@ -133,6 +152,9 @@ class Settings(Section, frozen=True, kw_only=True):
     @property
     def sizes(self) -> Sizes:
         return EFFORTS[self.effort]
+
+    def cutoff_of(self, model_name: str) -> float | None:
+        return self.cutoff.get(model_name) if isinstance(self.cutoff, dict) else self.cutoff
 
 
 def flattened(settings: Any) -> dict[str, str]:

@@ -21,7 +21,7 @@ def migrated(record: Stored, version: int) -> Stored:
 def _from_format_1(record: Stored) -> Stored:
     for source in record["provenance"]["sources"]:  # The earliest records lack these, and what the next lines add.
         source |= {"parts": [], "people": None} | source
-    record["settings"] = {"encoding": None, "percent": None} | record["settings"]
+    record["settings"] = _LATER_SETTINGS | record["settings"]
     record["models"] = [{"has_own_rule": False} | model for model in record["models"]]
     columns = {column["name"]: column for column in record["tables"].get("target_distribution", ())}
     if columns and "people" not in columns:  # Each row counted as a person.
@@ -46,7 +46,8 @@ def _measures(finding: Stored) -> list[Stored]:
 
 
 def _metric(title: str, better: str | None, least: Any = None, most: Any = None, when: str = "") -> Stored:
-    return {"title": title, "better": better, "least": least, "most": most, "is_share": False, "undefined_when": when}
+    bounds = {"ideal": 0.0, "least": least, "most": most}
+    return {"title": title, "better": better, "is_share": False, "undefined_when": when} | bounds
 
 
 def _rate(title: str, better: str | None = "higher", when: str = "") -> Stored:
@@ -54,8 +55,9 @@ def _rate(title: str, better: str | None = "higher", when: str = "") -> Stored:
 
 
 def _described(kind: str, classes: list[str], transform: str | None, **_: Any) -> Stored:
-    is_binary, bias = kind == "binary", _metric("mean residual", "nearer to 0")
+    is_binary, bias = kind == "binary", _metric("mean residual", "nearer")
     shared: Stored = {"positive": classes[1] if is_binary else None, "outputs": [] if is_binary else classes}
+    shared |= {"objective": None if classes else "squared", "level": "bias"}
     shared |= {"predicts_mean": True, "predicts_probabilities": bool(classes), "has_classes": bool(classes)}
     if classes:
         metrics = {
@@ -107,6 +109,19 @@ _QUANTITIES = {
     "not-monotone": "broken_curves models features", "hidden-heterogeneity": "heterogeneity models features",
     "unseen-levels": "unseen models features",
 }  # fmt: skip
+_LATER_SETTINGS: Stored = {
+    "encoding": None,
+    "percent": None,
+    "categorical": [],
+    "objective": None,
+    "exposure": None,
+    "offset": [],
+    "lower_is_positive": [],
+    "costs": None,
+    "grades": [],
+    "cv": None,
+    "candidate": None,
+}
 _DEFAULTS = {
     "effort": "standard", "seed": 0, "ale_intervals": 20, "require": {"confident": False},
     "alluvial": {"features": 4, "values": 5, "bins": 5, "average": False},

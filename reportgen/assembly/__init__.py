@@ -63,7 +63,9 @@ def _assemble(
     favourable = None if settings.favourable is None else find_class(settings.favourable, target.classes, "favourable")
     groups = [role_column(name, read, dataset) for name in settings.groups]
     time = role_column(settings.time, read, dataset, is_time=True) if settings.time else None
-    weights = [read_weights(table, settings.weight) for table in dataset.tables]
+    weights = [
+        read_weights(table, settings.weight) * read_weights(table, settings.exposure) for table in dataset.tables
+    ]
 
     audited = AuditData(dataset.tables, read.rows, weights, features, target, settings)
     ready = [ready_model(each, audited, workers) for each in probes]

@@ -106,7 +106,13 @@ def _rows_and_target(train: Any) -> tuple[Any, Any]:
 
 
 def _named_in(settings: Settings, target: Any) -> list[str]:
-    roles = [target if isinstance(target, str) else None, settings.weight, settings.id, settings.time]
+    roles = [
+        target if isinstance(target, str) else None,
+        settings.weight,
+        settings.exposure,
+        settings.id,
+        settings.time,
+    ]
     others = [*settings.groups, *settings.features, *(name for _, names in feature_lists(settings) for name in names)]
     return [name for name in (*roles, *others, *settings.names, *settings.units) if name is not None]
 
@@ -171,7 +177,7 @@ def _with_target(table: Table, target: Any, name: str | None = None) -> tuple[Ta
 
 def _roles(table: Table, target: str, scores: Mapping[str, Scores], settings: Settings) -> dict[str, str]:
     """A column with two roles is listed under the later one here."""
-    single = (settings.time, "time"), (settings.id, "id"), (settings.weight, "weight")
+    single = (settings.time, "time"), (settings.id, "id"), (settings.weight, "weight"), (settings.exposure, "exposure")
     named = [(name, "group") for name in settings.groups] + [(name, role) for name, role in single if name is not None]
     if len(set(settings.groups)) < len(settings.groups):
         raise InputError("--group names a column twice. Name each once.")

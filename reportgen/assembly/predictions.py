@@ -75,8 +75,8 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
     chosen = choose_engine(predictor, data.rows[0], workers)
     engine = ReportingEngine(chosen, model_name, [feature.name for feature in data.features], outputs.known)
     predictions = [_predict_table(caller, engine.lenient(), part, target) for part in range(len(data.tables))]
-    decisions = Decisions(declared_cutoff(fitted, outputs, data.settings.cutoff))
-    if target.task.info.has_classes and data.settings.cutoff is None and not probe.instability:
+    decisions = Decisions(declared_cutoff(fitted, outputs, data.settings.cutoff_of(model_name)))
+    if target.task.info.has_classes and data.settings.cutoff_of(model_name) is None and not probe.instability:
         decisions = own_decisions(caller, target.task, outputs, predictions)
 
     notes = (*fitted.notes, *probe.binding.notes, *probe.notes, outputs.note, decisions.note, chosen.note)
@@ -122,7 +122,7 @@ def ready_scores(model_name: str, given: Scores, data: AuditData) -> tuple[Model
             _refuse_improbable(who, values, np.arange(len(values)), table, data.target)
     answer = Answer(who, scores[0][some], data.target.values[0][some], names=given.names)
     outputs = map_outputs(answer, data.target, data.settings)
-    cutoff = declared_cutoff(None, outputs, data.settings.cutoff)
+    cutoff = declared_cutoff(None, outputs, data.settings.cutoff_of(model_name))
     info = ModelInfo(label=model_name, family="scores", cutoff=cutoff, notes=(outputs.note,) if outputs.note else ())
     return Model(info), [None if values is None else widened(outputs(values), outputs.known) for values in scores]
 

@@ -17,7 +17,7 @@ from reportgen.errors import InputError, suggest
 from reportgen.formatting import count
 from reportgen.models.fitted import Fitted
 from reportgen.settings import Cell, Settings
-from reportgen.tasks import reads_classes, task_type
+from reportgen.tasks import reads_classes, task_for_objective, task_type
 from reportgen.tasks.base import Task
 from reportgen.tasks.transforms import TRANSFORMS
 
@@ -42,6 +42,7 @@ def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
     """Whether the target is one of classes or of numbers, as far as the settings and the models settle it."""
     by_task = {fitted.task: model_name for model_name, fitted in models.items()}
     stated = None if settings.task is None else "classification" if reads_classes(settings.task) else "regression"
+    stated = stated or ("regression" if settings.objective or settings.exposure else None)
     if "classification" in by_task and stated == "regression":
         raise InputError(f"The model {by_task['classification']!r} is a classifier. Drop --task {settings.task}.")
     if settings.task is None and {"classification", "regression"} <= by_task.keys():
@@ -123,7 +124,12 @@ def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> 
         if transform and (outside := ~in_domain(transform, part)).any():
             raise table.fault(name, outside, f"has no {transform}. Check --target-transform, or remove the row.")
     scaled = tuple(TRANSFORMS[transform].forward(part) if transform else np.array(part) for part in values)
-    return Target(task_type(settings.task or "regression", 0)(name, transform=transform), scaled, notes=column.notes)
+    if settings.exposure:
+        scaled = tuple(
+            part / read_weights(table, settings.exposure) for table, part in zip(tables, scaled, strict=True)
+        )
+    kind = task_for_objective(settings.objective) if settings.objective else task_type(settings.task or "regression", 0)
+    return Target(kind(name, transform=transform), scaled, notes=column.notes)
 
 
 def in_domain(transform: str, values: Floats) -> Flags:

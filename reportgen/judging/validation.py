@@ -14,7 +14,7 @@ from reportgen.topics.check import Check
 
 LIKELY_PERCENTAGES = (2, 100)
 """A mean relative error can pass 1, but nobody means to allow one of 200%."""
-SIGNED = "nearer to 0"
+SIGNED = "nearer"
 NO_METRIC = "[require] cannot use the metric {!r} here."
 
 
@@ -78,7 +78,8 @@ def _range(metric: MetricInfo) -> tuple[float, float]:
 def _refuse_wrong_side(name: str, metric: MetricInfo, floor: float | None, ceiling: float | None) -> None:
     """A bound on the good side is taken only beside one on the bad side, as a guard against leaks."""
     given, other = ("max", "min") if floor is None else ("min", "max")
-    is_wrong = {"higher": floor is None, "lower": ceiling is None, SIGNED: (floor or 0) > 0 or (ceiling or 0) < 0}
+    excludes_ideal = (floor is not None and floor > metric.ideal) or (ceiling is not None and ceiling < metric.ideal)
+    is_wrong = {"higher": floor is None, "lower": ceiling is None, SIGNED: excludes_ideal}
     if floor is not None and ceiling is not None:
         if floor > ceiling:
             raise InputError(
@@ -86,8 +87,9 @@ def _refuse_wrong_side(name: str, metric: MetricInfo, floor: float | None, ceili
                 "which no model can meet. Swap them."
             )
     elif metric.better and is_wrong[metric.better]:
+        better = f"nearer to {metric.ideal:g}" if metric.better == SIGNED else metric.better
         raise InputError(
-            f"[require] has a {given} on {name}, where {metric.better} is better, so the worst models would pass. "
+            f"[require] has a {given} on {name}, where {better} is better, so the worst models would pass. "
             f"Put it under {other}, or give both bounds."
         )
 

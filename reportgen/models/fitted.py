@@ -80,6 +80,8 @@ class Fitted:
     specs: tuple[InputSpec, ...] | None = None
     """None where even the number of columns is unknown."""
     task: Literal["regression", "classification"] | None = None
+    objective: str | None = None
+    """What a regressor was fitted for, as `--objective` spells it. None where it does not tell."""
     classes: tuple[Any, ...] | None = None
     """None where it keeps no labels."""
     threshold: Threshold | None = None

@@ -58,7 +58,9 @@ class Provenance(Part, frozen=True, kw_only=True):
 
 class MetricInfo(Part, frozen=True, kw_only=True):
     title: str
-    better: Literal["higher", "lower", "nearer to 0"] | None
+    better: Literal["higher", "lower", "nearer"] | None
+    ideal: float = 0.0
+    """What it should be nearer to."""
     least: float | None = None
     most: float | None = None
     is_share: bool = False
@@ -83,6 +85,8 @@ class TaskInfo(Part, frozen=True, kw_only=True):
     kind: str
     target: str
     transform: str | None = None
+    objective: str | None = None
+    """What a regression is judged for, as `--objective` spells it."""
     classes: tuple[str, ...] = ()
     positive: str | None = None
     """The class that a cut-off selects, if there is one. It is the last."""
@@ -97,6 +101,8 @@ class TaskInfo(Part, frozen=True, kw_only=True):
     """The metric by which segments, groups and overfitting are judged."""
     skill: str
     """The metric by which a model is held against a constant."""
+    level: str | None = None
+    """The metric that is at its ideal where predictions are neither too high nor too low."""
     main_metrics: tuple[str, ...]
     more_metrics: tuple[str, ...] = ()
     """Those that the first page adds where it has room."""

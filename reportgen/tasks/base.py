@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -63,6 +63,8 @@ class Task(ABC):
 
     option: ClassVar[str]
     """The value of `--task` that asks for it."""
+    objectives: ClassVar[tuple[str, ...]] = ()
+    """The values of `--objective` that ask for it. After a colon stands the name of a number."""
     reads_classes: ClassVar[bool] = False
     """Its target is read as classes, and its models must be classifiers."""
     loss_power: ClassVar[int] = 1
@@ -71,6 +73,11 @@ class Task(ABC):
     @classmethod
     def takes(cls, classes: int) -> bool:
         return True
+
+    @classmethod
+    def parameters(cls, objective: str, number: float) -> dict[str, Any]:
+        """Its own fields under one of its `objectives`. A ValueError says what the number must be."""
+        return {}
 
     @abstractmethod
     def describe(self) -> TaskInfo: ...

@@ -33,7 +33,7 @@ METRICS = {
     "selection_rate": _rate("selection rate", None),
     "true_positive_rate": _rate("true positive rate"),
     "false_positive_rate": _rate("false positive rate", "lower"),
-    "bias": MetricInfo(title="mean residual", better="nearer to 0", is_share=True),
+    "bias": MetricInfo(title="mean residual", better="nearer", is_share=True),
 }
 
 
@@ -62,6 +62,7 @@ class Classification(Task):
             runner_up="log_loss",
             loss="log_loss",
             skill="auc",
+            level="bias",
             main_metrics=("auc", "log_loss", "accuracy"),
             more_metrics=("f1",),
             predicts_mean=True,

@@ -18,11 +18,11 @@ METRICS = {
     "mae": loss("MAE"),
     "mad": loss("median absolute error"),
     "r2": MetricInfo(title="R²", better="higher", most=1, undefined_when="the target does not vary"),
-    "bias": MetricInfo(title="mean residual", better="nearer to 0"),
+    "bias": MetricInfo(title="mean residual", better="nearer"),
     "mape": loss("mean relative error", undefined_when="the target is 0 in some rows"),
     "rmse_original": loss("RMSE in original units"),
     "mae_original": loss("MAE in original units"),
-    "bias_original": MetricInfo(title="mean residual in original units", better="nearer to 0"),
+    "bias_original": MetricInfo(title="mean residual in original units", better="nearer"),
 }
 WORDS = TaskWords(
     metrics="RMSE and MAE are sizes of error, so lower is better. R² is the share of variance accounted for.",
@@ -36,6 +36,7 @@ WORDS = TaskWords(
 @dataclass(frozen=True)
 class Regression(Task):
     option = "regression"
+    objectives = ("squared",)
     loss_power = 2
 
     def describe(self) -> TaskInfo:
@@ -43,11 +44,13 @@ class Regression(Task):
             kind="regression",
             target=self.target,
             transform=self.transform,
+            objective="squared",
             metrics={name: METRICS[name] for name in self.metrics},
             headline="rmse",
             runner_up="mae",
             loss="rmse",
             skill="r2",
+            level="bias",
             main_metrics=("rmse", "mae", "r2"),
             more_metrics=("mae_original",) if self.transform else (),
             predicts_mean=True,

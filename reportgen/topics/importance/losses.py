@@ -34,7 +34,7 @@ def choose_loss(subject: Subject) -> Loss:
     name, task = subject.settings.loss, subject.task.info
     if subject.loss is not None:
         return _from_function(subject, name or "loss", subject.loss)
-    metrics = {key: each for key, each in subject.task.metrics.items() if task.metrics[key].better != "nearer to 0"}
+    metrics = {key: each for key, each in subject.task.metrics.items() if task.metrics[key].better != "nearer"}
     if name is None:
         name = task.headline
         if math.isnan(subject.estimates[subject.models[0].label][name].value):
