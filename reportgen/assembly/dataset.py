@@ -24,7 +24,7 @@ from reportgen.data.table import Expected, Table
 from reportgen.data.values.levels import are_numbers, has_text
 from reportgen.errors import InputError
 from reportgen.formatting import listing
-from reportgen.models.fitted import Fitted
+from reportgen.models.fitted import Fitted, InputSpec
 from reportgen.models.probing.bindings import free_columns
 from reportgen.record.schema import Source
 from reportgen.settings import Settings
@@ -133,6 +133,11 @@ def _expected(
         frozenset(names) | mentioned_columns(predictions),
         frozenset(verbatim),
         frozenset(numeric),
+        may_read_codes=any(
+            spec.kind != "number" and not spec.levels
+            for each in models.values()
+            for spec in each.specs or [InputSpec()]
+        ),
         decimal=settings.decimal,
         sheet=settings.sheet,
         encoding=settings.encoding,

@@ -32,6 +32,8 @@ class Expected:
     """The columns whose text must be kept as it is, even where it looks like numbers."""
     numeric: frozenset[str] = frozenset()
     """The columns that a model takes as numbers."""
+    may_read_codes: bool = False
+    """Some model lists no categories, and may know as text what looks like numbers."""
     decimal: str | None = None
     sheet: str | None = None
     encoding: str | None = None
@@ -96,6 +98,8 @@ class Table:
     """The user's own frame, array or sparse matrix, for a table that was in memory. Its columns come first here."""
     parts: tuple[tuple[Part, int], ...] = ()
     """For a table in several files: each of them, with its number of rows."""
+    written: dict[str, pd.Series] = field(default_factory=dict)
+    """The text of the columns that became numbers, and may be codes to a model."""
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -173,7 +177,8 @@ class Table:
     def rename(self, names: Mapping[str, str]) -> Table:
         columns = {names.get(name, name): cells for name, cells in self.columns.items()}
         own_names = {names.get(name, name): label for name, label in self.own_names.items()}
-        return replace(self, columns=columns, own_names=own_names)
+        written = {names.get(name, name): cells for name, cells in self.written.items()}
+        return replace(self, columns=columns, own_names=own_names, written=written)
 
     def add(self, name: str, values: Any) -> Table:
         return replace(self, columns=self.columns | {name: pd.Series(values)})

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from reportgen.data.values.dates import from_days, to_days
 from reportgen.errors import InputError
@@ -48,6 +48,49 @@ def test_a_function_that_looks_text_up(tmp_path, cells, worth):
     table = table_of(cells)
     subject = read(lambda rows: rows["x"].map(worth).fillna(0), save(table, tmp_path / "a.csv"), task="regression")
     assert predicted(subject).tolist() == [worth.get(cell, 0) for cell in table["x"]]
+
+
+def looking_up(table):
+    worth = table.groupby("x")["y"].mean()
+    return lambda rows: rows["x"].astype(str).map(worth).fillna(-1)
+
+
+def behind_an_own_step(table):
+    model = make_pipeline(FunctionTransformer(lambda rows: rows.astype(str)), one_hot())
+    return model.fit(table[["x"]], table["y"])
+
+
+OPAQUE = [looking_up, behind_an_own_step, lambda table: hashing().fit(table[["x"]], table["y"])]
+
+
+@pytest.mark.parametrize("make", OPAQUE)
+@pytest.mark.parametrize("cells", [["1.10", "2.5", "3"], ["+44", "+1", "49"], ["1E5", "2E3", "7"], ["250.00", "401.9"]])
+def test_codes_that_look_like_numbers_reach_a_model_as_written(tmp_path, make, cells):
+    table = table_of(cells)
+    model = make(table)
+    subject = read(model, save(table, tmp_path / "a.csv"), task="regression")
+    np.testing.assert_allclose(predicted(subject), getattr(model, "predict", model)(table[["x"]]))
+
+
+@pytest.mark.parametrize("make", OPAQUE)
+def test_two_codes_that_are_one_number_are_refused_by_name(tmp_path, make):
+    table = table_of(["1.1", "1.10", "2"])
+    with pytest.raises(InputError, match=r"'x' holds '1.1' and '1.10'"):
+        read(make(table), save(table, tmp_path / "a.csv"), task="regression")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda rows: 2.0 * (rows["x"] == 2.5),
+        lambda rows: rows["x"].astype(float),
+        lambda rows: rows["x"].astype(bool) * 1.5,
+    ],
+)
+def test_a_function_of_numbers_gets_numbers_however_they_are_spelt(tmp_path, model):
+    table = table_of(["2.50", "2.5", "0", "1E1"])
+    subject = read(model, save(table, tmp_path / "a.csv"), task="regression")
+    assert predicted(subject).tolist() == model(table.astype(float)).tolist()
 
 
 @pytest.mark.parametrize("make", [one_hot, hashing])

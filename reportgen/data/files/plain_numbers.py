@@ -13,6 +13,8 @@ from reportgen.data.table import Expected, Table
 from reportgen.data.values.numbers import MISSING_TEXTS, is_coded
 
 _MISSING = pa.array(sorted(MISSING_TEXTS))
+MOST_CODES = 2000
+"""Distinct numbers or dates that a model may have learnt as categories: a list of diagnoses, or some years of days."""
 
 
 def with_plain_numbers(tables: Sequence[Table], expected: Expected) -> list[Table]:
@@ -29,13 +31,16 @@ def with_plain_numbers(tables: Sequence[Table], expected: Expected) -> list[Tabl
 
     in_text = dict.fromkeys(name for table in tables if not table.typed for name in table.columns)
     names = [name for name in in_text if not expected.is_verbatim(name)]
-    columns = [dict(table.columns) for table in tables]
+    columns, written = [dict(table.columns) for table in tables], [dict(table.written) for table in tables]
     with ThreadPoolExecutor(pa.cpu_count()) as threads:  # As many as Arrow parses the file with
         for name, converted in zip(names, threads.map(convert, names), strict=True):
             if all(numbers is not None for numbers in converted.values()):
                 for place, numbers in converted.items():
+                    texts = columns[place][name]
+                    if expected.may_read_codes and texts[: 10 * MOST_CODES].nunique() <= MOST_CODES:
+                        written[place][name] = texts.astype("category")
                     columns[place][name] = pd.Series(pd.arrays.ArrowExtensionArray(numbers))
-    return [replace(table, columns=each) for table, each in zip(tables, columns, strict=True)]
+    return [replace(table, columns=columns[at], written=written[at]) for at, table in enumerate(tables)]
 
 
 def as_plain_numbers(texts: pa.ChunkedArray, decimal: str | None, *, long_integers: bool) -> pa.ChunkedArray | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Flags, Floats, Ints
 from reportgen.data.columns import Column
 from reportgen.data.names import quoted
 from reportgen.data.table import Table
@@ -53,6 +53,15 @@ def discrepancy(first: Floats, second: Floats, rounding: float = 1e-5) -> float:
         return 0.0
     most, spread = np.abs(first - second)[both].max(), np.concatenate([first[both], second[both]]).std()
     return float(most / spread) if most > rounding * spread + rounding**2 * np.abs(first[both]).max() else 0.0
+
+
+def differ(truth: Floats, found: Floats) -> Flags:
+    """The rows whose answers differ by more than the rounding of float32, which depends on the layout in memory."""
+    if truth.shape != found.shape:
+        return np.ones(len(truth), dtype=bool)
+    finite = truth[np.isfinite(truth)]
+    allowed = 1e-5 * finite.std() + 1e-6 * np.abs(finite).max() if finite.size else 0.0
+    return ~np.isclose(truth, found, rtol=0, atol=allowed, equal_nan=True).all(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from reportgen.arrays import Flags, Floats, Ints
+from reportgen.arrays import Floats, Ints
 from reportgen.data.columns import as_written, to_codes
 from reportgen.data.names import quoted
 from reportgen.errors import InputError
 from reportgen.formatting import number
 from reportgen.models.probing.bindings import Exactness
-from reportgen.models.probing.calling import Caller, as_matrix, call, thinned
+from reportgen.models.probing.calling import Caller, as_matrix, call, differ, thinned
 from reportgen.models.probing.encoders import form_of
 
 COMPARED_ROWS = 2000
@@ -49,7 +49,7 @@ def require_own_answers(caller: Caller, *, as_written: bool) -> None:
             found = caller.answer(caller.rows[part][indices])
         except Exception:
             found = np.full_like(truth, np.nan)
-        if (wrong := _differ(truth, found)).any():
+        if (wrong := differ(truth, found)).any():
             raise _remedy(caller, part, indices, np.flatnonzero(wrong)[:_INSPECTED_ROWS], truth, found)
 
 
@@ -119,15 +119,6 @@ def _merged_columns(caller: Caller) -> set[str]:
     """Those in which reading took several spellings for one level, with no list of the model's to go by."""
     columns = (caller.columns[place] for place in caller.encoder.columns)
     return {each.feature.name for each in columns if each.merged and not caller.binding.specs[each.feature.name].levels}
-
-
-def _differ(truth: Floats, found: Floats) -> Flags:
-    """The rows whose answers differ by more than the rounding of float32, which depends on the layout in memory."""
-    if truth.shape != found.shape:
-        return np.ones(len(truth), dtype=bool)
-    finite = truth[np.isfinite(truth)]
-    allowed = 1e-5 * finite.std() + 1e-6 * np.abs(finite).max() if finite.size else 0.0
-    return ~np.isclose(truth, found, rtol=0, atol=allowed, equal_nan=True).all(axis=1)
 
 
 def _remedy(caller: Caller, part: int, indices: Ints, wrong: Ints, truth: Floats, found: Floats) -> Exception:

@@ -12,22 +12,21 @@ import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.data.columns import MISSING_CODE, Column
+from reportgen.data.files.plain_numbers import MOST_CODES
 from reportgen.data.names import quoted
 from reportgen.data.table import Table
-from reportgen.data.values.levels import TRUTH_WORDS, is_flag, is_missing, level_text
+from reportgen.data.values.levels import TRUTH_WORDS, is_flag, is_missing, is_number, level_text
 from reportgen.data.values.numbers import is_missing_text
 from reportgen.errors import InputError
 from reportgen.formatting import count
 from reportgen.models.fitted import InputSpec
-from reportgen.models.probing.calling import Caller, discrepancy
+from reportgen.models.probing.calling import Caller, differ, discrepancy
 from reportgen.models.probing.encoders import Writer, choose_writer, encoded_levels, write_text
 
 _MOST_TRIED_LEVELS = 100
 _NONSENSE = "no such level", "NOR IS THIS ONE A LEVEL"
 _MOST_TRIED_CODES = 50
-"""Columns of flags and whole numbers that are tried as text."""
-_MOST_TRIED_DATES = 2000
-"""Distinct dates that a model may have learnt as categories: some years of days."""
+"""Columns of flags, dates and numbers that are tried as text."""
 _FILLERS = ("nan", "", "None", "NA", "missing", "Missing", "unknown", "Unknown")
 """What people write in place of a missing value for a model that takes none."""
 _MARKERS = (np.nan, None, pd.NA)
@@ -79,7 +78,10 @@ class _Trial:
         if repr(spelling) not in self._answers:
             rows = self.rows.copy()
             rows[:, self.caller.encoder.columns[self.at]] = np.nan
-            self._answers[repr(spelling)] = self.respelt({MISSING_CODE: spelling}).attempt(rows)
+            caller = self.respelt({MISSING_CODE: spelling})
+            if not self.column.feature.is_categorical:
+                caller = self.written_by(lambda values: np.full(len(values), spelling, dtype=object))
+            self._answers[repr(spelling)] = caller.attempt(rows)
         return self._answers[repr(spelling)]
 
 
@@ -95,16 +97,22 @@ def respell(caller: Caller, rows: Floats) -> tuple[Caller, list[str]]:
         if spec.holder == "category":
             _marker(trial)  # Its categories leave no marker to choose, but they can leave empty cells ambiguous.
             continue
-        may_be_text = not caller.tables[0].typed and spec.kind == "any" and codes_tried < _MOST_TRIED_CODES
+        may_be_text = not caller.tables[0].typed and not spec.levels and codes_tried < _MOST_TRIED_CODES
         codes = _as_codes(column, caller.tables) if may_be_text else []
         codes_tried += bool(codes)
-        may_be_lost = column.feature.is_categorical and (spec.holder == "text" or (has_file and column.dtype is None))
-        if codes and (as_text := _as_text(trial, codes)):
-            caller = as_text
-            notes.append(f"It knows the values of {name} only as text, and was given them so.")
-        elif may_be_lost and (respelt := _marker(trial) | _known_spellings(trial)):
-            caller = trial.respelt(respelt)
-            notes.append(f"It knows {count(len(respelt), 'value')} of {name} by another spelling, which it was given.")
+        as_text = next(filter(None, (_as_text(trial, each) for each in codes)), {})
+        notes += [f"It knows the values of {name} as the text that the file has, and was given them so."] * bool(
+            as_text
+        )
+        if not column.feature.is_categorical:
+            caller = trial.written_by(partial(write_text, as_text)) if as_text else caller
+            continue
+        may_be_lost = spec.holder == "text" or (has_file and column.dtype is None)
+        respelt = _marker(trial) | _known_spellings(trial) if may_be_lost else {}
+        written = {int(code): text for code, text in as_text.items()}
+        if others := respelt.keys() - written.keys():
+            notes.append(f"It knows {count(len(others), 'value')} of {name} by another spelling, which it was given.")
+        caller = trial.respelt(written | {code: respelt[code] for code in others}) if written or others else caller
     return caller, notes
 
 
@@ -170,44 +178,51 @@ def _guesses(text: str, code: int) -> Iterator[str]:
         yield from (str(int(text)), f"{text}.0", *(text.zfill(width) for width in range(len(text) + 1, 6)))
 
 
-def _as_codes(column: Column, tables: Sequence[Table]) -> list[dict[float, str]]:
-    """The ways in which a file may have written a column of flags, dates or a few whole numbers."""
-    if column.feature.kind == "date":
-        return _written_dates(column, tables)
+def _as_codes(column: Column, tables: Sequence[Table]) -> list[dict[str, float]]:
+    """The ways in which a file may have written a column of flags, dates or numbers: from each text to its value."""
     if column.originals and all(map(is_flag, column.originals)):
         texts = dict(enumerate(map(str, column.originals)))
-        return [{code: case(text) for code, text in texts.items()} for case in (str, str.lower, str.upper)]
-    if column.feature.kind != "numeric" or column.dtype != np.int64:
+        return [{case(text): code for code, text in texts.items()} for case in (str, str.lower, str.upper)]
+    if not all(map(is_number, column.originals)):
         return []
-    distinct = np.unique(np.concatenate([np.unique(part) for part in column.values]))
-    few = len(distinct) <= _MOST_TRIED_LEVELS
-    return [{value: level_text(value) for value in distinct[~np.isnan(distinct)].tolist()}] if few else []
-
-
-def _written_dates(column: Column, tables: Sequence[Table]) -> list[dict[float, str]]:
-    texts: dict[float, str] = {}
+    name, found = column.feature.name, dict[str, float]()
     for table, values in zip(tables, column.values, strict=True):
-        first = np.flatnonzero(~pd.Series(values).duplicated() & ~np.isnan(values))
-        if len(first) > _MOST_TRIED_DATES:
-            return []
-        cells = table.columns[column.feature.name].iloc[table.positions[first]]
-        texts = dict(zip(values[first].tolist(), map(level_text, cells), strict=True)) | texts
-    return [texts]
+        cells = table.written.get(name, table.columns[name]).iloc[table.positions]
+        if table.typed or cells[: 10 * MOST_CODES].nunique() > MOST_CODES:
+            continue
+        first = np.flatnonzero(~cells.duplicated().to_numpy() & ~np.isnan(values))
+        found |= zip(map(level_text, cells.iloc[first]), values[first].tolist(), strict=True)
+    return [found] if found else []
 
 
-def _as_text(trial: _Trial, spellings: list[dict[float, str]]) -> Caller | None:
-    """For a model that scores all values alike as numbers, dates or flags, and tells them apart as text."""
-    values = list(spellings[0])
-    rows = trial.rows[:4].repeat(len(values), axis=0)
-    rows[:, trial.caller.encoder.columns[trial.at]] = np.resize(values, len(rows))
+def _as_text(trial: _Trial, values: dict[str, float]) -> dict[float, str]:
+    """The text of each value, if the model knows some text, and scores that unlike the number, date or flag."""
+    texts, place = list(values), trial.caller.encoder.columns[trial.at]
+    base = trial.rows[: max(1, min(8, 4 * _MOST_TRIED_LEVELS // len(texts)))]
+    rows = base.repeat(len(texts), axis=0)
 
-    def tells_apart(caller: Caller) -> bool:
-        answers = caller.attempt(rows)
-        return answers is not None and discrepancy(answers, answers[:: len(values)].repeat(len(values), axis=0)) > 0
+    def answers(write: Writer | None, cells: Iterable[float]) -> Floats | None:
+        rows[:, place] = np.resize(list(cells), len(rows))
+        return (trial.written_by(write) if write else trial.caller).attempt(rows)
 
-    if not values or tells_apart(trial.caller):
-        return None
-    return next(filter(tells_apart, (trial.written_by(partial(write_text, texts)) for texts in spellings)), None)
+    written = answers(partial(write_text, dict(enumerate(texts))), range(len(texts)))
+    if written is None or (as_read := answers(None, values.values())) is None:
+        return {}
+    unknown = answers(partial(write_text, {0: _NONSENSE[0]}), [0])
+    is_known = np.ones(len(rows), dtype=bool) if unknown is None else differ(written, unknown)
+    # A model of any text, such as its length, gets that only if it can make nothing of the values.
+    is_flat = not differ(as_read, as_read[:: len(texts)].repeat(len(texts), axis=0)).any()
+    if not (is_known & differ(written, as_read)).any() or (not is_flat and trial.reads_any_text):
+        return {}
+    first = pd.Series(range(len(texts))).groupby(list(values.values())).transform("first").to_numpy()
+    alike = np.tile(first, len(base)) + np.arange(len(base)).repeat(len(texts)) * len(texts)
+    if (parted := np.flatnonzero(differ(written, written[alike])) % len(texts)).size:
+        raise InputError(
+            f"Column {trial.column.feature.name!r} holds {texts[first[parted[0]]]!r} and {texts[parted[0]]!r}, which "
+            f"read as one value, but the model {trial.caller.binding.name!r} tells them apart. Give the table as a "
+            "DataFrame or Parquet file, in which that column is text."
+        )
+    return {value: text for text, value in reversed(values.items())}
 
 
 def _learnt_markers(trial: _Trial, *, may_be_empty_text: bool) -> list[Hashable]:
