@@ -129,15 +129,12 @@ def _expected(
         if isinstance(target, str):
             verbatim |= {target} if has_text(fitted.classes or ()) else set()
             numeric |= {target} if fitted.task == "regression" or are_numbers(fitted.classes or ()) else set()
+    every = (spec for fitted in models.values() for spec in fitted.specs or [InputSpec()])
     return Expected(
         frozenset(names) | mentioned_columns(predictions),
         frozenset(verbatim),
         frozenset(numeric),
-        may_read_codes=any(
-            spec.kind != "number" and not spec.levels
-            for each in models.values()
-            for spec in each.specs or [InputSpec()]
-        ),
+        may_read_codes=any(spec.kind != "number" and not spec.levels for spec in every),
         decimal=settings.decimal,
         sheet=settings.sheet,
         encoding=settings.encoding,

@@ -101,9 +101,8 @@ def respell(caller: Caller, rows: Floats) -> tuple[Caller, list[str]]:
         codes = _as_codes(column, caller.tables) if may_be_text else []
         codes_tried += bool(codes)
         as_text = next(filter(None, (_as_text(trial, each) for each in codes)), {})
-        notes += [f"It knows the values of {name} as the text that the file has, and was given them so."] * bool(
-            as_text
-        )
+        if as_text:
+            notes.append(f"It knows the values of {name} as text, and was given them as written.")
         if not column.feature.is_categorical:
             caller = trial.written_by(partial(write_text, as_text)) if as_text else caller
             continue
@@ -206,13 +205,17 @@ def _as_text(trial: _Trial, values: dict[str, float]) -> dict[float, str]:
         return (trial.written_by(write) if write else trial.caller).attempt(rows)
 
     written = answers(partial(write_text, dict(enumerate(texts))), range(len(texts)))
-    if written is None or (as_read := answers(None, values.values())) is None:
+    if written is None:
+        return {}
+    as_read = answers(None, values.values())
+    as_read = np.full_like(written, np.nan) if as_read is None else as_read
+    if not (is_changed := differ(written, as_read)).any():
         return {}
     unknown = answers(partial(write_text, {0: _NONSENSE[0]}), [0])
     is_known = np.ones(len(rows), dtype=bool) if unknown is None else differ(written, unknown)
     # A model of any text, such as its length, gets that only if it can make nothing of the values.
     is_flat = not differ(as_read, as_read[:: len(texts)].repeat(len(texts), axis=0)).any()
-    if not (is_known & differ(written, as_read)).any() or (not is_flat and trial.reads_any_text):
+    if not (is_known & is_changed).any() or (not is_flat and trial.reads_any_text):
         return {}
     first = pd.Series(range(len(texts))).groupby(list(values.values())).transform("first").to_numpy()
     alike = np.tile(first, len(base)) + np.arange(len(base)).repeat(len(texts)) * len(texts)
