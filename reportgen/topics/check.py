@@ -1,12 +1,12 @@
 """What a check is."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 from reportgen.errors import NO_TRAINING_ROWS, ONLY_SCORES, NotApplicable
 from reportgen.policy import Limits
-from reportgen.record.schema import Finding, ModelInfo, Record, Severity, Source
+from reportgen.record.schema import Finding, Measure, ModelInfo, Record, Severity, Source
 from reportgen.settings import Settings
 
 
@@ -45,6 +45,12 @@ class Check:
     """What the settings point it at, so that a diff can tell a fault that is gone from one that is not looked for."""
     evidence_from: Sequence[Literal["data", "train"]] = ()
     """The tables in which it must tell a fault from chance. It does not pass if one of them is too small for that."""
+    ideals: Mapping[str, float] = field(default_factory=dict)
+    """For each quantity of its measures, or a pattern such as `*_ratio`: its value without the fault, or infinity where
+    more is better. A diff calls a finding worse when a measure has clearly moved away from that, and compares no other.
+    """
+    measures: Callable[[Record], Iterable[Measure]] = lambda record: ()
+    """Where a finding holds only the measures that are past their limits: all of them, for a diff to compare."""
 
 
 def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floor: bool = False) -> Result:

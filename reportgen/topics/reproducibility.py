@@ -65,6 +65,7 @@ UNSTABLE = Check(
     _unstable,
     worst="warning",
     needs=(explained_models,),
+    ideals={"instability": 0},
     rank=50,
 )
 TOPIC = Topic(name="reproducibility", checks=(UNSTABLE, VERSION_MISMATCH))

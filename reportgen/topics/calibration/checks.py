@@ -53,13 +53,14 @@ def _miscalibrated(record: Record) -> Result:
         models=names(off.values("model")),
         value=first.size,
         limit=limit,
-        measures=tuple(
-            Measure(quantity=row.term, value=row.value, low=row.low, high=row.high, model=row.model, level=row.label)
-            for row in off
-        ),
+        measures=tuple(map(_measure, off)),
         evidence="calibration",
     )
     return Result([finding])
+
+
+def _measure(row: CalibrationTerm) -> Measure:
+    return Measure(quantity=row.term, value=row.value, low=row.low, high=row.high, model=row.model, level=row.label)
 
 
 def _fault(row: CalibrationTerm) -> str:
@@ -88,5 +89,7 @@ MISCALIBRATED = Check(
     _miscalibrated,
     evidence_from=("data",),
     worst="warning",
+    ideals=IDEAL,
+    measures=lambda record: map(_measure, record.tables.rows(CalibrationTerm)),
     rank=110,
 )

@@ -1,5 +1,7 @@
 """Whether the test rows can carry the conclusions."""
 
+import math
+
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record.schema import Finding, Measure, Record
@@ -65,6 +67,7 @@ FEW_ROWS = Check(
     lambda limits: f"Under {count(limits.min_rows, 'test row')} or ids, in all or in one class",
     _few_rows,
     worst="warning",
+    ideals={"*": math.inf},
     rank=70,
 )
 IMBALANCE = Check(
@@ -72,5 +75,6 @@ IMBALANCE = Check(
     lambda limits: f"A class has under {percent(limits.imbalance)} of the rows (less, among over 5 classes)",
     _imbalance,
     worst="note",
+    ideals={"share": math.inf},
     rank=230,
 )

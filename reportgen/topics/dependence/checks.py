@@ -150,6 +150,7 @@ CORRELATED = Check(
     evidence_from=("data",),
     worst=_severity,
     needs=(_two_features,),
+    ideals={"*": 0},
     rank=190,
 )
 IDENTITY = Check(
@@ -158,6 +159,7 @@ IDENTITY = Check(
     _linear_identity,
     worst=_severity,
     needs=(_two_features,),
+    ideals={"identities": 0},
     rank=170,
 )
 TARGET_LEAK = Check(
@@ -165,5 +167,6 @@ TARGET_LEAK = Check(
     lambda limits: f"One feature explains {percent(limits.target_leak)} of the target, or an identifier is a feature",
     _target_leak,
     needs=(explained_models,),
+    ideals={"determination": 0},
     rank=10,
 )

@@ -203,6 +203,7 @@ DRIFT = Check(
     evidence_from=("data", "train"),
     worst="warning",
     needs=(training_rows,),
+    ideals={"psi": 0},
     rank=130,
 )
 UNSEEN_LEVELS = Check(
@@ -211,6 +212,7 @@ UNSEEN_LEVELS = Check(
     _unseen_levels,
     worst="warning",
     needs=(_known_levels,),
+    ideals={"unseen": 0},
     rank=140,
 )
 OVERLAP = Check(
@@ -219,6 +221,7 @@ OVERLAP = Check(
     _overlap,
     needs=(training_rows, _rows_told_apart),
     scope=lambda settings: ["ids"] if settings.id else [],
+    ideals={"shared_ids": 0, "equal_rows": 0},
     rank=20,
 )
 TIME_OVERLAP = Check(
@@ -227,5 +230,6 @@ TIME_OVERLAP = Check(
     _time_overlap,
     worst="warning",
     needs=(training_rows, _time_column),
+    ideals={"later": 0},
     rank=30,
 )

@@ -148,5 +148,7 @@ GROUP_DISPARITY = Check(
     worst="warning",
     needs=(_group_columns,),
     scope=lambda settings: settings.groups,
+    ideals={"*_ratio": 1, "*_difference": 0},
+    measures=lambda record: (_measure(each.gap) for each in _worst_first(record, record.tables.rows(GroupGap))),
     rank=90,
 )

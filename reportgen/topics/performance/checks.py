@@ -233,6 +233,7 @@ NO_SKILL = Check(
         f"{number(limits.min_auc)}"
     ),
     _no_skill,
+    ideals={"auc": 1, "r2": 1, "d2": 1, "*": 0},
     rank=40,
 )
 OVERFIT = Check(
@@ -242,6 +243,7 @@ OVERFIT = Check(
     evidence_from=("data", "train"),
     worst="warning",
     needs=(training_rows, _training_scores),
+    ideals={"loss_ratio": 1},
     rank=120,
 )
 ONE_DECISION = Check(
@@ -249,5 +251,6 @@ ONE_DECISION = Check(
     f"Under {FEWEST_DECISIONS} test rows get any class but one",
     _one_decision,
     worst=_decision_severity,
+    ideals={"other_decisions": math.inf},
     rank=80,
 )

@@ -182,6 +182,7 @@ EXTRAPOLATION = Check(
     _extrapolation,
     worst="warning",
     needs=(explained_models,),
+    ideals={"*": 0},
     rank=180,
 )
 HETEROGENEITY = Check(
@@ -190,5 +191,6 @@ HETEROGENEITY = Check(
     _heterogeneity,
     worst="warning",
     needs=(explained_models,),
+    ideals={"heterogeneity": 0},
     rank=200,
 )

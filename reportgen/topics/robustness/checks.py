@@ -97,6 +97,7 @@ FRAGILE = Check(
     evidence_from=("data",),
     worst="warning",
     needs=(explained_models,),
+    ideals={"skill_lost": 0},
     rank=150,
 )
 NOT_MONOTONE = Check(
@@ -106,5 +107,6 @@ NOT_MONOTONE = Check(
     worst="warning",
     needs=(_declared_directions, explained_models),
     scope=lambda settings: settings.monotone,
+    ideals={"broken_curves": 0},
     rank=160,
 )

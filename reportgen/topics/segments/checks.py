@@ -122,5 +122,6 @@ WEAK_SEGMENT = Check(
     evidence_from=("data",),
     worst="warning",
     needs=(_features,),
+    ideals={"loss_ratio": 1, "*": 0},
     rank=100,
 )
