@@ -4,20 +4,34 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 
+RARE = 0.2
+"""A stratum is rare with less than this part of an even share."""
 
-def draw_rows(weights: Floats, size: int, rng: np.random.Generator, strata: Ints | None = None) -> tuple[Ints, Floats]:
+
+def rarity(weights: Floats, strata: Ints | None) -> float:
+    """How many times the smallest stratum falls short of `RARE`; 1 where none is rare."""
+    return 1.0 if strata is None else float(_boosts(np.bincount(strata, weights), RARE).max())
+
+
+def _boosts(totals: Floats, least: float) -> Floats:
+    return np.maximum(1, least * totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf))
+
+
+def draw_rows(
+    weights: Floats, size: int, rng: np.random.Generator, strata: Ints | None = None, least: float = RARE
+) -> tuple[Ints, Floats]:
     """At most `size` distinct rows, in table order, and the weight that each then carries.
 
     This is priority sampling (Duffield, Lund and Thorup): heavy rows are likelier to be drawn, and equal weights
-    give a simple random sample. A rare stratum is drawn more often, and is weighted back to its true total.
+    give a simple random sample. A small stratum is drawn as if it had `least` of an even share, and is weighted back
+    to its true total.
     """
     if len(weights) <= size:
         return np.arange(len(weights)), weights
     if strata is None:
         strata = np.zeros(len(weights), dtype=np.int8)
     totals = np.bincount(strata, weights)
-    least = totals.sum() / (5 * np.count_nonzero(totals))
-    boost = np.maximum(1, least / np.where(totals > 0, totals, np.inf))
+    boost = _boosts(totals, least)
     priority = weights * boost[strata] / (1 - rng.random(len(weights)))
     top = np.argpartition(priority, -size - 1)[-size - 1 :]
     threshold, rows = priority[top[0]], np.sort(top[1:])

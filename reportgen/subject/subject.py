@@ -24,7 +24,7 @@ from reportgen.settings import Settings
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.quantiles import Distribution
 from reportgen.stats.resampling import Resampler
-from reportgen.stats.sampling import draw_rows
+from reportgen.stats.sampling import RARE, draw_rows
 from reportgen.tasks.base import Scored, Task
 
 OVERVIEW_ROWS = 50_000
@@ -188,10 +188,10 @@ class Subject:
         if not self.features:
             raise NotApplicable("No column changes a prediction.")
 
-    def sample(self, size: int, rng: np.random.Generator, split: Split | None = None) -> Sample:
-        """At most `size` test rows, or rows of `split`, with enough of a rare class."""
+    def sample(self, size: int, rng: np.random.Generator, split: Split | None = None, least: float = RARE) -> Sample:
+        """At most `size` test rows, or rows of `split`, with enough of a rare outcome; see `draw_rows`."""
         split = self.test if split is None else split
-        indices, weights = draw_rows(split.weights, size, rng, self.task.strata(split.target))
+        indices, weights = draw_rows(split.weights, size, rng, self.task.strata(split.target), least)
         ids = None if split.ids is None else split.ids[indices]
         return Sample(indices, np.ascontiguousarray(split.rows[indices]), split.target[indices], weights, ids)
 

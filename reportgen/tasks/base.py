@@ -114,8 +114,8 @@ class Task(ABC):
         return target - predictions[:, 0]
 
     def strata(self, target: Floats) -> Ints | None:
-        """The parts that every sample must hold."""
-        return None
+        """The parts that every sample must hold. Where a number is mostly 0, the other rows are its events."""
+        return (target != 0).astype(np.int8) if 2 * np.count_nonzero(target) < len(target) else None
 
     def mean_outcome(self, observed: Floats, predicted: Floats, weights: Floats) -> Estimate:
         """Of rows with like predictions, to be held against those."""

@@ -93,3 +93,16 @@ def test_the_bars_drawn_are_those_of_the_table(name, key):
         assert bars(ax.patches[0]) == pytest.approx(np.c_[[intact] * len(rows), rows["loss"]])
         rounds = ax.lines[1].get_xdata().reshape(-1, 3)[:, :2]
         assert rounds == pytest.approx(intact + rows[["least", "most"]].to_numpy())
+
+
+@pytest.mark.parametrize("objective", [None, "poisson"], ids=["class", "count"])
+def test_the_leading_features_of_a_rare_outcome_do_not_change_with_the_seed(objective):
+    def rate(rows):
+        return 0.008 * np.exp(0.5 * rows["a"] + 0.35 * rows["b"] + 0.2 * rows["c"])
+
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(100_000, 3)), columns=list("abc"))
+    data["y"] = rng.poisson(rate(data)).clip(max=None if objective else 1)
+    for seed in range(4):
+        found = importance(rate, data, objective=objective, seed=seed, effort="quick")["importance"]
+        assert found.query("low > 0")["feature"].tolist() == ["a", "b", "c"]

@@ -12,7 +12,7 @@ from reportgen.errors import CannotCompute
 from reportgen.formatting import count, listing, percent
 from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables, frame_of
 from reportgen.stats.estimates import Estimate, average
-from reportgen.stats.sampling import shuffle
+from reportgen.stats.sampling import RARE, rarity, shuffle
 from reportgen.subject.subject import Model, Sample, Subject
 from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes, samples
@@ -21,6 +21,7 @@ from reportgen.topics.importance.losses import Loss, choose_loss
 from reportgen.topics.importance.tables import BaseLosses, GroupImportance, GroupMember, Importance, LeadingFeature
 
 MOST_CLUSTERS = 20
+MOST_GROWTH = 4
 FEWEST_ANSWERED = 0.25
 """Where a smaller share of the shuffled rows gets a finite answer, those are mostly the rows that barely changed."""
 
@@ -33,8 +34,7 @@ class Round(NamedTuple):
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
-    engines, sizes, loss = subject.engines(), subject.settings.sizes, choose_loss(subject)
-    drawn = [subject.sample(sizes.importance_rows, rng) for _ in range(sizes.importance_rounds)]
+    engines, loss, drawn = subject.engines(), choose_loss(subject), _draw(subject, rng)
     rounds = [Round(sample, shuffle(sample.weights, rng)) for sample in drawn]
     members = _group_members(subject, earlier)
     groups = {name: tuple(map(subject.column, part["feature"])) for name, part in members.groupby("group", sort=False)}
@@ -66,6 +66,13 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         Sampled: samples("importance", (f"each of {len(rounds)} rounds of shuffling", len(drawn[0]))),
         Note: notes("importance", left_out),
     }
+
+
+def _draw(subject: Subject, rng: np.random.Generator) -> list[Sample]:
+    """A rare outcome's loss rests on its events, so the samples are then longer, and about a third are events."""
+    sizes, shortfall = subject.settings.sizes, rarity(subject.test.weights, subject.task.strata(subject.test.target))
+    rows, least = sizes.importance_rows * min(round(shortfall), MOST_GROWTH), 1 if shortfall > 1 else RARE
+    return [subject.sample(rows, rng, least=least) for _ in range(sizes.importance_rounds)]
 
 
 def _group_members(subject: Subject, earlier: Tables) -> pd.DataFrame:
