@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from reportgen.assembly.dataset import read_dataset, source_of
 from reportgen.assembly.features import probe_models, role_column
+from reportgen.assembly.objective import choose_task
 from reportgen.assembly.predictions import AuditData, ready_model, ready_scores
 from reportgen.assembly.selections import choose_cases, refuse_unknown_names
 from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, with_usable_rows
@@ -70,6 +71,8 @@ def _assemble(
     audited = AuditData(dataset.tables, read.rows, weights, features, target, settings)
     ready = [ready_model(each, audited, workers) for each in probes]
     ready += [ready_scores(model_name, scores, audited) for model_name, scores in dataset.scores.items()]
+    judged, task_notes = choose_task(target, dataset, {model.label: each for model, each in ready})
+    target = replace(target, task=judged)
     test, *others = (
         Split(
             name="train" if part else "test",
@@ -101,7 +104,7 @@ def _assemble(
         favourable=favourable,
         cases=choose_cases(settings, dataset.test, test, target.task),
         grids=read.grids,
-        notes=(*dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
+        notes=(*task_notes, *dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
     )
 
 

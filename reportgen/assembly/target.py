@@ -42,9 +42,15 @@ def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
     """Whether the target is one of classes or of numbers, as far as the settings and the models settle it."""
     by_task = {fitted.task: model_name for model_name, fitted in models.items()}
     stated = None if settings.task is None else "classification" if reads_classes(settings.task) else "regression"
-    stated = stated or ("regression" if settings.objective or settings.exposure else None)
+    if settings.objective:
+        task_for_objective(settings.objective)
+    option = next((f"--{name}" for name in ("objective", "exposure") if getattr(settings, name)), None)
+    if option and settings.task not in (None, "regression"):
+        raise InputError(f"{option} is for a regression, and cannot go with --task {settings.task}. Drop one of them.")
+    stated = "regression" if option else stated
     if "classification" in by_task and stated == "regression":
-        raise InputError(f"The model {by_task['classification']!r} is a classifier. Drop --task {settings.task}.")
+        culprit = option or f"--task {settings.task}"
+        raise InputError(f"The model {by_task['classification']!r} is a classifier. Drop {culprit}.")
     if settings.task is None and {"classification", "regression"} <= by_task.keys():
         raise InputError(
             f"The model {by_task['classification']!r} is a classifier and {by_task['regression']!r} a regressor. "
@@ -128,8 +134,7 @@ def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> 
         scaled = tuple(
             part / read_weights(table, settings.exposure) for table, part in zip(tables, scaled, strict=True)
         )
-    kind = task_for_objective(settings.objective) if settings.objective else task_type(settings.task or "regression", 0)
-    return Target(kind(name, transform=transform), scaled, notes=column.notes)
+    return Target(task_type(settings.task or "regression", 0)(name, transform=transform), scaled, notes=column.notes)
 
 
 def in_domain(transform: str, values: Floats) -> Flags:

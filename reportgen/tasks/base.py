@@ -113,6 +113,10 @@ class Task(ABC):
     def residuals(self, target: Floats, predictions: Floats) -> Floats:
         return target - predictions[:, 0]
 
+    def undefined_rows(self, target: Floats, predictions: Floats) -> Flags:
+        """The rows that have no finite loss."""
+        return np.zeros(len(target), dtype=bool)
+
     def strata(self, target: Floats) -> Ints | None:
         """The parts that every sample must hold. Where a number is mostly 0, the other rows are its events."""
         return (target != 0).astype(np.int8) if 2 * np.count_nonzero(target) < len(target) else None

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Flags, Floats
 from reportgen.record.schema import MetricInfo, TaskInfo, TaskWords
 from reportgen.stats.estimates import Estimate, mean
+from reportgen.stats.lorenz import gini
 from reportgen.tasks.base import Metric, Scored, Task, loss
 
 FAMILIES = {1.0: "Poisson", 2.0: "Gamma"}
@@ -36,6 +37,9 @@ class Tweedie(Task):
                 "deviance": loss(f"{family} deviance"),
                 "d2": MetricInfo(title="D²", better="higher", most=1, undefined_when="the target does not vary"),
                 "actual_to_expected": MetricInfo(title="actual ÷ expected", better="nearer", ideal=1, least=0),
+                "gini": MetricInfo(
+                    title="Gini", better="higher", least=-1, most=1, undefined_when="the target is all 0"
+                ),
                 "rmse": loss("RMSE"),
                 "mae": loss("MAE"),
             },
@@ -74,6 +78,7 @@ class Tweedie(Task):
             "actual_to_expected": lambda rows: replace(
                 mean(rows.target, rows.weights) / mean(rows.predictions[:, 0], rows.weights), floor=0
             ),
+            "gini": lambda rows: gini(rows.target, rows.predictions[:, 0], rows.weights),
             "rmse": lambda rows: mean(errors(rows) ** 2, rows.weights).root(),
             "mae": lambda rows: mean(np.abs(errors(rows)), rows.weights, floor=0),
         }
@@ -86,6 +91,10 @@ class Tweedie(Task):
         if p == 2:
             return 2 * (np.log(mu / y) + y / mu - 1)
         return 2 * (y ** (2 - p) / ((1 - p) * (2 - p)) - y * mu ** (1 - p) / (1 - p) + mu ** (2 - p) / (2 - p))
+
+    def undefined_rows(self, target: Floats, predictions: Floats) -> Flags:
+        may_be_zero = (target == 0) & (predictions[:, 0] >= 0) & (self.power < 2)
+        return ~(may_be_zero | ((target > 0) & (predictions[:, 0] > 0)))
 
     def constant(self, target: Floats, weights: Floats) -> Floats:
         return self._mean_prediction(target, weights)

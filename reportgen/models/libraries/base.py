@@ -15,6 +15,8 @@ from reportgen.errors import InputError
 from reportgen.models.fitted import Fitted, NativeImportance
 
 NOT_FITTED = "is not fitted. Fit it before the audit."
+VARIANCE_POWERS = {"Poisson": 1, "NegativeBinomial": 1, "Gamma": 2, "InverseGaussian": 3}
+"""For each family of a GLM, the power of the Tweedie deviance that judges it."""
 _WHY_NOT = {
     "ranking": "Its scores only order the rows of one query",
     "survival": "Its answers are risks or times under censoring",
@@ -79,6 +81,15 @@ def refuse_other_jobs(model: Any) -> None:
     for mixin, job in ("ClusterMixin", "clustering"), ("OutlierMixin", "outlier detection"):
         if not is_classifier and any(kind.__name__ == mixin for kind in kinds):
             raise other_job(job, name)
+
+
+def objective_of(loss: str, *, power: Any = None, levels: Any = None) -> str:
+    """A library's loss, as `--objective` spells it. Robust losses count as "squared"."""
+    if loss == "quantile":
+        return "quantile:" + ",".join(f"{float(level):g}" for level in np.ravel(levels))
+    power = float(power if loss == "tweedie" else {"poisson": 1, "gamma": 2}.get(loss, 0))
+    text = f"{power:g}"  # Six digits drop the noise of float32.
+    return "squared" if power < 1 else {"1": "poisson", "2": "gamma"}.get(text, f"tweedie:{text}")
 
 
 def gain_importance(values: Sequence[float] | Floats) -> Callable[[Any, Floats], NativeImportance]:

@@ -15,7 +15,15 @@ from reportgen.engines.base import Unsuited
 from reportgen.engines.structure import Chain, Ensemble, Tree, in_float32
 from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, Threshold
-from reportgen.models.libraries.base import NOT_FITTED, exercise, main_parameters, other_job, own_method, real_names
+from reportgen.models.libraries.base import (
+    NOT_FITTED,
+    exercise,
+    main_parameters,
+    objective_of,
+    other_job,
+    own_method,
+    real_names,
+)
 
 FILE_START = rb'CBM1|\{\s*"(ctr_data|features_info)"'
 BOOSTER_CLASS, OPTIONAL_IMPORTS = "CatBoost", ""
@@ -75,6 +83,7 @@ def describe(model: Any) -> Fitted:
         names=real_names(model.feature_names_, "{}"),
         specs=tuple(kinds.get(place, NUMBER) for place in range(len(model.feature_names_))),
         task="classification" if classifies else "regression" if regresses else None,
+        objective=_objective(model) if regresses else None,
         classes=labels or None,
         threshold=Threshold(1, cutoff) if classifies and len(labels) <= 2 else None,
         decide=(lambda rows: np.ravel(decide(rows))) if classifies else None,
@@ -87,11 +96,23 @@ def describe(model: Any) -> Fitted:
     )
 
 
-def _loss(model: Any) -> Any:
+def _loss_function(model: Any) -> dict[str, Any]:
     """A sum of models has no parameters, and keeps a loss only if its parts share one."""
     metadata = model.get_metadata()
     own = json.loads(metadata.get("params", "{}")).get("loss_function")
-    return (own or json.loads(metadata.get("loss_function", "{}"))).get("type")
+    return own or json.loads(metadata.get("loss_function", "{}"))
+
+
+def _loss(model: Any) -> Any:
+    return _loss_function(model).get("type")
+
+
+def _objective(model: Any) -> str | None:
+    loss, options = _loss(model), _loss_function(model).get("params", {})
+    if loss is None or "UserDefined" in loss:
+        return None
+    levels = options.get("alpha", "0.5").split(",")
+    return objective_of(loss.lower().removeprefix("multi"), power=options.get("variance_power"), levels=levels)
 
 
 class _Node(NamedTuple):

@@ -19,6 +19,7 @@ from reportgen.models.libraries.base import (
     gain_importance,
     is_from,
     main_parameters,
+    objective_of,
     other_job,
     own_method,
     real_names,
@@ -69,7 +70,7 @@ def _blocks(booster: Any) -> list[dict[str, str]]:
 def describe(model: Any) -> Fitted:
     wrapped = hasattr(model, "get_params")
     booster = model.booster_ if wrapped else model
-    pattern = r"^\[?(objective|feature_infos|categorical_feature)(?:=|: )(.*?)\]?$"
+    pattern = r"^\[?(objective|feature_infos|categorical_feature|alpha|tweedie_variance_power)(?:=|: )(.*?)\]?$"
     stated = dict(re.findall(pattern, booster.model_to_string(num_iteration=1), re.MULTILINE)[::-1])
     objective = stated.get("objective", "custom").split()[0]
     if objective in ("lambdarank", "rank_xendcg"):
@@ -94,6 +95,7 @@ def describe(model: Any) -> Fitted:
         names=real_names(booster.feature_name(), "Column_{}"),
         specs=specs,
         task="classification" if is_classifier else _task(objective),
+        objective=_objective(objective, stated),
         classes=tuple(model.classes_.tolist()) if is_classifier and hasattr(model, "classes_") else None,
         decide=own_method(model, "predict", "lightgbm", num_threads=1) if is_classifier else None,
         parameters=main_parameters(
@@ -113,6 +115,13 @@ def _task(objective: str) -> Literal["regression", "classification"] | None:
     if objective.startswith(("binary", "multiclass")):
         return "classification"
     return "regression" if objective.startswith(_OF_VALUES) else None
+
+
+def _objective(name: str, stated: dict[str, str]) -> str | None:
+    """A file may lack the parameters, and with them the power or the level."""
+    if _task(name) != "regression" or (name in ("tweedie", "quantile") and "alpha" not in stated):
+        return None
+    return objective_of(name, power=stated.get("tweedie_variance_power"), levels=stated.get("alpha"))
 
 
 def _place_levels(

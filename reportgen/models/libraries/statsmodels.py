@@ -12,7 +12,7 @@ from reportgen.arrays import Floats
 from reportgen.data.values.levels import are_numbers, is_flag
 from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory
-from reportgen.models.libraries.base import main_parameters
+from reportgen.models.libraries.base import VARIANCE_POWERS, main_parameters, objective_of
 
 _FIXED_EFFECTS = "Like its own predict method, the report uses its fixed effects alone."
 _CONSTANTS = ("const", "constant", "intercept")
@@ -61,12 +61,24 @@ def describe_statsmodels(results: Any) -> Fitted:
         names=names,
         specs=specs,
         task="classification" if classifies or classes else None if family == "Binomial" else "regression",
+        objective=None if classifies or family == "Binomial" else _objective(results, family),
         classes=classes,
         parameters=main_parameters({"family": family} if family != "NoneType" else {}),
         notes=(_FIXED_EFFECTS,) if kind == "MixedLM" else (),
         memories=lambda: memories,
         hash_state=(kind, family, formula, list(model.exog_names), np.asarray(results.params)),
     )
+
+
+def _objective(results: Any, family: str) -> str:
+    """Every model of counts predicts their mean, which the Poisson deviance rewards however they are dispersed."""
+    kinds = {kind.__name__ for kind in type(results.model).__mro__}
+    if "QuantReg" in kinds:
+        return objective_of("quantile", levels=results.q)
+    if "CountModel" in kinds:
+        return "poisson"
+    power = getattr(results.model.family, "var_power", None) if family == "Tweedie" else None
+    return objective_of("tweedie", power=VARIANCE_POWERS.get(family, power or 0))
 
 
 def _classes(model: Any) -> tuple[Any, ...] | None:

@@ -22,6 +22,7 @@ from reportgen.models.libraries.base import (
     exercise,
     gain_importance,
     main_parameters,
+    objective_of,
     other_job,
     real_names,
     require_sound,
@@ -100,7 +101,7 @@ def describe(model: Any) -> Fitted:
     best = None if is_linear else booster.attr("best_iteration")
     every = booster.num_boosted_rounds()
     rounds = every if best is None else min(int(best) + 1, every)
-    fitted = _with_rounds(model, objective, rounds, is_linear)
+    fitted = replace(_with_rounds(model, objective, rounds, is_linear), objective=_objective(model, learner))
     if is_linear or not every:
         return fitted
     # A wrapper stops at its best round whatever came after it, and so does the file that it saves, once loaded again.
@@ -149,6 +150,17 @@ def _task(objective: str, *, is_stated: bool) -> Literal["regression", "classifi
     if objective == "reg:logistic" or (objective == "reg:squarederror" and not is_stated):
         return None
     return "regression" if objective.startswith(("reg:", "count:")) else None
+
+
+def _objective(model: Any, learner: _Stored) -> str | None:
+    stated = learner["objective"]
+    if _task(stated["name"], is_stated=not callable(getattr(model, "objective", None))) != "regression":
+        return None
+    return objective_of(
+        stated["name"].partition(":")[2].removesuffix("error"),
+        power=stated.get("tweedie_regression_param", {}).get("tweedie_variance_power"),
+        levels=stated.get("quantile_loss_param", {}).get("quantile_alpha", "").strip("[]()").split(","),
+    )
 
 
 def _specs(booster: Any) -> tuple[InputSpec, ...]:

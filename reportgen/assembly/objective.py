@@ -1,0 +1,62 @@
+"""The objective under which a regression is judged: the user's, or else the models' own where the rows allow it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.assembly.dataset import Dataset
+from reportgen.assembly.target import Target
+from reportgen.errors import InputError
+from reportgen.formatting import count, listing
+from reportgen.tasks import task_for_objective
+from reportgen.tasks.base import Task
+
+Predictions = Mapping[str, Sequence[Floats | None]]
+"""By model, for each table."""
+
+
+def choose_task(target: Target, dataset: Dataset, predictions: Predictions) -> tuple[Task, tuple[str, ...]]:
+    """The task, and notes on a choice that the reader would not expect."""
+    settings, usual = dataset.settings, target.task
+    if usual.info.objective is None:
+        return usual, ()
+    objective, notes = (settings.objective, ()) if settings.objective else _of_models(dataset, list(predictions))
+    task = task_for_objective(objective)(usual.target, transform=usual.transform)
+    if not (obstacle := _obstacle(task, target, dataset, predictions)):
+        return task, notes
+    problem, way_out = obstacle
+    if settings.objective:
+        raise InputError(f"--objective {objective} cannot be used: {problem}. {way_out}, or choose another objective.")
+    return usual, (f"Judged by squared error and not as {objective}: {problem}. {way_out}, or pass --objective.",)
+
+
+def _of_models(dataset: Dataset, model_names: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+    own = {name: fitted.objective for name, fitted in dataset.models.items() if fitted.objective}
+    if not own and dataset.settings.exposure:
+        return "poisson", (
+            "No model tells its objective, so the rates are judged as poisson. --objective changes that.",
+        )
+    if len(set(own.values())) < 2:
+        return next(iter(own.values()), "squared"), ()
+    candidate = dataset.settings.candidate
+    judged = f"as {own[candidate]}, like the candidate" if candidate in own else "by squared error"
+    objectives = listing((f"{name} ({objective})" for name, objective in own.items()), 8)
+    note = f"The models’ objectives differ: {objectives}. All are judged {judged}. --objective changes that."
+    return own.get(candidate or "", "squared"), (note,)
+
+
+def _obstacle(task: Task, target: Target, dataset: Dataset, predictions: Predictions) -> tuple[str, str] | None:
+    """Why the task cannot judge these rows, and what to do about it."""
+    loss = task.info.title(task.info.loss)
+    if task.info.transform != task.transform:
+        return f"the {loss} needs the target in its own units", "Drop --target-transform"
+    for part, (table, values) in enumerate(zip(dataset.tables, target.values, strict=True)):
+        if rows := int(task.undefined_rows(values, np.ones((len(values), 1))).sum()):
+            problem = f"{task.target} is too low for the {loss} in {count(rows, 'row')} of {table.name}"
+            return f"{problem}, at 0 or less", "Remove such rows"
+        for name, each in predictions.items():
+            if (own := each[part]) is not None and (rows := int(task.undefined_rows(values, own).sum())):
+                problem = f"{name} predicts 0 or less for {count(rows, 'row')} of {table.name}, which has no {loss}"
+                return problem, "Give a function that puts a floor under its predictions"
+    return None
