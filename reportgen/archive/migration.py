@@ -20,7 +20,7 @@ def migrated(record: Stored, version: int) -> Stored:
 
 def _from_format_1(record: Stored) -> Stored:
     for source in record["provenance"]["sources"]:  # The earliest records lack these, and what the next lines add.
-        source |= {"parts": [], "people": None} | source
+        source |= {"parts": [], "people": None, "mlflow": {}} | source
     record["settings"] = _LATER_SETTINGS | record["settings"]
     record["models"] = [{"has_own_rule": False} | model for model in record["models"]]
     columns = {column["name"]: column for column in record["tables"].get("target_distribution", ())}

@@ -8,6 +8,7 @@ import msgspec
 from reportgen.archive.reading import find_envelope, open_record, read_report, refuse_newer_format
 from reportgen.data.digests import file_digest
 from reportgen.errors import InputError
+from reportgen.models.opening.addresses import fetch, is_address
 from reportgen.record.schema import Source
 from reportgen.record.seal import OPENING, SEAL_PREFIX, Envelope, is_sealed
 from reportgen.report import Place
@@ -47,7 +48,7 @@ def _is_plain_record(content: bytes, envelope: Envelope, path: Path) -> bool:
 
 def _match(file: Path, sources: tuple[Source, ...]) -> Verification:
     try:
-        digest = file_digest(file)
+        digest = file_digest(fetch(file.as_posix()).folder if is_address(file.as_posix()) else file)
     except OSError as error:
         raise InputError(
             f"Cannot read {file}: {error.strerror}. Name the model and data files that were audited."
@@ -58,7 +59,7 @@ def _match(file: Path, sources: tuple[Source, ...]) -> Verification:
     ]
     if roles := dict.fromkeys(role for role, _, sha256 in known if sha256 == digest):
         return Verification(True, f"{file} is {' and '.join(roles)} of this audit.")
-    if roles := dict.fromkeys(role for role, name, _ in known if name == file.name):
+    if roles := dict.fromkeys(role for role, name, _ in known if name in (file.name, file.as_posix())):
         return Verification(False, f"{file} has the name of {' and '.join(roles)}, but other contents.")
     in_memory = (
         " Objects that were audited in memory match no file." if any(not source.name for source in sources) else ""

@@ -8,7 +8,9 @@ import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.assembly.answers import OutputMap
+from reportgen.data.names import quoted
 from reportgen.data.values.levels import LevelIndex
+from reportgen.errors import InputError
 from reportgen.formatting import number, percent
 from reportgen.models.fitted import Fitted
 from reportgen.models.probing.calling import Caller, call
@@ -46,12 +48,12 @@ def own_decisions(caller: Caller, task: Task, outputs: OutputMap, predictions: S
 
     def agrees(part: int) -> bool:
         some = _closest_calls(predictions[part], cutoff)
-        found = _decide(caller, outputs, caller.rows[part][some])
+        found = _decide(caller, task, outputs, caller.rows[part][some])
         return found is None or bool((found == task.decisions(predictions[part][some], cutoff)).all())
 
     if all(map(agrees, range(len(predictions)))):
         return Decisions(cutoff)
-    by_table = tuple(found for rows in caller.rows if (found := _decide(caller, outputs, rows)) is not None)
+    by_table = tuple(found for rows in caller.rows if (found := _decide(caller, task, outputs, rows)) is not None)
     if len(by_table) < len(predictions):
         return Decisions(cutoff)
     decided, probabilities = np.concatenate(by_table), np.concatenate(predictions)
@@ -85,7 +87,7 @@ def _closest_calls(predictions: Floats, cutoff: float | None) -> Ints:
     return np.union1d(spread, np.argpartition(margins, _ASKED_ROWS // 10)[: _ASKED_ROWS // 10])
 
 
-def _decide(caller: Caller, outputs: OutputMap, rows: Floats) -> Ints | None:
+def _decide(caller: Caller, task: Task, outputs: OutputMap, rows: Floats) -> Ints | None:
     """None for a model without a `predict` that gives each row one of its classes."""
     fitted = caller.binding.fitted
     if fitted.decide is None:
@@ -96,6 +98,14 @@ def _decide(caller: Caller, outputs: OutputMap, rows: Floats) -> Ints | None:
     except Exception:  # Its probabilities are then all that it says.
         return None
     found, distinct = pd.factorize(labels, use_na_sentinel=False)
+    if fitted.label_column:
+        codes = list(map(LevelIndex(task.classes).find, distinct.tolist()))
+        if None in codes:
+            raise InputError(
+                f"The model {caller.binding.name!r} decides by its column {fitted.label_column!r}, whose labels are "
+                f"not the classes {quoted(task.classes)}. Pass --cutoff, or give a function without that column."
+            )
+        return np.array(codes)[found]
     known = LevelIndex(fitted.classes or range(max(outputs.width, 2)))
     places: list[Any] = list(map(known.find, distinct[: outputs.width + 2].tolist()))
     if len(labels) != len(rows) or len(places) < len(distinct) or None in places:

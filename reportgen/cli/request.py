@@ -8,6 +8,7 @@ import msgspec
 
 from reportgen.cli.terminal import Plan
 from reportgen.errors import InputError, suggest
+from reportgen.models.opening.addresses import is_address
 from reportgen.settings import Settings, parse_settings
 
 DEFAULT_FILE = Path("audit.toml")
@@ -101,7 +102,7 @@ def _read(path: Path) -> dict[str, Any]:
     if logo:
         settings["about"] |= {"logo": str(located(logo))}
     return settings | {
-        "models": {label: str(located(source)) for label, source in models.items()},
+        "models": {label: each if is_address(each) else str(located(each)) for label, each in models.items()},
         "predictions": files.predictions or None,
         "output": [located(name) for name in as_list(files.output)],
         "jobs": files.jobs,

@@ -87,6 +87,8 @@ class Fitted:
     threshold: Threshold | None = None
     decide: Callable[[Any], Any] | None = None
     """A classifier's own `predict`, which gives each row one of `classes`, or without those its number from 0."""
+    label_column: str | None = None
+    """The column of its answer that `decide` gives, which names the classes as the target does."""
     steps: tuple[str, ...] = ()
     parameters: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

@@ -34,7 +34,7 @@ class Source(Part, frozen=True, kw_only=True):
     label: str | None = None
     """The model's label."""
     name: str | None = None
-    """The file's name without its folder; None for an object in memory."""
+    """The file's name without its folder, or an MLflow address; None for an object in memory."""
     sha256: str
     rows: int | None = None
     """Rows that were audited."""
@@ -44,6 +44,8 @@ class Source(Part, frozen=True, kw_only=True):
     """For a table in several files: the name and the SHA-256 of each."""
     people: int | None = None
     """The distinct ids among the audited rows, if the table has ids."""
+    mlflow: dict[str, str] = {}
+    """Of a model from MLflow: its `run_id`, its `model_id` and its `version` in the registry, as far as known."""
 
 
 class Provenance(Part, frozen=True, kw_only=True):

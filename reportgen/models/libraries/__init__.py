@@ -44,7 +44,7 @@ def _described(model: Any) -> Fitted:
         return onnx.describe_onnx(model)
     if library == "statsmodels":
         return statsmodels.describe_statsmodels(model)
-    if library == "mlflow" and hasattr(model, "metadata"):
+    if mlflow.is_loaded(model):
         return mlflow.describe_pyfunc(model, _described)
     if hasattr(model, "predict") or hasattr(model, "predict_proba"):
         return describe_booster(model) or scikit.describe_estimator(model)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from reportgen.errors import InputError, describe
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec
+from reportgen.models.libraries.base import is_from
 
 _FLAVORS = {
     "sklearn": ("pickled_model", "sklearn_version", "scikit-learn"),
@@ -34,6 +35,7 @@ class Saved:
     names: tuple[str, ...] = ()
     """The columns in its signature."""
     code: Path | None = None
+    ids: dict[str, str] = field(default_factory=dict)
 
 
 def read_folder(folder: Path) -> Saved:
@@ -51,10 +53,23 @@ def read_folder(folder: Path) -> Saved:
             if flavor := manifest["flavors"].get(name):
                 versions = {library: str(flavor[version_key])} if version_key in flavor else {}
                 code = _inside(folder, flavor["code"]) if flavor.get("code") else None
-                return Saved(_inside(folder, flavor[file_key]), versions, names, code)
+                return Saved(_inside(folder, flavor[file_key]), versions, names, code, _ids(manifest))
     except (yaml.YAMLError, json.JSONDecodeError, AttributeError, KeyError, TypeError) as error:
         raise InputError(f"MLmodel in {folder.name} cannot be read: {describe(error)} Save the model again.") from None
-    return Saved(folder, names=names)
+    return Saved(folder, names=names, ids=_ids(manifest))
+
+
+def _ids(manifest: dict[str, Any]) -> dict[str, str]:
+    """Only a model that was logged has them."""
+    return {key: str(manifest[key]) for key in ("run_id", "model_id") if manifest.get(key)}
+
+
+def is_loaded(model: Any) -> bool:
+    return is_from(type(model), "mlflow") and hasattr(model, "metadata")
+
+
+def ids_of(model: Any) -> dict[str, str]:
+    return _ids(model.metadata.to_dict()) if is_loaded(model) else {}
 
 
 def _inside(folder: Path, name: str) -> Path:

@@ -24,6 +24,7 @@ from reportgen.models.fitted import Fitted
 from reportgen.models.libraries import BOOSTERS, describe_model, mlflow
 from reportgen.models.libraries.base import DamagedFile
 from reportgen.models.libraries.onnx import read_graph
+from reportgen.models.opening.addresses import fetch, is_address
 from reportgen.models.opening.damage import PICKLE_LOADER, try_apart
 from reportgen.models.opening.names import split_source
 from reportgen.models.opening.own_code import importable
@@ -41,16 +42,16 @@ def open_model(model_name: str, model: Any, *, trust: bool) -> tuple[Fitted, Sou
     if not isinstance(model, str | os.PathLike):
         fitted = describe_model(model, model_name)
         digest = model_digest(model if fitted.hash_state is None else fitted.hash_state)
-        return fitted, Source(role="model", label=model_name, sha256=digest)
+        return fitted, Source(role="model", label=model_name, sha256=digest, mlflow=mlflow.ids_of(model))
     source, name = split_source(os.fspath(model))
-    path = existing(source)
+    path, ids = fetch(source) if is_address(source) else (existing(source), {})
+    shown = source if is_address(source) else path.resolve().name if path.is_dir() else path.name
     saved = mlflow.read_folder(path) if path.is_dir() else mlflow.Saved(path)
     versions = dict(saved.versions)
     with isolated(), chdir(os.curdir), _explained(saved.path, versions):
         fitted = describe_model(_load(saved, name, trust), model_name)
     fitted = replace(mlflow.with_names(fitted, saved.names), saved_under=_differing(versions))
-    shown = path.resolve().name if path.is_dir() else path.name
-    return fitted, Source(role="model", label=model_name, name=shown, sha256=file_digest(path))
+    return fitted, Source(role="model", label=model_name, name=shown, sha256=file_digest(path), mlflow=ids | saved.ids)
 
 
 def _load(saved: mlflow.Saved, name: str | None, trust: bool) -> Any:

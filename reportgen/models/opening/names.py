@@ -8,6 +8,7 @@ from typing import Any
 
 from reportgen.data.limits import refuse_past_limit
 from reportgen.errors import InputError
+from reportgen.models.opening.addresses import default_label, is_address
 
 
 def name_models(models: Any) -> dict[str, Any]:
@@ -36,7 +37,8 @@ def name_sources(specs: Sequence[str]) -> dict[str, str]:
     sources: dict[str, str] = {}
     for spec in specs:
         name, _, source = spec.partition("=")
-        if not source or Path(split_source(spec)[0]).exists():  # A path may hold "=", as in run=3/model.skops.
+        # A path may hold "=", as in run=3/model.skops.
+        if not source or is_address(spec) or Path(split_source(spec)[0]).exists():
             name, source = "", spec
         name = name.strip() or _default_name(source)
         if name in sources:
@@ -46,6 +48,8 @@ def name_sources(specs: Sequence[str]) -> dict[str, str]:
 
 
 def _default_name(model: Any) -> str:
+    if is_address(model):
+        return default_label(os.fspath(model))
     if isinstance(model, str | os.PathLike):
         path, attribute = split_source(os.fspath(model))
         return attribute or (Path(path).resolve().name if Path(path).is_dir() else Path(path).stem)

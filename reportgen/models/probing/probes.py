@@ -1,10 +1,11 @@
 """Trying a model on a few rows, to learn how it wants them and whether its answers can be audited."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.data.columns import Column
@@ -14,13 +15,16 @@ from reportgen.data.values.levels import level_text
 from reportgen.errors import InputError
 from reportgen.formatting import listing, percent
 from reportgen.models.fitted import InputSpec
+from reportgen.models.probing.answer_columns import has_named_columns, with_audited_columns
 from reportgen.models.probing.bindings import Binding
-from reportgen.models.probing.calling import Caller, as_matrix, call, discrepancy
+from reportgen.models.probing.calling import Caller, as_matrix, call, discrepancy, thinned
 from reportgen.models.probing.encoders import InputEncoder, fitted_places, form_of, make_encoder
 from reportgen.models.probing.fidelity import require_own_answers
 from reportgen.models.probing.spellings import respell
 
 PROBE_ROWS = 48
+ANSWER_ROWS = 2000
+"""Enough to meet a rare label, among the columns of an answer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,8 @@ def probe(binding: Binding, columns: Sequence[Column], tables: Sequence[Table], 
         Caller(binding, encoder, columns, tables, rows) for encoder in _encoders(binding, places, columns, tables)
     )
     caller, answer = _first_answer(callers, indices)
+    if binding.fitted.task is None and has_named_columns(answer):
+        caller, answer = _first_answer([_narrowed(caller)], indices)
     first = _checked_matrix(binding, answer, len(indices))
     instability = discrepancy(first, caller.ask(indices))
     if not instability:
@@ -91,7 +97,7 @@ def _encoders(
         yield make_encoder(binding, places, columns, forms[0], empty_text=True)
 
 
-def _first_answer(callers: Iterator[Caller], indices: Ints) -> tuple[Caller, Any]:
+def _first_answer(callers: Iterable[Caller], indices: Ints) -> tuple[Caller, Any]:
     """Under the first form of input that the model takes."""
     failed = []
     for caller in callers:
@@ -102,6 +108,12 @@ def _first_answer(callers: Iterator[Caller], indices: Ints) -> tuple[Caller, Any
         require_own_answers(caller, as_written=False)
     caller, first_error = failed[0]
     raise caller.failure(first_error, indices) from first_error
+
+
+def _narrowed(caller: Caller) -> Caller:
+    _, answer = _first_answer([caller], thinned(np.arange(len(caller.rows[0])), ANSWER_ROWS))
+    fitted = with_audited_columns(caller.binding.fitted, pd.DataFrame(answer), caller.binding.name)
+    return replace(caller, binding=replace(caller.binding, fitted=fitted))
 
 
 def _checked_matrix(binding: Binding, answer: Any, rows: int) -> Floats:
