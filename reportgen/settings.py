@@ -87,8 +87,13 @@ class Alluvial(Section, frozen=True, kw_only=True):
 class Costs(Section, frozen=True, kw_only=True):
     """What each kind of wrong decision between two classes costs."""
 
-    false_positive: Annotated[float, Meta(gt=0, le=1e300)]
-    false_negative: Annotated[float, Meta(gt=0, le=1e300)]
+    false_positive: Annotated[float, Meta(gt=0, le=1e100)]
+    false_negative: Annotated[float, Meta(gt=0, le=1e100)]
+
+    @property
+    def break_even(self) -> float:
+        """The probability from which flagging a row costs less than passing it."""
+        return self.false_positive / (self.false_positive + self.false_negative)
 
 
 class Settings(Section, frozen=True, kw_only=True):

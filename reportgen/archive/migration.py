@@ -47,7 +47,7 @@ def _measures(finding: Stored) -> list[Stored]:
 
 def _metric(title: str, better: str | None, least: Any = None, most: Any = None, when: str = "") -> Stored:
     bounds = {"ideal": 0.0, "least": least, "most": most}
-    return {"title": title, "better": better, "is_share": False, "undefined_when": when} | bounds
+    return {"title": title, "better": better, "is_share": False, "undefined_when": when, "given": ""} | bounds
 
 
 def _rate(title: str, better: str | None = "higher", when: str = "") -> Stored:
@@ -57,7 +57,7 @@ def _rate(title: str, better: str | None = "higher", when: str = "") -> Stored:
 def _described(kind: str, classes: list[str], transform: str | None, **_: Any) -> Stored:
     is_binary, bias = kind == "binary", _metric("mean residual", "nearer")
     shared: Stored = {"positive": classes[1] if is_binary else None, "outputs": [] if is_binary else classes}
-    shared |= {"objective": None if classes else "squared", "level": "bias"}
+    shared |= {"objective": None if classes else "squared", "level": "bias", "prevalence": None}
     shared |= {"predicts_mean": True, "predicts_probabilities": bool(classes), "has_classes": bool(classes)}
     if classes:
         metrics = {

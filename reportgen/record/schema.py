@@ -68,6 +68,8 @@ class MetricInfo(Part, frozen=True, kw_only=True):
     is_share: bool = False
     """It can be shown in per cent."""
     undefined_when: str = ""
+    given: str = ""
+    """For a metric of the user's own, what its function is given: predictions, probabilities or decisions."""
 
 
 class TaskWords(Part, frozen=True, kw_only=True):
@@ -92,6 +94,8 @@ class TaskInfo(Part, frozen=True, kw_only=True):
     classes: tuple[str, ...] = ()
     positive: str | None = None
     """The class that a cut-off selects, if there is one. It is the last."""
+    prevalence: float | None = None
+    """Its share of the test rows, if it or the other class is rare."""
     outputs: tuple[str, ...] = ()
     """The class of each output, where there are several. Tables by output then have a `label` column."""
     metrics: dict[str, MetricInfo]
