@@ -11,7 +11,7 @@ from reportgen.assembly.dataset import read_dataset, source_of
 from reportgen.assembly.features import probe_models, role_column
 from reportgen.assembly.objective import choose_task
 from reportgen.assembly.predictions import AuditData, ready_model, ready_scores
-from reportgen.assembly.selections import choose_cases, refuse_unknown_names
+from reportgen.assembly.selections import choose_cases, refuse_unknown_cutoffs, refuse_unknown_names
 from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, with_usable_rows
 from reportgen.assembly.withholding import withhold
 from reportgen.data.ids import read_ids
@@ -21,6 +21,7 @@ from reportgen.models.opening.names import name_models, refuse_bad_names
 from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
 from reportgen.subject.subject import Split, Subject
+from reportgen.tasks.binary import as_used
 
 
 def read_subject(
@@ -49,6 +50,7 @@ def _assemble(
     dataset = read_dataset(data, y, train, predictions, fitted, settings)
     pa.default_memory_pool().release_unused()  # Else its buffers for reading stay while the rows are built.
     refuse_bad_names([*fitted, *dataset.scores])
+    refuse_unknown_cutoffs(settings, [*fitted, *dataset.scores])
 
     dataset = with_usable_rows(dataset, task)
     ids = read_ids(settings.id, dataset.tables_with(settings.id)) if settings.id else []
@@ -72,7 +74,7 @@ def _assemble(
     ready = [ready_model(each, audited, workers) for each in probes]
     ready += [ready_scores(model_name, scores, audited) for model_name, scores in dataset.scores.items()]
     judged, task_notes = choose_task(target, dataset, {model.label: each for model, each in ready})
-    target = replace(target, task=judged)
+    target = replace(target, task=as_used(judged, settings, target.values[0], weights[0]))
     test, *others = (
         Split(
             name="train" if part else "test",

@@ -46,6 +46,12 @@ def refuse_unknown_names(settings: Settings, features: Sequence[str], columns: S
                 raise InputError(f"The setting {key} names {name!r}, which is no column. {suggest(name, columns)}")
 
 
+def refuse_unknown_cutoffs(settings: Settings, models: Sequence[str]) -> None:
+    for name in settings.cutoff if isinstance(settings.cutoff, dict) else ():
+        if name not in models:
+            raise InputError(f"The setting cutoff names {name!r}, which is no model here. {suggest(name, models)}")
+
+
 def refuse_unordered(settings: Settings, columns: Sequence[Column]) -> None:
     """A direction needs values that have an order."""
     for column in columns:

@@ -15,24 +15,25 @@ from reportgen.tasks.base import Metric, Recalibration, RowEffects, Scored, Task
 
 LEAST_PROBABILITY = 1e-3
 """In the search for segments, so that one confident mistake does not outweigh a whole slice."""
+ONE_CLASS = "the rows hold one class"
 
 
-def _rate(title: str, better: Any = "higher", undefined_when: str = "") -> MetricInfo:
+def rate(title: str, better: Any = "higher", undefined_when: str = "") -> MetricInfo:
     return MetricInfo(title=title, better=better, least=0, most=1, is_share=True, undefined_when=undefined_when)
 
 
 METRICS = {
-    "auc": MetricInfo(title="AUC", better="higher", least=0, most=1, undefined_when="the rows hold one class"),
+    "auc": MetricInfo(title="AUC", better="higher", least=0, most=1, undefined_when=ONE_CLASS),
     "log_loss": loss("log loss"),
     "brier": loss("Brier score", most=2),
-    "accuracy": _rate("accuracy"),
-    "precision": _rate("precision", undefined_when="a class is never predicted"),
-    "recall": _rate("recall", undefined_when="no row is positive"),
-    "f1": _rate("F1"),
+    "accuracy": rate("accuracy"),
+    "precision": rate("precision", undefined_when="a class is never predicted"),
+    "recall": rate("recall", undefined_when="no row is positive"),
+    "f1": rate("F1"),
     # These are measured only by group.
-    "selection_rate": _rate("selection rate", None),
-    "true_positive_rate": _rate("true positive rate"),
-    "false_positive_rate": _rate("false positive rate", "lower"),
+    "selection_rate": rate("selection rate", None),
+    "true_positive_rate": rate("true positive rate"),
+    "false_positive_rate": rate("false positive rate", "lower"),
     "bias": MetricInfo(title="mean residual", better="nearer", is_share=True),
 }
 
