@@ -79,6 +79,20 @@ class GroupGap(Section, frozen=True, kw_only=True):
             raise ValueError("a group gap needs a bound. Give max_difference or min_ratio")
 
 
+class EachGroup(Section, frozen=True, kw_only=True):
+    """A floor or a ceiling on a metric, which every group of a column must meet."""
+
+    group: str
+    metric: str
+    min: float | None = None
+    max: float | None = None
+
+    def __post_init__(self) -> None:
+        bounds = [bound for bound in (self.min, self.max) if bound is not None]
+        if not bounds or not all(map(math.isfinite, bounds)):
+            raise ValueError("a gate on each group needs a bound. Give min or max as a finite number")
+
+
 class NoWorseThan(Section, frozen=True, kw_only=True):
     """The other models may trail this one by at most `margin`, in the metric's own units."""
 
@@ -94,9 +108,10 @@ class Require(Section, frozen=True, kw_only=True):
     min: dict[str, float] = {}
     max: dict[str, float] = {}
     group_gap: tuple[GroupGap, ...] = ()
+    each_group: tuple[EachGroup, ...] = ()
     no_worse_than: tuple[NoWorseThan, ...] = ()
     models: tuple[str, ...] = ()
-    """The models that must pass; by default all that no gate uses as its yardstick."""
+    """The models that must pass; by default the candidate, or else all that no gate uses as its yardstick."""
     confident: bool = False
     """The whole 95% interval must meet each bound, and not only the estimate."""
 

@@ -6,14 +6,13 @@ import html
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from reportgen.errors import AuditIncomplete, InputError, NotWritten, describe, suggest
 from reportgen.formatting import listing
-from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, GateOutcome, Record, Severity
+from reportgen.record.schema import CheckOutcome, Finding, GateOutcome, Record
 from reportgen.runtime.isolation import isolated
 from reportgen.runtime.outputs import check_outputs, write_outputs
 
@@ -131,12 +130,14 @@ class Report(Publishable):
         return self.record.failures + self.document_failures
 
     @property
+    def decision(self) -> Literal["pass", "blocked", "unjudged"] | None:
+        """None where no gate or `fail_on` is set. Its reasons are in `record.decision`."""
+        return self.record.decision.status if self.record.decision else None
+
+    @property
     def exit_status(self) -> int:
-        """2 if a part failed or a gate could not be judged, 1 if a gate or `fail_on` says no, else 0."""
-        statuses = {gate.status for gate in self.gates}
-        if self.failures or "unjudged" in statuses:
-            return 2
-        return int("failed" in statuses or bool(blocking(self.findings, self.record.settings.fail_on)))
+        """0 for a pass, 1 if blocked, and 2 if unjudged or if a part of the audit broke."""
+        return 2 if self.failures else self.record.decision.exit_status if self.record.decision else 0
 
     def _compose(self) -> Document:
         from reportgen.document.audit import compose
@@ -146,9 +147,3 @@ class Report(Publishable):
     def __repr__(self) -> str:
         labels = ", ".join(model.label for model in self.record.models)
         return f"<Report on {labels} for {self.record.task.target}: {len(self.findings)} findings>"
-
-
-def blocking(findings: Iterable[Finding], fail_on: Severity | None) -> list[Finding]:
-    """The findings that nobody has accepted, of severity `fail_on` or worse."""
-    severe = SEVERITIES[SEVERITIES.index(fail_on) :] if fail_on else ()
-    return [finding for finding in findings if finding.severity in severe and finding.accepted is None]

@@ -52,6 +52,11 @@ class About(Section, frozen=True, kw_only=True):
     owner: str | None = None
     purpose: str | None = None
     known_limits: str | None = None
+    extra: dict[str, Cell] = {}
+    """Free facts, such as a commit."""
+    conclusion: str | None = None
+    conditions: str | tuple[str, ...] = ()
+    """The reviewer's own words, as is the conclusion. Neither changes the decision."""
     sign_off: tuple[str, ...] = ()
     logo: str | None = None
     """The path of an image. In a record it is the image itself, as a data: URL."""
@@ -146,7 +151,8 @@ class Settings(Section, frozen=True, kw_only=True):
 
     # How to judge and present it
     candidate: str | None = None
-    fail_on: Literal["warning", "critical"] | None = None
+    fail_on: str | tuple[str, ...] | None = None
+    """The severity `warning` or `critical`, codes of checks, or both."""
     limits: Limits = Limits()
     require: Require = Require()
     accept: tuple[Acceptance, ...] = ()

@@ -16,9 +16,10 @@ from reportgen.arrays import Floats
 from reportgen.errors import InputError
 from reportgen.judging.coverage import dropped_scope, is_judged, lost_checks, unjudged_checks
 from reportgen.record.codec import as_stored
+from reportgen.record.decision import blocking
 from reportgen.record.schema import SEVERITIES, Finding, Record
 from reportgen.record.tables import Rows, Tables, conformed, frame_of
-from reportgen.report import Place, Publishable, Report, blocking
+from reportgen.report import Place, Publishable, Report
 from reportgen.settings import flattened
 from reportgen.topics.data.tables import FeatureBin
 from reportgen.topics.importance.tables import Importance

@@ -5,6 +5,11 @@ What an old record leaves unsaid is written out here as it was then. Nothing may
 
 from typing import Any
 
+import msgspec
+
+from reportgen.record.codec import decode
+from reportgen.record.decision import candidate_of, decide
+from reportgen.record.schema import Record
 from reportgen.settings import changed_settings
 
 Stored = dict[str, Any]
@@ -15,13 +20,23 @@ def migrated(record: Stored, version: int) -> Stored:
         raise ValueError(f"it is not of format {version}")
     for step in MIGRATIONS[version - 1 :]:
         record = step(record)
-    return record
+    return record if "decision" in record else record | _as_judged_then(record)
+
+
+def _as_judged_then(stored: Stored) -> Stored:
+    """Format 1 knew no candidate, so a finding about any model blocked."""
+    record = decode(msgspec.json.encode(stored | {"tables": {}}), Record)
+    decision = msgspec.json.decode(msgspec.json.encode(decide(record)))
+    return {"candidate": candidate_of(record.settings, record.ranking), "decision": decision}
 
 
 def _from_format_1(record: Stored) -> Stored:
     for source in record["provenance"]["sources"]:  # The earliest records lack these, and what the next lines add.
         source |= {"parts": [], "people": None, "mlflow": {}} | source
     record["settings"] = _LATER_SETTINGS | record["settings"]
+    record["settings"]["about"] |= {"extra": {}, "conclusion": None, "conditions": []}
+    record["settings"]["require"] |= {"each_group": []}
+    record["gates"] = [gate | {"model": None, "value": None, "evidence": None} for gate in record["gates"]]
     record["models"] = [{"has_own_rule": False} | model for model in record["models"]]
     columns = {column["name"]: column for column in record["tables"].get("target_distribution", ())}
     if columns and "people" not in columns:  # Each row counted as a person.

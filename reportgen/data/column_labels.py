@@ -87,7 +87,7 @@ def with_column_names(settings: Mapping[str, Any], data: Any) -> dict[str, Any]:
         pairs=_each(labels.names),
         alluvial=_within(features=lambda chosen: chosen if is_label(chosen) else labels.names(chosen)),
         accept=_each(_within(features=labels.names)),
-        require=_within(group_gap=_each(_within(group=labels.name))),
+        require=_within(**dict.fromkeys(("group_gap", "each_group"), _each(_within(group=labels.name)))),
     )(settings)
 
 

@@ -2,39 +2,47 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from reportgen.errors import CannotCompute, Irrelevant, NeedFailed, NotApplicable, describe_for_report
 from reportgen.formatting import count
+from reportgen.judging.candidate import Judged, judged_apart, narrowed
 from reportgen.judging.coverage import fail_on_gates
-from reportgen.judging.gates import judge_gates
-from reportgen.policy import Acceptance
+from reportgen.judging.gates import FEWEST_TO_PASS, judge_gates
 from reportgen.record.codec import as_stored
+from reportgen.record.decision import candidate_of, concerns, decide
 from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record
-from reportgen.topics import CHECKS
+from reportgen.topics import CHECKS, comparison
 from reportgen.topics.check import Check, Result, independent_units
 
-FEWEST_TO_PASS = 20
-"""Among fewer people even a gross fault is within chance, so the want of evidence says nothing."""
+COMPARING = comparison.TOPIC.checks
 OnError = Callable[[str, BaseException], None]
 """Told the code of a check that failed, and the error, whose text may quote a row and so stays out of the record."""
 
 
 def judge(record: Record, extra: Sequence[Check] = (), on_error: OnError = lambda code, error: None) -> Record:
-    """The record with its findings, worst first, and the outcome of every check and gate."""
+    """The record with its candidate, its findings, the outcome of every check and gate, and the decision."""
+    record = replace(record, candidate=candidate_of(record.settings, record.ranking))
     findings: list[Finding] = []
     outcomes = []
+    sides = [narrowed(record, each) for each in ([str(record.candidate)], record.references) if record.references]
     for check in (*CHECKS, *extra):
-        outcome, found = _run(check, record, on_error)
+        run = partial(_run, check, on_error=on_error)
+        is_joint = not sides or check in extra or check in COMPARING
+        outcome, found = run(record) if is_joint else judged_apart(run, record, *sides)
         outcomes.append(outcome)
-        findings += found
+        findings += (_accepted(each, record) for each in found)
     findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), finding.accepted is not None))
+    findings.sort(key=lambda finding: not concerns(finding, record.candidate))
     record = replace(record, findings=tuple(findings), checks=tuple(outcomes))
-    return replace(record, gates=(*judge_gates(record), *fail_on_gates(record, extra)))
+    record = replace(record, gates=judge_gates(record))
+    record = replace(record, gates=(*record.gates, *fail_on_gates(record, extra)))
+    return replace(record, decision=decide(record))
 
 
-def _run(check: Check, record: Record, on_error: OnError) -> tuple[CheckOutcome, list[Finding]]:
+def _run(check: Check, record: Record, on_error: OnError) -> Judged:
     outcome = CheckOutcome(code=check.code, condition="", status="passed")
     try:
         condition = check.condition if isinstance(check.condition, str) else check.condition(record.settings.limits)
@@ -75,7 +83,6 @@ def _settled(finding: Finding, check: Check, record: Record) -> Finding:
         raise CannotCompute(
             f"A check must return Findings with its own code and a severity from {', '.join(SEVERITIES)}."
         )
-    reasons = (each.reason.strip() for each in record.settings.accept if _covers(each, finding))
     settled = replace(
         finding,
         value=_plain(finding.value),
@@ -85,15 +92,20 @@ def _settled(finding: Finding, check: Check, record: Record) -> Finding:
             for each in finding.measures
         ),
         evidence=finding.evidence if finding.evidence and record.shows(finding.evidence) else None,
-        accepted=next(reasons, None),
+        accepted=None,
     )
     return as_stored(settled)  # A field of the wrong type fails this check, and not the whole record.
 
 
-def _covers(acceptance: Acceptance, finding: Finding) -> bool:
-    scopes = [(acceptance.models, finding.models), (acceptance.features, finding.features)]
-    is_within = all(concerned and set(concerned) <= set(listed) for listed, concerned in scopes if listed)
-    return acceptance.code == finding.code and is_within
+def _accepted(finding: Finding, record: Record) -> Finding:
+    """To accept the candidate's fault is enough, whichever references share it."""
+    models = [record.candidate] if record.candidate in finding.models else finding.models
+    for acceptance in record.settings.accept:
+        scopes = [(acceptance.models, models), (acceptance.features, finding.features)]
+        is_within = all(concerned and set(concerned) <= set(listed) for listed, concerned in scopes if listed)
+        if acceptance.code == finding.code and is_within:
+            return replace(finding, accepted=acceptance.reason.strip())
+    return finding
 
 
 def _plain(value: float | None) -> float | None:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Collection, Sequence
 
 from reportgen.errors import InputError, suggest
-from reportgen.formatting import number
-from reportgen.judging.gates import gated_models
-from reportgen.policy import GroupGap
+from reportgen.formatting import listing, number
+from reportgen.policy import EachGroup, GroupGap
+from reportgen.record.decision import FailOn, absent_champions, gated_models
 from reportgen.record.schema import SEVERITIES, MetricInfo, TaskInfo
 from reportgen.settings import Settings
 from reportgen.topics import CHECKS
@@ -15,6 +15,7 @@ from reportgen.topics.check import Check
 LIKELY_PERCENTAGES = (2, 100)
 """A mean relative error can pass 1, but nobody means to allow one of 200%."""
 SIGNED = "nearer"
+NO_CANDIDATE = "The candidate {!r} is no model here."
 NO_METRIC = "[require] cannot use the metric {!r} here."
 
 
@@ -29,26 +30,55 @@ def validate_policy(
 ) -> None:
     """`metrics` are those of the task's that are measured on all rows, and not only by group."""
     codes, require = _codes(extra), settings.require
+    refuse_unknown_fail_on(settings.fail_on, codes)
     for acceptance in settings.accept:
         _refuse_unknown([acceptance.code], codes, "There is no check {!r} to accept.")
         _refuse_unknown(acceptance.features, columns, "[[accept]] names {!r}, which is no column here.")
-    accepted = (model for acceptance in settings.accept for model in acceptance.models)
-    named = [*accepted, *require.models, *(rival.model for rival in require.no_worse_than)]
-    _refuse_unknown(named, models, "[require] or [[accept]] names {!r}, which is no model here.")
+    _refuse_unknown_models(settings, models)
     _refuse_unknown(require.min | require.max, metrics, NO_METRIC)
     for rival in require.no_worse_than:
         name = task.headline if rival.metric is None else rival.metric
         _refuse_unknown([name], [each for each in metrics if task.metrics[each].better != SIGNED], NO_METRIC)
-        if not set(gated_models(require, models)) - {rival.model}:
-            raise InputError(f"[require] has no other model to hold against {rival.model!r}. Audit both together.")
         _refuse_wider_than_range(name, task.metrics[name], "margin", rival.margin)
     for gap in require.group_gap:
-        _refuse_idle_gap(gap, task, settings.groups)
+        _refuse_unknown_group(gap, task, settings.groups)
+        _refuse_idle_gap(gap, task)
+    for each in require.each_group:
+        _refuse_unknown_group(each, task, settings.groups)
+        _refuse_idle_bounds(each.metric, task.metrics[each.metric], each.min, each.max)
     for name in require.min | require.max:
-        _refuse_wrong_side(name, task.metrics[name], require.min.get(name), require.max.get(name))
-        for side, bounds in (("min", require.min), ("max", require.max)):
-            if name in bounds:
-                _refuse_out_of_range(name, task.metrics[name], side, bounds[name])
+        _refuse_idle_bounds(name, task.metrics[name], require.min.get(name), require.max.get(name))
+
+
+def _refuse_unknown_models(settings: Settings, models: Sequence[str]) -> None:
+    require, gated = settings.require, gated_models(settings, models)
+    _refuse_unknown([settings.candidate] if settings.candidate is not None else [], models, NO_CANDIDATE)
+    accepted = (model for acceptance in settings.accept for model in acceptance.models)
+    named = [*accepted, *require.models, *(rival.model for rival in require.no_worse_than)]
+    absent = absent_champions(settings, models)
+    named = [label for label in named if label not in absent or label in require.models]
+    _refuse_unknown(named, models, "[require] or [[accept]] names {!r}, which is no model here.")
+    if require.models and set(require.models) != set(gated):
+        raise InputError(
+            f"The candidate is {settings.candidate!r}, but require.models asks {listing(require.models)} to pass. "
+            "Gates judge the candidate alone, so drop one of the two settings."
+        )
+    for rival in require.no_worse_than:
+        if not set(gated) - {rival.model}:
+            way_out = "Audit both together, and name the other as the candidate."
+            raise InputError(f"[require] has no other model to hold against {rival.model!r}. {way_out}")
+
+
+def _refuse_idle_bounds(name: str, metric: MetricInfo, floor: float | None, ceiling: float | None) -> None:
+    _refuse_wrong_side(name, metric, floor, ceiling)
+    for side, bound in (("min", floor), ("max", ceiling)):
+        if bound is not None:
+            _refuse_out_of_range(name, metric, side, bound)
+
+
+def refuse_unknown_fail_on(fail_on: str | Sequence[str] | None, codes: Collection[str]) -> None:
+    complaint = "fail_on cannot be {!r}, which is neither warning, critical nor the code of a check."
+    _refuse_unknown(FailOn.of(fail_on).codes, [*SEVERITIES[1:], *codes], complaint)
 
 
 def _codes(extra: Sequence[Check]) -> list[str]:
@@ -108,11 +138,14 @@ def _refuse_out_of_range(name: str, metric: MetricInfo, side: str, bound: float)
         )
 
 
-def _refuse_idle_gap(gap: GroupGap, task: TaskInfo, groups: Sequence[str]) -> None:
+def _refuse_unknown_group(gap: GroupGap | EachGroup, task: TaskInfo, groups: Sequence[str]) -> None:
     if gap.group not in groups:
         way_out = suggest(gap.group, groups) if groups else "Name it with --group too."
-        raise InputError(f"[require] bounds a gap in {gap.group!r}, which is not a group column. {way_out}")
+        raise InputError(f"[require] has a gate on {gap.group!r}, which is not a group column. {way_out}")
     _refuse_unknown([gap.metric], task.metrics, NO_METRIC)
+
+
+def _refuse_idle_gap(gap: GroupGap, task: TaskInfo) -> None:
     if gap.max_difference is not None:
         _refuse_wider_than_range(gap.metric, task.metrics[gap.metric], "max_difference", gap.max_difference)
     if gap.min_ratio == 0:

@@ -211,8 +211,34 @@ class CheckOutcome(Part, frozen=True, kw_only=True):
 
 class GateOutcome(Part, frozen=True, kw_only=True):
     requirement: str
-    status: Literal["passed", "failed", "unjudged"]
+    status: Literal["passed", "failed", "unjudged", "skipped"]
+    """A gate against a champion is skipped in a release that has none."""
     detail: str
+    model: str | None = None
+    value: float | None = None
+    """The worst of those that were held against the bound."""
+    evidence: str | None = None
+    """The analysis whose section shows the evidence."""
+
+
+class Reason(Part, frozen=True, kw_only=True):
+    kind: Literal["gate", "finding", "unjudged", "broken", "met"]
+    """A failed gate or a finding blocks. What was not judged, or broke, allows no pass. A pass says what was met."""
+    text: str
+    evidence: str | None = None
+    finding: int | None = None
+    """Its place among the record's findings."""
+
+
+class Decision(Part, frozen=True, kw_only=True):
+    status: Literal["pass", "blocked", "unjudged"]
+    reasons: tuple[Reason, ...]
+    """Failed gates first."""
+
+    @property
+    def exit_status(self) -> int:
+        is_broken = any(reason.kind == "broken" for reason in self.reasons)
+        return {"pass": 0, "blocked": 2 if is_broken else 1, "unjudged": 2}[self.status]
 
 
 class AnalysisOutcome(Part, frozen=True, kw_only=True):
@@ -239,6 +265,8 @@ class Record(Part, frozen=True, kw_only=True, tag_field="format", tag=FORMAT):
     models: tuple[ModelInfo, ...]
     ranking: tuple[str, ...]
     """The models' labels, from the best headline metric to the worst."""
+    candidate: str | None = None
+    """The model to be released. Where there is none, all are judged."""
     notes: tuple[str, ...] = ()
     """What reading the data changed or left out."""
     method: dict[str, float]
@@ -246,9 +274,16 @@ class Record(Part, frozen=True, kw_only=True, tag_field="format", tag=FORMAT):
     analyses: tuple[AnalysisOutcome, ...]
     tables: Tables
     findings: tuple[Finding, ...] = ()
-    """Worst first."""
+    """Worst first, and last those about references alone."""
     checks: tuple[CheckOutcome, ...] = ()
     gates: tuple[GateOutcome, ...] = ()
+    decision: Decision | None = None
+    """None where no gate or `fail_on` is set."""
+
+    @property
+    def references(self) -> list[str]:
+        """The models that the candidate is held against, best first."""
+        return [label for label in self.ranking if self.candidate not in (None, label)]
 
     def shows(self, analysis: str) -> bool:
         return any(outcome.name == analysis and outcome.status == "shown" for outcome in self.analyses)

@@ -12,7 +12,7 @@ import reportgen
 from reportgen.errors import AuditIncomplete
 from reportgen.judging import validate_policy
 from reportgen.policy import Limits
-from reportgen.report import blocking
+from reportgen.record.decision import blocking
 from reportgen.settings import parse_settings
 from reportgen.tasks.binary import Binary
 from reportgen.topics import CHECKS

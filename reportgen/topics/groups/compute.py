@@ -93,7 +93,8 @@ def _by_measure(subject: Subject, model: Model, members: Members) -> dict[Metric
 
 
 def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[MetricOfClass, Estimate]]:
-    task, gated = subject.task, (gap.metric for gap in subject.settings.require.group_gap)
+    task, require = subject.task, subject.settings.require
+    gated = (gate.metric for gate in require.group_gap + require.each_group)
     wanted = {task.info.loss, task.info.skill, *task.info.main_metrics, *FURTHER_METRICS, *gated}
     for name, metric in task.metrics.items():
         if name in wanted:
