@@ -8,7 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
+
+FEW_EVENTS = 30
+"""With fewer, the spread that they show is no sure guide to that of others."""
+PRIOR_CASES = 2
 
 
 @dataclass(frozen=True)
@@ -24,40 +28,56 @@ class Estimate:
     floor: float = -math.inf
     ceiling: float = math.inf
     trials: float | None = None
-    """For a proportion, the number of cases that it rests on."""
+    """For a proportion of the way from `floor` to `ceiling`, the number of cases that it rests on."""
     base: Floats | None = None
     """Each row's weight among those cases, until the estimate is pooled."""
     unseen: float = 0.0
-    """What a proportion's interval adds to the variance of its influence; see `unseen_variance`."""
+    """What an interval adds to the variance of the influence, for cases that the rows happen to lack."""
+    events: float = math.inf
+    """For any other statistic, the events that it rests on, where they are few."""
     is_root: bool = False
     """The statistic is the square root of a mean, and takes the root of that mean's interval."""
     pooled_by: int | None = None
     """The `key` of the Resampler over whose blocks `influence` runs; None while it runs over rows."""
 
     def __add__(self, other: Estimate) -> Estimate:
-        return Estimate(self.value + other.value, self.influence + other.influence, pooled_by=_pooling(self, other))
+        return _combined(self.value + other.value, self.influence + other.influence, self, other)
 
     def __sub__(self, other: Estimate) -> Estimate:
-        return Estimate(self.value - other.value, self.influence - other.influence, pooled_by=_pooling(self, other))
+        return _combined(self.value - other.value, self.influence - other.influence, self, other)
 
     def __truediv__(self, other: Estimate) -> Estimate:
-        pooled_by = _pooling(self, other)
+        pooled_by, events = _pooling(self, other), min(self.events, other.events)
         if other.value == 0:
             return replace(undefined(len(self.influence)), pooled_by=pooled_by)
         ratio = self.value / other.value
-        return Estimate(ratio, (self.influence - ratio * other.influence) / other.value, pooled_by=pooled_by)
+        influence = (self.influence - ratio * other.influence) / other.value
+        return Estimate(ratio, influence, events=events, pooled_by=pooled_by)
+
+    def scaled(self, factor: float, shift: float = 0) -> Estimate:
+        """The statistic times `factor`, plus `shift`. Its interval is this one's, scaled alike."""
+        floor, ceiling = sorted(each * factor + shift for each in (self.floor, self.ceiling))
+        value, influence, unseen = self.value * factor + shift, self.influence * factor, self.unseen * factor**2
+        return replace(
+            self, value=value, influence=influence, floor=floor, ceiling=ceiling, unseen=unseen, is_root=False
+        )
 
     def complement(self) -> Estimate:
         """One minus the statistic."""
-        bounds = 1 - self.ceiling, 1 - self.floor
-        return Estimate(
-            1 - self.value, -self.influence, *bounds, self.trials, self.base, self.unseen, pooled_by=self.pooled_by
-        )
+        return self.scaled(-1, 1)
 
     def root(self) -> Estimate:
         root = math.sqrt(self.value)
         influence = self.influence / (2 * root) if root else self.influence
-        return Estimate(root, influence, floor=0, is_root=True, pooled_by=self.pooled_by)
+        return Estimate(root, influence, floor=0, events=self.events, is_root=True, pooled_by=self.pooled_by)
+
+
+def _combined(value: float, influence: Floats, *parts: Estimate) -> Estimate:
+    """Two proportions may agree on each of a few cases by luck, so one more, on which they differ, is allowed for."""
+    cases = min(each.trials or math.inf for each in parts)
+    events = min(*(each.events for each in parts), cases if cases < FEW_EVENTS else math.inf)
+    unseen = max(1 - cases / FEW_EVENTS, 0) / (cases + 1) ** 2
+    return Estimate(value, influence, unseen=unseen, events=events, pooled_by=_pooling(*parts))
 
 
 def _pooling(first: Estimate, *others: Estimate) -> int | None:
@@ -96,8 +116,28 @@ def average(estimates: Sequence[Estimate]) -> Estimate:
     weakest = min(estimates, key=lambda each: each.trials or 0)
     value = sum(each.value for each in estimates) / len(estimates)
     influence = sum((each.influence for each in estimates[1:]), estimates[0].influence) / len(estimates)
-    unseen = sum(each.unseen for each in estimates) / len(estimates) ** 2
-    return replace(weakest, value=value, influence=influence, unseen=unseen, pooled_by=_pooling(*estimates))
+    unseen, events = sum(each.unseen for each in estimates) / len(estimates) ** 2, min(e.events for e in estimates)
+    return replace(
+        weakest, value=value, influence=influence, unseen=unseen, events=events, pooled_by=_pooling(*estimates)
+    )
+
+
+def count_events(outcomes: Floats, units: Ints) -> float:
+    """The units with an outcome other than the usual one, such as a claim among zeros. Infinite unless they are few."""
+    for step in dict.fromkeys([len(outcomes) // 1000 + 1, 1]):  # A glance at some rows mostly settles it.
+        some = outcomes[::step]
+        usual = np.sort(some)[len(some) // 2] if len(some) else 0
+        if (events := np.count_nonzero(np.bincount(units[::step][some != usual]))) >= FEW_EVENTS:
+            return math.inf
+    return int(events)
+
+
+def few_cases_variance(value: float, influence: Floats, cases: float) -> float:
+    """What to add to the variance of a statistic between 0 and 1, such as AUC, whose few cases may agree by luck.
+
+    It is as if `PRIOR_CASES` more had been seen that vary as much as any can.
+    """
+    return max(value * (1 - value) / cases - float(influence @ influence), 0) * PRIOR_CASES / (cases + PRIOR_CASES)
 
 
 def unseen_variance(influence: Floats, weights: Floats) -> float:

@@ -6,7 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reportgen.arrays import Floats
-from reportgen.stats.estimates import Estimate, effective_rows, mean, proportion, undefined, unseen_variance
+from reportgen.stats.estimates import (
+    Estimate,
+    effective_rows,
+    few_cases_variance,
+    mean,
+    proportion,
+    undefined,
+    unseen_variance,
+)
 from reportgen.stats.quantiles import Distribution
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
@@ -58,6 +66,7 @@ def auc(is_positive: Floats, scores: Floats, weights: Floats) -> Estimate:
     influence = positive * ((beats - value) / positives)[rank] + negative * ((beaten - value) / negatives)[rank]
     rarer = min(positive, negative, key=effective_rows)
     unseen = unseen_variance(influence, positive) + unseen_variance(influence, negative)
+    unseen += few_cases_variance(value, influence, effective_rows(rarer))
     return Estimate(value, influence, 0, 1, trials=effective_rows(rarer), base=rarer, unseen=unseen)
 
 

@@ -1,21 +1,32 @@
 """Intervals by the studentised bootstrap of influences, at a cost that does not grow with the rows."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from statistics import NormalDist
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from reportgen.arrays import Flags, Floats, Ints
-from reportgen.stats.estimates import Estimate, effective_rows
+from reportgen.stats import serial, significance
+from reportgen.stats.estimates import FEW_EVENTS, Estimate, count_events, effective_rows
 
 RESAMPLES = 2000
 CONFIDENCE = 0.95
 MOST_BLOCKS = 1000
+FEWEST_RESAMPLED = 12
+"""Fewer blocks of time give too few distinct resamples, so Student's t serves alone."""
+FEWEST_EVENTS = 2
+SPANS = 8
+"""The rows of one id within one of this many spans of time are a cell, which both the id and the time count."""
 NO_SPREAD = 1e-12
 """A proportion's standard error is only rounding up to here."""
+
+Selection = Ints | Flags | None
+"""The rows that something came from, if not all."""
 
 
 class Interval(NamedTuple):
@@ -30,92 +41,205 @@ class Interval(NamedTuple):
 UNDEFINED = Interval(math.nan, math.nan, math.nan)
 
 
+class Spread(NamedTuple):
+    variance: float
+    dof: float = math.inf
+    """Of the variance, where it rests on blocks of time."""
+    in_time: Floats | None = None
+    """The totals of those blocks."""
+
+
 class Resampler:
     """One set of resamples of a table's rows, shared by every statistic so that differences are paired.
 
     Rows of one unit (an id) stay together. Units are dealt at random into blocks, and the blocks are resampled.
+    With `time`, influences are also summed by stretch of time. Where a statistic's stretches vary more than its rows
+    explain, they are joined into blocks long enough to be independent, and those are resampled. With both ids and
+    time, the two variances add up, less what they share (Cameron, Gelbach and Miller).
+    With `outcomes`, a statistic is held to rest on the events among its rows.
     """
 
-    def __init__(self, units: Ints, rng: np.random.Generator, most_blocks: int = MOST_BLOCKS) -> None:
-        present = np.bincount(units) > 0
-        found = int(present.sum())
-        self.size = min(found, most_blocks)
-        dealt = np.zeros(len(present), dtype=np.int32)
-        dealt[present] = rng.permutation(found) % self.size
-        self.blocks: Ints = dealt[units]
-        self._units, self._units_repeat = units, found < len(units)
+    def __init__(
+        self, units: Ints, rng: np.random.Generator, *, time: Floats | None = None, outcomes: Floats | None = None
+    ) -> None:
+        self.partitions = [_deal(units, rng)]
+        """Each row's block: of units, then of time, then of cells. A pooled influence runs over all in turn."""
         self.key = int(rng.integers(2**63))
         """Seeds the resamples, and marks the estimates that were pooled for them."""
+        self._units, self._outcomes = units, outcomes
+        self._units_repeat = np.count_nonzero(np.bincount(units)) < len(units)
+        if time is not None:
+            self.partitions.append(stretches := serial.stretches(time, MOST_BLOCKS))
+            if self._units_repeat:
+                spans = stretches * SPANS // (stretches.max() + 1)
+                self.partitions.append(_deal(self.partitions[0] * SPANS + spans, rng))
+        self.sizes = [int(blocks.max()) + 1 for blocks in self.partitions]
 
-    def pool(self, estimate: Estimate, rows: Ints | Flags | None = None) -> Estimate:
-        """The estimate with its influence summed by block. `rows` says which rows it came from, if not all."""
+    def totals(self, values: Floats, rows: Selection = None, bins: Ints | None = None, count: int = 1) -> Floats:
+        """Each row's value summed by block, as a pooled influence is. With `bins`, `count` such sums side by side."""
+        sums = []
+        for blocks, size in zip(self.partitions, self.sizes, strict=True):
+            cells = _of(blocks, rows) if bins is None else bins.astype(np.intp) * size + _of(blocks, rows)
+            sums.append(np.bincount(cells, values, count * size).astype(float).reshape(count, size))
+        return np.hstack(sums)[0 if bins is None else slice(None)]
+
+    def pool(self, estimate: Estimate, rows: Selection = None) -> Estimate:
+        """The estimate with its influence summed by block."""
         if estimate.pooled_by is not None:
             raise TypeError("The estimate is pooled already.")
-        blocks = self.blocks if rows is None else self.blocks[rows]
-        influence = np.bincount(blocks, estimate.influence, self.size).astype(float)
+        blocks, influence = _of(self.partitions[0], rows), self.totals(estimate.influence, rows)
         if len(blocks) and blocks.min() == blocks.max():
             influence[blocks[0]] = math.nan  # The rows of one unit say nothing of how others would differ.
         pooled = replace(estimate, influence=influence, base=None, pooled_by=self.key)
-        if self._units_repeat and estimate.base is not None and self.standard_error(pooled) <= NO_SPREAD:
+        if estimate.trials is None:
+            return replace(pooled, events=min(estimate.events, self.events(rows)))
+        if self._units_repeat and estimate.base is not None and math.sqrt(influence @ influence) <= NO_SPREAD:
             # At 0% or 100% nothing shows how alike the rows of one unit are, so together they count as one case.
-            units = self._units if rows is None else self._units[rows]
-            return replace(pooled, trials=effective_rows(np.bincount(units, estimate.base).astype(float)))
+            by_unit = np.bincount(_of(self._units, rows), estimate.base).astype(float)
+            return replace(pooled, trials=effective_rows(by_unit))
         return pooled
 
-    def summarise(self, estimate: Estimate, rows: Ints | Flags | None = None) -> Interval:
+    def jackknife(
+        self, statistic: Callable[[Ints], float], parts: int, rows: Ints, donors: Ints | None = None
+    ) -> Estimate:
+        """The pooled estimate of a statistic that tells nothing of its influence, by leaving out `parts` in turn.
+
+        `statistic` is given positions in `rows`, and may answer NaN. A row also goes when its donor's part does.
+        """
+        value, influences = statistic(np.arange(len(rows))), []
+        for blocks, size in zip(self.partitions, self.sizes, strict=True):
+            count = min(parts, size)
+            taken, given = (blocks[each] * count // size for each in (rows, rows if donors is None else donors))
+            rests = (np.flatnonzero((taken != part) & (given != part)) for part in range(count))
+            without = np.nan_to_num([statistic(rest) if len(rest) else value for rest in rests], nan=value)
+            influences.append(np.pad((without.mean() - without) * (1 - 1 / count), (0, size - count)))
+        return Estimate(value, np.concatenate(influences), events=self.events(rows), pooled_by=self.key)
+
+    def events(self, rows: Selection = None) -> float:
+        """How many events the rows hold; see `count_events`."""
+        if self._outcomes is None:
+            return math.inf
+        return count_events(_of(self._outcomes, rows), _of(self.partitions[0], rows))
+
+    def summarise(self, estimate: Estimate, rows: Selection = None) -> Interval:
         """The 95% interval of an estimate that is not yet pooled."""
         return self.interval(self.pool(estimate, rows))
 
     def interval(self, pooled: Estimate, confidence: float = CONFIDENCE) -> Interval:
-        value, error = pooled.value, self.standard_error(pooled)
-        if math.isnan(value) or math.isnan(error):
+        value, (variance, dof, in_time) = pooled.value, self._spread_of(pooled)
+        if math.isnan(value) or math.isnan(variance) or pooled.events < FEWEST_EVENTS:
             return Interval(value, math.nan, math.nan)
         if pooled.is_root:
-            square = Estimate(value**2, 2 * value * pooled.influence, floor=0, pooled_by=self.key)
+            square = replace(pooled, value=value**2, influence=2 * value * pooled.influence, is_root=False)
             _, low, high = self.interval(square, confidence)
             return Interval(value, math.sqrt(low), math.sqrt(high))
+        error, dof = math.sqrt(variance + pooled.unseen), min(dof, pooled.events)
+        reach = float(scipy.special.stdtrit(dof, (1 + confidence) / 2))
         if pooled.trials is not None:
-            return _wilson(value, math.hypot(error, math.sqrt(pooled.unseen)), pooled.trials, confidence)
+            width = pooled.ceiling - pooled.floor
+            _, low, high = _wilson((value - pooled.floor) / width, error / width, pooled.trials, reach)
+            return Interval(value, min(pooled.floor + low * width, value), max(pooled.floor + high * width, value))
         if error <= 1e-13 * abs(value):
             return Interval(value, value, value)
-        ends = (1 - confidence) / 2, (1 + confidence) / 2
-        below, above = np.quantile(self._studentised(pooled.influence / error), ends)
-        low, high = value - max(above, 0) * error, value - min(below, 0) * error
-        return Interval(value, float(max(low, pooled.floor)), float(min(high, pooled.ceiling)))
+        ends = [value, *(_student(pooled, reach * error) if dof < FEW_EVENTS else ())]
+        if variance and (in_time is None or len(in_time) >= FEWEST_RESAMPLED):
+            totals = pooled.influence[: self.sizes[0]] if in_time is None else in_time
+            ends += list(value - error * np.quantile(self._studentised(totals), 0.5 + np.r_[-0.5, 0.5] * confidence))
+        elif dof >= FEW_EVENTS:
+            ends += _student(pooled, reach * error)
+        return Interval(value, float(max(min(ends), pooled.floor)), float(min(max(ends), pooled.ceiling)))
 
     def standard_error(self, pooled: Estimate) -> float:
+        return math.sqrt(self._spread_of(pooled).variance)
+
+    def p_value(self, pooled: Estimate, null: float = 0, tests: float = 1, dof: float = math.inf) -> float:
+        """That the truth is `null`, by Student's t with at most `dof` degrees of freedom, as one of `tests`."""
+        spread = self._spread_of(pooled)
+        z = significance.z_score(pooled.value - null, math.sqrt(spread.variance + pooled.unseen))
+        return float(significance.p_value(z, tests, min(dof, spread.dof, pooled.events)))
+
+    def spread(self, totals: Floats) -> Spread:
+        """Of the sum of terms about 0, from their `totals`."""
+        by_unit, *others = (totals[end - size : end] for size, end in zip(self.sizes, self._ends, strict=True))
+        variance = float(by_unit @ by_unit)
+        if not others or not variance > 0 or len(by_time := others[0][others[0] != 0]) < 2:
+            return Spread(variance)
+        by_cell = others[1] if others[1:] else by_unit
+        if (count := serial.block_count(by_time, by_cell)) is None:
+            return Spread(variance)
+        blocks = serial.joined(by_time, count)
+        in_time = float(blocks @ blocks) * count / (count - 1)
+        total = variance + max(in_time - float(by_cell @ by_cell), 0)
+        # Satterthwaite's degrees of freedom, from those of each part.
+        doubt = in_time**2 / (count - 1) + bool(others[1:]) * variance**2 / max(np.count_nonzero(by_unit) - 1, 1)
+        return Spread(total, total**2 / doubt if doubt else math.inf, blocks)
+
+    def design_effect(self, terms: Floats, rows: Selection = None) -> tuple[float, float]:
+        """How many times ids and time raise the variance of a sum of terms about 0, and the degrees of freedom."""
+        variance, dof, _ = self.spread(self.totals(terms, rows))
+        if not self._units_repeat and math.isinf(dof):
+            return 1.0, dof
+        return max(variance / (float(terms @ terms) or 1.0), 1.0), dof
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return list(accumulate(self.sizes))
+
+    def _spread_of(self, pooled: Estimate) -> Spread:
         if pooled.pooled_by != self.key:
             raise TypeError("The estimate must first be pooled by this Resampler.")
-        return math.sqrt(pooled.influence @ pooled.influence)
+        return self.spread(pooled.influence)
 
-    def _studentised(self, influence: Floats) -> Floats:
-        """Each resample's error in units of its own standard error. `influence` has length 1."""
+    def _studentised(self, totals: Floats) -> Floats:
+        """Each resample's error in units of its own standard error."""
+        influence, counts = totals / math.sqrt(totals @ totals), self._counts[: len(totals)]
 
-        def totals(by_block: Floats | Flags) -> Floats:
-            return (by_block.astype(np.float32) @ self._counts).astype(float)
+        def drawn(by_block: Floats | Flags) -> Floats:
+            return (by_block.astype(np.float32) @ counts).astype(float)
 
-        shift, squares = totals(influence), totals(influence**2)
-        drawn = self.size if influence.all() else totals(influence != 0)
-        variance = squares - shift**2 / np.maximum(drawn, 1)
+        shift, squares = drawn(influence), drawn(influence**2)
+        size = len(counts) if np.count_nonzero(influence) == len(self._counts) else drawn(influence != 0)
+        variance = squares - shift**2 / np.maximum(size, 1)
         # A resample that misses the few rows which carry all the spread would otherwise give an endless interval.
         return shift / np.sqrt(np.maximum(variance, 1 / 9))
 
     @cached_property
     def _counts(self) -> Floats:
         """How often each block (down) is drawn in each resample (across)."""
-        draws = np.random.default_rng(self.key).integers(self.size, size=(self.size, RESAMPLES), dtype=np.int32)
+        size = max(self.sizes[:2])
+        draws = np.random.default_rng(self.key).integers(size, size=(size, RESAMPLES), dtype=np.int32)
         cells = (draws * RESAMPLES + np.arange(RESAMPLES)).ravel()
-        return np.bincount(cells, minlength=self.size * RESAMPLES).astype(np.float32).reshape(self.size, RESAMPLES)
+        return np.bincount(cells, minlength=size * RESAMPLES).astype(np.float32).reshape(size, RESAMPLES)
 
 
-def _wilson(value: float, error: float, trials: float, confidence: float) -> Interval:
-    """Wilson's interval, on the number of independent trials that would give this standard error.
+def _of(values: Any, rows: Selection) -> Any:
+    return values if rows is None else values[rows]
+
+
+def _deal(units: Ints, rng: np.random.Generator) -> Ints:
+    """Each row's block, with whole units dealt out at random."""
+    present = np.bincount(units) > 0
+    dealt = np.zeros(len(present), dtype=np.int32)
+    dealt[present] = rng.permutation(int(present.sum())) % MOST_BLOCKS
+    return dealt[units]
+
+
+def _student(estimate: Estimate, reach: float) -> list[float]:
+    """The ends of Student's interval. A distance from a bound is skewed, and its cube root is not (Wilson–Hilferty)."""
+    value, bounds = estimate.value, [each for each in (estimate.floor, estimate.ceiling) if math.isfinite(each)]
+    if len(bounds) != 1 or not (distance := value - bounds[0]):
+        return [value - reach, value + reach]
+    return [bounds[0] + distance * (1 + each / (3 * distance)) ** 3 for each in (-reach, reach)]
+
+
+def _wilson(value: float, error: float, trials: float, reach: float) -> Interval:
+    """Wilson's interval to `reach` standard errors, on the number of independent trials that would give this error.
 
     A bootstrap cannot leave 0% or 100%, so it is too sure of proportions near either end.
     """
     if error > NO_SPREAD and 0 < value < 1:
         trials = value * (1 - value) / error**2
-    pull = NormalDist().inv_cdf((1 + confidence) / 2) ** 2 / trials
+    pull = reach**2 / trials
     centre = (value + pull / 2) / (1 + pull)
     half = math.sqrt(max(pull * value * (1 - value) + pull**2 / 4, 0)) / (1 + pull)
     return Interval(value, max(min(centre - half, value), 0), min(max(centre + half, value), 1))

@@ -109,6 +109,10 @@ class Split:
         """Rows of one unit are not independent, and are resampled together."""
         return np.arange(len(self)) if self.ids is None else self.ids
 
+    def resampler(self, rng: np.random.Generator) -> Resampler:
+        """Its intervals allow for ids, for time and for few events."""
+        return Resampler(self.units, rng, time=self.time, outcomes=self.target)
+
     def scored(self, model: Model, indices: Ints | slice = slice(None)) -> Scored:
         predictions, own = self.predictions[model.label], model.decisions.get(self.name)
         decisions = None if own is None else own[indices]
@@ -198,7 +202,7 @@ class Subject:
     @cached_property
     def resampler(self) -> Resampler:
         """The resamples of the test rows, which every analysis shares so that their intervals agree."""
-        return Resampler(self.test.units, stream(self.settings.seed, "resampling"))
+        return self.test.resampler(stream(self.settings.seed, "resampling"))
 
     @cached_property
     def estimates(self) -> dict[str, dict[str, Estimate]]:

@@ -4,16 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
-from sklearn import metrics
+from scipy import signal, special, stats
 
 from reportgen.stats.resampling import Resampler
 from reportgen.tasks.base import Scored, Task
 from reportgen.tasks.binary import Binary
 from reportgen.tasks.multiclass import Multiclass
+from reportgen.tasks.quantile import Quantile
 from reportgen.tasks.regression import Regression
+from reportgen.tasks.tweedie import Tweedie
 
-ROWS, TRUTH_ROWS = 1000, 4_000_000
+TRUTH_ROWS = 4_000_000
+NUMBER, CLASS, COUNT, QUANTILE = Regression("y"), Binary("y", ("no", "yes")), Tweedie("y"), Quantile("y", level=0.9)
+
+
+def persistent(size, autocorrelation, rng):
+    """A standard normal autoregression of order 1."""
+    steps = rng.normal(size=size)
+    steps[1:] *= np.sqrt(1 - autocorrelation**2)
+    return signal.lfilter([1], [1, -autocorrelation], steps)
 
 
 class Population(NamedTuple):
@@ -23,76 +32,116 @@ class Population(NamedTuple):
     intercept: float = 0
     is_weighted: bool = False
     rows_per_id: int = 1
+    rows: int = 1000
+    autocorrelation: float | None = None
+    """Of the features and the errors, from one time to the next. None where the rows have no time."""
+    rows_per_time: int = 1
+    cutoff: float | None = None
+
+    def keys(self, n):
+        """The ids and the times. Where both repeat, every id is seen at every time."""
+        order = np.arange(n)
+        is_panel = self.rows_per_id > 1 and self.rows_per_time > 1
+        time = None if self.autocorrelation is None else (order // self.rows_per_time).astype(float)
+        return order % self.rows_per_time if is_panel else order // self.rows_per_id, time
 
     def draw(self, n, rng):
-        """The target, two models' predictions, the weights and the ids. Rows of one id are alike."""
-        ids = np.arange(n) // self.rows_per_id
-        signal, blur, other_blur = (rng.normal(size=(3, n)) + rng.normal(size=(3, n))[:, ids]) / 2**0.5
-        guesses = [signal + 0.4 * blur, 0.9 * signal + 0.6 * other_blur]
+        """The target, two models' predictions and the weights. Rows of one id, or of one time, are alike."""
+        ids, time = self.keys(n)
+
+        def normal():
+            parts = [rng.normal(size=n)[ids]] * (self.rows_per_id > 1)
+            if time is not None:
+                parts.append(persistent(n, self.autocorrelation, rng)[time.astype(int)])
+            if not parts or self.rows_per_id * self.rows_per_time > 1:
+                parts.append(rng.normal(size=n))
+            return sum(parts) / len(parts) ** 0.5
+
+        truth, noise = normal(), normal()
+        guesses, chance = [truth + 0.4 * normal(), 0.9 * truth + 0.6 * normal()], special.ndtr(noise)
         weights = rng.gamma(4, size=n) if self.is_weighted else np.ones(n)
-        if isinstance(self.task, Regression):
-            noise = rng.normal(size=n)[ids] if self.noise == "normal" else rng.exponential(size=n) - 1
-            return 20 + signal + noise, [20 + each[:, None] for each in guesses], weights, ids
-        if isinstance(self.task, Binary):
-            truth, *models = (expit(1.5 * each + self.intercept)[:, None] for each in (signal, *guesses))
-            return (rng.random(n)[ids] < truth[:, 0]).astype(float), models, weights, ids
-        truth, *models = (
-            softmax(np.outer(each, [-1, 0, 1]) + np.array([0, 0.4, 0]), axis=1) for each in (signal, *guesses)
-        )
-        return (truth.cumsum(axis=1) < rng.random((n, 1))).sum(axis=1).astype(float), models, weights, ids
+        if isinstance(self.task, Tweedie):
+            mean, *models = (np.exp(0.6 * each + self.intercept) for each in (truth, *guesses))
+            target = stats.poisson.ppf(chance, mean) if time is not None else rng.poisson(mean).astype(float)
+            if self.task.power > 1:
+                target = rng.gamma(target)
+        elif isinstance(self.task, Binary):
+            mean, *models = (special.expit(1.5 * each + self.intercept) for each in (truth, *guesses))
+            target = (chance < mean).astype(float)
+        elif isinstance(self.task, Multiclass):
+            logits = (np.outer(each, [-1, 0, 1]) + np.array([0, 0.4, 0]) for each in (truth, *guesses))
+            mean, *models = (special.softmax(each, axis=1) for each in logits)
+            target = (mean.cumsum(axis=1) < chance[:, None]).sum(axis=1).astype(float)
+        else:
+            target = 20 + truth + (noise if self.noise == "normal" else -np.log(chance) - 1)
+            models = [20 + each + self.intercept for each in guesses]
+        return target, [each.reshape(n, -1) for each in models], weights
 
 
 POPULATIONS = (
-    Population("Regression", Regression("y")),
-    Population("Regression, skewed errors", Regression("y"), noise="exponential"),
-    Population("Regression, weights", Regression("y"), is_weighted=True),
-    Population("Regression, 4 rows an id", Regression("y"), rows_per_id=4),
-    Population("Two classes", Binary("y", ("no", "yes"))),
-    Population("Two classes, 13% positive", Binary("y", ("no", "yes")), intercept=-2.6),
-    Population("Two classes, weights and ids", Binary("y", ("no", "yes")), is_weighted=True, rows_per_id=4),
+    Population("Regression", NUMBER),
+    Population("Regression, skewed errors", NUMBER, noise="exponential"),
+    Population("Regression, weights", NUMBER, is_weighted=True),
+    Population("Regression, 4 rows an id", NUMBER, rows_per_id=4),
+    Population("Two classes", CLASS),
+    Population("Two classes, 13% positive", CLASS, intercept=-2.6),
+    Population("Two classes, weights and ids", CLASS, is_weighted=True, rows_per_id=4),
     Population("Three classes", Multiclass("y", ("a", "b", "c"))),
+    Population("Counts, weights", COUNT, intercept=-2, is_weighted=True),
+    Population("Amounts", Tweedie("y", power=1.5), intercept=-1),
+    Population("A quantile", QUANTILE, intercept=1.4),
+)
+IN_TIME = (
+    *(
+        Population(f"{name}, {rows:,} rows at {rho}", task, intercept=intercept, rows=rows, autocorrelation=rho)
+        for name, task, intercept in (
+            ("Regression", NUMBER, 0),
+            ("Two classes", CLASS, 0),
+            ("A quantile", QUANTILE, 1.4),
+        )
+        for rows, rho in ((1000, 0), (1000, 0.5), (200, 0.9), (1000, 0.9), (5000, 0.9))
+    ),
+    Population("Counts, 1,000 rows at 0.9", COUNT, autocorrelation=0.9),
+    Population("12 times of 100 rows that share a shock", NUMBER, rows=1200, autocorrelation=0, rows_per_time=100),
+    Population("200 times of 10 rows, at 0.9", NUMBER, rows=2000, autocorrelation=0.9, rows_per_time=10),
+    Population("A panel of 40 ids and 50 times, at 0.5", NUMBER, "normal", 0, False, 50, 2000, 0.5, 40),
+)
+FEW_EVENTS = tuple(
+    Population(f"{name}, {expected} events expected", task, intercept=intercept, rows=expected * rows, cutoff=0.1)
+    for name, task, intercept, rows in (
+        ("Two classes", CLASS, -4.5, 35),
+        ("Counts", COUNT, -3.7, 35),
+        ("Amounts", Tweedie("y", power=1.5), -3.7, 35),
+    )
+    for expected in (3, 8)
 )
 
 
-def true_metrics(task, y, predictions):
-    """Weights are drawn apart from all else, so they leave the truth as it is."""
-    if isinstance(task, Regression):
-        p = predictions[:, 0]
-        return {
-            "rmse": metrics.root_mean_squared_error(y, p),
-            "mse": metrics.mean_squared_error(y, p),
-            "mae": metrics.mean_absolute_error(y, p),
-            "mad": metrics.median_absolute_error(y, p),
-            "r2": metrics.r2_score(y, p),
-            "bias": np.mean(y - p),
-            "mape": metrics.mean_absolute_percentage_error(y, p),
-        }
-    is_binary, y = isinstance(task, Binary), y.astype(int)
-    p = predictions[:, 0] if is_binary else predictions
-    called = (p >= 0.5).astype(int) if is_binary else p.argmax(axis=1)
-    rates = metrics.precision_recall_fscore_support(y, called, average="binary" if is_binary else "macro")
-    return {
-        "auc": metrics.roc_auc_score(y, p, multi_class="ovr"),
-        "log_loss": metrics.log_loss(y, p),
-        "brier": np.mean((y - p) ** 2) if is_binary else np.mean(((np.eye(3)[y] - p) ** 2).sum(axis=1)),
-        "accuracy": metrics.accuracy_score(y, called),
-        **dict(zip(("precision", "recall", "f1"), rates, strict=False)),
-    }
+def _estimates(population, n, rng):
+    """The target, and each metric of both models."""
+    y, models, weights = population.draw(n, rng)
+    scored = [Scored(y, each, weights, population.cutoff) for each in models]
+    return y, ((name, [metric(rows) for rows in scored]) for name, metric in population.task.metrics.items())
 
 
 def coverage(population, runs, seed, truth_rows=TRUTH_ROWS):
-    """For each metric, the share of runs whose interval holds the true `metric` and the true `difference`."""
-    rng, task = np.random.default_rng(seed), population.task
-    y, models, _, _ = population.draw(truth_rows, rng)
-    ours, theirs = (true_metrics(task, y, each) for each in models)
-    hits = np.zeros((len(ours), 2))
-    for _ in range(runs):
-        y, models, weights, ids = population.draw(ROWS, rng)
-        resampler = Resampler(ids, rng)
-        for at, name in enumerate(ours):
-            first, second = (resampler.pool(task.metrics[name](Scored(y, each, weights))) for each in models)
-            pairs = [(first, ours[name]), (first - second, ours[name] - theirs[name])]
-            for side, (estimate, truth) in enumerate(pairs):
-                _, low, high = resampler.interval(estimate)
-                hits[at, side] += low <= truth <= high
-    return pd.DataFrame(hits / runs, list(ours), ["metric", "difference"])
+    """For each metric, the share of intervals that hold the true `metric` and the true `difference`.
+
+    Where events are few, only tables with 2 to 10 of them count. An undefined metric is left out.
+    """
+    rng, (ids, time) = np.random.default_rng(seed), population.keys(population.rows)
+    apart = population._replace(rows_per_id=1, rows_per_time=1, autocorrelation=None)
+    truth = {name: [each.value for each in both] for name, both in _estimates(apart, truth_rows, rng)[1]}
+    hits = []
+    while len(hits) < runs * len(truth):
+        y, found = _estimates(population, population.rows, rng)
+        if population in FEW_EVENTS and not 2 <= np.count_nonzero(y) <= 10:
+            continue
+        resampler = Resampler(ids, rng, time=time, outcomes=y)
+        for name, both in found:
+            (first, second), (ours, theirs) = map(resampler.pool, both), truth[name]
+            pairs = (resampler.interval(first), ours), (resampler.interval(first - second), ours - theirs)
+            hits.append(
+                [name, *(np.nan if np.isnan(low) else float(low <= true <= high) for (_, low, high), true in pairs)]
+            )
+    return pd.DataFrame(hits, columns=["name", "metric", "difference"]).groupby("name", sort=False).mean()

@@ -52,14 +52,15 @@ def _from_metric(resampler: Resampler, name: str, metric: Metric, is_gain: bool)
     def measure(rows: Scored, recipients: Ints, donors: Ints | None) -> Estimate:
         found = metric(rows).complement() if is_gain else metric(rows)
         influence = sum(resampler.pool(found, each).influence for each in (recipients, donors) if each is not None)
-        return Estimate(found.value, np.asarray(influence), pooled_by=resampler.key)
+        return Estimate(
+            found.value, np.asarray(influence), events=resampler.events(recipients), pooled_by=resampler.key
+        )
 
     return Loss(f"1-{name}" if is_gain else name, resampler, measure)
 
 
 def _from_function(subject: Subject, name: str, function: Callable[..., float]) -> Loss:
     """A function tells nothing of each row's influence, so blocks of rows are left out in turn (the jackknife)."""
-    resampler = Resampler(subject.test.units, stream(subject.settings.seed, "loss"), JACKKNIFE_BLOCKS)
     takes_weights = "sample_weight" in inspect.signature(function).parameters
 
     def call(rows: Scored, kept: Ints) -> float:
@@ -79,13 +80,12 @@ def _from_function(subject: Subject, name: str, function: Callable[..., float]) 
         ) from error
 
     def measure(rows: Scored, recipients: Ints, donors: Ints | None) -> Estimate:
-        value = call(rows, np.arange(len(recipients)))
-        taken, given = resampler.blocks[recipients], resampler.blocks[recipients if donors is None else donors]
-        rests = [np.flatnonzero((taken != block) & (given != block)) for block in range(resampler.size)]
         # With too few rows, what is left of a sample may lack a class, and the function may then refuse it.
         classes = np.unique(rows.target).size if subject.task.info.has_classes else 1
-        usable = [len(rest) and np.unique(rows.target[rest]).size >= classes for rest in rests]
-        without = np.array([call(rows, rest) if ok else value for rest, ok in zip(rests, usable, strict=True)])
-        return Estimate(value, (without.mean() - without) * (1 - 1 / resampler.size), pooled_by=resampler.key)
 
-    return Loss(name, resampler, measure)
+        def statistic(kept: Ints) -> float:
+            return call(rows, kept) if np.unique(rows.target[kept]).size >= classes else math.nan
+
+        return subject.resampler.jackknife(statistic, JACKKNIFE_BLOCKS, recipients, donors)
+
+    return Loss(name, subject.resampler, measure)

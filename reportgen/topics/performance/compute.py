@@ -24,7 +24,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     constant = _estimates(subject, _constant(subject, test), resampler)
     scores = list(_scores(test, subject.estimates, constant, resampler))
     if train is not None and train.predictions:
-        on_train = Resampler(train.units, rng)
+        on_train = train.resampler(rng)
         scored = {model.label: train.scored(model) for model in subject.models if model.label in train.predictions}
         estimates = {model: _estimates(subject, rows, on_train) for model, rows in scored.items()}
         scores += _scores(train, estimates, _estimates(subject, _constant(subject, train), on_train), on_train)

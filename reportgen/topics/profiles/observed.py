@@ -9,7 +9,7 @@ import scipy
 from reportgen.arrays import Floats
 from reportgen.record.tables import TableBuilder
 from reportgen.stats.estimates import Estimate
-from reportgen.stats.resampling import CONFIDENCE
+from reportgen.stats.resampling import CONFIDENCE, FEWEST_EVENTS
 from reportgen.subject.grids import MOST_LEVELS, Bins, cut
 from reportgen.subject.subject import Subject
 from reportgen.topics.analysis import rounded
@@ -36,20 +36,21 @@ def observed_means(subject: Subject, columns: list[int]) -> pd.DataFrame:
 def _intervals(subject: Subject, bins: Bins, outcomes: Floats, means: Floats) -> Iterator[Floats]:
     """For each output, the bins' lower and upper ends. They are too many to resample, so Student's t serves."""
     resampler, totals = subject.resampler, bins.cells["share"] * bins.weights.sum()
-    cells = bins.index * resampler.size + resampler.blocks[subject.overview.indices]
 
     def by_block(values: Floats) -> Floats:
-        return np.bincount(cells, values, (len(bins) + 1) * resampler.size).reshape(-1, resampler.size)[:-1]
+        return resampler.totals(values, subject.overview.indices, bins.index, len(bins) + 1)[:-1]
 
-    independent = totals**2 / (by_block(bins.weights) ** 2).sum(axis=1)
+    independent = totals**2 / (by_block(bins.weights)[:, : resampler.sizes[0]] ** 2).sum(axis=1)
     dof = np.where(independent > 1.5, independent - 1, np.nan)
     for values, centres in zip(outcomes.T, means.T, strict=True):
         influences = by_block(bins.weights * (values - np.append(centres, 0)[bins.index])) / totals[:, None]
         if subject.task.info.predicts_probabilities:
             each = zip(centres, influences, independent, strict=True)
-            rates = (Estimate(rate, row, trials=trials, pooled_by=resampler.key) for rate, row, trials in each)
+            rates = (Estimate(rate, row, 0, 1, trials, pooled_by=resampler.key) for rate, row, trials in each)
             yield np.array([resampler.interval(rate)[1:] for rate in rates]).reshape(-1, 2).T
         else:
-            errors = np.sqrt((influences**2).sum(axis=1) * independent / dof)
-            reach = scipy.special.stdtrit(dof, (1 + CONFIDENCE) / 2) * errors
+            variances, in_time = np.array([resampler.spread(row)[:2] for row in influences]).reshape(-1, 2).T
+            events = [resampler.events(subject.overview.indices[bins.index == at]) for at in range(len(bins))]
+            least = np.min([dof, in_time, np.where(np.less(events, FEWEST_EVENTS), np.nan, events)], axis=0)
+            reach = scipy.special.stdtrit(least, (1 + CONFIDENCE) / 2) * np.sqrt(variances * independent / dof)
             yield np.stack([centres - reach, centres + reach])
