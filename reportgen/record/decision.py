@@ -21,6 +21,12 @@ def gated_models(settings: Settings, labels: Sequence[str]) -> Sequence[str]:
     return list(dict.fromkeys(settings.require.models)) or [label for label in labels if label not in yardsticks]
 
 
+def in_order_of_interest(ranking: Sequence[str], candidate: str | None, settings: Settings) -> list[str]:
+    """The candidate, the models that a gate holds it against, and the rest. Otherwise the best come first."""
+    yardsticks = {rival.model for rival in settings.require.no_worse_than if candidate is not None}
+    return sorted(ranking, key=lambda label: (label != candidate, label not in yardsticks))
+
+
 def absent_champions(settings: Settings, labels: Sequence[str]) -> set[str]:
     """The labels under `no_worse_than` that an audit may lack, as a first release does.
 

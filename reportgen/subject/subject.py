@@ -19,6 +19,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Engine
 from reportgen.errors import ONLY_SCORES, InputError, NotApplicable, suggest
+from reportgen.record.decision import candidate_of, in_order_of_interest
 from reportgen.record.schema import MISSING, POOLED, FeatureKind, ModelInfo, Source
 from reportgen.settings import Settings
 from reportgen.stats.estimates import Estimate
@@ -216,6 +217,11 @@ class Subject:
         """The models' labels, from the best headline metric to the worst."""
         sign = -1 if self.task.info.is_higher_better(self.task.info.headline) else 1
         return sorted(self.estimates, key=lambda label: sign * self.estimates[label][self.task.info.headline].value)
+
+    @property
+    def leading(self) -> list[str]:
+        """The models' labels as the document takes them: the candidate first, or else the best."""
+        return in_order_of_interest(self.ranking, candidate_of(self.settings, self.ranking), self.settings)
 
     @cached_property
     def overview(self) -> Sample:

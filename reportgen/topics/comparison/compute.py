@@ -75,7 +75,7 @@ def _quantiles(residuals: Floats, test: Split, probabilities: list[float]) -> Fl
 
 
 def _disagreement(subject: Subject) -> Iterator[Disagreement]:
-    (best, *others), overview, predictions = subject.ranking, subject.overview, subject.test.predictions
+    (best, *others), overview, predictions = subject.leading, subject.overview, subject.test.predictions
     differences = {other: (predictions[best] - predictions[other])[overview.indices] for other in others}
     overall = {other: np.average(abs(each), axis=0, weights=overview.weights) for other, each in differences.items()}
     found: dict[str, list[Disagreement]] = {other: [] for other in others}

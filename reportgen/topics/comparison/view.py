@@ -49,8 +49,8 @@ class ComparisonView(View):
 
     @property
     def disagreements(self) -> dict[Disagreement, str]:
-        """Between the best two, with each difference as text."""
-        rows = self.tables.rows(Disagreement, other=self.ranked[1]) if self.ranked[1:] else Rows()
+        """Between the first two, with each difference as text."""
+        rows = Rows(row for row in self.tables.rows(Disagreement) if {row.model, row.other} == set(self.ranked[:2]))
         return {row: fixed(row.gap, places(rows.values("gap"), 2), signed=True) for row in rows}
 
     @property

@@ -13,7 +13,7 @@ RATES = ("selection_rate", *ERROR_RATES)
 
 
 class Column(NamedTuple):
-    """One `--group` column, under the best model that the check flagged, or else the best that it could judge."""
+    """One `--group` column, under the candidate, or the best model that was flagged, or the best that was judged."""
 
     name: str
     figure: str
@@ -41,9 +41,11 @@ class GroupsView(View):
 
     def _column(self, name: str, figure: str) -> Column:
         omissions = self.tables.rows(GroupOmission, group=name)
-        flagged = next((each.models for each in self.findings(GROUP_DISPARITY.code) if each.features == (name,)), ())
+        found = (each for each in self.findings(GROUP_DISPARITY.code) if each.features == (name,))
+        flagged = tuple(model for each in found for model in each.models)
         judged = [model for model in self.ranked if not omissions.one(model=model, cause="decisions")]
-        model, metric = min(flagged or judged or self.ranked, key=self.ranked.index), self.drawn[0]
+        model = self.record.candidate or min(flagged or judged or self.ranked, key=self.ranked.index)
+        metric = self.drawn[0]
         gap = self.tables.rows(GroupGap).one(model=model, group=name, metric=metric, label=self.shown_class[metric])
         scores = self.tables.rows(GroupScore, group=name, model=model)
         is_partial = any(row.cause != "decisions" for row in omissions)
