@@ -17,6 +17,7 @@ from reportgen.arrays import Flags, Floats, Ints
 from reportgen.errors import Irrelevant
 from reportgen.record.schema import MetricInfo, TaskInfo
 from reportgen.stats.estimates import Estimate
+from reportgen.stats.significance import independent_rows
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,11 @@ Metric = Callable[[Scored], Estimate]
 
 
 class Recalibration(NamedTuple):
-    slope: Estimate
-    intercept: Estimate
-    unit: float
+    """A kind leaves out the terms that it does not have."""
+
+    slope: Estimate | None = None
+    intercept: Estimate | None = None
+    unit: float = 1.0
     """What an intercept's size is measured in."""
 
 
@@ -51,6 +54,16 @@ class RowEffects(NamedTuple):
     reason: str
     values: Floats
     variances: Floats
+
+
+class Excess(NamedTuple):
+    """One side to which some rows' level may err, by the ratio of their weighted totals of `found` and `due`."""
+
+    scores: Floats
+    """Their mean is at most 0 in rows that err no more than the whole does."""
+    variances: Floats
+    found: Floats
+    due: Floats
 
 
 @dataclass(frozen=True)
@@ -131,6 +144,14 @@ class Task(ABC):
     def row_effects(self, target: Floats, predictions: Floats) -> Iterator[RowEffects]:
         """High loss first, and then the bias in each output."""
         raise self._undefined("The search for weak segments")
+
+    def excesses(self, rows: Scored) -> Iterator[Excess]:
+        """In place of `row_effects`, where the level is judged as a multiple of its ideal."""
+        raise self._undefined("The search for weak segments")
+
+    def level_precision(self, rows: Scored, units: Ints) -> float:
+        """One over the variance of these rows' level, up to a factor that all rows share."""
+        return independent_rows(rows.weights, units)
 
     def decisions(self, predictions: Floats, cutoff: float | None) -> Ints:
         """The code of the class that each row's predictions give it."""
