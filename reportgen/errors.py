@@ -35,6 +35,7 @@ class NotWritten(Exception):
 
 
 ONLY_SCORES = "Needs a model to question, and only scores were given; pass --model."
+ONLY_RANKS = "Needs probabilities, and these scores only rank."
 NO_TRAINING_ROWS = "Needs the training rows; pass --train."
 
 

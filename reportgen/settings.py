@@ -16,7 +16,7 @@ from reportgen.policy import Acceptance, Limits, Require, Section
 Cell = bool | int | float | str
 """A class label or a feature's value, as the user spells it."""
 
-Probability = Annotated[float, Meta(ge=0, le=1)]
+Finite = Annotated[float, Meta(ge=-1e300, le=1e300)]
 
 MOST_FLOWS = 1500
 
@@ -114,7 +114,8 @@ class Settings(Section, frozen=True, kw_only=True):
     positive: Cell | None = None
     favourable: Cell | None = None
     lower_is_positive: tuple[str, ...] = ()
-    cutoff: Probability | dict[str, Probability] | None = None
+    higher_is_positive: tuple[str, ...] = ()
+    cutoff: Finite | dict[str, Finite] | None = None
     features: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     weight: str | None = None

@@ -37,10 +37,14 @@ def _from_format_1(record: Stored) -> Stored:
     record["settings"]["about"] |= {"extra": {}, "conclusion": None, "conditions": []}
     record["settings"]["require"] |= {"each_group": []}
     record["gates"] = [gate | {"model": None, "value": None, "evidence": None} for gate in record["gates"]]
-    record["models"] = [{"has_own_rule": False} | model for model in record["models"]]
-    columns = {column["name"]: column for column in record["tables"].get("target_distribution", ())}
-    if columns and "people" not in columns:  # Each row counted as a person.
-        record["tables"]["target_distribution"].append(columns["rows"] | {"name": "people"})
+    record["models"] = [{"only_ranks": False, "sign": 1, "has_own_rule": False} | model for model in record["models"]]
+    for (table, name), source in _LATER_COLUMNS.items():
+        columns = {column["name"]: column for column in record["tables"].get(table, ())}
+        if columns and name not in columns:
+            first = next(iter(columns.values()))
+            blank = first | {"type": source, "values": [None] * len(first["values"])}
+            place = len(columns) - ("label" in columns)
+            record["tables"][table].insert(place, columns.get(source, blank) | {"name": name})
     return record | {
         "format": 2,
         "changed_settings": changed_settings(record["settings"], _DEFAULTS),
@@ -61,12 +65,12 @@ def _measures(finding: Stored) -> list[Stored]:
 
 
 def _metric(title: str, better: str | None, least: Any = None, most: Any = None, when: str = "") -> Stored:
-    bounds = {"ideal": 0.0, "least": least, "most": most}
+    bounds = {"ideal": 0.0, "least": least, "most": most, "needs": None}
     return {"title": title, "better": better, "is_share": False, "undefined_when": when, "given": ""} | bounds
 
 
 def _rate(title: str, better: str | None = "higher", when: str = "") -> Stored:
-    return _metric(title, better, 0, 1, when) | {"is_share": True}
+    return _metric(title, better, 0, 1, when) | {"is_share": True, "needs": "decisions"}
 
 
 def _described(kind: str, classes: list[str], transform: str | None, **_: Any) -> Stored:
@@ -77,8 +81,8 @@ def _described(kind: str, classes: list[str], transform: str | None, **_: Any) -
     if classes:
         metrics = {
             "auc": _metric("AUC", "higher", 0, 1, "the rows hold one class"),
-            "log_loss": _metric("log loss", "lower", 0),
-            "brier": _metric("Brier score", "lower", 0, 2),
+            "log_loss": _metric("log loss", "lower", 0) | {"needs": "probabilities"},
+            "brier": _metric("Brier score", "lower", 0, 2) | {"needs": "probabilities"},
             "accuracy": _rate("accuracy"),
             "precision": _rate("precision", when="a class is never predicted"),
             "recall": _rate("recall", when="no row is positive"),
@@ -86,7 +90,7 @@ def _described(kind: str, classes: list[str], transform: str | None, **_: Any) -
             "selection_rate": _rate("selection rate", None),
             "true_positive_rate": _rate("true positive rate"),
             "false_positive_rate": _rate("false positive rate", "lower"),
-            "bias": bias | {"is_share": True},
+            "bias": bias | {"is_share": True, "needs": "probabilities"},
         }
         words = {
             "metrics": "AUC is 1 for a perfect ranking and 0.5 for guessing. Log loss judges the probabilities, and "
@@ -124,6 +128,15 @@ _QUANTITIES = {
     "not-monotone": "broken_curves models features", "hidden-heterogeneity": "heterogeneity models features",
     "unseen-levels": "unseen models features",
 }  # fmt: skip
+# By table and column: the column that said the same, or else the type of its blank cells.
+_LATER_COLUMNS = {
+    ("target_distribution", "people"): "rows",
+    ("interactions", "link"): "text",
+    ("interactions", "link_h"): "h",
+    ("interactions", "link_size"): "size",
+    ("interactions", "link_spread"): "spread",
+    ("profile_shapes", "link_ratio"): "float",
+}
 _LATER_SETTINGS: Stored = {
     "encoding": None,
     "percent": None,
@@ -132,6 +145,7 @@ _LATER_SETTINGS: Stored = {
     "exposure": None,
     "offset": [],
     "lower_is_positive": [],
+    "higher_is_positive": [],
     "costs": None,
     "grades": [],
     "cv": None,

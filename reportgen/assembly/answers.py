@@ -18,7 +18,7 @@ from reportgen.settings import Settings
 from reportgen.stats import metrics
 from reportgen.tasks.transforms import TRANSFORMS
 
-_CLEAR = 3.0
+CLEAR = 3.0
 """Standard errors by which one reading must beat another."""
 
 
@@ -30,11 +30,14 @@ class OutputMap:
     places: tuple[int | None, ...] = ()
     """For each class of the report, its place among the model's, if it has one. A lone column is the second's."""
     note: str | None = None
+    sign: int = 0
+    """For a score that only ranks, which stays as it is: 1 if it rises with the positive class, and -1 if it falls."""
 
     @property
     def classes(self) -> tuple[int, ...]:
         """The places of the outputs that the model has: of the positive class alone, where there are two."""
-        return tuple(place for place in self.places[len(self.places) == 2 :] if place is not None)
+        places = () if self.sign else self.places[len(self.places) == 2 :]
+        return tuple(place for place in places if place is not None)
 
     @property
     def known(self) -> Flags | None:
@@ -44,7 +47,7 @@ class OutputMap:
     def __call__(self, answer: Floats) -> Floats:
         if answer.shape[1] != self.width:
             raise ValueError(f"it returned {count(answer.shape[1], 'column')} where it had returned {self.width}")
-        return of_classes(answer, self.classes) if self.places else answer
+        return of_classes(answer, self.classes) if self.classes else answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,13 @@ class Answer:
     names: tuple[Any, ...] | None = None
     """The names of the columns."""
     is_classifier: bool = False
+
+    @property
+    def rise(self) -> float:
+        """How clearly the last column rises with the positive class, in standard errors of an AUC without skill."""
+        positives, rows = self.observed.sum(), len(self.observed)
+        auc = metrics.auc(self.observed, self.values[:, -1], np.ones(rows)).value
+        return float(np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1))))
 
 
 def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap:
@@ -83,8 +93,8 @@ def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap
             f"{quoted(target.task.classes)}. It must give the probability of each. "
             "If the test rows lack a class, add --train."
         )
-    _refuse_hard_labels(answer)
-    order, note = _by_labels(answer, classes), None
+    refuse_hard_labels(answer)
+    order, note = order_by_labels(answer, classes), None
     if order is None:
         order, note = _of_two(answer, target, settings) if len(classes) == 2 else _of_many(answer, target)
     return OutputMap(width, tuple(order), note)
@@ -99,7 +109,7 @@ def _among_more_classes(answer: Answer, classes: Sequence[Any]) -> tuple[int | N
     return places if 1 < len(set(found)) == len(found) == len(own) < len(classes) else None
 
 
-def _refuse_hard_labels(answer: Answer) -> None:
+def refuse_hard_labels(answer: Answer) -> None:
     values = answer.values
     if values.shape[1] == 1 and not answer.is_classifier and len(values) >= 10 and set(values[:, 0]) == {0, 1}:
         raise InputError(
@@ -108,7 +118,7 @@ def _refuse_hard_labels(answer: Answer) -> None:
         )
 
 
-def _by_labels(answer: Answer, classes: Sequence[Any]) -> list[int] | None:
+def order_by_labels(answer: Answer, classes: Sequence[Any]) -> list[int] | None:
     """For each class, its place among the model's, where the model's labels or its columns' names tell."""
     if answer.classes is not None:
         places = pair_levels(classes, answer.classes)
@@ -153,19 +163,15 @@ def _of_two(answer: Answer, target: Target, settings: Settings) -> tuple[list[in
     classes, texts, is_alone = target.classes, target.task.classes, answer.values.shape[1] == 1
     usual = classes.index(second_class(classes))
     named = _mentioned(level_text(answer.names[0]), classes) if answer.names and is_alone else None
-    # How clearly that probability rises with the positive class, in standard errors of an AUC without skill.
-    positives, rows = answer.observed.sum(), len(answer.observed)
-    auc = metrics.auc(answer.observed, answer.values[:, -1], np.ones(rows)).value
-    evidence = np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1)))
-    is_plain = pair_levels((0, 1), classes) is not None
+    evidence, is_plain = answer.rise, pair_levels((0, 1), classes) is not None
     if named is not None:
         second = named
     elif settings.positive is None or usual == 1:
         second = usual
     elif answer.is_classifier or not is_alone:
         # It was fitted either on the classes in sorted order or on "is it the positive one", and only its scores tell.
-        second = usual if is_plain or evidence < -_CLEAR else 1
-        if not is_plain and abs(evidence) <= _CLEAR:
+        second = usual if is_plain or evidence < -CLEAR else 1
+        if not is_plain and abs(evidence) <= CLEAR:
             raise InputError(
                 f"{answer.who} does not name its classes, and its scores do not show whether it numbers {texts[0]!r} "
                 f"or {texts[1]!r} as 1. Write the target as the 0 and 1 that it was fitted on."
@@ -173,7 +179,7 @@ def _of_two(answer: Answer, target: Target, settings: Settings) -> tuple[list[in
     else:
         second = 1
     is_stated = named is None and second == usual and (is_plain or settings.positive is not None)
-    if not is_stated and (evidence if second else -evidence) < -_CLEAR:
+    if not is_stated and (evidence if second else -evidence) < -CLEAR:
         raise InputError(
             f"{answer.who} was taken to give the probability of {texts[second]!r}, but its scores clearly rise with "
             f"{texts[1 - second]!r}. If that is the class it predicts, pass --positive {texts[1 - second]} "
@@ -195,7 +201,7 @@ def _of_many(answer: Answer, target: Target) -> tuple[list[int], str | None]:
 
     def is_denied(places: list[int]) -> bool:
         gain = centred[np.arange(len(codes)), best[codes]] - centred[np.arange(len(codes)), np.array(places)[codes]]
-        return bool(gain.mean() > (_CLEAR + np.log(len(classes))) * gain.std() / np.sqrt(len(gain)))
+        return bool(gain.mean() > (CLEAR + np.log(len(classes))) * gain.std() / np.sqrt(len(gain)))
 
     for order in sorted_levels(classes), [classes[code] for code in target.own_order]:
         if not is_denied(places := [order.index(each) for each in classes]):

@@ -32,9 +32,13 @@ class Decisions(NamedTuple):
 
 def declared_cutoff(fitted: Fitted | None, outputs: OutputMap, asked: float | None = None) -> float | None:
     """The user's, or else with two classes the model's."""
+    if asked is not None and not outputs.sign and not 0 <= asked <= 1:
+        raise InputError(f"The setting cutoff cannot be {asked:g} for probabilities. Give one from 0 to 1.")
     if asked is not None or len(outputs.places) != 2:
         return asked
     own = fitted.threshold if fitted else None
+    if outputs.sign:
+        return None if fitted is None or fitted.decide is None else own.probability if own else 0.0
     if own is None:
         return DEFAULT_CUTOFF
     if own.place == outputs.places[1] or own.probability == DEFAULT_CUTOFF:
@@ -43,29 +47,35 @@ def declared_cutoff(fitted: Fitted | None, outputs: OutputMap, asked: float | No
 
 
 def own_decisions(caller: Caller, task: Task, outputs: OutputMap, predictions: Sequence[Floats]) -> Decisions:
-    """`predictions` hold the probabilities for each table."""
-    cutoff = declared_cutoff(caller.binding.fitted, outputs)
+    """`predictions` hold the probabilities, or the scores that only rank, for each table."""
+    cutoff, sign = declared_cutoff(caller.binding.fitted, outputs), outputs.sign or 1
+    if outputs.sign and cutoff is None:
+        return Decisions(None)
+
+    def by_rule(values: Floats) -> Ints:
+        return task.decisions(values, None) if cutoff is None else task.decisions(sign * values, sign * cutoff)
 
     def agrees(part: int) -> bool:
         some = _closest_calls(predictions[part], cutoff)
         found = _decide(caller, task, outputs, caller.rows[part][some])
-        return found is None or bool((found == task.decisions(predictions[part][some], cutoff)).all())
+        return found is None or bool((found == by_rule(predictions[part][some])).all())
 
     if all(map(agrees, range(len(predictions)))):
         return Decisions(cutoff)
     by_table = tuple(found for rows in caller.rows if (found := _decide(caller, task, outputs, rows)) is not None)
     if len(by_table) < len(predictions):
         return Decisions(cutoff)
-    decided, probabilities = np.concatenate(by_table), np.concatenate(predictions)
+    decided, values = np.concatenate(by_table), np.concatenate(predictions)
     note = None
     if cutoff is not None:
-        declared, cutoff = cutoff, _closest_cutoff(probabilities[:, 0], decided, cutoff)
+        declared, cutoff = cutoff, sign * _closest_cutoff(sign * values[:, 0], decided, sign * cutoff, outputs)
         if not np.isclose(cutoff, declared):
-            note = f"Its own predict calls a row positive from a probability of about {number(cutoff)}."
-    differs = decided != task.decisions(probabilities, cutoff)
+            scale, way = "score" if outputs.sign else "probability", " down" * (sign < 0)
+            note = f"Its own predict calls a row positive from a {scale} of about {number(cutoff)}{way}."
+    differs = decided != by_rule(values)
     if not differs.any():
         return Decisions(cutoff, note=note)
-    if cutoff is None and (probabilities[differs, decided[differs]] == probabilities[differs].max(axis=1)).all():
+    if cutoff is None and (values[differs, decided[differs]] == values[differs].max(axis=1)).all():
         return Decisions(None, by_table)  # It only breaks ties in another way.
     rule = "the likeliest class" if cutoff is None else f"the closest cut-off, {number(cutoff)}"
     return Decisions(
@@ -113,19 +123,20 @@ def _decide(caller: Caller, task: Task, outputs: OutputMap, rows: Floats) -> Int
     return np.array(list(map(outputs.places.index, places)))[found]
 
 
-def _closest_cutoff(probabilities: Floats, decided: Ints, declared: float) -> float:
+def _closest_cutoff(values: Floats, decided: Ints, declared: float, outputs: OutputMap) -> float:
     """Of the cut-offs that differ least from the decisions: the declared one, or else the one with fewest digits."""
-    distinct, rank = np.unique(probabilities, return_inverse=True)
+    distinct, rank = np.unique(values, return_inverse=True)
     # As the cut-off passes each value, its positive rows become errors and its negative rows cease to be.
     errors = np.concatenate([[0], np.bincount(rank, 2 * decided.astype(int) - 1).cumsum()])
     bounds = np.concatenate([[-np.inf], distinct, [np.inf]])
     low, high = bounds[errors.argmin()], bounds[errors.argmin() + 1]
-    middle = (max(low, 0) + min(high, 1)) / 2
-    for tidy in declared, *(round(middle, digits) for digits in range(1, 18)):
+    least, most = (distinct[0] - 1, distinct[-1] + 1) if outputs.sign else (0, 1)
+    middle = (max(low, least) + min(high, most)) / 2
+    for tidy in declared, *(round(middle, digits) for digits in range(not outputs.sign, 18)):
         if low <= tidy <= high:
             return float(tidy) if tidy > low else _above(tidy)
     return float(high)
 
 
-def _above(probability: float) -> float:
-    return float(np.nextafter(probability, 2))
+def _above(value: float) -> float:
+    return float(np.nextafter(value, np.inf))

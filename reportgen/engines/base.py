@@ -76,6 +76,11 @@ class Engine(ABC):
     note: str = ""
     """Why a faster engine gave way, if one did."""
 
+    @property
+    def has_link(self) -> bool | None:
+        """Whether a sum of effects passes through a logistic or an exponential. None where that is hidden."""
+        return None
+
     def lenient(self) -> Engine:
         """The same engine, for a caller that counts the answers that are not finite itself."""
         return self

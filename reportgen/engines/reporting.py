@@ -26,6 +26,10 @@ class ReportingEngine(Engine):
     def name(self) -> str:  # type: ignore[override]
         return self.engine.name
 
+    @property
+    def has_link(self) -> bool | None:
+        return self.engine.has_link
+
     def lenient(self) -> Engine:
         return replace(self, is_strict=False)
 

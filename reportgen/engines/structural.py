@@ -25,6 +25,12 @@ class StructuralEngine(Engine):
         self._predicts_raw = link is None and not chain.inverses
         self._accepted: set[tuple[int, bytes]] = set()
 
+    @property
+    def has_link(self) -> bool | None:
+        if self._predicts_raw:
+            return False
+        return (bool(self._classes) or self._link is np.exp) or None
+
     def predict(self, rows: Floats) -> Floats:
         return self._plain.predict(rows)
 

@@ -68,8 +68,14 @@ class MetricInfo(Part, frozen=True, kw_only=True):
     is_share: bool = False
     """It can be shown in per cent."""
     undefined_when: str = ""
+    needs: Literal["probabilities", "decisions"] | None = None
+    """What it takes beyond scores that rank the rows."""
     given: str = ""
     """For a metric of the user's own, what its function is given: predictions, probabilities or decisions."""
+
+    def is_closed(self, only_ranks: bool, decides: bool) -> bool:
+        """To a model that gives no more than that."""
+        return not decides if self.needs == "decisions" else self.needs is not None and only_ranks
 
 
 class TaskWords(Part, frozen=True, kw_only=True):
@@ -148,8 +154,12 @@ class ModelInfo(Part, frozen=True, kw_only=True):
     parameters: dict[str, str] = {}
     """The main parameters, as text."""
     features: tuple[str, ...] = ()
+    only_ranks: bool = False
+    """Its scores, such as margins or points, order the rows and are no probabilities. Tables keep their scale."""
+    sign: int = 1
+    """-1 for such scores that fall as the positive class grows likelier."""
     cutoff: float | None = None
-    """With two classes, a row is positive from this probability up."""
+    """With two classes, a row is positive from this prediction up, or under a `sign` of -1 down."""
     has_own_rule: bool = False
     """Its decisions do not follow from its probabilities, and `cutoff` is the one that comes closest."""
     engine: str | None = None
@@ -160,6 +170,14 @@ class ModelInfo(Part, frozen=True, kw_only=True):
     """For each library whose version differs: the version that saved the model, and the one that ran it."""
     instability: float = 0.0
     """The largest difference between two scorings of the same rows, in standard deviations of the predictions."""
+
+    @property
+    def decides(self) -> bool:
+        """False for scores that only rank and have no cut-off."""
+        return not self.only_ranks or self.cutoff is not None
+
+    def lacks(self, metric: MetricInfo) -> bool:
+        return metric.is_closed(self.only_ranks, self.decides)
 
 
 class Measure(Part, frozen=True, kw_only=True, omit_defaults=True):

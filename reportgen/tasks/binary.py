@@ -50,8 +50,9 @@ class Binary(Classification):
             main = (*main[:-1], *(("average_precision", "recall") if self.prevalence < 0.5 else ("specificity",)))
         if self.costs:
             main = (*main, "cost")
-            cost["cost"] = loss("cost per row", most=max(self.costs.false_positive, self.costs.false_negative))
-        how = " ".join([info.words.metrics, *(HOW_TO_READ[name] for name in main if name in HOW_TO_READ)])
+            most = max(self.costs.false_positive, self.costs.false_negative)
+            cost["cost"] = msgspec.structs.replace(loss("cost per row", most), needs="decisions")
+        how = " ".join([info.words.metrics, *self._how_to_read(main)])
         return msgspec.structs.replace(
             info,
             metrics=info.metrics | METRICS | cost,
@@ -59,6 +60,9 @@ class Binary(Classification):
             more_metrics=info.more_metrics if main == info.main_metrics else (),
             words=msgspec.structs.replace(info.words, metrics=how),
         )
+
+    def _how_to_read(self, names: tuple[str, ...]) -> list[str]:
+        return [HOW_TO_READ[name] for name in names if name in HOW_TO_READ]
 
     @property
     def metrics(self) -> dict[str, Metric]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from reportgen.arrays import Floats, Ints
 from reportgen.record.schema import MetricInfo, TaskInfo, TaskWords
@@ -19,13 +20,15 @@ ONE_CLASS = "the rows hold one class"
 
 
 def rate(title: str, better: Any = "higher", undefined_when: str = "") -> MetricInfo:
-    return MetricInfo(title=title, better=better, least=0, most=1, is_share=True, undefined_when=undefined_when)
+    return MetricInfo(
+        title=title, better=better, least=0, most=1, is_share=True, undefined_when=undefined_when, needs="decisions"
+    )
 
 
 METRICS = {
     "auc": MetricInfo(title="AUC", better="higher", least=0, most=1, undefined_when=ONE_CLASS),
-    "log_loss": loss("log loss"),
-    "brier": loss("Brier score", most=2),
+    "log_loss": replace(loss("log loss"), needs="probabilities"),
+    "brier": replace(loss("Brier score", most=2), needs="probabilities"),
     "accuracy": rate("accuracy"),
     "precision": rate("precision", undefined_when="a class is never predicted"),
     "recall": rate("recall", undefined_when="no row is positive"),
@@ -34,7 +37,7 @@ METRICS = {
     "selection_rate": rate("selection rate", None),
     "true_positive_rate": rate("true positive rate"),
     "false_positive_rate": rate("false positive rate", "lower"),
-    "bias": MetricInfo(title="mean residual", better="nearer", is_share=True),
+    "bias": MetricInfo(title="mean residual", better="nearer", is_share=True, needs="probabilities"),
 }
 
 

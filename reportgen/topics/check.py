@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from reportgen.errors import NO_TRAINING_ROWS, ONLY_SCORES, NotApplicable
+from reportgen.errors import NO_TRAINING_ROWS, ONLY_RANKS, ONLY_SCORES, NotApplicable
 from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, ModelInfo, Record, Severity, Source
 from reportgen.settings import Settings
@@ -71,6 +71,12 @@ def explained_models(record: Record) -> list[ModelInfo]:
     if not record.explained:
         raise NotApplicable(ONLY_SCORES)
     return record.explained
+
+
+def valued_models(record: Record) -> list[ModelInfo]:
+    if not (models := [model for model in record.models if not model.only_ranks]):
+        raise NotApplicable(ONLY_RANKS)
+    return models
 
 
 def audited_rows(record: Record) -> int:

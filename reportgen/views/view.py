@@ -110,6 +110,9 @@ class View:
         explained = {model.label for model in record.explained}
         self.explained = [label for label in self.ranked if label in explained]
         """The models that have explanations, best first."""
+        self.models = {model.label: model for model in record.models}
+        self.valued = [label for label in self.ranked if not self.models[label].only_ranks]
+        """Those whose predictions can be taken at face value, as scores that only rank cannot."""
         self.shown_classes: list[Any] = self.classes[: DISPLAY_LIMITS.panels] if self.task.outputs else [None]
         """The classes that figures show one by one; a single None where there is no `label` column."""
         self._views: dict[type[View], Any] = {type(self): self}

@@ -1,26 +1,39 @@
 """Friedman's H for pairs of leading features, and the surfaces of the strongest pairs."""
 
+from collections.abc import Iterator
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Flags, Floats
+from reportgen.engines.additive import AdditiveEngine
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.record.tables import Frames, Sampled, TableBuilder, Tables
 from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
 from reportgen.stats.estimates import deviation
 from reportgen.subject.grids import grid, nearest
-from reportgen.subject.subject import Sample, Subject
+from reportgen.subject.subject import Model, Sample, Subject
 from reportgen.topics.analysis import rounded, samples
 from reportgen.topics.importance.leading import varying
 from reportgen.topics.interactions.tables import Interaction, SurfaceCell
+from reportgen.topics.links import Link, deviation_of_known, link_of, mean_of_known
 
 FEATURES = 5
 SURFACES = 3
 ROUNDING = 1e-12
 """An interaction below this share of the predictions' magnitude is an error of rounding."""
+Columns = tuple[int, int]
+
+
+class Effects(NamedTuple):
+    """At each sampled row's values of two features."""
+
+    joint: Floats
+    beyond: Floats
+    """What the two do together and neither does alone."""
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
@@ -31,7 +44,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if not pairs:
         raise NotApplicable("Needs two features that vary.")
     sample = subject.sample(subject.settings.sizes.interaction_rows, rng)
-    strengths = _strengths(subject, sample, pairs).sort_values("size", ascending=False, kind="stable")
+    strengths = _strengths(subject, sample, pairs)
 
     strongest = strengths[["feature", "other"]].drop_duplicates().to_numpy()
     ranked = [(subject.column(first), subject.column(second)) for first, second in strongest]
@@ -43,27 +56,57 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     }
 
 
-def _strengths(subject: Subject, sample: Sample, pairs: list[tuple[int, int]]) -> pd.DataFrame:
-    sets = [*((column,) for column in sorted({column for pair in pairs for column in pair})), *pairs]
-    changes = [Change(columns, sample.rows[:, columns]) for columns in sets]
-    weights = sample.weights / sample.weights.sum()
-    table = TableBuilder(Interaction, subject.task.labels)
-    for model, engine in subject.engines().items():
-        answers = engine.average(sample.rows, sample.weights, changes)
-        effects = {columns: each - weights @ each for columns, each in zip(sets, answers, strict=True)}
-        predictions = subject.test.predictions[model][sample.indices]
+def _strengths(subject: Subject, sample: Sample, pairs: list[Columns]) -> pd.DataFrame:
+    """The largest first. Sizes on different scales are each held against the spread of the predictions on theirs."""
+    table, weights = TableBuilder(Interaction, subject.task.labels), sample.weights / sample.weights.sum()
+    for model in (model for model in subject.models if model.engine):
+        link, predictions = link_of(subject, model), subject.test.predictions[model.label][sample.indices]
         spread = deviation(predictions, weights)
-        for first, second in pairs:
-            joint = effects[first, second]
-            size = np.sqrt(weights @ (joint - effects[first,] - effects[second,]) ** 2)
-            size[size <= ROUNDING * np.abs(predictions).max()] = 0
-            h = np.divide(size, np.sqrt(weights @ joint**2), out=np.zeros_like(size), where=size > 0)
-            names = {"feature": subject.features[first].name, "other": subject.features[second].name}
-            table.add_outputs({"h": h, "size": size, "spread": spread}, model=model, **names)
-    return table.frame()
+        link_spread = deviation_of_known(link(predictions), weights) if link else spread
+        for pair, (own, linked) in zip(pairs, _effects(model, link, sample, pairs), strict=True):
+            size, h = _size_and_h(own, weights, ROUNDING * np.abs(predictions).max())
+            link_size, link_h = _size_and_h(linked, weights, 4 * link.precision) if link else (size, h)
+            if model.info.engine == AdditiveEngine.name and link:
+                link_size = link_h = np.zeros_like(size)  # Whatever its link, and however near to 0 or 1 it comes.
+            found = {"h": h, "size": size, "spread": spread}
+            found |= {"link_h": link_h, "link_size": link_size, "link_spread": link_spread}
+            feature, other = (subject.features[column].name for column in pair)
+            table.add_outputs(found, model=model.label, feature=feature, other=other, link=link and link.name)
+    rows, ranking = table.frame(), [model.label for model in subject.models if model.info.only_ranks]
+    scales = [rows["link"].fillna(""), rows["model"].where(rows["model"].isin(ranking), "")]
+    relative = (rows["link_size"] / rows.groupby(scales)["link_spread"].transform("max")).fillna(0)
+    return rows.iloc[np.lexsort((-(rows["size"] / rows["spread"]).fillna(0), -relative))]
 
 
-def surfaces(subject: Subject, pairs: list[tuple[int, int]], rows: Floats, weights: Floats) -> pd.DataFrame:
+def _effects(
+    model: Model, link: Link | None, sample: Sample, pairs: list[Columns]
+) -> Iterator[tuple[Effects, Effects]]:
+    """Of each pair, on the predictions' scale and on the link's, from the same answers."""
+    assert model.engine
+    singles = [(column,) for column in sorted({column for pair in pairs for column in pair})]
+    changes = [Change(columns, sample.rows[:, columns]) for columns in (*singles, *pairs)]
+    weights = sample.weights / sample.weights.sum()
+    if link is None:
+        means = dict(zip((*singles, *pairs), model.engine.average(sample.rows, weights, changes), strict=True))
+        for pair in pairs:
+            yield (effects := Effects(means[pair], means[pair] - means[pair[:1]] - means[pair[1:]])), effects
+        return
+    answers = ((np.tensordot(weights, each, 1), link(each)) for each in model.engine.vary(sample.rows, changes))
+    alone = dict(zip(singles, answers, strict=False))
+    for pair, (mean, linked) in zip(pairs, answers, strict=True):
+        (first, first_linked), (second, second_linked) = alone[pair[:1]], alone[pair[1:]]
+        # Row by row and less its own prediction, so that leaving out those with no place on the scale adds nothing.
+        beyond = linked - first_linked - second_linked + np.einsum("iio->io", linked)[:, None]
+        yield Effects(mean, mean - first - second), Effects(*(mean_of_known(x, weights) for x in (linked, beyond)))
+
+
+def _size_and_h(effects: Effects, weights: Floats, rounding: float) -> tuple[Floats, Floats]:
+    size, joint = deviation(effects.beyond, weights), deviation(effects.joint, weights)
+    size[size <= rounding] = 0
+    return size, np.divide(size, joint, out=np.zeros_like(size), where=size > 0)
+
+
+def surfaces(subject: Subject, pairs: list[Columns], rows: Floats, weights: Floats) -> pd.DataFrame:
     """The mean prediction for `rows` over a grid of each pair, with the regions that hold no data marked."""
     table, changes, places = TableBuilder(SurfaceCell, subject.task.labels), [], []
     for pair in pairs:
@@ -88,7 +131,7 @@ def _axis(subject: Subject, column: int) -> Floats:
     return points[np.unique(np.linspace(0, len(points) - 1, min(len(points), size + 1)).round().astype(int))]
 
 
-def _empty(subject: Subject, pair: tuple[int, int], axes: list[Floats]) -> Flags:
+def _empty(subject: Subject, pair: Columns, axes: list[Floats]) -> Flags:
     """Whether too few people lie near each cell. "Near" widens in a small table, which could not fill the grid."""
     overview = subject.overview
     places = [nearest(subject.features[at], overview.rows[:, at], axis) for at, axis in zip(pair, axes, strict=True)]

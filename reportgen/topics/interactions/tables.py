@@ -5,12 +5,16 @@ from reportgen.topics.effects import ModelFeature
 
 
 class Interaction(ModelFeature, table="interactions"):
-    """What each pair of leading features does beyond its two features alone, largest first."""
+    """What each pair of leading features does beyond its two features alone, the largest by `link_size` first."""
 
     other: str
     h: float  # Friedman's, not squared.
     size: float  # The standard deviation of that effect,
     spread: float  # and of the predictions.
+    link: str | None  # The scale on which the model adds its effects, if it is not that of the predictions.
+    link_h: float  # The same three on that scale. Without a link they are the ordinary ones.
+    link_size: float
+    link_spread: float
     label: ByOutput = None
 
 

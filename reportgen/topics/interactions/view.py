@@ -10,6 +10,7 @@ from reportgen.record.tables import Rows
 from reportgen.topics.effects import EffectsView
 from reportgen.topics.interactions.tables import Interaction, SurfaceCell
 from reportgen.topics.profiles.view import ProfilesView
+from reportgen.topics.wording import grouped
 from reportgen.views.view import DISPLAY_LIMITS, Drawing
 
 LISTED_PAIRS = 5
@@ -34,19 +35,31 @@ class InteractionsView(EffectsView):
     @property
     def method(self) -> str:
         features = self.record.method["interaction_features"]
-        return f"Friedman’s H, not squared, for pairs among the {features:.0f} leading features."
+        linked = ", on the scale of the model’s link" * any(map(self.link, self.explained))
+        return f"Friedman’s H, not squared, for pairs among the {features:.0f} leading features{linked}."
 
     @property
     def strongest(self) -> Interaction | None:
-        return next((row for row in self.tables.rows(Interaction) if row.size > 0), None)
+        return next((row for row in self.tables.rows(Interaction) if row.link_size > 0), None)
 
-    @property
-    def places(self) -> int:
-        return places(self.tables.rows(Interaction).values("size"), 2)
+    def places(self, model: str) -> int:
+        return places(self.tables.rows(Interaction, model=model).values("link_size"), 2)
+
+    def link(self, model: str) -> str | None:
+        return self.tables.rows(Interaction).first(model=model).link
 
     @cached_property
     def additive(self) -> list[str]:
-        return [model for model in self.explained if not any(self.tables.rows(Interaction, model=model).values("size"))]
+        rows = self.tables.rows(Interaction)
+        return [model for model in self.explained if set(rows.where(model=model).values("link_size")) == {0}]
+
+    @property
+    def additive_by_link(self) -> dict[str | None, list[str]]:
+        return grouped((self.link(model), model) for model in self.additive)
+
+    @property
+    def heads(self) -> list[str]:
+        return [f"{model}, in {link}" if (link := self.link(model)) else model for model in self.listed_models]
 
     @property
     def listed_models(self) -> list[str]:
@@ -56,7 +69,7 @@ class InteractionsView(EffectsView):
     def listed(self) -> list[list[Interaction]]:
         """Each of the strongest pairs in each listed model, for the class in which it is strongest."""
         rows = self.tables.rows(Interaction)
-        pairs = list(dict.fromkeys((row.feature, row.other) for row in rows if row.size > 0))[:LISTED_PAIRS]
+        pairs = list(dict.fromkeys((row.feature, row.other) for row in rows if row.link_size > 0))[:LISTED_PAIRS]
         by_pair = (rows.where(feature=feature, other=other) for feature, other in pairs)
         return [[own.first(model=model, label=own[0].label) for model in self.listed_models] for own in by_pair]
 
@@ -75,7 +88,7 @@ class InteractionsView(EffectsView):
     @property
     def in_appendix(self) -> list[str]:
         rows, others = self.tables.rows(Interaction), [] if self.settings.pairs else list(self.pairs.items())[1:]
-        return [key for key, (feature, other) in others if rows.first(feature=feature, other=other).size > 0]
+        return [key for key, (feature, other) in others if rows.first(feature=feature, other=other).link_size > 0]
 
     def surface(self, key: str) -> Surface:
         (feature, other), label = self.pairs[key], self.shown_classes[0]

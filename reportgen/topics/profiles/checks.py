@@ -130,7 +130,9 @@ def _heterogeneity(record: Record) -> Result:
     # Classes count together: the curves of a middle class always part, although nothing is hidden.
     squares = shapes[["size", "divergence", "spread"]] ** 2
     total = np.sqrt(squares.groupby([shapes["model"], shapes["feature"]]).transform("sum"))
-    table = shapes.assign(ratio=total["divergence"] / total["size"], part=total["divergence"] / total["spread"])
+    # A link bends curves that are parallel in log-odds or logarithms, so they must part on its scale too.
+    ratio = np.fmin(total["divergence"] / total["size"], shapes["link_ratio"])
+    table = shapes.assign(ratio=ratio, part=total["divergence"] / total["spread"])
     table = table.sort_values(["part", "divergence"], ascending=False, kind="stable")
     material = table[table["part"] >= MATERIAL_DIVERGENCE].drop_duplicates(["model", "feature"])
 

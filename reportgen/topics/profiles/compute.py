@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Change
+from reportgen.engines.additive import AdditiveEngine
+from reportgen.engines.base import Change, Engine
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing
 from reportgen.record.schema import DETAILED
@@ -16,6 +17,7 @@ from reportgen.subject.subject import Sample, Subject
 from reportgen.topics.analysis import notes, rounded, samples
 from reportgen.topics.importance.leading import SHOWN, leading, ranked_grids, varies
 from reportgen.topics.importance.tables import LeadingFeature
+from reportgen.topics.links import Link, link_of, mean_of_known
 from reportgen.topics.profiles.accumulated import local_effects
 from reportgen.topics.profiles.observed import observed_means
 from reportgen.topics.profiles.off_data import off_data_tables
@@ -85,6 +87,7 @@ def _partial(
     masses = {column: _mass(subject, column, points) for column, points in grids.items()}
     # Drawn by weight, and afresh for each feature, so that no two stored curves are known to be one row's.
     picks = {column: _drawn_people(sample, rng) for column in shown}
+    links = {model.label: link_of(subject, model) for model in subject.models if model.engine}
 
     for model, engine in engines.items():
         spread = deviation(subject.test.predictions[model][sample.indices], shares)
@@ -93,7 +96,8 @@ def _partial(
             mean = np.tensordot(shares, curves, 1)
             tables[ProfilePoint].add_outputs({"prediction": mean}, kind="partial", **where, **cells[column])
             shape = _shape(curves, shares, masses[column], points)
-            tables[ProfileShape].add_outputs({**shape, "spread": spread}, **where)
+            ratio = _link_ratio(curves, shares, masses[column], links[model], engine)
+            tables[ProfileShape].add_outputs({**shape, "spread": spread, "link_ratio": ratio}, **where)
             if column not in shown:
                 continue
             # Shifted to one level, the curves show their shapes, and no longer any row's prediction.
@@ -135,6 +139,19 @@ def _shape(curves: Floats, shares: Floats, mass: Floats, points: Floats) -> dict
         "rising": shares @ (rise > 0),
         "falling": shares @ (rise < 0),
     }
+
+
+def _link_ratio(curves: Floats, shares: Floats, mass: Floats, link: Link | None, engine: Engine) -> Floats:
+    """Classes count together. Without a link it is undefined."""
+    if link is None or engine.name == AdditiveEngine.name:
+        return np.full(curves.shape[-1], 0 if link else np.nan)
+    linked = link(curves)
+    centred = linked - np.einsum("g,igo->io", mass, linked)[:, None]  # A curve that leaves the scale is left out.
+    mean = mean_of_known(centred, shares)
+    size, divergence = (
+        np.sqrt((mass @ each).sum()) for each in (mean**2, mean_of_known((centred - mean) ** 2, shares))
+    )
+    return np.full(curves.shape[-1], divergence / max(size, link.precision) if divergence > 4 * link.precision else 0)
 
 
 def _curve_quantiles(curves: Floats, shares: Floats) -> Floats:

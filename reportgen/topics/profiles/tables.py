@@ -32,6 +32,7 @@ class ProfileShape(ModelFeature, table="profile_shapes"):
     spread: float  # and of the predictions.
     rising: float  # The share of individual curves that end higher than they start.
     falling: float
+    link_ratio: float  # `divergence` over `size` on the scale of the model's link, where effects that add give 0.
     label: ByOutput = None
 
 

@@ -1,0 +1,76 @@
+"""The scale on which a model adds its effects up. On any other, effects that merely add would seem to interact."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from reportgen.arrays import Floats
+from reportgen.subject.subject import Model, Subject
+
+PROBED_ROWS = 64
+SCALES: dict[str, Callable[[Floats], Floats]] = {
+    "logarithms": np.log,
+    "log-odds": lambda values: scipy.special.logit(values),
+    "probits": lambda values: scipy.special.ndtri(values),
+    "complementary log-logs": lambda values: np.log(-np.log1p(-values)),
+}
+
+
+class Link(NamedTuple):
+    name: str
+    is_of_probabilities: bool
+    precision: float
+    """How far a prediction's rounding may move it on this scale. Probabilities that near to 0 or 1 tell nothing."""
+
+    def __call__(self, predictions: Floats) -> Floats:
+        """NaN where a prediction has no place on the scale. Each of many classes is held against their mean."""
+        is_of_many = predictions.shape[-1] > 1
+        is_lost = predictions <= 0
+        if self.is_of_probabilities and not is_of_many:
+            is_lost = np.abs(predictions - 0.5) > 0.5 - self.precision
+        linked = (np.log if is_of_many else SCALES[self.name])(np.where(is_lost, np.nan, predictions))
+        return linked - linked.mean(axis=-1, keepdims=True) if is_of_many else linked
+
+
+def link_of(subject: Subject, model: Model) -> Link | None:
+    """None where the predictions' own scale is that one, as in a forest or a least-squares line."""
+    assert model.engine
+    rows, has_classes = subject.overview.rows, subject.task.info.has_classes
+    predictions = subject.test.predictions[model.label][subject.overview.indices]
+    if model.info.only_ranks or model.engine.has_link is False:
+        return None
+    is_single = any((each.astype(np.float32) == each).all() for each in (predictions, 1 - predictions))
+    precision = float(np.sqrt(np.finfo(np.float32 if is_single else float).eps))
+    usual, *others = (
+        Link(name, has_classes, precision) for name in list(SCALES)[has_classes : None if has_classes else 1]
+    )
+    if model.engine.has_link:
+        return usual
+    # Its structure is hidden. If two rows swap half of their cells, a sum of effects keeps their total.
+    rng = np.random.default_rng(0)
+    first, second = rows[rng.integers(len(rows), size=(2, PROBED_ROWS))]
+    swaps = rng.random(first.shape) < 0.5
+    with suppress(Exception):  # A model may refuse such rows with any error.
+        crossed = first, second, np.where(swaps, first, second), np.where(swaps, second, first)
+        answers = model.engine.lenient().predict(np.concatenate(crossed)).reshape(4, PROBED_ROWS, -1)
+        for link in None, usual, *others:
+            a, b, c, d = link(answers) if link else answers / np.ptp(predictions)
+            misses = np.abs(a + b - c - d)
+            if np.isfinite(misses).mean() > 0.1 and np.nanmax(misses) <= (4 * precision if link else precision / 100):
+                return link
+    is_inside = (predictions > 0).all() and not (has_classes and (predictions == 1).any())
+    return usual if is_inside and (has_classes or "deviance" in subject.task.metrics) else None
+
+
+def mean_of_known(values: Floats, weights: Floats) -> Floats:
+    """The weighted mean along the first axis, without the NaNs; 0 where there is nothing else."""
+    is_known = ~np.isnan(values)
+    total = np.tensordot(weights, is_known, 1)
+    return np.tensordot(weights, np.where(is_known, values, 0), 1) / np.where(total > 0, total, 1)
+
+
+def deviation_of_known(values: Floats, weights: Floats) -> Floats:
+    return np.sqrt(mean_of_known((values - mean_of_known(values, weights)) ** 2, weights))
