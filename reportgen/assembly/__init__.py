@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 
 from reportgen.assembly.dataset import read_dataset, source_of
+from reportgen.assembly.dummies import fold_dummies, group_column, with_feature_names
 from reportgen.assembly.features import probe_models, role_column
 from reportgen.assembly.objective import choose_task
 from reportgen.assembly.predictions import AuditData, ready_model, ready_scores
-from reportgen.assembly.selections import choose_cases, refuse_unknown_cutoffs, refuse_unknown_names
+from reportgen.assembly.selections import choose_cases, refuse_unknown_cutoffs, refuse_unknown_names, refuse_unordered
 from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, with_usable_rows
 from reportgen.assembly.withholding import withhold
 from reportgen.data.ids import read_ids
@@ -20,7 +22,7 @@ from reportgen.models.opening.files import open_model
 from reportgen.models.opening.names import name_models, refuse_bad_names
 from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
-from reportgen.subject.subject import Split, Subject
+from reportgen.subject.subject import Feature, Split, Subject
 from reportgen.tasks.binary import as_used
 
 
@@ -56,15 +58,19 @@ def _assemble(
     ids = read_ids(settings.id, dataset.tables_with(settings.id)) if settings.id else []
     dataset = replace(dataset, ids=ids)
     probes, read = probe_models(dataset)
-    refuse_unknown_names(settings, [column.feature.name for column in read.columns], list(dataset.test.columns))
+    probes, read = fold_dummies(probes, read, dataset)
+    known = [name for column in read.columns for name in column.feature.names]
+    refuse_unknown_names(settings, known, list(dataset.test.columns))
+    refuse_unordered(settings, read.columns)
     withheld = withhold(probes, read, dataset)
     probes, read, shown = withheld.probes, withheld.features, withheld.features.columns[: withheld.shown]
-    features, names = tuple(column.feature for column in read.columns), [column.feature.name for column in shown]
+    features = tuple(column.feature for column in read.columns)
+    names = [name for column in shown for name in column.feature.names]
 
     widths = [*(each.width for each in probes), *(len(each.columns) for each in dataset.scores.values())]
     target = read_target(dataset, task, widths)
     favourable = None if settings.favourable is None else find_class(settings.favourable, target.classes, "favourable")
-    groups = [role_column(name, read, dataset) for name in settings.groups]
+    groups = [group_column(name, read, dataset) for name in settings.groups]
     time = role_column(settings.time, read, dataset, is_time=True) if settings.time else None
     weights = [
         read_weights(table, settings.weight) * read_weights(table, settings.exposure) for table in dataset.tables
@@ -98,16 +104,22 @@ def _assemble(
         models=tuple(withheld.narrowed(model) for model, _ in ready),
         test=test,
         train=others[0] if others else None,
-        settings=settings,
+        settings=_as_meant(settings, [column.feature for column in (*shown, *groups)]),
         sources=(*(source for _, source in opened.values()), *table_sources),
         roles=dict.fromkeys(dataset.test.columns, "unused") | dict.fromkeys(names, "feature") | dataset.roles,
         groups=tuple(column.feature for column in groups),
         time=time.feature if time else None,
         favourable=favourable,
         cases=choose_cases(settings, dataset.test, test, target.task),
-        grids=read.grids,
+        grids={at: read.grids[each.name] for at, each in enumerate(features) if each.name in read.grids},
         notes=(*task_notes, *dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
     )
+
+
+def _as_meant(settings: Settings, features: Sequence[Feature]) -> Settings:
+    """With features in place of their dummies, and the units that reading chose."""
+    units = {each.name: each.unit for each in features if each.unit}
+    return with_feature_names(structs.replace(settings, units=units | settings.units), features)
 
 
 def _reading_notes(clauses: Mapping[str, Sequence[str]]) -> list[str]:

@@ -15,6 +15,7 @@ from reportgen.assembly.scores import Scores, find_scores, mentioned_columns, wi
 from reportgen.assembly.selections import feature_lists
 from reportgen.data.column_labels import ColumnLabels
 from reportgen.data.digests import file_digest
+from reportgen.data.dummies import splits
 from reportgen.data.files.contents import refuse_unknown_encoding
 from reportgen.data.files.formats import is_array, paths_of, read_table
 from reportgen.data.files.plain_numbers import with_plain_numbers
@@ -114,7 +115,9 @@ def _named_in(settings: Settings, target: Any) -> list[str]:
         settings.time,
     ]
     others = [*settings.groups, *settings.features, *(name for _, names in feature_lists(settings) for name in names)]
-    return [name for name in (*roles, *others, *settings.names, *settings.units) if name is not None]
+    return [
+        name for name in (*roles, *others, *settings.categorical, *settings.names, *settings.units) if name is not None
+    ]
 
 
 def _expected(
@@ -184,7 +187,8 @@ def _roles(table: Table, target: str, scores: Mapping[str, Scores], settings: Se
     if len(set(settings.groups)) < len(settings.groups):
         raise InputError("--group names a column twice. Name each once.")
     for name, role in named:
-        table.require(name, f"which --{role} names")
+        if role != "group" or not any(name in splits(column) for column in table.columns):
+            table.require(name, f"which --{role} names")
     roles = dict(named)
     if settings.id in (*settings.groups, settings.time) and settings.id is not None:
         raise InputError(f"{settings.id!r} is the id, which no report shows, so it cannot be a group or the time too.")

@@ -26,6 +26,7 @@ from reportgen.models.probing.probes import Probe
 from reportgen.record.schema import ModelInfo
 from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
+from reportgen.stats.estimates import deviation
 from reportgen.subject.subject import Feature, Model, OwnImportance
 
 _EVIDENCE_ROWS, _IMPORTANCE_ROWS = 2000, 10_000
@@ -85,7 +86,7 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
         family=fitted.family,
         steps=fitted.steps,
         parameters=fitted.parameters,
-        features=names,
+        features=tuple(data.features[column].name for column in encoder.features),
         cutoff=decisions.cutoff,
         has_own_rule=bool(decisions.by_table),
         engine=engine.name,
@@ -94,7 +95,7 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
         instability=probe.instability,
     )
     by_split = dict(zip(("test", "train"), decisions.by_table, strict=False))
-    model = Model(info, encoder.columns, engine, _own_importance(caller, outputs, data), probe.fitted_levels, by_split)
+    model = Model(info, encoder.features, engine, _own_importance(caller, outputs, data), probe.fitted_levels, by_split)
     return model, predictions
 
 
@@ -154,4 +155,18 @@ def _own_importance(caller: Caller, outputs: OutputMap, data: AuditData) -> OwnI
         return None
     sign = -1 if outputs.classes == (0,) else 1
     values = {place: sign * value if place in own.signed else value for place, value in own.values.items()}
-    return OwnImportance(own.measure, {caller.encoder.columns[place]: value for place, value in values.items()})
+    by_feature = {}
+    for column in {caller.encoder.columns[place] for place in values}:
+        places = [place for place in values if caller.encoder.columns[place] == column]
+        by_feature[column] = sum(values[place] for place in places)
+        if data.features[column].dummies and own.signed.issuperset(places):
+            flags = np.column_stack([caller.encoder.writers[at](rows[:, column]) for at in places]).astype(float)
+            by_feature[column] = _joint_coefficient(flags, [values[at] for at in places], weights)
+    return OwnImportance(own.measure, by_feature)
+
+
+def _joint_coefficient(flags: Floats, coefficients: Sequence[float], weights: Floats) -> float:
+    """The standard deviation of the dummies' terms together, as behind an encoder. Signed ones would cancel."""
+    shares = weights / weights.sum()
+    spreads = deviation(flags, shares)
+    return float(deviation(flags @ (coefficients / np.where(spreads > 0, spreads, 1)), shares))

@@ -34,6 +34,9 @@ def feature_lists(settings: Settings) -> list[tuple[str, Collection[str]]]:
 
 
 def refuse_unknown_names(settings: Settings, features: Sequence[str], columns: Sequence[str]) -> None:
+    for name in settings.categorical:
+        if name not in (read := [*features, *settings.groups]):
+            raise InputError(f"--categorical names {name!r}, which is no feature and no group. {suggest(name, read)}")
     for key, names in feature_lists(settings):
         for name in names:
             if name not in features:
@@ -42,7 +45,7 @@ def refuse_unknown_names(settings: Settings, features: Sequence[str], columns: S
             raise InputError(f"The setting {key} has the list {list(names)}. Name one or more features, each once.")
     for key, names in ("names", settings.names), ("units", settings.units):
         for name in names:
-            if name not in columns and name not in settings.feature_groups:
+            if name not in (*columns, *features, *settings.groups, *settings.feature_groups):
                 raise InputError(f"The setting {key} names {name!r}, which is no column. {suggest(name, columns)}")
 
 
@@ -67,6 +70,8 @@ def read_grid(
     column: Column, grid: Sequence[Cell | None], spec: ColumnSpec, settings: Settings
 ) -> tuple[Column, Floats]:
     """The user's grid as the subject's values, and the column with any level that only the grid holds."""
+    if column.feature.kind == "text":
+        raise InputError(f"{column.feature.name!r} is free text, so it has no grid. Drop that, or set categorical.")
     if column.feature.is_categorical:
         return _grid_of_levels(column, grid, spec)
     given = [value for value in grid if value is not None]

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 from msgspec import structs
 
 from reportgen.assembly.dataset import Dataset
-from reportgen.assembly.features import Features
+from reportgen.assembly.features import Features, rearranged
 from reportgen.assembly.selections import feature_lists
 from reportgen.data.identifiers import could_name_people
 from reportgen.formatting import listing
@@ -37,7 +36,7 @@ class Withheld:
 def withhold(probes: Sequence[Probe], features: Features, dataset: Dataset) -> Withheld:
     names = [column.feature.name for column in features.columns]
     requested = dataset.requested_columns().union(*(listed for _, listed in feature_lists(dataset.settings)))
-    free = {place for place, name in enumerate(names) if name not in requested}
+    free = {at for at, each in enumerate(features.columns) if requested.isdisjoint(each.feature.names)}
     hidden = _unread(probes, free, features, dataset) if probes else _personal(free, features, dataset)
     notes = []
     if hidden and not probes:
@@ -45,10 +44,12 @@ def withhold(probes: Sequence[Probe], features: Features, dataset: Dataset) -> W
         notes.append(f"Columns that could name people are left out: {left_out}. To show one, name it in --features.")
     order = sorted(range(len(names)), key=lambda place: place in hidden)
     if order != sorted(order):
-        features, probes = _reordered(features, probes, order)
+        probes, features = rearranged(probes, [features.columns[place] for place in order], features.grids, {})
     shown = len(names) - len(hidden)
     if identifiers := [each.feature.name for each in features.columns[:shown] if each.feature.identifier]:
         notes.append(f"The values of identifiers are not shown: {listing(identifiers, 12)}.")
+    if texts := [each.feature.name for each in features.columns[:shown] if each.feature.kind == "text"]:
+        notes.append(f"Free text is not shown, and has no profile and no levels to drift: {listing(texts, 12)}.")
     return Withheld(features, list(probes), shown, tuple(notes))
 
 
@@ -71,18 +72,3 @@ def _unread(probes: Sequence[Probe], places: set[int], features: Features, datas
         suspects = _personal(given, features, dataset) if probe.instability else given
         places = (places - given) | unread_columns(probe, suspects, stream(dataset.settings.seed, "unread"))
     return places
-
-
-def _reordered(features: Features, probes: Sequence[Probe], order: list[int]) -> tuple[Features, list[Probe]]:
-    moved = {old: new for new, old in enumerate(order)}
-    rows = [np.asfortranarray(matrix[:, order]) for matrix in features.rows]
-    columns = [replace(features.columns[old], values=tuple(each[:, moved[old]] for each in rows)) for old in order]
-    grids = {moved[place]: grid for place, grid in features.grids.items()}
-
-    def reordered(probe: Probe) -> Probe:
-        encoder = replace(probe.encoder, columns=tuple(moved[place] for place in probe.encoder.columns))
-        levels = {moved[place]: levels for place, levels in probe.fitted_levels.items()}
-        caller = replace(probe.caller, encoder=encoder, columns=columns, rows=rows)
-        return replace(probe, caller=caller, fitted_levels=levels)
-
-    return Features(columns, rows, grids), list(map(reordered, probes))

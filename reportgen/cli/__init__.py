@@ -60,6 +60,7 @@ def main() -> None:
 @option("--target", "COLUMN", "The outcome.")
 @option("--target-transform", ["log10", "log", "log1p"], "The models predict this function of the target.")
 @many("--features", "COLUMNS", "What a function takes, comma-separated.  [default: all with no other role]")
+@many("--categorical", "COLUMNS", "Columns whose numbers are codes, comma-separated.")
 @option("--weight", "COLUMN", "Each row's weight.")
 @option("--exposure", "COLUMN", "The target is a total over this, and predictions are rates.")
 @option("--id", "COLUMN", "Who or what a row is about.")

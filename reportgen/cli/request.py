@@ -30,7 +30,7 @@ class Files(msgspec.Struct):
 
 def gather(settings_file: Path | None, options: dict[str, Any]) -> tuple[dict[str, Any], Plan]:
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    for name in given.keys() & {"features", "only", "skip"}:
+    for name in given.keys() & {"features", "categorical", "only", "skip"}:
         given[name] = [part.strip() for each in given[name] for part in each.split(",") if part.strip()]
     if "cases" in given:
         given["cases"] = [int(case) if case.isdecimal() else case for case in given["cases"]]

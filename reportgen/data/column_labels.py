@@ -81,7 +81,7 @@ def with_column_names(settings: Mapping[str, Any], data: Any) -> dict[str, Any]:
     return _within(
         target=lambda target: labels.name(target) if labels.means_column(target) else None,
         **dict.fromkeys(("weight", "id", "time"), labels.name),
-        **dict.fromkeys(("features", "groups", "profile_features"), labels.names),
+        **dict.fromkeys(("features", "categorical", "groups", "profile_features"), labels.names),
         **dict.fromkeys(("grids", "monotone", "names", "units"), keys),
         feature_groups=values,
         pairs=_each(labels.names),

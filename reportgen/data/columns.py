@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -46,6 +46,8 @@ class ColumnSpec:
     """It may hold infinity, if the models take that."""
     verbatim: bool = False
     """A model tells apart cells that reading would take for the same."""
+    is_text: bool = False
+    """A model reads its words."""
 
 
 class OwnCells(NamedTuple):
@@ -77,12 +79,21 @@ class Column:
     """The values that stand for infinity, so that summaries stay finite. Each is the next float past an extreme."""
     own_cells: OwnCells | None = None
     """If it was read verbatim."""
+    write: Callable[[Floats], Any] | None = None
+    """From values back to the column's own type, where that is no plain number or date."""
 
     def numbers(self) -> tuple[Floats, ...]:
         """The values of a column that was read for numbers, and may be one of flags."""
         if not self.feature.is_categorical:
             return self.values
         return tuple(np.array([*self.originals, np.nan], dtype=float)[to_codes(part)] for part in self.values)
+
+    def values_of(self, numbers: Floats) -> Floats:
+        """The reverse of `numbers`. A flag that the column never holds has no code, and is missing."""
+        if not self.feature.is_categorical:
+            return numbers
+        codes = pd.Index(np.array(self.originals, dtype=float)).get_indexer(pd.Index(numbers))
+        return np.where(codes < 0, np.nan, codes)
 
     def test_rows(self) -> Ints:
         """How many test rows hold each level."""
@@ -128,7 +139,7 @@ def read_column(name: str, tables: Sequence[Table], spec: ColumnSpec, date_order
     if isinstance(telling[0], Dates):
         moments, zone = in_one_zone([part.moments if isinstance(part, Dates) else _no_dates(part) for part in parts])
         values = tuple(map(to_days, moments))
-        return Column(Feature(name, "date", whole=_are_whole(values)), values, dtype=zone, notes=notes)
+        return Column(Feature(name, "date", whole=are_whole(values)), values, dtype=zone, notes=notes)
     values = tuple(
         part.values.astype(float, copy=False) if isinstance(part, Numbers) else np.full(len(table), np.nan)
         for part, table in zip(parts, tables, strict=True)
@@ -138,7 +149,7 @@ def read_column(name: str, tables: Sequence[Table], spec: ColumnSpec, date_order
             raise table.fault(name, np.isinf(part), "is not a finite number. Correct it, or leave the cell empty.")
         _refuse_sum(table, name, part)
     dtype = np.result_type(*(part.dtype for part in telling if isinstance(part, Numbers)))
-    return _with_stand_ins(Column(Feature(name, "numeric", whole=_are_whole(values)), values, dtype=dtype, notes=notes))
+    return _with_stand_ins(Column(Feature(name, "numeric", whole=are_whole(values)), values, dtype=dtype, notes=notes))
 
 
 def _verbatim(column: Column, tables: Sequence[Table]) -> Column:
@@ -165,11 +176,11 @@ def _verbatim(column: Column, tables: Sequence[Table]) -> Column:
     parted = "levels that differ only in spelling or type were kept apart, since a model tells them apart"
     notes = (parted,) if len(levels) > len(column.originals) else ()
     spellings = {code: texts for code, texts in column.spellings.items() if code == MISSING_CODE}
-    feature = _level_feature(name, levels, values[0])
+    feature = level_feature(name, levels, values[0])
     return Column(feature, values, tuple(levels), column.dtype, spellings, notes, own_cells=own_cells)
 
 
-def _are_whole(values: Sequence[Floats]) -> bool:
+def are_whole(values: Sequence[Floats]) -> bool:
     return not any((np.floor(part) < part).any() for part in values)
 
 
@@ -234,11 +245,11 @@ def _as_levels(
     notes += tuple(f"{count(rows, 'cell')} {'was' if rows == 1 else 'were'} {how}" for how, rows in changed.items())
     levels = ([level for level in meant if level is not None] for meant in meanings)
     merged = any(len(set(each)) < len(each) for each, table in zip(levels, tables, strict=True) if not table.typed)
-    feature = _level_feature(name, originals, values[0])
+    feature = level_feature(name, originals, values[0])
     return Column(feature, tuple(values), tuple(originals), dtype, spellings, notes, merged)
 
 
-def _level_feature(name: str, originals: Sequence[Any], test_values: Floats) -> Feature:
+def level_feature(name: str, originals: Sequence[Any], test_values: Floats) -> Feature:
     """A level that would read as another, or as one of the report's own words, is shown as Python writes it."""
     texts = list(map(level_text, originals))
     taken = Counter([*map(str.strip, texts), MISSING, POOLED, _EMPTY])

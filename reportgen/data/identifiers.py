@@ -55,6 +55,8 @@ FEW_LEVELS, MANY_LEVELS = 8, 60
 COMMON_FRACTION = 0.8
 LONGEST_LEVEL = 8
 """In words. Longer ones are free text."""
+FEWEST_WORDS, MANY_TEXTS = 5, 1000
+"""So are strings of this many words, which few names have, if they seldom repeat or are so many."""
 
 
 def is_identifier(column: Column) -> bool:
@@ -69,6 +71,17 @@ def is_identifier(column: Column) -> bool:
     distinct = pd.unique(values)
     is_key = len(distinct) >= max(FEWEST_SERIALS, 0.95 * len(values)) and is_named_as_id(feature)
     return is_key or _are_long_identifiers(np.sort(_spread(distinct)), words)
+
+
+def is_free_text(column: Column) -> bool:
+    """Whether it holds many different strings of several words. Long answers to a questionnaire repeat."""
+    if len(column.originals) < FEWEST_SERIALS:
+        return False
+    levels = _spread(np.fromiter(column.originals, dtype=object))
+    words = np.median([len(level.split()) if isinstance(level, str) else 0 for level in levels])
+    filled = sum(np.count_nonzero(~np.isnan(part)) for part in column.values)
+    is_varied = len(column.originals) >= min(filled / 2, MANY_TEXTS)
+    return bool((words >= FEWEST_WORDS and is_varied) or (words > LONGEST_LEVEL and len(levels) > MANY_LEVELS))
 
 
 def is_named_as_personal(column: Column) -> bool:
@@ -104,7 +117,7 @@ def is_serial(feature: Feature, values: Floats) -> bool:
 def could_name_people(column: Column, others: Sequence[Floats]) -> bool:
     """The wider test, for a column that no model is known to need. `others` are the table's other columns."""
     feature, values = column.feature, column.values[0]
-    if feature.identifier or _NAMED_AS_BIRTH_DATE.search(_words(feature.name)):
+    if feature.is_secret or _NAMED_AS_BIRTH_DATE.search(_words(feature.name)):
         return True
     present = values[~np.isnan(values)]
     distinct = pd.unique(present)

@@ -29,7 +29,7 @@ class BatchedEngine(Engine):
     name = "batched"
 
     def __init__(self, predictor: Predictor, score: Scorer) -> None:
-        self._columns, self._score = predictor.columns, score
+        self._columns, self._score = tuple(dict.fromkeys(predictor.columns)), score
         self._width = len(predictor.level_counts)
         self._read = np.isin(np.arange(self._width), predictor.columns)
 

@@ -27,6 +27,8 @@ class InputSpec:
     """Of the levels of a category dtype, where the model insists on one."""
     markers: tuple[Any, ...] = ()
     """The missing values, such as None and NaN, that an encoder lists as categories."""
+    is_text: bool = False
+    """A vectoriser reads its words."""
 
 
 NUMBER = InputSpec("number")

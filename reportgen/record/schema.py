@@ -13,7 +13,7 @@ FORMAT = 2
 
 Severity = Literal["note", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = ("note", "warning", "critical")
-FeatureKind = Literal["numeric", "date", "categorical"]
+FeatureKind = Literal["numeric", "date", "categorical", "text"]
 
 # How the `level` column of a table shows a missing value, and the levels that are too rare, or too many, to be named.
 MISSING = "(missing)"

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.formatting import number, unmarked
-from reportgen.record.schema import MISSING, POOLED
+from reportgen.record.schema import MISSING
 from reportgen.stats.disclosure import FEWEST_PEOPLE, is_publishable, publishable_cells
 from reportgen.stats.quantiles import Distribution, level_weights
 from reportgen.subject.subject import Feature, Subject
@@ -23,6 +23,8 @@ def grid(subject: Subject, column: int, size: int, *, missing: bool = True, extr
     if column in subject.grids:
         return subject.grids[column]
     feature, distribution = subject.features[column], subject.distribution(column)
+    if feature.kind == "text":
+        return np.empty(0)
     if feature.is_categorical:
         values = np.sort(commonest_levels(subject, column)[:size]).astype(float)
     elif len(distribution.distinct) <= size:
@@ -34,6 +36,16 @@ def grid(subject: Subject, column: int, size: int, *, missing: bool = True, extr
             spaced = np.linspace(0, len(distribution.distinct) - 1, size - len(values)).round().astype(int)
             values = np.union1d(values, distribution.distinct[spaced])
     return np.append(values, np.nan) if missing and len(distribution) < len(subject.overview) else values
+
+
+def rising_grid(subject: Subject, name: str) -> tuple[int, Floats]:
+    """The column of a feature or a dummy, and values along which that rises. A dummy rises from no flag to its own."""
+    for column, feature in enumerate(subject.features):
+        if (code := dict(feature.dummies).get(name)) is not None:
+            return column, np.array([0.0, code])
+    column = subject.column(name)
+    points = np.sort(grid(subject, column, subject.settings.sizes.grid_values, missing=False))
+    return column, points[~np.isnan(points)]
 
 
 def commonest_levels(subject: Subject, column: int) -> Ints:
@@ -136,7 +148,7 @@ def _by_level(
     shown = sorted(code for code in common if code in feature.named)
     position = np.full(len(feature.levels), len(shown))
     position[shown] = np.arange(len(shown))
-    return position[codes], [*(feature.levels[code] for code in shown), POOLED]
+    return position[codes], [*(feature.levels[code] for code in shown), feature.unnamed]
 
 
 def _edges(ordered: Floats, most: int) -> Floats:

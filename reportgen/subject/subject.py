@@ -29,6 +29,7 @@ from reportgen.stats.sampling import RARE, draw_rows
 from reportgen.tasks.base import Scored, Task
 
 OVERVIEW_ROWS = 50_000
+FREE_TEXT = "(text)"
 
 
 def stream(seed: int, name: str) -> np.random.Generator:
@@ -48,17 +49,37 @@ class Feature:
     """The column holds only whole numbers or whole days, so no other value may be written into it."""
     identifier: bool = False
     """Its values name people. They are held as levels without names, so that no grid or quantile can show one."""
+    dummies: tuple[tuple[str, int], ...] = ()
+    """The table's flags that stand for its levels, each with the code at which it is set."""
+    unit: str | None = None
+    """In which a duration or a time of day is counted."""
 
     @property
     def is_categorical(self) -> bool:
-        return self.kind == "categorical"
+        """Free text is held as levels too, none of which has a name."""
+        return self.kind in ("categorical", "text")
+
+    @property
+    def is_secret(self) -> bool:
+        """No value is shown, even of a row that the user asked for, and a new row is expected to bring a new one."""
+        return self.identifier or self.kind == "text"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All by which a setting may know it."""
+        return self.name, *(name for name, _ in self.dummies)
+
+    @property
+    def unnamed(self) -> str:
+        """What stands for the levels that are not shown."""
+        return FREE_TEXT if self.kind == "text" else POOLED
 
     def level(self, value: float) -> str | None:
         """What the `level` column of a table shows for a value; None for a number."""
         if np.isnan(value):
             return MISSING
         if self.is_categorical:
-            return self.levels[int(value)] if int(value) in self.named else POOLED
+            return self.levels[int(value)] if int(value) in self.named else self.unnamed
         if self.kind == "date":
             moment = np.datetime64(round(value * 86_400), "s")
             return str(moment).removesuffix("T00:00:00").replace("T", " ")

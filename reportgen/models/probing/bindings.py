@@ -119,9 +119,9 @@ def asked_for(error: str, roles: Mapping[str, str]) -> set[str]:
 
 def column_spec_of(name: str, bindings: Sequence[Binding]) -> ColumnSpec:
     specs = {binding.name: binding.specs[name] for binding in bindings if name in binding.specs}
-    return replace(
-        _asked_by(specs), is_feature=True, verbatim=any(name in each.exactness.verbatim for each in bindings)
-    )
+    verbatim = any(name in each.exactness.verbatim for each in bindings)
+    is_text = any(spec.is_text for spec in specs.values())
+    return replace(_asked_by(specs), is_feature=True, verbatim=verbatim, is_text=is_text)
 
 
 def _asked_by(specs: Mapping[str, InputSpec]) -> ColumnSpec:
@@ -132,6 +132,6 @@ def _asked_by(specs: Mapping[str, InputSpec]) -> ColumnSpec:
         if spec.kind == "number" or are_numbers(spec.levels):
             advice = f"The model {model_name!r} takes numbers there. {MEND_CELL}"
             return ColumnSpec("number", as_levels, known if are_numbers(known) else (), advice)
-    if has_text(known):
+    if has_text(known) or any(spec.is_text for spec in specs.values()):
         return ColumnSpec("text", as_levels, known)
     return ColumnSpec("levels" if as_levels else "any", as_levels, known)

@@ -121,17 +121,18 @@ class Caller:
         bad = rows[indices[0]]
         if (good := self._row_that_it_takes()) is None or self._takes(bad[None]):
             return None
-        places = np.array(self.encoder.columns)
+        places = np.array(self.encoder.features)
         while len(places) > 1:
             first, second = np.array_split(places, 2)
             mixed = np.where(np.isin(np.arange(len(bad)), first), bad, good)
             good, places = (mixed, second) if self._takes(mixed[None]) else (good, first)
         column, value = self.columns[places[0]], bad[places[0]]
+        name = list(self.binding.specs)[self.encoder.columns.index(places[0])]
         same = np.isnan(rows[:, places[0]]) if np.isnan(value) else rows[:, places[0]] == value
         if problem := _problem(column, value, table):
-            return str(table.fault(column.feature.name, same, problem))
+            return str(table.fault(name, same, problem))
         problem = "makes it fail in that row. Correct the cell, remove the row, or make the model handle it."
-        return str(table.fault(column.feature.name, np.arange(len(rows)) == indices[0], problem))
+        return str(table.fault(name, np.arange(len(rows)) == indices[0], problem))
 
     def _takes(self, rows: Floats) -> bool:
         return self.attempt(rows.repeat(2, axis=0) if len(rows) == 1 else rows) is not None

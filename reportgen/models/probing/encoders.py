@@ -24,6 +24,7 @@ Writer = Callable[[Floats], Any]
 @dataclass(frozen=True, eq=False)
 class InputEncoder:
     columns: tuple[int, ...]
+    """For each input, the subject's column from which it is made. Dummies share one."""
     names: pd.Index
     writers: dict[int, Writer]
     """By place among `columns`. The other columns go as they are."""
@@ -45,6 +46,18 @@ class InputEncoder:
             are_numbers = all(values.dtype.kind in "iufb" for values in written.values())
             array = _fill(block if are_numbers else block.astype(object), written)
         return sparse.csr_matrix(array) if self.form == "sparse matrix" else array
+
+    @property
+    def features(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(self.columns))
+
+    def moved(self, columns: Sequence[int], flags: Mapping[int, Floats]) -> "InputEncoder":
+        """For rows in another layout. The inputs in `flags` are dummies, with that value at each level and at none."""
+        writers = dict(self.writers)
+        for at, values in flags.items():
+            write = writers.get(at, np.asarray)
+            writers[at] = partial(_look_up, write(values), write(values[:-1]))
+        return replace(self, columns=tuple(columns), writers=writers)
 
     def _frame(self, block: Floats, written: Mapping[int, Any]) -> pd.DataFrame:
         if all(each.dtype == np.float64 for each in written.values()):
@@ -177,6 +190,8 @@ def _own_cells(column: Column, own: OwnCells, spec: InputSpec, respelt: Mapping[
 
 
 def _plain_writer(column: Column, spec: InputSpec, form: Form, respelt: Mapping[int, Hashable]) -> Writer | None:
+    if column.write and (spec.kind != "number" or column.feature.unit):
+        return column.write
     if column.feature.kind == "date":
         text = "%Y-%m-%d" if column.feature.whole else "%Y-%m-%d %H:%M:%S%z"
         return partial(_dates, column.dtype, text if form == "frame with dates as text" else None)

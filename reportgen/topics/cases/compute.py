@@ -105,7 +105,7 @@ class Explainer:
         for (case, row), column in product(zip(self.cases, self.rows, strict=True), self.columns):
             feature, value = self.subject.features[column], row[[column]]
             cells = feature.cells(value) | {"quantile": self._quantiles(column, value)}
-            if self.subject.cases and feature.is_categorical and not feature.identifier and not np.isnan(value[0]):
+            if self.subject.cases and feature.is_categorical and not feature.is_secret and not np.isnan(value[0]):
                 cells["level"] = feature.levels[int(value[0])]  # The user asked for this row, rare levels and all.
             self.out[tables.CaseValue].add(case=case, feature=feature.name, **cells)
 

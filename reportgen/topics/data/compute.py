@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.record.schema import MISSING, POOLED
+from reportgen.record.schema import MISSING
 from reportgen.record.tables import Frames, TableBuilder, Tables, frame_of
 from reportgen.stats.disclosure import Coarsening, count_people
 from reportgen.stats.quantiles import Distribution, level_weights
@@ -71,7 +71,7 @@ def _levels(feature: Feature, codes: Floats, weights: Floats, most: int) -> tupl
     summary: dict[str, Any] = {"distinct": np.count_nonzero(shares)}
     if ranked:
         summary |= {"commonest": feature.levels[ranked[0]], "commonest_share": shares[ranked[0]]}
-    rest = {POOLED: 1 - missing - sum(by_level.values()), MISSING: missing}
+    rest = {feature.unnamed: 1 - missing - sum(by_level.values()), MISSING: missing}
     by_level |= {level: share for level, share in rest.items() if share > 1e-12}
     share = np.round(list(by_level.values()), 4)
     return summary, {"start": np.nan, "end": np.nan, "level": list(by_level), "share": share}

@@ -160,6 +160,8 @@ def _leaks(subject: Subject, sample: Sample, rng: np.random.Generator) -> pd.Dat
 
     rows = []
     for column, feature in enumerate(subject.features):
+        if feature.kind == "text":
+            continue
         values = sample.rows[kept, column]
         explained = round(determination(values, outcomes, steps), 4) if is_enough else np.nan
         is_identifier = feature.identifier or _is_identifier(feature, values)

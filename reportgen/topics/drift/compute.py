@@ -82,8 +82,8 @@ def _compare(
 
     dof, noise = max(len(bins) - 1, 1), sum(1 / side.independent for side in sides)
     p_value = float(chi_square_p_value(psi / noise, dof, tests))
-    # That new rows bring new identifiers is no shift.
-    novel = np.nan if feature.identifier else _novel_fraction(feature, columns[0], columns[1], sides[1].split.weights)
+    # That new rows bring new identifiers or texts is no shift.
+    novel = np.nan if feature.is_secret else _novel_fraction(feature, columns[0], columns[1], sides[1].split.weights)
     outside, unseen = (np.nan, novel) if feature.is_categorical else (novel, np.nan)
     bias = dof * noise
     numbers = {"psi": max(psi - bias, 0), "chance": bias, "p_value": p_value, "outside": outside, "unseen": unseen}

@@ -171,6 +171,7 @@ def _thinned(subject: Subject, column: int, points: Floats) -> np.ndarray:
 
 def _notes(subject: Subject, flat: list[int], profiled: int) -> pd.DataFrame:
     reasons = {False: "the rows examined hold a single value", True: "too few levels are common enough to be named"}
+    flat = [column for column in flat if subject.features[column].kind != "text"]
     sentences = [
         f"There is no profile of {listing(names)}: {reason}."
         for does_vary, reason in reasons.items()

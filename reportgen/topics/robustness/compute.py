@@ -11,7 +11,7 @@ from reportgen.formatting import listing
 from reportgen.record.tables import Frames, Note, Sampled, Tables, frame_of
 from reportgen.stats.estimates import Estimate, mean
 from reportgen.stats.resampling import UNDEFINED
-from reportgen.subject.grids import grid
+from reportgen.subject.grids import rising_grid
 from reportgen.subject.subject import Model, Sample, Subject
 from reportgen.topics.analysis import notes, samples
 from reportgen.topics.robustness.checks import NO_MEASUREMENTS, SMALL_NOISE
@@ -126,9 +126,7 @@ def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) 
     output = subject.favourable if subject.task.info.outputs and subject.favourable is not None else -1
     spread = float(subject.test.predictions[model.label][sample.indices, output].std()) or 1.0
     for name, declared in subject.settings.monotone.items():
-        column, rises = subject.column(name), declared in ("increasing", 1)
-        points = np.sort(grid(subject, column, subject.settings.sizes.grid_values, missing=False))
-        points = points[~np.isnan(points)]
+        (column, points), rises = rising_grid(subject, name), declared in ("increasing", 1)
         if column not in model.columns or not len(points):
             continue
         curves = next(engine.vary(sample.rows, [Change((column,), points[:, None])]))[..., output]

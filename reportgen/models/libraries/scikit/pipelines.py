@@ -31,6 +31,7 @@ _WRAPPERS = TRANSPARENT | {
 """Where each wrapper keeps the fitted estimators to which it hands its input unchanged, whatever it predicts."""
 _ONE_FOR_ONE = {"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"}
 _ONE_FOR_ONE |= {"Binarizer", "OrdinalEncoder", "PowerTransformer", "QuantileTransformer"}
+_VECTORISERS = ("CountVectorizer", "TfidfVectorizer", "HashingVectorizer")
 
 
 def kind_of(thing: Any) -> str | None:
@@ -126,7 +127,8 @@ class Trace:
         asked = self._asked.get(source, [])
         of_levels = [spec for spec in asked if spec.kind == "levels"]
         if not of_levels:
-            return NUMBER if asked and all(spec.kind == "number" for spec in asked) else InputSpec()
+            is_number = asked and all(spec.kind == "number" for spec in asked)
+            return NUMBER if is_number else InputSpec(is_text=any(spec.is_text for spec in asked))
         spec = next((spec for spec in of_levels if spec.holder in ("category", "text")), of_levels[0])
         if spec.holder in ("category", "text"):
             return spec
@@ -209,6 +211,8 @@ def _expected_by(step: Any, width: int) -> list[InputSpec]:
         return _encoded(step)
     if kind == "FunctionTransformer":
         return [NUMBER if isinstance(step.func, np.ufunc) else InputSpec()] * width
+    if kind in _VECTORISERS:
+        return [InputSpec(is_text=True)] * width
     takes_any = "feature_extraction" in type(step).__module__ or is_pipeline(getattr(step, "estimator", None))
     if takes_any or kind is None or kind.startswith(("Dummy", "MissingIndicator")):
         return [InputSpec()] * width
@@ -242,6 +246,8 @@ def _origins(step: Any, places: Ints) -> Ints | None:
             return places.repeat(step._n_features_outs)
         case "KBinsDiscretizer":
             return places if step.encode == "ordinal" else places.repeat(step.n_bins_)
+        case "CountVectorizer" | "TfidfVectorizer" if len(places) == 1:
+            return places.repeat(len(step.vocabulary_))
         case "SplineTransformer" | "TargetEncoder":
             return places.repeat(len(step.get_feature_names_out()) // len(places))
     if kind and hasattr(step, "get_support"):

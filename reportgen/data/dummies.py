@@ -1,0 +1,125 @@
+"""Finding the flags that were made from one categorical column, by their names and by never being set together."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.data.columns import MISSING_CODE, Column, to_codes
+from reportgen.data.values.levels import LevelIndex, is_flag, is_number
+
+# As pandas and scikit-learn join a name to a level, and as DictVectorizer and patsy do.
+_SEPARATOR = re.compile(r"_+|(?<=[^\W_]|\))(?:=|\[(?:T\.)?)")
+# For a name with none of those, as from R.
+_FAINT_SEPARATOR = re.compile(r"(?<!\d)[-.: ]+|(?<=[a-z])(?=[A-Z])|(?<=[a-z]{3})(?=\d+$)")
+SURPRISE = 5.0
+"""Independent flags would miss each other in every row with a probability of at most e to the minus this, 0.7%."""
+UNSET, SET, ABSENT = 0, 1, 2
+MISSING_LEVELS = ("nan", "None", "<NA>", "NaT")
+"""How `dummy_na` and OneHotEncoder name the flag of a missing value."""
+
+
+class Family(NamedTuple):
+    prefix: str
+    levels: dict[str, str]
+    """For each member, the rest of its name."""
+
+
+def flags_of(column: Column) -> Ints | None:
+    """UNSET, SET or ABSENT for the rows of every table in turn; None unless the column holds flags."""
+    if column.feature.kind == "date" or not all(is_flag(each) or is_number(each) for each in column.originals):
+        return None
+    if not splits(column.feature.name) or len(column.originals) > 2 or not (column.originals or column.feature.whole):
+        return None
+    values = np.concatenate(column.numbers())
+    is_absent = np.isnan(values)
+    if not ((values == 0) | (values == 1) | is_absent).all():
+        return None
+    return np.where(is_absent, ABSENT, values).astype(np.int8)
+
+
+def splits(name: str) -> dict[str, str]:
+    """Each prefix that a name could have, shortest first, with the level that it leaves."""
+    for separator in _SEPARATOR, _FAINT_SEPARATOR:
+        if found := [each for each in separator.finditer(name) if each.start()]:
+            return {name[: each.start()]: name[each.end() :].removesuffix("]" * ("[" in each[0])) for each in found}
+    return {}
+
+
+def find_families(flags: Mapping[str, Ints], preferred: Collection[str] = ()) -> list[Family]:
+    """A family goes by the longest prefix that its members share, unless one is `preferred`."""
+    families = []
+    for members in (each for block in _blocks(list(flags), 0) for each in _exclusive_sets(block, flags, 1)):
+        shared = [prefix for prefix in splits(members[0]) if all(prefix in splits(each) for each in members)]
+        prefix = next((each for each in shared if each in preferred), shared[-1])
+        family = Family(prefix, {name: splits(name)[prefix] for name in members})
+        if len(set(family.levels.values())) == len(members):
+            families.append(family)
+    return families
+
+
+def _blocks(names: Sequence[str], depth: int) -> list[list[str]]:
+    """The names by their prefix at that depth. One that has none stands alone."""
+    blocks: dict[tuple[str, bool], list[str]] = {}
+    for name in names:
+        prefixes = list(splits(name))[depth:]
+        blocks.setdefault((prefixes[0], True) if prefixes else (name, False), []).append(name)
+    return list(blocks.values())
+
+
+def _exclusive_sets(names: list[str], flags: Mapping[str, Ints], depth: int) -> list[list[str]]:
+    """Of names with one prefix. Heating_Gas and Heating_Wall are a set, though Heating_QC_Good begins as they do."""
+    if len(names) < 2:
+        return []
+    if _are_exclusive(names, flags):
+        return [names] if _are_beyond_chance(names, flags) else []
+    blocks = _blocks(names, depth)
+    kept = [block[0] for block in blocks if len(splits(block[0])) <= depth]
+    longer = [block for block in blocks if len(splits(block[0])) > depth]
+    if kept and _are_exclusive(kept, flags):
+        others = []
+        for block in longer:
+            if _are_exclusive(kept + block, flags):
+                kept += block
+            else:
+                others.append(block)
+        # Among many flags that overlap, some always happen not to.
+        if sum(len(block) == 1 for block in others) <= 1 and _are_beyond_chance(kept, flags):
+            rest = (each for block in others for each in _exclusive_sets(block, flags, depth + 1))
+            return [[name for name in names if name in kept], *rest]
+    return [each for block in longer for each in _exclusive_sets(block, flags, depth + 1)]
+
+
+def _are_exclusive(names: Sequence[str], flags: Mapping[str, Ints]) -> bool:
+    """No row has two set, and each has all of them or none."""
+    is_absent, is_taken = flags[names[0]] == ABSENT, flags[names[0]] == SET
+    for name in names[1:]:
+        is_set = flags[name] == SET
+        if (is_taken & is_set).any() or (is_absent != (flags[name] == ABSENT)).any():
+            return False
+        is_taken |= is_set
+    return True
+
+
+def _are_beyond_chance(names: Sequence[str], flags: Mapping[str, Ints]) -> bool:
+    """Of flags that exclude each other: every row has one, or independent ones would have met."""
+    rows = np.count_nonzero(flags[names[0]] != ABSENT)
+    counts = np.array([np.count_nonzero(flags[name] == SET) for name in names])
+    if np.count_nonzero(counts) < 2:
+        return False
+    shares = counts / rows
+    at_most_one = np.log1p(-shares).sum() + np.log1p((shares / (1 - shares)).sum())
+    return bool(counts.sum() == rows or -rows * at_most_one >= SURPRISE)
+
+
+def member_values(column: Column, level: str, flags: Ints) -> Floats | None:
+    """The flag of `level` at each level of a column, and last at a missing value; None if the column does not tell."""
+    by_code = np.full(len(column.originals) + 1, UNSET, dtype=np.int8)
+    own = LevelIndex(column.originals).find(level)
+    if own is not None or level in MISSING_LEVELS:  # No row may show it.
+        by_code[MISSING_CODE if own is None else own] = SET
+    codes = to_codes(np.concatenate(column.values))
+    by_code[codes] = flags
+    return np.where(by_code == ABSENT, np.nan, by_code) if (by_code[codes] == flags).all() else None
