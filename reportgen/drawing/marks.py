@@ -16,10 +16,12 @@ from reportgen.arrays import Floats
 from reportgen.drawing import typeset
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.theme import LABEL_SIZE, MUTED, RULE, SMALL_SIZE, Pen
-from reportgen.formatting import decimals_for, fixed
+from reportgen.formatting import decimals_for, fixed, number
+from reportgen.stats.ranking import Stretch
 
 Extent = tuple[float, float]
 MOST_ABREAST = 4
+PLAIN = Stretch()
 
 
 def extent(*values: ArrayLike, pad: float = 0.05) -> Extent:
@@ -61,6 +63,25 @@ def nice_ticks(
     return ticks, labels
 
 
+def _stretched_ticks(limits: Extent, most: float, stretch: Stretch) -> tuple[Floats, list[str]]:
+    """Powers of ten and then their multiples, counted from the crowded end, as far as `most` ticks could fit."""
+    steps = np.append(0, np.outer([1, 3, 5, 2], 10.0 ** -np.arange(7)))
+    wanted, kept = np.abs(round(stretch.prevalence or 0) - steps[steps <= 1]), np.zeros(0)
+    pitch = np.ptp(stretch.forward(np.array(limits))) / most
+    for tick in wanted[(wanted >= limits[0]) & (wanted <= limits[1])]:
+        if (np.abs(stretch.forward(kept) - stretch.forward(tick)) >= pitch).all():
+            kept = np.sort(np.append(kept, tick))
+    return kept, [f"{number(100 * tick, 7)}%" for tick in kept]
+
+
+def share_scale(
+    canvas: Canvas, ax: Axes, along: Literal["x", "y"], ends: ArrayLike, label: str, stretch: Stretch, **style: Any
+) -> None:
+    """An axis in per cent that holds `ends`, with a margin."""
+    low, high = stretch.inverse(np.array(extent(stretch.forward(np.asarray(ends, dtype=float)), pad=0.02)))
+    scale(canvas, ax, along, (low, high), label, stretch=stretch, percent=True, **style)
+
+
 def scale(
     canvas: Canvas,
     ax: Axes,
@@ -71,6 +92,7 @@ def scale(
     ticks: bool = True,
     grid: bool = True,
     ceiling: float = math.inf,
+    stretch: Stretch = PLAIN,
     **style: Any,
 ) -> None:
     """Make one axis numeric. A panel that shares its neighbour's scale keeps the grid and drops the `ticks`.
@@ -79,7 +101,11 @@ def scale(
     """
     is_x = along == "x"
     room = canvas.size(ax)[0 if is_x else 1]
-    places, labels = nice_ticks(limits, room, vertical=not is_x, **style)
+    if stretch == PLAIN:
+        places, labels = nice_ticks(limits, room, vertical=not is_x, **style)
+    else:
+        (ax.set_xscale if is_x else ax.set_yscale)("function", functions=(stretch.forward, stretch.inverse))
+        places, labels = _stretched_ticks(limits, room / (0.36 if is_x else 0.17), stretch)
     places, labels = places[places <= ceiling], labels[: np.count_nonzero(places <= ceiling)]
     (ax.set_xlim if is_x else ax.set_ylim)(*limits)
     (ax.set_xticks if is_x else ax.set_yticks)(*((places, labels) if ticks else ([],)))

@@ -113,7 +113,7 @@ def cut(feature: Feature, values: Floats, weights: Floats, most: int, ids: Ints 
     if feature.is_categorical:
         index[present], levels = _by_level(feature, values[present].astype(int), *people, most)
     else:
-        edges = _merged_edges(_edges(np.sort(values[present]), most), values[present], *people)
+        edges = merged_edges(_edges(np.sort(values[present]), most), values[present], *people)
         index[present], levels = np.searchsorted(edges, values[present]), [None] * (len(edges) + 1)
     index[~present] = len(levels)
     levels.append(MISSING)
@@ -168,7 +168,7 @@ def _edges(ordered: Floats, most: int) -> Floats:
     return np.array(edges)
 
 
-def _merged_edges(edges: Floats, values: Floats, ids: Ints | None, weights: Floats) -> Floats:
+def merged_edges(edges: Floats, values: Floats, ids: Ints | None, weights: Floats) -> Floats:
     """The edges that are left once each bin that points to a person has joined its lighter neighbour."""
     index = np.searchsorted(edges, values)
     publishable = publishable_cells(index, len(edges) + 1, ids, weights)

@@ -11,7 +11,7 @@ from reportgen.record.schema import MetricInfo, TaskInfo
 from reportgen.settings import Costs, Settings
 from reportgen.stats import metrics
 from reportgen.stats.estimates import Estimate, mean, proportion
-from reportgen.stats.ranking import Ranking, dense_ranks
+from reportgen.stats.ranking import Ranking
 from reportgen.tasks.base import Metric, Scored, Task, loss
 from reportgen.tasks.classification import ONE_CLASS, Classification, rate
 
@@ -67,7 +67,7 @@ class Binary(Classification):
     @property
     def metrics(self) -> dict[str, Metric]:
         def ranking(rows: Scored) -> Ranking:
-            return Ranking(rows.target, dense_ranks(rows.predictions[:, 0]), rows.weights)
+            return Ranking(rows.target, rows.predictions[:, 0], rows.weights)
 
         shared = super().metrics
         of_ranks: dict[str, Metric] = {
