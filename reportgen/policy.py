@@ -23,6 +23,7 @@ class Limits(Section, frozen=True, kw_only=True):
     """How often a check may take noise for a fault, over all the comparisons that it makes."""
 
     min_r2: Annotated[float, Meta(ge=-1e6, le=1)] = 0.05
+    min_d2: Annotated[float, Meta(ge=-1e6, le=1)] = 0.0
     min_auc: Share = 0.55
     overfit: Factor = 1.3
     target_leak: Share = 0.95
@@ -33,6 +34,8 @@ class Limits(Section, frozen=True, kw_only=True):
 
     calibration_slope: Factor = 1.25
     calibration_intercept: Size = 0.25
+    actual_to_expected: Factor = 1.1
+    coverage_odds: Factor = 1.2
     segment_loss: Factor = 1.2
     segment_bias: Size = 0.4
     selection_ratio: Share = 0.8

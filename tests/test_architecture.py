@@ -116,5 +116,5 @@ def test_a_task_is_one_file_and_one_line_and_is_never_taken_for_least_squares(ex
     assert scores.loc["flat", "value"] == pytest.approx(np.mean(np.abs(test["y"] - 4)) / 2)
     assert set(report.tables["importance_losses"]["metric"]) == {"pinball"}
     assert [finding.models for finding in report.findings if finding.code == "no-skill"]
-    assert not {"calibration", "segments", "noise"} & set(report.tables)
+    assert not {"calibration", "segments"} & set(report.tables)
     assert not re.search("RMSE|R²|squared error|variance of", prose(copy / "a.html") + (copy / "a.md").read_text())

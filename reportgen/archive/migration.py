@@ -34,6 +34,7 @@ def _from_format_1(record: Stored) -> Stored:
     for source in record["provenance"]["sources"]:  # The earliest records lack these, and what the next lines add.
         source |= {"parts": [], "people": None, "mlflow": {}} | source
     record["settings"] = _LATER_SETTINGS | record["settings"]
+    record["settings"]["limits"] |= _LATER_LIMITS
     record["settings"]["about"] |= {"extra": {}, "conclusion": None, "conditions": []}
     record["settings"]["require"] |= {"each_group": []}
     record["gates"] = [gate | {"model": None, "value": None, "evidence": None} for gate in record["gates"]]
@@ -151,6 +152,7 @@ _LATER_SETTINGS: Stored = {
     "cv": None,
     "candidate": None,
 }
+_LATER_LIMITS = {"min_d2": 0.0, "actual_to_expected": 1.1, "coverage_odds": 1.2}
 _DEFAULTS = {
     "effort": "standard", "seed": 0, "ale_intervals": 20, "require": {"confident": False},
     "alluvial": {"features": 4, "values": 5, "bins": 5, "average": False},
@@ -160,7 +162,7 @@ _DEFAULTS = {
         "calibration_intercept": 0.25, "segment_loss": 1.2, "segment_bias": 0.4, "selection_ratio": 0.8,
         "error_rate_gap": 0.1, "drift": 0.25, "drift_note": 0.1, "unseen_levels": 0.01, "fragile": 0.2,
         "not_monotone": 0.0, "instability": 0.0001, "correlation": 0.7, "impossible_rows": 0.2, "unseen_rows": 0.5,
-        "heterogeneity": 1.0, "unused_feature": 0.01, "disagreement": 0.3,
+        "heterogeneity": 1.0, "unused_feature": 0.01, "disagreement": 0.3, **_LATER_LIMITS,
     },
 }  # fmt: skip
 

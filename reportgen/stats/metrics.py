@@ -1,6 +1,7 @@
 """Measures of accuracy, each as an estimate. Definitions follow scikit-learn's; an undefined one is NaN."""
 
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,12 +39,14 @@ def percentage_error(observed: Floats, predicted: Floats, weights: Floats) -> Es
     return mean(np.abs(1 - predicted / observed), weights, floor=0)
 
 
-def median(values: Floats, weights: Floats) -> Estimate:
-    """The influence needs the density at the median, which comes from quantiles at Hall and Sheather's distance."""
-    reach = min(0.97 * effective_rows(weights) ** (-1 / 3), 0.5)
-    least, low, middle, high, most = Distribution(values, weights).quantiles([0, 0.5 - reach, 0.5, 0.5 + reach, 1])
-    side = mean(np.sign(values - middle) / 2, weights)
-    return Estimate(float(middle), side.influence * (high - low) / (2 * reach), least, most)
+def quantile(values: Floats, weights: Floats, level: float) -> Estimate:
+    """The influence needs the density there, which comes from quantiles at Hall and Sheather's distance."""
+    normal = NormalDist()
+    z = normal.inv_cdf(level)
+    reach = min((5.76 * normal.pdf(z) ** 2 / (2 * z**2 + 1) / effective_rows(weights)) ** (1 / 3), level, 1 - level)
+    least, low, found, high, most = Distribution(values, weights).quantiles([0, level - reach, level, level + reach, 1])
+    side = mean(np.sign(values - found) / 2, weights)
+    return Estimate(float(found), side.influence * (high - low) / (2 * reach), least, most)
 
 
 def log_loss_per_row(probability: Floats) -> Floats:

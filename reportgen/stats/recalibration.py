@@ -1,5 +1,7 @@
 """The slope and the shift that would bring predictions in line with outcomes."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy
 
@@ -22,13 +24,35 @@ def logistic(observed: Floats, predicted: Floats, weights: Floats) -> tuple[Esti
     """Cox's calibration slope, and the intercept with the slope held at 1 (calibration in the large)."""
     odds = _log_odds(predicted)
     slope = shift = undefined(len(odds))
+
+    def derivatives(linear: Floats) -> tuple[Floats, Floats]:
+        fitted = scipy.special.expit(linear)
+        return weights * (observed - fitted), weights * fitted * (1 - fitted)
+
     hits, misses = odds[observed == 1], odds[observed == 0]
     if len(hits) and len(misses):
-        shift = _last_coefficient(np.ones((len(odds), 1)), odds, observed, weights)
+        shift = _last_coefficient(np.ones((len(odds), 1)), odds, derivatives)
         if hits.min() < misses.max() and misses.min() < hits.max():  # Else the likelihood has no maximum.
             design = np.column_stack([np.ones(len(odds)), odds - odds.mean()])
-            slope = _last_coefficient(design, np.zeros(len(odds)), observed, weights)
+            slope = _last_coefficient(design, np.zeros(len(odds)), derivatives)
     return slope, shift
+
+
+def log_linear(observed: Floats, predicted: Floats, weights: Floats, power: float) -> Estimate:
+    """The slope of a Tweedie regression, with a log link, on the logarithm of the prediction."""
+    logs = np.log(predicted)
+    events = logs[observed > 0]
+    if not len(events) or events.min() == logs.max() or events.max() == logs.min():  # The likelihood has no maximum.
+        return undefined(len(logs))
+
+    def derivatives(linear: Floats) -> tuple[Floats, Floats]:
+        fitted = np.exp(linear)
+        scaled = weights * fitted ** (1 - power)
+        # Past a power of 2, the true curvature can be negative.
+        return scaled * (observed - fitted), scaled * (fitted + min(power - 1, 1) * (observed - fitted))
+
+    design = np.column_stack([np.ones(len(logs)), logs - np.average(logs, weights=weights)])
+    return _last_coefficient(design, np.full(len(logs), np.log(np.average(observed, weights=weights))), derivatives)
 
 
 def _log_odds(probabilities: Floats) -> Floats:
@@ -38,16 +62,18 @@ def _log_odds(probabilities: Floats) -> Floats:
     return scipy.special.logit(np.clip(probabilities, nearest, 1 - nearest))
 
 
-def _last_coefficient(design: Floats, offset: Floats, observed: Floats, weights: Floats) -> Estimate:
-    """Logistic regression by Newton's method, with the sandwich influence."""
+def _last_coefficient(
+    design: Floats, offset: Floats, derivatives: Callable[[Floats], tuple[Floats, Floats]]
+) -> Estimate:
+    """By Newton's method, with the sandwich influence. `derivatives` gives each row's score and curvature."""
     coefficients = np.zeros(design.shape[1])
     for _ in range(100):
-        fitted = scipy.special.expit(offset + np.einsum("ij,j->i", design, coefficients))
-        gradients = design * (weights * (observed - fitted))[:, None]
-        inverse = np.linalg.pinv(np.einsum("ij,i,ik->jk", design, weights * fitted * (1 - fitted), design))
+        scores, curvatures = derivatives(offset + np.einsum("ij,j->i", design, coefficients))
+        gradients = design * scores[:, None]
+        inverse = np.linalg.pinv(np.einsum("ij,i,ik->jk", design, curvatures, design))
         step = inverse @ gradients.sum(axis=0)
         if np.abs(step).max() < 1e-10 * max(np.abs(coefficients).max(), 1):
             return Estimate(float(coefficients[-1]), np.einsum("ij,j->i", gradients, inverse[-1]))
         # Far from the maximum a full step overshoots, where probabilities are near 0 or 1.
         coefficients += step / max(np.abs(step).max() / max(np.abs(coefficients).max() / 2, 1), 1)
-    return undefined(len(observed))
+    return undefined(len(offset))

@@ -48,12 +48,14 @@ class Signal:
     """A slice matters where their mean is 1 or more, or with `is_two_sided` −1 or less."""
     weights: Floats
     is_two_sided: bool
+    is_centred: bool = False
+    """The scores allow for how far all rows lean already, and their mean may be under 0."""
 
     @cached_property
     def terms(self) -> Floats:
         """What each row adds to a slice's score, to its variance and to its effect."""
-        centred = self.scores - np.average(self.scores, weights=self.weights)
-        unexplained = max(np.average(centred**2 - self.variances, weights=self.weights), 0)
+        centred = self.scores - (0 if self.is_centred else np.average(self.scores, weights=self.weights))
+        unexplained = max(float(np.average(centred**2 - self.variances, weights=self.weights)), 0)
         spread = (centred**2 + 2 * (self.variances + unexplained)) / 3
         return np.stack([centred, self.weights * spread, self.effects]) * self.weights
 

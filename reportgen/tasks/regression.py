@@ -1,14 +1,15 @@
 """Regression by least squares: a prediction is the mean of a number."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.record.schema import MetricInfo, TaskInfo, TaskWords
 from reportgen.stats import metrics, recalibration
-from reportgen.stats.estimates import Estimate, mean
+from reportgen.stats.estimates import Estimate, mean, undefined
 from reportgen.tasks.base import Metric, Recalibration, RowEffects, Scored, Task, loss
 from reportgen.tasks.transforms import TRANSFORMS
 
@@ -24,6 +25,7 @@ METRICS = {
     "mae_original": loss("MAE in original units"),
     "bias_original": MetricInfo(title="mean residual in original units", better="nearer"),
 }
+D2 = MetricInfo(title="D²", better="higher", most=1, undefined_when="the target does not vary")
 WORDS = TaskWords(
     metrics="RMSE and MAE are sizes of error, so lower is better. R² is the share of variance accounted for.",
     residual="observed − predicted, so that a positive one is an underestimate",
@@ -36,7 +38,7 @@ WORDS = TaskWords(
 @dataclass(frozen=True)
 class Regression(Task):
     option = "regression"
-    objectives = ("squared",)
+    objectives: ClassVar[tuple[str, ...]] = ("squared",)
     loss_power = 2
 
     def describe(self) -> TaskInfo:
@@ -69,7 +71,7 @@ class Regression(Task):
             "rmse": lambda rows: mean(error(rows) ** 2, rows.weights).root(),
             "mse": lambda rows: mean(error(rows) ** 2, rows.weights, floor=0),
             "mae": lambda rows: mean(np.abs(error(rows)), rows.weights, floor=0),
-            "mad": lambda rows: metrics.median(np.abs(error(rows)), rows.weights),
+            "mad": lambda rows: metrics.quantile(np.abs(error(rows)), rows.weights, 0.5),
             "r2": lambda rows: metrics.r2(rows.target, rows.predictions[:, 0], rows.weights),
             "bias": lambda rows: mean(error(rows), rows.weights),
             "mape": lambda rows: metrics.percentage_error(
@@ -105,6 +107,16 @@ class Regression(Task):
         reach = np.quantile(np.abs(residuals), 0.995) or np.inf
         yield RowEffects("loss", np.abs(residuals.clip(-reach, reach)), unknown)
         yield RowEffects("bias", residuals.clip(-reach, reach), unknown)
+
+    def mean_loss(self, rows: Scored) -> Estimate:
+        return mean(self.row_losses(rows.target, rows.predictions), rows.weights, floor=0)
+
+    def d2(self, rows: Scored) -> Estimate:
+        """The share of a constant's loss that is saved."""
+        if rows.target.min() == rows.target.max():
+            return undefined(len(rows.target))
+        constant = replace(rows, predictions=self.constant(rows.target, rows.weights))
+        return replace(self.mean_loss(rows) / self.mean_loss(constant), floor=0).complement()
 
     def in_own_units(self, values: Floats) -> Floats:
         return TRANSFORMS[self.transform].inverse(values) if self.transform else values

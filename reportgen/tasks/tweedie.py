@@ -1,91 +1,80 @@
 """Counts, rates and amounts: a prediction is the mean of a number whose variance grows as a power of that mean."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 import scipy
 
-from reportgen.arrays import Flags, Floats
-from reportgen.record.schema import MetricInfo, TaskInfo, TaskWords
+from reportgen.arrays import Flags, Floats, Ints
+from reportgen.record.schema import MetricInfo, TaskInfo
+from reportgen.stats import recalibration
 from reportgen.stats.estimates import Estimate, mean
 from reportgen.stats.lorenz import gini
-from reportgen.tasks.base import Metric, Scored, Task, loss
+from reportgen.tasks import regression
+from reportgen.tasks.base import Excess, Metric, Recalibration, Scored, loss
 
 FAMILIES = {1.0: "Poisson", 2.0: "Gamma"}
+LEAST_MEAN = float(np.finfo(float).eps)
+"""Stands for a prediction of 0 or less, under which any outcome above 0 would cost without end."""
+WORDS = msgspec.structs.replace(
+    regression.WORDS,
+    metrics="Deviance is the size of the errors, so lower is better. D² is the share of a constant’s deviance that is "
+    "saved; for rare events a few per cent is usual. Actual ÷ expected is 1 when the total is right.",
+)
 
 
 @dataclass(frozen=True)
-class Tweedie(Task):
+class Tweedie(regression.Regression):
     power: float = 1.0
 
-    option = "regression"
     objectives = ("poisson", "gamma", "tweedie:POWER")
+    loss_power = 1
 
     @classmethod
     def parameters(cls, objective: str, number: float) -> dict[str, float]:
-        if objective == "tweedie" and not number >= 1:
+        if objective == "tweedie" and not 1 <= number < np.inf:
             raise ValueError("The power must be 1 or more, as in tweedie:1.5.")
         return {"power": {"poisson": 1.0, "gamma": 2.0}.get(objective, number)}
 
     def describe(self) -> TaskInfo:
         family = FAMILIES.get(self.power, "Tweedie")
+        known = regression.METRICS | {
+            "deviance": loss(f"{family} deviance"),
+            "d2": regression.D2,
+            "actual_to_expected": MetricInfo(title="actual ÷ expected", better="nearer", ideal=1, least=0),
+            "gini": MetricInfo(title="Gini", better="higher", least=-1, most=1, undefined_when="the target is all 0"),
+        }
         return TaskInfo(
             kind="tweedie",
             target=self.target,
             objective=family.lower() if self.power in FAMILIES else f"tweedie:{self.power:g}",
-            metrics={
-                "deviance": loss(f"{family} deviance"),
-                "d2": MetricInfo(title="D²", better="higher", most=1, undefined_when="the target does not vary"),
-                "actual_to_expected": MetricInfo(title="actual ÷ expected", better="nearer", ideal=1, least=0),
-                "gini": MetricInfo(
-                    title="Gini", better="higher", least=-1, most=1, undefined_when="the target is all 0"
-                ),
-                "rmse": loss("RMSE"),
-                "mae": loss("MAE"),
-            },
+            metrics={name: known[name] for name in self.metrics},
             headline="deviance",
             runner_up="deviance",
             loss="deviance",
             skill="d2",
             level="actual_to_expected",
             main_metrics=("deviance", "d2", "actual_to_expected"),
+            more_metrics=("gini",),
             predicts_mean=True,
-            words=TaskWords(
-                metrics="Deviance is the size of the errors, so lower is better. D² is the share of a constant’s "
-                "deviance that is saved. Actual ÷ expected is 1 when the total is right.",
-                residual="observed − predicted, so that a positive one is an underestimate",
-                constant="the mean of the target",
-                better="more accurate",
-                best="most accurate",
-            ),
+            words=WORDS,
         )
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        def deviance(rows: Scored) -> Estimate:
-            return mean(self.row_losses(rows.target, rows.predictions), rows.weights, floor=0)
-
-        def d2(rows: Scored) -> Estimate:
-            constant = replace(rows, predictions=self.constant(rows.target, rows.weights))
-            return replace(deviance(rows) / deviance(constant), floor=0).complement()
-
-        def errors(rows: Scored) -> Floats:
-            return self.residuals(rows.target, rows.predictions)
-
-        return {
-            "deviance": deviance,
-            "d2": d2,
-            "actual_to_expected": lambda rows: replace(
-                mean(rows.target, rows.weights) / mean(rows.predictions[:, 0], rows.weights), floor=0
-            ),
+        own: dict[str, Metric] = {
+            "deviance": self.mean_loss,
+            "d2": self.d2,
+            "actual_to_expected": _actual_to_expected,
             "gini": lambda rows: gini(rows.target, rows.predictions[:, 0], rows.weights),
-            "rmse": lambda rows: mean(errors(rows) ** 2, rows.weights).root(),
-            "mae": lambda rows: mean(np.abs(errors(rows)), rows.weights, floor=0),
         }
+        return own | super().metrics
 
     def row_losses(self, target: Floats, predictions: Floats) -> Floats:
         """The unit deviance."""
-        y, mu, p = target, np.maximum(predictions[:, 0], np.finfo(float).tiny), self.power
+        y, mu, p = target, _means(predictions[:, 0]), self.power
         if p == 1:
             return 2 * (scipy.special.xlogy(y, y / mu) - y + mu)
         if p == 2:
@@ -96,8 +85,32 @@ class Tweedie(Task):
         may_be_zero = (target == 0) & (predictions[:, 0] >= 0) & (self.power < 2)
         return ~(may_be_zero | ((target > 0) & (predictions[:, 0] > 0)))
 
-    def constant(self, target: Floats, weights: Floats) -> Floats:
-        return self._mean_prediction(target, weights)
+    def mean_outcome(self, observed: Floats, predicted: Floats, weights: Floats) -> Estimate:
+        return replace(super().mean_outcome(observed, predicted, weights), floor=0)
+
+    def recalibration(self, observed: Floats, predicted: Floats, weights: Floats) -> Recalibration:
+        return Recalibration(recalibration.log_linear(observed, _means(predicted), weights, self.power))
+
+    def excesses(self, rows: Scored) -> Iterator[Excess]:
+        y, mu, weights = rows.target, _means(rows.predictions[:, 0]), rows.weights
+        residuals = y - mu * (weights @ y / (weights @ mu))
+        variances = mu**self.power / weights
+        variances *= (weights**2 @ residuals**2) / (weights**2 @ variances)
+        yield Excess(residuals, variances, y, mu)
+        yield Excess(-residuals, variances, mu, y)
+
+    def level_precision(self, rows: Scored, units: Ints) -> float:
+        """For counts, the events that are expected."""
+        mu = _means(rows.predictions[:, 0])
+        return float((rows.weights @ mu) ** 2 / (rows.weights @ mu**self.power))
+
+
+def _means(predicted: Floats) -> Floats:
+    return np.where(predicted <= 0, LEAST_MEAN, predicted)
+
+
+def _actual_to_expected(rows: Scored) -> Estimate:
+    return replace(mean(rows.target, rows.weights) / mean(rows.predictions[:, 0], rows.weights), floor=0)
 
 
 TASK = Tweedie

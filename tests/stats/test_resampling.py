@@ -72,7 +72,7 @@ def test_influences_give_the_standard_error_of_a_plain_bootstrap(name):
     measure = {
         "auc": lambda rows: metrics.auc((outcome[rows] > 0.5) * 1.0, scores[rows], ones),
         "r2": lambda rows: metrics.r2(outcome[rows], scores[rows], ones),
-        "median": lambda rows: metrics.median(outcome[rows], ones),
+        "median": lambda rows: metrics.quantile(outcome[rows], ones, 0.5),
     }[name]
     spread = np.std([measure(rng.integers(1500, size=1500)).value for _ in range(500)])
     assert np.linalg.norm(measure(np.arange(1500)).influence) == pytest.approx(spread, rel=0.2)

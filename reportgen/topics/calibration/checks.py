@@ -1,66 +1,106 @@
 """Whether predictions mean what they say."""
 
 import math
+from dataclasses import replace
 
 from reportgen.errors import NotApplicable
 from reportgen.formatting import number
 from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, Record, TaskInfo
 from reportgen.record.tables import Rows
-from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm
+from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin
 from reportgen.topics.check import Check, Result, measured
+from reportgen.topics.level import Level
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, whose, with_interval
 
 
-def _limit(row: CalibrationTerm, limits: Limits) -> float:
+def _limit(row: CalibrationTerm, record: Record) -> float:
     """On the side to which the term errs."""
+    limits = record.settings.limits
     if row.term == "slope":
         return 1 / limits.calibration_slope if row.size < 1 else limits.calibration_slope
+    if level := Level.of(record.task):
+        return level.limit(limits, of_part=isinstance(row, LevelBin))
     return math.copysign(limits.calibration_intercept, row.size)
 
 
-def excess(row: CalibrationTerm, limits: Limits) -> float:
+def excess(row: CalibrationTerm, record: Record) -> float:
     """0 at the ideal, and 1 at the limit."""
-    return (row.size - IDEAL[row.term]) / (_limit(row, limits) - IDEAL[row.term])
+    ideal = IDEAL.get(row.term, 1)
+    return (row.size - ideal) / (_limit(row, record) - ideal)
 
 
-def is_fault(row: CalibrationTerm, limits: Limits) -> bool:
-    return excess(row, limits) >= 1 and row.p_value < limits.significance
+def is_fault(row: CalibrationTerm, record: Record) -> bool:
+    return excess(row, record) >= 1 and row.p_value < record.settings.limits.significance
 
 
 def _miscalibrated(record: Record) -> Result:
-    rows, limits = record.tables_of("calibration").rows(CalibrationTerm), record.settings.limits
-    terms = sorted((row for row in rows if not math.isnan(row.size)), key=lambda row: -excess(row, limits))
+    tables, task = record.tables_of("calibration"), record.task
+    terms, bins = (
+        sorted((row for row in tables.rows(kind) if not math.isnan(row.size)), key=lambda row: -excess(row, record))
+        for kind in (CalibrationTerm, LevelBin)
+    )
     if not terms:
         raise NotApplicable("The test rows hold a single outcome.")
-    off = Rows(row for row in terms if is_fault(row, limits))
+    off = Rows(row for row in terms if is_fault(row, record))
+    for row in bins:  # The worst bin tells of a model that is right as a whole.
+        off += [row] * (is_fault(row, record) and not off.one(model=row.model))
     first = (off or terms)[0]
-    limit = _limit(first, limits)
+    limit, condition = _limit(first, record), _level_condition(record, Rows(terms))
     if not off:
-        return measured([], first.size, limit, is_floor=limit < IDEAL[first.term])
-    alike = [row.model for row in off.where(term=first.term) if _limit(row, limits) == limit]
+        return replace(measured([], first.size, limit, is_floor=limit < IDEAL.get(first.term, 1)), condition=condition)
     worst_of_each = (row for row in off if row is off.first(model=row.model, term=row.term))
-    what = "probabilities" if record.task.predicts_probabilities else "predictions"
+    what = "probabilities" if task.predicts_probabilities else "predictions"
+    if first.term in IDEAL:
+        alike = [row.model for row in off.where(term=first.term) if _limit(row, record) == limit]
+        fact = f"calibration {first.term} {number(first.value, 2)}{whose(alike)}, where {IDEAL[first.term]} is right"
+        fact = f"{subject_verb(alike, 'gives', 'give')} {what} that are {_fault(first)}: {fact}"
+    else:
+        alike, fact = [first.model], _level_fact(first, task)
     finding = Finding(
         code=MISCALIBRATED.code,
         severity="warning",
-        headline=f"{subject_verb(alike, 'gives', 'give')} {what} that are {_fault(first)}: calibration "
-        f"{first.term} {number(first.value, 2)}{whose(alike)}, where {IDEAL[first.term]} is right"
-        + likewise(off.values("model"), alike),
-        message=sentences(_evidence(row, record.task) for row in worst_of_each)
+        headline=fact + likewise(off.values("model"), alike),
+        message=sentences(_evidence(row, task) for row in worst_of_each)
         + f" The {what} cannot be taken at face value, even where they put the rows in the right order.",
-        advice="Recalibrate on held-out rows before the numbers are used as risks, prices or totals.",
+        advice="Recalibrate on held-out rows before the numbers are used as risks, prices or totals."
+        if task.predicts_mean
+        else "Shift the predictions by that quantile of recent held-out residuals, as conformal prediction does.",
         models=names(off.values("model")),
         value=first.size,
         limit=limit,
         measures=tuple(map(_measure, off)),
         evidence="calibration",
     )
-    return Result([finding])
+    return Result([finding], condition=condition)
+
+
+def _level_condition(record: Record, terms: Rows[CalibrationTerm]) -> str:
+    if not (level := Level.of(record.task)):
+        return ""
+    limits = record.settings.limits
+    in_bin = f", or in a bin by {number(level.limit(limits, of_part=True))}"
+    slope = f"; or the slope is {_slope_range(limits)}" * ("slope" in terms.values("term"))
+    return f"Overall, {level.condition(level.limit(limits))}{in_bin}{slope}"
+
+
+def _slope_range(limits: Limits) -> str:
+    return f"outside {number(1 / limits.calibration_slope)} to {number(limits.calibration_slope)}"
+
+
+def _level_fact(row: CalibrationTerm, task: TaskInfo) -> str:
+    level = Level.of(task)
+    assert level is not None
+    if isinstance(row, LevelBin):
+        return f"Where predictions are about {number(row.predicted, 2)}, {level.fact(row.value, row.model)}"
+    return f"Overall, {level.fact(row.value, row.model)}"
 
 
 def _measure(row: CalibrationTerm) -> Measure:
-    return Measure(quantity=row.term, value=row.value, low=row.low, high=row.high, model=row.model, level=row.label)
+    level = "worst bin" if isinstance(row, LevelBin) else row.label
+    if row.term not in IDEAL:
+        return Measure(quantity="level_factor", value=row.size, model=row.model, level=level)
+    return Measure(quantity=row.term, value=row.value, low=row.low, high=row.high, model=row.model, level=level)
 
 
 def _fault(row: CalibrationTerm) -> str:
@@ -70,6 +110,10 @@ def _fault(row: CalibrationTerm) -> str:
 
 
 def _evidence(row: CalibrationTerm, task: TaskInfo) -> str:
+    if row.term not in IDEAL and (level := Level.of(task)):
+        found = level.stated(row.value, row.low, row.high)
+        side = "low" if level.is_too_low(row.value) else "high"
+        return f"{_level_fact(row, task)}. With {level.metric.title} at {found}, the predictions are too {side}."
     label = row.label or task.positive
     what = f"probabilities of {task.class_name(label)}" if label else "predictions"
     found = with_interval(row.value, row.low, row.high)
@@ -82,14 +126,13 @@ def _evidence(row: CalibrationTerm, task: TaskInfo) -> str:
 MISCALIBRATED = Check(
     "miscalibrated",
     lambda limits: (
-        f"The calibration slope is outside {number(1 / limits.calibration_slope)} to "
-        f"{number(limits.calibration_slope)}, or the intercept is beyond ±{number(limits.calibration_intercept)} "
-        "(in RMSEs or log-odds)"
+        f"The calibration slope is {_slope_range(limits)}, or the intercept is beyond "
+        f"±{number(limits.calibration_intercept)} (in RMSEs or log-odds)"
     ),
     _miscalibrated,
     evidence_from=("data",),
     worst="warning",
-    ideals=IDEAL,
+    ideals=IDEAL | {"level_factor": 1},
     measures=lambda record: map(_measure, record.tables.rows(CalibrationTerm)),
     rank=110,
 )

@@ -1,17 +1,20 @@
 """Outcomes against predictions, bin by bin and as one line."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.record.tables import Frames, Sampled, Tables, frame_of
+from reportgen.stats.estimates import Estimate
 from reportgen.stats.significance import independent_rows, p_value, z_score
-from reportgen.subject.grids import cut
-from reportgen.subject.subject import Feature, Subject
+from reportgen.subject.grids import Bins, cut
+from reportgen.subject.subject import Feature, Model, Subject
 from reportgen.topics.analysis import samples
-from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, ReliabilityBin
+from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin, ReliabilityBin
+from reportgen.topics.level import Level
 
 ROWS_PER_BIN = 30
 
@@ -32,17 +35,27 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         for model, predictions in subject.test.predictions.items()
         for at, label in enumerate(subject.task.info.outputs or [None])
     ]
+    terms = [row for each in outputs for row in _terms(subject, each)]
+    levels: list[CalibrationTerm] = []
+    if level := Level.of(subject.task.info):
+        levels = [row for pair in zip(subject.models, outputs, strict=True) for row in _levels(subject, level, *pair)]
     return {
         ReliabilityBin: frame_of(ReliabilityBin, (row for each in outputs for row in _reliability(subject, each))),
-        CalibrationTerm: frame_of(CalibrationTerm, (row for each in outputs for row in _terms(subject, each))),
+        CalibrationTerm: frame_of(CalibrationTerm, terms + [row for row in levels if type(row) is CalibrationTerm]),
+        **({LevelBin: frame_of(LevelBin, (row for row in levels if type(row) is LevelBin))} if levels else {}),
         Sampled: samples("calibration", ("the fit", len(overview))),
     }
 
 
+def _bins(subject: Subject, predicted: Floats) -> Bins:
+    overview = subject.overview
+    most = int(np.clip(len(overview) // ROWS_PER_BIN, 3, 10))
+    return cut(Feature("prediction", "numeric"), predicted, overview.weights, most, overview.ids)
+
+
 def _reliability(subject: Subject, output: Output) -> Iterator[ReliabilityBin]:
     overview, (model, label, observed, predicted) = subject.overview, output
-    most = int(np.clip(len(overview) // ROWS_PER_BIN, 3, 10))
-    bins = cut(Feature("prediction", "numeric"), predicted, overview.weights, most, overview.ids)
+    bins = _bins(subject, predicted)
     for at, (centre, share) in enumerate(zip(bins.cells["value"], bins.cells["share"], strict=True)):
         rows = np.flatnonzero(bins.index == at)
         estimate = subject.task.mean_outcome(observed[rows], predicted[rows], overview.weights[rows])
@@ -59,7 +72,30 @@ def _terms(subject: Subject, output: Output) -> Iterator[CalibrationTerm]:
     # Skewed errors make a standard error much less sure than the number of rows suggests.
     dof = independent_rows(overview.weights, subject.test.units[overview.indices]) / 4
     for term, estimate, scale in (("slope", slope, 1), ("intercept", intercept, unit or np.nan)):
+        if estimate is None:
+            continue
         pooled = resampler.pool(estimate, overview.indices)
         p = float(p_value(z_score(pooled.value - IDEAL[term], resampler.standard_error(pooled)), tests, dof))
         interval = resampler.interval(pooled)._asdict()
         yield CalibrationTerm(model=model, label=label, term=term, size=pooled.value / scale, p_value=p, **interval)
+
+
+def _levels(subject: Subject, level: Level, model: Model, output: Output) -> Iterator[CalibrationTerm]:
+    """On all test rows, and then in each bin."""
+    overview, resampler, task = subject.overview, subject.resampler, subject.task
+
+    def judged(pooled: list[Estimate], precisions: list[float]) -> Iterator[dict[str, Any]]:
+        p_values = level.p_values(resampler, pooled, precisions, 2 * len(subject.models) * len(pooled))
+        for each, p in zip(pooled, p_values, strict=True):
+            found = {"size": level.factor(each.value), "p_value": p, **resampler.interval(each)._asdict()}
+            yield {"model": model.label, "term": level.name, **found}
+
+    yield CalibrationTerm(**next(judged([subject.estimates[model.label][level.name]], [1.0])))
+    bins, pooled, precisions = _bins(subject, output.predicted), [], []
+    for at in range(len(bins)):
+        rows = overview.indices[bins.index == at]
+        scored = replace(subject.test.scored(model, rows), weights=overview.weights[bins.index == at])
+        pooled.append(resampler.pool(task.metrics[level.name](scored), rows))
+        precisions.append(task.level_precision(scored, subject.test.units[rows]))
+    for found, centre, share in zip(judged(pooled, precisions), bins.cells["value"], bins.cells["share"], strict=True):
+        yield LevelBin(**found, predicted=centre, share=share)

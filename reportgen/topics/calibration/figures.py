@@ -4,34 +4,39 @@ from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import MUTED, model_pens
 from reportgen.formatting import number
-from reportgen.topics.calibration.tables import ReliabilityBin
+from reportgen.record.tables import select
+from reportgen.topics.calibration.tables import LevelBin, ReliabilityBin
 from reportgen.topics.calibration.view import CalibrationView
 
 
 def reliability(view: CalibrationView) -> Canvas:
-    """Unless it is one of probabilities, the curve would hug the diagonal, so the bias is drawn in its place."""
-    table, as_bias = view.tables[ReliabilityBin], not view.task.predicts_probabilities
-    datum = table["predicted"] * as_bias
-    across = marks.extent(table["predicted"], [] if as_bias else table[["low", "high"]], pad=0.06)
-    up = marks.extent(0, table["low"] - datum, table["high"] - datum) if as_bias else across
+    """Unless it is one of probabilities, the curve would hug the diagonal, so the level is drawn in its place."""
+    table, name, ideal = view.tables[ReliabilityBin], "observed share", None
+    is_share, columns = view.task.predicts_probabilities, ["observed", "low", "high"]
+    if level := view.level:
+        table, is_share = view.tables[LevelBin].rename(columns={"value": "observed"}), level.metric.is_share
+        name, ideal = level.short_title, level.metric.ideal
+    elif not is_share:
+        table = table.assign(**{column: table[column] - table["predicted"] for column in columns})
+        name, ideal = "observed − predicted", 0
+    is_flat = ideal is not None
+    across = marks.extent(table["predicted"], [] if is_flat else table[columns], pad=0.06)
+    up = across if ideal is None else marks.extent(ideal, table[columns])
     panels = [(model, label) for model in view.ranked for label in view.shown_classes]
     abreast = len(view.shown_classes) if view.shown_classes[0] else marks.evenly(len(panels))
     canvas, looks = Canvas(abreast=abreast), model_pens(view)
     for first in range(0, min(len(panels), 3 * abreast), abreast):
         shown = panels[first : first + abreast]
         titles = [f"{model}: {label}" if label else model for model, label in shown]
-        row = canvas.panels(titles, 1.2 if as_bias or len(panels) > 3 else 1.7, gap=0.3, columns=abreast)
+        row = canvas.panels(titles, 1.2 if is_flat or len(panels) > 3 else 1.7, gap=0.3, columns=abreast)
         for ax, (model, label) in zip(row, shown, strict=True):
-            bins = view.tables.select(ReliabilityBin, model=model, label=label)
-            y, low, high = (bins[name] - bins["predicted"] * as_bias for name in ("observed", "low", "high"))
-            name = "observed − predicted" if as_bias else "observed share"
-            marks.scale(canvas, ax, "y", up, name * (ax is row[0]), ticks=ax is row[0], percent=not as_bias)
-            marks.scale(canvas, ax, "x", across, "predicted", grid=False, percent=not as_bias)
-            marks.line(ax, across, [0, 0] if as_bias else across, color=MUTED, linewidth=0.7)
+            bins = select(table, model=model, label=label)
+            y, low, high = (bins[column] for column in columns)
+            marks.scale(canvas, ax, "y", up, name * (ax is row[0]), ticks=ax is row[0], percent=is_share)
+            marks.scale(canvas, ax, "x", across, "predicted", grid=False, percent=not is_flat)
+            marks.line(ax, across, across if ideal is None else [ideal] * 2, color=MUTED, linewidth=0.7)
             marks.band(ax, bins["predicted"], low, high, looks[model].colour, 0.2)
             marks.line(ax, bins["predicted"], y, marker=looks[model].marker, markersize=3, **looks[model].line)
-            said = (
-                f"predicted {number(each.predicted)}\nobserved {number(each.observed)}" for each in bins.itertuples()
-            )
+            said = (f"predicted {number(each.predicted)}\n{name} {number(each.observed)}" for each in bins.itertuples())
             canvas.tip_columns(ax, list(bins["predicted"]), said)
     return canvas

@@ -6,7 +6,8 @@ IDEAL = {"slope": 1, "intercept": 0}
 
 
 class ReliabilityBin(Row, table="reliability"):
-    """Means in bins of the prediction. The interval is that of `observed`."""
+    """Means in bins of the prediction. The interval is that of `observed`, which for a quantile is the mean prediction
+    plus that quantile of the residuals."""
 
     model: str
     predicted: float
@@ -20,13 +21,21 @@ class ReliabilityBin(Row, table="reliability"):
 
 class CalibrationTerm(Row, table="calibration"):
     """The `slope` of the outcome on the prediction, and the `intercept`: the shift that would make the mean prediction
-    right. For probabilities both are in log-odds."""
+    right. For probabilities both are in log-odds. Under a deviance the slope is in logarithms, and
+    `actual_to_expected` takes the intercept's place. A quantile has only `tied_coverage`."""
 
     model: str
     term: str
     value: float
     low: float
     high: float
-    size: float  # What the limits apply to. A regression's intercept is in RMSEs here.
-    p_value: float  # Against a slope of 1, or an intercept of 0.
+    size: float  # What the limits apply to. A regression's intercept is in RMSEs here, and a level is a factor.
+    p_value: float  # Against the ideal.
     label: ByOutput = None
+
+
+class LevelBin(CalibrationTerm, table="level_bins"):
+    """Under a deviance or for a quantile: `actual_to_expected` or `tied_coverage` in each bin of `reliability`."""
+
+    predicted: float
+    share: float

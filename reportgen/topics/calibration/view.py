@@ -2,14 +2,33 @@
 
 from collections.abc import Iterator
 
+from reportgen.formatting import number
 from reportgen.topics.calibration.checks import excess, is_fault
-from reportgen.topics.calibration.tables import CalibrationTerm, ReliabilityBin
+from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin, ReliabilityBin
+from reportgen.topics.level import Level
 from reportgen.views.view import Drawing, View, interval_places
 
 
 class CalibrationView(View):
     @property
+    def level(self) -> Level | None:
+        return Level.of(self.task)
+
+    @property
+    def terms(self) -> dict[str, str]:
+        """Each with its heading."""
+        heads = {term: f"{term.capitalize()} (ideally\u00a0{ideal})" for term, ideal in IDEAL.items()}
+        if level := self.level:
+            heads[level.name] = f"{level.metric.title.capitalize()} (ideally\u00a0{number(level.metric.ideal, 6)})"
+        return {term: heads[term] for term in self.tables.rows(CalibrationTerm).distinct("term")}
+
+    @property
     def method(self) -> str:
+        if level := self.level:
+            slope = " The slope is that of a regression with a log link on the prediction’s logarithm."
+            return (
+                f"Rows are grouped by prediction, and judged by {level.metric.title}.{slope * ('slope' in self.terms)}"
+            )
         return (
             "Rows are grouped by prediction. The slope is that of the outcome on the prediction, and the intercept "
             "is the shift that would make the mean prediction right"
@@ -24,15 +43,19 @@ class CalibrationView(View):
         return (slopes[0] if slopes[0].value * slopes[-1].value > 1 else slopes[-1]) if slopes else None
 
     def is_slight(self, term: CalibrationTerm) -> bool:
-        return excess(term, self.settings.limits) < 1
+        return excess(term, self.record) < 1
 
     def is_doubtful(self, slope: CalibrationTerm) -> bool:
         """Large, with an interval that excludes 1, and yet no fault to the check."""
-        is_unflagged = not self.is_slight(slope) and not is_fault(slope, self.settings.limits)
+        is_unflagged = not self.is_slight(slope) and not is_fault(slope, self.record)
         return is_unflagged and (slope.low > 1 or slope.high < 1)
 
     @property
     def bins_on_target(self) -> int:
+        if level := self.level:
+            return sum(
+                row.low <= level.metric.ideal <= row.high for row in self.tables.rows(LevelBin, model=self.ranked[0])
+            )
         bins = self.tables.rows(ReliabilityBin, model=self.ranked[0])
         return sum(not (row.predicted < row.low or row.predicted > row.high) for row in bins)
 

@@ -11,6 +11,7 @@ from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import Rows
 from reportgen.topics.check import Check, Result, measured
 from reportgen.topics.groups.tables import GroupDisparity, GroupGap, GroupOmission, GroupScore
+from reportgen.topics.level import Level
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, with_interval
 
 NO_GROUPS = "Needs a column that names the groups; pass --group."
@@ -59,6 +60,9 @@ def _group_disparity(record: Record) -> Result:
     undefined = (undefined_groups(record, column, ERROR_RATES) for column in record.settings.groups)
     remarks = [result.remark, *stray.distinct("reason"), *undefined]
     unjudged = sentences(names(row.reason for row in tables.rows(GroupOmission) if row not in stray), 3)
+    if level := Level.of(record.task):
+        condition = level.condition(level.limit(record.settings.limits), "that in another")
+        result = replace(result, condition=f"In one group, {condition}")
     return replace(result, remark=" ".join(filter(None, remarks)), unjudged=unjudged)
 
 
@@ -73,11 +77,13 @@ def _against_limit(record: Record, gap: GroupGap) -> Judged | None:
         return Judged(gap, gap.ratio, limits.selection_ratio, parity=1)
     if gap.metric in ERROR_RATES:
         return Judged(gap, gap.difference, limits.error_rate_gap, parity=0)
+    if level := Level.of(record.task):
+        factor = level.factor(gap.value, gap.other_value)
+        return Judged(gap, factor, level.limit(limits), parity=1) if gap.metric == level.name else None
     if record.task.has_classes or gap.metric not in (record.task.loss, "bias"):
         return None
     if gap.metric == record.task.loss:
         return Judged(gap, 1 / gap.ratio if gap.ratio else math.inf, limits.segment_loss, parity=1)
-    # The limit on a bias is in RMSEs, whatever the task's loss.
     errors = record.tables.rows(GroupScore, model=gap.model, group=gap.group, metric="rmse")
     overall = math.sqrt(sum(row.share * row.value**2 for row in errors) / (sum(errors.values("share")) or 1))
     return Judged(gap, gap.difference / (overall or math.nan), limits.segment_bias, parity=0)
@@ -125,6 +131,11 @@ def _fact(record: Record, gap: GroupGap) -> str:
         f"{level} ({count(sizes[level], 'row')})" if sizes[level] < SMALL_GROUP else level
         for level in (gap.level, gap.other)
     )
+    if level := Level.of(record.task):
+        ends = sorted([(gap.value, low), (gap.other_value, high)], key=lambda end: level.factor(end[0]))
+        (nearer, other), (further, group) = ends
+        beside = f"where it is {other}, {level.short_title} is {level.shown(nearer)}"
+        return f"Where {gap.group} is {group}, {level.fact(further, gap.model)}; {beside}"
     show = number if gap.label is None else percent
     contrast = f"{show(gap.value)} where {gap.group} is {low} and {show(gap.other_value)} where it is {high}"
     if gap.label is None:

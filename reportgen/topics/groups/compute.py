@@ -19,6 +19,7 @@ from reportgen.topics.analysis import notes
 from reportgen.topics.groups.checks import NO_GROUPS
 from reportgen.topics.groups.members import Members, Omission, group_rows
 from reportgen.topics.groups.tables import GroupDecisions, GroupDisparity, GroupGap, GroupOmission, GroupScore
+from reportgen.topics.level import Level, least_variances
 
 FURTHER_METRICS = ("bias", "precision")
 """Measured in each group beside the task's main metrics, if it has them."""
@@ -32,6 +33,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if not subject.groups:
         raise NotApplicable(NO_GROUPS)
     test, decisions = subject.test, _decision_counts(subject)
+    judged = Level.of(subject.task.info)
     scores, omissions, gaps, remarks = [], [], list[GroupGap](), []
     for feature in subject.groups:
         members, omitted, said = group_rows(feature, test)
@@ -48,7 +50,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
                     numbers, size = subject.resampler.interval(estimate).named("value"), len(members[level])
                     scores.append(GroupScore(**of, level=level, rows=size, share=shares[level], **numbers))
                 if not (undecided and metric in DECISION_RATES):
-                    gaps += _widest_gaps(subject, of, found, worth)
+                    precisions = _precisions(subject, model, members) if judged and metric == judged.name else None
+                    gaps += _widest_gaps(subject, of, found, worth, precisions)
     counts = TableBuilder(GroupDecisions)
     for model_name, rows in decisions.items():
         counts.add(model=model_name, predicted=subject.task.classes, rows=rows)
@@ -92,10 +95,15 @@ def _by_measure(subject: Subject, model: Model, members: Members) -> dict[Metric
     return found
 
 
+def _precisions(subject: Subject, model: Model, members: Members) -> dict[str, float]:
+    test, precision = subject.test, subject.task.level_precision
+    return {level: precision(test.scored(model, rows), test.units[rows]) for level, rows in members.items()}
+
+
 def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[MetricOfClass, Estimate]]:
     task, require = subject.task, subject.settings.require
     gated = (gate.metric for gate in require.group_gap + require.each_group)
-    wanted = {task.info.loss, task.info.skill, *task.info.main_metrics, *FURTHER_METRICS, *gated}
+    wanted = {task.info.loss, task.info.skill, task.info.level, *task.info.main_metrics, *FURTHER_METRICS, *gated}
     for name, metric in task.metrics.items():
         if name in wanted:
             yield (name, None), metric(rows)
@@ -113,9 +121,16 @@ def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[MetricOfClass, E
 
 
 def _widest_gaps(
-    subject: Subject, key: dict[str, Any], found: dict[str, Estimate], worth: dict[str, float]
+    subject: Subject,
+    key: dict[str, Any],
+    found: dict[str, Estimate],
+    worth: dict[str, float],
+    precisions: dict[str, float] | None,
 ) -> Iterator[GroupGap]:
-    """The widest gap and the widest clear one, since a small group may own the first by luck."""
+    """The widest gap and the widest clear one, since a small group may own the first by luck.
+
+    A level that alone is judged comes with its `precisions`.
+    """
     levels = [level for level, estimate in found.items() if not np.isnan(estimate.value)]
     if len(levels) < 2:
         return
@@ -123,8 +138,10 @@ def _widest_gaps(
     values = np.array([estimate.value for estimate in estimates])
     width = values - values[:, None]
     np.fill_diagonal(width, -1)
-    tests = comb(len(levels), 2) * TESTS_PER_OUTPUT * subject.task.outputs * len(subject.groups) * len(subject.models)
-    p_values = _p_values(estimates, np.array([worth[level] for level in levels]), tests)
+    measures = 1 if precisions else TESTS_PER_OUTPUT * subject.task.outputs
+    tests = comb(len(levels), 2) * measures * len(subject.groups) * len(subject.models)
+    rows = np.array([(precisions or worth)[level] for level in levels])
+    p_values = _p_values(estimates, rows, tests, is_ratio=bool(precisions))
     clear = np.where(p_values < subject.settings.limits.significance, width, -1)
     for row, widths in ((GroupGap, width), (GroupDisparity, clear)):
         low, high = divmod(int(widths.argmax()), len(levels))
@@ -135,16 +152,17 @@ def _widest_gaps(
             yield row(**key, **ends, **numbers, p_value=p_values[low, high])
 
 
-def _p_values(estimates: list[Estimate], rows: Floats, tests: float) -> Floats:
-    """For each pair of groups. `rows` is how many independent rows each group is worth."""
+def _p_values(estimates: list[Estimate], rows: Floats, tests: float, *, is_ratio: bool) -> Floats:
+    """For each pair of groups. `rows` is how many independent rows each group is worth, or for a ratio its
+    precision."""
     values = np.array([estimate.value for estimate in estimates])
     influences = np.array([estimate.influence for estimate in estimates])
     variances = np.array([((influences - each) ** 2).sum(axis=1) for each in influences])
     if estimates[0].trials is None:
-        # A small group may miss the rare large errors and so look steadier than it is. The others show their size.
-        typical = np.average((influences**2).sum(axis=1) * rows, weights=rows) / rows
+        typical = least_variances((influences**2).sum(axis=1), rows)
         z = z_score(values - values[:, None], np.sqrt(np.maximum(variances, typical + typical[:, None])))
-        return p_value(z, tests, np.minimum.outer(rows, rows))
+        events = z_score(np.average(values, weights=rows), np.sqrt(typical)) ** 2 if is_ratio else rows
+        return p_value(z, tests, np.minimum.outer(events, events))
     trials = np.array([estimate.trials for estimate in estimates])
     scores = (
         z_score(values - values[:, None], np.sqrt(variances)),

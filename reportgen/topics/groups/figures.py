@@ -20,10 +20,11 @@ def compare(view: GroupsView, column: Column) -> Canvas:
     for ax, metric in zip(panels, view.drawn, strict=True):
         scores = view.tables.rows(GroupScore, group=column.name, metric=metric, label=view.shown_class[metric])
         rows = Rows(row for row in scores if row.level in levels)
-        limits = marks.extent(0, [(row.value, row.low, row.high) for row in rows])
-        marks.scale(canvas, ax, "x", limits, percent=view.task.metrics[metric].is_share)
+        info = view.task.metrics[metric]
+        limits = marks.extent(info.ideal, [(row.value, row.low, row.high) for row in rows])
+        marks.scale(canvas, ax, "x", limits, percent=info.is_share)
         marks.dividers(ax, [1] * len(levels))
-        marks.rules(ax, "x", [0] * (metric == "bias"))
+        marks.rules(ax, "x", [info.ideal] * (info.better == "nearer"))
         for (model, pen), shift in zip(pens.items(), marks.offsets(len(pens)), strict=True):
             own = rows.where(model=model)
             at = [levels.index(row.level) + shift for row in own]

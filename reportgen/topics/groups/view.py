@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reportgen.record.tables import Rows
 from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY
 from reportgen.topics.groups.tables import GroupGap, GroupOmission, GroupScore
+from reportgen.topics.level import Level
 from reportgen.views.view import Drawing, View, interval_places
 
 RATES = ("selection_rate", *ERROR_RATES)
@@ -56,6 +57,8 @@ class GroupsView(View):
     @property
     def drawn(self) -> list[str]:
         """The metrics of the figure. The words are of the first."""
+        if level := Level.of(self.task):
+            return self._measured(level.name, self.task.loss)
         errors = [self.task.loss, *(metric for metric in self.task.main_metrics if metric != self.task.skill)]
         return self._measured(*(RATES if self.task.has_classes else errors), "bias")
 

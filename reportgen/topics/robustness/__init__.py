@@ -8,7 +8,6 @@ TOPIC = Topic(
     name="robustness",
     chapter="failures",
     run=compute.run,
-    needs_mean=True,
     tables=declared_in(tables),
     checks=(checks.FRAGILE, checks.NOT_MONOTONE),
     view=view.RobustnessView,

@@ -30,8 +30,8 @@ class Baseline:
     def __init__(self, subject: Subject, model: Model, sample: Sample) -> None:
         self._subject, self._model, self._sample = subject, model, sample
         self._predictions = subject.test.predictions[model.label][sample.indices]
-        self._loss = self._squared_error(self._predictions)
-        self._skill = self._squared_error(subject.task.constant(sample.target, sample.weights)) - self._loss
+        self._loss = self._mean_loss(self._predictions)
+        self._skill = self._mean_loss(subject.task.constant(sample.target, sample.weights)) - self._loss
         self._has_skill = subject.resampler.interval(self._skill).low > 0
 
     def effects(self, changed: Floats) -> dict[str, Any]:
@@ -39,15 +39,22 @@ class Baseline:
         task, weights, cutoff = self._subject.task, self._sample.weights, self._model.info.cutoff
         lost, flipped = UNDEFINED, np.nan
         if self._has_skill:
-            lost = self._subject.resampler.interval((self._squared_error(changed) - self._loss) / self._skill)
+            lost = self._subject.resampler.interval((self._mean_loss(changed) - self._loss) / self._skill)
         if task.info.has_classes:
             is_flipped = task.decisions(changed, cutoff) != task.decisions(self._predictions, cutoff)
             flipped = np.average(is_flipped, weights=weights)
         moved = np.average(np.abs(changed - self._predictions).max(axis=1), weights=weights)
         return {"model": self._model.label, **lost.named("lost"), "moved": moved, "flipped": flipped}
 
-    def _squared_error(self, predictions: Floats) -> Estimate:
-        errors = ((self._subject.task.observed(self._sample.target) - predictions) ** 2).sum(axis=1)
+    def row_losses(self, predictions: Floats) -> Floats:
+        """Probabilities get the Brier score, since one that is pushed to 0 would swamp a log loss."""
+        task, target = self._subject.task, self._sample.target
+        if task.info.predicts_probabilities:
+            return ((task.observed(target) - predictions) ** 2).sum(axis=1)
+        return task.row_losses(target, predictions)
+
+    def _mean_loss(self, predictions: Floats) -> Estimate:
+        errors = self.row_losses(predictions)
         return self._subject.resampler.pool(mean(errors, self._sample.weights), self._sample.indices)
 
 
@@ -101,9 +108,8 @@ def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample
     columns = _taking_missing(engine, sample.rows[:2], model.columns)
     answers = engine.vary(sample.rows, [Change((column,), np.full((1, 1), np.nan)) for column in columns])
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
-    observed = subject.task.observed(sample.target)
-    costliest = sorted(changed, key=lambda column: -sample.weights @ ((observed - changed[column]) ** 2).sum(axis=1))
     baseline, features = Baseline(subject, model, sample), subject.features
+    costliest = sorted(changed, key=lambda column: -sample.weights @ baseline.row_losses(changed[column]))
     return [MissingEffect(feature=features[at].name, **baseline.effects(changed[at])) for at in costliest[:KEPT]]
 
 

@@ -4,7 +4,8 @@ from reportgen.record.tables import Row
 
 
 class NoiseEffect(Row, table="noise"):
-    """What noise in all numeric features costs. Skill is the gain over a constant in squared error or Brier score."""
+    """What noise in all numeric features costs. Skill is the gain over a constant in squared error, deviance, pinball
+    loss or Brier score."""
 
     model: str
     noise: float  # Its standard deviation, as a share of each feature's.

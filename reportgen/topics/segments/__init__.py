@@ -8,7 +8,6 @@ TOPIC = Topic(
     name="segments",
     chapter="failures",
     run=compute.run,
-    needs_mean=True,
     tables=declared_in(tables),
     checks=(checks.WEAK_SEGMENT,),
     view=view.SegmentsView,

@@ -11,12 +11,13 @@ from reportgen.record.schema import Finding, Measure, Record, Severity, TaskInfo
 from reportgen.record.tables import Rows
 from reportgen.stats.slices import FEWEST_IN_SLICE, LARGEST_SLICE
 from reportgen.topics.check import Check, Result, audited_rows
+from reportgen.topics.level import Level
 from reportgen.topics.segments.tables import Segment, SegmentSearch
 from reportgen.topics.wording import likewise, names, sentences, with_interval
 
 
-def is_costly(row: Segment, limits: Limits) -> bool:
-    return row.reason != "bias" or row.ratio >= limits.segment_loss
+def is_costly(row: Segment, record: Record) -> bool:
+    return not Level.of(record.task) and (row.reason != "bias" or row.ratio >= record.settings.limits.segment_loss)
 
 
 def _is_biased(row: Segment, limits: Limits) -> bool:
@@ -31,12 +32,13 @@ def _features(record: Record) -> None:
 
 def _weak_segment(record: Record) -> Result:
     tables, limits = record.tables_of("segments"), record.settings.limits
+    level = Level.of(record.task)
     if audited_rows(record) * LARGEST_SLICE < FEWEST_IN_SLICE:
         raise NotApplicable("There are too few rows to search for segments.")
 
     def harm(row: Segment) -> tuple[float, float]:
         """Errors that are both large and one-sided do the most, so the most biased of such slices leads."""
-        return abs(row.bias_size) * (is_costly(row, limits) and _is_biased(row, limits)), row.ratio
+        return abs(row.bias_size) * (bool(level) or (is_costly(row, record) and _is_biased(row, limits))), row.ratio
 
     rows = Rows(sorted(tables.rows(Segment), key=harm, reverse=True))
     weak = Rows(row for row in rows if row.reason != "hard")
@@ -47,7 +49,10 @@ def _weak_segment(record: Record) -> Result:
     findings.sort(key=lambda finding: min(map(record.ranking.index, finding.models)))
     if rows and not weak:
         findings.append(_finding(record, rows, "note"))
-    return Result(findings, None, limits.segment_loss, unjudged="" if rows else _unsearched(tables.rows(SegmentSearch)))
+    limit = level.limit(limits, of_part=True) if level else limits.segment_loss
+    unjudged = "" if rows else _unsearched(tables.rows(SegmentSearch))
+    condition = f"In a segment, {level.condition(limit)}" if level else ""
+    return Result(findings, None, limit, unjudged=unjudged, condition=condition)
 
 
 def _unsearched(search: Rows[SegmentSearch]) -> str:
@@ -62,9 +67,12 @@ def _unsearched(search: Rows[SegmentSearch]) -> str:
 def _finding(record: Record, rows: Rows[Segment], severity: Severity) -> Finding:
     """The words tell of the first segment, in each model that is weak there. The figure shows the others."""
     limits, first = record.settings.limits, rows[0]
-    costs, where = is_costly(first, limits), f"In the {count(first.rows, 'row')} with {first.segment}"
+    costs, where = is_costly(first, record), f"In the {count(first.rows, 'row')} with {first.segment}"
     fault = f"{first.model} has {fixed(first.ratio, 1)} times its overall error"
-    if _is_biased(first, limits):
+    limit = limits.segment_loss if costs else limits.segment_bias
+    if level := Level.of(record.task):
+        fault, limit = level.fact(level.metric.ideal + first.bias, first.model), level.limit(limits, of_part=True)
+    elif _is_biased(first, limits):
         bias = _bias(first, record.task)
         fault = f"{fault}, and {bias} its prediction" if costs else f"{bias} what {first.model} predicts"
     alike = rows.where(segment=first.segment)
@@ -83,20 +91,24 @@ def _finding(record: Record, rows: Rows[Segment], severity: Severity) -> Finding
         models=names(rows.values("model")),
         features=names(name for row in rows for name in row.features),
         value=first.ratio if costs else abs(first.bias_size),
-        limit=limits.segment_loss if costs else limits.segment_bias,
-        measures=tuple(measure for row in rows for measure in _measures(row)),
+        limit=limit,
+        measures=tuple(measure for row in rows for measure in _measures(row, level)),
         evidence="segments",
     )
 
 
-def _measures(row: Segment) -> Iterator[Measure]:
+def _measures(row: Segment, level: Level | None) -> Iterator[Measure]:
     measure = partial(Measure, model=row.model, features=row.features, level=row.segment)
-    yield measure(quantity="loss_ratio", value=row.ratio)
-    yield measure(quantity=row.metric, value=row.loss, low=row.low, high=row.high)
+    if not level:
+        yield measure(quantity="loss_ratio", value=row.ratio)
+        yield measure(quantity=row.metric, value=row.loss, low=row.low, high=row.high)
     yield measure(quantity="bias", value=row.bias, low=row.bias_low, high=row.bias_high)
 
 
 def _evidence(row: Segment, record: Record) -> str:
+    if level := Level.of(record.task):
+        ends = (level.metric.ideal + each for each in (row.bias, row.bias_low, row.bias_high))
+        return f"the {level.metric.title} of {row.model} is {level.stated(*ends)}."
     loss = f"{record.task.title(row.metric)} {with_interval(row.loss, row.low, row.high)}"
     bias = f", and on average {_bias(row, record.task)} its prediction" * _is_biased(row, record.settings.limits)
     return f"{row.model} has {loss} against {number(row.overall)} overall{bias}."

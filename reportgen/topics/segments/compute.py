@@ -1,6 +1,7 @@
 """The search for slices of the rows with high loss or a bias, and the loss by period."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice, product
 
 import numpy as np
@@ -16,6 +17,7 @@ from reportgen.stats.slices import Axis, Signal, Slice, distinct, has_slices, se
 from reportgen.subject.grids import bin_names, cut
 from reportgen.subject.subject import Feature, Model, Subject
 from reportgen.topics.analysis import notes, samples
+from reportgen.topics.level import Level
 from reportgen.topics.segments.conditions import Conditions, conditions_on
 from reportgen.topics.segments.tables import Period, Segment, SegmentSearch
 
@@ -60,7 +62,9 @@ def _segments(
     errors = np.sqrt(np.average((observed - predictions) ** 2, axis=0, weights=overview.weights))
     if errors.max() <= 1e-6 * observed.std():  # What is left is rounding.
         return [], False
-    reasons, signals = zip(*_signals(subject, predictions, errors), strict=True)
+    level = Level.of(subject.task.info)
+    ways = _level_signals(subject, model, level) if level else _signals(subject, predictions, errors)
+    reasons, signals = zip(*ways, strict=True)
     candidates = search(axes, signals, significance)
     confirmed = distinct(candidates, axes, signals, subject.test.units[overview.indices], significance)
 
@@ -77,7 +81,7 @@ def _segments(
     for reason, _, each, output in sorted(found, key=lambda item: -item[1]):
         if sum(row.reason == reason for row in kept) < KEPT[reason]:
             kept.append(_describe(subject, model, conditions, each, reason, output, errors[output]))
-    return sorted(kept, key=lambda row: (row.reason == "hard", -row.ratio)), has_others
+    return sorted(kept, key=lambda row: (row.reason == "hard", -(row.bias_size if level else row.ratio))), has_others
 
 
 def _signals(subject: Subject, predictions: Floats, errors: Floats) -> Iterator[tuple[str, Signal]]:
@@ -90,6 +94,14 @@ def _signals(subject: Subject, predictions: Floats, errors: Floats) -> Iterator[
     for reason, effects, variances in task.row_effects(overview.target, predictions):
         is_bias = reason == "bias"
         yield reason, Signal(effects, variances, next(sizes) if is_bias else worse, weights, is_bias)
+
+
+def _level_signals(subject: Subject, model: Model, level: Level) -> Iterator[tuple[str, Signal]]:
+    weights, limit = subject.overview.weights, level.limit(subject.settings.limits, of_part=True)
+    rows = replace(subject.test.scored(model, subject.overview.indices), weights=weights)
+    for scores, variances, found, due in subject.task.excesses(rows):
+        effects = 1 + (found - limit * due) / (np.average(found + due, weights=weights) or 1)
+        yield "bias", Signal(scores, variances, effects, weights, is_two_sided=False, is_centred=True)
 
 
 def _severity(signal: Signal, rows: Ints) -> float:
@@ -110,6 +122,7 @@ def _describe(
     rows = np.flatnonzero(np.logical_and.reduce(holds))
     loss, bias = _measure(subject, model, rows, output)
     overall = subject.estimates[model.label][task.loss].value
+    level, size = Level.of(task), bias.value / rmse if rmse else 0.0
     feature, *others = (subject.features[column].name for column, _ in found.conditions)
     return Segment(
         model=model.label,
@@ -124,7 +137,7 @@ def _describe(
         overall=overall,
         ratio=loss.value / overall,
         **bias.named("bias", "bias_"),
-        bias_size=bias.value / rmse if rmse else 0.0,
+        bias_size=level.factor(level.metric.ideal + bias.value) if level else size,
         label=task.outputs[output] if task.outputs else task.positive,
         p_value=float(f"{found.p_value * len(subject.models):.2g}"),
     )
@@ -132,10 +145,12 @@ def _describe(
 
 def _measure(subject: Subject, model: Model, rows: Ints, output: int) -> tuple[Interval, Interval]:
     """The loss and the bias."""
-    scored = subject.test.scored(model, rows)
-    residuals = subject.task.observed(scored.target)[:, output] - scored.predictions[:, output]
-    loss, bias = subject.task.metrics[subject.task.info.loss](scored), mean(residuals, scored.weights)
-    return subject.resampler.summarise(loss, rows), subject.resampler.summarise(bias, rows)
+    task, summarise, scored = subject.task, subject.resampler.summarise, subject.test.scored(model, rows)
+    loss = summarise(task.metrics[task.info.loss](scored), rows)
+    if level := Level.of(task.info):
+        return loss, Interval(*(end - level.metric.ideal for end in summarise(task.metrics[level.name](scored), rows)))
+    residuals = task.observed(scored.target)[:, output] - scored.predictions[:, output]
+    return loss, summarise(mean(residuals, scored.weights), rows)
 
 
 def _periods(subject: Subject, time: Feature) -> Iterator[Period]:

@@ -13,26 +13,38 @@ from reportgen.views.view import DISPLAY_LIMITS
 LABEL_ROOM = 2.5
 
 
+def _level_axis(view: SegmentsView) -> tuple[str, float, bool]:
+    """Its title, its ideal, and whether it is a share."""
+    if not view.level:
+        return "bias", 0, False
+    return view.level.short_title, view.level.metric.ideal, view.level.metric.is_share
+
+
 def weak_segments(view: SegmentsView) -> Canvas:
     canvas, pens, models = Canvas(), model_pens(view), view.flawed[: DISPLAY_LIMITS.panels]
     shown, loss = [row for row in view.tables.rows(Segment) if row.model in models], view.task.title(view.task.loss)
     losses = marks.extent(0, [(row.loss, row.high, row.overall) for row in shown])
-    biases = marks.extent(0, [(row.bias, row.bias_low, row.bias_high) for row in shown])
+    title, ideal, is_share = _level_axis(view)
+    biases = marks.extent(ideal, ideal + np.array([(row.bias, row.bias_low, row.bias_high) for row in shown]))
     names = {row: f"{view.words.renamed(row.segment, row.features)} ({count(row.rows, 'row')})" for row in shown}
     indent = max(typeset.width(typeset.fit(name, LABEL_ROOM, lines=3)) for name in names.values()) + 0.12
     for model in models:
         rows, is_last = view.tables.rows(Segment, model=model), model == models[-1]
-        labels, titles = [names[row] for row in rows], (f"{model}: {loss}", f"{model}: bias")
+        labels, titles = [names[row] for row in rows], (f"{model}: {loss}", f"{model}: {title}")
         below, at = 0.42 if is_last else 0.22, np.arange(len(rows))
         left, right = canvas.rows(labels, titles, pitch=0.17, room=LABEL_ROOM, left=indent, gap=0.35, below=below)
         marks.scale(canvas, left, "x", losses, loss * is_last)
-        marks.scale(canvas, right, "x", biases, "observed − predicted" * is_last)
+        marks.scale(
+            canvas, right, "x", biases, (title if view.level else "observed − predicted") * is_last, percent=is_share
+        )
         marks.rules(left, "x", [rows[0].overall])
-        marks.rules(right, "x", [0])
+        marks.rules(right, "x", [ideal])
         marks.whiskers(left, at, rows.values("loss"), rows.values("low"), rows.values("high"), pens[model])
-        marks.whiskers(right, at, rows.values("bias"), rows.values("bias_low"), rows.values("bias_high"), pens[model])
+        value, low, high = (np.add(rows.values(name), ideal) for name in ("bias", "bias_low", "bias_high"))
+        marks.whiskers(right, at, value, low, high, pens[model])
         canvas.tip_rows(left, (f"{loss} {number(row.loss)}, {number(row.ratio, 2)} times the whole" for row in rows))
-        canvas.tip_rows(right, (f"bias{f' of {row.label}' if row.label else ''} {number(row.bias)}" for row in rows))
+        tips = (f"{title}{f' of {row.label}' if row.label else ''} {number(ideal + row.bias)}" for row in rows)
+        canvas.tip_rows(right, tips)
     return canvas
 
 

@@ -19,10 +19,10 @@ class Segment(Row, table="segments"):
     high: float
     overall: float  # The loss on all rows.
     ratio: float
-    bias: float  # The mean of observed − predicted.
+    bias: float  # The mean of observed − predicted; or `actual_to_expected` or `tied_coverage`, less its ideal.
     bias_low: float
     bias_high: float
-    bias_size: float  # In overall RMSEs.
+    bias_size: float  # In overall RMSEs; or the factor by which that metric, or a coverage's odds, is off.
     label: str | None  # The class that the bias is of.
     p_value: float  # Allowing for the search.
 

@@ -4,15 +4,21 @@ from collections.abc import Iterator
 
 from reportgen.record.schema import CheckOutcome
 from reportgen.record.tables import Rows
+from reportgen.topics.level import Level
 from reportgen.topics.segments.checks import WEAK_SEGMENT, is_costly
 from reportgen.topics.segments.tables import Period, Segment
 from reportgen.views.view import Drawing, View
 
 
 class SegmentsView(View):
-    method = (
-        "Segments on one or two features are searched for high loss or one-sided error, with allowance for the search."
-    )
+    @property
+    def level(self) -> Level | None:
+        return Level.of(self.task)
+
+    @property
+    def method(self) -> str:
+        sought = f"{self.level.metric.title} that is off" if self.level else "high loss or one-sided error"
+        return f"Segments on one or two features are searched for {sought}, with allowance for the search."
 
     @property
     def search(self) -> CheckOutcome:
@@ -33,11 +39,11 @@ class SegmentsView(View):
 
     @property
     def worst(self) -> Segment:
-        return self.tables.rows(Segment, model=self.flawed[0]).largest("ratio")[0]
+        return self.tables.rows(Segment, model=self.flawed[0]).largest("bias_size" if self.level else "ratio")[0]
 
     @property
     def is_costly(self) -> bool:
-        return is_costly(self.worst, self.settings.limits)
+        return is_costly(self.worst, self.record)
 
     @property
     def periods(self) -> Rows[Period]:
