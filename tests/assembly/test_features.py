@@ -1,5 +1,6 @@
 """Columns as features: their levels and dtypes, their roles, and the settings that name them."""
 
+import datetime
 import decimal
 
 import numpy as np
@@ -143,8 +144,8 @@ def test_an_ordered_dtype_orders_the_levels():
     [
         ([decimal.Decimal("1.5"), decimal.Decimal(2), None], "numeric"),
         (list(pd.date_range("2024-01-01", periods=3).date), "date"),
-        (pd.to_timedelta([1, 2, 3], "D"), "categorical"),
-        (pd.period_range("2024-01", periods=3, freq="M"), "categorical"),
+        (pd.to_timedelta([1, 2, 3], "D"), "numeric"),
+        (pd.period_range("2024-01", periods=3, freq="M"), "date"),
         (pd.cut([1, 2, 3], 2), "categorical"),
         ([2**60, 2**60 + 1, 5], "categorical"),
         ([1, "a", None], "categorical"),
@@ -157,7 +158,7 @@ def test_odd_types_reach_a_function_with_their_values(cells, kind):
     subject = read(spy := Spy(), table)
     assert subject.unused[0].kind == kind
     for given, own in zip(spy.given[0]["x"], table["x"], strict=True):
-        assert pd.isna(given) if pd.isna(own) else given == (pd.Timestamp(own) if kind == "date" else own)
+        assert pd.isna(given) if pd.isna(own) else given == (pd.Timestamp(own) if isinstance(own, datetime.date) else own)
 
 
 def test_durations_keep_their_dtype():

@@ -82,9 +82,9 @@ def test_a_term_that_is_tiny_beside_the_others_is_not_taken_for_rounding():
     assert tables_for(data[["start", "end"]])["identities"].empty
 
 
-def test_dummy_columns_add_up_to_one():
-    found = tables_for(pd.get_dummies(mixed()[["x", "size"]]))["identities"]
-    assert {*found["feature"], *found["other"]} == {"size_s", "size_m", "size_l"}
+def test_dummy_columns_without_a_prefix_add_up_to_one():
+    found = tables_for(pd.get_dummies(mixed()[["x", "size"]], prefix="", prefix_sep=""))["identities"]
+    assert {*found["feature"], *found["other"]} == {"s", "m", "l"}
     assert (found["coefficient"].tolist(), found["constant"].iloc[0]) == ([-1, -1], 1)
 
 
