@@ -136,6 +136,7 @@ _LATER_COLUMNS = {
     ("interactions", "link_h"): "h",
     ("interactions", "link_size"): "size",
     ("interactions", "link_spread"): "spread",
+    ("flow_bins", "model"): "text",
     ("profile_shapes", "link_ratio"): "float",
 }
 _LATER_SETTINGS: Stored = {

@@ -13,7 +13,7 @@ from reportgen.drawing.reflow import NARROW, Band, Piece
 from reportgen.drawing.theme import LABEL_SIZE, SMALL_SIZE, ramp
 from reportgen.formatting import number
 from reportgen.record.tables import Row, select
-from reportgen.views.view import DISPLAY_LIMITS, View
+from reportgen.views.view import DISPLAY_LIMITS, Panel, View
 
 MASK = "#f1f2f4"
 KEY_WIDTH = 3.0
@@ -21,8 +21,18 @@ KEY_WIDTH = 3.0
 
 def surface(view: View, cell: type[Row], feature: str, other: str) -> Canvas:
     """Both axes step through their grids evenly, so that the area follows the rows and not the outliers."""
-    panels, pair = view.panels[: DISPLAY_LIMITS.panels], view.tables.select(cell, feature=feature, other=other)
-    canvas, tables = Canvas(abreast=len(panels)), [select(pair, model=model, label=label) for model, label in panels]
+    shown, pair = view.panels[: DISPLAY_LIMITS.panels], view.tables.select(cell, feature=feature, other=other)
+    scales = [[each for each in shown if each.model in models] for models in view.by_scale(view.explained)]
+    canvas = Canvas(abreast=max(map(len, scales)))
+    for panels in filter(None, scales):
+        _on_one_scale(view, canvas, pair, panels, feature, other)
+    return canvas
+
+
+def _on_one_scale(
+    view: View, canvas: Canvas, pair: pd.DataFrame, panels: list[Panel], feature: str, other: str
+) -> None:
+    tables = [select(pair, model=model, label=label) for model, label in panels]
     sides = [(name, _axis_texts(view, name, tables[0], prefix)) for name, prefix in ((feature, ""), (other, "other_"))]
     shape = tuple(len(texts) for _, texts in sides)
     # Levels read better down the side than along the bottom.
@@ -32,7 +42,7 @@ def surface(view: View, cell: type[Row], feature: str, other: str) -> Canvas:
     seen = np.concatenate([table["prediction"][~table["empty"] | table["empty"].all()] for table in tables])
     levels = _levels(seen)
     colours = ramp(len(levels) - 1, "viridis")
-    _colour_key(canvas, levels, colours, view.words.scale())
+    _colour_key(canvas, levels, colours, view.words.scale(None, panels[0].model))
 
     y_step = 1 if view.kinds[down] == "categorical" else -(-len(y_texts) // 6)
     y_labels = typeset.fit_apart(y_texts[y_step // 2 :: y_step], 1.3, SMALL_SIZE)
@@ -55,7 +65,6 @@ def surface(view: View, cell: type[Row], feature: str, other: str) -> Canvas:
     row[0].set_yticks(range(y_step // 2, len(y_texts), y_step), y_labels)
     row[0].set_ylabel(typeset.fit(view.words.with_unit(down), height + 0.3, LABEL_SIZE), va="baseline")
     row[0].yaxis.set_label_coords(-(left - 0.16) / canvas.size(row[0])[0], 0.5)
-    return canvas
 
 
 def _axis_texts(view: View, feature: str, table: pd.DataFrame, prefix: str) -> list[str]:

@@ -1,6 +1,7 @@
 """What the topics that draw predictions against features have in common: columns, and the reading of a curve."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,9 @@ import pandas as pd
 
 from reportgen.formatting import places
 from reportgen.record.tables import Row, Rows
+from reportgen.subject.subject import Subject
 from reportgen.topics.data.tables import FeatureBin
-from reportgen.views.view import View, without_outliers
+from reportgen.views.view import View, by_scale, without_outliers
 
 
 class ModelFeature(Row):
@@ -46,11 +48,25 @@ def swing_of(curve: Rows[Any]) -> Swing:
     return Swing(points[-1], points[0], size, places([size], 2), len(points) < len(curve))
 
 
+def explained_by_scale(subject: Subject) -> list[list[str]]:
+    """Best first."""
+    explained = {model.label: model.info for model in subject.models if model.engine}
+    return by_scale(explained[label] for label in subject.ranking if label in explained)
+
+
+def of_models(table: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
+    return table[table["model"].isin(models)]
+
+
 class EffectsView(View):
     @property
     def best(self) -> str:
         """The model of which the words speak."""
         return self.explained[0]
+
+    @property
+    def scales(self) -> list[list[str]]:
+        return self.by_scale(self.explained)
 
     def histogram(self, feature: str) -> pd.DataFrame:
         return self.tables.select(FeatureBin, feature=feature)

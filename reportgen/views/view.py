@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from reportgen.arrays import Floats
 from reportgen.formatting import places, supported_places
-from reportgen.record.schema import Finding, Record
+from reportgen.record.schema import Finding, ModelInfo, Record
 from reportgen.record.tables import Row, Rows, Tables, rows_of
 from reportgen.views.vocabulary import Vocabulary
 
@@ -62,6 +62,14 @@ def in_view(table: pd.DataFrame, grids: pd.DataFrame | None = None) -> pd.DataFr
         if len(shown := without_outliers(points[at[feature]])):
             keep[rows] = ~((values[rows] < shown[0]) | (values[rows] > shown[-1]))
     return table[keep]
+
+
+def by_scale(models: Iterable[ModelInfo]) -> list[list[str]]:
+    """The labels of those whose predictions may share an axis. Scores that only rank each have one of their own."""
+    groups: dict[str | None, list[str]] = {}
+    for model in models:
+        groups.setdefault(model.label if model.only_ranks else None, []).append(model.label)
+    return list(groups.values())
 
 
 def _with_plain_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -132,6 +140,12 @@ class View:
     def drawing(self, function: str, *arguments: Any) -> Drawing:
         """A function that takes the view and `arguments`: in the figures.py beside it, or named as `module:name`."""
         return partial(_draw, type(self).__module__.rpartition(".")[0], function, self, *arguments)
+
+    def by_scale(self, labels: Iterable[str]) -> list[list[str]]:
+        return by_scale(self.models[label] for label in labels)
+
+    def gives_probabilities(self, model: str) -> bool:
+        return self.task.predicts_probabilities and model in self.valued
 
     def findings(self, code: str) -> list[Finding]:
         return [finding for finding in self.record.findings if finding.code == code]

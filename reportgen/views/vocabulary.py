@@ -31,6 +31,8 @@ class Vocabulary:
 
     def __init__(self, record: Record) -> None:
         self._settings, self._task = record.settings, record.task
+        self._ranking_only = {model.label for model in record.models if model.only_ranks}
+        self._best = min([model.label for model in record.explained] or record.ranking, key=record.ranking.index)
         self._kinds = {feature.name: feature.kind for feature in record.features}
         described = list(record.tables["features"].itertuples()) if "features" in record.tables else []
         self._spreads = {row.feature: row.upper - row.lower or row.maximum - row.minimum for row in described}
@@ -76,8 +78,10 @@ class Vocabulary:
         text = self.value(feature, value, level)
         return text if isinstance(level, str) else self.in_unit(feature, text)
 
-    def scale(self, label: str | None = None) -> str:
-        """What a prediction is."""
+    def scale(self, label: str | None = None, model: str | None = None) -> str:
+        """What a prediction is: by default, that of the best model that was explained."""
+        if (model or self._best) in self._ranking_only:
+            return "score"
         if self._task.predicts_probabilities:
             label = label or self._task.positive or "each class"
             return f"probability of {printable(label) if label[0].isalpha() else self.outcome(label)}"
@@ -85,9 +89,9 @@ class Vocabulary:
             return f"{self._task.transform}({self.name(self._task.target)})"
         return self.with_unit(self._task.target)
 
-    def prediction(self, label: str | None = None) -> str:
+    def prediction(self, label: str | None = None, model: str | None = None) -> str:
         """What a sentence calls a prediction."""
-        return self.scale(label) if self._task.predicts_probabilities else "prediction"
+        return self.scale(label, model) if self._task.predicts_probabilities else "prediction"
 
     def value(self, feature: str, value: float, level: str | None = None) -> str:
         """One value of a feature, from the `value` and `level` columns of a table."""

@@ -16,6 +16,7 @@ from reportgen.topics.analysis import notes, samples
 from reportgen.topics.cases import tables
 from reportgen.topics.cases.break_down import break_down
 from reportgen.topics.cases.surrogate import Neighbourhood
+from reportgen.topics.effects import explained_by_scale
 from reportgen.topics.importance.leading import players_of, ranked_grids, varying
 from reportgen.topics.shapley.compute import explain
 
@@ -51,7 +52,7 @@ def _composites(subject: Subject) -> Cases:
         raise NotApplicable(f"Needs {FEWEST_IN_COMPOSITE} rows or ids to blend into composites; name rows with --case.")
     # With many classes, "the prediction" is the probability of the commonest.
     output = (subject.test.weights @ subject.task.observed(subject.test.target)).argmax()
-    scores = sum(subject.test.predictions[model][overview.indices, output] for model in subject.engines())
+    scores = sum(subject.test.predictions[model][overview.indices, output] for model in explained_by_scale(subject)[0])
     order = first[np.argsort(np.asarray(scores)[first], kind="stable")]
     weights = overview.weights[order]
     ranks = (weights.cumsum() - weights / 2) / weights.sum()

@@ -1,6 +1,7 @@
 """Single predictions: waterfalls beside three attributions, and what-if curves."""
 
 import math
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from reportgen.formatting import fixed, places
 from reportgen.record.tables import Row, select
 from reportgen.topics.cases import tables
 from reportgen.topics.cases.view import Bar, CaseName, CasesView
+from reportgen.topics.effects import of_models
 from reportgen.views.view import DISPLAY_LIMITS, in_view
 
 MOST_CURVES = 6
@@ -27,13 +29,13 @@ METHODS = {
 
 
 def attributions(view: CasesView, case: CaseName, models: list[str]) -> Canvas:
-    canvas, scale = Canvas(), view.words.scale(view.class_of(case))
+    canvas = Canvas()
     canvas.legend(METHODS, lines=False, lead="Attribution by")
     falls = Waterfalls(view, canvas, tables.BreakDownStep, case, models)
     found = {model: view.attributions(bars, case, model) for model, bars in falls.bars.items()}
-    limits = marks.extent(0, *found.values())
-    for model, by_method in found.items():
-        is_last, rows = model == models[-1], np.arange(len(falls.bars[model]))
+    for alike, model in ((each, model) for each in view.by_scale(models) for model in each):
+        is_last, rows, by_method = model == alike[-1], np.arange(len(falls.bars[model])), found[model]
+        scale, limits = view.words.scale(view.class_of(case), model), marks.extent(0, *map(found.get, alike))
         (ax,) = falls.draw(model, scale * is_last, "Three attributions", gap=0.35, below=0.4 if is_last else 0.19)
         marks.scale(canvas, ax, "x", limits, "contribution" * is_last)
         marks.rules(ax, "x", [0])
@@ -52,20 +54,22 @@ def _by_method(values: tuple[float, ...], decimals: int) -> str:
 def with_interactions(view: CasesView, case: CaseName, models: list[str]) -> Canvas:
     falls = Waterfalls(view, canvas := Canvas(abreast=1), tables.InteractionStep, case, models)
     for model in models:
-        falls.draw(model, view.words.scale(view.class_of(case)))
+        falls.draw(model, view.words.scale(view.class_of(case), model))
     return canvas
 
 
 class Waterfalls:
-    """Several models' waterfalls for one case, on one scale with room on the right for their labels."""
+    """Several models' waterfalls for one case, on one scale where they can be, with room for their labels."""
 
     def __init__(self, view: CasesView, canvas: Canvas, table: type[Any], case: CaseName, models: list[str]) -> None:
         self._view, self._canvas, self._values = view, canvas, view.tables.rows(tables.CaseValue, case=case)
         self.bars = {model: view.waterfall(table, case, model) for model in models}
         every = [bar for bars in self.bars.values() for bar in bars]
         self._left = min(max(typeset.width(self._name(bar)) for bar in every), LABEL_ROOM) + 0.12
-        low, high = marks.extent([bar.end for bar in every])
-        self._limits = (low, high + 0.32 * (high - low))
+        self._limits = {}
+        for alike in view.by_scale(models):
+            low, high = marks.extent([bar.end for model in alike for bar in self.bars[model]])
+            self._limits |= dict.fromkeys(alike, (low, high + 0.32 * (high - low)))
 
     def _name(self, bar: Bar) -> str:
         words, rows = self._view.words, (self._values.first(feature=name) for name in bar.features)
@@ -74,11 +78,11 @@ class Waterfalls:
 
     def draw(self, model: str, scale: str, *beside: str, **layout: Any) -> list[Axes]:
         """Returns an empty panel on the same rows for each title `beside`."""
-        canvas, bars, (low, high) = self._canvas, self.bars[model], self._limits
+        canvas, bars, (low, high) = self._canvas, self.bars[model], self._limits[model]
         names, colour = list(map(self._name, bars)), model_pens(self._view)[model].colour
         ax, *others = canvas.rows(names, [model, *beside], pitch=PITCH, left=self._left, **layout)
-        ceiling = 1 + 1e-9 if self._view.task.predicts_probabilities else math.inf
-        marks.scale(canvas, ax, "x", self._limits, scale, ceiling=ceiling)
+        ceiling = 1 + 1e-9 if self._view.gives_probabilities(model) else math.inf
+        marks.scale(canvas, ax, "x", (low, high), scale, ceiling=ceiling)
         rows, (start, end) = np.arange(len(bars)), np.transpose([(bar.start, bar.end) for bar in bars])
         marks.strokes(ax, np.c_[end, end][:-1], np.c_[rows[:-1], rows[1:]], color=FAINT, linewidth=0.7, zorder=0.9)
         for chosen, alpha in ((end > start, 1), (end < start, 0.4)):
@@ -104,18 +108,19 @@ def what_if(view: CasesView, cases: list[CaseName]) -> Canvas:
     looks, shapes = model_pens(view), dict(zip(cases, MARKERS, strict=False))
     lines = {model: Pen(looks[model].colour, looks[model].dashes) for model in models}
     canvas.legend(lines, {view.words.case(case): Pen(INK, None, shape) for case, shape in shapes.items()})
-    scores = _drawn(view, tables.Case, cases, models).set_index(["model", "case"])["prediction"]
-    limits = above_density(marks.extent(in_view(table)["prediction"], scores))
-    for ax, axis in small_multiples(view, canvas, table, features, limits, view.words.scale(label), own):
-        rows, marked = select(table, feature=axis.feature), select(own, feature=axis.feature)
-        shifts = marks.offsets(len(models), 0.2 * len(models)) * axis.is_categorical
-        for model, shift in zip(models, shifts, strict=True):
-            for case, shape in shapes.items():
+    for alike in view.by_scale(models):
+        scores = _drawn(view, tables.Case, cases, alike).set_index(["model", "case"])["prediction"]
+        curves, scale = of_models(table, alike), view.words.scale(label, alike[0])
+        limits = above_density(marks.extent(in_view(curves)["prediction"], scores))
+        for ax, axis in small_multiples(view, canvas, curves, features, limits, scale, own):
+            rows, marked = select(curves, feature=axis.feature), select(own, feature=axis.feature)
+            shifts = marks.offsets(len(alike), 0.2 * len(alike)) * axis.is_categorical
+            for (model, shift), (case, shape) in product(zip(alike, shifts, strict=True), shapes.items()):
                 pen = Pen(looks[model].colour, looks[model].dashes, shape)
                 point = select(marked, case=case).assign(prediction=scores[model, case])
                 _curve_through(ax, axis, select(rows, model=model, case=case), point, pen, shift)
-        series = [f"{model}, {view.words.case(case)}" for model, case in zip(rows["model"], rows["case"], strict=True)]
-        axis.tips(canvas, ax, rows.assign(series=series), "series")
+            series = [f"{model}, {view.words.case(case)}" for model, case in rows[["model", "case"]].to_numpy()]
+            axis.tips(canvas, ax, rows.assign(series=series), "series")
     return canvas
 
 
@@ -138,16 +143,17 @@ def on_quantiles(view: CasesView, cases: list[CaseName]) -> Canvas:
     models, quantiles = view.explained[:2], view.tables[tables.WhatIfQuantile].dropna()
     features = _most_oscillating(view, cases, models, quantiles["feature"])
     table = _drawn(view, tables.WhatIfPoint, cases, models).merge(quantiles, on=["feature", "value"])
-    limits, looks = marks.extent(in_view(table)["prediction"]), pens(features)
+    looks = pens(features)
     others = [name for name in table["feature"].unique() if name not in features]
     key = {view.words.name(name): Pen(pen.colour, pen.dashes) for name, pen in looks.items()}
     canvas.legend(key, {"other features": Pen(FAINT)} if others else {})
     for model in models:
-        is_last = model == models[-1]
+        is_last, alike = model == models[-1], next(each for each in view.scales if model in each)
+        limits = marks.extent(in_view(of_models(table, alike))["prediction"])
         titles = [f"{model}: {view.words.case(case)}" for case in cases]
         row = canvas.panels(titles, 1.15, below=0.42 if is_last else 0.24, gap=0.3)
         for ax, case in zip(row, cases, strict=True):
-            marks.scale(canvas, ax, "y", limits, view.words.scale(label) * (ax is row[0]), ticks=ax is row[0])
+            marks.scale(canvas, ax, "y", limits, view.words.scale(label, model) * (ax is row[0]), ticks=ax is row[0])
             marks.scale(canvas, ax, "x", (-0.02, 1.02), "quantile of the feature" * is_last, grid=False, percent=True)
             curves = dict(iter(select(table, model=model, case=case).sort_values("quantile").groupby("feature")))
             x, y = ([curves[name][column] for name in others] for column in ("quantile", "prediction"))
@@ -166,6 +172,6 @@ def _drawn(view: CasesView, row: type[Row], cases: list[CaseName], models: list[
 
 
 def _most_oscillating(view: CasesView, cases: list[CaseName], models: list[str], among: pd.Series) -> list[str]:
-    means = _drawn(view, tables.Oscillation, cases, models).groupby("feature")["oscillation"].mean()
+    means = _drawn(view, tables.Oscillation, cases, view.by_scale(models)[0]).groupby("feature")["oscillation"].mean()
     means = means[means.index.isin(among)].sort_values(ascending=False, kind="stable")
     return list(means.index[: np.clip(np.count_nonzero(means), 1, MOST_CURVES)])

@@ -10,6 +10,7 @@ from reportgen.record.schema import OTHERS
 from reportgen.record.tables import R, Rows
 from reportgen.topics.cases import tables
 from reportgen.topics.effects import EffectsView
+from reportgen.topics.interactions.view import InteractionsView
 from reportgen.views.view import DISPLAY_LIMITS, Drawing
 
 MOST_STEPS = 6
@@ -50,9 +51,10 @@ class CasesView(EffectsView):
         """Those whose waterfalls stand in the appendix."""
         return self.explained[DISPLAY_LIMITS.waterfalls : 2 * DISPLAY_LIMITS.waterfalls]
 
-    @cached_property
-    def places(self) -> int:
-        return max(places(self.tables.rows(tables.Case).values("prediction")), 2 if self.task.transform else 0)
+    def places(self, model: str) -> int:
+        alike = next(models for models in self.scales if model in models)
+        predictions = [row.prediction for row in self.tables.rows(tables.Case) if row.model in alike]
+        return max(places(predictions), 2 if self.task.transform else 0)
 
     def class_of(self, case: CaseName) -> str | None:
         """The class whose probability is explained for a case: the one that the best model gives it."""
@@ -97,7 +99,10 @@ class CasesView(EffectsView):
 
     def joint_steps(self, case: CaseName) -> Rows[tables.InteractionStep]:
         """Those of two features that the best models' waterfalls have room for."""
-        models, steps = self.explained[: DISPLAY_LIMITS.waterfalls], self._rows(tables.InteractionStep, case)
+        additive, steps = self.of(InteractionsView).additive, self._rows(tables.InteractionStep, case)
+        # A link can make two effects that merely add look like one.
+        linked = [model for model in additive if self.of(InteractionsView).link(model)]
+        models = [model for model in self.explained[: DISPLAY_LIMITS.waterfalls] if model not in linked]
         drawn = (step for step in steps if step.model in models and step.step <= MOST_STEPS)
         return Rows(step for step in drawn if step.other is not None and OTHERS not in _features(step))
 

@@ -1,5 +1,7 @@
 """How the prediction moves with each feature: three views of a leading one, and small multiples of the rest."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,6 +12,7 @@ from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.feature_axis import PANEL_GAP, FeatureAxis, above_density, panel_width, small_multiples
 from reportgen.drawing.theme import FAINT, INK, MUTED, Pen, model_pens
 from reportgen.record.tables import select
+from reportgen.topics.effects import of_models
 from reportgen.topics.profiles.tables import CurveBand, IcePoint, ObservedBin, OffData, ProfilePoint
 from reportgen.topics.profiles.view import ProfilesView
 from reportgen.views.view import in_view
@@ -26,22 +29,27 @@ def three_views(view: ProfilesView, feature: str) -> Canvas:
     partials, width = select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - PANEL_GAP) / 3
     axis = FeatureAxis(view, feature, partials, width, _extreme_levels(view, partials))
     canvas.legend(model_pens(view), {"single rows": Pen(FAINT)} if has_ice else {}, OBSERVED_KEY)
-    effects, means = above_density(marks.extent(view.shared_scale)), _observed_limits(observed)
-    for label in view.shown_classes:
-        is_first, is_last = label == view.shown_classes[0], label == view.shown_classes[-1]
-        titles = ["Partial dependence", "Local effects (ALE)", "Real rows"] if is_first else [""] * 3
-        height, below = 1.3 if label is None else 0.75, axis.room_below + 0.17 if is_last else 0.1
+    # The outcome stands beside the predictions that are on its scale, and once in any case.
+    with_outcome = next((models for models in view.scales if models[0] in view.valued), view.scales[0])
+    lines = list(product(view.shown_classes, view.scales))
+    for at, (label, models) in enumerate(lines, 1):
+        is_last, shows_outcome = at == len(lines), models == with_outcome
+        titles = ["Partial dependence", "Local effects (ALE)", "Real rows"] if at == 1 else [""] * 3
+        height, below = 0.75 if lines[1:] or label else 1.3, axis.room_below + 0.17 if is_last else 0.1
         row = canvas.panels(titles, height, gap=(PANEL_GAP, SCALE_ROOM), below=below, own_scales=[2])
-        name = label or view.words.scale()
-        for ax, limits in zip(row, (effects, effects, means), strict=True):
-            marks.scale(canvas, ax, "y", limits, name * (ax is not row[1]), ticks=ax is not row[1])
+        real = _beside_outcome(view, observed) if shows_outcome else of_models(observed, models)
+        effects = above_density(marks.extent(view.shared_scales[models[0]]))
+        names = view.words.scale(None, models[0]), "", _real_scale(view, None, models[0], shows_outcome)
+        for ax, limits, name in zip(row, (effects, effects, _real_limits(real, shows_outcome)), names, strict=True):
+            marks.scale(canvas, ax, "y", limits, name and (label or name), ticks=bool(name))
             axis.dress(canvas, ax, label=is_last, ticks=is_last)
-        if has_ice:
+        if has_ice and view.best in models:
             _individual_curves(view, row[0], axis, label)
-        _partial_dependence(view, canvas, row[0], axis, select(partials, label=label))
-        axis.models(row[1], local := select(curves, kind="accumulated", label=label))
+        own = select(of_models(curves, models), label=label)
+        _partial_dependence(view, canvas, row[0], axis, select(own, kind="partial"))
+        axis.models(row[1], local := select(own, kind="accumulated"))
         axis.tips(canvas, row[1], local, "model")
-        _observed_means(view, canvas, row[2], axis, select(observed, label=label))
+        _real_means(view, canvas, row[2], axis, select(real, label=label), shows_outcome)
     return canvas
 
 
@@ -51,11 +59,32 @@ def sheet(view: ProfilesView, features: list[str]) -> Canvas:
     table = view.tables.select(ProfilePoint, kind="partial") if has_curves else view.tables[ObservedBin]
     table = select(table[table["feature"].isin(features)], label=label)
     canvas.legend(model_pens(view, table["model"].unique()), {} if has_curves else OBSERVED_KEY)
-    limits = above_density(marks.extent(in_view(table)["prediction"])) if has_curves else _observed_limits(table)
-    draw = _partial_dependence if has_curves else _observed_means
-    for ax, axis in small_multiples(view, canvas, table, features, limits, view.words.scale(label)):
-        draw(view, canvas, ax, axis, select(table, feature=axis.feature))
+    if has_curves:
+        for models in view.scales:
+            own, scale = of_models(table, models), view.words.scale(label, models[0])
+            limits = above_density(marks.extent(in_view(own)["prediction"]))
+            for ax, axis in small_multiples(view, canvas, own, features, limits, scale):
+                _partial_dependence(view, canvas, ax, axis, select(own, feature=axis.feature))
+        return canvas
+    for model in None, *(model for model in view.ranked if model not in view.valued):
+        own = select(table, model=model) if model else _beside_outcome(view, table)
+        limits, scale = _real_limits(own, not model), _real_scale(view, label, model, not model)
+        for ax, axis in small_multiples(view, canvas, own, features, limits, scale):
+            _real_means(view, canvas, ax, axis, select(own, feature=axis.feature), not model)
     return canvas
+
+
+def _beside_outcome(view: ProfilesView, observed: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the models whose predictions are on the outcome's scale, or else the outcome alone."""
+    if view.valued:
+        return of_models(observed, view.valued)
+    return select(observed, model=view.ranked[0]).assign(predicted=np.nan)
+
+
+def _real_scale(view: ProfilesView, label: str | None, model: str | None, shows_outcome: bool) -> str:
+    if shows_outcome and not view.valued:
+        return f"share of {view.words.outcome(view.task.classes[-1])}"
+    return view.words.scale(label, view.valued[0] if shows_outcome else model)
 
 
 def _extreme_levels(view: ProfilesView, partials: pd.DataFrame) -> pd.DataFrame:
@@ -70,8 +99,10 @@ def _partial_dependence(view: ProfilesView, canvas: Canvas, ax: Axes, axis: Feat
     axis.tips(canvas, ax, table, "model")
 
 
-def _observed_limits(table: pd.DataFrame) -> marks.Extent:
+def _real_limits(table: pd.DataFrame, shows_outcome: bool) -> marks.Extent:
     """The interval of a small bin may run off the panel, rather than flatten everything else."""
+    if not shows_outcome:
+        return above_density(marks.extent(table["predicted"]))
     reach = (table["high"] - table["low"]).median() / 2
     ends = np.clip(
         table[["low", "high"]].to_numpy().T, *(table["observed"].to_numpy() + side * reach for side in (-1, 1))
@@ -84,7 +115,7 @@ def _individual_curves(view: ProfilesView, ax: Axes, axis: FeatureAxis, label: s
     if not axis.is_categorical:
         curves = curves[curves["value"].notna()]
     number, (left, right), (bottom, top) = curves["curve"].nunique(), ax.get_xlim(), ax.get_ylim()
-    if view.task.predicts_probabilities:  # Shifted to one level, a curve can pass 0 or 1.
+    if view.gives_probabilities(view.best):  # Shifted to one level, a curve can pass 0 or 1.
         bottom, top = max(bottom, 0), min(top, 1)
     if number and not axis.is_categorical:
         bands = view.tables.select(CurveBand, model=curves["model"].iloc[0], feature=axis.feature, label=label)
@@ -98,13 +129,16 @@ def _individual_curves(view: ProfilesView, ax: Axes, axis: FeatureAxis, label: s
         ax.lines[-1].set_clip_box(TransformedBbox(Bbox([[left, bottom], [right, top]]), ax.transData))
 
 
-def _observed_means(view: ProfilesView, canvas: Canvas, ax: Axes, axis: FeatureAxis, table: pd.DataFrame) -> None:
+def _real_means(
+    view: ProfilesView, canvas: Canvas, ax: Axes, axis: FeatureAxis, table: pd.DataFrame, shows_outcome: bool
+) -> None:
     if table.empty:
         return
-    axis.models(ax, table, "predicted")
-    truth = select(table, model=table["model"].iloc[0])
-    x = axis.places(truth)
-    marks.strokes(ax, np.c_[x, x], truth[["low", "high"]].to_numpy(), color=MUTED, linewidth=0.5, zorder=1.8)
-    marks.line(ax, x, truth["observed"], markersize=2.8, zorder=3, **OBSERVED.dots)
-    said = pd.concat([truth.assign(model="observed", predicted=truth["observed"]), table])
+    axis.models(ax, said := table.dropna(subset="predicted"), "predicted")
+    if shows_outcome:
+        truth = select(table, model=table["model"].iloc[0])
+        x = axis.places(truth)
+        marks.strokes(ax, np.c_[x, x], truth[["low", "high"]].to_numpy(), color=MUTED, linewidth=0.5, zorder=1.8)
+        marks.line(ax, x, truth["observed"], markersize=2.8, zorder=3, **OBSERVED.dots)
+        said = pd.concat([truth.assign(model="observed", predicted=truth["observed"]), said])
     axis.tips(canvas, ax, said, "model", "predicted")

@@ -10,7 +10,7 @@ from reportgen.arrays import Floats
 from reportgen.record.schema import DETAILED, MISSING
 from reportgen.record.tables import Rows
 from reportgen.topics.data.tables import FeatureSummary
-from reportgen.topics.effects import EffectsView, Swing, swing_of
+from reportgen.topics.effects import EffectsView, Swing, of_models, swing_of
 from reportgen.topics.profiles.checks import HETEROGENEITY, MATERIAL_DIVERGENCE, influential
 from reportgen.topics.profiles.tables import CurveBand, ObservedBin, ProfilePoint, ProfileShape
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, in_view
@@ -19,7 +19,7 @@ PER_SHEET = 12
 NOTICEABLE = 0.4
 """The divergence of individual curves that a caption mentions, as a part of the mean curve's size."""
 
-Heterogeneity = Literal["immaterial", "large", "noticeable", "slight", "none"]
+Heterogeneity = Literal["linked", "immaterial", "large", "noticeable", "slight", "none"]
 
 
 class Profile(NamedTuple):
@@ -71,12 +71,17 @@ class ProfilesView(EffectsView):
         return {"profiles": first, **sheets} if first else {}
 
     @cached_property
-    def shared_scale(self) -> Floats:
-        """What one scale for all the leading features must hold. On it, a weak feature looks weak."""
+    def shared_scales(self) -> dict[str, Floats]:
+        """By the best model on a scale, what it must hold for all the leading features. A weak feature looks weak."""
         bands, curves = (self.select_shown(row) for row in (CurveBand, ProfilePoint))
-        curves = in_view(curves[curves["feature"].isin(bands["feature"])], bands)
-        quartiles = in_view(bands)[["p25", "p75"]].clip(*(0, 1) if self.task.predicts_probabilities else ())
-        return np.append(quartiles, curves["prediction"])
+        bands, curves = in_view(bands), in_view(curves[curves["feature"].isin(bands["feature"])], bands)
+        return {
+            models[0]: np.append(
+                of_models(bands, models)[["p25", "p75"]].clip(*(0, 1) if self.gives_probabilities(models[0]) else ()),
+                of_models(curves, models)["prediction"],
+            )
+            for models in self.scales
+        }
 
     def steepest(self, features: list[str] | None = None, label: str | None = None) -> ProfileShape | None:
         shapes = self.tables.rows(ProfileShape, model=self.best, label=label) if self.has_curves else Rows()
@@ -99,6 +104,8 @@ class ProfilesView(EffectsView):
     def _heterogeneity(self, shape: ProfileShape) -> Heterogeneity | None:
         if any(shape.feature in finding.features for finding in self.findings(HETEROGENEITY.code)):
             return None
+        if shape.link_ratio == 0 and shape.divergence > NOTICEABLE * shape.size:
+            return "linked"
         if shape.divergence > shape.size:
             return "immaterial" if shape.divergence < MATERIAL_DIVERGENCE * shape.spread else "large"
         if shape.divergence > NOTICEABLE * shape.size:

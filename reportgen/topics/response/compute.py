@@ -17,6 +17,7 @@ from reportgen.subject.grids import commonest_levels, grid, typical_row
 from reportgen.subject.subject import Subject
 from reportgen.topics.analysis import samples
 from reportgen.topics.data.compute import QUARTILES, coarse_quartiles
+from reportgen.topics.effects import explained_by_scale
 from reportgen.topics.importance.leading import SHOWN, varying
 from reportgen.topics.interactions.compute import has_axis, surfaces
 from reportgen.topics.response import tables
@@ -82,12 +83,14 @@ def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: 
         values.add(feature=name, position=np.arange(len(axis)), **subject.features[column].cells(axis))
         paths.add(flow=numbers, feature=name, position=at)
 
-    bins, test, is_scalar = _bins(subject), subject.test, not subject.task.labels
+    scales, test, is_scalar = explained_by_scale(subject), subject.test, not subject.task.labels
+    bands = [_bins(subject, models, is_first=models == scales[0]) for models in scales]
+    bins_of = {model: bins for models, bins in zip(scales, bands, strict=True) for model in models}
     outcomes = coarse_quartiles(subject.task.observed(test.target), test)
     for model, engine in subject.engines().items():
         (predictions,) = engine.average(rows, weights, [Change(tuple(axes), points)])
         shown = predictions.max(axis=1)
-        colours = np.searchsorted(bins["start"][1:], shown, "right") if is_scalar else predictions.argmax(axis=1)
+        colours = np.searchsorted(bins_of[model]["start"][1:], shown, "right") if is_scalar else predictions.argmax(1)
         flows.add(model=model, flow=numbers, prediction=shown, bin=colours)
         for name, at in zip(names, positions, strict=True):
             through = pd.crosstab(at, colours, normalize="columns").stack()
@@ -100,22 +103,31 @@ def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: 
         }
         for name, quartiles in series.items():
             ranges.add_outputs(dict(zip(QUARTILES, quartiles, strict=True)), model=model, series=name)
-    return {**{row: table.frame() for row, table in zip(filled, builders, strict=True)}, tables.FlowBin: bins}
+    return {
+        **{row: table.frame() for row, table in zip(filled, builders, strict=True)},
+        tables.FlowBin: pd.concat(bands),
+    }
 
 
-def _bins(subject: Subject) -> pd.DataFrame:
+def _bins(subject: Subject, models: list[str], *, is_first: bool) -> pd.DataFrame:
+    """For some models on one scale. The user's cuts are on that of the best."""
     options, classes, overview = subject.settings.alluvial, subject.task.labels, subject.overview
+    owner = next((model.label for model in subject.models if model.label in models and model.info.only_ranks), None)
     if classes:
-        return pd.DataFrame({"bin": range(len(classes)), "name": classes, "start": np.nan, "end": np.nan})
+        return pd.DataFrame(
+            {"bin": range(len(classes)), "name": classes, "start": np.nan, "end": np.nan, "model": None}
+        )
     cuts = np.array(options.cuts, dtype=float)
-    if not options.cuts:
-        real = [subject.test.predictions[model][overview.indices, 0] for model in subject.engines()]
+    if not (options.cuts and is_first):
+        real = [subject.test.predictions[model][overview.indices, 0] for model in models]
         pooled = Distribution(np.concatenate(real), np.tile(overview.weights, len(real)))
-        cuts = pooled.quantiles(np.arange(1, options.bins) / options.bins)
+        cuts = pooled.quantiles(np.arange(1, count := len(options.labels) or options.bins) / count)
         # The legend prints the cuts, so they are rounded here and what it says is exactly true.
         widths = np.diff(np.unique([pooled.values[0], *cuts, pooled.values[-1]]))
         cuts = cuts.round(decimals_for(widths.min(), 2) if len(widths) else 6)
         cuts = cuts if options.labels else np.unique(cuts)
     edges = np.array([np.nan, *cuts, np.nan])
     names = list(options.labels) or None
-    return pd.DataFrame({"bin": range(len(cuts) + 1), "name": names, "start": edges[:-1], "end": edges[1:]})
+    return pd.DataFrame(
+        {"bin": range(len(cuts) + 1), "name": names, "start": edges[:-1], "end": edges[1:], "model": owner}
+    )

@@ -18,6 +18,7 @@ from reportgen.drawing.feature_axis import FeatureAxis, above_density, small_mul
 from reportgen.drawing.theme import FAINT, INK, LABEL_SIZE, MUTED, RULE, SMALL_SIZE, Pen, ink_on, model_pens, pens, ramp
 from reportgen.formatting import count, number, percent
 from reportgen.record.tables import select
+from reportgen.topics.effects import of_models
 from reportgen.topics.importance.tables import Importance
 from reportgen.topics.response.tables import Flow, FlowBin, FlowPath, FlowRange, FlowValue, ResponsePoint, TypicalValue
 from reportgen.topics.response.view import ResponseView
@@ -39,15 +40,17 @@ def curves(view: ResponseView) -> Canvas:
     canvas, label = Canvas(), view.shown_classes[0]
     table, base = view.tables.select(ResponsePoint, label=label), view.tables[TypicalValue]
     canvas.legend(model_pens(view, view.explained))
-    limits = above_density(marks.extent(in_view(table)["prediction"]))
     curves = table.groupby(["feature", "model"], sort=False)["prediction"]
     moves = (curves.max() > curves.min()).groupby("feature", sort=False).any()
     features = list(moves.index[moves] if moves.any() else moves.index[:1])
-    for ax, axis in small_multiples(view, canvas, table, features, limits, view.words.scale(label), base):
-        rows = select(table, feature=axis.feature)
-        marks.rules(ax, "x", axis.places(select(base, feature=axis.feature)), linestyle=(0, (1, 2)))
-        axis.models(ax, rows)
-        axis.tips(canvas, ax, rows, "model")
+    for models in view.scales:
+        own, scale = of_models(table, models), view.words.scale(label, models[0])
+        limits = above_density(marks.extent(in_view(own)["prediction"]))
+        for ax, axis in small_multiples(view, canvas, own, features, limits, scale, base):
+            rows = select(own, feature=axis.feature)
+            marks.rules(ax, "x", axis.places(select(base, feature=axis.feature)), linestyle=(0, (1, 2)))
+            axis.models(ax, rows)
+            axis.tips(canvas, ax, rows, "model")
     return canvas
 
 
@@ -79,10 +82,11 @@ class Stack:
 
 
 def alluvial(view: ResponseView, model: str) -> Canvas:
-    canvas, bins, by_class = Canvas(), view.tables.rows(FlowBin), bool(view.task.outputs)
+    canvas, bins, by_class = Canvas(), view.bins(model), bool(view.task.outputs)
     colours = [pens(view.classes)[name].colour for name in bins.values("name")] if by_class else ramp(len(bins))
     colour_of = view.tables.select(Flow, model=model)["bin"].to_numpy()
-    columns = [FlowColumn("likeliest class" if by_class else view.words.scale(), list(map(_bin_name, bins)), colour_of)]
+    title = "likeliest class" if by_class else view.words.scale(None, model)
+    columns = [FlowColumn(title, list(map(_bin_name, bins)), colour_of)]
     for feature in view.axes:
         values = view.tables.rows(FlowValue, feature=feature)
         labels = [view.words.value(feature, row.value, row.level) for row in values]
@@ -198,11 +202,11 @@ def _ranges(view: ResponseView, canvas: Canvas, ax: Axes, model: str, colours: l
     places, limits = np.arange(len(ranges)), marks.extent(ranges[["minimum", "maximum"]])
     ax.set(ylim=(len(ranges) - 0.5, -0.5), title="Range of the flows")
     ax.set_yticks(places, [SERIES[series] for series in ranges["series"]], color=INK)
-    marks.scale(canvas, ax, "x", limits, view.words.scale(label), grid=False)
+    marks.scale(canvas, ax, "x", limits, view.words.scale(label, model), grid=False)
     if label is None:
-        bins = view.tables[FlowBin].fillna({"start": limits[0], "end": limits[1]})
-        for colour, band in zip(colours, bins.itertuples(), strict=True):
-            marks.boxes(ax, band.start, band.end, -0.5, len(ranges), colour, alpha=0.28, zorder=0)
+        for colour, band in zip(colours, view.bins(model), strict=True):
+            start, end = np.where(np.isnan([band.start, band.end]), limits, [band.start, band.end])
+            marks.boxes(ax, start, end, -0.5, len(ranges), colour, alpha=0.28, zorder=0)
     else:
         marks.rules(ax, "x", ax.get_xticks(), color=RULE, zorder=0)
     marks.strokes(ax, ranges[["minimum", "maximum"]].to_numpy(), np.c_[places, places], color=INK, linewidth=0.8)

@@ -72,9 +72,10 @@ class FlowRange(Row, table="flow_ranges"):
 
 
 class FlowBin(Row, table="flow_bins"):
-    """The colours of the flows, the same for all models. A bin holds its start and not its end."""
+    """The colours of the flows, the same for all models on one scale. A bin holds its start and not its end."""
 
     bin: int
     name: str | None
     start: float
     end: float
+    model: str | None  # Only for scores that only rank, which have bins of their own.

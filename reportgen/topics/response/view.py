@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from reportgen.formatting import places
+from reportgen.record.tables import Rows
 from reportgen.topics.effects import EffectsView, Swing, swing_of
 from reportgen.topics.interactions.view import DRAW_SURFACE, Surface, surface_of
 from reportgen.topics.response.tables import Flow, FlowBin, FlowRange, FlowShare, FlowValue, ResponseCell, ResponsePoint
@@ -41,10 +42,14 @@ class ResponseView(EffectsView):
         real = self.range("predictions")
         return places([real.maximum - real.minimum])
 
+    def bins(self, model: str) -> Rows[FlowBin]:
+        owner = None if model in self.valued else model
+        return Rows(row for row in self.tables.rows(FlowBin) if row.model == owner)
+
     def passage(self, model: str) -> Passage | None:
         """Of the highest bin, or the commonest class. None if all the flows are in one bin."""
         reached = self.tables.rows(Flow, model=model).distinct("bin")
-        bins, values = self.tables.rows(FlowBin), self.tables.rows(FlowValue)
+        bins, values = self.bins(model), self.tables.rows(FlowValue)
         wanted = bins.first(name=self.shown_classes[0]).bin if self.task.outputs else max(reached)
         shares = self.tables.rows(FlowShare, model=model, bin=wanted if wanted in reached else reached[0])
         # A value of a feature with few values carries a large share by chance, so shares are weighed against that.

@@ -13,6 +13,7 @@ from reportgen.stats.quantiles import Distribution
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import Sample, Subject
 from reportgen.topics.analysis import rounded, samples
+from reportgen.topics.effects import explained_by_scale
 from reportgen.topics.importance.leading import players_of
 from reportgen.topics.shapley.tables import MeanShapley, ShapleyAgreement, ShapleyBin
 
@@ -58,7 +59,9 @@ def explain(
 
 def _by_bin(subject: Subject, sample: Sample, names: list[str], attributions: dict[str, Floats]) -> pd.DataFrame:
     table = TableBuilder(ShapleyBin, subject.task.labels)
-    magnitude = sum(np.abs(values).mean(axis=(0, 2)) for values in attributions.values())
+    sizes = {model: np.abs(values).mean(axis=(0, 2)) for model, values in attributions.items()}
+    by_scale = (np.sum([sizes[model] for model in models], axis=0) for models in explained_by_scale(subject))
+    magnitude = sum(each / (each.sum() or 1) for each in by_scale)
     largest = [at for at in np.argsort(-np.asarray(magnitude), kind="stable") if names[at] != OTHERS]
     for player in largest[: np.clip(np.count_nonzero(magnitude), 1, BINNED_FEATURES)]:
         column = subject.column(names[player])
@@ -85,5 +88,7 @@ def _agreement(subject: Subject, weights: Floats, names: list[str], attributions
         correlation = mean(first * second) / np.where(scale > 0, scale, np.nan)
         difference = mean(np.abs(ours - theirs))
         summary = {"gap": rounded(difference, difference.max()), "correlation": correlation.round(3)}
+        if not any({model, other} <= set(models) for models in explained_by_scale(subject)):
+            summary["gap"] = np.full_like(difference, np.nan)
         table.add_outputs(summary, model=model, other=other, feature=names)
     return table.frame()

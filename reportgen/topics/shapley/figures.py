@@ -19,13 +19,19 @@ SHADES = dict(zip(["lowest", "low", "middle", "high", "highest"], ramp(5), stric
 def summary(view: ShapleyView, panels: list[Panel]) -> Canvas:
     canvas, lines = Canvas(abreast=len(panels)), view.lines
     bins = Rows(row for row in view.tables.rows(ShapleyBin) if row.feature in view.features)
-    limits = marks.extent(0, [(row.p10, row.mean, row.p90) for row in bins if row.label in view.shown_classes])
     if any(line.level is None for line in lines):
         canvas.legend(SHADES, lead="The feature’s value:")
     names, spans = [_name(view, line) for line in lines], [line.span for line in lines]
     row = canvas.rows(names, [panel.title for panel in panels], pitch=0.155, room=NAME_ROOM, spans=spans, gap=0.3)
     for ax, (model, label) in zip(row, panels, strict=True):
-        marks.scale(canvas, ax, "x", limits, "contribution")
+        alike = next(models for models in view.scales if model in models)
+        ends = [
+            (each.p10, each.mean, each.p90) for each in bins if each.model in alike and each.label in view.shown_classes
+        ]
+        name = "contribution" + (
+            f" to the {'probability' if model in view.valued else 'score'}" if view.scales[1:] else ""
+        )
+        marks.scale(canvas, ax, "x", marks.extent(0, ends), name)
         marks.dividers(ax, [sum(line.span for line in lines if line.feature == name) for name in view.features])
         marks.rules(ax, "x", [0])
         canvas.tip_rows(ax, _draw_bins(view, ax, bins.where(model=model, label=label)), spans)
