@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from reportgen.arrays import Floats
 from reportgen.formatting import places, supported_places
+from reportgen.record.decision import in_order_of_interest
 from reportgen.record.schema import Finding, ModelInfo, Record
 from reportgen.record.tables import Row, Rows, Tables, rows_of
 from reportgen.views.vocabulary import Vocabulary
@@ -114,10 +115,11 @@ class View:
         self.task, self.settings = record.task, record.settings
         self.tables = Tables({name: _with_plain_text(table) for name, table in record.tables.items()})
         self.kinds = {feature.name: feature.kind for feature in record.features}
-        self.ranked = list(record.ranking)
+        self.ranked = in_order_of_interest(record.ranking, record.candidate, record.settings)
+        """The candidate first, whether or not it is the best. `record.ranking` is by merit alone."""
         explained = {model.label for model in record.explained}
         self.explained = [label for label in self.ranked if label in explained]
-        """The models that have explanations, best first."""
+        """The models that have explanations, in that order."""
         self.models = {model.label: model for model in record.models}
         self.valued = [label for label in self.ranked if not self.models[label].only_ranks]
         """Those whose predictions can be taken at face value, as scores that only rank cannot."""
