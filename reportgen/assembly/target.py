@@ -23,6 +23,8 @@ from reportgen.tasks.transforms import TRANSFORMS
 
 _RENAMED_FRACTION = 0.02
 """An unknown label with this fraction of the rows, where one of the model's has none, is taken for that one renamed."""
+_TELLING_RATES = 10
+"""So many fractions do not become whole numbers by chance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,10 @@ def stated_task(models: Mapping[str, Fitted], settings: Settings) -> str | None:
     option = next((f"--{name}" for name in ("objective", "exposure") if getattr(settings, name)), None)
     if option and settings.task not in (None, "regression"):
         raise InputError(f"{option} is for a regression, and cannot go with --task {settings.task}. Drop one of them.")
+    if settings.exposure and settings.target_transform:
+        raise InputError("--exposure needs a target in its own units, to divide it. Drop --target-transform.")
+    if settings.exposure and settings.exposure == settings.weight:
+        raise InputError("--exposure already weighs each row, and --weight would do so twice. Drop --weight.")
     stated = "regression" if option else stated
     if "classification" in by_task and stated == "regression":
         culprit = option or f"--task {settings.task}"
@@ -68,29 +74,36 @@ def _target_spec(task: str | None, dataset: Dataset) -> ColumnSpec:
 
 
 def with_usable_rows(dataset: Dataset, task: str | None) -> Dataset:
-    """Only the rows that have a target and a weight above zero, with notes that count the others."""
-    target, weight, tables, notes = dataset.target, dataset.settings.weight, [], list(dataset.notes)
+    """Only the rows that have a target, and a weight and an exposure above zero, with notes that count the others."""
+    target, settings, tables, notes = dataset.target, dataset.settings, [], list(dataset.notes)
     for table in dataset.tables:
-        if weight is not None:
-            table.require(weight, "which --weight names")
-        known = table.keep(~np.isnan(read_column(target, [table], _target_spec(task, dataset)).values[0]))
-        if not len(known):
-            raise InputError(f"Column {target!r} of {table.name} is empty. An audit needs rows whose outcome is known.")
-        tables.append(usable := known.keep(read_weights(known, weight) > 0))
+        outcomes = read_column(target, [table], _target_spec(task, dataset)).values[0]
+        usable, outcomes = table.keep(~np.isnan(outcomes)), outcomes[~np.isnan(outcomes)]
         if not len(usable):
-            raise InputError(f"Every weight in column {weight!r} of {table.name} is 0. Check --weight.")
-        lost = {"no target": len(table) - len(known), "a weight of 0": len(known) - len(usable)}
+            raise InputError(f"Column {target!r} of {table.name} is empty. An audit needs rows whose outcome is known.")
+        lost = {"no target": len(table) - len(usable)}
+        for role, article, name in ("weight", "a", settings.weight), ("exposure", "an", settings.exposure):
+            if name is None:
+                continue
+            table.require(name, f"which --{role} names")
+            if not (kept := read_weights(usable, name, role) > 0).any():
+                raise InputError(f"Every {role} in column {name!r} of {table.name} is 0. Check --{role}.")
+            uncounted = np.count_nonzero(outcomes[~kept]) if role == "exposure" else 0
+            warning = f"; {target} is not 0 in {uncounted:,} of them, which no total here counts" * bool(uncounted)
+            lost[f"{article} {role} of 0{warning}"] = int((~kept).sum())
+            usable, outcomes = usable.keep(kept), outcomes[kept]
+        tables.append(usable)
         notes += [f"Left out of {table.name}: {count(rows, 'row')} with {why}." for why, rows in lost.items() if rows]
     return replace(dataset, tables=tuple(tables), notes=tuple(notes))
 
 
-def read_weights(table: Table, name: str | None) -> Floats:
+def read_weights(table: Table, name: str | None, role: str = "weight") -> Floats:
     if name is None:
         return np.ones(len(table))
-    advice = "Give every row a weight of 0 or more."
+    advice = f"Give every row its {role}, of 0 or more."
     weights = read_number_column(name, table, advice)
     if np.isnan(weights).any():
-        raise table.fault(name, np.isnan(weights), f"is no weight. {advice}")
+        raise table.fault(name, np.isnan(weights), f"is no {role}. {advice}")
     if (weights < 0).any():
         raise table.fault(name, weights < 0, f"is negative. {advice}")
     return np.array(weights)
@@ -131,10 +144,19 @@ def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> 
             raise table.fault(name, outside, f"has no {transform}. Check --target-transform, or remove the row.")
     scaled = tuple(TRANSFORMS[transform].forward(part) if transform else np.array(part) for part in values)
     if settings.exposure:
-        scaled = tuple(
-            part / read_weights(table, settings.exposure) for table, part in zip(tables, scaled, strict=True)
-        )
+        scaled = tuple(_rates(name, part, table, settings.exposure) for table, part in zip(tables, scaled, strict=True))
     return Target(task_type(settings.task or "regression", 0)(name, transform=transform), scaled, notes=column.notes)
+
+
+def _rates(name: str, totals: Floats, table: Table, column: str) -> Floats:
+    exposure = read_weights(table, column)
+    odd = (totals % 1 > 0) & (exposure % 1 > 0)
+    if len(np.unique(exposure[odd])) >= _TELLING_RATES and np.allclose(counts := totals * exposure, counts.round(), 1e-6, 0):
+        raise InputError(
+            f"{name!r} is already a rate, since multiplying it by {column!r} gives whole numbers. With --exposure the "
+            f"target is the total. Name that, or pass --weight {column} in place of --exposure."
+        )
+    return totals / exposure
 
 
 def in_domain(transform: str, values: Floats) -> Flags:

@@ -71,6 +71,19 @@ class Memory(NamedTuple):
             yield cls(int(place), "thresholds", np.unique(thresholds[places == place]))
 
 
+class Offset(NamedTuple):
+    """What is known of the offset of a model with a logarithmic link."""
+
+    was_used: bool | None = None
+    """None where its library does not record that."""
+    base_score: float = 1.0
+    """A factor in its predictions whose place an offset takes."""
+    at_zero: Callable[[], "Fitted"] | None = None
+    """The model without that factor."""
+    may_be_log_of: Callable[[str], bool] = lambda column: True
+    """False where the training table that it keeps shows otherwise."""
+
+
 @dataclass(frozen=True, eq=False)
 class Fitted:
     estimator: Any
@@ -83,7 +96,11 @@ class Fitted:
     """None where even the number of columns is unknown."""
     task: Literal["regression", "classification"] | None = None
     objective: str | None = None
-    """What a regressor was fitted for, as `--objective` spells it. None where it does not tell."""
+    """What a regressor was fitted for, as `--objective` spells it. None where it does not tell.
+
+    A model of several quantiles lists their levels, with commas between."""
+    offset: Offset | None = None
+    """None for a model that cannot be asked with an offset of 0."""
     classes: tuple[Any, ...] | None = None
     """None where it keeps no labels."""
     threshold: Threshold | None = None

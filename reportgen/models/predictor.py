@@ -1,7 +1,8 @@
 """What the engines and the workers ask of a model's libraries."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Predictor, Unsuited, library_of
 from reportgen.engines.structure import Chain
-from reportgen.models.libraries import BOOSTERS
+from reportgen.models.libraries import BOOSTERS, glum, statsmodels
+from reportgen.models.libraries.formulas import Design
 from reportgen.models.libraries.scikit.pipelines import (
     TRANSPARENT,
     Trace,
@@ -19,6 +21,9 @@ from reportgen.models.libraries.scikit.pipelines import (
     transformed,
 )
 from reportgen.models.libraries.scikit.structure import linear_reader, tree_reader
+
+
+_DESIGN_READERS = {"glum": glum.design_reader, "statsmodels": statsmodels.design_reader}
 
 
 class LibraryPredictor(Predictor):
@@ -31,7 +36,7 @@ class LibraryPredictor(Predictor):
         model, steps = layers[depth], steps_before(layers[:depth])
         rescaling = [layer for layer in layers[:depth] if kind_of(layer) == "TransformedTargetRegressor"]
         booster = BOOSTERS.get(library_of(model))
-        return Chain(
+        chain = Chain(
             self,
             sample,
             model,
@@ -41,6 +46,8 @@ class LibraryPredictor(Predictor):
             read_trees=booster.read_trees if booster else tree_reader(model),
             read_linear=linear_reader(model),
         )
+        reader = _DESIGN_READERS.get(library_of(model))
+        return _through_design(chain, read) if reader and (read := reader(model)) else chain
 
     def _features_after(self, steps: list[Any], sample: Floats) -> Ints:
         features, given = np.array(self.columns), self.to_input(sample)
@@ -53,6 +60,17 @@ class LibraryPredictor(Predictor):
         if trace.opaque:
             raise Unsuited(f"the step {type(trace.opaque[0]).__name__} is not known to treat each column alone")
         return features[[slot.source for slot in trace.outputs or ()]]
+
+
+def _through_design(chain: Chain, read: Callable[[Any], Design]) -> Chain:
+    """The chain with the making of the design matrix as its last step."""
+    design = cache(lambda: read(chain.table(chain.sample)))
+    return replace(
+        chain,
+        table=lambda rows: design().matrix(chain.table(rows)),
+        trace=lambda: chain.features[design().sources],
+        read_linear=lambda model: design().linear,
+    )
 
 
 def _passes_on(layer: Any) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from reportgen.errors import InputError
 from reportgen.models.fitted import Fitted
-from reportgen.models.libraries import catboost, lightgbm, xgboost
+from reportgen.models.libraries import catboost, glum, lightgbm, xgboost
 from reportgen.models.libraries.base import NOT_FITTED, BoosterLibrary, is_from, other_job, refuse_other_jobs
 
 BOOSTERS: dict[str, BoosterLibrary] = {"lightgbm": lightgbm, "xgboost": xgboost, "catboost": catboost}
@@ -33,6 +33,11 @@ def describe_booster(model: Any) -> Fitted | None:
     return None
 
 
+def describe_own(model: Any) -> Fitted | None:
+    """For a model with scikit-learn's methods whose own library knows more of it: a booster, or one of glum's."""
+    return glum.describe(model) if glum.is_glm(model) else describe_booster(model)
+
+
 def _described(model: Any) -> Fitted:
     from reportgen.models.libraries import mlflow, onnx, scikit, statsmodels  # The trial of a file does without these.
 
@@ -47,7 +52,7 @@ def _described(model: Any) -> Fitted:
     if mlflow.is_loaded(model):
         return mlflow.describe_pyfunc(model, _described)
     if hasattr(model, "predict") or hasattr(model, "predict_proba"):
-        return describe_booster(model) or scikit.describe_estimator(model)
+        return describe_own(model) or scikit.describe_estimator(model)
     if callable(model):
         return Fitted(model, model, "function")
     raise InputError(

@@ -14,7 +14,7 @@ from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.structure import Chain, Ensemble, Tree, in_float32
 from reportgen.errors import InputError
-from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, Threshold
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, Offset, Threshold
 from reportgen.models.libraries.base import (
     NOT_FITTED,
     exercise,
@@ -84,6 +84,7 @@ def describe(model: Any) -> Fitted:
         specs=tuple(kinds.get(place, NUMBER) for place in range(len(model.feature_names_))),
         task="classification" if classifies else "regression" if regresses else None,
         objective=_objective(model) if regresses else None,
+        offset=Offset() if loss in _LOG_LINKED else None,
         classes=labels or None,
         threshold=Threshold(1, cutoff) if classifies and len(labels) <= 2 else None,
         decide=(lambda rows: np.ravel(decide(rows))) if classifies else None,

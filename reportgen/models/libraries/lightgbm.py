@@ -13,7 +13,7 @@ from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.structure import Chain, Ensemble, Tree, codes_in, declared_levels
 from reportgen.errors import InputError
-from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, Offset
 from reportgen.models.libraries.base import (
     exercise,
     gain_importance,
@@ -70,7 +70,7 @@ def _blocks(booster: Any) -> list[dict[str, str]]:
 def describe(model: Any) -> Fitted:
     wrapped = hasattr(model, "get_params")
     booster = model.booster_ if wrapped else model
-    pattern = r"^\[?(objective|feature_infos|categorical_feature|alpha|tweedie_variance_power)(?:=|: )(.*?)\]?$"
+    pattern = r"^\[?(objective|feature_infos|categorical_feature|shrinkage|alpha|tweedie_variance_power)(?:=|: )(.*?)\]?$"
     stated = dict(re.findall(pattern, booster.model_to_string(num_iteration=1), re.MULTILINE)[::-1])
     objective = stated.get("objective", "custom").split()[0]
     if objective in ("lambdarank", "rank_xendcg"):
@@ -87,6 +87,8 @@ def describe(model: Any) -> Fitted:
         InputSpec("levels") if place in declared or re.fullmatch(r"[-\d:]+", span) else NUMBER
         for place, span in enumerate(ranges)
     )
+    # The mean goes into the first tree, which is then marked as unshrunk, only where there is no init_score.
+    starts_at_mean = stated.get("shrinkage") == "1"
     best = booster.best_iteration  # LightGBM's own predict stops there, and its files end there.
     return Fitted(
         model,
@@ -96,6 +98,7 @@ def describe(model: Any) -> Fitted:
         specs=specs,
         task="classification" if is_classifier else _task(objective),
         objective=_objective(objective, stated),
+        offset=Offset(False if starts_at_mean else None) if _link(objective) is np.exp else None,
         classes=tuple(model.classes_.tolist()) if is_classifier and hasattr(model, "classes_") else None,
         decide=own_method(model, "predict", "lightgbm", num_threads=1) if is_classifier else None,
         parameters=main_parameters(

@@ -1,8 +1,8 @@
 """The results of statsmodels, fitted with a formula or on a design matrix."""
 
-import ast
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,12 @@ import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.data.values.levels import are_numbers, is_flag
+from reportgen.engines.links import Link
+from reportgen.engines.structure import Linear
 from reportgen.errors import InputError
-from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, Offset
 from reportgen.models.libraries.base import VARIANCE_POWERS, main_parameters, objective_of
+from reportgen.models.libraries.formulas import Design, sources_of, words_of
 
 _FIXED_EFFECTS = "Like its own predict method, the report uses its fixed effects alone."
 _CONSTANTS = ("const", "constant", "intercept")
@@ -22,11 +25,6 @@ def describe_statsmodels(results: Any) -> Fitted:
     if not hasattr(results, "params"):
         raise InputError("is not fitted. Give the results that its fit() returns.")
     model = results.model
-    if any(np.any(getattr(model, term, None)) for term in ("offset", "exposure")):
-        raise InputError(
-            "was fitted with an offset or exposure, which its predictions would silently lack. "
-            "Give a function that passes that column to its predict method."
-        )
     kind = type(model).__name__
     if type(model).__module__.startswith("statsmodels.tsa") or hasattr(model, "smoother"):
         raise InputError(
@@ -55,13 +53,14 @@ def describe_statsmodels(results: Any) -> Fitted:
         names, specs, ask = _with_inflation(model, names, specs, predict)
     classifies = kind in ("Logit", "Probit", "MNLogit", "OrderedModel")
     return Fitted(
-        None,
+        results,
         ask,
         kind,
         names=names,
         specs=specs,
         task="classification" if classifies or classes else None if family == "Binomial" else "regression",
         objective=None if classifies or family == "Binomial" else _objective(results, family),
+        offset=_offset(model),
         classes=classes,
         parameters=main_parameters({"family": family} if family != "NoneType" else {}),
         notes=(_FIXED_EFFECTS,) if kind == "MixedLM" else (),
@@ -72,13 +71,73 @@ def describe_statsmodels(results: Any) -> Fitted:
 
 def _objective(results: Any, family: str) -> str:
     """Every model of counts predicts their mean, which the Poisson deviance rewards however they are dispersed."""
-    kinds = {kind.__name__ for kind in type(results.model).__mro__}
-    if "QuantReg" in kinds:
+    if type(results.model).__name__ == "QuantReg":
         return objective_of("quantile", levels=results.q)
-    if "CountModel" in kinds:
+    if _counts(results.model):
         return "poisson"
     power = getattr(results.model.family, "var_power", None) if family == "Tweedie" else None
     return objective_of("tweedie", power=VARIANCE_POWERS.get(family, power or 0))
+
+
+def _inverse_link(model: Any) -> Link | None:
+    """Raises KeyError unless a prediction is known to follow from one linear predictor."""
+    links: dict[str, Link | None] = dict.fromkeys(("OLS", "WLS", "GLS", "RLM", "QuantReg", "identity"))
+    links |= dict.fromkeys(("Poisson", "NegativeBinomial", "NegativeBinomialP", "GeneralizedPoisson", "log"), np.exp)
+    if type(model).__name__ in ("GLM", "GEE"):
+        return links.get(type(model.family.link).__name__.lower(), model.family.link.inverse)
+    return links[type(model).__name__]
+
+
+def _offset(model: Any) -> Offset | None:
+    """Given new rows alone, its predict method takes the offset as 0. It keeps an exposure as its logarithm."""
+    parts = [np.asarray(each) for term in ("offset", "exposure") if np.any(each := getattr(model, term, None))]
+    link = getattr(getattr(model, "family", None), "link", None)
+    is_log_linked = type(link).__name__.lower() == "log" or _counts(model)
+    if not parts:
+        return Offset(was_used=False) if is_log_linked else None
+    if not is_log_linked:
+        raise InputError(
+            "was fitted with an offset, which its predictions would silently lack, and has no logarithmic link. "
+            "Give a function that passes that column to its predict method."
+        )
+    frame, exposures = getattr(model.data, "frame", None), np.exp(sum(parts))
+
+    def may_be_log_of(column: str) -> bool:
+        if not isinstance(frame, pd.DataFrame) or column not in frame:
+            return True
+        # It may have dropped rows, so each exposure is looked for in the whole column.
+        own = np.unique(pd.to_numeric(frame[column], errors="coerce").to_numpy(float, na_value=np.nan))
+        nearest = own[np.searchsorted(own, exposures * (1 - 1e-5)).clip(max=len(own) - 1)]
+        return np.allclose(nearest, exposures, rtol=2e-5, atol=0)
+
+    return Offset(was_used=True, may_be_log_of=may_be_log_of)
+
+
+def _counts(model: Any) -> bool:
+    return any(kind.__name__ == "CountModel" for kind in type(model).__mro__)
+
+
+def design_reader(results: Any) -> Callable[[Any], Design] | None:
+    model = results.model
+    try:
+        link = _inverse_link(model)
+    except KeyError:
+        return None
+    return None if type(getattr(model, "family", None)).__name__ == "Binomial" else partial(_read_design, results, link)
+
+
+def _read_design(results: Any, link: Link | None, table: Any) -> Design:
+    model = results.model
+    if getattr(model, "formula", None) is None:
+        design = _Design.of(model.data.orig_exog, model.exog_names, len(results.params))
+        matrix, sources = design.matrix, np.zeros(len(design.labels), dtype=int)
+        sources[design.inputs] = range(len(design.inputs))
+    else:
+        spec = getattr(model.data, "model_spec", None) or model.data.design_info  # Of formulaic or of patsy
+        slices = getattr(spec, "term_name_slices", None) or spec.term_slices
+        terms = [str(term) for term, span in slices.items() for _ in range(span.start, span.stop)]
+        matrix, sources = lambda rows: results._transform_predict_exog(rows)[0], sources_of(terms, table)
+    return Design(matrix, sources, Linear(np.asarray(results.params)[None, : len(sources)], np.zeros(1), link))
 
 
 def _classes(model: Any) -> tuple[Any, ...] | None:
@@ -142,24 +201,12 @@ def _with_inflation(
     return tuple(every), tuple(every.values()), ask
 
 
-def _words_of(terms: str) -> tuple[set[str], set[str]]:
-    """The words of a formula that can be columns, and those among them that C() takes as levels."""
-    text = r"""(?:"[^"]*"|'[^']*')"""
-    # Not a function, an attribute or the name of an argument
-    word = rf"Q\(\s*({text})\s*\)|`(.+?)`|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=(?!=)))"
-
-    def found(pattern: str) -> set[str]:
-        return {ast.literal_eval(text) if text else one or other for text, one, other in re.findall(pattern, terms)}
-
-    return found(rf"{word}|{text}"), found(rf"\bC\(\s*(?:{word})\s*[,)]")
-
-
 def _of_formula(model: Any, formula: str) -> tuple[tuple[str, ...] | None, tuple[InputSpec, ...] | None]:
     """The training table tells which words of the formula are columns, and which levels they had."""
     frame = getattr(model.data, "frame", None)
     if not isinstance(frame, pd.DataFrame):
         return None, None
-    used, as_levels = _words_of(formula.partition("~")[2])
+    used, as_levels = words_of(formula.partition("~")[2])
 
     def spec(name: str) -> InputSpec:
         levels = frame[name].dropna().unique().tolist() if name in as_levels or frame[name].dtype.kind in "OU" else []

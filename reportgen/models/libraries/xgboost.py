@@ -1,7 +1,8 @@
 """XGBoost's wrappers and boosters."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -17,7 +18,7 @@ from reportgen.engines.base import Unsuited
 from reportgen.engines.structure import Chain, Ensemble, InputLevels, Tree, declared_levels, in_float32
 from reportgen.errors import InputError
 from reportgen.models.evidence import CLEAR, Evidence
-from reportgen.models.fitted import NUMBER, REMEMBERING_TREES, Fitted, InputSpec, Memory
+from reportgen.models.fitted import NUMBER, REMEMBERING_TREES, Fitted, InputSpec, Memory, Offset
 from reportgen.models.libraries.base import (
     exercise,
     gain_importance,
@@ -31,6 +32,7 @@ from reportgen.models.libraries.base import (
 
 FILE_START = rb'\{\s*"learner"|\{L\0'
 BOOSTER_CLASS, OPTIONAL_IMPORTS = "Booster", "sklearn pandas pyarrow"
+_LOG_LINKED = ("count:poisson", "reg:gamma", "reg:tweedie")
 _MARKERS = (0, -1, -9, -99, -999, -9999, -99999, 999, 9999, 99999)
 _ROUNDS_READ = 50
 _ROUNDS_COMPARED = 8
@@ -102,6 +104,9 @@ def describe(model: Any) -> Fitted:
     every = booster.num_boosted_rounds()
     rounds = every if best is None else min(int(best) + 1, every)
     fitted = replace(_with_rounds(model, objective, rounds, is_linear), objective=_objective(model, learner))
+    if objective in _LOG_LINKED:
+        at_zero = partial(described_at_zero_offset, model, describe)
+        fitted = replace(fitted, offset=Offset(None, _base_scores(learner)[0], at_zero))
     if is_linear or not every:
         return fitted
     # A wrapper stops at its best round whatever came after it, and so does the file that it saves, once loaded again.
@@ -114,6 +119,22 @@ def describe(model: Any) -> Fitted:
 
     notes = () if best is None else (stopped_early(rounds),)
     return replace(fitted, notes=notes, memories=partial(_memories, fitted.estimator), reconcile=reconcile)
+
+
+def described_at_zero_offset(model: Any, describe: Callable[[Any], Fitted], inner: Any = None) -> Fitted:
+    """A base_margin takes the place of the base score, so a margin of 0 gives what a base score of 1 does.
+
+    `inner` is the booster within a model that wraps it. The user's own objects stay as they are.
+    """
+    model, inner = deepcopy((model, model if inner is None else inner))
+    _booster_of(inner).set_param("base_score", 1)
+    if hasattr(inner, "base_score"):
+        inner.base_score = 1.0
+    return describe(model)
+
+
+def _base_scores(learner: _Stored) -> Floats:
+    return in_float32(np.array(learner["learner_model_param"]["base_score"].strip("[]").split(","), dtype=float))
 
 
 def _with_rounds(model: Any, objective: str, rounds: int, is_linear: bool) -> Fitted:
@@ -216,9 +237,8 @@ def read_trees(chain: Chain) -> Ensemble:
     scales = stored.get("weight_drop") or learner["gradient_booster"].get("weight_drop") or [1.0] * count
     trees = list(map(_tree, stored["trees"][:count], scales, stored["tree_info"]))
 
-    parameters = learner["learner_model_param"]
-    base = in_float32(np.array(parameters["base_score"].strip("[]").split(","), dtype=float))
-    link, base = _link(learner["objective"]["name"], np.broadcast_to(base, max(1, int(parameters["num_class"]))))
+    outputs = max(1, int(learner["learner_model_param"]["num_class"]))
+    link, base = _link(learner["objective"]["name"], np.broadcast_to(_base_scores(learner), outputs))
     missing = np.float32(getattr(chain.model, "missing", np.nan))
 
     def see(values: Floats, _: int) -> Floats:
@@ -257,7 +277,7 @@ def _link(objective: str, base: Floats) -> tuple[links.Link | None, Floats]:
     match objective:
         case "binary:logistic" | "reg:logistic":
             return links.sigmoid, scipy.special.logit(base)
-        case "count:poisson" | "reg:gamma" | "reg:tweedie":
+        case _ if objective in _LOG_LINKED:
             return np.exp, np.log(base)
         case "multi:softprob" | "multi:softmax":
             return links.softmax, base

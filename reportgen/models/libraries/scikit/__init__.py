@@ -15,7 +15,7 @@ from reportgen.models.evidence import Evidence
 from reportgen.models.fitted import REMEMBERING_TREES, Fitted, InputSpec, Memory, NativeImportance, Threshold
 from reportgen.models.libraries import describe_booster
 from reportgen.models.libraries.base import NOT_FITTED, is_from, main_parameters, refuse_other_jobs
-from reportgen.models.libraries.scikit.objectives import fitted_objective
+from reportgen.models.libraries.scikit.objectives import fitted_objective, fitted_offset
 from reportgen.models.libraries.scikit.pipelines import (
     Trace,
     is_pipeline,
@@ -55,6 +55,7 @@ def describe_estimator(model: Any) -> Fitted:
         specs=specs,
         task="classification" if classifies else "regression" if is_regressor else None,
         objective=None if classifies else fitted_objective(model),
+        offset=None if classifies else fitted_offset(model, describe_estimator),
         classes=None if classes is None else tuple(np.asarray(classes).tolist()),
         threshold=threshold or (booster.threshold if booster else None),
         decide=getattr(model, "predict", None) if classifies else None,

@@ -1,12 +1,15 @@
 """What a regressor with scikit-learn's methods was fitted for, through its pipelines and wrappers."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from reportgen.models.libraries import describe_booster
-from reportgen.models.libraries.base import VARIANCE_POWERS, is_from, objective_of
-from reportgen.models.libraries.scikit.pipelines import kind_of, layers_of
+from reportgen.models.fitted import Fitted, Offset
+from reportgen.models.libraries import describe_own, xgboost
+from reportgen.models.libraries.base import is_from, objective_of
+from reportgen.models.libraries.scikit.pipelines import kind_of, layers_of, wrapped_estimators
 
 
 def fitted_objective(model: Any) -> str | None:
@@ -18,14 +21,22 @@ def fitted_objective(model: Any) -> str | None:
     return objective
 
 
+def fitted_offset(model: Any, describe: Callable[[Any], Fitted]) -> Offset | None:
+    """scikit-learn has no offsets. Its way is to fit the rate with the exposure as weight, which comes to the same."""
+    *wrappers, final = layers_of(model)
+    if (own := describe_own(final)) is None:
+        is_of_rates = str(fitted_objective(model)).startswith(("poisson", "gamma", "tweedie"))
+        return Offset(was_used=False) if is_of_rates and kind_of(final) and not wrapped_estimators(final) else None
+    if own.offset is None or any(kind_of(each) == "TransformedTargetRegressor" for each in wrappers):
+        return None
+    at_zero = own.offset.at_zero and partial(xgboost.described_at_zero_offset, model, describe, final)
+    return own.offset._replace(at_zero=at_zero)
+
+
 def _own_objective(model: Any) -> str | None:
-    if booster := describe_booster(model):
-        return booster.objective
-    kinds = {kind.__name__ for kind in type(model).__mro__ if is_from(kind, "sklearn") or is_from(kind, "glum")}
-    if "GeneralizedLinearRegressorBase" in kinds:
-        family = type(model.family_instance).__name__.removesuffix("Distribution")
-        power = VARIANCE_POWERS.get(family, getattr(model.family_instance, "power", 0))
-        return None if family == "Binomial" else objective_of("tweedie", power=power)
+    if own := describe_own(model):
+        return own.objective
+    kinds = {kind.__name__ for kind in type(model).__mro__ if is_from(kind, "sklearn")}
     if kinds & {"VotingRegressor", "BaggingRegressor"}:
         members = set(map(fitted_objective, model.estimators_)) - {None}
         return "squared" if len(members) > 1 else next(iter(members), None)

@@ -1,0 +1,74 @@
+"""glum's generalised linear models, fitted on an array, on a frame or with a formula."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from reportgen.engines.links import Link
+from reportgen.engines.structure import Linear
+from reportgen.errors import InputError
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset
+from reportgen.models.libraries.base import NOT_FITTED, VARIANCE_POWERS, is_from, main_parameters, objective_of
+from reportgen.models.libraries.formulas import Design, sources_of, words_of
+
+
+def is_glm(model: Any) -> bool:
+    return hasattr(model, "predict") and any(is_from(kind, "glum") for kind in type(model).__mro__)
+
+
+def describe(model: Any) -> Fitted:
+    if not hasattr(model, "coef_"):
+        raise InputError(NOT_FITTED)
+    family = type(model.family_instance).__name__.removesuffix("Distribution")
+    power = VARIANCE_POWERS.get(family, getattr(model.family_instance, "power", 0))
+    specs = _specs(model)
+    return Fitted(
+        model,
+        model.predict,
+        type(model).__name__,
+        names=tuple(map(str, specs)) or None,
+        specs=tuple(specs.values()) or (NUMBER,) * model.n_features_in_,
+        task=None if family == "Binomial" else "regression",
+        objective=None if family == "Binomial" else objective_of("tweedie", power=power),
+        offset=Offset() if _inverse_link(model) is np.exp else None,
+        parameters=main_parameters({"family": family, "alpha": getattr(model, "alpha_", getattr(model, "alpha", None))}),
+    )
+
+
+def _specs(model: Any) -> dict[Any, InputSpec]:
+    """By column. Empty for a model that was fitted on an array."""
+    if formula := getattr(model, "X_model_spec_", None):
+        # It keeps the levels by term, and as text whatever they were.
+        levels = {term: state.get("categories") for term, (_, state) in formula.encoder_state.items()}
+        names = (name for term in dict.fromkeys(model.term_names_) for name in sorted(words_of(term)[0] | {term}))
+        coded = {name for term in levels for name in words_of(term)[1]}
+        return {
+            name: InputSpec("levels") if levels.get(name) or name in coded else InputSpec()
+            for name in names
+            if name in formula.required_variables
+        }
+    dtypes = getattr(model, "_feature_dtypes_", None) or getattr(model, "feature_dtypes_", {})
+    levels = getattr(model, "categorical_levels_", {})
+    return {name: InputSpec("levels", tuple(levels[name]), "category") if name in levels else NUMBER for name in dtypes}
+
+
+def _inverse_link(model: Any) -> Link | None:
+    known: dict[str, Link | None] = {"LogLink": np.exp, "IdentityLink": None}
+    return known.get(type(model.link_instance).__name__, lambda raw: model.link_instance.inverse(raw.ravel()).reshape(raw.shape))
+
+
+def design_reader(model: Any) -> Callable[[Any], Design]:
+    return partial(_read_design, model)
+
+
+def _read_design(model: Any, table: Any) -> Design:
+    linear = Linear(np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_), _inverse_link(model))
+    if not hasattr(table, "columns"):
+        return Design(lambda rows: rows, np.arange(table.shape[1]), linear)
+    if hasattr(model, "X_model_spec_"):
+        sources = sources_of(model.term_names_, table)
+    else:
+        sources = table.columns.get_indexer(model.term_names_)
+    return Design(lambda rows: model._convert_from_df(rows).toarray(), sources, linear)
