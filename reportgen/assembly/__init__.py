@@ -10,8 +10,9 @@ from msgspec import structs
 
 from reportgen.assembly.dataset import read_dataset, source_of
 from reportgen.assembly.dummies import fold_dummies, group_column, with_feature_names
+from reportgen.assembly.exposure import at_zero_offset, refuse_other_level, refuse_unknown_offsets
 from reportgen.assembly.features import probe_models, role_column
-from reportgen.assembly.objective import choose_task
+from reportgen.assembly.objective import choose_task, with_one_quantile
 from reportgen.assembly.predictions import AuditData, ready_model, ready_scores
 from reportgen.assembly.selections import choose_cases, refuse_unknown_cutoffs, refuse_unknown_names, refuse_unordered
 from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, with_usable_rows
@@ -47,12 +48,14 @@ def _assemble(
     models: Any, data: Any, y: Any, train: Any, predictions: Any, settings: Settings, trust: bool, workers: Workers
 ) -> Subject:
     opened = {name: open_model(name, model, trust=trust) for name, model in name_models(models).items()}
-    fitted = {name: each for name, (each, _) in opened.items()}
+    fitted = {name: with_one_quantile(name, each, settings) for name, (each, _) in opened.items()}
+    fitted = {name: at_zero_offset(name, each, settings) for name, each in fitted.items()}
     task = stated_task(fitted, settings)
     dataset = read_dataset(data, y, train, predictions, fitted, settings)
     pa.default_memory_pool().release_unused()  # Else its buffers for reading stay while the rows are built.
     refuse_bad_names([*fitted, *dataset.scores])
     refuse_unknown_cutoffs(settings, [*fitted, *dataset.scores])
+    refuse_unknown_offsets(dataset)
 
     dataset = with_usable_rows(dataset, task)
     ids = read_ids(settings.id, dataset.tables_with(settings.id)) if settings.id else []
@@ -79,7 +82,9 @@ def _assemble(
     audited = AuditData(dataset.tables, read.rows, weights, features, target, settings)
     ready = [ready_model(each, audited, workers) for each in probes]
     ready += [ready_scores(model_name, scores, audited) for model_name, scores in dataset.scores.items()]
-    judged, task_notes = choose_task(target, dataset, {model.label: each for model, each in ready})
+    predicted = {model.label: each for model, each in ready}
+    refuse_other_level(dataset, target.values[0], weights[0], predicted)
+    judged, task_notes = choose_task(target, dataset, predicted)
     target = replace(target, task=as_used(judged, settings, target.values[0], weights[0]))
     test, *others = (
         Split(

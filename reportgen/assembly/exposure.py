@@ -12,6 +12,7 @@ from reportgen.errors import InputError, suggest
 from reportgen.formatting import number
 from reportgen.models.evidence import CLEAR
 from reportgen.models.fitted import Fitted
+from reportgen.record.decision import absent_champions
 from reportgen.settings import Settings
 from reportgen.stats.estimates import mean
 
@@ -22,22 +23,23 @@ _GROWTH_OF_TOTALS = 0.5
 _INSIST = "If it really is that far off, pass --task regression."
 
 
-def at_zero_offset(models: Mapping[str, Fitted], settings: Settings) -> dict[str, Fitted]:
-    """Each model as it must be asked to give rates."""
+def refuse_unknown_offsets(dataset: Dataset) -> None:
+    models, settings = dataset.models, dataset.settings
     if settings.offset and not settings.exposure:
         raise InputError("The setting offset needs --exposure, the column whose logarithm the offset was.")
+    absent = absent_champions(settings, [*models, *dataset.scores])
     for name in settings.offset:
-        if name not in models:
-            raise InputError(f"The setting offset names {name!r}, which is no fitted model here. {suggest(name, models)}")
-        if models[name].offset is None:
+        if name in dataset.scores or (name in models and models[name].offset is None):
             raise InputError(
                 f"The model {name!r} cannot be asked with an offset of 0, as it is not known to have a logarithmic "
-                "link. Drop it from offset, and give a function that returns its rate."
+                "link. Drop it from offset, and give its rates, as scores or through a function."
             )
-    return {name: _at_zero(name, fitted, settings) for name, fitted in models.items()}
+        if name not in models and name not in absent:
+            raise InputError(f"The setting offset names {name!r}, which is no model here. {suggest(name, models)}")
 
 
-def _at_zero(name: str, fitted: Fitted, settings: Settings) -> Fitted:
+def at_zero_offset(name: str, fitted: Fitted, settings: Settings) -> Fitted:
+    """The model as it must be asked to give rates."""
     offset, exposure = fitted.offset, settings.exposure
     if offset is None:
         return fitted
@@ -47,7 +49,7 @@ def _at_zero(name: str, fitted: Fitted, settings: Settings) -> Fitted:
             f"The model {name!r} was fitted with an offset or exposure {problem}. Name the exposure's column with "
             "--exposure, or give a function that passes the offset to its predict method."
         )
-    if offset.was_used or (name in settings.offset and offset.was_used is None):
+    if offset.was_used or (exposure and name in settings.offset and offset.was_used is None):
         if offset.at_zero:
             asked = offset.at_zero()
             fitted = replace(fitted, estimator=asked.estimator, predict=asked.predict, reconcile=asked.reconcile)
@@ -84,7 +86,7 @@ def refuse_other_level(
         def is_mended_by(factor: float, ratio: float = ratio.value, miss: float = miss) -> bool:
             return bool(abs(np.log(ratio / factor)) < miss / 2)
 
-        as_totals = weights @ (predicted / exposure) / (weights @ predicted)
+        as_totals = float(weights @ (predicted / exposure) / (weights @ predicted))
         if as_totals > 0 and is_mended_by(as_totals) and _grows_with(predicted, exposure):
             raise InputError(
                 f"{fact}, and its predictions grow with {settings.exposure!r}, so they seem to be totals. With "

@@ -1,6 +1,9 @@
 """The objective under which a regression is judged: the user's, or else the models' own where the rows allow it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +12,35 @@ from reportgen.assembly.dataset import Dataset
 from reportgen.assembly.target import Target
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing
+from reportgen.models.fitted import Fitted
+from reportgen.record.decision import candidate_of
+from reportgen.settings import Settings
 from reportgen.tasks import task_for_objective
 from reportgen.tasks.base import Task
 
 Predictions = Mapping[str, Sequence[Floats | None]]
 """By model, for each table."""
+
+
+def with_one_quantile(model_name: str, fitted: Fitted, settings: Settings) -> Fitted:
+    """Of a model of several quantiles, the one that `--objective` names."""
+    if "," not in (fitted.objective or ""):
+        return fitted
+    own = [f"quantile:{level}" for level in str(fitted.objective).partition(":")[2].split(",")]
+    wanted = settings.objective and task_for_objective(settings.objective)("").info.objective
+    if wanted not in own:
+        raise InputError(
+            f"The model {model_name!r} predicts {len(own)} quantiles, and an audit judges one. "
+            f"Choose it with --objective, among {listing(own, len(own))}."
+        )
+    predict, note = partial(_column, fitted.predict, own.index(wanted)), f"Of its quantiles, {wanted} is audited."
+    return replace(
+        fitted, estimator=predict, predict=predict, objective=wanted, notes=(*fitted.notes, note), reconcile=None
+    )
+
+
+def _column(predict: Callable[[Any], Any], place: int, rows: Any) -> Floats:
+    return np.atleast_2d(predict(rows))[:, place]
 
 
 def choose_task(target: Target, dataset: Dataset, predictions: Predictions) -> tuple[Task, tuple[str, ...]]:
@@ -39,7 +66,7 @@ def _of_models(dataset: Dataset, model_names: Sequence[str]) -> tuple[str, tuple
         )
     if len(set(own.values())) < 2:
         return next(iter(own.values()), "squared"), ()
-    candidate = dataset.settings.candidate
+    candidate = candidate_of(dataset.settings, model_names)
     judged = f"as {own[candidate]}, like the candidate" if candidate in own else "by squared error"
     objectives = listing((f"{name} ({objective})" for name, objective in own.items()), 8)
     note = f"The models’ objectives differ: {objectives}. All are judged {judged}. --objective changes that."

@@ -151,7 +151,9 @@ def _regression(column: Column, tables: Sequence[Table], settings: Settings) -> 
 def _rates(name: str, totals: Floats, table: Table, column: str) -> Floats:
     exposure = read_weights(table, column)
     odd = (totals % 1 > 0) & (exposure % 1 > 0)
-    if len(np.unique(exposure[odd])) >= _TELLING_RATES and np.allclose(counts := totals * exposure, counts.round(), 1e-6, 0):
+    if len(np.unique(exposure[odd])) >= _TELLING_RATES and np.allclose(
+        counts := totals * exposure, counts.round(), 1e-6, 0
+    ):
         raise InputError(
             f"{name!r} is already a rate, since multiplying it by {column!r} gives whole numbers. With --exposure the "
             f"target is the total. Name that, or pass --weight {column} in place of --exposure."

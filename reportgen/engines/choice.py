@@ -66,9 +66,10 @@ def _self_check(engine: StructuralEngine, plain: Engine, predictor: Predictor, r
 
     def hold(found: Floats, expected: Floats, what: str) -> None:
         seen = np.concatenate([own.ravel(), expected.ravel()])
+        seen = seen[~np.isnan(seen)]  # A model may answer a missing value with another.
         size = np.abs(seen).max()
         allowed = min(precision * size, max(SPREAD * np.ptp(seen), FINE * size))
-        if found.shape != expected.shape or not np.abs(found - expected).max() <= allowed:
+        if found.shape != expected.shape or not np.allclose(found, expected, 0, allowed, equal_nan=True):
             raise Unsuited(f"it disagreed with the model on {what}")
 
     for what, changes in _probes(predictor, rows):

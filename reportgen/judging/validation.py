@@ -37,6 +37,12 @@ def validate_policy(
     _refuse_unknown_models(settings, models)
     _refuse_unknown(require.min | require.max, metrics, NO_METRIC)
     for rival in require.no_worse_than:
+        if rival.metric is None and task.objective not in (None, "squared"):
+            raise InputError(
+                f"[require] has a margin against {rival.model!r} that names no metric. These models are ranked by "
+                f"{task.title(task.headline)}, where they once were by RMSE, and a margin does not carry over. "
+                f'Add metric = "{task.headline}", or pass --objective squared.'
+            )
         name = task.headline if rival.metric is None else rival.metric
         _refuse_unknown([name], [each for each in metrics if task.metrics[each].better != SIGNED], NO_METRIC)
         _refuse_wider_than_range(name, task.metrics[name], "margin", rival.margin)

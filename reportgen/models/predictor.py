@@ -22,7 +22,6 @@ from reportgen.models.libraries.scikit.pipelines import (
 )
 from reportgen.models.libraries.scikit.structure import linear_reader, tree_reader
 
-
 _DESIGN_READERS = {"glum": glum.design_reader, "statsmodels": statsmodels.design_reader}
 
 

@@ -23,3 +23,9 @@ def gini(observed: Floats, predicted: Floats, weights: Floats) -> Estimate:
     # A row moves the area by its weight, which widens the curve, and by its outcome, which lifts the part to its right.
     influence = (area - outcome_below)[rank] / weights.sum() + observed * (area - 1 + weight_below)[rank] / total
     return Estimate(1 - 2 * area, 2 * weights * influence, -1, 1)
+
+
+def weight_bins(values: Floats, weights: Floats, bins: int) -> Floats:
+    """Each row's number among bins of about equal weight, from the lowest values. Ties share a bin."""
+    rank, weight, _ = lorenz_curve(np.ones(len(values)), values, weights)
+    return np.floor(bins * (weight[1:] + weight[:-1]) / 2).clip(max=bins - 1)[rank]

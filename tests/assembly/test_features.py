@@ -158,7 +158,9 @@ def test_odd_types_reach_a_function_with_their_values(cells, kind):
     subject = read(spy := Spy(), table)
     assert subject.unused[0].kind == kind
     for given, own in zip(spy.given[0]["x"], table["x"], strict=True):
-        assert pd.isna(given) if pd.isna(own) else given == (pd.Timestamp(own) if isinstance(own, datetime.date) else own)
+        assert (
+            pd.isna(given) if pd.isna(own) else given == (pd.Timestamp(own) if isinstance(own, datetime.date) else own)
+        )
 
 
 def test_durations_keep_their_dtype():

@@ -33,7 +33,9 @@ def describe(model: Any) -> Fitted:
         task=None if family == "Binomial" else "regression",
         objective=None if family == "Binomial" else objective_of("tweedie", power=power),
         offset=Offset() if _inverse_link(model) is np.exp else None,
-        parameters=main_parameters({"family": family, "alpha": getattr(model, "alpha_", getattr(model, "alpha", None))}),
+        parameters=main_parameters(
+            {"family": family, "alpha": getattr(model, "alpha_", getattr(model, "alpha", None))}
+        ),
     )
 
 
@@ -56,7 +58,9 @@ def _specs(model: Any) -> dict[Any, InputSpec]:
 
 def _inverse_link(model: Any) -> Link | None:
     known: dict[str, Link | None] = {"LogLink": np.exp, "IdentityLink": None}
-    return known.get(type(model.link_instance).__name__, lambda raw: model.link_instance.inverse(raw.ravel()).reshape(raw.shape))
+    return known.get(
+        type(model.link_instance).__name__, lambda raw: model.link_instance.inverse(raw.ravel()).reshape(raw.shape)
+    )
 
 
 def design_reader(model: Any) -> Callable[[Any], Design]:

@@ -70,7 +70,9 @@ def _blocks(booster: Any) -> list[dict[str, str]]:
 def describe(model: Any) -> Fitted:
     wrapped = hasattr(model, "get_params")
     booster = model.booster_ if wrapped else model
-    pattern = r"^\[?(objective|feature_infos|categorical_feature|shrinkage|alpha|tweedie_variance_power)(?:=|: )(.*?)\]?$"
+    pattern = (
+        r"^\[?(objective|feature_infos|categorical_feature|shrinkage|alpha|tweedie_variance_power)(?:=|: )(.*?)\]?$"
+    )
     stated = dict(re.findall(pattern, booster.model_to_string(num_iteration=1), re.MULTILINE)[::-1])
     objective = stated.get("objective", "custom").split()[0]
     if objective in ("lambdarank", "rank_xendcg"):

@@ -152,3 +152,13 @@ def test_a_count_that_never_passes_one_is_still_a_count():
     assert audit(model, table, task="classification").record.task.headline == "auc"
     with pytest.raises(reportgen.InputError, match="--objective is for a regression"):
         audit(model, table, task="classification", objective="poisson")
+
+
+@pytest.mark.parametrize(
+    "model", [extreme(objective="reg:quantileerror", quantile_alpha=[0.1, 0.9]), cat("MultiQuantile:alpha=0.1,0.9")]
+)
+def test_one_of_several_quantiles(model):
+    with pytest.raises(reportgen.InputError, match=r"quantile:0\.1 and quantile:0\.9"):
+        audit(model.fit(X, y))
+    found = audit(model, objective="quantile:0.90").tables["metrics"].set_index("metric")["value"]
+    assert found["pinball"] == pytest.approx(metrics.mean_pinball_loss(y, model.predict(X)[:, 1], alpha=0.9))
