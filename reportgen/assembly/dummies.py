@@ -13,7 +13,7 @@ from reportgen.assembly.dataset import Dataset
 from reportgen.assembly.features import Features, rearranged, role_column, without_telling_levels
 from reportgen.assembly.selections import feature_lists, read_grid
 from reportgen.data.columns import Column, ColumnSpec, level_feature, read_column
-from reportgen.data.dummies import ABSENT, MISSING_LEVELS, SET, Family, find_families, flags_of, member_values, splits
+from reportgen.data.dummies import ABSENT, BARE_PREFIXES, MISSING_LEVELS, SET, Family, find_families, flags_of, member_values, splits
 from reportgen.data.names import quoted
 from reportgen.data.values.levels import is_missing, level_text
 from reportgen.errors import InputError
@@ -22,7 +22,6 @@ from reportgen.settings import Cell, Settings
 from reportgen.subject.subject import Feature
 
 REFERENCE = "(reference level)"
-_BARE_PREFIXES = ("is", "has", "in", "x", "d")
 _FOLDED = "the dummy columns with that prefix were read as one categorical feature"
 _HAS_REFERENCE = f"{REFERENCE} stands for the rows with no dummy set"
 
@@ -33,7 +32,7 @@ def fold_dummies(probes: Sequence[Probe], features: Features, dataset: Dataset) 
     by_name = {column.feature.name: column for column in features.columns}
     named = {*settings.groups, *settings.names, *(name for _, names in feature_lists(settings) for name in names)}
     flags, folded, members = _flags(features.columns), dict[str, Column](), dict[str, Any]()
-    for family in find_families(flags, named | set(dataset.test.columns)):
+    for family in find_families(flags, list(by_name), named | set(dataset.test.columns)):
         column = _host(family, flags, by_name, settings) or _folded(family, flags, dataset, {*by_name})
         name = column.feature.name
         members |= {each: (name, member_values(column, level, flags[each])) for each, level in family.levels.items()}
@@ -56,7 +55,7 @@ def group_column(name: str, features: Features, dataset: Dataset) -> Column:
     if name not in dataset.test.columns:
         dataset, spec = replace(dataset, tables=dataset.tables[:1]), ColumnSpec(is_feature=True)
         flags = _flags(read_column(each, dataset.tables, spec) for each in dataset.test.columns if name in splits(each))
-        for family in find_families(flags, [name]):
+        for family in find_families(flags, (), [name]):
             if family.prefix == name:
                 return _folded(family, flags, dataset, set())
     dataset.test.require(name, "which --group names")
@@ -95,7 +94,7 @@ def _folded(family: Family, flags: Mapping[str, Ints], dataset: Dataset, taken: 
     is_free = name not in taken and name != dataset.target and name not in dataset.scores
     if is_free and name in dataset.test.columns:
         is_free, reference = _as_in_source(dataset.test.cells(name), values[0])
-    if not is_free or (name.lower() in _BARE_PREFIXES and name not in (*settings.groups, *settings.names)):
+    if not is_free or (name.lower() in BARE_PREFIXES and name not in (*settings.groups, *settings.names)):
         name = f"{name} (dummies)"
     texts = [reference, *(settings.names.get(member, level) for member, level in levels.items())]
     notes = (_FOLDED, _HAS_REFERENCE) if reference == REFERENCE and (codes == 0).any() else (_FOLDED,)

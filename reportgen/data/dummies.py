@@ -1,7 +1,8 @@
 """Finding the flags that were made from one categorical column, by their names and by never being set together."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ _FAINT_SEPARATOR = re.compile(r"(?<!\d)[-.: ]+|(?<=[a-z])(?=[A-Z])|(?<=[a-z]{3})
 SURPRISE = 5.0
 """Independent flags would miss each other in every row with a probability of at most e to the minus this, 0.7%."""
 UNSET, SET, ABSENT = 0, 1, 2
+BARE_PREFIXES = ("is", "has")
+"""They begin the names of flags of all kinds, and name nothing."""
 MISSING_LEVELS = ("nan", "None", "<NA>", "NaT")
 """How `dummy_na` and OneHotEncoder name the flag of a missing value."""
 
@@ -48,10 +51,20 @@ def splits(name: str) -> dict[str, str]:
     return {}
 
 
-def find_families(flags: Mapping[str, Ints], preferred: Collection[str] = ()) -> list[Family]:
-    """A family goes by the longest prefix that its members share, unless one is `preferred`."""
-    families = []
-    for members in (each for block in _blocks(list(flags), 0) for each in _exclusive_sets(block, flags, 1)):
+def find_families(flags: Mapping[str, Ints], order: Sequence[str], preferred: Collection[str]) -> list[Family]:
+    """`order` has all columns. A family goes by the longest prefix that its members share, unless one is `preferred`."""
+
+    def sets_among(names: Iterable[str], surprise: float) -> list[list[str]]:
+        return [each for block in _blocks(names, 0) for each in _exclusive_sets(block, flags, 1, surprise)]
+
+    sets, families = sets_among(flags, SURPRISE), []
+    taken = {name for each in sets for name in each}
+    # An encoder writes its columns side by side, so rare flags that stand amid its work are its work too.
+    runs = [(kind, list(run)) for kind, run in groupby(order, lambda name: (name in flags) + (name in taken))]
+    for (before, _), (kind, names), (after, _) in zip(runs, runs[1:], runs[2:], strict=False):
+        if (before, kind, after) == (2, 1, 2):
+            sets += sets_among((name for name in names if next(iter(splits(name))).lower() not in BARE_PREFIXES), 0)
+    for members in sets:
         shared = [prefix for prefix in splits(members[0]) if all(prefix in splits(each) for each in members)]
         prefix = next((each for each in shared if each in preferred), shared[-1])
         family = Family(prefix, {name: splits(name)[prefix] for name in members})
@@ -60,7 +73,7 @@ def find_families(flags: Mapping[str, Ints], preferred: Collection[str] = ()) ->
     return families
 
 
-def _blocks(names: Sequence[str], depth: int) -> list[list[str]]:
+def _blocks(names: Iterable[str], depth: int) -> list[list[str]]:
     """The names by their prefix at that depth. One that has none stands alone."""
     blocks: dict[tuple[str, bool], list[str]] = {}
     for name in names:
@@ -69,12 +82,12 @@ def _blocks(names: Sequence[str], depth: int) -> list[list[str]]:
     return list(blocks.values())
 
 
-def _exclusive_sets(names: list[str], flags: Mapping[str, Ints], depth: int) -> list[list[str]]:
+def _exclusive_sets(names: list[str], flags: Mapping[str, Ints], depth: int, surprise: float) -> list[list[str]]:
     """Of names with one prefix. Heating_Gas and Heating_Wall are a set, though Heating_QC_Good begins as they do."""
     if len(names) < 2:
         return []
     if _are_exclusive(names, flags):
-        return [names] if _are_beyond_chance(names, flags) else []
+        return [names] if _surprise(names, flags) >= surprise else []
     blocks = _blocks(names, depth)
     kept = [block[0] for block in blocks if len(splits(block[0])) <= depth]
     longer = [block for block in blocks if len(splits(block[0])) > depth]
@@ -86,10 +99,10 @@ def _exclusive_sets(names: list[str], flags: Mapping[str, Ints], depth: int) -> 
             else:
                 others.append(block)
         # Among many flags that overlap, some always happen not to.
-        if sum(len(block) == 1 for block in others) <= 1 and _are_beyond_chance(kept, flags):
-            rest = (each for block in others for each in _exclusive_sets(block, flags, depth + 1))
+        if sum(len(block) == 1 for block in others) <= 1 and _surprise(kept, flags) >= SURPRISE:
+            rest = (each for block in others for each in _exclusive_sets(block, flags, depth + 1, surprise))
             return [[name for name in names if name in kept], *rest]
-    return [each for block in longer for each in _exclusive_sets(block, flags, depth + 1)]
+    return [each for block in longer for each in _exclusive_sets(block, flags, depth + 1, surprise)]
 
 
 def _are_exclusive(names: Sequence[str], flags: Mapping[str, Ints]) -> bool:
@@ -103,15 +116,15 @@ def _are_exclusive(names: Sequence[str], flags: Mapping[str, Ints]) -> bool:
     return True
 
 
-def _are_beyond_chance(names: Sequence[str], flags: Mapping[str, Ints]) -> bool:
-    """Of flags that exclude each other: every row has one, or independent ones would have met."""
+def _surprise(names: Sequence[str], flags: Mapping[str, Ints]) -> float:
+    """How unlikely independent flags are to exclude each other as these do. Infinite where they share out all rows."""
     rows = np.count_nonzero(flags[names[0]] != ABSENT)
     counts = np.array([np.count_nonzero(flags[name] == SET) for name in names])
     if np.count_nonzero(counts) < 2:
-        return False
+        return 0.0
     shares = counts / rows
     at_most_one = np.log1p(-shares).sum() + np.log1p((shares / (1 - shares)).sum())
-    return bool(counts.sum() == rows or -rows * at_most_one >= SURPRISE)
+    return np.inf if counts.sum() == rows else max(-rows * at_most_one, 0.0)
 
 
 def member_values(column: Column, level: str, flags: Ints) -> Floats | None:

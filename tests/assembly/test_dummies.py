@@ -141,6 +141,12 @@ def test_flags_that_meet_or_are_too_rare_to_tell_stay_apart():
     assert names(read(total, rows, y, train=(train, y))) == list(rows)
 
 
+def test_rare_flags_amid_other_dummies_are_dummies():
+    table, y = homes()
+    table = table.assign(slope=["gentle"] * 390 + ["moderate"] * 8 + ["severe"] * 2, style=list("abcd") * 100)
+    assert names(read(total, pd.get_dummies(table, drop_first=True), y)) == list(table)
+
+
 @given(st.integers(0, 1000), st.booleans(), st.booleans(), st.booleans(), st.sampled_from([bool, int, "float32"]))
 def test_nothing_is_lost(seed, drop_first, dummy_na, has_empty_rows, dtype):
     table, y = homes(150, seed)
