@@ -13,7 +13,17 @@ from reportgen.assembly.dataset import Dataset
 from reportgen.assembly.features import Features, rearranged, role_column, without_telling_levels
 from reportgen.assembly.selections import feature_lists, read_grid
 from reportgen.data.columns import Column, ColumnSpec, level_feature, read_column
-from reportgen.data.dummies import ABSENT, BARE_PREFIXES, MISSING_LEVELS, SET, Family, find_families, flags_of, member_values, splits
+from reportgen.data.dummies import (
+    ABSENT,
+    BARE_PREFIXES,
+    MISSING_LEVELS,
+    SET,
+    Family,
+    find_families,
+    flags_of,
+    member_values,
+    splits,
+)
 from reportgen.data.names import quoted
 from reportgen.data.values.levels import is_missing, level_text
 from reportgen.errors import InputError
@@ -22,7 +32,7 @@ from reportgen.settings import Cell, Settings
 from reportgen.subject.subject import Feature
 
 REFERENCE = "(reference level)"
-_FOLDED = "the dummy columns with that prefix were read as one categorical feature"
+_FOLDED = "the levels were read from dummy columns with that prefix"
 _HAS_REFERENCE = f"{REFERENCE} stands for the rows with no dummy set"
 
 

@@ -52,7 +52,7 @@ def splits(name: str) -> dict[str, str]:
 
 
 def find_families(flags: Mapping[str, Ints], order: Sequence[str], preferred: Collection[str]) -> list[Family]:
-    """`order` has all columns. A family goes by the longest prefix that its members share, unless one is `preferred`."""
+    """`order` has all columns. A family goes by a `preferred` prefix, or else the longest that its members share."""
 
     def sets_among(names: Iterable[str], surprise: float) -> list[list[str]]:
         return [each for block in _blocks(names, 0) for each in _exclusive_sets(block, flags, 1, surprise)]

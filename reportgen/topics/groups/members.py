@@ -42,7 +42,8 @@ def group_rows(feature: Feature, test: Split) -> tuple[Members, list[Omission], 
     if unknown := int((is_missing & is_left_out).sum()):
         notes.append(f"{feature.name} is missing in {count(unknown, 'row')}, too few to form a group.")
     if feature.kind == "numeric" and feature.whole and not feature.unit:
-        notes.append(f"{feature.name} has over {MOST_CODES} values, so it is cut into bands. If they are codes, name it in --categorical.")
+        way_out = "If they are codes, name it in --categorical."
+        notes.append(f"{feature.name} has over {MOST_CODES} values, so it is cut into bands. {way_out}")
     is_lost = is_left_out & ~is_missing
     is_lost[members.get(POOLED, [])] = True
     omissions = [_lost_groups(feature.name, len(members), is_lost, test.weights)] if is_lost.any() else []
