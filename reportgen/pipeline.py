@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -36,6 +36,7 @@ from reportgen.settings import Settings, changed_settings, parse_settings
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.resampling import CONFIDENCE, RESAMPLES
 from reportgen.subject.subject import Subject, stream
+from reportgen.tasks.own import with_own_metrics
 from reportgen.topics import TABLES, TOPICS
 from reportgen.topics.analysis import Analysis
 from reportgen.topics.check import Check
@@ -59,6 +60,7 @@ def audit(
     train: Any = None,
     predictions: Any = None,
     loss: str | Callable[..., float] | None = None,
+    metrics: Mapping[str, Callable[..., float]] | None = None,
     analyses: Sequence[Analysis] = (),
     checks: Sequence[Check] = (),
     trust: bool = False,
@@ -77,6 +79,7 @@ def audit(
         train: The training rows, for the checks of overfitting, drift and overlap.
         predictions: Models known only by their scores: a column's name, or a mapping from labels to columns.
         loss: What importance measures: a metric's name, or a function `loss(observed, predicted)`.
+        metrics: Metrics of your own, from names to functions `metric(observed, predicted)`.
         analyses: Analyses of your own, to run after the built-in ones.
         checks: Checks of your own.
         trust: Allow model files that run code when opened.
@@ -112,6 +115,7 @@ def audit(
             given = {"train": train, "predictions": predictions}
             subject = read_subject(models, data, target, **given, settings=chosen, trust=trust, workers=workers)
             subject = dataclasses.replace(subject, loss=loss) if callable(loss) else subject
+            subject = subject if metrics is None else _with_metrics(subject, metrics)
             _validate(subject, chosen, checks)
             record = _record_of(subject, date, *_analyse(subject, every, wanted, tell, analysis_errors))
         tell("checks", 1)
@@ -127,12 +131,17 @@ def audit(
     return Report(record, templates=templates, jobs=jobs)
 
 
+def _with_metrics(subject: Subject, functions: Mapping[str, Callable[..., float]]) -> Subject:
+    samples = {model.label: subject.test.scored(model, subject.overview.indices) for model in subject.models}
+    return dataclasses.replace(subject, task=with_own_metrics(subject.task, functions, samples))
+
+
 def _validate(subject: Subject, settings: Settings, checks: Sequence[Check]) -> None:
     """Refuse, before anything is computed, the settings that can be judged only against the subject."""
     validate_policy(
         settings,
         models=[model.label for model in subject.models],
-        metrics=list(subject.task.metrics),
+        metrics=[*subject.task.metrics, *subject.task.own],
         task=subject.task.info,
         columns=list(subject.roles),
         extra=checks,

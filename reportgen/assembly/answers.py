@@ -15,7 +15,7 @@ from reportgen.engines.links import of_classes
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.settings import Settings
-from reportgen.stats import metrics
+from reportgen.stats.ranking import Ranking
 from reportgen.tasks.transforms import TRANSFORMS
 
 CLEAR = 3.0
@@ -69,7 +69,7 @@ class Answer:
     def rise(self) -> float:
         """How clearly the last column rises with the positive class, in standard errors of an AUC without skill."""
         positives, rows = self.observed.sum(), len(self.observed)
-        auc = metrics.auc(self.observed, self.values[:, -1], np.ones(rows)).value
+        auc = Ranking(self.observed, self.values[:, -1], np.ones(rows)).auc().value
         return float(np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1))))
 
 

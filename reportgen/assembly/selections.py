@@ -16,6 +16,7 @@ from reportgen.data.table import Table
 from reportgen.data.values.dates import read_dates
 from reportgen.data.values.levels import LevelIndex, has_text, is_number, level_text
 from reportgen.errors import InputError, suggest
+from reportgen.record.decision import absent_champions
 from reportgen.settings import Cell, Settings
 from reportgen.subject.subject import Split
 from reportgen.tasks.base import Task
@@ -51,7 +52,7 @@ def refuse_unknown_names(settings: Settings, features: Sequence[str], columns: S
 
 def refuse_unknown_cutoffs(settings: Settings, models: Sequence[str]) -> None:
     for name in settings.cutoff if isinstance(settings.cutoff, dict) else ():
-        if name not in models:
+        if name not in {*models, *absent_champions(settings, models)}:
             raise InputError(f"The setting cutoff names {name!r}, which is no model here. {suggest(name, models)}")
 
 

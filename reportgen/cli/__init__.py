@@ -70,7 +70,7 @@ def main() -> None:
 @option("--objective", "NAME", "squared, poisson, gamma, tweedie:POWER or quantile:LEVEL.  [default: the models']")
 @option("--positive", "LABEL", "The positive one of two classes.  [default: the model's second]")
 @option("--favourable", "LABEL", "The class that people want to be given.")
-@option("--cutoff", "P", "A row is positive from here up.  [default: the model's, or 0.5]", type=float)
+@many("--cutoff", "[LABEL=]P", "Repeatable. A row is positive from here up.  [default: the model's, or 0.5]")
 @many("--case cases", "ROW", "Repeatable. Explain a real row: a position from 0, id:VALUE or worst:N.")
 @option("--loss", "METRIC", "What importance measures.  [default: rmse, 1-auc or log_loss]")
 @option("--cv", "FOLDS", "Refit each model on folds of --data, and judge it on the held-out ones.", type=int)

@@ -45,6 +45,8 @@ def gather(settings_file: Path | None, options: dict[str, Any]) -> tuple[dict[st
             f"{settings_file} names a scheduler, which would receive the models and rows and can run code here. "
             "Pass --trust, or pass the address as --scheduler."
         )
+    if "cutoff" in given:
+        given["cutoff"] = _cutoff(given["cutoff"], stored.get("cutoff"))
     keywords = stored | given
     for name, option in {"data": "--data FILE", "target": "--target COLUMN"}.items():
         if not keywords.get(name):
@@ -59,6 +61,17 @@ def gather(settings_file: Path | None, options: dict[str, Any]) -> tuple[dict[st
     sources = [settings_file, *keywords["data"], *(keywords.get("train") or ()), *(keywords["models"] or {}).values()]
     inputs = [Path(source) for source in sources if source]
     return keywords, Plan(outputs, inputs, keywords.get("templates"), keywords.get("jobs"))
+
+
+def _cutoff(options: tuple[str, ...], stored: Any) -> float | dict[str, float]:
+    """One for all models, or a table that adds to the settings file's."""
+    try:
+        by_label = {label: float(number) for label, _, number in (each.rpartition("=") for each in options)}
+    except ValueError:
+        by_label = {}
+    if len(by_label) < len(options) or ("" in by_label and options[1:]):
+        raise InputError(f"Cannot read --cutoff {' and '.join(options)}. Pass one number, or LABEL=P once a model.")
+    return by_label[""] if "" in by_label else (stored if isinstance(stored, dict) else {}) | by_label
 
 
 def _labelled(sources: list[str]) -> dict[str, str]:

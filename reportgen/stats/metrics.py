@@ -10,7 +10,6 @@ from reportgen.arrays import Floats
 from reportgen.stats.estimates import (
     Estimate,
     effective_rows,
-    few_cases_variance,
     mean,
     proportion,
     undefined,
@@ -21,7 +20,8 @@ from reportgen.stats.quantiles import Distribution
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 FEWEST_DECISIONS = 10
 DECISION_RATES = frozenset(
-    {"accuracy", "precision", "recall", "f1", "selection_rate", "true_positive_rate", "false_positive_rate"}
+    {"accuracy", "precision", "recall", "specificity", "f1", "cost"}
+    | {"selection_rate", "true_positive_rate", "false_positive_rate"}
 )
 """The metrics that rest on decisions rather than on probabilities."""
 
@@ -52,25 +52,6 @@ def quantile(values: Floats, weights: Floats, level: float) -> Estimate:
 def log_loss_per_row(probability: Floats) -> Floats:
     """Each row's log loss, from the probability given to its true class."""
     return -np.log(np.clip(probability, SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
-
-
-def auc(is_positive: Floats, scores: Floats, weights: Floats) -> Estimate:
-    """The probability that a positive row outscores a negative one; ties count half. The influence is DeLong's."""
-    positive = weights * is_positive
-    negative = weights - positive
-    positives, negatives = positive.sum(), negative.sum()
-    if positives == 0 or negatives == 0:
-        return undefined(len(scores))
-    _, rank = np.unique(scores, return_inverse=True)
-    positive_at, negative_at = np.bincount(rank, positive) / positives, np.bincount(rank, negative) / negatives
-    beats = np.cumsum(negative_at) - negative_at / 2
-    beaten = 1 - np.cumsum(positive_at) + positive_at / 2
-    value = float(np.clip(positive_at @ beats, 0, 1))
-    influence = positive * ((beats - value) / positives)[rank] + negative * ((beaten - value) / negatives)[rank]
-    rarer = min(positive, negative, key=effective_rows)
-    unseen = unseen_variance(influence, positive) + unseen_variance(influence, negative)
-    unseen += few_cases_variance(value, influence, effective_rows(rarer))
-    return Estimate(value, influence, 0, 1, trials=effective_rows(rarer), base=rarer, unseen=unseen)
 
 
 def precision(is_positive: Floats, called: Floats, weights: Floats) -> Estimate:

@@ -18,7 +18,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Engine
-from reportgen.errors import ONLY_SCORES, InputError, NotApplicable, suggest
+from reportgen.errors import ONLY_RANKS, ONLY_SCORES, InputError, NotApplicable, suggest
 from reportgen.record.decision import candidate_of, in_order_of_interest
 from reportgen.record.schema import MISSING, POOLED, FeatureKind, ModelInfo, Source
 from reportgen.settings import Settings
@@ -135,10 +135,17 @@ class Split:
         """Its intervals allow for ids, for time and for few events."""
         return Resampler(self.units, rng, time=self.time, outcomes=self.target)
 
-    def scored(self, model: Model, indices: Ints | slice = slice(None)) -> Scored:
+    def scored(self, model: Model, indices: Ints | slice | None = None) -> Scored:
+        """All the rows by default. Those are kept, and with them the order of the scores."""
+        if indices is None:
+            return self._scored.setdefault(model, self.scored(model, slice(None)))
         predictions, own = self.predictions[model.label], model.decisions.get(self.name)
         decisions = None if own is None else own[indices]
-        return Scored(self.target[indices], predictions[indices], self.weights[indices], model.info.cutoff, decisions)
+        return model.scored(self.target[indices], predictions[indices], self.weights[indices], decisions)
+
+    @cached_property
+    def _scored(self) -> dict[Model, Scored]:
+        return {}
 
 
 @dataclass(frozen=True)
@@ -166,6 +173,13 @@ class Model:
     @property
     def label(self) -> str:
         return self.info.label
+
+    def scored(self, target: Floats, predictions: Floats, weights: Floats, decisions: Ints | None = None) -> Scored:
+        """Some of its predictions, as metrics take them."""
+        cutoff = self.info.cutoff
+        if self.info.sign < 0:
+            predictions, cutoff = -predictions, None if cutoff is None else -cutoff
+        return Scored(target, predictions, weights, cutoff, decisions, self.info.only_ranks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -214,6 +228,16 @@ class Subject:
         if not self.features:
             raise NotApplicable("No column changes a prediction.")
 
+    @property
+    def valued(self) -> list[Model]:
+        """The models whose predictions can be taken at face value, as scores that only rank cannot."""
+        return [model for model in self.models if not model.info.only_ranks]
+
+    def require_valued(self) -> list[Model]:
+        if not self.valued:
+            raise NotApplicable(ONLY_RANKS)
+        return self.valued
+
     def sample(self, size: int, rng: np.random.Generator, split: Split | None = None, least: float = RARE) -> Sample:
         """At most `size` test rows, or rows of `split`, with enough of a rare outcome; see `draw_rows`."""
         split = self.test if split is None else split
@@ -229,9 +253,7 @@ class Subject:
     @cached_property
     def estimates(self) -> dict[str, dict[str, Estimate]]:
         """Every metric of every model on the test rows, pooled for the resampler."""
-        pool, metrics = self.resampler.pool, self.task.metrics
-        scored = {model.label: self.test.scored(model) for model in self.models}
-        return {label: {name: pool(metric(rows)) for name, metric in metrics.items()} for label, rows in scored.items()}
+        return {model.label: self.task.estimates(self.test.scored(model), self.resampler) for model in self.models}
 
     @cached_property
     def ranking(self) -> list[str]:

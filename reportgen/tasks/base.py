@@ -6,18 +6,24 @@ A target is a vector: values on the models' scale, or class codes. Predictions h
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.errors import Irrelevant
 from reportgen.record.schema import MetricInfo, TaskInfo
 from reportgen.stats.estimates import Estimate
+from reportgen.stats.ranking import Ranking, dense_ranks
+from reportgen.stats.resampling import Resampler
 from reportgen.stats.significance import independent_rows
+
+if TYPE_CHECKING:
+    from reportgen.tasks.own import OwnMetric
 
 
 @dataclass(frozen=True)
@@ -30,10 +36,26 @@ class Scored:
     cutoff: float | None = None
     decisions: Ints | None = None
     """The class that the model gave each row, where that does not follow from the probabilities."""
+    only_ranks: bool = False
+    """The predictions are no probabilities. They and the cut-off are turned, so that higher is positive."""
+
+    @property
+    def decides(self) -> bool:
+        return not self.only_ranks or self.cutoff is not None
 
     def part(self, rows: Flags | Ints) -> Scored:
         decisions = None if self.decisions is None else self.decisions[rows]
-        return Scored(self.target[rows], self.predictions[rows], self.weights[rows], self.cutoff, decisions)
+        parts = self.target[rows], self.predictions[rows], self.weights[rows]
+        return Scored(*parts, self.cutoff, decisions, self.only_ranks)
+
+    @property
+    def ranking(self) -> Ranking:
+        """Of two classes. The rows are sorted once, however often this is asked for."""
+        return Ranking(self.target, self.predictions[:, 0], self.weights, self._ranks)
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        return dense_ranks(self.predictions[:, 0])
 
 
 Metric = Callable[[Scored], Estimate]
@@ -73,6 +95,8 @@ class Task(ABC):
     target: str
     classes: tuple[str, ...] = ()
     transform: str | None = None
+    own: dict[str, OwnMetric] = field(default_factory=dict, kw_only=True, compare=False)
+    """The user's metrics."""
 
     option: ClassVar[str]
     """The value of `--task` that asks for it."""
@@ -108,7 +132,17 @@ class Task(ABC):
 
     @cached_property
     def info(self) -> TaskInfo:
-        return self.describe()
+        info, own = self.describe(), {name: metric.info for name, metric in self.own.items()}
+        return replace(info, metrics=info.metrics | own)
+
+    def estimates(
+        self, rows: Scored, resampler: Resampler, indices: Ints | None = None, among: Container[str | None] = ()
+    ) -> dict[str, Estimate]:
+        """Every metric or those `among` these, and then the user's, pooled. `indices` say which rows, if not all."""
+        wanted = {name: metric for name, metric in self.metrics.items() if not among or name in among}
+        found = {name: resampler.pool(metric(rows), indices) for name, metric in wanted.items()}
+        own = {name: metric for name, metric in self.own.items() if not among or name in among}
+        return found | {name: metric.pooled(rows, resampler, indices) for name, metric in own.items()}
 
     @property
     def labels(self) -> tuple[str, ...]:

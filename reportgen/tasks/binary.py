@@ -11,7 +11,6 @@ from reportgen.record.schema import MetricInfo, TaskInfo
 from reportgen.settings import Costs, Settings
 from reportgen.stats import metrics
 from reportgen.stats.estimates import Estimate, mean, proportion
-from reportgen.stats.ranking import Ranking
 from reportgen.tasks.base import Metric, Scored, Task, loss
 from reportgen.tasks.classification import ONE_CLASS, Classification, rate
 
@@ -66,19 +65,16 @@ class Binary(Classification):
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        def ranking(rows: Scored) -> Ranking:
-            return Ranking(rows.target, rows.predictions[:, 0], rows.weights)
-
-        shared = super().metrics
         of_ranks: dict[str, Metric] = {
-            "auc": shared["auc"],
-            "ks": lambda rows: ranking(rows).ks(),
-            "average_precision": lambda rows: ranking(rows).average_precision(),
+            "auc": lambda rows: rows.ranking.auc(),
+            "gini": lambda rows: rows.ranking.auc().scaled(2, -1),
+            "ks": lambda rows: rows.ranking.ks(),
+            "average_precision": lambda rows: rows.ranking.average_precision(),
         }
         of_decisions: dict[str, Metric] = {
             "specificity": lambda rows: proportion(1.0 - self.decided(rows), rows.weights * (1 - rows.target))
         }
-        return of_ranks | shared | of_decisions | ({"cost": self._cost} if self.costs else {})
+        return of_ranks | super().metrics | of_decisions | ({"cost": self._cost} if self.costs else {})
 
     def _cost(self, rows: Scored) -> Estimate:
         assert self.costs
@@ -95,6 +91,9 @@ class Binary(Classification):
 
     def probability(self, predictions: Floats, code: int) -> Floats:
         return predictions[:, 0] if code else 1 - predictions[:, 0]
+
+    def class_metric(self, name: str, rows: Scored, code: int) -> Estimate:
+        return rows.ranking.auc() if name == "auc" else super().class_metric(name, rows, code)
 
     def _over_classes(self, name: str, rows: Scored) -> Estimate:
         return self.class_metric(name, rows, 1)

@@ -12,6 +12,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.record.schema import MetricInfo, TaskInfo, TaskWords
 from reportgen.stats import metrics, recalibration
 from reportgen.stats.estimates import Estimate, mean, proportion
+from reportgen.stats.ranking import Ranking
 from reportgen.tasks.base import Metric, Recalibration, RowEffects, Scored, Task, loss
 
 LEAST_PROBABILITY = 1e-3
@@ -94,7 +95,7 @@ class Classification(Task):
     def class_metric(self, name: str, rows: Scored, code: int) -> Estimate:
         members = (rows.target == code).astype(float)
         if name == "auc":
-            return metrics.auc(members, self.probability(rows.predictions, code), rows.weights)
+            return Ranking(members, self.probability(rows.predictions, code), rows.weights).auc()
         measure = {"precision": metrics.precision, "recall": metrics.recall, "f1": metrics.f1}[name]
         return measure(members, (self.decided(rows) == code).astype(float), rows.weights)
 

@@ -6,6 +6,7 @@ from scipy import stats
 
 from reportgen.stats import metrics
 from reportgen.stats.estimates import average, mean, proportion
+from reportgen.stats.ranking import Ranking
 from reportgen.stats.resampling import Resampler
 
 
@@ -34,6 +35,10 @@ def test_copies_of_a_row_under_one_id_do_not_narrow_an_interval():
     assert copied == pytest.approx(once, rel=1e-5)
 
 
+def measure(name, *arrays):
+    return Ranking(*arrays).auc() if name == "auc" else getattr(metrics, name)(*arrays)
+
+
 @pytest.mark.parametrize("name", ["recall", "f1", "auc", "mean of recalls"])
 def test_a_perfect_score_rests_on_the_ids_and_not_on_their_rows(name):
     ids = np.repeat(range(20), 50)
@@ -41,7 +46,7 @@ def test_a_perfect_score_rests_on_the_ids_and_not_on_their_rows(name):
     if name == "mean of recalls":
         perfect = average([metrics.recall(each, each, ones) for each in (1 - positive, positive)])
     else:
-        perfect = getattr(metrics, name)(positive, positive, ones)
+        perfect = measure(name, positive, positive, ones)
     assert resampler(ids).summarise(perfect)[1:] == pytest.approx(stats.binomtest(6, 6).proportion_ci(method="wilson"))
 
 
@@ -55,7 +60,7 @@ def test_a_high_share_under_uneven_weights_is_covered(name):
         positive = rng.integers(2, size=100) * 1.0
         scores = rng.normal(3 * positive)
         answers = scores if name == "auc" else (scores > 1.5) * 1.0
-        _, low, high = rows.summarise(getattr(metrics, name)(positive, answers, rng.exponential(size=100)))
+        _, low, high = rows.summarise(measure(name, positive, answers, rng.exponential(size=100)))
         covered.append(low <= truth <= high)
     assert 0.92 < np.mean(covered) < 0.99
 
@@ -70,7 +75,7 @@ def test_influences_give_the_standard_error_of_a_plain_bootstrap(name):
     scores = rng.normal(size=1500)
     outcome = scores + rng.normal(size=1500)
     measure = {
-        "auc": lambda rows: metrics.auc((outcome[rows] > 0.5) * 1.0, scores[rows], ones),
+        "auc": lambda rows: Ranking((outcome[rows] > 0.5) * 1.0, scores[rows], ones).auc(),
         "r2": lambda rows: metrics.r2(outcome[rows], scores[rows], ones),
         "median": lambda rows: metrics.quantile(outcome[rows], ones, 0.5),
     }[name]

@@ -45,7 +45,7 @@ def test_a_loss_function_gives_what_its_name_gives(is_weighted):
 
 @pytest.mark.parametrize(
     ("loss", "message"),
-    [("rsme", "Did you mean 'rmse'"), ("auc", "no loss 'auc'"), (lambda y: 0, r"loss\(observed, predicted\)")],
+    [("rsme", "Did you mean 'rmse'"), ("auc", "no loss 'auc'"), (lambda y: 0, r"f\(observed, predicted\)")],
 )
 def test_a_bad_loss_is_refused(loss, message):
     with pytest.raises(reportgen.InputError, match=message):

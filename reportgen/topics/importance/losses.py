@@ -1,6 +1,5 @@
 """The loss by which importance is measured: a metric named by the user, the task's own, or the user's function."""
 
-import inspect
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Ints
-from reportgen.errors import InputError, suggest
+from reportgen.errors import CannotCompute, InputError, suggest
+from reportgen.record.schema import MetricInfo
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.resampling import Resampler
 from reportgen.stats.sampling import shuffle
 from reportgen.subject.subject import Subject, stream
 from reportgen.tasks.base import Metric, Scored
+from reportgen.tasks.own import OwnMetric
 
 JACKKNIFE_BLOCKS = 12
 
@@ -31,21 +32,25 @@ class Loss(NamedTuple):
 
 
 def choose_loss(subject: Subject) -> Loss:
-    name, task = subject.settings.loss, subject.task.info
+    name, task = subject.settings.loss, subject.task
     if subject.loss is not None:
-        return _from_function(subject, name or "loss", subject.loss)
-    metrics = {key: each for key, each in subject.task.metrics.items() if task.metrics[key].better != "nearer"}
+        return _from_function(subject, name or "loss", _tried(subject, name or "loss", subject.loss), is_gain=False)
+    known = [key for key in (*task.metrics, *task.own) if task.info.metrics[key].better in ("higher", "lower")]
     if name is None:
-        name = task.headline
+        name = task.info.headline
         if math.isnan(subject.estimates[subject.models[0].label][name].value):
-            name = task.loss  # The test rows hold one class, so there is no AUC.
-    key = name.lower().replace(" ", "").removeprefix("1-")
-    if key not in metrics:
-        raise InputError(f"There is no loss {name!r} for this task. {suggest(name, metrics)}")
+            name = task.info.loss  # The test rows hold one class, so there is no AUC.
+    key = name if name in known else name.lower().replace(" ", "").removeprefix("1-")
+    if key not in known:
+        raise InputError(f"There is no loss {name!r} for this task. {suggest(name, known)}")
     for model in subject.models:
         if model.engine and math.isnan(subject.estimates[model.label][key].value):
             raise InputError(f"The loss {name!r} is undefined for {model.label!r} on these rows. Choose another.")
-    return _from_metric(subject.resampler, key, metrics[key], task.is_higher_better(key))
+    is_gain = task.info.is_higher_better(key)
+    name = f"1-{key}" if is_gain else key
+    if key in task.own:
+        return _from_function(subject, name, task.own[key], is_gain)
+    return _from_metric(subject.resampler, name, task.metrics[key], is_gain)
 
 
 def _from_metric(resampler: Resampler, name: str, metric: Metric, is_gain: bool) -> Loss:
@@ -56,36 +61,26 @@ def _from_metric(resampler: Resampler, name: str, metric: Metric, is_gain: bool)
             found.value, np.asarray(influence), events=resampler.events(recipients), pooled_by=resampler.key
         )
 
-    return Loss(f"1-{name}" if is_gain else name, resampler, measure)
+    return Loss(name, resampler, measure)
 
 
-def _from_function(subject: Subject, name: str, function: Callable[..., float]) -> Loss:
-    """A function tells nothing of each row's influence, so blocks of rows are left out in turn (the jackknife)."""
-    takes_weights = "sample_weight" in inspect.signature(function).parameters
+def _tried(subject: Subject, name: str, function: Callable[..., float]) -> OwnMetric:
+    metric = OwnMetric(function, subject.task, MetricInfo(title=name, better="lower"))
+    metric.refuse_failure(f"The loss {name}", subject.test.scored(subject.models[0], subject.overview.indices))
+    return metric
 
-    def call(rows: Scored, kept: Ints) -> float:
-        weights = rows.weights[kept]
-        if not takes_weights and np.ptp(weights):
-            kept = kept[shuffle(weights, stream(subject.settings.seed, "loss"))]
-        target = rows.target[kept].astype(int if subject.task.info.has_classes else float)
-        predictions = rows.predictions[kept] if subject.task.info.outputs else rows.predictions[kept, 0]
-        return float(function(target, predictions, **({"sample_weight": weights} if takes_weights else {})))
 
-    try:
-        call(subject.test.scored(subject.models[0]), subject.overview.indices)
-    except Exception as error:
-        raise InputError(
-            f"The loss {name} raised {type(error).__name__}: {error}. It is called as loss(observed, predicted) "
-            "on arrays, with classes as codes from 0, and must return one number."
-        ) from error
-
+def _from_function(subject: Subject, name: str, metric: OwnMetric, is_gain: bool) -> Loss:
     def measure(rows: Scored, recipients: Ints, donors: Ints | None) -> Estimate:
-        # With too few rows, what is left of a sample may lack a class, and the function may then refuse it.
-        classes = np.unique(rows.target).size if subject.task.info.has_classes else 1
-
         def statistic(kept: Ints) -> float:
-            return call(rows, kept) if np.unique(rows.target[kept]).size >= classes else math.nan
+            # A sample's weights undo how it was drawn, so a function that takes none gets rows drawn by weight.
+            if not metric.takes_weights and np.ptp(rows.weights[kept]):
+                kept = kept[shuffle(rows.weights[kept], stream(subject.settings.seed, "loss"))]
+            return metric.value(rows.part(kept))
 
-        return subject.resampler.jackknife(statistic, JACKKNIFE_BLOCKS, recipients, donors)
+        found = subject.resampler.jackknife(statistic, JACKKNIFE_BLOCKS, recipients, donors)
+        if math.isnan(found.value):
+            raise CannotCompute(f"The loss {name} gives no finite number on some shuffled rows. Choose another.")
+        return found.complement() if is_gain else found
 
     return Loss(name, subject.resampler, measure)

@@ -21,13 +21,13 @@ CURVE_POINTS = 80
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     test, train, task, resampler = subject.test, subject.train, subject.task.info, subject.resampler
-    constant = _estimates(subject, _constant(subject, test), resampler)
+    constant = subject.task.estimates(_constant(subject, test), resampler)
     scores = list(_scores(test, subject.estimates, constant, resampler))
     if train is not None and train.predictions:
         on_train = train.resampler(rng)
         scored = {model.label: train.scored(model) for model in subject.models if model.label in train.predictions}
-        estimates = {model: _estimates(subject, rows, on_train) for model, rows in scored.items()}
-        scores += _scores(train, estimates, _estimates(subject, _constant(subject, train), on_train), on_train)
+        estimates = {model: subject.task.estimates(rows, on_train) for model, rows in scored.items()}
+        scores += _scores(train, estimates, subject.task.estimates(_constant(subject, train), on_train), on_train)
 
     skill, quantiles = TableBuilder(tables.Skill), TableBuilder(tables.ResidualQuantile)
     for model, found in subject.estimates.items():
@@ -45,10 +45,6 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         **(_class_tables(subject) if task.has_classes else {}),
         **({} if task.positive is None else {tables.CutoffRates: _cutoffs(subject)}),
     }
-
-
-def _estimates(subject: Subject, rows: Scored, resampler: Resampler) -> dict[str, Estimate]:
-    return {name: resampler.pool(metric(rows)) for name, metric in subject.task.metrics.items()}
 
 
 def _constant(subject: Subject, split: Split) -> Scored:
