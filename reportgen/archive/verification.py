@@ -7,9 +7,11 @@ import msgspec
 
 from reportgen.archive.reading import find_envelope, open_record, read_report, refuse_newer_format
 from reportgen.data.digests import file_digest
+from reportgen.document.release import Release
 from reportgen.errors import InputError
+from reportgen.formatting import listing
 from reportgen.models.opening.addresses import fetch, is_address
-from reportgen.record.schema import Source
+from reportgen.record.schema import Record, Source
 from reportgen.record.seal import OPENING, SEAL_PREFIX, Envelope, is_sealed
 from reportgen.report import Place
 
@@ -19,23 +21,39 @@ class Verification(NamedTuple):
     statement: str
 
 
-def verify(report: Place, *files: Place) -> list[Verification]:
-    """Whether the report is as reportgen wrote it, and then whether each file is one that it audited."""
+class Verifications(list[Verification]):
+    """True only if all passed, so that `if verify(...)` means what it says."""
+
+    def __bool__(self) -> bool:
+        return all(each.passed for each in self)
+
+
+def verify(report: Place, *files: Place, passed: bool = False) -> Verifications:
+    """Whether the report is as reportgen wrote it, and then whether each file is one that it audited.
+
+    With `passed`, also whether the candidate's file is among them, no other model's is, and the decision is a pass.
+    """
+    if passed and not files:
+        raise InputError("--passed asks whether a file is the model that passed. Name that file after the report.")
     path, content = Path(report), read_report(Path(report))
     edited = Verification(False, f"{path} was edited or damaged after reportgen wrote it.")
     try:
         envelope = find_envelope(content, path)
     except InputError:
         if SEAL_PREFIX in content or OPENING in content:
-            return [edited]
+            return Verifications([edited])
         raise
     if not envelope.is_intact:
-        return [edited]
+        return Verifications([edited])
     is_whole = _is_plain_record(content, envelope, path) if content.lstrip().startswith(b"{") else is_sealed(content)
     whole = Verification(True, f"{path} is as reportgen wrote it.")
     restorable = Verification(False, f"{edited.statement} Its record is intact, so `reportgen render` restores it.")
-    sources = open_record(envelope, path).provenance.sources if files else ()
-    return [whole if is_whole else restorable, *(_match(Path(file), sources) for file in files)]
+    results = Verifications([whole if is_whole else restorable])
+    if files:
+        record, digests = open_record(envelope, path), {Path(file): _digest(Path(file)) for file in files}
+        results += (_match(file, digest, record) for file, digest in digests.items())
+        results += [_is_candidate(digests, record), _has_passed(record)] if passed else []
+    return results
 
 
 def _is_plain_record(content: bytes, envelope: Envelope, path: Path) -> bool:
@@ -46,19 +64,48 @@ def _is_plain_record(content: bytes, envelope: Envelope, path: Path) -> bool:
     return bytes(envelope.record).startswith(opening) and content == msgspec.json.encode(envelope) + b"\n"
 
 
-def _match(file: Path, sources: tuple[Source, ...]) -> Verification:
+def _digest(file: Path) -> str:
     try:
-        digest = file_digest(fetch(file.as_posix()).folder if is_address(file.as_posix()) else file)
+        return file_digest(fetch(file.as_posix()).folder if is_address(file.as_posix()) else file)
     except OSError as error:
         raise InputError(
             f"Cannot read {file}: {error.strerror}. Name the model and data files that were audited."
         ) from None
+
+
+def _models_with(digest: str, record: Record) -> list[str]:
+    return [str(each.label) for each in record.provenance.sources if each.role == "model" and each.sha256 == digest]
+
+
+def _is_candidate(digests: dict[Path, str], record: Record) -> Verification:
+    if record.candidate is None:
+        return Verification(False, "The audit has several models and no candidate. Run it again with --candidate.")
+    models = {file: labels for file, digest in digests.items() if (labels := _models_with(digest, record))}
+    if others := [str(file) for file, labels in models.items() if record.candidate not in labels]:
+        return Verification(False, f"The candidate is {record.candidate}, and not {listing(others)}.")
+    return Verification(bool(models), f"The candidate, {record.candidate}, is {'not ' * (not models)}among the files.")
+
+
+def _has_passed(record: Record) -> Verification:
+    if record.decision is None:
+        return Verification(False, "The audit made no decision, since it had no gate and no fail_on.")
+    release = Release(record)
+    return Verification(record.decision.status == "pass", f"{release.headline} {release.reasons[0].text}")
+
+
+def _match(file: Path, digest: str, record: Record) -> Verification:
+    sources = record.provenance.sources
     known = [(_role(source), source.name, source.sha256) for source in sources]
     known += [
         (f"a part of {_role(source)}", Path(name).name, sha256) for source in sources for name, sha256 in source.parts
     ]
     if roles := dict.fromkeys(role for role, _, sha256 in known if sha256 == digest):
-        return Verification(True, f"{file} is {' and '.join(roles)} of this audit.")
+        statement = f"{file} is {' and '.join(roles)} of this audit."
+        if (labels := _models_with(digest, record)) and record.candidate in labels and record.decision:
+            statement += f" It is the candidate, and the decision is: {record.decision.status}."
+        elif labels and record.references:
+            statement += " It is the candidate." if record.candidate in labels else " It is only a reference."
+        return Verification(True, statement)
     if roles := dict.fromkeys(role for role, name, _ in known if name in (file.name, file.as_posix())):
         return Verification(False, f"{file} has the name of {' and '.join(roles)}, but other contents.")
     in_memory = (

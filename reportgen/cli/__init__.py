@@ -13,9 +13,12 @@ import click
 import reportgen
 from reportgen.cli import terminal
 from reportgen.errors import InputError
+from reportgen.runtime.outputs import AUDIT_SUFFIXES
 
 FILE = click.Path(path_type=Path)
 FAIL_ON = ["warning", "critical"]
+AUDIT_FORMATS = ".html, .pdf, .md, .json or .xml (JUnit)"
+QUIET = click.option("-q", "--quiet", is_flag=True, help="Print only errors, and why a release did not pass.")
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
@@ -30,11 +33,24 @@ def many(names: str, value: str, text: str) -> Decorator:
     return option(names, value, text, multiple=True)
 
 
-def writes(default: str) -> Decorator:
+def _refuse_no_cores(context: click.Context, option: click.Parameter, jobs: int | None) -> int | None:
+    if jobs == 0:
+        raise click.BadParameter("Give a number of cores, or -1 for all.")
+    return jobs
+
+
+def _point_to_data(context: click.Context, option: click.Parameter, path: str | None) -> None:
+    if path is not None:
+        raise click.UsageError(f"There is no option --test. Pass the held-out rows as --data {path}".strip())
+
+
+def writes(default: str, suffixes: str = ".html, .pdf, .md or .json") -> Decorator:
     """The options of every command that writes a document."""
-    formats = f"Repeatable. The suffix picks .html, .pdf, .md or .json.  [default: {default}]"
+    formats = f"Repeatable. The suffix picks {suffixes}.  [default: {default}]"
     templates = option("--templates", "FOLDER", "Templates that override the built-in ones.")
-    jobs = option("--jobs", "N", "Cores to use.  [default: all]", type=click.IntRange(min=1))
+    jobs = option(
+        "--jobs", "N", "Cores to use; -2 is all but one.  [default: -1, all]", type=int, callback=_refuse_no_cores
+    )
     return lambda command: many("-o --output", "FILE", formats)(templates(jobs(command)))
 
 
@@ -43,7 +59,7 @@ def writes(default: str) -> Decorator:
 def main() -> None:
     """Write one self-contained audit of fitted tabular models, as HTML or PDF.
 
-    Exit status: 0 done; 1 a gate or a verification failed; 2 anything else.
+    Exit status: 0 done; 1 a release is blocked, or a verification failed; 2 anything else.
     """
 
 
@@ -86,19 +102,23 @@ def main() -> None:
 @option("--scheduler", "ADDRESS", "A Dask scheduler over which slow models spread their batches.")
 @click.option("--trust", is_flag=True, help="Allow sources that run code when opened: pickle, joblib and Python files.")
 @option("--candidate", "LABEL", "The model to be released. The others are references.")
-@option("--fail-on", FAIL_ON, "Exit with 1 on a finding this severe.")
-@writes("audit.html")
-def audit(settings_file: Path | None, **options: Any) -> None:
+@many("--fail-on", "LEVEL|CODES", "Block on a finding this severe (warning or critical), or of these codes.")
+@many("--set assignments", "KEY=VALUE", "Repeatable. Any key of audit.toml, such as about.model_version=1.4.")
+@click.option("--test", hidden=True, is_flag=False, flag_value="", expose_value=False, callback=_point_to_data)
+@QUIET
+@writes("audit.html", AUDIT_FORMATS)
+def audit(settings_file: Path | None, quiet: bool, **options: Any) -> None:
     """Audit models on held-out rows. Options override the settings file."""
     from reportgen.cli.request import gather
 
     keywords, plan = gather(settings_file, options)
-    terminal.run_audit(lambda progress: reportgen.audit(**keywords, progress=progress), plan)
+    terminal.run_audit(lambda progress: reportgen.audit(**keywords, progress=progress), plan, quiet=quiet)
 
 
 @main.command()
-@writes("demo.html")
-def demo(output: tuple[Path, ...], templates: Path | None, jobs: int | None) -> None:
+@QUIET
+@writes("demo.html", AUDIT_FORMATS)
+def demo(quiet: bool, output: tuple[Path, ...], templates: Path | None, jobs: int | None) -> None:
     """Audit two models on the diabetes data that ships with scikit-learn."""
 
     def run(progress: Any) -> "reportgen.Report":
@@ -106,7 +126,8 @@ def demo(output: tuple[Path, ...], templates: Path | None, jobs: int | None) -> 
 
         return reportgen.audit(**demo_keywords(), templates=templates, jobs=jobs, progress=progress)
 
-    terminal.run_audit(run, terminal.Plan(output or (Path("demo.html"),), (), templates, jobs))
+    plan = terminal.Plan(output or (Path("demo.html"),), (), templates, jobs, AUDIT_SUFFIXES)
+    terminal.run_audit(run, plan, quiet=quiet)
 
 
 @main.command()
@@ -124,10 +145,10 @@ def init(path: Path) -> None:
 
 @main.command()
 @click.argument("report", type=FILE)
-@writes("audit.html")
+@writes("audit.html", AUDIT_FORMATS)
 def render(report: Path, output: tuple[Path, ...], templates: Path | None, jobs: int | None) -> None:
     """Write a report again, from the record inside its .html, .pdf or .json file."""
-    plan = terminal.Plan(output or (Path("audit.html"),), (report,), templates, jobs)
+    plan = terminal.Plan(output or (Path("audit.html"),), (report,), templates, jobs, AUDIT_SUFFIXES)
     plan.prepare()
     reportgen.load(report, templates=templates, jobs=jobs).save(*plan.outputs)
     terminal.say_written(plan.outputs)
@@ -155,12 +176,13 @@ def diff(
 @main.command()
 @click.argument("report", type=FILE)
 @click.argument("files", nargs=-1, type=FILE, metavar="[FILE]...")
-def verify(report: Path, files: tuple[Path, ...]) -> None:
+@click.option("--passed", is_flag=True, help="Also require that a FILE is the candidate, and the decision a pass.")
+def verify(report: Path, files: tuple[Path, ...], passed: bool) -> None:
     """Say whether a report is unedited, and whether each FILE is one that it audited.
 
     This detects mix-ups and edits. It is not a signature.
     """
-    results = reportgen.verify(report, *files)
+    results = reportgen.verify(report, *files, passed=passed)
     for result in results:
         terminal.say(f"{'ok' if result.passed else 'FAILED':<7}{result.statement}")
-    sys.exit(int(not all(result.passed for result in results)))
+    sys.exit(int(not results))

@@ -17,7 +17,7 @@ import click
 from reportgen.errors import AuditIncomplete, InputError, NotWritten, describe
 from reportgen.formatting import count, listing, printable
 from reportgen.runtime.interrupts import interruptible
-from reportgen.runtime.outputs import check_outputs
+from reportgen.runtime.outputs import SUFFIXES, check_outputs
 from reportgen.runtime.streams import tolerant_streams
 
 if TYPE_CHECKING:
@@ -82,10 +82,11 @@ class Plan(NamedTuple):
     inputs: Sequence[Path]
     templates: Path | None
     jobs: int | None
+    suffixes: Sequence[str] = SUFFIXES
 
     def prepare(self) -> None:
         """Fail now on whatever would stop the writing later, and start the processes that will draw."""
-        check_outputs(self.outputs, self.inputs)
+        check_outputs(self.outputs, self.inputs, self.suffixes)
         from reportgen.document.pdf import load_weasyprint
         from reportgen.drawing.pool import start_workers
 
@@ -100,31 +101,50 @@ class Plan(NamedTuple):
             check_templates(self.templates)
 
 
-def run_audit(audit: Callable[[Progress], Report], plan: Plan) -> None:
+def run_audit(audit: Callable[[Progress], Report], plan: Plan, *, quiet: bool = False) -> None:
     plan.prepare()
-    with _progress() as progress:
+    with _progress(quiet) as progress:
         report = audit(lambda step, share: progress(step, 0.7 * share))
         progress("writing", 0.7)
-        report.save(*plan.outputs)
-    say(report.verdict)
-    say_findings(report.findings, report.record)
-    for gate in report.gates:
-        say(f"Gate {gate.status.replace('unjudged', 'not judged')}: {gate.requirement}. {gate.detail}")
-    say_written(plan.outputs)
+        try:
+            report.save(*plan.outputs)
+        except NotWritten:
+            say_decision(report.record, to_errors=True)
+            raise
+    if not quiet:
+        say(report.document.verdict())
+        say_findings(report.findings, report.record)
+        for gate in report.gates:
+            if gate.status == "passed":  # The others are among the reasons.
+                say(f"Gate passed: {gate.requirement}. {gate.detail}")
+        say_written(plan.outputs)
+    if not quiet or report.exit_status:
+        say_decision(report.record, to_errors=quiet)
     sys.exit(report.exit_status)
 
 
+def say_decision(record: Record, *, to_errors: bool = False) -> None:
+    from reportgen.document.release import Release
+
+    release = Release(record)
+    for line in (release.headline, *(f"  {each.label:<11}{each.text}" for each in release.reasons)):
+        say(line, to_errors=to_errors)
+
+
 def say(text: str, *, to_errors: bool = False) -> None:
-    click.echo("\n".join(map(printable, text.splitlines())), file=sys.stderr if to_errors else sys.stdout)
+    if text:
+        click.echo("\n".join(map(printable, text.splitlines())), file=sys.stderr if to_errors else sys.stdout)
 
 
 def say_findings(findings: Sequence[Finding], record: Record) -> None:
+    from reportgen.record.decision import concerns
     from reportgen.views.vocabulary import Vocabulary
 
     words = Vocabulary(record)
     serious = [finding for finding in findings if finding.severity != "note"]
     for finding in serious[:LISTED_FINDINGS]:
-        say(f"  {'accepted' if finding.accepted else finding.severity:<9}{words.headline(finding)}")
+        aside = "" if concerns(finding, record.candidate) else " (not about the candidate)"
+        say(f"  {'accepted' if finding.accepted else finding.severity:<9}{words.headline(finding)}{aside}")
     if serious[LISTED_FINDINGS:]:
         say(f"  and {count(len(serious) - LISTED_FINDINGS, 'more finding')}")
 
@@ -134,9 +154,10 @@ def say_written(paths: Sequence[Path]) -> None:
 
 
 @contextlib.contextmanager
-def _progress() -> Iterator[Progress]:
-    if not sys.stderr.isatty():
-        yield lambda step, share: None
+def _progress(quiet: bool) -> Iterator[Progress]:
+    """A bar on a terminal, and in a log a line for each step."""
+    if quiet or not sys.stderr.isatty():
+        yield lambda step, share: None if quiet else say(f"[{share:4.0%}] {step}", to_errors=True)
         return
     from rich import progress
     from rich.console import Console

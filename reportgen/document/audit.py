@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from reportgen.document.caveats import CaveatsView
 from reportgen.document.document import Document
+from reportgen.document.release import Release
 from reportgen.document.summary import SummaryView
 from reportgen.drawing.pool import FigurePool
 from reportgen.errors import suggest
@@ -69,6 +70,7 @@ def context(view: View) -> dict[str, Any]:
         "tables": TemplateTables(view.tables, TABLES, is_open=any(not each.tables for each in own)),
         "views": views,
         "document": view.of(SummaryView),
+        "release": Release(record),
         "interval_text": interval,
         "with_interval": with_interval,
         "percent": percent,

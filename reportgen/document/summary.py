@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from reportgen.formatting import places, supported_places
+from reportgen.record.decision import concerns
 from reportgen.record.schema import CheckOutcome, Finding, GateOutcome
 from reportgen.record.tables import Sampled
 from reportgen.topics.comparison.checks import advantage, leaders
@@ -14,7 +15,7 @@ from reportgen.views.view import View
 
 
 class Lead(NamedTuple):
-    """Of the best model over its nearest rival."""
+    """Of the candidate over its first reference, or else of the best model over its nearest rival."""
 
     rival: Score
     gain: Difference
@@ -39,25 +40,33 @@ class SummaryView(View):
     @property
     def lead(self) -> Lead:
         metric, score = self.task.headline, self.of(PerformanceView).score
-        best, rival = (score(metric, model) for model in leaders(self.tables.rows(Rank)))
+        pair = self.ranked[:2] if self.record.references else leaders(self.tables.rows(Rank))
+        best, rival = (score(metric, model) for model in pair)
         gain = advantage(self.tables, self.task, best.model, rival.model, metric)
         decimals = supported_places(gain.difference, gain.low, gain.high)
         decimals = min(max(decimals, supported_places(best.value, best.low, best.high)), places([best.value], 4))
-        if not self.tied[1:] and gain.difference < 1:
+        is_clear = (gain.low > 0 or gain.high < 0) and not set(pair) <= set(self.tied)
+        if is_clear and abs(gain.difference) < 1:
             decimals = max(decimals, places([gain.difference], 1))
         # One more digit where the rounded scores would seem not to differ by the rounded gain.
         apparent = abs(round(best.value, decimals) - round(rival.value, decimals))
-        return Lead(rival, gain, decimals + (round(apparent - gain.difference, decimals) != 0))
+        return Lead(rival, gain, decimals + (round(apparent - abs(gain.difference), decimals) != 0))
+
+    @property
+    def judged(self) -> list[Finding]:
+        """The findings about the candidate or the data. The record lists them first."""
+        return [found for found in self.record.findings if concerns(found, self.record.candidate)]
 
     def open(self, severity: str) -> list[Finding]:
-        return [found for found in self.record.findings if found.severity == severity and not found.accepted]
+        return [found for found in self.judged if found.severity == severity and not found.accepted]
 
     @property
     def has_warnings(self) -> bool:
-        return any(found.severity != "note" for found in self.record.findings)
+        return any(found.severity != "note" for found in self.judged)
 
     def gates(self, *statuses: str) -> list[GateOutcome]:
-        return [gate for gate in self.record.gates if gate.status in statuses]
+        """In that order."""
+        return [gate for status in statuses for gate in self.record.gates if gate.status == status]
 
     def checks(self, *statuses: str) -> list[CheckOutcome]:
         """In that order. A check that was skipped as its fault cannot arise counts as `irrelevant`."""
