@@ -15,7 +15,7 @@ AUDIT_SUFFIXES = (*SUFFIXES, ".xml")
 
 def check_outputs(paths: Iterable[Path], inputs: Iterable[Path] = (), suffixes: Sequence[str] = SUFFIXES) -> None:
     """Refuse a path that cannot be written, or that would overwrite one of `inputs`."""
-    kept = [path for path in inputs if os.path.exists(path)]
+    kept = [path for path in inputs if path.exists()]
     for path in paths:
         if path.suffix.lower() not in suffixes:
             raise InputError(
