@@ -5,12 +5,14 @@ import dataclasses
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from msgspec.structs import replace
 
 from reportgen.assembly import read_subject
+from reportgen.config import with_config
 from reportgen.data.column_labels import with_column_names
 from reportgen.errors import (
     AuditIncomplete,
@@ -28,9 +30,10 @@ from reportgen.provenance import audit_date, provenance_of, with_embedded_logo
 from reportgen.record.codec import as_stored, check_storable
 from reportgen.record.schema import AnalysisOutcome, FeatureInfo, Record
 from reportgen.record.tables import SHARED_TABLES, Tables, columns_of, conformed
-from reportgen.report import Report
+from reportgen.report import Place, Report
 from reportgen.runtime.interrupts import interruptible
 from reportgen.runtime.isolation import isolated
+from reportgen.runtime.outputs import AUDIT_SUFFIXES, check_outputs, paths_among
 from reportgen.runtime.workers import open_workers
 from reportgen.settings import Settings, changed_settings, parse_settings
 from reportgen.stats.disclosure import FEWEST_PEOPLE
@@ -66,8 +69,10 @@ def audit(
     trust: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
-    templates: str | os.PathLike[str] | None = None,
+    templates: Place | None = None,
     progress: Progress | None = None,
+    config: Place | None = None,
+    output: Place | Sequence[Place] | None = None,
     **settings: Any,
 ) -> Report:
     """Audit fitted models on held-out rows.
@@ -87,12 +92,19 @@ def audit(
         scheduler: The address of a Dask scheduler over which slow models spread their batches.
         templates: A folder of templates that override the built-in ones.
         progress: Called with the name of each step as it starts, and the share of the work that is done.
+        config: The path of an audit.toml. A keyword that is given replaces its key, whole.
+        output: The file or files to write, as `Report.save` does. They are checked before the work starts.
         **settings: Any field of `reportgen.settings.Settings`, such as `target_transform`, `groups` or `seed`.
 
     Raises:
         InputError: Something given cannot be used. An analysis that fails on good input raises nothing: it warns,
             the report says so on its first page, and `Report.exit_status` is 2.
     """
+    if config is not None:
+        keywords = {name: value for name, value in locals().items() if name not in ("config", "settings")}
+        return audit(**with_config(Path(config), keywords | settings))
+    outputs = [Path(each) for each in ([output] if isinstance(output, str | os.PathLike) else output or ())]
+    check_outputs(outputs, paths_among(models, data, train), AUDIT_SUFFIXES)
     if data is None or target is None:
         raise InputError(
             f"No {'data' if data is None else 'target'} was given. An audit needs held-out rows and their outcome."
@@ -128,7 +140,10 @@ def audit(
     )
     for failure in with_texts.failures:
         warnings.warn(failure, AuditIncomplete, stacklevel=2)
-    return Report(record, templates=templates, jobs=jobs)
+    report = Report(record, templates=templates, jobs=jobs, is_fresh=True)
+    if outputs:
+        report.save(*outputs)
+    return report
 
 
 def _with_metrics(subject: Subject, functions: Mapping[str, Callable[..., float]]) -> Subject:

@@ -11,7 +11,7 @@ from msgspec import inspect
 from reportgen.cli.terminal import Plan
 from reportgen.config import Files, labelled, located, with_config
 from reportgen.errors import InputError
-from reportgen.runtime.outputs import AUDIT_SUFFIXES
+from reportgen.runtime.outputs import AUDIT_SUFFIXES, paths_among
 from reportgen.settings import Settings
 
 DEFAULT_FILE = Path("audit.toml")
@@ -45,13 +45,7 @@ def gather(settings_file: Path | None, options: dict[str, Any]) -> tuple[dict[st
         raise InputError("No model was given. Pass --model FILE, or --predictions COLUMN for scores in the data.")
 
     outputs = keywords.pop("output", None) or [Path("audit.html")]
-    sources = [
-        settings_file,
-        *keywords["data"],
-        *(keywords.get("train") or ()),
-        *(keywords.get("models") or {}).values(),
-    ]
-    inputs = [Path(source) for source in sources if source]
+    inputs = list(paths_among(settings_file, *map(keywords.get, ("data", "train", "models"))))
     return keywords, Plan(outputs, inputs, keywords.get("templates"), keywords.get("jobs"), AUDIT_SUFFIXES)
 
 

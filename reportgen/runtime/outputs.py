@@ -34,6 +34,13 @@ def check_outputs(paths: Iterable[Path], inputs: Iterable[Path] = (), suffixes: 
                 drafts[place].touch(exist_ok=False)
 
 
+def paths_among(*inputs: object) -> Iterator[Path]:
+    """Of inputs that may each be an object, a path, or a list or mapping of these."""
+    for given in inputs:
+        many = given.values() if isinstance(given, Mapping) else given if isinstance(given, list | tuple) else [given]
+        yield from (Path(each) for each in many if isinstance(each, str | os.PathLike))
+
+
 def write_outputs(contents: Mapping[Path, bytes]) -> None:
     """No file is replaced until all have been written in full beside their places."""
     with _drafts_of(contents) as drafts:

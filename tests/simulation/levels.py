@@ -95,7 +95,9 @@ def found_levels(kind, seed):
     for where, analysis in (("overall", "calibration"), ("in a group", "groups")):
         for factor in (0.8, 1.2):
             scores = {"off": truth * np.where((test["team"] == "red") | (where == "overall"), factor, 1)}
-            report = reportgen.audit(None, test, "y", predictions=scores, groups=["team"], only=[analysis], **kind.options)
+            report = reportgen.audit(
+                None, test, "y", predictions=scores, groups=["team"], only=[analysis], **kind.options
+            )
             found[f"×{factor} {where}"] = bool(warnings(report) & {"miscalibrated", "group-disparity"})
     return found
 

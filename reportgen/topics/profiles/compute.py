@@ -58,7 +58,7 @@ def _chosen(subject: Subject, earlier: Tables) -> list[int]:
         return leading(subject, earlier)
     # With scores alone there is no importance, so the features that the scores follow most closely come first.
     overview = subject.overview
-    scores = subject.test.predictions[subject.ranking[0]][overview.indices]
+    scores = subject.test.predictions[subject.leading[0]][overview.indices]
     centred = scores - np.average(scores, axis=0, weights=overview.weights)
 
     def explained(column: int) -> float:
@@ -81,7 +81,7 @@ def _partial(
 ) -> Frames:
     tables = {row: TableBuilder(row, subject.task.labels) for row in (ProfilePoint, ProfileShape, CurveBand, IcePoint)}
     engines, shares = subject.engines(), sample.weights / sample.weights.sum()
-    best = next(model for model in subject.ranking if model in engines)
+    best = next(model for model in subject.leading if model in engines)
     changes = [Change((column,), points[:, None]) for column, points in grids.items()]
     cells = {column: subject.features[column].cells(points) for column, points in grids.items()}
     masses = {column: _mass(subject, column, points) for column, points in grids.items()}
