@@ -31,6 +31,17 @@ def ranks(values: Floats, weights: Floats) -> Floats:
     return found
 
 
+def fitted(values: Floats, is_categorical: bool, outcome: Floats) -> Floats:
+    """What a column says of the outcome: its mean in each level, or a line through its means in equal-count parts."""
+    parts = np.clip(len(values) // 50, 10, 200)
+    codes = (values if is_categorical else ranks(values, np.ones(len(values))) * parts).astype(np.intp)
+    codes = np.unique(codes, return_inverse=True)[1]
+    centres, means = (np.bincount(codes, each) / np.bincount(codes) for each in (values, outcome))
+    if is_categorical or len(means) < 2:
+        return means[codes]
+    return scipy.interpolate.make_interp_spline(centres, means, k=1)(values)
+
+
 def spearman(first: Floats, second: Floats, weights: Floats) -> float:
     both = ~np.isnan(first + second)
     ranked = np.column_stack([ranks(values[both], weights[both]) for values in (first, second)])

@@ -171,7 +171,7 @@ class Resampler:
         in_time = float(blocks @ blocks) * count / (count - 1)
         total = variance + max(in_time - float(by_cell @ by_cell), 0)
         # Satterthwaite's degrees of freedom, from those of each part.
-        doubt = in_time**2 / (count - 1) + bool(others[1:]) * variance**2 / max(np.count_nonzero(by_unit) - 1, 1)
+        doubt = in_time**2 / (count - 1) + bool(others[1:]) * variance**2 / max(int(np.count_nonzero(by_unit)) - 1, 1)
         return Spread(total, total**2 / doubt if doubt else math.inf, blocks)
 
     def design_effect(self, terms: Floats, rows: Selection = None) -> tuple[float, float]:

@@ -14,6 +14,10 @@ SHOCK_RISK = 0.05
 LENGTHENING = 6
 """Blocks are this many times as long as the longest whose neighbours are seen to be alike."""
 FEWEST_BLOCKS, FEWEST_TESTED = 3, 6
+RECENT = 12
+"""How many of the latest outcomes stand for the past."""
+SETTLED = 0.05
+"""A column of which the past leaves under this part of what it leaves of the outcome is a function of the past."""
 FEWEST_APART = 30
 """Fewer random totals could not show a shock, and are no surer than those of time, which are then taken untested."""
 
@@ -53,3 +57,34 @@ def block_count(totals: Floats, apart: Floats) -> int | None:
 def joined(totals: Floats, count: int) -> Floats:
     """The totals of `count` blocks of successive stretches."""
     return np.add.reduceat(totals, np.arange(count) * len(totals) // count)
+
+
+def beyond_past(values: Floats, outcome: Floats, time: Floats, units: Ints) -> float:
+    """The share that a column explains of what the outcome's own earlier values leave.
+
+    It is NaN where too few of those are known, or they explain under half.
+    The rows are in order of unit and then time, and `values` are on the outcome's scale. The earlier values are the latest
+    few, and the one that the column resembles most, such as that of a year before.
+    """
+    rows, position = len(outcome), np.arange(len(outcome))
+    values, outcome = values - outcome.mean(), outcome - outcome.mean()
+    is_first = np.r_[True, units[1:] != units[:-1]]
+    ties = np.diff(np.flatnonzero(np.r_[is_first | np.r_[True, time[1:] != time[:-1]], True]))
+    step, first = int(np.median(ties)), np.maximum.accumulate(position * is_first)
+    if (longest := int((position - first).max()) * 3 // 4) < step:
+        return math.nan
+    products = scipy.signal.correlate(values, outcome)[rows - 1 :]
+    squares = (values**2)[::-1].cumsum()[::-1] + (outcome**2).cumsum()[::-1]
+    distances = (squares - 2 * products) / (rows - position)
+    likest = step + int(distances[step : longest + 1].argmin())
+    known, recent = position[position - first >= likest], np.arange(min(RECENT, (rows - likest) // 8))
+    lags = np.unique(np.r_[likest, step + recent, step * (1 + recent)])
+    if len(known) < 2 * len(lags) + RECENT:
+        return math.nan
+    past = np.column_stack([np.ones(len(known)), outcome[np.maximum(known[:, None] - lags, first[known, None])]])
+    both = np.column_stack([values[known], outcome[known]])
+    left = both - past @ np.linalg.lstsq(past, both)[0]
+    (own, shared), (_, total) = left.T @ left
+    if total > outcome[known].var() * len(known) / 2:
+        return math.nan
+    return float(shared**2 / (own * total)) if own > SETTLED * total > 1e-12 * (outcome @ outcome) else 0.0

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Flags, Floats, Ints
 from reportgen.data.identifiers import is_named_as_id, is_serial
 from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables, frame_of
 from reportgen.stats import constraints
@@ -16,10 +16,13 @@ from reportgen.stats.association import (
     components,
     determination,
     fingerprints,
+    fitted,
     ranks,
     spearman,
 )
 from reportgen.stats.disclosure import FEWEST_PEOPLE
+from reportgen.stats.estimates import mean
+from reportgen.stats.serial import beyond_past
 from reportgen.stats.significance import chi_square_p_value, independent_rows
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Subject
 from reportgen.topics.analysis import notes, samples
@@ -34,6 +37,8 @@ MODERATE = 0.3
 MOST_PAIRS = 300
 MOST_RULES = 30
 KEPT_LEAKS = 10
+LEAST_NEWS = 0.25
+"""A feature that explains less of what earlier targets leave only echoes them, as a lag does, and is no leak."""
 FEWEST_DISTINCT_ROWS = 20
 MOST_UNPOOLED_LEVELS = 100
 MEASURES = np.array(["spearman", "correlation_ratio", "cramers_v"], dtype=object)
@@ -88,6 +93,9 @@ def _pairs(subject: Subject, sample: Sample) -> pd.DataFrame:
             value[at] = spearman(rows[:, a[at]], rows[:, b[at]], sample.weights)
 
     independent = complete * independent_rows(sample.weights, subject.test.units[sample.indices]) / len(sample)
+    for at in np.argsort(-np.abs(value), kind="stable")[: 2 * MOST_PAIRS] if subject.time else ():
+        effect = _design_effect(subject, sample, rows[:, [a[at], b[at]]], is_categorical[[a[at], b[at]]])
+        independent[at] = min(independent[at], complete[at] / effect)
     statistic = independent * found.scale[a, b] * value**2
     columns = {
         "feature": a,
@@ -99,6 +107,16 @@ def _pairs(subject: Subject, sample: Sample) -> pd.DataFrame:
     }
     table = pd.DataFrame(columns)[~np.isnan(value) & (complete >= FEWEST_PEOPLE)]
     return table.sort_values("association", key=np.abs, ascending=False, kind="stable")
+
+
+def _design_effect(subject: Subject, sample: Sample, pair: Floats, is_categorical: Flags) -> float:
+    """Two columns that both move slowly in time go together by chance far more often than their rows suggest."""
+    one, other = np.argsort(is_categorical, kind="stable")
+    first, second = (np.nan_to_num(ranks(pair[:, each], sample.weights), nan=0.5) for each in (one, other))
+    second = fitted(np.nan_to_num(pair[:, other], nan=-1), True, first) if is_categorical[other] else second
+    first, second = ((each - each.mean()) / (each.std() or 1) for each in (first, second))
+    influence = first * second - (first @ second / len(pair)) * (first**2 + second**2) / 2
+    return subject.resampler.design_effect(mean(influence, sample.weights).influence, sample.indices)[0]
 
 
 def _pool_rare_levels(codes: Floats) -> Floats:
@@ -164,11 +182,31 @@ def _leaks(subject: Subject, sample: Sample, rng: np.random.Generator) -> pd.Dat
             continue
         values = sample.rows[kept, column]
         explained = round(determination(values, outcomes, steps), 4) if is_enough else np.nan
+        if subject.time and explained >= subject.settings.limits.target_leak:
+            explained = news if (news := _beyond_past(subject, column)) < LEAST_NEWS else explained
         is_identifier = feature.identifier or _is_identifier(feature, values)
         rows.append(Leak(feature=feature.name, determination=explained, identifier=is_identifier))
     table = frame_of(Leak, rows).sort_values("determination", ascending=False, kind="stable", ignore_index=True)
     is_suspect = table["identifier"] | (table["determination"] >= subject.settings.limits.target_leak)
     return table[is_suspect | (table.index < KEPT_LEAKS)]
+
+
+def _beyond_past(subject: Subject, column: int) -> float:
+    """What a feature tells of the target that earlier targets do not. Training rows fill the gaps between test rows."""
+    splits = [each for each in (subject.train, subject.test) if each and each.time is not None]
+    ids = [np.zeros(len(each), dtype=int) if each.ids is None else each.ids for each in splits]
+    values, target, time, units = (
+        np.concatenate(parts)
+        for parts in (*zip(*((each.rows[:, column], each.target, each.time) for each in splits), strict=True), ids)
+    )
+    if not units.any() and (np.diff(time) > 0).mean() > 0.75 and len(np.unique(time)) <= len(time) / 2:
+        units = np.r_[0, np.cumsum(np.diff(time) < 0)]  # Several series without ids stand one after the other.
+    order = np.lexsort((time, units))
+    order = order[~np.isnan(values + time)[order]][-OVERVIEW_ROWS:]
+    if len(order) < FEWEST_DISTINCT_ROWS:
+        return np.nan
+    guesses = fitted(values[order], subject.features[column].is_categorical, target[order])
+    return beyond_past(guesses, target[order], time[order], units[order])
 
 
 def _is_identifier(feature: Feature, values: Floats) -> bool:

@@ -50,7 +50,10 @@ class Ordering(Pair, table="orderings"):
 
 
 class Leak(Row, table="leaks", rounded=True):
-    """The features that explain most of the target, and every identifier."""
+    """The features that explain most of the target, and every identifier.
+
+    For a feature that only echoes earlier targets, `determination` is its share of what those leave unexplained.
+    """
 
     feature: str
     determination: float  # The share of the target's variation that it explains alone; undefined on too few rows.

@@ -8,7 +8,10 @@ from reportgen.arrays import Floats, Ints
 from reportgen.errors import NO_TRAINING_ROWS, NotApplicable
 from reportgen.record.tables import Frames, Sampled, TableBuilder, Tables, frame_of
 from reportgen.stats.disclosure import Coarsening
-from reportgen.stats.significance import chi_square_p_value, independent_rows
+from reportgen.stats.estimates import effective_rows, mean
+from reportgen.stats.recalibration import linear
+from reportgen.stats.resampling import Resampler
+from reportgen.stats.significance import chi_square_p_value, independent_rows, p_value
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Split, Subject
 from reportgen.topics.analysis import samples
@@ -24,6 +27,8 @@ class Side(NamedTuple):
     split: Split
     sample: Sample
     independent: float
+    resampler: Resampler | None
+    """Only for the side that shows how slowly values move in time."""
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
@@ -59,8 +64,13 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
 
 
 def _side(subject: Subject, split: Split, size: int, rng: np.random.Generator) -> Side:
-    sample = subject.sample(size, rng, split)
-    return Side(split, sample, independent_rows(sample.weights, split.units[sample.indices]))
+    """Unless they have no times, the training rows show the pace, so that a change within the test cannot hide."""
+    sample, timed = (
+        subject.sample(size, rng, split),
+        [s for s in (subject.train, subject.test) if s and s.time is not None],
+    )
+    resampler = split.resampler(rng) if split in timed[:1] else None
+    return Side(split, sample, independent_rows(sample.weights, split.units[sample.indices]), resampler)
 
 
 def _compare(
@@ -73,7 +83,8 @@ def _compare(
     ids = _joint_ids(*(side.sample for side in sides))
     bins = cut(feature, values, np.ones(len(values)), most, ids)
     shares, smoothed = [], []
-    for index, side in zip(np.split(bins.index, [len(sides[0].sample)]), sides, strict=True):
+    indices = np.split(bins.index, [len(sides[0].sample)])
+    for index, side in zip(indices, sides, strict=True):
         shares.append(np.bincount(index, side.sample.weights, len(bins) + 1)[:-1] / side.sample.weights.sum())
         # Half a row more keeps an empty bin's logarithm finite.
         smoothed.append(shares[-1] + 0.5 / max(side.independent, len(side.sample) / 4))
@@ -81,16 +92,41 @@ def _compare(
     psi = float((after - before) @ np.log(after / before))
 
     dof, noise = max(len(bins) - 1, 1), sum(1 / side.independent for side in sides)
-    p_value = float(chi_square_p_value(psi / noise, dof, tests))
+    bias, p = dof * noise, float(chi_square_p_value(psi / noise, dof, tests))
+    for index, side in zip(indices, sides, strict=True):
+        if side.resampler and len(bins) > 1:
+            contrasts = _contrasts((before + after) / 2)
+            effects, dofs = np.array([_design_effect(side, np.append(each, 0)[index]) for each in contrasts]).T
+            rows = [np.clip(effective_rows(each.sample.weights) / effects, 1, each.independent) for each in sides]
+            if np.isfinite(dofs).any():
+                noises = 1 / rows[0] + 1 / rows[1]
+                z = contrasts @ (after - before) / np.sqrt(noises)
+                bias, p = noises.sum(), max(p, p_value(z, tests * dof, dofs).min())
     # That new rows bring new identifiers or texts is no shift.
     novel = np.nan if feature.is_secret else _novel_fraction(feature, columns[0], columns[1], sides[1].split.weights)
     outside, unseen = (np.nan, novel) if feature.is_categorical else (novel, np.nan)
-    bias = dof * noise
-    numbers = {"psi": max(psi - bias, 0), "chance": bias, "p_value": p_value, "outside": outside, "unseen": unseen}
+    numbers = {"psi": max(psi - bias, 0), "chance": bias, "p_value": p, "outside": outside, "unseen": unseen}
     cells = bins.cells | {"train": shares[0].round(4), "test": shares[1].round(4)}
     if kind == "target" and not feature.is_categorical:
         cells |= Coarsening(values, ids).ranges(cells["start"], cells["end"])
     return Shift(kind=kind, name=feature.name, **{name: np.round(each, 6) for name, each in numbers.items()}), cells
+
+
+def _contrasts(shares: Floats) -> Floats:
+    """Uncorrelated standard scores for the bins, smoothest first. The squared shifts in their means add up to the PSI."""
+    waves = np.cos(np.pi * np.outer(np.arange(len(shares)) + 0.5, np.arange(len(shares))) / len(shares))
+    return (np.linalg.qr(waves * np.sqrt(shares)[:, None])[0] / np.sqrt(shares)[:, None]).T[1:]
+
+
+def _design_effect(side: Side, scores: Floats) -> tuple[float, float]:
+    """For the mean of the scores. A steady trend is taken out first, since it is drift and no chance."""
+    assert side.resampler is not None
+    weights, clock = side.sample.weights, side.resampler.partitions[1][side.sample.indices]
+    slope, _ = linear(scores, clock.astype(float), weights)
+    terms = mean(scores - np.nan_to_num(slope.value) * clock, weights).influence
+    effect, dof = side.resampler.design_effect(terms, side.sample.indices)
+    whole = mean(scores, weights).influence
+    return max(effect * float(terms @ terms / (whole @ whole or 1)), 1), dof
 
 
 def _joint_ids(train: Sample, test: Sample) -> Ints | None:
