@@ -47,6 +47,12 @@ class Spread(NamedTuple):
     """Of the variance, where it rests on blocks of time."""
     in_time: Floats | None = None
     """The totals of those blocks."""
+    of_time: float = 0
+    """The part of the variance that time adds."""
+
+    @property
+    def by_unit(self) -> float:
+        return self.variance - self.of_time
 
 
 class Resampler:
@@ -126,7 +132,7 @@ class Resampler:
         return self.interval(self.pool(estimate, rows))
 
     def interval(self, pooled: Estimate, confidence: float = CONFIDENCE) -> Interval:
-        value, (variance, dof, in_time) = pooled.value, self._spread_of(pooled)
+        value, (variance, dof, in_time, _) = pooled.value, self._spread_of(pooled)
         if math.isnan(value) or math.isnan(variance) or pooled.events < FEWEST_EVENTS:
             return Interval(value, math.nan, math.nan)
         if pooled.is_root:
@@ -149,9 +155,6 @@ class Resampler:
             ends += _student(pooled, reach * error)
         return Interval(value, float(max(min(ends), pooled.floor)), float(min(max(ends), pooled.ceiling)))
 
-    def standard_error(self, pooled: Estimate) -> float:
-        return math.sqrt(self._spread_of(pooled).variance)
-
     def p_value(self, pooled: Estimate, null: float = 0, tests: float = 1, dof: float = math.inf) -> float:
         """That the truth is `null`, by Student's t with at most `dof` degrees of freedom, as one of `tests`."""
         spread = self._spread_of(pooled)
@@ -172,11 +175,11 @@ class Resampler:
         total = variance + max(in_time - float(by_cell @ by_cell), 0)
         # Satterthwaite's degrees of freedom, from those of each part.
         doubt = in_time**2 / (count - 1) + bool(others[1:]) * variance**2 / max(int(np.count_nonzero(by_unit)) - 1, 1)
-        return Spread(total, total**2 / doubt if doubt else math.inf, blocks)
+        return Spread(total, total**2 / doubt if doubt else math.inf, blocks, total - variance)
 
     def design_effect(self, terms: Floats, rows: Selection = None) -> tuple[float, float]:
         """How many times ids and time raise the variance of a sum of terms about 0, and the degrees of freedom."""
-        variance, dof, _ = self.spread(self.totals(terms, rows))
+        variance, dof, *_ = self.spread(self.totals(terms, rows))
         if not self._units_repeat and math.isinf(dof):
             return 1.0, dof
         return max(variance / (float(terms @ terms) or 1.0), 1.0), dof

@@ -5,7 +5,7 @@ inequality it passes t with a probability of at most exp(−t²/2), however skew
 normal tail falls off at that rate too, so the p-values are a normal's, corrected for the number of slices.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -109,9 +109,17 @@ def search(axes: Sequence[Axis], signals: Sequence[Signal], significance: float)
 
 
 def distinct(
-    candidates: Sequence[Slice], axes: Sequence[Axis], signals: Sequence[Signal], units: Ints, significance: float
+    candidates: Sequence[Slice],
+    axes: Sequence[Axis],
+    signals: Sequence[Signal],
+    units: Ints,
+    significance: float,
+    design_effect: Callable[[Floats], tuple[float, float]],
 ) -> Iterator[Slice]:
-    """The candidates that still stand out with rows of one unit counted together, and beside those before them."""
+    """The candidates that still stand out beside those before them, and allowing for rows that are not independent.
+
+    `design_effect` is the Resampler's, for these rows.
+    """
     weights = signals[0].weights
     remaining = np.array([signal.terms[0] for signal in signals])
     singles = [candidate for candidate in candidates if len(candidate.conditions) == 1]
@@ -122,8 +130,14 @@ def distinct(
         left = remaining[candidate.signal, rows].sum() * np.sign(scores.sum())
         if left < STILL_APART * np.sqrt(spreads.sum()):
             continue
-        error = np.sqrt(spreads.sum() * _clustering(scores, weights[rows], units[rows]))
-        if (p := float(p_value(z_score(scores.sum(), error), candidate.tests))) < significance:
+        around = np.zeros(len(weights))
+        around[rows] = scores - weights[rows] * scores.sum() / weights[rows].sum()
+        effect, dof = design_effect(around)
+        # A few units cannot show their likeness, so each then counts as a single row.
+        if (people := len(np.unique(units[rows]))) < FEWEST_IN_SLICE:
+            effect = max(effect, len(rows) / people)
+        z = z_score(scores.sum(), np.sqrt(spreads.sum() * effect))
+        if (p := float(p_value(z, candidate.tests, dof))) < significance:
             remaining[:, rows] -= np.outer(remaining[:, rows].sum(axis=1), weights[rows] / weights[rows].sum())
             yield candidate._replace(p_value=p)
 
@@ -167,12 +181,3 @@ def _best(z: Floats, tests: float, significance: float) -> Iterator[tuple[float,
         for at in np.argsort(-z[signal], kind="stable")[:PER_SEARCH]:
             if (p := float(p_value(z[signal, at], tests))) < significance:
                 yield p, int(signal), int(at)
-
-
-def _clustering(scores: Floats, weights: Floats, units: Ints) -> float:
-    """How much the variance grows because rows of one unit err alike."""
-    around = scores - weights * scores.sum() / weights.sum()
-    _, unit = np.unique(units, return_inverse=True)
-    sums = np.bincount(unit, around)
-    # A few units cannot show their likeness, so each then counts as a single row.
-    return len(unit) / len(sums) if len(sums) < FEWEST_IN_SLICE else max(float(sums @ sums / (around @ around or 1)), 1)

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.record.tables import Frames, Sampled, Tables, frame_of
 from reportgen.stats.estimates import Estimate
-from reportgen.stats.significance import independent_rows, p_value, z_score
+from reportgen.stats.significance import independent_rows
 from reportgen.subject.grids import Bins, cut
 from reportgen.subject.subject import Feature, Model, Subject
 from reportgen.topics.analysis import samples
@@ -75,7 +75,7 @@ def _terms(subject: Subject, output: Output) -> Iterator[CalibrationTerm]:
         if estimate is None:
             continue
         pooled = resampler.pool(estimate, overview.indices)
-        p = float(p_value(z_score(pooled.value - IDEAL[term], resampler.standard_error(pooled)), tests, dof))
+        p = resampler.p_value(pooled, IDEAL[term], tests, dof)
         interval = resampler.interval(pooled)._asdict()
         yield CalibrationTerm(model=model, label=label, term=term, size=pooled.value / scale, p_value=p, **interval)
 

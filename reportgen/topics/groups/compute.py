@@ -1,6 +1,7 @@
 """Each model's metrics in each group, and the widest gaps between groups."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from math import comb
 from typing import Any
 
@@ -141,7 +142,7 @@ def _widest_gaps(
     measures = 1 if precisions else TESTS_PER_OUTPUT * subject.task.outputs
     tests = comb(len(levels), 2) * measures * len(subject.groups) * len(subject.models)
     rows = np.array([(precisions or worth)[level] for level in levels])
-    p_values = _p_values(estimates, rows, tests, is_ratio=bool(precisions))
+    p_values = _p_values(subject.resampler, estimates, rows, tests, is_ratio=bool(precisions))
     clear = np.where(p_values < subject.settings.limits.significance, width, -1)
     for row, widths in ((GroupGap, width), (GroupDisparity, clear)):
         low, high = divmod(int(widths.argmax()), len(levels))
@@ -152,23 +153,24 @@ def _widest_gaps(
             yield row(**key, **ends, **numbers, p_value=p_values[low, high])
 
 
-def _p_values(estimates: list[Estimate], rows: Floats, tests: float, *, is_ratio: bool) -> Floats:
+def _p_values(resampler: Resampler, estimates: list[Estimate], rows: Floats, tests: float, *, is_ratio: bool) -> Floats:
     """For each pair of groups. `rows` is how many independent rows each group is worth, or for a ratio its
     precision."""
     values = np.array([estimate.value for estimate in estimates])
-    influences = np.array([estimate.influence for estimate in estimates])
-    variances = np.array([((influences - each) ** 2).sum(axis=1) for each in influences])
+    variances, dof = spreads = np.full((2, len(values), len(values)), np.nan)
+    for (a, one), (b, other) in combinations(enumerate(estimates), 2):
+        spreads[:, a, b] = spreads[:, b, a] = resampler.spread(one.influence - other.influence)[:2]
     if estimates[0].trials is None:
-        typical = least_variances((influences**2).sum(axis=1), rows)
+        typical = least_variances(np.array([resampler.spread(each.influence).by_unit for each in estimates]), rows)
         z = z_score(values - values[:, None], np.sqrt(np.maximum(variances, typical + typical[:, None])))
         events = z_score(np.average(values, weights=rows), np.sqrt(typical)) ** 2 if is_ratio else rows
-        return p_value(z, tests, np.minimum.outer(events, events))
+        return p_value(z, tests, np.minimum(np.minimum.outer(events, events), dof))
     trials = np.array([estimate.trials for estimate in estimates])
     scores = (
         z_score(values - values[:, None], np.sqrt(variances)),
         proportions_z_score(values, trials, values[:, None], trials[:, None]),
     )
-    return p_value(np.abs(scores).min(axis=0), tests)
+    return p_value(np.abs(scores).min(axis=0), tests, dof)
 
 
 def _contrast(resampler: Resampler, low: Estimate, high: Estimate) -> tuple[Interval, Interval]:

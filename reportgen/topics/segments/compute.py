@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice, product
 
 import numpy as np
@@ -66,7 +67,8 @@ def _segments(
     ways = _level_signals(subject, model, level) if level else _signals(subject, predictions, errors)
     reasons, signals = zip(*ways, strict=True)
     candidates = search(axes, signals, significance)
-    confirmed = distinct(candidates, axes, signals, subject.test.units[overview.indices], significance)
+    design_effect = partial(subject.resampler.design_effect, rows=overview.indices)
+    confirmed = distinct(candidates, axes, signals, subject.test.units[overview.indices], significance, design_effect)
 
     found, has_others = [], False
     for each in islice(confirmed, MOST_CONFIRMED):
