@@ -14,7 +14,8 @@ from reportgen.assembly.exposure import at_zero_offset, refuse_other_level, refu
 from reportgen.assembly.features import probe_models, role_column
 from reportgen.assembly.objective import choose_task, with_one_quantile
 from reportgen.assembly.predictions import AuditData, ready_model, ready_scores
-from reportgen.assembly.selections import choose_cases, refuse_unknown_cutoffs, refuse_unknown_names, refuse_unordered
+from reportgen.assembly.ranking import refuse_shared_cutoff
+from reportgen.assembly.selections import choose_cases, refuse_unknown_models, refuse_unknown_names, refuse_unordered
 from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, with_usable_rows
 from reportgen.assembly.withholding import withhold
 from reportgen.data.ids import read_ids
@@ -54,7 +55,7 @@ def _assemble(
     dataset = read_dataset(data, y, train, predictions, fitted, settings)
     pa.default_memory_pool().release_unused()  # Else its buffers for reading stay while the rows are built.
     refuse_bad_names([*fitted, *dataset.scores])
-    refuse_unknown_cutoffs(settings, [*fitted, *dataset.scores])
+    refuse_unknown_models(settings, [*fitted, *dataset.scores])
     refuse_unknown_offsets(dataset)
 
     dataset = with_usable_rows(dataset, task)
@@ -82,6 +83,7 @@ def _assemble(
     audited = AuditData(dataset.tables, read.rows, weights, features, target, settings)
     ready = [ready_model(each, audited, workers) for each in probes]
     ready += [ready_scores(model_name, scores, audited) for model_name, scores in dataset.scores.items()]
+    refuse_shared_cutoff([model.info for model, _ in ready], settings)
     predicted = {model.label: each for model, each in ready}
     refuse_other_level(dataset, target.values[0], weights[0], predicted)
     judged, task_notes = choose_task(target, dataset, predicted)
@@ -115,7 +117,7 @@ def _assemble(
         groups=tuple(column.feature for column in groups),
         time=time.feature if time else None,
         favourable=favourable,
-        cases=choose_cases(settings, dataset.test, test, target.task),
+        cases=choose_cases(settings, dataset.test, test, target.task, [model for model, _ in ready]),
         grids={at: read.grids[each.name] for at, each in enumerate(features) if each.name in read.grids},
         notes=(*task_notes, *dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
     )

@@ -10,6 +10,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.assembly.answers import Answer, OutputMap, map_outputs
 from reportgen.assembly.decisions import Decisions, declared_cutoff, own_decisions
+from reportgen.assembly.ranking import IF_RANKING, as_ranking, declared_sign
 from reportgen.assembly.scores import Scores, improbable, read_scores
 from reportgen.assembly.target import Target
 from reportgen.data.table import Table
@@ -62,11 +63,13 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
     evidence = Evidence(model_name, names, inputs, observed, classifies, bool(data.settings.features))
     refuse_other_order(fitted, evidence)
     fitted = fitted.reconcile(fitted, evidence) if fitted.reconcile else fitted
+    fitted = fitted.points if fitted.points and declared_sign(model_name, data.settings) else fitted
     caller = replace(probe.caller, binding=replace(probe.binding, fitted=fitted))
     values = values if fitted is probe.binding.fitted else caller.ask(some)
-    _refuse_improbable(who, values, some, data.tables[0], target)
     answer = Answer(who, values, observed, fitted.classes, probe.answer_names, classifies)
-    outputs = map_outputs(answer, target, data.settings)
+    if not (outputs := as_ranking(model_name, answer, fitted, target, data.settings)):
+        _refuse_improbable(who, values, some, data.tables[0], target)
+        outputs = map_outputs(answer, target, data.settings)
 
     levels = tuple(len(feature.levels) for feature in data.features)
     predict = partial(_on_report_scale, fitted.predict, outputs)
@@ -75,7 +78,7 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
     )
     chosen = choose_engine(predictor, data.rows[0], workers)
     engine = ReportingEngine(chosen, model_name, [feature.name for feature in data.features], outputs.known)
-    predictions = [_predict_table(caller, engine.lenient(), part, target) for part in range(len(data.tables))]
+    predictions = [_predict_table(caller, engine.lenient(), part, target, outputs) for part in range(len(data.tables))]
     decisions = Decisions(declared_cutoff(fitted, outputs, data.settings.cutoff_of(model_name)))
     if target.task.info.has_classes and data.settings.cutoff_of(model_name) is None and not probe.instability:
         decisions = own_decisions(caller, target.task, outputs, predictions)
@@ -87,6 +90,8 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
         steps=fitted.steps,
         parameters=fitted.parameters,
         features=tuple(data.features[column].name for column in encoder.features),
+        only_ranks=bool(outputs.sign),
+        sign=outputs.sign or 1,
         cutoff=decisions.cutoff,
         has_own_rule=bool(decisions.by_table),
         engine=engine.name,
@@ -103,14 +108,15 @@ def _on_report_scale(predict: Callable[[Any], Any], outputs: OutputMap, inputs: 
     return outputs(as_matrix(call(predict, inputs), inputs.shape[0]))
 
 
-def _predict_table(caller: Caller, engine: Engine, part: int, target: Target) -> Floats:
+def _predict_table(caller: Caller, engine: Engine, part: int, target: Target, outputs: OutputMap) -> Floats:
     every = np.arange(len(caller.rows[part]))
     try:
         predictions = engine.predict(caller.rows[part])
     except Exception as error:
         raise caller.failure(error, every, part) from error
     _refuse_not_finite(caller, predictions, every, part)
-    _refuse_improbable(f"The model {caller.binding.name!r}", predictions, every, caller.tables[part], target)
+    if not outputs.sign:
+        _refuse_improbable(f"The model {caller.binding.name!r}", predictions, every, caller.tables[part], target)
     return predictions
 
 
@@ -118,13 +124,20 @@ def ready_scores(model_name: str, given: Scores, data: AuditData) -> tuple[Model
     who, some = f"The model {model_name!r}, known by its scores,", data.evidence()
     scores = [read_scores(given.columns, table, required=table is data.tables[0]) for table in data.tables]
     assert scores[0] is not None
-    for table, values in zip(data.tables, scores, strict=True):
-        if values is not None:
-            _refuse_improbable(who, values, np.arange(len(values)), table, data.target)
     answer = Answer(who, scores[0][some], data.target.values[0][some], names=given.names)
-    outputs = map_outputs(answer, data.target, data.settings)
-    cutoff = declared_cutoff(None, outputs, data.settings.cutoff_of(model_name))
-    info = ModelInfo(label=model_name, family="scores", cutoff=cutoff, notes=(outputs.note,) if outputs.note else ())
+    if not (outputs := as_ranking(model_name, answer, None, data.target, data.settings)):
+        for table, values in zip(data.tables, scores, strict=True):
+            if values is not None:
+                _refuse_improbable(who, values, np.arange(len(values)), table, data.target)
+        outputs = map_outputs(answer, data.target, data.settings)
+    info = ModelInfo(
+        label=model_name,
+        family="scores",
+        only_ranks=bool(outputs.sign),
+        sign=outputs.sign or 1,
+        cutoff=declared_cutoff(None, outputs, data.settings.cutoff_of(model_name)),
+        notes=(outputs.note,) if outputs.note else (),
+    )
     return Model(info), [None if values is None else widened(outputs(values), outputs.known) for values in scores]
 
 
@@ -144,7 +157,7 @@ def _refuse_improbable(who: str, values: Floats, rows: Ints, table: Table, targe
         raise InputError(
             f"{who} gives {listing(map(number, values[wrong.argmax()]))} for {table.place(rows[wrong.argmax()])} of "
             f"{table.name}, where probabilities are needed: from 0 to 1, and summing to 1 over the classes. "
-            "Convert them, or pass --task regression."
+            f"Convert them, or pass --task regression.{IF_RANKING * (values.shape[1] == 1)}"
         )
 
 

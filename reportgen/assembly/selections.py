@@ -18,8 +18,9 @@ from reportgen.data.values.levels import LevelIndex, has_text, is_number, level_
 from reportgen.errors import InputError, suggest
 from reportgen.record.decision import absent_champions
 from reportgen.settings import Cell, Settings
-from reportgen.subject.subject import Split
-from reportgen.tasks.base import Task
+from reportgen.stats.quantiles import Distribution
+from reportgen.subject.subject import Model, Split
+from reportgen.tasks.base import Scored, Task
 
 
 def feature_lists(settings: Settings) -> list[tuple[str, Collection[str]]]:
@@ -50,10 +51,12 @@ def refuse_unknown_names(settings: Settings, features: Sequence[str], columns: S
                 raise InputError(f"The setting {key} names {name!r}, which is no column. {suggest(name, columns)}")
 
 
-def refuse_unknown_cutoffs(settings: Settings, models: Sequence[str]) -> None:
-    for name in settings.cutoff if isinstance(settings.cutoff, dict) else ():
-        if name not in {*models, *absent_champions(settings, models)}:
-            raise InputError(f"The setting cutoff names {name!r}, which is no model here. {suggest(name, models)}")
+def refuse_unknown_models(settings: Settings, models: Sequence[str]) -> None:
+    for key in "cutoff", "lower_is_positive", "higher_is_positive":
+        given = getattr(settings, key)
+        for name in given if isinstance(given, dict | tuple) else ():
+            if name not in {*models, *absent_champions(settings, models)}:
+                raise InputError(f"The setting {key} names {name!r}, which is no model here. {suggest(name, models)}")
 
 
 def refuse_unordered(settings: Settings, columns: Sequence[Column]) -> None:
@@ -113,7 +116,7 @@ def _grid_of_levels(column: Column, grid: Sequence[Cell | None], spec: ColumnSpe
     return widened, pd.unique(np.array(codes, dtype=float))
 
 
-def choose_cases(settings: Settings, table: Table, test: Split, task: Task) -> tuple[int, ...]:
+def choose_cases(settings: Settings, table: Table, test: Split, task: Task, models: Sequence[Model]) -> tuple[int, ...]:
     """The test rows that the user asked for, as indices into the split."""
     chosen: list[int] = []
     for case in settings.cases:
@@ -124,12 +127,23 @@ def choose_cases(settings: Settings, table: Table, test: Split, task: Task) -> t
             chosen += _with_id(value, table, settings)
         elif kind == "worst" and re.fullmatch(r"0*[1-9]\d{0,17}", value):
             refuse_past_limit(int(value), "cases", "The audit", "Ask for fewer.")
-            losses = np.mean([task.row_losses(test.target, each) for each in test.predictions.values()], axis=0)
-            chosen += np.argsort(-losses, kind="stable")[: int(value)].tolist()
+            chosen += np.argsort(-_losses([test.scored(model) for model in models], task), kind="stable")[
+                : int(value)
+            ].tolist()
         else:
             raise InputError(f"The case {case!r} cannot be read. Give a position from 0, id:VALUE or worst:N.")
         refuse_past_limit(len(set(chosen)), "cases", "The audit", "Ask for fewer.")
     return tuple(dict.fromkeys(chosen))
+
+
+def _losses(scored: list[Scored], task: Task) -> Floats:
+    """Of each row, over the models. Where all only rank, it is how far the row stands from its class's end."""
+    if valued := [rows for rows in scored if not rows.only_ranks]:
+        return np.mean([task.row_losses(rows.target, rows.predictions) for rows in valued], axis=0)
+    ranks = [
+        Distribution(rows.predictions[:, 0], rows.weights).percentile_rank(rows.predictions[:, 0]) for rows in scored
+    ]
+    return np.abs(scored[0].target - np.mean(ranks, axis=0))
 
 
 def _at_position(position: int, table: Table, test: Split) -> int:

@@ -46,7 +46,10 @@ class NativeImportance(NamedTuple):
 
 
 class Threshold(NamedTuple):
-    """A classifier's own cut-off: the class at `place` among its classes is chosen from `probability` up."""
+    """A classifier's own cut-off: the class at `place` among its classes is chosen from `probability` up.
+
+    Of a model without probabilities, that is a margin.
+    """
 
     place: int
     probability: float
@@ -103,6 +106,10 @@ class Fitted:
     """None for a model that cannot be asked with an offset of 0."""
     classes: tuple[Any, ...] | None = None
     """None where it keeps no labels."""
+    sign: int = 0
+    """For a classifier whose scores only rank: 1 if they rise with its second class, and -1 if they fall."""
+    points: "Fitted | None" = None
+    """The same model by scores that only rank, for a user who asks for those."""
     threshold: Threshold | None = None
     decide: Callable[[Any], Any] | None = None
     """A classifier's own `predict`, which gives each row one of `classes`, or without those its number from 0."""

@@ -10,7 +10,7 @@ import numpy as np
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Predictor, Unsuited, library_of
 from reportgen.engines.structure import Chain
-from reportgen.models.libraries import BOOSTERS, glum, statsmodels
+from reportgen.models.libraries import BOOSTERS, glum, optbinning, statsmodels
 from reportgen.models.libraries.formulas import Design
 from reportgen.models.libraries.scikit.pipelines import (
     TRANSPARENT,
@@ -30,6 +30,8 @@ class LibraryPredictor(Predictor):
         return {name: library.limit_threads for name, library in BOOSTERS.items()}
 
     def take_apart(self, sample: Floats) -> Chain:
+        if optbinning.is_scorecard(self.estimator):
+            return optbinning.take_apart(self, sample)
         layers = layers_of(self.estimator)
         depth = next((depth for depth, layer in enumerate(layers) if not _passes_on(layer)), len(layers) - 1)
         model, steps = layers[depth], steps_before(layers[:depth])
@@ -43,7 +45,7 @@ class LibraryPredictor(Predictor):
             trace=partial(self._features_after, steps, sample),
             inverses=[layer.transformer_.inverse_transform for layer in reversed(rescaling)],
             read_trees=booster.read_trees if booster else tree_reader(model),
-            read_linear=linear_reader(model),
+            read_linear=linear_reader(model, margins=not self.classes),
         )
         reader = _DESIGN_READERS.get(library_of(model))
         return _through_design(chain, read) if reader and (read := reader(model)) else chain

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.errors import Irrelevant
 from reportgen.record.schema import MetricInfo, TaskInfo
-from reportgen.stats.estimates import Estimate
+from reportgen.stats.estimates import Estimate, undefined
 from reportgen.stats.ranking import Ranking, dense_ranks
 from reportgen.stats.resampling import Resampler
 from reportgen.stats.significance import independent_rows
@@ -135,12 +135,17 @@ class Task(ABC):
         info, own = self.describe(), {name: metric.info for name, metric in self.own.items()}
         return replace(info, metrics=info.metrics | own)
 
+    def measure(self, name: str, rows: Scored) -> Estimate:
+        """Undefined where the metric needs more than the model gives."""
+        is_closed = self.info.metrics[name].is_closed(rows.only_ranks, rows.decides)
+        return undefined(len(rows.target)) if is_closed else self.metrics[name](rows)
+
     def estimates(
         self, rows: Scored, resampler: Resampler, indices: Ints | None = None, among: Container[str | None] = ()
     ) -> dict[str, Estimate]:
         """Every metric or those `among` these, and then the user's, pooled. `indices` say which rows, if not all."""
-        wanted = {name: metric for name, metric in self.metrics.items() if not among or name in among}
-        found = {name: resampler.pool(metric(rows), indices) for name, metric in wanted.items()}
+        wanted = (name for name in self.metrics if not among or name in among)
+        found = {name: resampler.pool(self.measure(name, rows), indices) for name in wanted}
         own = {name: metric for name, metric in self.own.items() if not among or name in among}
         return found | {name: metric.pooled(rows, resampler, indices) for name, metric in own.items()}
 

@@ -11,10 +11,12 @@ BOOSTERS: dict[str, BoosterLibrary] = {"lightgbm": lightgbm, "xgboost": xgboost,
 
 
 def describe_model(model: Any, model_name: str) -> Fitted:
-    if getattr(model, "__name__", None) in ("predict", "predict_proba") and hasattr(model, "__self__"):
-        model = model.__self__  # The model itself knows its columns and classes.
+    method, owner = getattr(model, "__name__", None), getattr(model, "__self__", None)
+    gives_scores = method in ("decision_function", "score") and hasattr(owner, "decision_function")
+    if owner is not None and (gives_scores or method in ("predict", "predict_proba")):
+        model = owner  # The model itself knows its columns and classes.
     try:
-        return _described(model)
+        return _described(model, method)
     except InputError as error:
         raise InputError(f"The model {model_name!r} {error}") from None
 
@@ -38,8 +40,9 @@ def describe_own(model: Any) -> Fitted | None:
     return glum.describe(model) if glum.is_glm(model) else describe_booster(model)
 
 
-def _described(model: Any) -> Fitted:
-    from reportgen.models.libraries import mlflow, onnx, scikit, statsmodels  # The trial of a file does without these.
+def _described(model: Any, method: str | None = None) -> Fitted:
+    # The trial of a file does without these.
+    from reportgen.models.libraries import mlflow, onnx, optbinning, scikit, statsmodels
 
     if isinstance(model, type):
         raise InputError(f"is the class {model.__name__}. Give a fitted instance of it.")
@@ -47,12 +50,14 @@ def _described(model: Any) -> Fitted:
     library = type(model).__module__.partition(".")[0]
     if library == "onnxruntime" or isinstance(model, onnx.Graph):
         return onnx.describe_onnx(model)
+    if optbinning.is_scorecard(model):
+        return optbinning.describe_scorecard(model, method)
     if library == "statsmodels":
         return statsmodels.describe_statsmodels(model)
     if mlflow.is_loaded(model):
         return mlflow.describe_pyfunc(model, _described)
     if hasattr(model, "predict") or hasattr(model, "predict_proba"):
-        return describe_own(model) or scikit.describe_estimator(model)
+        return (method != "decision_function" and describe_own(model)) or scikit.describe_estimator(model, method)
     if callable(model):
         return Fitted(model, model, "function")
     raise InputError(

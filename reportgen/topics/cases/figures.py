@@ -35,7 +35,7 @@ def attributions(view: CasesView, case: CaseName, models: list[str]) -> Canvas:
     found = {model: view.attributions(bars, case, model) for model, bars in falls.bars.items()}
     for alike, model in ((each, model) for each in view.by_scale(models) for model in each):
         is_last, rows, by_method = model == alike[-1], np.arange(len(falls.bars[model])), found[model]
-        scale, limits = view.words.scale(view.class_of(case), model), marks.extent(0, *map(found.get, alike))
+        scale, limits = view.words.scale(view.class_of(case), model), marks.extent(0, *(found[each] for each in alike))
         (ax,) = falls.draw(model, scale * is_last, "Three attributions", gap=0.35, below=0.4 if is_last else 0.19)
         marks.scale(canvas, ax, "x", limits, "contribution" * is_last)
         marks.rules(ax, "x", [0])
@@ -66,7 +66,7 @@ class Waterfalls:
         self.bars = {model: view.waterfall(table, case, model) for model in models}
         every = [bar for bars in self.bars.values() for bar in bars]
         self._left = min(max(typeset.width(self._name(bar)) for bar in every), LABEL_ROOM) + 0.12
-        self._limits = {}
+        self._limits: dict[str, marks.Extent] = {}
         for alike in view.by_scale(models):
             low, high = marks.extent([bar.end for model in alike for bar in self.bars[model]])
             self._limits |= dict.fromkeys(alike, (low, high + 0.32 * (high - low)))

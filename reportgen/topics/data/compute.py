@@ -104,8 +104,10 @@ def _prediction_ranges(subject: Subject) -> pd.DataFrame:
     test = subject.test
     table = TableBuilder(PredictionRange, subject.task.info.outputs)
     for model, predictions in test.predictions.items():
-        residuals = subject.task.observed(test.target) - predictions
-        for quantity, values in {"prediction": predictions, "residual": residuals}.items():
+        quantities = {"prediction": predictions}
+        if any(each.label == model for each in subject.valued):
+            quantities["residual"] = subject.task.observed(test.target) - predictions
+        for quantity, values in quantities.items():
             mean = np.average(values, axis=0, weights=test.weights)
             low, *_, high = coarse_quartiles(values, test)
             table.add_outputs({"minimum": low, "mean": mean, "maximum": high}, model=model, quantity=quantity)

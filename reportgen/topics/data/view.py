@@ -24,6 +24,6 @@ class DataView(View):
         shown = self.features[: self.most_features]
         return [row for row in self.tables.rows(FeatureSummary) if row.feature in shown and row.kind in kinds]
 
-    @property
-    def range_places(self) -> int:
-        return places(self.tables.rows(PredictionRange, quantity="residual").values("maximum"))
+    def range_places(self, model: str) -> int:
+        wanted = {"quantity": "residual"} if model in self.valued else {"model": model}
+        return places(self.tables.rows(PredictionRange, **wanted).values("maximum"))

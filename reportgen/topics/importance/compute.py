@@ -14,7 +14,6 @@ from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables,
 from reportgen.stats.estimates import Estimate, average
 from reportgen.stats.sampling import RARE, rarity, shuffle
 from reportgen.subject.subject import Model, Sample, Subject
-from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes, samples
 from reportgen.topics.dependence.tables import ClusterMember
 from reportgen.topics.importance.losses import Loss, choose_loss
@@ -99,12 +98,15 @@ def _shuffle_each(
         # The engine also gives the unshuffled predictions, so that an unused feature's rise is exactly zero.
         unchanged = Change(sets[0], sample.rows[:, None, sets[0]])
         answers = engine.vary(sample.rows, [unchanged, *(Change(each, given[:, None, each]) for each in sets)])
-        rows = Scored(sample.target, next(answers)[:, 0], sample.weights, model.info.cutoff)
+        rows = model.scored(sample.target, next(answers)[:, 0], sample.weights)
         intact.append(loss.measure(rows, recipients, None).value)
         null_loss.append(loss.measure(replace(rows, predictions=rows.predictions[order]), recipients, None).value)
         before = loss.measure(rows, recipients, donors)
         for at, predictions in enumerate(answers):
-            shuffled, kept = replace(rows, predictions=predictions[:, 0]), np.isfinite(predictions[:, 0]).all(axis=1)
+            shuffled, kept = (
+                model.scored(sample.target, predictions[:, 0], sample.weights),
+                np.isfinite(predictions[:, 0]).all(axis=1),
+            )
             if kept.all():
                 rises[at].append(loss.measure(shuffled, recipients, donors) - before)
                 continue

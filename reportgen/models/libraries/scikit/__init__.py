@@ -29,27 +29,26 @@ from reportgen.models.libraries.scikit.pipelines import (
 from reportgen.models.libraries.scikit.structure import coefficients_of
 
 
-def describe_estimator(model: Any) -> Fitted:
+def describe_estimator(model: Any, method: str | None = None) -> Fitted:
     layers = layers_of(model)
     final = layers[-1]
     refuse_other_jobs(final)
     _refuse_unfitted(final)
-    classifies = hasattr(model, "predict_proba")
-    if not classifies and np.size(getattr(model, "classes_", ())) > 1:
-        raise InputError(
-            "gives labels but no probabilities. Wrap it in CalibratedClassifierCV, "
-            "or give a function that turns its decision_function into a probability."
-        )
+    has_labels, has_probabilities = np.size(getattr(model, "classes_", ())) > 1, hasattr(model, "predict_proba")
+    ranks = method == "decision_function" or (has_labels and not has_probabilities)
+    if ranks and not hasattr(model, "decision_function"):
+        raise InputError("gives labels but neither probabilities nor margins. Give a model or a function that does.")
+    classifies = ranks or has_probabilities
     classes = getattr(model, "classes_", None) if classifies else None
     if isinstance(classes, list) and any(np.ndim(each) for each in classes):
         raise InputError("predicts several targets at once. Give a function that returns one target's probabilities.")
     booster = describe_booster(final)
     names, specs, trace = _inputs(model, layers)
-    threshold, notes = _threshold(layers)
+    threshold, notes = _threshold(layers, ranks)
     is_regressor = any(kind.__name__ == "RegressorMixin" for kind in type(final).__mro__)
     return Fitted(
         model,
-        model.predict_proba if classifies else model.predict,
+        model.decision_function if ranks else model.predict_proba if classifies else model.predict,
         type(final).__name__,
         names=names,
         specs=specs,
@@ -57,7 +56,8 @@ def describe_estimator(model: Any) -> Fitted:
         objective=None if classifies else fitted_objective(model),
         offset=None if classifies else fitted_offset(model, describe_estimator),
         classes=None if classes is None else tuple(np.asarray(classes).tolist()),
-        threshold=threshold or (booster.threshold if booster else None),
+        sign=int(ranks),
+        threshold=threshold or (booster.threshold if booster and not ranks else None),
         decide=getattr(model, "predict", None) if classifies else None,
         steps=tuple(name for layer in layers[:-1] for name in _step_names(layer)),
         parameters=booster.parameters if booster else main_parameters(_changed_parameters(final)),
@@ -124,17 +124,19 @@ def _changed_parameters(estimator: Any) -> dict[str, Any]:
     return {name: value for name, value in given.items() if repr(value) != repr(defaults.get(name))}
 
 
-def _threshold(layers: list[Any]) -> tuple[Threshold | None, tuple[str, ...]]:
+def _threshold(layers: list[Any], ranks: bool) -> tuple[Threshold | None, tuple[str, ...]]:
     for layer in layers:
         if kind_of(layer) not in ("FixedThresholdClassifier", "TunedThresholdClassifierCV"):
             continue
-        if layer.response_method == "decision_function":
+        if layer.response_method == "decision_function" and not ranks:
             return None, ("Its own threshold is not a probability, so the report cannot use it.",)
         if kind_of(layer) == "FixedThresholdClassifier":
             value, positive = layer.threshold, layer.pos_label
         else:
             value, positive = layer.best_threshold_, layer._curve_scorer._get_pos_label()
         place = 1 if positive is None else list(layer.classes_).index(positive)
+        if ranks:  # For its first class, it holds the negated margin against the threshold.
+            return Threshold(place, 0.0 if value == "auto" else float(value if place else -value)), ()
         return Threshold(place, 0.5 if value == "auto" else float(value)), ()
     return None, ()
 

@@ -21,20 +21,23 @@ def tree_reader(model: Any) -> Callable[[Chain], Ensemble] | None:
     return readers.get(str(kind_of(model)).removesuffix("Regressor").removesuffix("Classifier"))
 
 
-def linear_reader(model: Any) -> Callable[[Any], Linear] | None:
-    is_linear = kind_of(model) in ("LinearSVR", "LinearDiscriminantAnalysis")
+def linear_reader(model: Any, *, margins: bool = False) -> Callable[[Any], Linear] | None:
+    """With `margins`, a classifier is read for its decision_function."""
+    is_linear = kind_of(model) in ("LinearSVR", "LinearSVC", "SVC" if margins else "", "LinearDiscriminantAnalysis")
     is_linear |= type(model).__module__.startswith("sklearn.linear_model")
-    return _read_linear if is_linear and hasattr(model, "coef_") else None
+    return partial(_read_linear, margins=margins) if is_linear and hasattr(model, "coef_") else None
 
 
 def coefficients_of(model: Any) -> Floats:
     return np.atleast_2d(model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_)
 
 
-def _read_linear(model: Any) -> Linear:
+def _read_linear(model: Any, margins: bool) -> Linear:
     link: links.Link | None
     if not hasattr(model, "classes_"):
         link = _link(model._base_loss) if hasattr(model, "_base_loss") else None
+    elif margins:
+        link = None
     else:
         is_ovr = getattr(model, "multi_class", None) == "ovr" or getattr(model, "solver", None) == "liblinear"
         link = links.one_against_rest if is_ovr or kind_of(model) == "SGDClassifier" else links.logistic

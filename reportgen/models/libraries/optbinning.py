@@ -1,0 +1,76 @@
+"""optbinning's Scorecard. Its probabilities allow the fuller audit, so its points serve only when asked for."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.engines.base import Predictor
+from reportgen.engines.structure import Chain, Linear
+from reportgen.errors import InputError
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec
+from reportgen.models.libraries.base import NOT_FITTED, is_from, main_parameters
+from reportgen.models.libraries.scikit.structure import linear_reader
+
+
+def is_scorecard(model: Any) -> bool:
+    return is_from(type(model), "optbinning") and type(model).__name__ == "Scorecard"
+
+
+def describe_scorecard(card: Any, method: str | None) -> Fitted:
+    """`method` is the one that the user gave in place of the card."""
+    if not card._is_fitted:
+        raise InputError(NOT_FITTED)
+    names = tuple(card.binning_process_.variable_names)
+    scaling = {"scaling_method": card.scaling_method, "rounding": card.rounding} | (card.scaling_method_params or {})
+    common = Fitted(
+        card,
+        card.predict,
+        "Scorecard",
+        names=tuple(map(str, names)),
+        specs=tuple(_spec(card.binning_process_.get_binned_variable(name)) for name in names),
+        task="regression",
+        parameters=main_parameters(scaling),
+    )
+    if not hasattr(card.estimator_, "classes_"):
+        return replace(common, predict=card.score) if method == "score" else common
+    common = replace(
+        common, task="classification", classes=tuple(card.estimator_.classes_.tolist()), decide=card.predict
+    )
+    falls = card.scaling_method is not None and not card.reverse_scorecard
+    points = replace(common, predict=card.score, sign=-1 if falls else 1)
+    if method == "decision_function":
+        return replace(common, predict=card.decision_function, sign=1)
+    if method == "score" or not hasattr(card.estimator_, "predict_proba"):
+        return points
+    return replace(common, predict=card.predict_proba, points=points)
+
+
+def _spec(binning: Any) -> InputSpec:
+    if binning.dtype != "categorical":
+        return NUMBER
+    special = binning.special_codes.values() if isinstance(binning.special_codes, dict) else [binning.special_codes]
+    groups = [*binning.splits, *(each for each in special if each is not None)]
+    return InputSpec("levels", tuple(level for group in groups for level in np.ravel(group).tolist()), "object")
+
+
+def take_apart(predictor: Predictor, sample: Floats) -> Chain:
+    """Points are a sum over the variables, and so are the log-odds."""
+    card = predictor.estimator
+    column_of = dict(zip(predictor.to_input(sample).columns, predictor.columns, strict=True))
+    features = np.array([column_of[name] for name in card.binning_process_.get_support(names=True)])
+    if hasattr(card.estimator_, "classes_") and not predictor.classes:
+        terms, read = partial(_points, card), lambda _: Linear(np.ones((1, len(features))), card.intercept_, None)
+    else:
+        options = {"metric": None, "metric_special": card._metric_special, "metric_missing": card._metric_missing}
+        terms, read = partial(card._transform, **options), linear_reader(card.estimator_)  # type: ignore[assignment]
+    return Chain(
+        predictor, sample, card.estimator_, lambda rows: terms(predictor.to_input(rows)), features.copy, (), None, read
+    )
+
+
+def _points(card: Any, table: Any) -> Floats:
+    bins, lines = card._transform(table, "indices", "empirical", "empirical"), card.table()
+    return np.column_stack([lines["Points"][lines["Variable"] == name].to_numpy()[bins[name]] for name in bins])
