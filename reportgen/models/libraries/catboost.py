@@ -1,6 +1,7 @@
 """CatBoost's classifiers and regressors, and the plain CatBoost that a file or a sum of models gives."""
 
 import json
+import re
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,8 @@ from reportgen.models.libraries.base import (
     real_names,
 )
 
+_OF_LOGGING = ("verbose", "verbose_eval", "silent", "metric_period")
+_OF_ROUNDS = "n_estimators|num_boost_round|num_trees|eta$|early_stopping|od_|use_best_model"
 FILE_START = rb'CBM1|\{\s*"(ctr_data|features_info)"'
 BOOSTER_CLASS, OPTIONAL_IMPORTS = "CatBoost", ""
 _LOG_LINKED = ("Poisson", "Tweedie")
@@ -45,6 +48,18 @@ def check(booster: Any) -> None:
 def limit_threads(model: Any) -> None:
     for name in filter(partial(hasattr, model), ("predict", "predict_proba")):
         setattr(model, name, partial(getattr(model, name), thread_count=1))
+
+
+def unfitted(model: Any) -> Any:
+    """scikit-learn can clone it only with tuples in place of lists."""
+    parameters = {name: each for name, each in model.get_params().items() if name not in _OF_LOGGING}
+    if model.is_fitted():
+        parameters = {name: each for name, each in parameters.items() if not re.match(_OF_ROUNDS, name)}
+        parameters |= {"iterations": model.tree_count_, "learning_rate": model.learning_rate_}
+        kinds = {"cat_features": model.get_cat_feature_indices(), "text_features": model.get_text_feature_indices()}
+        parameters = {name: places for name, places in kinds.items() if places} | parameters
+    parameters = {name: tuple(each) if isinstance(each, list) else each for name, each in parameters.items()}
+    return type(model)(**parameters | {"thread_count": 1, "logging_level": "Silent", "allow_writing_files": False})
 
 
 def describe(model: Any) -> Fitted:

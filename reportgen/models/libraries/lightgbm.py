@@ -29,6 +29,7 @@ from reportgen.models.libraries.base import (
 
 FILE_START = rb"tree\r?\n"
 BOOSTER_CLASS, OPTIONAL_IMPORTS = "Booster", "sklearn pandas dask pyarrow matplotlib polars"
+_OF_ROUNDS = r"early_stopping|n_iter|max_iter|nrounds|num_(iteration|tree|round|boost_round)"
 _OF_VALUES = ("regression", "huber", "fair", "poisson", "quantile", "mape", "gamma", "tweedie")
 _TINY = float(np.float32(1e-35))
 """LightGBM counts anything this small as zero."""
@@ -59,6 +60,17 @@ def check(booster: Any) -> None:
 def limit_threads(model: Any) -> None:
     if hasattr(model, "n_jobs"):
         model.set_params(n_jobs=1)
+
+
+def unfitted(model: Any) -> Any:
+    parameters = {name: each for name, each in model.get_params().items() if not name.startswith("verbos")}
+    if model.__sklearn_is_fitted__():
+        if declared := model.booster_.params.get("categorical_column"):  # An argument of fit
+            parameters["categorical_column"] = declared
+        if model.best_iteration_:
+            parameters = {name: each for name, each in parameters.items() if not re.match(_OF_ROUNDS, name)}
+            parameters["n_estimators"] = model.best_iteration_
+    return type(model)(**parameters | {"n_jobs": 1, "verbose": -1})
 
 
 def _blocks(booster: Any) -> list[dict[str, str]]:

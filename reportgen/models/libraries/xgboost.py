@@ -70,6 +70,13 @@ def limit_threads(model: Any) -> None:
         model.set_param("nthread", 1)
 
 
+def unfitted(model: Any) -> Any:
+    parameters = model.get_params() | {"n_jobs": 1, "verbosity": 0}
+    if hasattr(model, "best_iteration"):
+        parameters |= {"n_estimators": model.best_iteration + 1, "early_stopping_rounds": None, "callbacks": None}
+    return type(model)(**parameters)
+
+
 def _booster_of(model: Any) -> Any:
     return model.get_booster() if hasattr(model, "get_booster") else model
 
