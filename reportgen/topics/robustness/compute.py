@@ -13,6 +13,7 @@ from reportgen.stats.estimates import Estimate, mean
 from reportgen.stats.resampling import UNDEFINED
 from reportgen.subject.grids import rising_grid
 from reportgen.subject.subject import Model, Sample, Subject
+from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes, samples
 from reportgen.topics.robustness.checks import NO_MEASUREMENTS, SMALL_NOISE
 from reportgen.topics.robustness.tables import MissingEffect, Monotonicity, NoiseEffect, UnseenLevels
@@ -30,32 +31,35 @@ class Baseline:
     def __init__(self, subject: Subject, model: Model, sample: Sample) -> None:
         self._subject, self._model, self._sample = subject, model, sample
         self._predictions = subject.test.predictions[model.label][sample.indices]
-        self._loss = self._mean_loss(self._predictions)
-        self._skill = self._mean_loss(subject.task.constant(sample.target, sample.weights)) - self._loss
+        self._loss = self.loss(self._predictions)
+        self._skill = self.loss(subject.task.constant(sample.target, sample.weights)) - self._loss
         self._has_skill = subject.resampler.interval(self._skill).low > 0
 
     def effects(self, changed: Floats) -> dict[str, Any]:
         """The columns that the tables `noise` and `missing` share."""
-        task, weights, cutoff = self._subject.task, self._sample.weights, self._model.info.cutoff
+        task, weights = self._subject.task, self._sample.weights
         lost, flipped = UNDEFINED, np.nan
         if self._has_skill:
-            lost = self._subject.resampler.interval((self._mean_loss(changed) - self._loss) / self._skill)
-        if task.info.has_classes:
-            is_flipped = task.decisions(changed, cutoff) != task.decisions(self._predictions, cutoff)
+            lost = self._subject.resampler.interval((self.loss(changed) - self._loss) / self._skill)
+        if task.info.has_classes and self._model.info.decides:
+            is_flipped = task.decided(self._scored(changed)) != task.decided(self._scored(self._predictions))
             flipped = np.average(is_flipped, weights=weights)
         moved = np.average(np.abs(changed - self._predictions).max(axis=1), weights=weights)
         return {"model": self._model.label, **lost.named("lost"), "moved": moved, "flipped": flipped}
 
-    def row_losses(self, predictions: Floats) -> Floats:
+    def loss(self, predictions: Floats) -> Estimate:
         """Probabilities get the Brier score, since one that is pushed to 0 would swamp a log loss."""
-        task, target = self._subject.task, self._sample.target
-        if task.info.predicts_probabilities:
-            return ((task.observed(target) - predictions) ** 2).sum(axis=1)
-        return task.row_losses(target, predictions)
+        task, rows = self._subject.task, self._scored(predictions)
+        if rows.only_ranks:
+            found = task.measure("auc", rows).complement()
+        elif task.info.predicts_probabilities:
+            found = task.measure("brier", rows)
+        else:
+            found = mean(task.row_losses(rows.target, predictions), rows.weights)
+        return self._subject.resampler.pool(found, self._sample.indices)
 
-    def _mean_loss(self, predictions: Floats) -> Estimate:
-        errors = self.row_losses(predictions)
-        return self._subject.resampler.pool(mean(errors, self._sample.weights), self._sample.indices)
+    def _scored(self, predictions: Floats) -> Scored:
+        return self._model.scored(self._sample.target, predictions, self._sample.weights)
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
@@ -109,7 +113,7 @@ def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample
     answers = engine.vary(sample.rows, [Change((column,), np.full((1, 1), np.nan)) for column in columns])
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
     baseline, features = Baseline(subject, model, sample), subject.features
-    costliest = sorted(changed, key=lambda column: -sample.weights @ baseline.row_losses(changed[column]))
+    costliest = sorted(changed, key=lambda column: -baseline.loss(changed[column]).value)
     return [MissingEffect(feature=features[at].name, **baseline.effects(changed[at])) for at in costliest[:KEPT]]
 
 
