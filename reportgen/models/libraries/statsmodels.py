@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -67,6 +68,28 @@ def describe_statsmodels(results: Any) -> Fitted:
         memories=lambda: memories,
         hash_state=(kind, family, formula, list(model.exog_names), np.asarray(results.params)),
     )
+
+
+def refit_statsmodels(results: Any, inputs: Any, target: Any, weights: Floats | None) -> Fitted:
+    """The same design with other coefficients, so a formula's knots and levels stay those of all rows."""
+    model, classes = results.model, _classes(results.model)
+    if getattr(model, "formula", None) is None:
+        matrix = _Design.of(model.data.orig_exog, model.exog_names, len(results.params)).matrix(inputs)
+    else:
+        matrix = results._transform_predict_exog(inputs)[0]
+    if classes:
+        target = pd.Index(classes).get_indexer(target)
+        target = 1 - target if hasattr(model, "family") else target
+    options = {name: each for name, each in model._get_init_kwds().items() if each is not None and not np.ndim(each)}
+    if weights is not None and (offset := _offset(model)) and offset.was_used:
+        target, options = target * weights, options | {"exposure": weights}
+    elif weights is not None:
+        options["var_weights" if hasattr(model, "family") else "weights"] = weights
+    fit = type(model)(target, matrix, **options).fit
+    quiet = {"disp": 0} if type(model).__module__.startswith(("statsmodels.discrete", "statsmodels.misc")) else {}
+    refitted = copy(getattr(results, "_results", results))
+    refitted.params = np.asarray((fit(q=results.q) if hasattr(results, "q") else fit(**quiet)).params)
+    return describe_statsmodels(refitted)
 
 
 def _objective(results: Any, family: str) -> str:
