@@ -15,7 +15,7 @@ from reportgen.assembly.features import probe_models, role_column
 from reportgen.assembly.objective import choose_task, with_one_quantile
 from reportgen.assembly.predictions import AuditData, ready_model, ready_scores
 from reportgen.assembly.ranking import refuse_shared_cutoff
-from reportgen.assembly.selections import choose_cases, refuse_unknown_models, refuse_unknown_names, refuse_unordered
+from reportgen.assembly.selections import choose_cases, refuse_unknown_models, refuse_unknown_names, refuse_unsuited
 from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, with_usable_rows
 from reportgen.assembly.withholding import withhold
 from reportgen.data.ids import read_ids
@@ -65,7 +65,7 @@ def _assemble(
     probes, read = fold_dummies(probes, read, dataset)
     known = [name for column in read.columns for name in column.feature.names]
     refuse_unknown_names(settings, known, list(dataset.test.columns))
-    refuse_unordered(settings, read.columns)
+    refuse_unsuited(settings, read.columns)
     withheld = withhold(probes, read, dataset)
     probes, read, shown = withheld.probes, withheld.features, withheld.features.columns[: withheld.shown]
     features = tuple(column.feature for column in read.columns)

@@ -59,9 +59,16 @@ def refuse_unknown_models(settings: Settings, models: Sequence[str]) -> None:
                 raise InputError(f"The setting {key} names {name!r}, which is no model here. {suggest(name, models)}")
 
 
-def refuse_unordered(settings: Settings, columns: Sequence[Column]) -> None:
-    """A direction needs values that have an order."""
+def refuse_unsuited(settings: Settings, columns: Sequence[Column]) -> None:
+    """A direction needs values that have an order, and a curve needs values that can be shown."""
+    drawn = [(key, names) for key, names in feature_lists(settings) if key not in ("feature_groups", "pairs")]
     for column in columns:
+        for key, names in drawn if column.feature.kind == "text" else ():
+            if column.feature.name in names:
+                raise InputError(
+                    f"The setting {key} names {column.feature.name!r}, which is free text. "
+                    "Drop it, or name the column in --categorical."
+                )
         is_unordered = has_text(column.originals) and not getattr(column.dtype, "ordered", False)
         if is_unordered and column.feature.name in settings.monotone:
             raise InputError(
@@ -74,8 +81,6 @@ def read_grid(
     column: Column, grid: Sequence[Cell | None], spec: ColumnSpec, settings: Settings
 ) -> tuple[Column, Floats]:
     """The user's grid as the subject's values, and the column with any level that only the grid holds."""
-    if column.feature.kind == "text":
-        raise InputError(f"{column.feature.name!r} is free text, so it has no grid. Drop that, or set categorical.")
     if column.feature.is_categorical:
         return _grid_of_levels(column, grid, spec)
     given = [value for value in grid if value is not None]

@@ -9,7 +9,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.models.evidence import Evidence
 
-Form = Literal["frame", "frame with dates as text", "array", "polars frame", "sparse matrix"]
+Form = Literal["frame", "frame with dates as text", "array", "polars frame", "sparse matrix", "series"]
 
 
 @dataclass(frozen=True)
@@ -139,5 +139,5 @@ class Fitted:
         if self.names is not None and not self.takes_array:
             return "frame", "frame with dates as text", "polars frame"
         if self.specs is not None:
-            return "array", "frame"
+            return ("series", "array") if [spec.is_text for spec in self.specs] == [True] else ("array", "frame")
         return "frame", "frame with dates as text", "array", "polars frame"

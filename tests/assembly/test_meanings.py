@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.compose import make_column_transformer
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 
@@ -47,6 +47,20 @@ def test_free_text_is_explained_raises_no_alarm_and_is_never_quoted(tmp_path):
     report.save(tmp_path / "report.html")
     written = (tmp_path / "report.html").read_text() + "".join(each.to_csv() for each in report.tables.values())
     assert not [word for word in WORDS if word in written]
+
+
+def test_a_pipeline_that_begins_with_a_vectoriser_gets_the_text_as_written(tmp_path):
+    table = reviews()[["note", "y"]]
+    table.loc[:40:20, "note"] = "Splendid Lovely Parcel"
+    steps = CountVectorizer(lowercase=False), TfidfTransformer(), LogisticRegression()
+    model = make_pipeline(*steps).fit(table["note"], table["y"])
+    table.to_csv(tmp_path / "test.csv", index=False)
+    for data in table, tmp_path / "test.csv":
+        subject = read(model, data)
+        assert (subject.features[0].kind, subject.models[0].info.engine) == ("text", "additive")
+        np.testing.assert_allclose(predicted(subject), model.predict_proba(table["note"])[:, 1])
+    with pytest.raises(InputError, match="profile_features names 'note', which is free text"):
+        read(model, table, profile_features=["note"])
 
 
 def test_what_is_taken_for_free_text():

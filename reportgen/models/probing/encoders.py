@@ -37,6 +37,8 @@ class InputEncoder:
         whole = self.columns == tuple(range(rows.shape[1]))
         block = rows.copy(order="K") if whole else rows[:, self.columns]
         written = {place: write(block[:, place]) for place, write in self.writers.items()}
+        if self.form == "series":
+            return self._frame(block, written).iloc[:, 0]
         if self.form not in ("array", "sparse matrix"):
             frame = self._frame(block, written)
             return import_module("polars").from_pandas(frame) if self.form == "polars frame" else frame

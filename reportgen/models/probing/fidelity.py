@@ -91,6 +91,8 @@ def _own_input(caller: Caller, part: int, indices: Ints) -> Any:
     index = table.columns[names[0]].index[positions] if table.typed else None
     frame = pd.DataFrame({at: each.reset_index(drop=True) for at, each in enumerate(cells)})
     frame = frame.set_axis(encoder.names, axis=1).set_axis(frame.index if index is None else index)
+    if encoder.form == "series":
+        return frame.iloc[:, 0]
     return frame.to_numpy(copy=True) if encoder.form == "array" else frame
 
 

@@ -80,7 +80,7 @@ def _pairs(subject: Subject, sample: Sample) -> pd.DataFrame:
     is_categorical = np.array([feature.is_categorical for feature in subject.features], dtype=bool)
     rows = np.array(sample.rows[:, : len(subject.features)], order="F")
     for column in np.flatnonzero(is_categorical):
-        rows[:, column] = _pool_rare_levels(rows[:, column])
+        rows[:, column] = np.nan if subject.features[column].kind == "text" else _pool_rare_levels(rows[:, column])
     found = associations(rows, is_categorical, sample.weights)
     present = (~np.isnan(rows)).astype(float)
     a, b = np.triu_indices(len(is_categorical), 1)

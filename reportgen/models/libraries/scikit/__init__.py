@@ -17,6 +17,7 @@ from reportgen.models.libraries import describe_booster
 from reportgen.models.libraries.base import NOT_FITTED, is_from, main_parameters, refuse_other_jobs
 from reportgen.models.libraries.scikit.objectives import fitted_objective, fitted_offset
 from reportgen.models.libraries.scikit.pipelines import (
+    VECTORISERS,
     Trace,
     is_pipeline,
     kind_of,
@@ -96,6 +97,7 @@ def _inputs(model: Any, layers: list[Any]) -> tuple[tuple[str, ...] | None, tupl
     else:
         names = getattr(first if hasattr(first, "feature_names_in_") else model, "feature_names_in_", None)
         width = getattr(first, "n_features_in_", None) if names is None else len(names)
+    width = 1 if kind_of(first) in VECTORISERS else width
     if width is None:
         return None, None, None
     if names is not None:

@@ -31,7 +31,7 @@ _WRAPPERS = TRANSPARENT | {
 """Where each wrapper keeps the fitted estimators to which it hands its input unchanged, whatever it predicts."""
 _ONE_FOR_ONE = {"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"}
 _ONE_FOR_ONE |= {"Binarizer", "OrdinalEncoder", "PowerTransformer", "QuantileTransformer"}
-_VECTORISERS = ("CountVectorizer", "TfidfVectorizer", "HashingVectorizer")
+VECTORISERS = ("CountVectorizer", "TfidfVectorizer", "HashingVectorizer")
 
 
 def kind_of(thing: Any) -> str | None:
@@ -177,6 +177,8 @@ class Trace:
                 return None if None in outs else [slot for out in outs for slot in out or ()]
             case "SimpleImputer":
                 return self._impute(step, slots)
+            case "TfidfTransformer" if len({slot.source for slot in slots}) == 1:
+                return slots
             case "FunctionTransformer" if step.func is None:
                 return slots
         asked, origins = self._ask(slots, _expected_by(step, len(slots))), _origins(step, np.arange(len(slots)))
@@ -211,7 +213,7 @@ def _expected_by(step: Any, width: int) -> list[InputSpec]:
         return _encoded(step)
     if kind == "FunctionTransformer":
         return [NUMBER if isinstance(step.func, np.ufunc) else InputSpec()] * width
-    if kind in _VECTORISERS:
+    if kind in VECTORISERS:
         return [InputSpec(is_text=True)] * width
     takes_any = "feature_extraction" in type(step).__module__ or is_pipeline(getattr(step, "estimator", None))
     if takes_any or kind is None or kind.startswith(("Dummy", "MissingIndicator")):
