@@ -13,6 +13,7 @@ EXPECTED = {
     "attrition": ("attrition.html", "impossible"),
     "multiclass_booster": ("multiclass_booster.html", "booster has log loss"),
     "boston_alluvial": ("boston_alluvial.html", "Drew boston_alluvial.png"),
+    "quantile_forecast": ("quantile_forecast.html", "booster covers"),
     "release": ("v2.html", "Version 2 may be released."),
 }
 

@@ -91,6 +91,16 @@ class Level:
         )
 
 
+def observes_quantiles(task: TaskInfo) -> bool:
+    """Whether predictions are held against a quantile of the outcomes, and not their mean."""
+    return bool(Level.of(task)) and not task.predicts_mean
+
+
+def judges_totals(task: TaskInfo) -> bool:
+    """One row's residual then says little: that of a policy with a claim on its only day is 365 claims a year."""
+    return bool(Level.of(task)) and task.predicts_mean
+
+
 def least_variances(variances: Floats, precisions: Floats) -> Floats:
     """A small part may miss the rare large errors and so look steadier than it is. The others show their size."""
     is_known = ~np.isnan(variances)

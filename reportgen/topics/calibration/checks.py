@@ -112,8 +112,9 @@ def _fault(row: CalibrationTerm) -> str:
 def _evidence(row: CalibrationTerm, task: TaskInfo) -> str:
     if row.term not in IDEAL and (level := Level.of(task)):
         found = level.stated(row.value, row.low, row.high)
+        where = f"of about {number(row.predicted, 2)} " if isinstance(row, LevelBin) else ""
         side = "low" if level.is_too_low(row.value) else "high"
-        return f"{_level_fact(row, task)}. With {level.metric.title} at {found}, the predictions are too {side}."
+        return f"The predictions {where}from {row.model} are too {side}: {level.metric.title} is {found}."
     label = row.label or task.positive
     what = f"probabilities of {task.class_name(label)}" if label else "predictions"
     found = with_interval(row.value, row.low, row.high)

@@ -15,6 +15,7 @@ from reportgen.subject.subject import Split, Subject
 from reportgen.topics.analysis import rounded, samples
 from reportgen.topics.comparison.tables import Difference, Disagreement, Rank, RankAgreement, ResidualBin, ResidualBox
 from reportgen.topics.importance.tables import Importance
+from reportgen.topics.level import Level
 
 BOX = {"p05": 0.05, "p25": 0.25, "p50": 0.5, "p75": 0.75, "p95": 0.95}
 MOST_BINS = 4
@@ -64,9 +65,11 @@ def _residuals(subject: Subject) -> Frames:
         totals, _ = np.histogram(values, bins, (edges[0], edges[-1]), weights=test.weights)
         histogram.add(model=model, start=drawn[:-1], end=drawn[1:], share=(totals / test.weights.sum()).round(5))
         box = dict(zip(BOX, _quantiles(np.abs(values), test, list(BOX.values())), strict=True))
-        squares = test.weights * values**2
-        rms = np.sqrt(squares.sum() / test.weights.sum())
-        boxes.add(model=model, rms=rms, worst_share=squares.max() / (squares.sum() or 1), **box)
+        losses = test.weights * values**2
+        rms = np.sqrt(losses.sum() / test.weights.sum())
+        if Level.of(subject.task.info):
+            losses = test.weights * subject.task.row_losses(test.target, test.predictions[model])
+        boxes.add(model=model, rms=rms, worst_share=losses.max() / (losses.sum() or 1), **box)
     return {ResidualBin: histogram.frame(), ResidualBox: boxes.frame()}
 
 

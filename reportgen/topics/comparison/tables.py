@@ -43,7 +43,7 @@ class ResidualBox(Row, table="residual_boxes"):
     p75: float
     p95: float
     rms: float
-    worst_share: float  # The largest part of the squared error that one row has.
+    worst_share: float  # The largest part of the squared error, deviance or pinball loss that one row has.
 
 
 class Disagreement(Row, table="disagreement"):

@@ -7,6 +7,7 @@ from reportgen.formatting import fixed, percent, places
 from reportgen.record.tables import Rows, Sampled
 from reportgen.topics.check import audited_rows
 from reportgen.topics.comparison.tables import Difference, Disagreement, RankAgreement, ResidualBox
+from reportgen.topics.level import judges_totals
 from reportgen.topics.performance.tables import ResidualQuantile
 from reportgen.views.view import Drawing, View, interval_places
 
@@ -58,4 +59,5 @@ class ComparisonView(View):
         return self.tables.rows(Sampled).first(analysis="comparison").rows != audited_rows(self.record)
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        yield "comparison", self.drawing("residuals")
+        if not judges_totals(self.task):
+            yield "comparison", self.drawing("residuals")

@@ -132,7 +132,7 @@ def _fact(record: Record, gap: GroupGap) -> str:
         for level in (gap.level, gap.other)
     )
     if level := Level.of(record.task):
-        ends = sorted([(gap.value, low), (gap.other_value, high)], key=lambda end: level.factor(end[0]))
+        ends = sorted([(gap.value, low), (gap.other_value, high)], key=lambda end: abs(end[0] - level.metric.ideal))
         (nearer, other), (further, group) = ends
         beside = f"where it is {other}, {level.short_title} is {level.shown(nearer)}"
         return f"Where {gap.group} is {group}, {level.fact(further, gap.model)}; {beside}"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from reportgen.formatting import number
 from reportgen.record.tables import Rows
 from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY
 from reportgen.topics.groups.tables import GroupGap, GroupOmission, GroupScore
@@ -66,6 +67,10 @@ class GroupsView(View):
     def listed(self) -> list[str]:
         """The metrics of the table."""
         return self._measured(*((*RATES, "accuracy") if self.task.has_classes else self.drawn), self.task.skill)
+
+    def shown(self, value: float) -> str:
+        """Of the first metric."""
+        return level.shown(value) if (level := Level.of(self.task)) else number(value)
 
     def _measured(self, *metrics: str) -> list[str]:
         return [metric for metric in dict.fromkeys(metrics) if metric in self.shown_class]

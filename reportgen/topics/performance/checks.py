@@ -62,8 +62,9 @@ def _no_skill(record: Record) -> Result:
     scores.sort(key=lambda row: row.value, reverse=not task.is_higher_better(task.skill))
     limit, faults = _skill_limit(record), filter(None, (_skill_fault(record, row.model) for row in scores))
     findings = [_no_skill_finding(record, alike) for alike in grouped((each.verdict, each) for each in faults).values()]
-    has_own_limit = hasattr(record.settings.limits, f"min_{task.skill}")
-    condition = "" if has_own_limit else f"No clear gain over a constant, or {title} worse than {number(limit)}"
+    condition = (
+        "" if task.skill in ("r2", "auc") else f"No clear gain over a constant, or {title} worse than {number(limit)}"
+    )
     return Result(findings, scores[0].value, limit, condition=condition)
 
 

@@ -8,8 +8,12 @@ from typing import NamedTuple
 from reportgen.formatting import fixed, places, supported_places
 from reportgen.record.schema import ModelInfo
 from reportgen.record.tables import Rows
+from reportgen.topics.level import Level, judges_totals
 from reportgen.topics.performance.tables import ClassMetric, ConfusionCell, RankingPoint, ResidualQuantile, Score
 from reportgen.views.view import Drawing, View, interval_places
+
+LEAST_SQUARES = ("rmse", "mse", "mad", "r2", "bias", "mape", "rmse_original", "bias_original")
+"""Under another objective these are measured, and shown only where a gate bounds them."""
 
 
 class Matrix(NamedTuple):
@@ -46,9 +50,19 @@ class PerformanceView(View):
 
     @cached_property
     def places(self) -> dict[str, int]:
-        """For each metric that was measured, the decimals that it has in every table."""
+        """For each metric that is shown, the decimals that it has in every table."""
         scores = self.tables.rows(Score, split="test")
-        return {metric: interval_places(scores.where(metric=metric)) for metric in scores.distinct("metric")}
+        hidden = set(LEAST_SQUARES if self.level else ()) - {*self.settings.require.min, *self.settings.require.max}
+        shown = (metric for metric in scores.distinct("metric") if metric not in hidden)
+        return {metric: interval_places(scores.where(metric=metric)) for metric in shown}
+
+    @property
+    def level(self) -> Level | None:
+        return Level.of(self.task)
+
+    @property
+    def shows_residuals(self) -> bool:
+        return not judges_totals(self.task)
 
     def heads(self, metrics: Iterable[str]) -> list[str]:
         return [title[:1].upper() + title[1:] for title in map(self.task.title, metrics)]
@@ -73,7 +87,7 @@ class PerformanceView(View):
     def undefined(self) -> list[str]:
         """The metrics that some model lacks, for a reason that the task can give."""
         lacked = {row.metric for row in self.tables.rows(Score, split="test") if not math.isfinite(row.value)}
-        return [name for name, metric in self.task.metrics.items() if name in lacked and metric.undefined_when]
+        return [name for name in self.places if name in lacked and self.task.metrics[name].undefined_when]
 
     @property
     def residual_places(self) -> int:

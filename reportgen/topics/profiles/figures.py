@@ -20,7 +20,6 @@ from reportgen.views.view import in_view
 OFF_DATA = 0.5
 """A curve fades where at least this share of the rows behind it lie off the data."""
 OBSERVED = Pen(INK, None, "o")
-OBSERVED_KEY = {"observed mean": OBSERVED}
 
 
 def three_views(view: ProfilesView, feature: str) -> Canvas:
@@ -28,7 +27,7 @@ def three_views(view: ProfilesView, feature: str) -> Canvas:
     curves, observed = (view.select_shown(row, feature=feature) for row in (ProfilePoint, ObservedBin))
     partials, width = select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - PANEL_GAP) / 3
     axis = FeatureAxis(view, feature, partials, width, _extreme_levels(view, partials))
-    canvas.legend(model_pens(view), {"single rows": Pen(FAINT)} if has_ice else {}, OBSERVED_KEY)
+    canvas.legend(model_pens(view), {"single rows": Pen(FAINT)} if has_ice else {}, _observed_key(view))
     # The outcome stands beside the predictions that are on its scale, and once in any case.
     with_outcome = next((models for models in view.scales if models[0] in view.valued), view.scales[0])
     lines = list(product(view.shown_classes, view.scales))
@@ -58,7 +57,7 @@ def sheet(view: ProfilesView, features: list[str]) -> Canvas:
     canvas, label, has_curves = Canvas(), view.shown_classes[0], view.has_curves
     table = view.tables.select(ProfilePoint, kind="partial") if has_curves else view.tables[ObservedBin]
     table = select(table[table["feature"].isin(features)], label=label)
-    canvas.legend(model_pens(view, table["model"].unique()), {} if has_curves else OBSERVED_KEY)
+    canvas.legend(model_pens(view, table["model"].unique()), {} if has_curves else _observed_key(view))
     if has_curves:
         for models in view.scales:
             own, scale = of_models(table, models), view.words.scale(label, models[0])
@@ -72,6 +71,10 @@ def sheet(view: ProfilesView, features: list[str]) -> Canvas:
         for ax, axis in small_multiples(view, canvas, own, features, limits, scale):
             _real_means(view, canvas, ax, axis, select(own, feature=axis.feature), not model)
     return canvas
+
+
+def _observed_key(view: ProfilesView) -> dict[str, Pen]:
+    return {"observed quantile" if view.observes_quantiles else "observed mean": OBSERVED}
 
 
 def _beside_outcome(view: ProfilesView, observed: pd.DataFrame) -> pd.DataFrame:

@@ -8,11 +8,13 @@ import scipy
 
 from reportgen.arrays import Floats
 from reportgen.record.tables import TableBuilder
+from reportgen.stats.disclosure import Coarsening
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.resampling import CONFIDENCE, FEWEST_EVENTS
 from reportgen.subject.grids import MOST_LEVELS, Bins, cut
 from reportgen.subject.subject import Subject
 from reportgen.topics.analysis import rounded
+from reportgen.topics.level import observes_quantiles
 from reportgen.topics.profiles.tables import ObservedBin
 
 
@@ -25,12 +27,27 @@ def observed_means(subject: Subject, columns: list[int]) -> pd.DataFrame:
         feature = subject.features[column]
         most = MOST_LEVELS if feature.is_categorical else int(np.clip(len(overview) // 40, 4, 12))
         bins = cut(feature, overview.rows[:, column], overview.weights, most, overview.ids)
-        means = bins.means(outcomes)
-        low, high = rounded(np.stack(list(_intervals(subject, bins, outcomes, means)), axis=-1), scale)
+        if observes_quantiles(subject.task.info):
+            means, low, high = _quantiles(subject, bins, predictions[subject.leading[0]][:, 0])
+        else:
+            means = bins.means(outcomes)
+            low, high = np.stack(list(_intervals(subject, bins, outcomes, means)), axis=-1)
+        low, high = rounded(np.stack([low, high]), scale)
         for model, predicted in predictions.items():
             found = {"observed": means, "low": low, "high": high, "predicted": bins.means(predicted)}
             table.add_outputs(found, model=model, feature=feature.name, **bins.cells)
     return table.frame()
+
+
+def _quantiles(subject: Subject, bins: Bins, predicted: Floats) -> Floats:
+    """Where a model's predictions would have to lie in each bin, and the two ends of that."""
+    overview, found = subject.overview, []
+    for at in range(len(bins)):
+        rows = np.flatnonzero(bins.index == at)
+        estimate = subject.task.mean_outcome(overview.target[rows], predicted[rows], overview.weights[rows])
+        found.append(subject.resampler.summarise(estimate, overview.indices[rows]))
+    # A high quantile of a small bin can be one person's outcome.
+    return Coarsening(overview.target, overview.ids).in_tails(np.ravel(found)).reshape(-1, 3).T[:, :, None]
 
 
 def _intervals(subject: Subject, bins: Bins, outcomes: Floats, means: Floats) -> Iterator[Floats]:

@@ -5,7 +5,8 @@ from reportgen.topics.effects import Bin, ModelFeature, Point
 
 
 class ObservedBin(Bin, table="observed"):
-    """The mean outcome, with its interval, and the mean prediction in each bin of a feature."""
+    """The mean outcome, with its interval, and the mean prediction in each bin of a feature. For a quantile,
+    `observed` is the leading model's mean prediction plus that quantile of its residuals."""
 
     observed: float
     low: float

@@ -11,6 +11,7 @@ from reportgen.record.schema import DETAILED, MISSING
 from reportgen.record.tables import Rows
 from reportgen.topics.data.tables import FeatureSummary
 from reportgen.topics.effects import EffectsView, Swing, of_models, swing_of
+from reportgen.topics.level import observes_quantiles
 from reportgen.topics.profiles.checks import HETEROGENEITY, MATERIAL_DIVERGENCE, influential
 from reportgen.topics.profiles.tables import CurveBand, ObservedBin, ProfilePoint, ProfileShape
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, in_view
@@ -42,6 +43,10 @@ class ProfilesView(EffectsView):
             if self.explained
             else "Rows are grouped by each feature, into equal counts or by level."
         )
+
+    @property
+    def observes_quantiles(self) -> bool:
+        return observes_quantiles(self.task)
 
     @property
     def has_curves(self) -> bool:

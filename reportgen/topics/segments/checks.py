@@ -38,7 +38,9 @@ def _weak_segment(record: Record) -> Result:
 
     def harm(row: Segment) -> tuple[float, float]:
         """Errors that are both large and one-sided do the most, so the most biased of such slices leads."""
-        return abs(row.bias_size) * (bool(level) or (is_costly(row, record) and _is_biased(row, limits))), row.ratio
+        if level:
+            return abs(row.bias), row.ratio
+        return abs(row.bias_size) * (is_costly(row, record) and _is_biased(row, limits)), row.ratio
 
     rows = Rows(sorted(tables.rows(Segment), key=harm, reverse=True))
     weak = Rows(row for row in rows if row.reason != "hard")
@@ -87,7 +89,9 @@ def _finding(record: Record, rows: Rows[Segment], severity: Severity) -> Finding
         severity=severity,
         headline=f"{where}, {fault}{likewise(rows.values('model'), [first.model])}",
         message=f"{where}, {facts} {meaning}",
-        advice="Have such cases reviewed by a person, or give the model more rows or better features for them.",
+        advice="Give the model a feature or an interaction that sets these rows apart, or correct its level there."
+        if level
+        else "Have such cases reviewed by a person, or give the model more rows or better features for them.",
         models=names(rows.values("model")),
         features=names(name for row in rows for name in row.features),
         value=first.ratio if costs else abs(first.bias_size),

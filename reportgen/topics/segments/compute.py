@@ -13,7 +13,7 @@ from reportgen.formatting import listing
 from reportgen.record.tables import Frames, Note, Sampled, Tables, frame_of
 from reportgen.stats.disclosure import FEWEST_PEOPLE, is_publishable
 from reportgen.stats.estimates import mean
-from reportgen.stats.resampling import Interval
+from reportgen.stats.resampling import UNDEFINED, Interval
 from reportgen.stats.slices import Axis, Signal, Slice, distinct, has_slices, search
 from reportgen.subject.grids import bin_names, cut
 from reportgen.subject.subject import Feature, Model, Subject
@@ -83,7 +83,7 @@ def _segments(
     for reason, _, each, output in sorted(found, key=lambda item: -item[1]):
         if sum(row.reason == reason for row in kept) < KEPT[reason]:
             kept.append(_describe(subject, model, conditions, each, reason, output, errors[output]))
-    return sorted(kept, key=lambda row: (row.reason == "hard", -(row.bias_size if level else row.ratio))), has_others
+    return sorted(kept, key=lambda row: (row.reason == "hard", -(abs(row.bias) if level else row.ratio))), has_others
 
 
 def _signals(subject: Subject, predictions: Floats, errors: Floats) -> Iterator[tuple[str, Signal]]:
@@ -162,5 +162,5 @@ def _periods(subject: Subject, time: Feature) -> Iterator[Period]:
     for model, (at, name) in product(subject.models, enumerate(bin_names(time, bins))):
         loss, bias = _measure(subject, model, np.flatnonzero(bins.index == at), 0)
         place = {column: bins.cells[column][at] for column in ("start", "end", "rows")}
-        one_bias = np.nan if task.outputs else bias.value
-        yield Period(model=model.label, period=name, metric=task.loss, bias=one_bias, **place, **loss.named("loss"))
+        numbers = loss.named("loss") | (UNDEFINED if task.outputs else bias).named("bias", "bias_")
+        yield Period(model=model.label, period=name, metric=task.loss, **place, **numbers)

@@ -11,6 +11,7 @@ from reportgen.topics.segments.view import SegmentsView
 from reportgen.views.view import DISPLAY_LIMITS
 
 LABEL_ROOM = 2.5
+BIAS = ("bias", "bias_low", "bias_high")
 
 
 def _level_axis(view: SegmentsView) -> tuple[str, float, bool]:
@@ -40,7 +41,7 @@ def weak_segments(view: SegmentsView) -> Canvas:
         marks.rules(left, "x", [rows[0].overall])
         marks.rules(right, "x", [ideal])
         marks.whiskers(left, at, rows.values("loss"), rows.values("low"), rows.values("high"), pens[model])
-        value, low, high = (np.add(rows.values(name), ideal) for name in ("bias", "bias_low", "bias_high"))
+        value, low, high = (np.add(rows.values(name), ideal) for name in BIAS)
         marks.whiskers(right, at, value, low, high, pens[model])
         canvas.tip_rows(left, (f"{loss} {number(row.loss)}, {number(row.ratio, 2)} times the whole" for row in rows))
         tips = (f"{title}{f' of {row.label}' if row.label else ''} {number(ideal + row.bias)}" for row in rows)
@@ -49,14 +50,19 @@ def weak_segments(view: SegmentsView) -> Canvas:
 
 
 def periods(view: SegmentsView) -> Canvas:
-    canvas, pens, rows = Canvas(abreast=1), model_pens(view), view.tables.rows(Period)
-    names, limits = rows.distinct("period"), marks.extent(0, rows.values("loss"), rows.values("high"))
+    panels = [(view.task.title(view.task.loss), 0.0, False, ("loss", "low", "high"))]
+    panels += [(*_level_axis(view), BIAS)] * bool(view.level)
+    canvas, pens, rows = Canvas(abreast=len(panels)), model_pens(view), view.tables.rows(Period)
+    names = rows.distinct("period")
     canvas.legend(pens, lines=False)
-    (ax,) = canvas.rows(names, pitch=0.1 + 0.05 * len(pens))
-    marks.scale(canvas, ax, "x", limits, view.task.title(view.task.loss))
-    for (model, pen), shift in zip(pens.items(), marks.offsets(len(pens)), strict=True):
-        own = rows.where(model=model)
-        marks.whiskers(ax, np.arange(len(own)) + shift, own.values("loss"), own.values("low"), own.values("high"), pen)
-    tips = ("\n".join(f"{row.model}: {number(row.loss)}" for row in rows.where(period=name)) for name in names)
-    canvas.tip_rows(ax, tips)
+    axes = canvas.rows(names, [""] * len(panels), pitch=0.1 + 0.05 * len(pens), gap=0.35)
+    for ax, (title, datum, is_share, columns) in zip(axes, panels, strict=True):
+        ends = (np.add(rows.values(column), datum) for column in columns)
+        marks.scale(canvas, ax, "x", marks.extent(datum, *ends), title, percent=is_share)
+        marks.rules(ax, "x", [datum] * (columns == BIAS))
+        for (model, pen), shift in zip(pens.items(), marks.offsets(len(pens)), strict=True):
+            value, low, high = (np.add(rows.where(model=model).values(column), datum) for column in columns)
+            marks.whiskers(ax, np.arange(len(value)) + shift, value, low, high, pen)
+        said = {row: f"{row.model}: {number(datum + getattr(row, columns[0]))}" for row in rows}
+        canvas.tip_rows(ax, ("\n".join(said[row] for row in rows.where(period=name)) for name in names))
     return canvas

@@ -1,5 +1,7 @@
 """Where each model does worse than elsewhere, or errs to one side."""
 
+import math
+
 from reportgen.record.tables import Row
 
 
@@ -50,4 +52,6 @@ class Period(Row, table="periods"):
     loss: float
     low: float
     high: float
-    bias: float
+    bias: float  # As in `segments`.
+    bias_low: float = math.nan
+    bias_high: float = math.nan

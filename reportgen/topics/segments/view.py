@@ -39,7 +39,8 @@ class SegmentsView(View):
 
     @property
     def worst(self) -> Segment:
-        return self.tables.rows(Segment, model=self.flawed[0]).largest("bias_size" if self.level else "ratio")[0]
+        rows = self.tables.rows(Segment, model=self.flawed[0])
+        return rows.largest("bias" if self.level else "ratio", absolute=True)[0]
 
     @property
     def is_costly(self) -> bool:
