@@ -10,6 +10,7 @@ _NAMES = (
     "performance",
     "comparison",
     "calibration",
+    "lorenz",
     "segments",
     "groups",
     "robustness",

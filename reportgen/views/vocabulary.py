@@ -87,7 +87,8 @@ class Vocabulary:
             return f"probability of {printable(label) if label[0].isalpha() else self.outcome(label)}"
         if self._task.transform:
             return f"{self._task.transform}({self.name(self._task.target)})"
-        return self.with_unit(self._task.target)
+        exposure = self._settings.exposure
+        return self.with_unit(self._task.target) + (f" per unit of {self.name(exposure)}" if exposure else "")
 
     def prediction(self, label: str | None = None, model: str | None = None) -> str:
         """What a sentence calls a prediction."""

@@ -70,7 +70,7 @@ def _unseen_levels(record: Record) -> Result:
     if not (unseen := sorted((row for row in found if row.share > 0), key=lambda row: -row.share)):
         return Result([], 0 if found else math.nan, limit)
     features, worst = names(row.feature for row in unseen), unseen[0]
-    tested = "test rows, by weight," if record.settings.weight else "test rows"
+    tested = "test rows, by weight," if record.settings.weight or record.settings.exposure else "test rows"
     facts = (
         f"In {row.feature}, {percent(row.share)} of {tested} have a level that was not met in training"
         + (f", such as {row.examples}." if row.examples else ".")

@@ -1,0 +1,58 @@
+"""The Lorenz curve and the double lift, from all test rows, since events may be rare."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.arrays import Floats
+from reportgen.errors import Irrelevant, NotApplicable
+from reportgen.record.decision import candidate_of
+from reportgen.record.tables import Frames, Tables, frame_of
+from reportgen.stats.lorenz import weight_bins
+from reportgen.subject.grids import Bins, cut
+from reportgen.subject.subject import Feature, Split, Subject
+from reportgen.topics.lorenz.tables import DoubleLiftBin, LorenzPoint
+
+CURVE_BINS, LIFT_BINS = 50, 10
+
+
+def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
+    if subject.task.info.has_classes or "gini" not in subject.task.metrics:
+        raise Irrelevant("It is for counts, rates and amounts.")
+    if not subject.test.target.any():
+        raise NotApplicable("The target is 0 in every test row.")
+    points = (point for model in subject.ranking for point in _curve(subject.test, model))
+    return {LorenzPoint: frame_of(LorenzPoint, points), DoubleLiftBin: frame_of(DoubleLiftBin, _double_lift(subject))}
+
+
+def _bins(test: Split, values: Floats, most: int) -> Bins:
+    return cut(Feature("bin", "numeric"), weight_bins(values, test.weights, most), test.weights, most, test.ids)
+
+
+def _curve(test: Split, model: str) -> Iterator[LorenzPoint]:
+    bins = _bins(test, test.predictions[model][:, 0], CURVE_BINS)
+    shares = bins.cells["share"]
+    totals = shares * bins.means(test.target[:, None])[:, 0]
+    for weight, outcome in zip(shares.cumsum(), totals.cumsum() / totals.sum(), strict=True):
+        yield LorenzPoint(model=model, weight=weight, outcome=outcome)
+
+
+def _double_lift(subject: Subject) -> Iterator[DoubleLiftBin]:
+    test, model = subject.test, candidate_of(subject.settings, subject.ranking) or subject.ranking[0]
+    if (rival := next((other for other in subject.ranking if other != model), None)) is None:
+        return
+    both = np.hstack([test.predictions[model], test.predictions[rival]])
+    # The angle rises with the ratio, and is defined at 0 too. Rounding keeps noise from parting equal ratios.
+    bins = _bins(test, np.arctan2(*both.T).round(9), LIFT_BINS)
+    for at, (predicted, rival_predicted) in enumerate(bins.means(both) if len(bins) > 1 else ()):
+        rows = np.flatnonzero(bins.index == at)
+        estimate = subject.task.mean_outcome(test.target[rows], both[rows, 0], test.weights[rows])
+        yield DoubleLiftBin(
+            model=model,
+            rival=rival,
+            predicted=predicted,
+            rival_predicted=rival_predicted,
+            **subject.resampler.summarise(estimate, rows).named("observed"),
+            rows=len(rows),
+            share=bins.cells["share"][at],
+        )
