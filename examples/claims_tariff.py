@@ -19,9 +19,7 @@ lives = lives[FACTORS].astype({"sex": "category"}).assign(claims=lives["death"],
 train, test = train_test_split(lives, test_size=0.5, random_state=0)
 
 glm = smf.glm("claims ~ age + sex + np.log(kappa) + mgus", train, exposure=train["years"], family=sm.families.Poisson())
-booster = XGBRegressor(
-    objective="count:poisson", n_estimators=300, learning_rate=0.05, max_depth=2, min_child_weight=20
-)
+booster = XGBRegressor(objective="count:poisson", max_depth=2, min_child_weight=20, monotone_constraints={"age": 1})
 booster.fit(train[FACTORS], train["claims"], base_margin=np.log(train["years"]))
 
 report = reportgen.audit(

@@ -8,7 +8,8 @@ TOPIC = Topic(
     name="lorenz",
     chapter="accuracy",
     run=compute.run,
-    needs=("performance",),
+    needs=("performance", "comparison"),
+    optional=("performance", "comparison"),
     tables=declared_in(tables),
     view=view.LorenzView,
 )

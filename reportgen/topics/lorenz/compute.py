@@ -11,7 +11,7 @@ from reportgen.record.tables import Frames, Tables, frame_of
 from reportgen.stats.lorenz import weight_bins
 from reportgen.subject.grids import Bins, cut
 from reportgen.subject.subject import Feature, Split, Subject
-from reportgen.topics.lorenz.tables import DoubleLiftBin, LorenzPoint
+from reportgen.topics.lorenz.tables import DoubleLiftBin, LorenzPoint, Total
 
 CURVE_BINS, LIFT_BINS = 50, 10
 
@@ -19,10 +19,18 @@ CURVE_BINS, LIFT_BINS = 50, 10
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if subject.task.info.has_classes or "gini" not in subject.task.metrics:
         raise Irrelevant("It is for counts, rates and amounts.")
-    if not subject.test.target.any():
+    test = subject.test
+    if not (actual := test.weights @ test.target):
         raise NotApplicable("The target is 0 in every test row.")
-    points = (point for model in subject.ranking for point in _curve(subject.test, model))
-    return {LorenzPoint: frame_of(LorenzPoint, points), DoubleLiftBin: frame_of(DoubleLiftBin, _double_lift(subject))}
+    totals = (
+        Total(model=model, weight=test.weights.sum(), actual=actual, expected=test.weights @ predictions[:, 0])
+        for model, predictions in test.predictions.items()
+    )
+    return {
+        Total: frame_of(Total, totals),
+        LorenzPoint: frame_of(LorenzPoint, (point for model in subject.ranking for point in _curve(test, model))),
+        DoubleLiftBin: frame_of(DoubleLiftBin, _double_lift(subject)),
+    }
 
 
 def _bins(test: Split, values: Floats, most: int) -> Bins:

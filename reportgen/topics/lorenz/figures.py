@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.theme import FAINT, INK, Pen, model_pens
-from reportgen.formatting import number, percent
+from reportgen.formatting import fixed, number, percent
 from reportgen.topics.lorenz.tables import DoubleLiftBin, LorenzPoint
 from reportgen.topics.lorenz.view import LorenzView
 
@@ -45,7 +45,7 @@ def _double_lift(view: LorenzView, canvas: Canvas, ax: Axes) -> None:
     marks.scale(canvas, ax, "y", up, view.words.scale())
     marks.scale(canvas, ax, "x", (-0.5, len(bins) - 0.5), f"{model} ÷ {rival}", ticks=False, grid=False)
     step = 1 + (len(bins) > 5) + (len(bins) > 9)
-    ax.set_xticks(x[::step], [number(ratio, 3) for ratio in ratios[::step]])
+    ax.set_xticks(x[::step], [fixed(ratio, 2) for ratio in ratios[::step]])
     for name, column in (model, "predicted"), (rival, "rival_predicted"):
         marks.line(ax, x, bins[column], marker=looks[name].marker, markersize=3, **looks[name].line)
     marks.strokes(ax, np.c_[x, x], bins[["low", "high"]].to_numpy(), color=INK, linewidth=0.7)

@@ -3,6 +3,15 @@
 from reportgen.record.tables import Row
 
 
+class Total(Row, table="totals"):
+    """Weighted sums over the test rows. With an exposure, `weight` is the total exposure."""
+
+    model: str
+    weight: float
+    actual: float
+    expected: float
+
+
 class LorenzPoint(Row, table="lorenz"):
     """The rows with the lowest predictions hold these shares of the `weight` and of the observed total."""
 

@@ -22,7 +22,7 @@ class LorenzView(View):
 
     @property
     def top_fifth(self) -> float:
-        """The share of the observed total in the fifth of the weight that the best model rates highest."""
+        """The share of the observed total in the fifth of the weight that the leading model rates highest."""
         curve = self.tables.select(LorenzPoint, model=self.ranked[0])
         return 1 - float(np.interp(0.8, [0, *curve["weight"]], [0, *curve["outcome"]]))
 
