@@ -96,6 +96,17 @@ def _own_input(caller: Caller, part: int, indices: Ints) -> Any:
     return frame.to_numpy(copy=True) if encoder.form == "array" else frame
 
 
+def training_input(caller: Caller, indices: Ints) -> Any:
+    """Test rows to fit the model on. A first step that drops columns may count on their places, so it gets them too."""
+    inputs, table = _own_input(caller, 0, indices), caller.tables[0]
+    seen = getattr(caller.binding.fitted.estimator, "feature_names_in_", ())
+    if not isinstance(inputs, pd.DataFrame) or len(seen) <= inputs.shape[1]:
+        return inputs
+    for name in set(seen) - set(inputs.columns):
+        inputs[name] = table.cells(name).iloc[indices].array if name in table.columns else np.nan
+    return inputs[list(seen)]
+
+
 def _own_cells(caller: Caller, part: int, indices: Ints, at: int, rebuilt: pd.Series) -> pd.Series:
     """What a file cannot hold, the model has to tell: a category dtype, and which marker stood for a missing value."""
     table, place = caller.tables[part], caller.encoder.columns[at]
