@@ -83,8 +83,8 @@ def _assemble(
     audited = AuditData(dataset.tables, read.rows, weights, features, target, settings)
     ready = [ready_model(each, audited, workers) for each in probes]
     ready += [ready_scores(model_name, scores, audited) for model_name, scores in dataset.scores.items()]
-    refuse_shared_cutoff([model.info for model, _ in ready], settings)
-    predicted = {model.label: each for model, each in ready}
+    refuse_shared_cutoff([model.info for model, *_ in ready], settings)
+    predicted = {model.label: each for model, each, _ in ready}
     refuse_other_level(dataset, target.values[0], weights[0], predicted)
     judged, task_notes = choose_task(target, dataset, predicted)
     target = replace(target, task=as_used(judged, settings, target.values[0], weights[0]))
@@ -95,7 +95,7 @@ def _assemble(
             target=target.values[part],
             weights=weights[part],
             positions=table.positions,
-            predictions={model.label: scores for model, each in ready if (scores := each[part]) is not None},
+            predictions={model.label: scores for model, each, _ in ready if (scores := each[part]) is not None},
             ids=ids[part] if part < len(ids) else None,
             time=np.array(time.values[part]) if time and part < len(time.values) else None,
             groups={each.feature.name: np.array(each.values[part]) for each in groups if part < len(each.values)},
@@ -108,7 +108,7 @@ def _assemble(
         task=target.task,
         features=features[: len(shown)],
         unused=features[len(shown) :],
-        models=tuple(withheld.narrowed(model) for model, _ in ready),
+        models=tuple(withheld.narrowed(model) for model, *_ in ready),
         test=test,
         train=others[0] if others else None,
         settings=_as_meant(settings, [column.feature for column in (*shown, *groups)]),
@@ -117,7 +117,7 @@ def _assemble(
         groups=tuple(column.feature for column in groups),
         time=time.feature if time else None,
         favourable=favourable,
-        cases=choose_cases(settings, dataset.test, test, target.task, [model for model, _ in ready]),
+        cases=choose_cases(settings, dataset.test, test, target.task, [model for model, *_ in ready]),
         grids={at: read.grids[each.name] for at, each in enumerate(features) if each.name in read.grids},
         notes=(*task_notes, *dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
     )

@@ -57,12 +57,12 @@ def own_decisions(caller: Caller, task: Task, outputs: OutputMap, predictions: S
 
     def agrees(part: int) -> bool:
         some = _closest_calls(predictions[part], cutoff)
-        found = _decide(caller, task, outputs, caller.rows[part][some])
+        found = decide(caller, task, outputs, caller.rows[part][some])
         return found is None or bool((found == by_rule(predictions[part][some])).all())
 
     if all(map(agrees, range(len(predictions)))):
         return Decisions(cutoff)
-    by_table = tuple(found for rows in caller.rows if (found := _decide(caller, task, outputs, rows)) is not None)
+    by_table = tuple(found for rows in caller.rows if (found := decide(caller, task, outputs, rows)) is not None)
     if len(by_table) < len(predictions):
         return Decisions(cutoff)
     decided, values = np.concatenate(by_table), np.concatenate(predictions)
@@ -97,7 +97,7 @@ def _closest_calls(predictions: Floats, cutoff: float | None) -> Ints:
     return np.union1d(spread, np.argpartition(margins, _ASKED_ROWS // 10)[: _ASKED_ROWS // 10])
 
 
-def _decide(caller: Caller, task: Task, outputs: OutputMap, rows: Floats) -> Ints | None:
+def decide(caller: Caller, task: Task, outputs: OutputMap, rows: Floats) -> Ints | None:
     """None for a model without a `predict` that gives each row one of its classes."""
     fitted = caller.binding.fitted
     if fitted.decide is None:

@@ -1,9 +1,8 @@
 """A model that has answered, made ready for the analyses: its engine, its predictions and what is said of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,17 +10,16 @@ from reportgen.arrays import Floats, Ints
 from reportgen.assembly.answers import Answer, OutputMap, map_outputs
 from reportgen.assembly.decisions import Decisions, declared_cutoff, own_decisions
 from reportgen.assembly.ranking import IF_RANKING, as_ranking, declared_sign
+from reportgen.assembly.runner import Runner
 from reportgen.assembly.scores import Scores, improbable, read_scores
 from reportgen.assembly.target import Target
 from reportgen.data.table import Table
 from reportgen.engines.base import Engine
-from reportgen.engines.choice import choose_engine
-from reportgen.engines.reporting import ReportingEngine, widened
+from reportgen.engines.reporting import widened
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.models.evidence import Evidence
-from reportgen.models.predictor import LibraryPredictor
-from reportgen.models.probing.calling import Caller, as_matrix, call, thinned
+from reportgen.models.probing.calling import Caller, thinned
 from reportgen.models.probing.column_order import refuse_other_order
 from reportgen.models.probing.probes import Probe
 from reportgen.record.schema import ModelInfo
@@ -33,6 +31,12 @@ from reportgen.subject.subject import Feature, Model, OwnImportance
 _EVIDENCE_ROWS, _IMPORTANCE_ROWS = 2000, 10_000
 Predictions = Sequence[Floats | None]
 """For each table."""
+
+
+class Ready(NamedTuple):
+    model: Model
+    predictions: Predictions
+    runner: Runner | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +57,7 @@ class AuditData:
         return np.sort(np.concatenate([thinned(part, _EVIDENCE_ROWS // len(parts)) for part in parts]))
 
 
-def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model, Predictions]:
+def ready_model(probe: Probe, data: AuditData, workers: Workers) -> Ready:
     model_name, encoder, target, some = probe.binding.name, probe.encoder, data.target, data.evidence()
     who, observed, names = f"The model {model_name!r}", target.values[0][some], tuple(probe.binding.specs)
     values = probe.caller.ask(some)
@@ -71,19 +75,14 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
         _refuse_improbable(who, values, some, data.tables[0], target)
         outputs = map_outputs(answer, target, data.settings)
 
-    levels = tuple(len(feature.levels) for feature in data.features)
-    predict = partial(_on_report_scale, fitted.predict, outputs)
-    predictor = LibraryPredictor(
-        model_name, fitted.estimator, encoder.columns, levels, encoder, predict, outputs.classes
-    )
-    chosen = choose_engine(predictor, data.rows[0], workers)
-    engine = ReportingEngine(chosen, model_name, [feature.name for feature in data.features], outputs.known)
+    runner = Runner(caller, outputs, data.features, workers)
+    engine = runner.engine(data.rows[0])
     predictions = [_predict_table(caller, engine.lenient(), part, target, outputs) for part in range(len(data.tables))]
     decisions = Decisions(declared_cutoff(fitted, outputs, data.settings.cutoff_of(model_name)))
     if target.task.info.has_classes and data.settings.cutoff_of(model_name) is None and not probe.instability:
         decisions = own_decisions(caller, target.task, outputs, predictions)
 
-    notes = (*fitted.notes, *probe.binding.notes, *probe.notes, outputs.note, decisions.note, chosen.note)
+    notes = (*fitted.notes, *probe.binding.notes, *probe.notes, outputs.note, decisions.note, engine.engine.note)
     info = ModelInfo(
         label=model_name,
         family=fitted.family,
@@ -101,11 +100,7 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> tuple[Model,
     )
     by_split = dict(zip(("test", "train"), decisions.by_table, strict=False))
     model = Model(info, encoder.features, engine, _own_importance(caller, outputs, data), probe.fitted_levels, by_split)
-    return model, predictions
-
-
-def _on_report_scale(predict: Callable[[Any], Any], outputs: OutputMap, inputs: Any) -> Floats:
-    return outputs(as_matrix(call(predict, inputs), inputs.shape[0]))
+    return Ready(model, predictions, runner)
 
 
 def _predict_table(caller: Caller, engine: Engine, part: int, target: Target, outputs: OutputMap) -> Floats:
@@ -120,7 +115,7 @@ def _predict_table(caller: Caller, engine: Engine, part: int, target: Target, ou
     return predictions
 
 
-def ready_scores(model_name: str, given: Scores, data: AuditData) -> tuple[Model, Predictions]:
+def ready_scores(model_name: str, given: Scores, data: AuditData) -> Ready:
     who, some = f"The model {model_name!r}, known by its scores,", data.evidence()
     scores = [read_scores(given.columns, table, required=table is data.tables[0]) for table in data.tables]
     assert scores[0] is not None
@@ -138,7 +133,9 @@ def ready_scores(model_name: str, given: Scores, data: AuditData) -> tuple[Model
         cutoff=declared_cutoff(None, outputs, data.settings.cutoff_of(model_name)),
         notes=(outputs.note,) if outputs.note else (),
     )
-    return Model(info), [None if values is None else widened(outputs(values), outputs.known) for values in scores]
+    return Ready(
+        Model(info), [None if values is None else widened(outputs(values), outputs.known) for values in scores]
+    )
 
 
 def _refuse_not_finite(caller: Caller, values: Floats, rows: Ints, part: int) -> None:
