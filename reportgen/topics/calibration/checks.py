@@ -9,7 +9,7 @@ from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, Record, TaskInfo
 from reportgen.record.tables import Rows
 from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin
-from reportgen.topics.check import Check, Result, measured
+from reportgen.topics.check import Check, Result, measured, valued_models
 from reportgen.topics.level import Level
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, whose, with_interval
 
@@ -133,6 +133,7 @@ MISCALIBRATED = Check(
     _miscalibrated,
     evidence_from=("data",),
     worst="warning",
+    needs=(valued_models,),
     ideals=IDEAL | {"level_factor": 1},
     measures=lambda record: map(_measure, record.tables.rows(CalibrationTerm)),
     rank=110,

@@ -31,14 +31,14 @@ class Output(NamedTuple):
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     overview, observed = subject.overview, subject.task.observed(subject.overview.target)
     outputs = [
-        Output(model, label, observed[:, at], predictions[overview.indices, at])
-        for model, predictions in subject.test.predictions.items()
+        Output(model.label, label, observed[:, at], subject.test.predictions[model.label][overview.indices, at])
+        for model in subject.require_valued()
         for at, label in enumerate(subject.task.info.outputs or [None])
     ]
     terms = [row for each in outputs for row in _terms(subject, each)]
     levels: list[CalibrationTerm] = []
     if level := Level.of(subject.task.info):
-        levels = [row for pair in zip(subject.models, outputs, strict=True) for row in _levels(subject, level, *pair)]
+        levels = [row for pair in zip(subject.valued, outputs, strict=True) for row in _levels(subject, level, *pair)]
     return {
         ReliabilityBin: frame_of(ReliabilityBin, (row for each in outputs for row in _reliability(subject, each))),
         CalibrationTerm: frame_of(CalibrationTerm, terms + [row for row in levels if type(row) is CalibrationTerm]),
@@ -68,7 +68,7 @@ def _reliability(subject: Subject, output: Output) -> Iterator[ReliabilityBin]:
 def _terms(subject: Subject, output: Output) -> Iterator[CalibrationTerm]:
     overview, resampler, (model, label, observed, predicted) = subject.overview, subject.resampler, output
     slope, intercept, unit = subject.task.recalibration(observed, predicted, overview.weights)
-    tests = 2 * len(subject.models) * subject.task.outputs
+    tests = 2 * len(subject.valued) * subject.task.outputs
     # Skewed errors make a standard error much less sure than the number of rows suggests.
     dof = independent_rows(overview.weights, subject.test.units[overview.indices]) / 4
     for term, estimate, scale in (("slope", slope, 1), ("intercept", intercept, unit or np.nan)):
@@ -85,7 +85,7 @@ def _levels(subject: Subject, level: Level, model: Model, output: Output) -> Ite
     overview, resampler, task = subject.overview, subject.resampler, subject.task
 
     def judged(pooled: list[Estimate], precisions: list[float]) -> Iterator[dict[str, Any]]:
-        p_values = level.p_values(resampler, pooled, precisions, 2 * len(subject.models) * len(pooled))
+        p_values = level.p_values(resampler, pooled, precisions, 2 * len(subject.valued) * len(pooled))
         for each, p in zip(pooled, p_values, strict=True):
             found = {"size": level.factor(each.value), "p_value": p, **resampler.interval(each)._asdict()}
             yield {"model": model.label, "term": level.name, **found}

@@ -22,7 +22,7 @@ def reliability(view: CalibrationView) -> Canvas:
     is_flat = ideal is not None
     across = marks.extent(table["predicted"], [] if is_flat else table[columns], pad=0.06)
     up = across if ideal is None else marks.extent(ideal, table[columns])
-    panels = [(model, label) for model in view.ranked for label in view.shown_classes]
+    panels = [(model, label) for model in view.valued for label in view.shown_classes]
     abreast = len(view.shown_classes) if view.shown_classes[0] else marks.evenly(len(panels))
     canvas, looks = Canvas(abreast=abreast), model_pens(view)
     for first in range(0, min(len(panels), 3 * abreast), abreast):

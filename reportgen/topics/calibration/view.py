@@ -38,7 +38,7 @@ class CalibrationView(View):
     @property
     def slope(self) -> CalibrationTerm | None:
         """The best model's, for the class drawn in which it is furthest from 1 by ratio."""
-        slopes = self.tables.rows(CalibrationTerm, model=self.ranked[0], term="slope").largest("value")
+        slopes = self.tables.rows(CalibrationTerm, model=self.valued[0], term="slope").largest("value")
         slopes[:] = [row for row in slopes if row.label in self.shown_classes]
         return (slopes[0] if slopes[0].value * slopes[-1].value > 1 else slopes[-1]) if slopes else None
 
@@ -54,9 +54,9 @@ class CalibrationView(View):
     def bins_on_target(self) -> int:
         if level := self.level:
             return sum(
-                row.low <= level.metric.ideal <= row.high for row in self.tables.rows(LevelBin, model=self.ranked[0])
+                row.low <= level.metric.ideal <= row.high for row in self.tables.rows(LevelBin, model=self.valued[0])
             )
-        bins = self.tables.rows(ReliabilityBin, model=self.ranked[0])
+        bins = self.tables.rows(ReliabilityBin, model=self.valued[0])
         return sum(not (row.predicted < row.low or row.predicted > row.high) for row in bins)
 
     def places(self, term: str) -> int:

@@ -10,7 +10,7 @@ from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, Record, Severity, TaskInfo
 from reportgen.record.tables import Rows
 from reportgen.stats.slices import FEWEST_IN_SLICE, LARGEST_SLICE
-from reportgen.topics.check import Check, Result, audited_rows
+from reportgen.topics.check import Check, Result, audited_rows, valued_models
 from reportgen.topics.level import Level
 from reportgen.topics.segments.tables import Segment, SegmentSearch
 from reportgen.topics.wording import likewise, names, sentences, with_interval
@@ -137,7 +137,7 @@ WEAK_SEGMENT = Check(
     _weak_segment,
     evidence_from=("data",),
     worst="warning",
-    needs=(_features,),
+    needs=(valued_models, _features),
     ideals={"loss_ratio": 1, "*": 0},
     rank=100,
 )

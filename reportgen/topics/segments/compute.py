@@ -29,7 +29,7 @@ ROWS_PER_PERIOD = 50
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
-    overview = subject.overview
+    overview, models = subject.overview, subject.require_valued()
     if overview.ids is not None and len(np.unique(overview.ids)) < FEWEST_PEOPLE:
         raise NotApplicable(f"Needs {FEWEST_PEOPLE} ids or more, so that no segment is one person's.")
     conditions = [conditions_on(subject, column) for column in range(len(subject.features))]
@@ -38,7 +38,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         for column, each in enumerate(conditions)
     ]
     rows, withheld = [], []
-    for model in subject.models:
+    for model in models:
         shown, has_others = _segments(subject, model, conditions, axes)
         rows += shown
         withheld += [model.label] * has_others
@@ -57,7 +57,7 @@ def _segments(
     subject: Subject, model: Model, conditions: list[Conditions], axes: list[Axis]
 ) -> tuple[list[Segment], bool]:
     """Those that may be shown, and whether there are others."""
-    overview, significance = subject.overview, subject.settings.limits.significance / len(subject.models)
+    overview, significance = subject.overview, subject.settings.limits.significance / len(subject.valued)
     observed = subject.task.observed(overview.target)
     predictions = subject.test.predictions[model.label][overview.indices]
     errors = np.sqrt(np.average((observed - predictions) ** 2, axis=0, weights=overview.weights))
@@ -141,7 +141,7 @@ def _describe(
         **bias.named("bias", "bias_"),
         bias_size=level.factor(level.metric.ideal + bias.value) if level else size,
         label=task.outputs[output] if task.outputs else task.positive,
-        p_value=float(f"{found.p_value * len(subject.models):.2g}"),
+        p_value=float(f"{found.p_value * len(subject.valued):.2g}"),
     )
 
 
@@ -159,7 +159,7 @@ def _periods(subject: Subject, time: Feature) -> Iterator[Period]:
     test, task = subject.test, subject.task.info
     assert test.time is not None
     bins = cut(time, test.time, test.weights, int(np.clip(len(test) // ROWS_PER_PERIOD, 2, PERIODS)), test.ids)
-    for model, (at, name) in product(subject.models, enumerate(bin_names(time, bins))):
+    for model, (at, name) in product(subject.valued, enumerate(bin_names(time, bins))):
         loss, bias = _measure(subject, model, np.flatnonzero(bins.index == at), 0)
         place = {column: bins.cells[column][at] for column in ("start", "end", "rows")}
         numbers = loss.named("loss") | (UNDEFINED if task.outputs else bias).named("bias", "bias_")

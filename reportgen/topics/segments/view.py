@@ -27,14 +27,14 @@ class SegmentsView(View):
     @property
     def flawed(self) -> list[str]:
         """The models that have a segment, best first."""
-        return [model for model in self.ranked if self.tables.rows(Segment, model=model)]
+        return [model for model in self.valued if self.tables.rows(Segment, model=model)]
 
     @property
     def standings(self) -> list[list[str]]:
         """The models with weak segments, those with only hard ones, and those with none."""
         warnings = (finding for finding in self.findings(WEAK_SEGMENT.code) if finding.severity != "note")
         weak, flawed = {model for finding in warnings for model in finding.models}, self.flawed
-        kinds = {model: "weak" if model in weak else "hard" if model in flawed else "none" for model in self.ranked}
+        kinds = {model: "weak" if model in weak else "hard" if model in flawed else "none" for model in self.valued}
         return [[model for model in kinds if kinds[model] == kind] for kind in ("weak", "hard", "none")]
 
     @property
@@ -49,7 +49,7 @@ class SegmentsView(View):
     @property
     def periods(self) -> Rows[Period]:
         """The best model's, from the highest loss down."""
-        return self.tables.rows(Period, model=self.ranked[0]).largest("loss")
+        return self.tables.rows(Period, model=self.valued[0]).largest("loss")
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.tables.has(Segment):
