@@ -39,7 +39,9 @@ class Vocabulary:
         self._magnitudes = {row.feature: max(abs(row.minimum), abs(row.maximum)) for row in described}
 
     def name(self, column: str) -> str:
-        return printable(self._settings.names.get(column, column))
+        """Also of two columns that are crossed."""
+        names = self._settings.names
+        return printable(names.get(column, " × ".join(names.get(each, each) for each in column.split(" × "))))
 
     def names(self, columns: Iterable[str]) -> list[str]:
         return [self.name(column) for column in columns]
