@@ -8,6 +8,7 @@ from reportgen.version import VERSION
 
 if TYPE_CHECKING:
     from reportgen.archive.changes import Diff, diff
+    from reportgen.archive.history import History, history
     from reportgen.archive.reading import load
     from reportgen.archive.verification import verify
     from reportgen.pipeline import audit
@@ -22,11 +23,13 @@ __all__ = [
     "Check",
     "Diff",
     "Finding",
+    "History",
     "InputError",
     "NotApplicable",
     "Report",
     "audit",
     "diff",
+    "history",
     "load",
     "verify",
 ]
@@ -37,9 +40,11 @@ _HOMES = {
     "Check": "topics.check",
     "Diff": "archive.changes",
     "Finding": "record.schema",
+    "History": "archive.history",
     "Report": "report",
     "audit": "pipeline",
     "diff": "archive.changes",
+    "history": "archive.history",
     "load": "archive.reading",
     "verify": "archive.verification",
 }

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,13 +32,17 @@ DATA_BLOCK = re.compile(rb'<script type="application/json" id="reportgen-record"
 
 def load(path: Place, *, templates: Place | None = None, jobs: int | None = None) -> Report:
     """Reopen a report from the .html, .pdf or .json file that reportgen wrote. No model or data is needed."""
-    path = Path(path)
+    return Report(read_record(Path(path)), templates=templates, jobs=jobs)
+
+
+def read_record(path: Path, tables: Collection[str] | None = None) -> Record:
+    """With all of its tables, or only those that are named."""
     envelope = find_envelope(read_report(path), path)
     if not envelope.is_intact:
         raise InputError(
             f"The record in {path} is damaged or was edited: it does not match its digest. Use an untouched copy."
         )
-    return Report(open_record(envelope, path), templates=templates, jobs=jobs)
+    return open_record(envelope, path, tables)
 
 
 def read_report(path: Path) -> bytes:
@@ -82,16 +87,25 @@ def refuse_newer_format(envelope: Envelope, path: Path) -> None:
         )
 
 
-def open_record(envelope: Envelope, path: Path) -> Record:
+def open_record(envelope: Envelope, path: Path, tables: Collection[str] | None = None) -> Record:
     refuse_newer_format(envelope, path)
     if envelope.kind != "audit":
-        raise InputError(f"{path} is a comparison of two reports. Name one of the reports themselves.")
+        what = "comparison of two reports" if envelope.kind == "diff" else "history of releases"
+        raise InputError(f"{path} is a {what}. Name one of the reports themselves.")
     try:
+        stored = envelope.record if tables is None else _with_only(tables, envelope.record)
         if envelope.format == FORMAT:
-            return decode(envelope.record, Record)
-        return decode(msgspec.json.encode(migrated(msgspec.json.decode(envelope.record), envelope.format)), Record)
+            return decode(stored, Record)
+        return decode(msgspec.json.encode(migrated(msgspec.json.decode(stored), envelope.format)), Record)
     except Exception as error:  # A migration meets a record of another shape with errors of every kind.
         raise InputError(f"The record in {path} is damaged: {error}. Use an untouched copy.") from None
+
+
+def _with_only(tables: Collection[str], stored: msgspec.Raw) -> bytes:
+    """The other tables are passed over without being decoded, which is most of the cost of opening a record."""
+    fields = msgspec.json.decode(stored, type=dict[str, msgspec.Raw])
+    held = msgspec.json.decode(fields["tables"], type=dict[str, msgspec.Raw])
+    return msgspec.json.encode(fields | {"tables": {name: held[name] for name in tables if name in held}})
 
 
 def _attachment(content: bytes) -> bytes:

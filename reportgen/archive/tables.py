@@ -2,8 +2,9 @@
 
 from typing import Literal
 
-from reportgen.record.schema import FORMAT, Finding, Part, Record, Severity
-from reportgen.record.tables import ByOutput, Row, Tables
+from reportgen.record.decision import blocking
+from reportgen.record.schema import FORMAT, Finding, Part, Record
+from reportgen.record.tables import ByOutput, Row, Rows, Tables
 
 Movement = Literal["new", "worse", "milder", "kept", "gone", "unchecked"]
 
@@ -14,11 +15,55 @@ class Changes(Part, frozen=True, kw_only=True, tag_field="format", tag=FORMAT):
     """Both are without their tables."""
     pairs: dict[str, str]
     """For each model of the new record that has a counterpart, the old one's label."""
+    headlines: dict[str, str]
+    """For each of those, the metric that stands for it, if both reports have one."""
     same_data: bool
     same_task: bool
     tables: Tables
     findings: dict[Movement, tuple[Finding, ...]]
-    fail_on: Severity | None = None
+    fail_on: tuple[str, ...] = ()
+
+    @property
+    def blocking_findings(self) -> list[Finding]:
+        return blocking([*self.findings["new"], *self.findings["worse"]], self.fail_on, self.new.candidate)
+
+    @property
+    def blocking_falls(self) -> Rows["Worsening"]:
+        falls = self.tables.rows(Worsening, kind="headline") if self.fail_on else ()
+        return Rows(row for row in falls if row.model not in self.new.references)
+
+
+class OldAndNew(Row):
+    old: float
+    old_low: float
+    old_high: float
+    new: float
+    new_low: float
+    new_high: float
+
+
+class Worsening(OldAndNew, table="worse"):
+    """The numbers that are clearly worse, those of the candidate first."""
+
+    kind: str  # headline, metric, class, group or finding
+    model: str | None
+    metric: str  # For a finding, the quantity of its measure.
+    size: float  # The change in a share, or else the change over the larger value.
+    code: str | None = None
+    group: str | None = None  # For a finding, its features.
+    level: str | None = None
+    label: str | None = None
+    against: str | None = None  # The old model's label in the new report, where `old` is its score on the new rows.
+
+
+class GateChange(Row, table="gates"):
+    """Each gate's status in the two reports. It has none in a report that lacks the gate."""
+
+    requirement: str
+    old: str | None = None
+    old_detail: str | None = None
+    new: str | None = None
+    new_detail: str | None = None
 
 
 class ChangedInput(Row, table="changed_inputs"):
@@ -78,5 +123,5 @@ class ReleasePoint(Row, table="profiles"):
 class Unjudged(Row, table="unjudged"):
     """Under `fail_on`, the checks that could have found something new and gave no verdict."""
 
-    code: str
+    code: str | None  # None for a headline metric that could not be compared.
     reason: str

@@ -4,56 +4,126 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from reportgen.archive import tables
-from reportgen.archive.tables import Changes, ImportanceChange, MetricChange, ReleasePoint
+from reportgen.archive import matching, tables
+from reportgen.archive.tables import (
+    Changes,
+    GateChange,
+    ImportanceChange,
+    MetricChange,
+    ReleasePoint,
+    Unjudged,
+    Worsening,
+)
 from reportgen.document.audit import TemplateTables, context
 from reportgen.document.document import Document
 from reportgen.drawing.pool import FigurePool
-from reportgen.formatting import places, supported_places
+from reportgen.formatting import fixed, percent, places, supported_places
 from reportgen.record.codec import encode
+from reportgen.record.decision import concerns
+from reportgen.record.schema import Part
+from reportgen.record.seal import Kind
 from reportgen.record.tables import declared_in
+from reportgen.topics.wording import grouped, interval, names
 from reportgen.views.view import Drawing, View
 
 NOTABLE_CHANGE = 0.005
 """In a share of importance. The section calls it half a point."""
+TOLD_OF_EACH_KIND = 2
 
 
 class Headline(NamedTuple):
     row: MetricChange
     places: int
     improves: bool
-    intervals_overlap: bool
+    is_clearly_worse: bool
+
+
+class Line(NamedTuple):
+    """Something that got worse, in words."""
+
+    kind: str
+    model: str | None
+    what: str
+    old: str
+    new: str
+    old_interval: str
+    new_interval: str
+    against: str | None
 
 
 class DiffView(View):
     def __init__(self, changes: Changes) -> None:
         super().__init__(replace(changes.new, tables=changes.tables))
         old, new, moved = changes.old, changes.new, changes.findings
-        self.added = [model.label for model in new.models if model.label not in changes.pairs]
-        self.removed = [model.label for model in old.models if model.label not in changes.pairs.values()]
-        self.counts = {kind: len(found) for kind, found in moved.items() if found and kind != "kept"}
-        self.standing = sum(finding.severity != "note" and not finding.accepted for finding in moved["kept"])
+        self.judged, scores = matching.judged_models(new), self.tables.rows(MetricChange)
+        self.compared = [scores.first(model=model, metric=metric) for model, metric in changes.headlines.items()]
+        self.added = [label for label in new.ranking if label not in changes.pairs]
+        self.removed = [label for label in old.ranking if label not in changes.pairs.values()]
+        same = matching.same_models(old, new)
+        self.relabelled = {now: was for now, was in same.items() if now != was}
+        self.replaced = [label for label in new.references if label in old.ranking and label not in same]
+        """The references whose label has gone to a model that the old report did not hold."""
+        judged = {kind: [each for each in found if concerns(each, new.candidate)] for kind, found in moved.items()}
+        judged |= {kind: list(moved[kind]) for kind in ("gone", "unchecked")}
+        self.counts = {kind: len(found) for kind, found in judged.items() if found and kind != "kept"}
+        self.of_references = sum(len(moved[kind]) - len(judged[kind]) for kind in ("new", "worse"))
+        open_findings = [finding.severity for finding in judged["kept"] if not finding.accepted]
+        self.standing = {kind: open_findings.count(kind) for kind in ("critical", "warning") if kind in open_findings}
         silent = [check.code for check in old.checks if check.status in ("skipped", "failed") and check.relevant]
         self.untested = [code for code in silent if any(finding.code == code for finding in moved["new"])]
         """The checks with new findings that gave no verdict in the old audit."""
-        self.unmet_gates = sum(gate.status != "passed" for gate in new.gates)
-        self.old_passed = bool(old.gates) and all(gate.status == "passed" for gate in old.gates)
+        gates = self.tables.rows(GateChange)
+        self.unmet_gates = [*gates.where(new="failed"), *gates.where(new="unjudged")]
+        self.dropped_gates = [gate for gate in gates if gate.new is None]
+        self.unjudged = grouped((row.reason, row.code) for row in self.tables.rows(Unjudged))
+        self.trips = ["the fall in the headline metric"] * bool(changes.blocking_falls)
+        self.trips += names(finding.code for finding in changes.blocking_findings)
+        self.worse = [self._line(row) for row in self.tables.rows(Worsening)]
+
+    def _line(self, row: Worsening) -> Line:
+        name = row.metric
+        if row.kind == "finding":
+            name, _, contrast = name.rpartition("_") if name.endswith(("_ratio", "_difference")) else (name, "", "")
+            what = f"{self.task.title(name)} {contrast}".strip() + f" in {row.code}"
+            about = ": ".join(filter(None, [row.group and self.words.name(row.group), row.level]))
+            what += f" ({about})" * bool(about)
+        else:
+            what = self.task.title(name) + (f" for {self.words.outcome(row.label)}" if row.label else "")
+            what += f" where {self.words.name(row.group)} is {row.level}" if row.group else ""
+        sides = (row.old, row.old_low, row.old_high), (row.new, row.new_low, row.new_high)
+        decimals = max(places([row.new - row.old], 2), 0 if row.kind == "finding" else min(self.places(row), 3))
+        is_rate = row.kind == "group" and self.task.metrics[name].is_share
+        show = percent if is_rate else partial(fixed, decimals=decimals)
+        (old, old_ends), (new, new_ends) = ((show(value), interval(low, high, show)) for value, low, high in sides)
+        return Line(row.kind, row.model, what, old, new, old_ends, new_ends, row.against)
+
+    @property
+    def worst(self) -> list[Line]:
+        """What the verdict names of the judged models: the first few of each kind."""
+        lines = grouped((line.kind, line) for line in self.worse if line.model not in self.record.references)
+        return [line for found in lines.values() for line in found[:TOLD_OF_EACH_KIND]]
 
     @property
     def headlines(self) -> Iterator[Headline]:
         """With up to two more decimal places than the interval supports, where the change needs them to show."""
-        for row in self.tables.rows(MetricChange, metric=self.task.headline)[:3]:
-            if math.isfinite(row.change):
-                least = self.places(row)
-                decimals = max(least, min(places([row.change], 1), least + 2)) if row.change else least
-                improves = (row.change > 0) == self.task.is_higher_better(row.metric)
-                yield Headline(row, decimals, improves, row.new_low <= row.old_high and row.old_low <= row.new_high)
+        for row in (each for each in self.compared if each.model in self.judged):
+            least = self.places(row)
+            decimals = max(least, min(places([row.change], 1), least + 2)) if row.change else least
+            improves = (row.change > 0) == self.task.is_higher_better(row.metric)
+            fall = self.tables.rows(Worsening).one(kind="headline", model=row.model)
+            yield Headline(row, decimals, improves, fall is not None and fall.against is None)
 
-    def places(self, row: MetricChange) -> int:
+    @property
+    def stand_ins(self) -> tuple[str, ...]:
+        """The metrics that are compared in place of the headline metric."""
+        return names(each.row.metric for each in self.headlines if each.row.metric != self.task.headline)
+
+    def places(self, row: MetricChange | Worsening) -> int:
         return supported_places(row.new, row.new_low, row.new_high)
 
     def places_with_change(self, row: MetricChange) -> int:
@@ -73,11 +143,25 @@ class DiffView(View):
 
 def compose(changes: Changes, templates: Path | None, jobs: int | None) -> Document:
     view = DiffView(changes)
-    given = context(view) | {name: getattr(changes, name) for name in ("pairs", "same_data", "same_task")}
-    given |= {"view": view, "new": context(view), "old": context(View(changes.old)), "moved": changes.findings}
-    given["tables"] = TemplateTables(view.tables, {row.__table__: row for row in declared_in(tables)})
+    given = {name: getattr(changes, name) for name in ("pairs", "same_data", "same_task", "fail_on")}
+    given |= {"new": context(view), "old": context(View(changes.old)), "moved": changes.findings}
+    return archive_document("diff", changes, view, tables, given, templates, jobs)
+
+
+def archive_document(
+    kind: Kind,
+    content: Part,
+    view: View,
+    declarations: ModuleType,
+    given: dict[str, Any],
+    templates: Path | None,
+    jobs: int | None,
+) -> Document:
+    """Its templates see the latest report as an audit's do, with the `view`, its tables and what is `given`."""
+    own_tables = TemplateTables(view.tables, {row.__table__: row for row in declared_in(declarations)})
+    given = context(view) | given | {"view": view, "tables": own_tables}
     figure_pool = FigurePool(partial(_drawings, view), jobs)
-    return Document("diff", given, encode(changes, "diff"), changes.new.provenance.date, figure_pool, templates)
+    return Document(kind, given, encode(content, kind), view.record.provenance.date, figure_pool, templates)
 
 
 def _drawings(view: View) -> dict[str, Drawing]:

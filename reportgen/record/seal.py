@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-Kind = Literal["audit", "diff"]
+Kind = Literal["audit", "diff", "history"]
 
 OPENING = b'{"generator":"reportgen",'
 SEAL_PREFIX = b"reportgen-sha256:"

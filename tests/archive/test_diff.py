@@ -83,7 +83,8 @@ def test_the_command_writes_every_format_and_fails_on_new_findings_alone(release
 def test_models_pair_by_label_and_other_test_data_is_pointed_out(task, tmp_path):
     (model, data), (_, later) = problem(task), problem(task, seed=7)
     changes = reportgen.diff(
-        release({"kept": model, "dropped": model}, data), release({"added": model, "kept": blurred(model)}, later)
+        release({"kept": model, "dropped": model}, data),
+        release({"added": blurred(model), "kept": blurred(model)}, later),
     )
     assert set(changes.tables["metrics"]["model"]) == {"kept"}
     assert changes.verdict.startswith("The test data differs, so the metrics are not like for like.")
