@@ -15,6 +15,8 @@ from reportgen.record.schema import Record, Source
 from reportgen.record.seal import OPENING, SEAL_PREFIX, Envelope, is_sealed
 from reportgen.report import Place
 
+FIRST_FIELDS = {"audit": "provenance", "diff": "old", "history": "latest"}
+
 
 class Verification(NamedTuple):
     passed: bool
@@ -60,7 +62,7 @@ def _is_plain_record(content: bytes, envelope: Envelope, path: Path) -> bool:
     """A JSON file has no seal, and its digest covers the record alone. All else in it follows from the record."""
     refuse_newer_format(envelope, path)
     version = f'"format":{envelope.format},' if envelope.format > 1 else ""
-    opening = ("{" + version + ('"provenance":' if envelope.kind == "audit" else '"old":')).encode()
+    opening = ("{" + version + f'"{FIRST_FIELDS[envelope.kind]}":').encode()
     return bytes(envelope.record).startswith(opening) and content == msgspec.json.encode(envelope) + b"\n"
 
 

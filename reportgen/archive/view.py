@@ -25,7 +25,7 @@ from reportgen.drawing.pool import FigurePool
 from reportgen.formatting import fixed, percent, places, supported_places
 from reportgen.record.codec import encode
 from reportgen.record.decision import concerns
-from reportgen.record.schema import Part
+from reportgen.record.schema import Finding, Part
 from reportgen.record.seal import Kind
 from reportgen.record.tables import declared_in
 from reportgen.topics.wording import grouped, interval, names
@@ -33,7 +33,6 @@ from reportgen.views.view import Drawing, View
 
 NOTABLE_CHANGE = 0.005
 """In a share of importance. The section calls it half a point."""
-TOLD_OF_EACH_KIND = 2
 
 
 class Headline(NamedTuple):
@@ -54,12 +53,14 @@ class Line(NamedTuple):
     old_interval: str
     new_interval: str
     against: str | None
+    is_share: bool
 
 
 class DiffView(View):
     def __init__(self, changes: Changes) -> None:
         super().__init__(replace(changes.new, tables=changes.tables))
         old, new, moved = changes.old, changes.new, changes.findings
+        self._old_candidate = new.candidate and changes.pairs.get(new.candidate)
         self.judged, scores = matching.judged_models(new), self.tables.rows(MetricChange)
         self.compared = [scores.first(model=model, metric=metric) for model, metric in changes.headlines.items()]
         self.added = [label for label in new.ranking if label not in changes.pairs]
@@ -68,8 +69,7 @@ class DiffView(View):
         self.relabelled = {now: was for now, was in same.items() if now != was}
         self.replaced = [label for label in new.references if label in old.ranking and label not in same]
         """The references whose label has gone to a model that the old report did not hold."""
-        judged = {kind: [each for each in found if concerns(each, new.candidate)] for kind, found in moved.items()}
-        judged |= {kind: list(moved[kind]) for kind in ("gone", "unchecked")}
+        judged = {kind: [each for each in found if not self.is_aside(kind, each)] for kind, found in moved.items()}
         self.counts = {kind: len(found) for kind, found in judged.items() if found and kind != "kept"}
         self.of_references = sum(len(moved[kind]) - len(judged[kind]) for kind in ("new", "worse"))
         open_findings = [finding.severity for finding in judged["kept"] if not finding.accepted]
@@ -85,11 +85,17 @@ class DiffView(View):
         self.trips += names(finding.code for finding in changes.blocking_findings)
         self.worse = [self._line(row) for row in self.tables.rows(Worsening)]
 
+    def is_aside(self, movement: str, finding: Finding) -> bool:
+        """Whether it is about references alone. What is gone or unchecked goes by the old report's labels."""
+        return not concerns(
+            finding, self._old_candidate if movement in ("gone", "unchecked") else self.record.candidate
+        )
+
     def _line(self, row: Worsening) -> Line:
         name = row.metric
         if row.kind == "finding":
             name, _, contrast = name.rpartition("_") if name.endswith(("_ratio", "_difference")) else (name, "", "")
-            what = f"{self.task.title(name)} {contrast}".strip() + f" in {row.code}"
+            what = f"{self.task.title(name)} {contrast}".strip() + f" behind {row.code}"
             about = ": ".join(filter(None, [row.group and self.words.name(row.group), row.level]))
             what += f" ({about})" * bool(about)
         else:
@@ -97,16 +103,21 @@ class DiffView(View):
             what += f" where {self.words.name(row.group)} is {row.level}" if row.group else ""
         sides = (row.old, row.old_low, row.old_high), (row.new, row.new_low, row.new_high)
         decimals = max(places([row.new - row.old], 2), 0 if row.kind == "finding" else min(self.places(row), 3))
-        is_rate = row.kind == "group" and self.task.metrics[name].is_share
-        show = percent if is_rate else partial(fixed, decimals=decimals)
+        is_share = row.kind != "finding" and self.task.metrics[name].is_share
+        show = percent if is_share and row.kind == "group" else partial(fixed, decimals=decimals)
         (old, old_ends), (new, new_ends) = ((show(value), interval(low, high, show)) for value, low, high in sides)
-        return Line(row.kind, row.model, what, old, new, old_ends, new_ends, row.against)
+        return Line(row.kind, row.model, what, old, new, old_ends, new_ends, row.against, is_share)
 
     @property
     def worst(self) -> list[Line]:
-        """What the verdict names of the judged models: the first few of each kind."""
-        lines = grouped((line.kind, line) for line in self.worse if line.model not in self.record.references)
-        return [line for found in lines.values() for line in found[:TOLD_OF_EACH_KIND]]
+        """What the verdict names beside the headline metrics: the first of each kind, for the judged models."""
+        judged = (line for line in self.worse if line.model not in self.record.references and line.kind != "headline")
+        kinds = grouped(((line.kind, line.kind == "metric" and line.is_share), line) for line in judged)
+        return [first for first, *_ in kinds.values()]
+
+    @property
+    def falls(self) -> list[Line]:
+        return [line for line in self.worse if line.kind == "headline" and line.model in self.judged][:3]
 
     @property
     def headlines(self) -> Iterator[Headline]:

@@ -91,7 +91,8 @@ class Releases:
 
     @cached_property
     def scores(self) -> dict[tuple[str, str], Change]:
-        return {(row.model, row.metric): change for row, change in self._matched(Score, split="test")}
+        found = sorted(self._matched(Score, split="test"), key=lambda each: each[0].model in self.new.references)
+        return {(row.model, row.metric): change for row, change in found}
 
     def metric_changes(self) -> Iterator[MetricChange]:
         for (model, metric), (was, now, _) in self.scores.items():

@@ -16,7 +16,6 @@ from reportgen.errors import InputError
 from reportgen.runtime.outputs import AUDIT_SUFFIXES
 
 FILE = click.Path(path_type=Path)
-FAIL_ON = ["warning", "critical"]
 AUDIT_FORMATS = ".html, .pdf, .md, .json or .xml (JUnit)"
 QUIET = click.option("-q", "--quiet", is_flag=True, help="Print only errors, and why a release did not pass.")
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -157,20 +156,38 @@ def render(report: Path, output: tuple[Path, ...], templates: Path | None, jobs:
 @main.command()
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
-@option("--fail-on", FAIL_ON, "Exit with 1 on a new or worsened finding this severe.")
+@many("--fail-on", "LEVEL|CODES", "Exit with 1 on such a finding that is new or worse, or a worse headline metric.")
+@QUIET
 @writes("diff.html")
-def diff(
-    old: Path, new: Path, fail_on: Any, output: tuple[Path, ...], templates: Path | None, jobs: int | None
-) -> None:
-    """Show what changed between two reports."""
-    plan = terminal.Plan(output or (Path("diff.html"),), (old, new), templates, jobs)
+def diff(old: Path, new: Path, fail_on: tuple[str, ...], quiet: bool, output: tuple[Path, ...], **looks: Any) -> None:
+    """Show what changed between two reports, and first what got worse."""
+    from reportgen.cli.request import fail_on_of
+
+    plan = terminal.Plan(output or (Path("diff.html"),), (old, new), **looks)
     plan.prepare()
-    changes = reportgen.diff(old, new, fail_on=fail_on, templates=templates, jobs=jobs)
+    changes = reportgen.diff(old, new, fail_on=fail_on_of(fail_on) if fail_on else None, **looks)
     changes.save(*plan.outputs)
-    terminal.say(changes.verdict)
-    terminal.say_findings(changes.findings, changes.changes.new)
-    terminal.say_written(plan.outputs)
+    if not quiet or changes.exit_status:
+        terminal.say(changes.verdict, to_errors=quiet)
+    if not quiet:
+        terminal.say_findings(changes.findings, changes.changes.new)
+        terminal.say_written(plan.outputs)
     sys.exit(changes.exit_status)
+
+
+@main.command()
+@click.argument("reports", nargs=-1, required=True, type=FILE, metavar="REPORT...")
+@QUIET
+@writes("history.html")
+def history(reports: tuple[Path, ...], quiet: bool, output: tuple[Path, ...], **looks: Any) -> None:
+    """Show many releases in one document, in the order of their dates."""
+    plan = terminal.Plan(output or (Path("history.html"),), reports, **looks)
+    plan.prepare()
+    releases = reportgen.history(reports, **looks)
+    releases.save(*plan.outputs)
+    if not quiet:
+        terminal.say(releases.verdict)
+        terminal.say_written(plan.outputs)
 
 
 @main.command()

@@ -89,7 +89,7 @@ def test_models_pair_by_label_and_other_test_data_is_pointed_out(task, tmp_path)
     assert set(changes.tables["metrics"]["model"]) == {"kept"}
     assert changes.verdict.startswith("The test data differs, so the metrics are not like for like.")
     changes.save(tmp_path / "diff.html")
-    assert "Only the old report has <b>dropped</b>" in (tmp_path / "diff.html").read_text()
+    assert "no longer has the old <b>dropped</b>" in (tmp_path / "diff.html").read_text()
 
 
 def test_a_finding_whose_check_did_not_run_is_not_called_gone(releases):
@@ -117,7 +117,11 @@ def test_one_table_with_other_outcomes_is_other_test_data():
 def test_a_gate_that_now_fails_is_in_the_verdict():
     model, data = problem("regression")
     old, new = (release(each, data, require={"max": {"rmse": 1.3}}) for each in (model, blurred(model)))
-    assert "does not pass 1 gate, and the old one passed all of its own" in reportgen.diff(old, new).verdict
+    changes = reportgen.diff(old, new)
+    assert changes.verdict.startswith("The new release was blocked; the old one passed.")
+    assert "fails the gate “model: RMSE at most 1.3”, which the old one passed" in changes.verdict
+    assert changes.tables["gates"][["old", "new"]].to_numpy().tolist() == [["passed", "failed"]]
+    assert "1 gate of the old release no longer applies" in reportgen.diff(old, release(model, data)).verdict
 
 
 def test_a_profile_moves_by_its_shape_for_the_average_row():

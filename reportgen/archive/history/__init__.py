@@ -95,10 +95,8 @@ def history(
 def _open(report: Report | Place) -> Audit:
     if not isinstance(report, Report):
         return Audit(read_record(Path(report), READ_TABLES), Path(report))
-    held = report.record.tables
-    return Audit(
-        replace(report.record, tables=Tables({name: held[name] for name in READ_TABLES if name in held})), None
-    )
+    read = Tables({name: table for name in READ_TABLES if (table := report.record.tables.get(name)) is not None})
+    return Audit(replace(report.record, tables=read), None)
 
 
 def _refuse_other_targets(audits: Sequence[Audit]) -> None:
@@ -149,11 +147,9 @@ def _scores(audits: Sequence[Audit]) -> Iterator[ReleaseScore]:
         for row in scores:
             series, is_worse = titles[matching.definition(record, row.metric)], False
             if row.model == audit.model:
-                if (
-                    series in last and task.metrics[row.metric].better
-                ):  # As in a diff, all but the headline share a test.
+                if series in last and task.metrics[row.metric].better:
                     then, was = last[series]
-                    tests = 1 if row.metric == task.headline else len(scores) / len(record.models)
+                    tests = 1 if row.metric == task.headline else len(scores) / len(record.models)  # Bonferroni.
                     same_rows, significance = matching.same_test_rows(then, record), record.settings.limits.significance
                     is_worse = Change(was, row, task.metrics[row.metric]).is_clear(same_rows, significance / tests)
                 last[series] = record, row
@@ -171,10 +167,9 @@ def _series_titles(audits: Sequence[Audit]) -> dict[Any, str]:
     """A title for each way of measuring. Where two share one, the release that began each tells them apart."""
     first: dict[Any, tuple[str, str]] = {}
     for audit in audits:
-        for row in audit.record.tables.rows(Score, split="test", model=audit.model):
-            first.setdefault(
-                matching.definition(audit.record, row.metric), (audit.record.task.title(row.metric), audit.name)
-            )
+        record = audit.record
+        for metric in record.tables.rows(Score, split="test").distinct("metric"):
+            first.setdefault(matching.definition(record, metric), (record.task.title(metric), audit.name))
     uses = Counter(title for title, _ in first.values())
     return {key: title if uses[title] == 1 else f"{title}, as in {name}" for key, (title, name) in first.items()}
 
@@ -188,13 +183,11 @@ def _parts(audit: Audit) -> dict[tuple[str, str | None], Finding]:
 
 def _finding_states(audits: Sequence[Audit]) -> Iterator[FindingState]:
     parts = [_parts(audit) for audit in audits]
-    first_seen = {
-        part: audit.record for audit, found in reversed(list(zip(audits, parts, strict=True))) for part in found
-    }
+    seen_in = grouped((part, audit.record) for audit, found in zip(audits, parts, strict=True) for part in found)
     known: dict[Any, str] = {}  # The last state of each part that was looked for.
     for audit, found in zip(audits, parts, strict=True):
         words = Vocabulary(audit.record)
-        for (code, feature), then in first_seen.items():
+        for (code, feature), (then, *_) in seen_in.items():
             was, finding = known.get((code, feature), "absent"), found.get((code, feature))
             if finding:
                 state = "accepted" if finding.accepted else {"absent": "first seen", "gone": "back"}.get(was, "stands")
@@ -203,7 +196,7 @@ def _finding_states(audits: Sequence[Audit]) -> Iterator[FindingState]:
             else:
                 state = "not looked for"
             known[code, feature] = was if state == "not looked for" else state
-            told = {"severity": finding and finding.severity, "headline": finding and words.headline(finding)}
+            told = {"severity": finding.severity, "headline": words.headline(finding)} if finding else {}
             yield FindingState(release=audit.name, code=code, feature=feature, state=state, **told)
 
 

@@ -49,8 +49,8 @@ class FindingState(Row, table="findings"):
     code: str
     feature: str | None
     state: str  # absent, first seen, stands, accepted, gone, back or not looked for
-    severity: str | None
-    headline: str | None
+    severity: str | None = None
+    headline: str | None = None
 
 
 class Driver(Row, table="importance"):

@@ -35,7 +35,7 @@ class Life(NamedTuple):
 
     @property
     def worst(self) -> int:
-        return max(SEVERITIES.index(row.severity) for row in self.states if row.severity)  # type: ignore[arg-type]
+        return max(SEVERITIES.index(row.severity) for row in self.states if row.severity)
 
     @property
     def now(self) -> str:
@@ -45,7 +45,7 @@ class Life(NamedTuple):
     @property
     def story(self) -> str:
         """Such as "first seen in 1.0; gone in 1.2". A long one keeps its ends."""
-        events, was = [], FindingState(release="", code="", feature=None, state="absent", severity=None, headline=None)
+        events, was = [], FindingState(release="", code="", feature=None, state="absent")
         for (state, severity), run in groupby(self.states, lambda row: (row.state, row.severity)):
             first, *rest = run
             if state == "not looked for":
@@ -98,11 +98,11 @@ class HistoryView(View):
         """Those that are still there first, and then the worst."""
         parts = grouped(((row.code, row.feature), row) for row in self.tables.rows(FindingState))
         alike = grouped(
-            ((code, *((row.state, row.severity) for row in rows)), rows) for (code, _), rows in parts.items()
+            ((code, tuple((row.state, row.severity) for row in rows)), rows) for (code, _), rows in parts.items()
         )
         lives = [
             Life(code, [rows[0].feature for rows in each if rows[0].feature], Rows(each[0]))
-            for (code, *_), each in alike.items()
+            for (code, _), each in alike.items()
         ]
         order = ("open", "not looked for", "accepted", "gone")
         return sorted(lives, key=lambda life: (order.index(life.now), -life.worst, life.code))
@@ -115,11 +115,10 @@ class HistoryView(View):
     def notes(self) -> list[Life]:
         return [life for life in self.lives if not life.worst]
 
-    def codes(self, *states: str) -> tuple[str, ...]:
-        """Of the findings above a note that are in one of those states in the latest release."""
-        return names(
-            life.code for life in self.serious if life.states[-1].state in states and life.last_seen.severity != "note"
-        )
+    def codes(self, state: str) -> tuple[str, ...]:
+        """Of the findings above a note that are in that state in the latest release."""
+        serious = (life for life in self.lives if life.last_seen.severity != "note")
+        return names(life.code for life in serious if life.states[-1].state == state)
 
     @cached_property
     def shares(self) -> dict[str, dict[str, float]]:
@@ -136,8 +135,15 @@ class HistoryView(View):
         return sorted(moves, key=lambda move: -move.last)
 
     @property
-    def moved_most(self) -> Move:
-        return max(self.drivers, key=lambda move: abs(move.last - move.first))
+    def widest_move(self) -> tuple[str, list[tuple[str, float]]]:
+        """The feature whose share ranges most, and the release and the share at each end, in their order."""
+        by_feature = {
+            move.feature: {release: shares.get(move.feature, 0.0) for release, shares in self.shares.items()}
+            for move in self.drivers
+        }
+        feature, shares = max(by_feature.items(), key=lambda each: max(each[1].values()) - min(each[1].values()))
+        least, *_, most = sorted(shares, key=shares.__getitem__)
+        return feature, [(release, share) for release, share in shares.items() if release in (least, most)]
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.names[1:]:
