@@ -29,7 +29,7 @@ ROWS_PER_PERIOD = 50
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
-    overview, models = subject.overview, subject.require_valued()
+    overview, models = subject.overview, subject.valued if subject.time else subject.require_valued()
     if overview.ids is not None and len(np.unique(overview.ids)) < FEWEST_PEOPLE:
         raise NotApplicable(f"Needs {FEWEST_PEOPLE} ids or more, so that no segment is one person's.")
     conditions = [conditions_on(subject, column) for column in range(len(subject.features))]
@@ -159,8 +159,13 @@ def _periods(subject: Subject, time: Feature) -> Iterator[Period]:
     test, task = subject.test, subject.task.info
     assert test.time is not None
     bins = cut(time, test.time, test.weights, int(np.clip(len(test) // ROWS_PER_PERIOD, 2, PERIODS)), test.ids)
-    for model, (at, name) in product(subject.valued, enumerate(bin_names(time, bins))):
-        loss, bias = _measure(subject, model, np.flatnonzero(bins.index == at), 0)
+    for model, (at, name) in product(subject.models, enumerate(bin_names(time, bins))):
+        rows, metric = np.flatnonzero(bins.index == at), "1-auc" if model.info.only_ranks else task.loss
+        if model.info.only_ranks:
+            misranked = subject.task.measure("auc", test.scored(model, rows)).complement()
+            loss, bias = subject.resampler.summarise(misranked, rows), UNDEFINED
+        else:
+            loss, bias = _measure(subject, model, rows, 0)
         place = {column: bins.cells[column][at] for column in ("start", "end", "rows")}
         numbers = loss.named("loss") | (UNDEFINED if task.outputs else bias).named("bias", "bias_")
-        yield Period(model=model.label, period=name, metric=task.loss, **place, **numbers)
+        yield Period(model=model.label, period=name, metric=metric, **place, **numbers)

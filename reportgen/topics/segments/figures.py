@@ -50,13 +50,14 @@ def weak_segments(view: SegmentsView) -> Canvas:
 
 
 def periods(view: SegmentsView) -> Canvas:
-    panels = [(view.task.title(view.task.loss), 0.0, False, ("loss", "low", "high"))]
-    panels += [(*_level_axis(view), BIAS)] * bool(view.level)
-    canvas, pens, rows = Canvas(abreast=len(panels)), model_pens(view), view.tables.rows(Period)
-    names = rows.distinct("period")
+    every = view.tables.rows(Period)
+    losses = ((every.where(metric=name), view.task.title(name)) for name in every.distinct("metric"))
+    panels = [(*each, 0.0, False, ("loss", "low", "high")) for each in losses]
+    panels += [(every, *_level_axis(view), BIAS)] if view.level else []
+    canvas, pens, names = Canvas(abreast=len(panels)), model_pens(view), every.distinct("period")
     canvas.legend(pens, lines=False)
     axes = canvas.rows(names, [""] * len(panels), pitch=0.1 + 0.05 * len(pens), gap=0.35)
-    for ax, (title, datum, is_share, columns) in zip(axes, panels, strict=True):
+    for ax, (rows, title, datum, is_share, columns) in zip(axes, panels, strict=True):
         ends = (np.add(rows.values(column), datum) for column in columns)
         marks.scale(canvas, ax, "x", marks.extent(datum, *ends), title, percent=is_share)
         marks.rules(ax, "x", [datum] * (columns == BIAS))

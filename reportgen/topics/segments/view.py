@@ -18,6 +18,8 @@ class SegmentsView(View):
     @property
     def method(self) -> str:
         sought = f"{self.level.metric.title} that is off" if self.level else "high loss or one-sided error"
+        if not self.valued:
+            return "Each period is measured on its own rows."
         return f"Segments on one or two features are searched for {sought}, with allowance for the search."
 
     @property
@@ -49,7 +51,7 @@ class SegmentsView(View):
     @property
     def periods(self) -> Rows[Period]:
         """The best model's, from the highest loss down."""
-        return self.tables.rows(Period, model=self.valued[0]).largest("loss")
+        return self.tables.rows(Period, model=self.ranked[0]).largest("loss")
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.tables.has(Segment):
