@@ -175,7 +175,7 @@ def _record_of(subject: Subject, date: str, outcomes: tuple[AnalysisOutcome, ...
         models=tuple(model.info for model in subject.models),
         ranking=tuple(subject.ranking),
         notes=subject.notes,
-        method=METHOD,
+        method=METHOD | ({"block_rows": subject.resampler.block_rows} if subject.time else {}),
         analyses=outcomes,
         tables=tables,
     )

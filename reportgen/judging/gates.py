@@ -22,6 +22,7 @@ from reportgen.topics.wording import names, sentences, with_interval
 
 ROUNDING = 1e-12
 UNDEFINED = "It is undefined on these test rows."
+NO_INTERVAL = "It rests on too few events or ids to have an interval."
 FEWEST_TO_PASS = 20
 """Among fewer people even a gross fault is within chance, so the want of evidence says nothing."""
 WIDEST_SHARE = 0.41
@@ -107,7 +108,7 @@ def _judge(record: Record, model: str, gate: Gate, confident: bool) -> GateOutco
     failing = [reading for reading in readings if excess(reading) > ROUNDING * abs(gate.bound)]
     unsettled = [reading for reading in readings if reading.doubt or math.isnan(excess(reading))]
     if not failing and (unsettled or not readings):
-        reasons = names(each.context if math.isnan(each.value) else each.doubt for each in unsettled)
+        reasons = names(each.context if math.isnan(each.value) else each.doubt or NO_INTERVAL for each in unsettled)
         return outcome(status="unjudged", detail=sentences(filter(None, reasons), 3) or UNDEFINED)
     value, low, high, context, _ = max(failing or readings, key=excess)
     # Enough digits that a value which misses the bound is not printed as the bound.

@@ -1,7 +1,7 @@
 """Intervals by the studentised bootstrap of influences, at a cost that does not grow with the rows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
@@ -60,13 +60,20 @@ class Resampler:
 
     Rows of one unit (an id) stay together. Units are dealt at random into blocks, and the blocks are resampled.
     With `time`, influences are also summed by stretch of time. Where a statistic's stretches vary more than its rows
-    explain, they are joined into blocks long enough to be independent, and those are resampled. With both ids and
-    time, the two variances add up, less what they share (Cameron, Gelbach and Miller).
+    explain, they are joined into blocks long enough to be independent, and those are resampled. They are at least as
+    long as any of `errors`, the models' mean residuals, needs: a part of the rows shows less of how far dependence
+    reaches. With both ids and time, the two variances add up, less what they share (Cameron, Gelbach and Miller).
     With `outcomes`, a statistic is held to rest on the events among its rows.
     """
 
     def __init__(
-        self, units: Ints, rng: np.random.Generator, *, time: Floats | None = None, outcomes: Floats | None = None
+        self,
+        units: Ints,
+        rng: np.random.Generator,
+        *,
+        time: Floats | None = None,
+        outcomes: Floats | None = None,
+        errors: Iterable[Estimate] = (),
     ) -> None:
         self.partitions = [_deal(units, rng)]
         """Each row's block: of units, then of time, then of cells. A pooled influence runs over all in turn."""
@@ -80,6 +87,12 @@ class Resampler:
                 spans = stretches * SPANS // (stretches.max() + 1)
                 self.partitions.append(_deal(self.partitions[0] * SPANS + spans, rng))
         self.sizes = [int(blocks.max()) + 1 for blocks in self.partitions]
+        self._most_blocks = math.inf
+        for error in errors if time is not None else ():
+            if (blocks := self.spread(self.totals(error.influence)).in_time) is not None:
+                self._most_blocks = min(self._most_blocks, len(blocks))
+        self.block_rows = max(round(len(units) / self._most_blocks), 1)
+        """The rows in a block of time that is long enough for the errors; 1 where those are independent."""
 
     def totals(self, values: Floats, rows: Selection = None, bins: Ints | None = None, count: int = 1) -> Floats:
         """Each row's value summed by block, as a pooled influence is. With `bins`, `count` such sums side by side."""
@@ -170,6 +183,8 @@ class Resampler:
         by_cell = others[1] if others[1:] else by_unit
         if (count := serial.block_count(by_time, by_cell)) is None:
             return Spread(variance)
+        allowed = self._most_blocks * (np.ptp(np.flatnonzero(others[0])) + 1) / self.sizes[1]
+        count = min(count, round(max(min(allowed, count), serial.FEWEST_BLOCKS)))
         blocks = serial.joined(by_time, count)
         in_time = float(blocks @ blocks) * count / (count - 1)
         total = variance + max(in_time - float(by_cell @ by_cell), 0)

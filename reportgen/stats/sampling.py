@@ -18,25 +18,33 @@ def _boosts(totals: Floats, least: float) -> Floats:
 
 
 def draw_rows(
-    weights: Floats, size: int, rng: np.random.Generator, strata: Ints | None = None, least: float = RARE
+    weights: Floats,
+    size: int,
+    rng: np.random.Generator,
+    strata: Ints | None = None,
+    least: float = RARE,
+    amounts: Floats | None = None,
 ) -> tuple[Ints, Floats]:
     """At most `size` distinct rows, in table order, and the weight that each then carries.
 
     This is priority sampling (Duffield, Lund and Thorup): heavy rows are likelier to be drawn, and equal weights
     give a simple random sample. A small stratum is drawn as if it had `least` of an even share, and is weighted back
-    to its true total.
+    to its true total. Within a stratum, a row with a large amount is likelier to be drawn too.
     """
     if len(weights) <= size:
         return np.arange(len(weights)), weights
     if strata is None:
         strata = np.zeros(len(weights), dtype=np.int8)
     totals = np.bincount(strata, weights)
-    boost = _boosts(totals, least)
-    priority = weights * boost[strata] / (1 - rng.random(len(weights)))
+    boost = _boosts(totals, least)[strata]
+    if amounts is not None:
+        usual = (np.bincount(strata, weights * amounts) / np.where(totals > 0, totals, 1))[strata]
+        boost *= (1 + np.divide(amounts, usual, out=np.ones(len(usual)), where=usual > 0)) / 2
+    priority = weights * boost / (1 - rng.random(len(weights)))
     top = np.argpartition(priority, -size - 1)[-size - 1 :]
     threshold, rows = priority[top[0]], np.sort(top[1:])
     drawn = strata[rows]
-    carried = np.maximum(weights[rows], threshold / boost[drawn])
+    carried = np.maximum(weights[rows], threshold / boost[rows])
     return rows, carried * totals[drawn] / np.bincount(drawn, carried)[drawn]
 
 

@@ -63,8 +63,8 @@ def beyond_past(values: Floats, outcome: Floats, time: Floats, units: Ints) -> f
     """The share that a column explains of what the outcome's own earlier values leave.
 
     It is NaN where too few of those are known, or they explain under half.
-    The rows are in order of unit and then time, and `values` are on the outcome's scale. The earlier values are the latest
-    few, and the one that the column resembles most, such as that of a year before.
+    The rows are in order of unit and then time, and `values` are on the outcome's scale. The earlier values are
+    the latest few, and the one that the column resembles most, such as that of a year before.
     """
     rows, position = len(outcome), np.arange(len(outcome))
     values, outcome = values - outcome.mean(), outcome - outcome.mean()

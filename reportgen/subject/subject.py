@@ -9,7 +9,7 @@ After the features come the unused columns, which a model is handed but never re
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -22,7 +22,7 @@ from reportgen.errors import ONLY_RANKS, ONLY_SCORES, InputError, NotApplicable,
 from reportgen.record.decision import candidate_of, in_order_of_interest
 from reportgen.record.schema import MISSING, POOLED, FeatureKind, ModelInfo, Source
 from reportgen.settings import Settings
-from reportgen.stats.estimates import Estimate
+from reportgen.stats.estimates import Estimate, mean
 from reportgen.stats.quantiles import Distribution
 from reportgen.stats.resampling import Resampler
 from reportgen.stats.sampling import RARE, draw_rows
@@ -131,9 +131,9 @@ class Split:
         """Rows of one unit are not independent, and are resampled together."""
         return np.arange(len(self)) if self.ids is None else self.ids
 
-    def resampler(self, rng: np.random.Generator) -> Resampler:
+    def resampler(self, rng: np.random.Generator, errors: Iterable[Estimate] = ()) -> Resampler:
         """Its intervals allow for ids, for time and for few events."""
-        return Resampler(self.units, rng, time=self.time, outcomes=self.target)
+        return Resampler(self.units, rng, time=self.time, outcomes=self.target, errors=errors)
 
     def scored(self, model: Model, indices: Ints | slice | None = None) -> Scored:
         """All the rows by default. Those are kept, and with them the order of the scores."""
@@ -241,14 +241,18 @@ class Subject:
     def sample(self, size: int, rng: np.random.Generator, split: Split | None = None, least: float = RARE) -> Sample:
         """At most `size` test rows, or rows of `split`, with enough of a rare outcome; see `draw_rows`."""
         split = self.test if split is None else split
-        indices, weights = draw_rows(split.weights, size, rng, self.task.strata(split.target), least)
+        strata = self.task.strata(split.target)
+        amounts = None if strata is None or self.task.info.has_classes else np.abs(split.target)
+        indices, weights = draw_rows(split.weights, size, rng, strata, least, amounts)
         ids = None if split.ids is None else split.ids[indices]
         return Sample(indices, np.ascontiguousarray(split.rows[indices]), split.target[indices], weights, ids)
 
     @cached_property
     def resampler(self) -> Resampler:
         """The resamples of the test rows, which every analysis shares so that their intervals agree."""
-        return self.test.resampler(stream(self.settings.seed, "resampling"))
+        test = self.test
+        errors = (mean(self.task.residuals(test.target, each), test.weights) for each in test.predictions.values())
+        return test.resampler(stream(self.settings.seed, "resampling"), errors)
 
     @cached_property
     def estimates(self) -> dict[str, dict[str, Estimate]]:

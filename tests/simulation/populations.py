@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import signal, special, stats
 
+from reportgen.stats.estimates import mean
 from reportgen.stats.resampling import Resampler
 from reportgen.tasks.base import Scored, Task
 from reportgen.tasks.binary import Binary
@@ -61,17 +62,17 @@ class Population(NamedTuple):
         guesses, chance = [truth + 0.4 * normal(), 0.9 * truth + 0.6 * normal()], special.ndtr(noise)
         weights = rng.gamma(4, size=n) if self.is_weighted else np.ones(n)
         if isinstance(self.task, Tweedie):
-            mean, *models = (np.exp(0.6 * each + self.intercept) for each in (truth, *guesses))
-            target = stats.poisson.ppf(chance, mean) if time is not None else rng.poisson(mean).astype(float)
+            true, *models = (np.exp(0.6 * each + self.intercept) for each in (truth, *guesses))
+            target = stats.poisson.ppf(chance, true) if time is not None else rng.poisson(true).astype(float)
             if self.task.power > 1:
                 target = rng.gamma(target)
         elif isinstance(self.task, Binary):
-            mean, *models = (special.expit(1.5 * each + self.intercept) for each in (truth, *guesses))
-            target = (chance < mean).astype(float)
+            true, *models = (special.expit(1.5 * each + self.intercept) for each in (truth, *guesses))
+            target = (chance < true).astype(float)
         elif isinstance(self.task, Multiclass):
             logits = (np.outer(each, [-1, 0, 1]) + np.array([0, 0.4, 0]) for each in (truth, *guesses))
-            mean, *models = (special.softmax(each, axis=1) for each in logits)
-            target = (mean.cumsum(axis=1) < chance[:, None]).sum(axis=1).astype(float)
+            true, *models = (special.softmax(each, axis=1) for each in logits)
+            target = (true.cumsum(axis=1) < chance[:, None]).sum(axis=1).astype(float)
         else:
             target = 20 + truth + (noise if self.noise == "normal" else -np.log(chance) - 1)
             models = [20 + each + self.intercept for each in guesses]
@@ -118,10 +119,10 @@ FEW_EVENTS = tuple(
 
 
 def _estimates(population, n, rng):
-    """The target, and each metric of both models."""
+    """The rows as both models score them, and each metric of both."""
     y, models, weights = population.draw(n, rng)
     scored = [Scored(y, each, weights, population.cutoff) for each in models]
-    return y, ((name, [metric(rows) for rows in scored]) for name, metric in population.task.metrics.items())
+    return scored, ((name, [metric(rows) for rows in scored]) for name, metric in population.task.metrics.items())
 
 
 def coverage(population, runs, seed, truth_rows=TRUTH_ROWS):
@@ -134,10 +135,11 @@ def coverage(population, runs, seed, truth_rows=TRUTH_ROWS):
     truth = {name: [each.value for each in both] for name, both in _estimates(apart, truth_rows, rng)[1]}
     hits = []
     while len(hits) < runs * len(truth):
-        y, found = _estimates(population, population.rows, rng)
-        if population in FEW_EVENTS and not 2 <= np.count_nonzero(y) <= 10:
+        scored, found = _estimates(population, population.rows, rng)
+        if population in FEW_EVENTS and not 2 <= np.count_nonzero(scored[0].target) <= 10:
             continue
-        resampler = Resampler(ids, rng, time=time, outcomes=y)
+        errors = (mean(population.task.residuals(each.target, each.predictions), each.weights) for each in scored)
+        resampler = Resampler(ids, rng, time=time, outcomes=scored[0].target, errors=errors)
         for name, both in found:
             (first, second), (ours, theirs) = map(resampler.pool, both), truth[name]
             pairs = (resampler.interval(first), ours), (resampler.interval(first - second), ours - theirs)

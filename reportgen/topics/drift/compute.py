@@ -101,7 +101,7 @@ def _compare(
             if np.isfinite(dofs).any():
                 noises = 1 / rows[0] + 1 / rows[1]
                 z = contrasts @ (after - before) / np.sqrt(noises)
-                bias, p = noises.sum(), max(p, p_value(z, tests * dof, dofs).min())
+                bias, p = noises.sum(), max(p, float(p_value(z, tests * dof, dofs).min()))
     # That new rows bring new identifiers or texts is no shift.
     novel = np.nan if feature.is_secret else _novel_fraction(feature, columns[0], columns[1], sides[1].split.weights)
     outside, unseen = (np.nan, novel) if feature.is_categorical else (novel, np.nan)
@@ -113,7 +113,7 @@ def _compare(
 
 
 def _contrasts(shares: Floats) -> Floats:
-    """Uncorrelated standard scores for the bins, smoothest first. The squared shifts in their means add up to the PSI."""
+    """Uncorrelated standard scores for the bins, smoothest first. Their squared shifts add up to about the PSI."""
     waves = np.cos(np.pi * np.outer(np.arange(len(shares)) + 0.5, np.arange(len(shares))) / len(shares))
     return (np.linalg.qr(waves * np.sqrt(shares)[:, None])[0] / np.sqrt(shares)[:, None]).T[1:]
 
