@@ -26,6 +26,7 @@ from reportgen.errors import (
 )
 from reportgen.judging import judge, validate_policy
 from reportgen.judging.coverage import LEFT_OUT
+from reportgen.judging.validation import refuse_closed_metrics
 from reportgen.provenance import audit_date, provenance_of, with_embedded_logo
 from reportgen.record.codec import as_stored, check_storable
 from reportgen.record.schema import AnalysisOutcome, FeatureInfo, Record
@@ -161,6 +162,7 @@ def _validate(subject: Subject, settings: Settings, checks: Sequence[Check]) -> 
         columns=list(subject.roles),
         extra=checks,
     )
+    refuse_closed_metrics(settings, [model.info for model in subject.models], subject.task.info)
     if settings.loss is not None:
         choose_loss(subject)
 

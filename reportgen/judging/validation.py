@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Sequence
+from itertools import product
 
 from reportgen.errors import InputError, suggest
 from reportgen.formatting import listing, number
 from reportgen.policy import EachGroup, GroupGap
 from reportgen.record.decision import FailOn, absent_champions, gated_models
-from reportgen.record.schema import SEVERITIES, MetricInfo, TaskInfo
+from reportgen.record.schema import SEVERITIES, MetricInfo, ModelInfo, TaskInfo
 from reportgen.settings import Settings
 from reportgen.topics import CHECKS
 from reportgen.topics.check import Check
@@ -54,6 +55,23 @@ def validate_policy(
         _refuse_idle_bounds(each.metric, task.metrics[each.metric], each.min, each.max)
     for name in require.min | require.max:
         _refuse_idle_bounds(name, task.metrics[name], require.min.get(name), require.max.get(name))
+
+
+def refuse_closed_metrics(settings: Settings, models: Sequence[ModelInfo], task: TaskInfo) -> None:
+    """Gates on what a model does not give, as scores that only rank give no probabilities."""
+    require, by_label = settings.require, {model.label: model for model in models}
+    names = [*require.min, *require.max, *(gate.metric for gate in require.group_gap + require.each_group)]
+    rivals = [
+        (rival.model, rival.metric or task.headline) for rival in require.no_worse_than if rival.model in by_label
+    ]
+    gated = product(gated_models(settings, list(by_label)), [*names, *(name for _, name in rivals)])
+    for label, name in (*gated, *rivals):
+        if by_label[label].lacks(metric := task.metrics[name]):
+            way_out = "Give it a cutoff" if metric.needs == "decisions" else "Bound auc, gini or ks instead"
+            raise InputError(
+                f"[require] bounds {name}, which needs {metric.needs}, and the scores of {label!r} only rank. "
+                f"{way_out}, or hold only other models to it."
+            )
 
 
 def _refuse_unknown_models(settings: Settings, models: Sequence[str]) -> None:

@@ -132,11 +132,14 @@ def _taking_missing(engine: Engine, rows: Floats, columns: tuple[int, ...]) -> l
 
 
 def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) -> Iterator[Monotonicity]:
-    """With many classes, a direction is that of the favourable class's probability, or else the last class's."""
+    """A direction is that of the positive class, so points that fall with it must go the other way.
+
+    With many classes it is that of the favourable class's probability, or else the last class's.
+    """
     output = subject.favourable if subject.task.info.outputs and subject.favourable is not None else -1
     spread = float(subject.test.predictions[model.label][sample.indices, output].std()) or 1.0
     for name, declared in subject.settings.monotone.items():
-        (column, points), rises = rising_grid(subject, name), declared in ("increasing", 1)
+        (column, points), rises = rising_grid(subject, name), (declared in ("increasing", 1)) == (model.info.sign > 0)
         if column not in model.columns or not len(points):
             continue
         curves = next(engine.vary(sample.rows, [Change((column,), points[:, None])]))[..., output]
