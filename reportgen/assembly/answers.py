@@ -81,7 +81,8 @@ def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap
                 f"{answer.who} gives {width} numbers for each row, where a regression needs one. "
                 "Give a function that returns the one to audit, or pass --task classification."
             )
-        _refuse_other_scale(answer, target.task.transform, insisted=settings.task is not None)
+        if not settings.exposure:  # It allows no transform.
+            _refuse_other_scale(answer, target.task.transform, insisted=settings.task is not None)
         return OutputMap(1)
     if places := _among_more_classes(answer, classes):
         new = listing(text for text, place in zip(target.task.classes, places, strict=True) if place is None)
@@ -250,4 +251,5 @@ def _better_scale(predicted: Floats, target: Floats, stated: str | None) -> str 
     if best is None or np.corrcoef(apart[best], predicted)[0, 1] < 0.1:
         return None
     low, high = np.quantile(target, [0.05, 0.95])
-    return best if unexplained(apart[best]) < (0.5 if low <= np.median(predicted) <= high else 1.25) else None
+    is_plausible = low == high or low <= np.median(predicted) <= high  # Rare events leave nearly every outcome at 0.
+    return best if unexplained(apart[best]) < (0.5 if is_plausible else 1.25) else None

@@ -35,7 +35,7 @@ def words_of(terms: str) -> tuple[set[str], set[str]]:
 def sources_of(terms: Sequence[str], table: Any) -> Ints:
     """The place in the table of the one column that each term reads. A constant counts as the first one's."""
     places = {name: place for place, name in enumerate(table.columns)}
-    read = {term: words_of(term)[0] & places.keys() for term in set(terms)}
-    if any(len(names) > 1 for names in read.values()):
+    read = {term: (words_of(term)[0] | {*term.split(":")}) & places.keys() for term in set(terms) - {"Intercept", "1"}}
+    if any(len(names) != 1 for names in read.values()):
         raise Unsuited("a term of its formula reads several features")
-    return np.array([places[min(read[term])] if read[term] else 0 for term in terms])
+    return np.array([places[min(read[term])] if term in read else 0 for term in terms])

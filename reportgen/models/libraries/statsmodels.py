@@ -117,7 +117,8 @@ def _offset(model: Any) -> Offset | None:
     link = getattr(getattr(model, "family", None), "link", None)
     is_log_linked = type(link).__name__.lower() == "log" or _counts(model)
     if not parts:
-        return Offset(was_used=False) if is_log_linked else None
+        is_stripped = model.exog is None  # remove_data() may have taken the offset too.
+        return Offset(was_used=None if is_stripped else False) if is_log_linked else None
     if not is_log_linked:
         raise InputError(
             "was fitted with an offset, which its predictions would silently lack, and has no logarithmic link. "
