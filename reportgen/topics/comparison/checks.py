@@ -157,6 +157,7 @@ def _opposite_slopes(record: Record, pair: tuple[str, str]) -> Iterator[Dispute]
     curves = record.tables.select(ProfilePoint, kind="partial").merge(material.loc[material.duplicated(keys), keys])
     for (feature, *label), rows in curves.groupby(keys, sort=False):
         correlation = np.corrcoef([select(rows, model=model)["prediction"] for model in pair])[0, 1]
+        correlation *= math.prod(model.sign for model in record.models if model.label in pair)
         if correlation <= OPPOSED:
             of = {"value": correlation, "features": (feature,), "level": label[0] if label else None}
             fact = f"{feature} moves the predictions of {listing(pair)} in opposite directions"

@@ -103,10 +103,8 @@ def _shuffle_each(
         null_loss.append(loss.measure(replace(rows, predictions=rows.predictions[order]), recipients, None).value)
         before = loss.measure(rows, recipients, donors)
         for at, predictions in enumerate(answers):
-            shuffled, kept = (
-                model.scored(sample.target, predictions[:, 0], sample.weights),
-                np.isfinite(predictions[:, 0]).all(axis=1),
-            )
+            shuffled = model.scored(sample.target, predictions[:, 0], sample.weights)
+            kept = np.isfinite(predictions[:, 0]).all(axis=1)
             if kept.all():
                 rises[at].append(loss.measure(shuffled, recipients, donors) - before)
                 continue
