@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Literal
 
@@ -18,6 +18,7 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Engine
+from reportgen.engines.folds import FoldEngine
 from reportgen.errors import ONLY_RANKS, ONLY_SCORES, InputError, NotApplicable, suggest
 from reportgen.record.decision import candidate_of, in_order_of_interest
 from reportgen.record.schema import MISSING, POOLED, FeatureKind, ModelInfo, Source
@@ -122,9 +123,26 @@ class Split:
     """Codes from 0 that the two splits share. Each row without an id has a code of its own."""
     time: Floats | None = None
     groups: dict[str, Floats] = field(default_factory=dict)
+    folds: Ints | None = None
+    """Under cross-validation, the fold that holds each row out. Its `predictions` are then those of that fold."""
+    apparent: dict[str, Floats] | None = None
 
     def __len__(self) -> int:
         return len(self.target)
+
+    @property
+    def own_predictions(self) -> dict[str, Floats]:
+        """Those of the models as they were given, which explanations describe."""
+        return self.apparent or self.predictions
+
+    def part(self, indices: Ints) -> Split:
+        def narrowed(each: Any) -> Any:
+            if isinstance(each, dict):
+                return {name: values[indices] for name, values in each.items()}
+            return np.asfortranarray(each[indices]) if isinstance(each, np.ndarray) else each
+
+        parts = (narrowed(getattr(self, each.name)) for each in fields(self))
+        return self if len(indices) == len(self) else Split(*parts)
 
     @property
     def units(self) -> Ints:
@@ -169,6 +187,8 @@ class Model:
     """For the categorical columns where the model tells: which levels it was fitted on."""
     decisions: dict[str, Ints] = field(default_factory=dict)
     """By split, the class that it gives each row, for a model whose decisions do not follow from its probabilities."""
+    fold_engine: Callable[[int], Engine] | None = None
+    """Under cross-validation, that of the model which was fitted without a fold."""
 
     @property
     def label(self) -> str:
@@ -210,6 +230,8 @@ class Subject:
     """What reading the data changed or left out."""
     unused: tuple[Feature, ...] = ()
     """The columns of the rows that follow the features."""
+    apparent: Split | None = None
+    """Under cross-validation, all rows, as the training rows of the models that were given."""
 
     def column(self, name: str) -> int:
         """The position of a feature that the user named."""
@@ -221,6 +243,12 @@ class Subject:
         """The models that can be asked about new rows, by label."""
         self.require_engines()
         return {model.label: model.engine for model in self.models if model.engine is not None}
+
+    def held_out_engine(self, model: Model, sample: Sample) -> Engine:
+        """For answers about a sample of test rows that will be held against its outcomes."""
+        if model.fold_engine and self.test.folds is not None:
+            return FoldEngine(model.fold_engine, self.test.folds[sample.indices])
+        return self.engines()[model.label]
 
     def require_engines(self) -> None:
         if all(model.engine is None for model in self.models):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Ints
-from reportgen.engines.base import Change, Engine
+from reportgen.engines.base import Change
 from reportgen.errors import CannotCompute
 from reportgen.formatting import count, listing, percent
 from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables, frame_of
@@ -44,7 +44,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     for model in subject.models:
         if model.label not in engines:
             continue
-        intact, null_loss, rises, undefined = _shuffle_each(model, engines[model.label].lenient(), sets, rounds, loss)
+        intact, null_loss, rises, undefined = _shuffle_each(subject, model, sets, rounds, loss)
         left_out += _on_undefined(model, dict(zip(names, undefined, strict=False)), sum(map(len, drawn)))
         rows = [_summarise(loss, intact, each) for each in rises]
         by_feature.append(
@@ -85,7 +85,7 @@ def _group_members(subject: Subject, earlier: Tables) -> pd.DataFrame:
 
 
 def _shuffle_each(
-    model: Model, engine: Engine, sets: list[tuple[int, ...]], rounds: list[Round], loss: Loss
+    subject: Subject, model: Model, sets: list[tuple[int, ...]], rounds: list[Round], loss: Loss
 ) -> tuple[float, float, list[list[Estimate]], list[int]]:
     """The mean loss with nothing shuffled and against a shuffled target, and each set's rise in each round.
 
@@ -97,6 +97,7 @@ def _shuffle_each(
         recipients, donors, given = sample.indices, sample.indices[order], sample.rows[order]
         # The engine also gives the unshuffled predictions, so that an unused feature's rise is exactly zero.
         unchanged = Change(sets[0], sample.rows[:, None, sets[0]])
+        engine = subject.held_out_engine(model, sample).lenient()
         answers = engine.vary(sample.rows, [unchanged, *(Change(each, given[:, None, each]) for each in sets)])
         rows = model.scored(sample.target, next(answers)[:, 0], sample.weights)
         intact.append(loss.measure(rows, recipients, None).value)
