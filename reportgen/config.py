@@ -47,7 +47,7 @@ def with_config(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
 def located(content: dict[str, Any], folder: Path, origin: str) -> dict[str, Any]:
     """The keys with their paths taken from `folder`. `origin` names where they were written."""
     if "trust" in content:
-        raise InputError(f"{origin} sets trust, which no setting can grant. Remove it, and pass --trust.")
+        raise InputError(f"{origin} sets trust, which a setting cannot grant. Remove it, and pass --trust.")
     known = (*Files.__struct_fields__, *Settings.__struct_fields__)
     for key in content:
         if key not in known:

@@ -127,7 +127,7 @@ def say_decision(record: Record, *, to_errors: bool = False) -> None:
     from reportgen.document.release import Release
 
     release = Release(record)
-    for line in (release.headline, *(f"  {each.label:<11}{each.text}" for each in release.reasons)):
+    for line in (release.headline, *(f"  {each.label.capitalize()}: {each.text}" for each in release.reasons)):
         say(line, to_errors=to_errors)
 
 

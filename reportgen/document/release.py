@@ -12,7 +12,7 @@ SENTENCES = {
     "blocked": "The release of {} does not meet the policy.",
     "unjudged": "This audit cannot say whether the release of {} meets the policy, so it is no pass.",
 }
-LABELS = {"gate": "failed", "unjudged": "not judged", "broken": "incomplete", "met": "met"}
+LABELS = {"gate": "gate failed", "unjudged": "gate not judged", "broken": "incomplete", "met": "met"}
 
 
 class Line(NamedTuple):

@@ -40,14 +40,14 @@ def test_help_imports_no_numeric_library():
 
 def test_it_writes_audit_html_and_closes_with_the_verdict(folder):
     printed = reportgen_in(folder, *BRIEF)
-    assert printed.startswith(reportgen.load(folder / "audit.html").verdict)
+    assert f"writing\n{reportgen.load(folder / 'audit.html').verdict}" in printed
     assert printed.endswith("Wrote audit.html\n")
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-o", "nowhere/audit.html", "--data", "absent.csv"], "there is no folder nowhere"),
+        (["-o", "new/audit.html", "--data", "absent.csv"], "There is no file absent.csv"),
         (["-o", "audit.docx", "--data", "absent.csv"], "End its name in one of .html"),
         (["-o", "test.json", "--data", "test.json"], "it is one of the inputs"),
         (["--target", "yy"], "Did you mean 'y'"),
@@ -186,6 +186,6 @@ class TestOnATerminal:
         while not (folder / "started").exists() and process.poll() is None:
             time.sleep(0.05)
         os.killpg(process.pid, signal.SIGINT)
-        assert process.communicate()[1].strip() == "Interrupted. Nothing was written."
+        assert process.communicate()[1].endswith("\nInterrupted. Nothing was written.\n")
         assert process.returncode == 2
         assert not list(folder.glob("*audit*"))

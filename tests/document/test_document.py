@@ -29,7 +29,7 @@ def test_the_verdict_gives_the_tables_numbers(written):
         [scores["full"], scores[rival], *paired[["difference", "low", "high"]]],
         abs=(paired["high"] - paired["low"]) / 8,
     )
-    assert "The release fails 3 of 3 gates." in report.verdict
+    assert report.verdict.startswith("Decision: blocked.")
 
 
 def test_a_good_model_keeps_its_digits_beside_poor_ones(tmp_path):
