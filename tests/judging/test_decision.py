@@ -56,7 +56,9 @@ class TestTheCandidate:
     def test_the_document_is_about_it_though_it_comes_last(self):
         report = run(champion="shy", other="good", new="fair", candidate="new", require=CHAMPION)
         assert report.record.ranking[-1] == "new"
-        said = re.search(r"The candidate, new, has AUC (\S+) against (\S+) for champion, a shortfall of", report.verdict)
+        said = re.search(
+            r"The candidate, new, has AUC (\S+) against (\S+) for champion, a shortfall of", report.verdict
+        )
         assert [float(said[1]), float(said[2])] == pytest.approx([AUC["fair"], AUC["good"]], abs=0.005)
         text = " ".join(re.sub("<[^>]*>", "", page_of(report)).split())
         assert "The calibration slope of new" in text and "new is clearly ahead" not in text
@@ -143,7 +145,9 @@ class TestAFloorForEveryGroup:
         gate = self.gate(DATA.assign(g=DATA["g"].mask(is_missed, "x")), min=0.5)
         assert gate.status == "failed" and "where g is x" in gate.detail
 
-    @pytest.mark.parametrize(("bound", "message"), [({}, "needs a bound"), ({"max": 0.5}, "worst"), ({"min": 80}, "0.8")])
+    @pytest.mark.parametrize(
+        ("bound", "message"), [({}, "needs a bound"), ({"max": 0.5}, "worst"), ({"min": 80}, "0.8")]
+    )
     def test_a_slip_is_refused(self, bound, message):
         with pytest.raises(reportgen.InputError, match=message):
             self.gate(**bound)

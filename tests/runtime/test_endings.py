@@ -53,7 +53,7 @@ def work(tmp_path):
 )
 def test_a_signal_leaves_no_process_and_no_file(work, is_command, send, number, status):
     (work / "m.py").write_text(SLOW_MODEL)
-    line = [*COMMAND, "-m", "m.py:predict", "--trust", "--jobs", "2"] if is_command else [sys.executable, "-c", LIBRARY]
+    line = [*COMMAND, "-qm", "m.py:predict", "--trust", "--jobs=2"] if is_command else [sys.executable, "-c", LIBRARY]
     environment = {**os.environ, "TMPDIR": str(work / "scratch")}
     with subprocess.Popen(line, cwd=work, env=environment, stderr=subprocess.PIPE, start_new_session=True) as run:
         try:
