@@ -52,7 +52,9 @@ def _composites(subject: Subject) -> Cases:
         raise NotApplicable(f"Needs {FEWEST_IN_COMPOSITE} rows or ids to blend into composites; name rows with --case.")
     # With many classes, "the prediction" is the probability of the commonest.
     output = (subject.test.weights @ subject.task.observed(subject.test.target)).argmax()
-    scores = sum(subject.test.predictions[model][overview.indices, output] for model in explained_by_scale(subject)[0])
+    scores = sum(
+        subject.test.own_predictions[model][overview.indices, output] for model in explained_by_scale(subject)[0]
+    )
     order = first[np.argsort(np.asarray(scores)[first], kind="stable")]
     weights = overview.weights[order]
     ranks = (weights.cumsum() - weights / 2) / weights.sum()
@@ -77,7 +79,7 @@ class Explainer:
         task, test, real = self.subject.task, self.subject.test, list(self.subject.cases)
         observed = task.observed(test.target[real]) if real else np.full((len(self.cases), task.outputs), np.nan)
         for model, engine in self.subject.engines().items():
-            scores = test.predictions[model]
+            scores = test.own_predictions[model]
             facts = {name: np.average(scores[each.indices], 0, each.weights) for name, each in starts.items()}
             facts |= {"prediction": engine.predict(self.rows), "observed": observed, "surrogate_r2": r2[model]}
             self.out[tables.Case].add_outputs(facts, model=model, case=self.cases)
