@@ -60,7 +60,7 @@ def _strengths(subject: Subject, sample: Sample, pairs: list[Columns]) -> pd.Dat
     """The largest first. Sizes on different scales are each held against the spread of the predictions on theirs."""
     table, weights = TableBuilder(Interaction, subject.task.labels), sample.weights / sample.weights.sum()
     for model in (model for model in subject.models if model.engine):
-        link, predictions = link_of(subject, model), subject.test.predictions[model.label][sample.indices]
+        link, predictions = link_of(subject, model), subject.test.own_predictions[model.label][sample.indices]
         spread = deviation(predictions, weights)
         link_spread = deviation_of_known(link(predictions), weights) if link else spread
         for pair, (own, linked) in zip(pairs, _effects(model, link, sample, pairs), strict=True):
