@@ -30,7 +30,7 @@ def local_effects(subject: Subject, sample: Sample, grids: dict[int, Floats]) ->
         if plan := _plan(subject, sample, column, points, intervals):
             plans[subject.features[column]] = plan
     for model, engine in subject.engines().items():
-        mean = np.average(subject.test.predictions[model], axis=0, weights=subject.test.weights)
+        mean = np.average(subject.test.own_predictions[model], axis=0, weights=subject.test.weights)
         answers = engine.vary(sample.rows, [plan.change for plan in plans.values()])
         for (feature, plan), predictions in zip(plans.items(), answers, strict=True):
             where = {"model": model, "feature": feature.name, **feature.cells(plan.points)}
