@@ -58,7 +58,7 @@ def _chosen(subject: Subject, earlier: Tables) -> list[int]:
         return leading(subject, earlier)
     # With scores alone there is no importance, so the features that the scores follow most closely come first.
     overview = subject.overview
-    scores = subject.test.predictions[subject.leading[0]][overview.indices]
+    scores = subject.test.own_predictions[subject.leading[0]][overview.indices]
     centred = scores - np.average(scores, axis=0, weights=overview.weights)
 
     def explained(column: int) -> float:
@@ -90,7 +90,7 @@ def _partial(
     links = {model.label: link_of(subject, model) for model in subject.models if model.engine}
 
     for model, engine in engines.items():
-        spread = deviation(subject.test.predictions[model][sample.indices], shares)
+        spread = deviation(subject.test.own_predictions[model][sample.indices], shares)
         for (column, points), curves in zip(grids.items(), engine.vary(sample.rows, changes), strict=True):
             where = {"model": model, "feature": subject.features[column].name}
             mean = np.tensordot(shares, curves, 1)
