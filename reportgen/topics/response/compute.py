@@ -98,7 +98,7 @@ def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: 
             shares.add(model=model, feature=name, position=place, bin=colour, share=through.to_numpy())
         series = {
             "flows": np.quantile(predictions, np.linspace(0, 1, len(QUARTILES)), axis=0),
-            "predictions": coarse_quartiles(test.predictions[model], test),
+            "predictions": coarse_quartiles(test.own_predictions[model], test),
             "target": outcomes,
         }
         for name, quartiles in series.items():
@@ -119,7 +119,7 @@ def _bins(subject: Subject, models: list[str], *, is_first: bool) -> pd.DataFram
         )
     cuts = np.array(options.cuts, dtype=float)
     if not (options.cuts and is_first):
-        real = [subject.test.predictions[model][overview.indices, 0] for model in models]
+        real = [subject.test.own_predictions[model][overview.indices, 0] for model in models]
         pooled = Distribution(np.concatenate(real), np.tile(overview.weights, len(real)))
         cuts = pooled.quantiles(np.arange(1, count := len(options.labels) or options.bins) / count)
         # The legend prints the cuts, so they are rounded here and what it says is exactly true.
