@@ -73,7 +73,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
             continue
         if is_moved[list(model.columns)].any():
             baseline = Baseline(subject, model, sample)
-            answers = zip(NOISES, np.split(engine.predict(np.concatenate(noisy)), len(NOISES)), strict=True)
+            changed = subject.held_out_engine(model, sample).predict(np.concatenate(noisy))
+            answers = zip(NOISES, np.split(changed, len(NOISES)), strict=True)
             noise += [NoiseEffect(noise=size, **baseline.effects(each)) for size, each in answers]
         missing += (costliest := _without_each(subject, model, engine, few))
         refusing += [] if costliest else [model.label]
@@ -110,6 +111,7 @@ def _with_noise(subject: Subject, rows: Floats, rng: np.random.Generator) -> lis
 
 def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample) -> list[MissingEffect]:
     columns = _taking_missing(engine, sample.rows[:2], model.columns)
+    engine = subject.held_out_engine(model, sample)
     answers = engine.vary(sample.rows, [Change((column,), np.full((1, 1), np.nan)) for column in columns])
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
     baseline, features = Baseline(subject, model, sample), subject.features
@@ -137,7 +139,7 @@ def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) 
     With many classes it is that of the favourable class's probability, or else the last class's.
     """
     output = subject.favourable if subject.task.info.outputs and subject.favourable is not None else -1
-    spread = float(subject.test.predictions[model.label][sample.indices, output].std()) or 1.0
+    spread = float(subject.test.own_predictions[model.label][sample.indices, output].std()) or 1.0
     for name, declared in subject.settings.monotone.items():
         (column, points), rises = rising_grid(subject, name), (declared in ("increasing", 1)) == (model.info.sign > 0)
         if column not in model.columns or not len(points):
