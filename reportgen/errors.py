@@ -36,7 +36,12 @@ class NotWritten(Exception):
 
 ONLY_SCORES = "Needs a model to question, and only scores were given; pass --model."
 ONLY_RANKS = "Needs probabilities, and these scores only rank."
-NO_TRAINING_ROWS = "Needs the training rows; pass --train."
+
+
+def without_training_rows(is_cross_validated: bool) -> NotApplicable:
+    if is_cross_validated:
+        return Irrelevant("Cross-validation has no separate training rows.")
+    return NotApplicable("Needs the training rows; pass --train.")
 
 
 class AuditIncomplete(UserWarning):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
-from reportgen.errors import NO_TRAINING_ROWS, ONLY_RANKS, ONLY_SCORES, NotApplicable
+from reportgen.errors import ONLY_RANKS, ONLY_SCORES, NotApplicable, without_training_rows
 from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, ModelInfo, Record, Severity, Source
 from reportgen.settings import Settings
@@ -63,7 +63,7 @@ def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floo
 
 def training_rows(record: Record) -> Source:
     if (source := record.source("train")) is None:
-        raise NotApplicable(NO_TRAINING_ROWS)
+        raise without_training_rows(record.settings.cv is not None)
     return source
 
 

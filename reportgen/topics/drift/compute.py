@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.errors import NO_TRAINING_ROWS, NotApplicable
+from reportgen.errors import without_training_rows
 from reportgen.record.tables import Frames, Sampled, TableBuilder, Tables, frame_of
 from reportgen.stats.disclosure import Coarsening
 from reportgen.stats.estimates import effective_rows, mean
@@ -33,7 +33,7 @@ class Side(NamedTuple):
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if subject.train is None:
-        raise NotApplicable(NO_TRAINING_ROWS)
+        raise without_training_rows(subject.apparent is not None)
     size = min(OVERVIEW_ROWS, MOST_CELLS // max(len(subject.features), 1))
     train, test = sides = [_side(subject, split, size, rng) for split in (subject.train, subject.test)]
 
