@@ -278,8 +278,13 @@ class Subject:
     @cached_property
     def resampler(self) -> Resampler:
         """The resamples of the test rows, which every analysis shares so that their intervals agree."""
-        test = self.test
-        errors = (mean(self.task.residuals(test.target, each), test.weights) for each in test.predictions.values())
+        test, task = self.test, self.task
+        errors = (
+            task.measure("auc", rows)
+            if rows.only_ranks
+            else mean(task.residuals(rows.target, rows.predictions), rows.weights)
+            for rows in map(test.scored, self.models)
+        )
         return test.resampler(stream(self.settings.seed, "resampling"), errors)
 
     @cached_property
