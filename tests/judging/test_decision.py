@@ -106,7 +106,7 @@ class TestFailOnCodes:
 
 
 class TestOnePolicyForAllReleases:
-    POLICY = {"candidate": "new", "require": CHAMPION | {"min": {"auc": 0.6}}}  # noqa: RUF012
+    POLICY = {"candidate": "new", "require": CHAMPION | {"min": {"auc": 0.6}}}
 
     def test_the_first_release_passes_and_says_that_it_had_no_champion(self):
         report = run(new="fair", **self.POLICY)
