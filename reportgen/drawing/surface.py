@@ -1,6 +1,7 @@
 """The prediction over two features: contours for numbers, and a heat map where a feature has levels."""
 
 import math
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -19,12 +20,16 @@ MASK = "#f1f2f4"
 KEY_WIDTH = 3.0
 
 
-def surface(view: View, cell: type[Row], feature: str, other: str) -> Canvas:
-    """Both axes step through their grids evenly, so that the area follows the rows and not the outliers."""
-    shown, pair = view.panels[: DISPLAY_LIMITS.panels], view.tables.select(cell, feature=feature, other=other)
-    scales = [[each for each in shown if each.model in models] for models in view.by_scale(view.explained)]
+def surface(view: View, cell: type[Row], feature: str, other: str, needed: Container[str]) -> Canvas:
+    """Both axes step through their grids evenly, so that the area follows the rows and not the outliers.
+
+    Each scale of predictions takes a row of panels, so only those of the `needed` models are drawn.
+    """
+    pair = view.tables.select(cell, feature=feature, other=other)
+    drawn = (models for models in view.by_scale(view.explained) if any(model in needed for model in models))
+    scales = [[each for each in view.panels if each.model in models][: DISPLAY_LIMITS.panels] for models in drawn]
     canvas = Canvas(abreast=max(map(len, scales)))
-    for panels in filter(None, scales):
+    for panels in scales:
         _on_one_scale(view, canvas, pair, panels, feature, other)
     return canvas
 

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from reportgen.errors import CannotCompute, Irrelevant, NeedFailed, NotApplicable, describe_for_report
-from reportgen.formatting import count
+from reportgen.formatting import count, listing
 from reportgen.judging.candidate import Judged, judged_apart, narrowed
 from reportgen.judging.coverage import fail_on_gates
 from reportgen.judging.gates import FEWEST_TO_PASS, judge_gates
@@ -15,7 +15,7 @@ from reportgen.record.codec import as_stored
 from reportgen.record.decision import candidate_of, concerns, decide
 from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record
 from reportgen.topics import CHECKS, comparison
-from reportgen.topics.check import Check, Result, independent_units
+from reportgen.topics.check import Check, Result, independent_units, valued_models
 
 COMPARING = comparison.TOPIC.checks
 OnError = Callable[[str, BaseException], None]
@@ -66,7 +66,9 @@ def _run(check: Check, record: Record, on_error: OnError) -> Judged:
     unjudged = result.unjudged or _too_little_evidence(check, record)
     if unjudged or (result.value is not None and math.isnan(result.value)):
         return replace(outcome, status="skipped", reason=unjudged or "It is undefined on these test rows."), []
-    return replace(outcome, value=_plain(result.value), limit=_plain(result.limit), reason=result.remark), []
+    left_out = [model.label for model in record.models if model.only_ranks and valued_models in check.needs]
+    remark = f"{result.remark} It does not apply to {listing(left_out)}.".strip() if left_out else result.remark
+    return replace(outcome, value=_plain(result.value), limit=_plain(result.limit), reason=remark), []
 
 
 def _too_little_evidence(check: Check, record: Record) -> str:

@@ -103,7 +103,7 @@ class Waterfalls:
 def what_if(view: CasesView, cases: list[CaseName]) -> Canvas:
     canvas, label, models = Canvas(), view.shown_classes[0], view.explained[: DISPLAY_LIMITS.panels]
     table, own = _drawn(view, tables.WhatIfPoint, cases, models), view.tables[tables.CaseValue]
-    features = _most_oscillating(view, cases, models, table["feature"])
+    features = _most_oscillating(view, cases, models, table["feature"])[: MOST_CURVES // len(view.scales[:2])]
     table, own = table[table["feature"].isin(features)], own[own["case"].isin(cases)]
     looks, shapes = model_pens(view), dict(zip(cases, MARKERS, strict=False))
     lines = {model: Pen(looks[model].colour, looks[model].dashes) for model in models}

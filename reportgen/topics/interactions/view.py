@@ -96,4 +96,4 @@ class InteractionsView(EffectsView):
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         for key, pair in self.pairs.items():
-            yield key, self.drawing(DRAW_SURFACE, SurfaceCell, *pair)
+            yield key, self.drawing(DRAW_SURFACE, SurfaceCell, *pair, [self.best, *self.listed_models[:1]])

@@ -19,6 +19,7 @@ from reportgen.drawing.theme import FAINT, INK, LABEL_SIZE, MUTED, RULE, SMALL_S
 from reportgen.formatting import count, number, percent
 from reportgen.record.tables import select
 from reportgen.topics.effects import of_models
+from reportgen.topics.importance.leading import SHOWN
 from reportgen.topics.importance.tables import Importance
 from reportgen.topics.response.tables import Flow, FlowBin, FlowPath, FlowRange, FlowValue, ResponsePoint, TypicalValue
 from reportgen.topics.response.view import ResponseView
@@ -42,7 +43,7 @@ def curves(view: ResponseView) -> Canvas:
     canvas.legend(model_pens(view, view.explained))
     curves = table.groupby(["feature", "model"], sort=False)["prediction"]
     moves = (curves.max() > curves.min()).groupby("feature", sort=False).any()
-    features = list(moves.index[moves] if moves.any() else moves.index[:1])
+    features = list(moves.index[moves] if moves.any() else moves.index[:1])[: SHOWN // len(view.scales[:2])]
     for models in view.scales:
         own, scale = of_models(table, models), view.words.scale(label, models[0])
         limits = above_density(marks.extent(in_view(own)["prediction"]))

@@ -71,6 +71,6 @@ class ResponseView(EffectsView):
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         yield "response", self.drawing("curves")
         for pair in self.tables[ResponseCell][["feature", "other"]][:1].to_numpy():
-            yield "response_surface", self.drawing(DRAW_SURFACE, ResponseCell, *pair)
+            yield "response_surface", self.drawing(DRAW_SURFACE, ResponseCell, *pair, [self.best])
         for model in self.explained:
             yield "alluvial" if model == self.best else f"alluvial:{model}", self.drawing("alluvial", model)
