@@ -83,11 +83,12 @@ def _assemble(
     audited = AuditData(dataset.tables, read.rows, weights, features, target, settings)
     ready = [ready_model(each, audited, workers) for each in probes]
     ready += [ready_scores(model_name, scores, audited) for model_name, scores in dataset.scores.items()]
-    refuse_shared_cutoff([model.info for model, *_ in ready], settings)
+    infos = [model.info for model, *_ in ready]
+    refuse_shared_cutoff(infos, settings)
     predicted = {model.label: each for model, each, _ in ready}
     refuse_other_level(dataset, target.values[0], weights[0], predicted)
     judged, task_notes = choose_task(target, dataset, predicted)
-    target = replace(target, task=as_used(judged, settings, target.values[0], weights[0]))
+    target = replace(target, task=as_used(judged, settings, infos, target.values[0], weights[0]))
     test, *others = (
         Split(
             name="train" if part else "test",

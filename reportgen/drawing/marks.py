@@ -75,7 +75,13 @@ def _stretched_ticks(limits: Extent, most: float, stretch: Stretch) -> tuple[Flo
 
 
 def share_scale(
-    canvas: Canvas, ax: Axes, along: Literal["x", "y"], ends: ArrayLike, label: str, stretch: Stretch, **style: Any
+    canvas: Canvas,
+    ax: Axes,
+    along: Literal["x", "y"],
+    ends: ArrayLike,
+    label: str,
+    stretch: Stretch = PLAIN,
+    **style: Any,
 ) -> None:
     """An axis in per cent that holds `ends`, with a margin."""
     low, high = stretch.inverse(np.array(extent(stretch.forward(np.asarray(ends, dtype=float)), pad=0.02)))

@@ -45,7 +45,9 @@ def validate_policy(
                 f'Add metric = "{task.headline}", or pass --objective squared.'
             )
         name = task.headline if rival.metric is None else rival.metric
-        _refuse_unknown([name], [each for each in metrics if task.metrics[each].better != SIGNED], NO_METRIC)
+        _refuse_unknown(
+            [name], [each for each in metrics if task.metrics[each].better not in (SIGNED, None)], NO_METRIC
+        )
         _refuse_wider_than_range(name, task.metrics[name], "margin", rival.margin)
     for gap in require.group_gap:
         _refuse_unknown_group(gap, task, settings.groups)

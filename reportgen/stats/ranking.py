@@ -1,6 +1,7 @@
 """How well scores put one class ahead of the other, at every cut-off at once."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +10,9 @@ from numpy.typing import ArrayLike
 
 from reportgen.arrays import Floats, Ints
 from reportgen.stats.estimates import Estimate, effective_rows, few_cases_variance, undefined, unseen_variance
+
+KS_BIAS = 0.5
+"""A maximum over cut-offs is too high by a term that falls as the cases to the power ⅔. This is about its factor."""
 
 
 def dense_ranks(scores: Floats) -> Ints:
@@ -70,14 +74,16 @@ class Ranking:
         return self._estimate(value, as_hit + (precision - value) / self.positives, as_alarm)
 
     def ks(self) -> Estimate:
-        """The Kolmogorov–Smirnov distance between the classes' scores. Being a maximum, it is biased upward."""
+        """The Kolmogorov–Smirnov distance between the classes' scores. Its interval makes room for its upward bias."""
         if not self.has_both_classes:
             return undefined(len(self._ranks))
         recall, false_rate = self.hits / self.positives, self.alarms / self.negatives
         at = int(np.abs(recall - false_rate).argmax())
         difference, flagged = float(recall[at] - false_rate[at]), np.arange(len(recall)) <= at
         as_hit, as_alarm = (flagged - recall[at]) / self.positives, (false_rate[at] - flagged) / self.negatives
-        return self._estimate(abs(difference), *(np.sign(difference) * each for each in (as_hit, as_alarm)))
+        found = self._estimate(abs(difference), *(np.sign(difference) * each for each in (as_hit, as_alarm)))
+        bias = KS_BIAS * (1 / effective_rows(self._positive) + 1 / effective_rows(self._negative)) ** (2 / 3)
+        return replace(found, unseen=found.unseen + bias**2)
 
     def _estimate(self, value: float, as_hit: Floats, as_alarm: Floats) -> Estimate:
         """From the influence that a unit of weight in each class has at each rank."""

@@ -25,6 +25,9 @@ from reportgen.stats.significance import independent_rows
 if TYPE_CHECKING:
     from reportgen.tasks.own import OwnMetric
 
+MOST_MAIN_METRICS = 5
+"""What the first page has room for."""
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -133,7 +136,8 @@ class Task(ABC):
     @cached_property
     def info(self) -> TaskInfo:
         info, own = self.describe(), {name: metric.info for name, metric in self.own.items()}
-        return replace(info, metrics=info.metrics | own)
+        more = (*own, *info.more_metrics)[: max(MOST_MAIN_METRICS - len(info.main_metrics), bool(own))]
+        return replace(info, metrics=info.metrics | own, more_metrics=more)
 
     def measure(self, name: str, rows: Scored) -> Estimate:
         """Undefined where the metric needs more than the model gives."""

@@ -1,17 +1,18 @@
 """Two classes. The positive one has the code 1, and the one output is its probability."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
 from reportgen.errors import InputError
-from reportgen.record.schema import MetricInfo, TaskInfo
+from reportgen.record.schema import MetricInfo, ModelInfo, TaskInfo
 from reportgen.settings import Costs, Settings
 from reportgen.stats import metrics
 from reportgen.stats.estimates import Estimate, mean, proportion
-from reportgen.tasks.base import Metric, Scored, Task, loss
+from reportgen.tasks.base import MOST_MAIN_METRICS, Metric, Scored, Task, loss
 from reportgen.tasks.classification import ONE_CLASS, Classification, rate
 
 DEFAULT_CUTOFF = 0.5
@@ -25,6 +26,8 @@ METRICS = {
     "specificity": rate("specificity", undefined_when="every row is positive"),
 }
 HOW_TO_READ = {
+    "gini": "Gini is 2 × AUC − 1.",
+    "ks": "KS is the widest gap between the shares of the two classes that a cut-off flags.",
     "average_precision": "Average precision is 1 at best, and the share of positive rows for guessing.",
     "specificity": "Specificity is the share of the rare class that is not flagged.",
     "cost": "Cost is that of the wrong decisions at each model’s cut-off.",
@@ -36,6 +39,9 @@ class Binary(Classification):
     costs: Costs | None = None
     prevalence: float | None = None
     """The positive class's share of the test rows, if either class is rare."""
+    models: tuple[ModelInfo, ...] = field(default=(), compare=False)
+    is_scorecard: bool = False
+    """Its users speak of Gini and KS."""
 
     @classmethod
     def takes(cls, classes: int) -> bool:
@@ -44,21 +50,27 @@ class Binary(Classification):
     def describe(self) -> TaskInfo:
         residual = "the outcome, 0 or 1, less the predicted probability"
         info = self._describe("binary", "auc", residual, positive=self.classes[1], prevalence=self.prevalence)
-        main, cost = info.main_metrics, {}
-        if self.prevalence is not None:  # Accuracy would say no more than that one class is common.
-            main = (*main[:-1], *(("average_precision", "recall") if self.prevalence < 0.5 else ("specificity",)))
+        known = info.metrics | METRICS
         if self.costs:
-            main = (*main, "cost")
             most = max(self.costs.false_positive, self.costs.false_negative)
-            cost["cost"] = msgspec.structs.replace(loss("cost per row", most), needs="decisions")
+            known["cost"] = msgspec.structs.replace(loss("cost per row", most), needs="decisions")
+        main = self._main_metrics(known)
         how = " ".join([info.words.metrics, *self._how_to_read(main)])
         return msgspec.structs.replace(
             info,
-            metrics=info.metrics | METRICS | cost,
+            metrics=known,
             main_metrics=main,
             more_metrics=info.more_metrics if main == info.main_metrics else (),
             words=msgspec.structs.replace(info.words, metrics=how),
         )
+
+    def _main_metrics(self, known: dict[str, MetricInfo]) -> tuple[str, ...]:
+        rates = [] if self.is_scorecard else ["accuracy"]
+        if self.prevalence is not None:  # Accuracy would say no more than that one class is common.
+            rates = ["average_precision", "recall"] if self.prevalence < 0.5 else ["specificity"]
+        wanted = ["auc", *["gini", "ks"] * self.is_scorecard, "log_loss", *rates, *["cost"] * bool(self.costs)]
+        main = [name for name in wanted if not (self.models and all(each.lacks(known[name]) for each in self.models))]
+        return tuple(name for name in main if name not in ("ks", "gini")[: max(len(main) - MOST_MAIN_METRICS, 0)])
 
     def _how_to_read(self, names: tuple[str, ...]) -> list[str]:
         return [HOW_TO_READ[name] for name in names if name in HOW_TO_READ]
@@ -99,7 +111,7 @@ class Binary(Classification):
         return self.class_metric(name, rows, 1)
 
 
-def as_used(task: Task, settings: Settings, target: Floats, weights: Floats) -> Task:
+def as_used(task: Task, settings: Settings, models: Sequence[ModelInfo], target: Floats, weights: Floats) -> Task:
     """A task of two classes learns its costs, and whether a class is rare. Any other refuses such settings."""
     if not isinstance(task, Binary):
         for name in ("costs", "grades"):
@@ -107,9 +119,20 @@ def as_used(task: Task, settings: Settings, target: Floats, weights: Floats) -> 
                 holds = f"has {len(task.classes)}" if task.classes else "is read as a number"
                 raise InputError(f"The setting {name} is for two classes, and {task.target!r} {holds}. Drop it.")
         return task
+    some_only_rank, grades = any(model.only_ranks for model in models), np.array(settings.grades)
+    is_inside = (grades > 0) & (grades < 1)
+    are_probabilities = is_inside.any() and np.isin(grades[~is_inside], (0, 1)).all()
+    if len(grades) and not (np.isfinite(grades).all() if some_only_rank else are_probabilities):
+        raise InputError(
+            f"The setting grades is {list(settings.grades)}. Give the edges between the bands as "
+            f"{'finite scores' if some_only_rank else 'probabilities between 0 and 1, such as 0.05 for 5%'}."
+        )
+    if settings.costs and not any(model.decides for model in models):
+        raise InputError("The setting costs needs decisions, and these scores only rank. Set --cutoff, or drop costs.")
     share = float(np.average(target, weights=weights))
-    is_rare = 0 < min(share, 1 - share) < settings.limits.imbalance
-    return replace(task, costs=settings.costs, prevalence=share if is_rare else None)
+    prevalence = share if 0 < min(share, 1 - share) < settings.limits.imbalance else None
+    is_scorecard = some_only_rank or bool(settings.grades)
+    return replace(task, costs=settings.costs, prevalence=prevalence, models=tuple(models), is_scorecard=is_scorecard)
 
 
 TASK = Binary

@@ -11,6 +11,7 @@ _NAMES = (
     "comparison",
     "calibration",
     "lorenz",
+    "gains",
     "segments",
     "groups",
     "robustness",

@@ -1,11 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from msgspec.structs import replace
+from scipy import special, stats
 from sklearn import metrics
 
 import reportgen
 from reportgen.judging import judge
 from reportgen.record.tables import Tables
+from reportgen.stats.ranking import Ranking
 from tests.document.reading import words
 from tests.problems import audit, blurred, problem, rows_of
 
@@ -152,3 +155,90 @@ def test_findings_keep_their_numbers():
     (auc,), (others,) = measures["no-skill"], measures["one-decision"]
     assert (auc.quantity, auc.model, others.value) == ("auc", "backwards", 0)
     assert auc.low < auc.value == pytest.approx(metrics.roc_auc_score(data["y"], -model(data)))
+
+
+def test_ranking_metrics_and_cost_are_those_of_scikit_learn_and_scipy():
+    model, data = problem("binary")
+    data = data.assign(p=model(data).round(1), w=np.random.default_rng(0).integers(1, 4, 300), y=data["y"] == "yes")
+    costs = {"false_positive": 1, "false_negative": 7}
+    found = measured(None, data, predictions="p", weight="w", cutoff=0.3, costs=costs)[1]
+    y, p = (data[name].repeat(data["w"]) for name in "yp")
+    _, alarms, misses, _ = metrics.confusion_matrix(y, p >= 0.3).ravel()
+    truth = {
+        "average_precision": metrics.average_precision_score(y, p),
+        "ks": stats.ks_2samp(p[y], p[~y]).statistic,
+        "gini": 2 * metrics.roc_auc_score(y, p) - 1,
+        "specificity": metrics.recall_score(y, p >= 0.3, pos_label=False),
+        "cost": (alarms + 7 * misses) / len(y),
+    }
+    assert found["value"][list(truth)].to_dict() == pytest.approx(truth)
+    assert found.loc["gini", ["low", "high"]].tolist() == pytest.approx(
+        (2 * found.loc["auc", ["low", "high"]] - 1).tolist()
+    )
+    assert found["baseline"][["average_precision", "cost"]].tolist() == pytest.approx([y.mean(), 1 - y.mean()])
+
+
+@pytest.mark.parametrize("name", ["auc", "average_precision", "ks"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_rows_influence_is_the_derivative_by_its_weight(name, sign):
+    rng = np.random.default_rng(0)
+    y, weights = rng.integers(2, size=40) * 1.0, rng.uniform(0.5, 2, 40)
+    scores = sign * rng.normal(y).round(1)
+    first, *nudged = (getattr(Ranking(y, scores, weights * (1 + step)), name)() for step in (0, *1e-7 * np.eye(40)))
+    assert first.influence == pytest.approx([(each.value - first.value) / 1e-7 for each in nudged], abs=1e-6)
+
+
+def rare(intercept, rows=20_000):
+    rng = np.random.default_rng(1)
+    p = special.expit(intercept + rng.normal(size=rows))
+    return pd.DataFrame({"p": p, "y": rng.random(rows) < p})
+
+
+@pytest.mark.parametrize(
+    ("intercept", "shown"), [(0, ("accuracy",)), (-6, ("average_precision", "recall")), (4, ("specificity",))]
+)
+def test_accuracy_leaves_the_first_page_where_a_class_is_rare(intercept, shown):
+    report = audit(None, rare(intercept), "y", predictions="p", only=["performance"])
+    assert report.record.task.main_metrics == ("auc", "log_loss", *shown)
+
+
+def test_the_curves_of_a_rare_class_fill_their_panels():
+    roc, precision, _ = audit(None, rare(-6), "y", predictions="p", only=["performance"]).figure("performance").axes
+    assert precision.get_ylim()[1] < 0.2
+    assert roc.transLimits.transform(roc.transScale.transform([[0.01, 0]]))[0, 0] > 0.3
+
+
+@pytest.mark.parametrize("intercept", [-6, 0, 6])
+def test_cutoffs_stand_at_quantiles_and_their_rates_are_exact(intercept):
+    data = rare(intercept)
+    table = measured(None, data, predictions="p", cutoff=0.123)[0]["cutoffs"]
+    for share in [0.1, 0.5, 0.9, {-6: 0.001, 0: 0.3, 6: 0.999}[intercept]]:
+        assert (table["selected"] - share).abs().min() <= 0.03 * min(share, 1 - share) + 1 / 20_000
+    assert 0.123 in set(table["cutoff"]) and not set(table["cutoff"]) & set(data["p"])
+    for row in table.itertuples():
+        flagged, y = data["p"] >= row.cutoff, data["y"]
+        assert (row.selected, row.recall, row.accuracy) == pytest.approx(
+            (flagged.mean(), flagged[y].mean(), (flagged == y).mean())
+        )
+
+
+def test_each_model_may_have_its_own_cutoff():
+    data = rare(0, 500)
+    report = audit(None, data, "y", predictions={"a": "p", "b": "p"}, cutoff={"a": 0.2}, only=["performance"])
+    found = rows_of(report.tables["metrics"], metric="recall")["value"].tolist()
+    assert found == pytest.approx([metrics.recall_score(data["y"], data["p"] >= at) for at in (0.2, 0.5)])
+    with pytest.raises(reportgen.InputError, match="cutoff names 'c'"):
+        audit(None, data, "y", predictions={"a": "p"}, cutoff={"c": 0.2})
+
+
+@pytest.mark.parametrize(("auc", "rows", "fires"), [(0.7, 2000, True), (0.88, 2000, False), (0.8, 50, False)])
+def test_a_fall_in_auc_is_overfitting_even_where_the_loss_hardly_rises(auc, rows, fires):
+    def table(auc, rows):
+        y = np.arange(rows) % 2
+        noise = stats.norm.ppf((np.arange(rows) // 2 + 0.5) / (rows / 2))
+        return pd.DataFrame({"y": y, "p": special.expit(0.3 * (noise + (y - 0.5) * 2**0.5 * stats.norm.ppf(auc)))})
+
+    report = audit(None, table(auc, rows), "y", train=table(0.9, 2000), predictions="p", only=["performance"])
+    found = [each for each in report.findings if each.code == "overfit"]
+    assert [(each.severity, each.measures[0].quantity) for each in found] == [("warning", "gini_ratio")] * fires
+    assert not fires or "AUC 0.9 in training, 0.7 in test" in found[0].headline

@@ -54,7 +54,11 @@ def _ranking(subject: Subject) -> Iterator[Rank]:
 
 def _residuals(subject: Subject) -> Frames:
     test = subject.test
-    residuals = {model: subject.task.residuals(test.target, values) for model, values in test.predictions.items()}
+    residuals = {
+        each.label: subject.task.residuals(test.target, test.predictions[each.label]) for each in subject.valued
+    }
+    if not residuals:
+        return {row: frame_of(row, ()) for row in (ResidualBin, ResidualBox)}
     ends = np.array([_quantiles(values, test, [0.005, 0.995]) for values in residuals.values()])
     bins = int(np.clip(np.sqrt(len(test)), 6, 48))
     margin = 0.5 * (np.ptp(ends) <= 1e-9 * test.target.std())  # A perfect model's residuals still need an axis.
@@ -78,7 +82,12 @@ def _quantiles(residuals: Floats, test: Split, probabilities: list[float]) -> Fl
 
 
 def _disagreement(subject: Subject) -> Iterator[Disagreement]:
-    (best, *others), overview, predictions = subject.leading, subject.overview, subject.test.predictions
+    valued, overview, predictions = (
+        {model.label for model in subject.valued},
+        subject.overview,
+        subject.test.predictions,
+    )
+    best, *others = [label for label in subject.leading if label in valued] or [""]
     differences = {other: (predictions[best] - predictions[other])[overview.indices] for other in others}
     overall = {other: np.average(abs(each), axis=0, weights=overview.weights) for other, each in differences.items()}
     found: dict[str, list[Disagreement]] = {other: [] for other in others}

@@ -12,10 +12,10 @@ from reportgen.topics.comparison.view import ComparisonView
 
 
 def residuals(view: ComparisonView) -> Canvas:
-    canvas, looks = Canvas(), model_pens(view)
+    canvas, looks = Canvas(), model_pens(view, view.valued)
     histogram, boxes = view.tables[ResidualBin], view.tables[ResidualBox]
     titles = ("Residuals", "Size of the residuals")
-    left, right = canvas.rows(view.ranked, titles, pitch=float(np.clip(1.3 / len(looks), 0.3, 0.9)), gap=0.4)
+    left, right = canvas.rows(view.valued, titles, pitch=float(np.clip(1.3 / len(looks), 0.3, 0.9)), gap=0.4)
     meaning = "1 − probability of the true class" if view.task.outputs else "observed − predicted"
     marks.scale(canvas, left, "x", marks.extent(histogram["start"], histogram["end"], pad=0.01), meaning)
     marks.scale(canvas, right, "x", marks.extent(0, boxes["p95"], boxes["rms"], pad=0.03), "absolute residual")

@@ -34,13 +34,15 @@ class ComparisonView(View):
     @property
     def middle_residuals(self) -> list[str]:
         """The best model's first and last decile."""
-        rows = self.tables.rows(ResidualQuantile, split="test", model=self.ranked[0])
+        rows = self.tables.rows(ResidualQuantile, split="test", model=self.valued[0])
         ends = [rows.first(quantile=at).residual for at in (0.1, 0.9)]
         return [fixed(end, places(ends, 2)) for end in ends]
 
     @property
     def outlier_share(self) -> float | None:
-        share = self.tables.rows(ResidualBox).first(model=self.ranked[0]).worst_share
+        if not self.valued:
+            return None
+        share = self.tables.rows(ResidualBox).first(model=self.valued[0]).worst_share
         is_notable = self.task.predicts_mean and share >= NOTABLE_SHARE and audited_rows(self.record) >= FEWEST_ROWS
         return share if is_notable else None
 
@@ -51,7 +53,7 @@ class ComparisonView(View):
     @property
     def disagreements(self) -> dict[Disagreement, str]:
         """Between the first two, with each difference as text."""
-        rows = Rows(row for row in self.tables.rows(Disagreement) if {row.model, row.other} == set(self.ranked[:2]))
+        rows = Rows(row for row in self.tables.rows(Disagreement) if {row.model, row.other} == set(self.valued[:2]))
         return {row: fixed(row.gap, places(rows.values("gap"), 2), signed=True) for row in rows}
 
     @property
@@ -59,5 +61,5 @@ class ComparisonView(View):
         return self.tables.rows(Sampled).first(analysis="comparison").rows != audited_rows(self.record)
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        if not judges_totals(self.task):
+        if self.valued and not judges_totals(self.task):
             yield "comparison", self.drawing("residuals")

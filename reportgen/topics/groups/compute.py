@@ -91,7 +91,10 @@ def _too_few_decisions(subject: Subject, model: Model, decisions: dict[str, Ints
 def _by_measure(subject: Subject, model: Model, members: Members) -> dict[MetricOfClass, dict[str, Estimate]]:
     found: dict[MetricOfClass, dict[str, Estimate]] = {}
     for level, rows in members.items():
-        for measure, estimate in _measures(subject, subject.test.scored(model, rows)):
+        scored = subject.test.scored(model, rows)
+        for name, estimate in subject.task.estimates(scored, subject.resampler, rows, _wanted(subject)).items():
+            found.setdefault((name, None), {})[level] = estimate
+        for measure, estimate in _class_measures(subject, scored):
             found.setdefault(measure, {})[level] = subject.resampler.pool(estimate, rows)
     return found
 
@@ -101,13 +104,14 @@ def _precisions(subject: Subject, model: Model, members: Members) -> dict[str, f
     return {level: precision(test.scored(model, rows), test.units[rows]) for level, rows in members.items()}
 
 
-def _measures(subject: Subject, rows: Scored) -> Iterator[tuple[MetricOfClass, Estimate]]:
-    task, require = subject.task, subject.settings.require
+def _wanted(subject: Subject) -> set[str | None]:
+    task, require = subject.task.info, subject.settings.require
     gated = (gate.metric for gate in require.group_gap + require.each_group)
-    wanted = {task.info.loss, task.info.skill, task.info.level, *task.info.main_metrics, *FURTHER_METRICS, *gated}
-    for name, metric in task.metrics.items():
-        if name in wanted:
-            yield (name, None), metric(rows)
+    return {task.loss, task.skill, task.level, *task.main_metrics, *FURTHER_METRICS, *gated}
+
+
+def _class_measures(subject: Subject, rows: Scored) -> Iterator[tuple[MetricOfClass, Estimate]]:
+    task = subject.task
     if not task.info.has_classes:
         return
     decisions = task.decided(rows)

@@ -23,6 +23,8 @@ WORSE = "clearly less skill than a constant"
 MISLEADING = "worse probabilities than a constant"
 LEAST_RISE = 0.05
 """As a share of a constant's loss. Between two losses that are both near zero, a large ratio means little."""
+LEAST_FALL = 0.05
+"""In AUC. So too between two AUCs that are both near guessing."""
 
 
 class Fault(NamedTuple):
@@ -32,14 +34,28 @@ class Fault(NamedTuple):
 
 
 class Losses(NamedTuple):
+    """Or AUCs, which are compared by their Ginis."""
+
     train: Score
     test: Score
 
     @property
+    def is_auc(self) -> bool:
+        return self.test.metric == "auc"
+
+    @property
     def ratio(self) -> float:
-        if self.test.value == self.train.value:
-            return 1
-        return self.test.value / self.train.value if self.train.value else math.inf
+        train, test = self.train.value, self.test.value
+        above, below = (max(train - 0.5, 0), max(test - 0.5, 0)) if self.is_auc else (test, train)
+        return 1 if above == below else above / below if below else math.inf
+
+    def is_overfit(self, limit: float) -> bool:
+        train, test = self
+        if self.is_auc:
+            return self.ratio >= limit and train.value - test.value >= LEAST_FALL and test.high < train.low
+        is_large = self.ratio >= limit and test.value - train.value >= LEAST_RISE * test.baseline
+        # Test rows with more events, or a wider spread, cost a constant more too.
+        return is_large and self.ratio * train.baseline >= limit * test.baseline and test.low > train.high
 
 
 def gain(record: Record, model: str, metric: str) -> Interval:
@@ -130,27 +146,28 @@ def _training_scores(record: Record) -> None:
 
 
 def _overfit(record: Record) -> Result:
-    limit, tested = record.settings.limits.overfit, _scores(record, record.task.loss)
-    losses = [Losses(row, tested.first(model=row.model)) for row in _scores(record, record.task.loss, "train")]
-    losses.sort(key=lambda each: -each.ratio)
+    limit, task = record.settings.limits.overfit, record.task
+    trained = (row for name in (task.loss, *["auc"] * task.has_classes) for row in _scores(record, name, "train"))
+    pairs = (Losses(row, _scores(record, row.metric).first(model=row.model)) for row in trained)
+    by_model = grouped((each.test.model, each) for each in pairs if not math.isnan(each.train.value + each.test.value))
     by_cause: dict[bool, list[Losses]] = {False: [], True: []}
-    for each in losses:
-        train, test = each
-        is_large = each.ratio >= limit and test.value - train.value >= LEAST_RISE * test.baseline
-        # Test rows with more events, or a wider spread, cost a constant more too.
-        if is_large and each.ratio * train.baseline >= limit * test.baseline and test.low > train.high:
-            family = next(model.family for model in record.models if model.label == test.model)
-            by_cause[bool(MEMORISING.search(family)) and not _skill_fault(record, test.model)].append(each)
+    for model in record.models:
+        if found := [each for each in by_model.get(model.label, ()) if each.is_overfit(limit)]:
+            by_model[model.label] = found
+            by_cause[bool(MEMORISING.search(model.family)) and not _skill_fault(record, model.label)] += found
     findings = [_overfit_finding(record, each, is_natural) for is_natural, each in by_cause.items() if each]
-    return measured(findings, losses[0].ratio, limit)
+    return measured(findings, max((each[0].ratio for each in by_model.values()), default=math.nan), limit)
 
 
 def _overfit_finding(record: Record, losses: list[Losses], is_natural: bool) -> Finding:
-    title = record.task.title(record.task.loss)
-    facts = {
-        test.model: f"{title} {_beside(train.value, test.value)} in training, {number(test.value)} in test"
+    losses, title = sorted(losses, key=lambda each: (each.is_auc, -each.ratio)), record.task.title
+    facts = grouped(
+        (
+            test.model,
+            f"{title(test.metric)} {_beside(train.value, test.value)} in training, {number(test.value)} in test",
+        )
         for train, test in losses
-    }
+    )
     meaning = (
         "That is usual for this kind of model, which still clearly beats a constant on the test rows."
         if is_natural
@@ -159,14 +176,17 @@ def _overfit_finding(record: Record, losses: list[Losses], is_natural: bool) -> 
     return Finding(
         code=OVERFIT.code,
         severity="note" if is_natural else "warning",
-        headline=f"{subject_verb(facts, 'does', 'do')} far better on training rows: {next(iter(facts.values()))}"
+        headline=f"{subject_verb(facts, 'does', 'do')} far better on training rows: {next(iter(facts.values()))[0]}"
         + whose(facts),
-        message=f"{sentences(f'{model} has {fact}.' for model, fact in facts.items())} {meaning}",
+        message=sentences(f"{model} has {', and '.join(each)}." for model, each in facts.items()) + f" {meaning}",
         advice="Quote only the test score." if is_natural else "Try a simpler or more regularised model, or more rows.",
         models=tuple(facts),
         value=losses[0].ratio,
         limit=record.settings.limits.overfit,
-        measures=tuple(Measure(quantity="loss_ratio", value=each.ratio, model=each.test.model) for each in losses),
+        measures=tuple(
+            Measure(quantity="gini_ratio" if each.is_auc else "loss_ratio", value=each.ratio, model=each.test.model)
+            for each in losses
+        ),
         evidence="performance",
     )
 
@@ -192,6 +212,8 @@ def _decisions(record: Record) -> dict[str, Counter[str]]:
 def _one_decision(record: Record) -> Result:
     if not record.task.has_classes:
         raise Irrelevant("The target has no classes.")
+    if not any(model.decides for model in record.models):
+        raise Irrelevant("The scores have no cut-off.")
     others = {model: rows.total() - max(rows.values()) for model, rows in _decisions(record).items()}
     facts = {
         model: f"{model} predicts {record.task.class_name(max(sorted(rows), key=rows.__getitem__))} for "
@@ -239,12 +261,12 @@ NO_SKILL = Check(
 )
 OVERFIT = Check(
     "overfit",
-    lambda limits: f"Test loss is {number(limits.overfit)} times training loss or more",
+    lambda limits: f"Test loss is {number(limits.overfit)} times training loss or more, or Gini falls by that factor",
     _overfit,
     evidence_from=("data", "train"),
     worst="warning",
     needs=(training_rows, _training_scores),
-    ideals={"loss_ratio": 1},
+    ideals={"*_ratio": 1},
     rank=120,
 )
 ONE_DECISION = Check(

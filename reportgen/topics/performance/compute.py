@@ -8,14 +8,20 @@ import pandas as pd
 from reportgen.arrays import Floats
 from reportgen.record.tables import Frames, TableBuilder, Tables, frame_of
 from reportgen.stats.estimates import Estimate
+from reportgen.stats.metrics import FEWEST_DECISIONS
 from reportgen.stats.quantiles import Distribution
+from reportgen.stats.ranking import Ranking, roundest
 from reportgen.stats.resampling import Resampler
 from reportgen.subject.subject import Split, Subject
 from reportgen.tasks.base import Scored
+from reportgen.topics.analysis import rounded
 from reportgen.topics.performance import tables
 
 DECILES = np.arange(11) / 10
-CUTOFFS = np.arange(1, 10) / 10
+TAIL = np.array([0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05])
+"""Further shares of the rows for a cut-off to part from the rest, as far down as the rarer class makes them matter."""
+SLACK = 0.02
+"""A cut-off may miss its share of the rows by this part of it, to be a round number and not one person's score."""
 CURVE_POINTS = 80
 
 
@@ -35,8 +41,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
             difference, low, high = resampler.interval(found[name] - constant[name])
             skill.add(model=model, metric=name, difference=difference, low=low, high=high)
     for split in filter(None, (test, train)):
-        for model, predictions in split.predictions.items():
-            residuals = Distribution(subject.task.residuals(split.target, predictions), split.weights)
+        for model in (each.label for each in subject.valued if each.label in split.predictions):
+            residuals = Distribution(subject.task.residuals(split.target, split.predictions[model]), split.weights)
             quantiles.add(model=model, split=split.name, quantile=DECILES, residual=residuals.quantiles(DECILES))
     return {
         tables.Score: frame_of(tables.Score, scores),
@@ -65,22 +71,24 @@ def _class_tables(subject: Subject) -> Frames:
     metrics, confusion, curves = map(TableBuilder, (tables.ClassMetric, tables.ConfusionCell, tables.RankingPoint))
     for model in subject.models:
         rows = test.scored(model)
-        cells = test.target.astype(int) * len(classes) + task.decided(rows)
-        confusion.add(
-            model=model.label,
-            observed=classes.repeat(len(classes)),
-            predicted=np.tile(classes, len(classes)),
-            rows=np.bincount(cells, minlength=len(classes) ** 2),
-            weight=np.bincount(cells, test.weights, len(classes) ** 2),
-        )
+        if model.info.decides:
+            cells = test.target.astype(int) * len(classes) + task.decided(rows)
+            confusion.add(
+                model=model.label,
+                observed=classes.repeat(len(classes)),
+                predicted=np.tile(classes, len(classes)),
+                rows=np.bincount(cells, minlength=len(classes) ** 2),
+                weight=np.bincount(cells, test.weights, len(classes) ** 2),
+            )
         for code, label in enumerate(classes):
-            for name in ("auc", "precision", "recall", "f1"):
+            for name in ("auc", "precision", "recall", "f1") if model.info.decides else ("auc",):
                 interval = subject.resampler.summarise(task.class_metric(name, rows, code))
                 metrics.add(model=model.label, label=label, metric=name, **interval._asdict())
             members = test.target == code
             if task.info.positive in (None, label) and 0 < members.sum() < len(test):
-                points = _ranking_curve(members * test.weights, task.probability(rows.predictions, code), test.weights)
-                curves.add(model=model.label, label=label, **points)
+                scores = task.probability(rows.predictions, code)
+                ranking = Ranking(members * 1.0, scores, test.weights) if task.info.outputs else rows.ranking
+                curves.add(model=model.label, label=label, **_ranking_curve(ranking))
     return {
         tables.ClassMetric: metrics.frame(),
         tables.ConfusionCell: confusion.frame(),
@@ -88,41 +96,46 @@ def _class_tables(subject: Subject) -> Frames:
     }
 
 
-def _ranking_curve(positive: Floats, scores: Floats, weights: Floats) -> dict[str, Floats]:
-    """The rates as the cut-off falls through the scores, at points evenly spaced along the ROC curve."""
-    _, rank = np.unique(-scores, return_inverse=True)
-    hits, selected = np.bincount(rank, positive).cumsum(), np.bincount(rank, weights).cumsum()
-    recall, false_rate = hits / hits[-1], (selected - hits) / (selected[-1] - hits[-1])
-    kept = np.unique(np.searchsorted(recall + false_rate, np.linspace(0, 2, CURVE_POINTS)).clip(max=len(hits) - 1))
-    rates = {
-        "selected": selected / selected[-1],
-        "recall": recall,
-        "false_positive_rate": false_rate,
-        "precision": hits / selected,
+def _rates(ranking: Ranking, hits: Floats, alarms: Floats) -> dict[str, Floats]:
+    selected = hits + alarms
+    return {
+        "selected": selected / (ranking.positives + ranking.negatives),
+        "recall": hits / (ranking.positives or np.nan),
+        "false_positive_rate": alarms / (ranking.negatives or np.nan),
+        "precision": hits / np.where(selected > 0, selected, np.nan),
     }
-    return {name: values[kept].round(4) for name, values in rates.items()}
+
+
+def _ranking_curve(ranking: Ranking) -> dict[str, Floats]:
+    """The rates as the cut-off falls through the scores, at points evenly spaced along the ROC curve."""
+    along = ranking.hits / ranking.positives + ranking.alarms / ranking.negatives
+    kept = np.unique(np.searchsorted(along, np.linspace(0, 2, CURVE_POINTS)).clip(max=len(along) - 1))
+    rates = _rates(ranking, ranking.hits[kept], ranking.alarms[kept])
+    return {name: rounded(values, values[values > 0].min(initial=0.1), 4) for name, values in rates.items()}
 
 
 def _cutoffs(subject: Subject) -> pd.DataFrame:
-    test, table = subject.test, TableBuilder(tables.CutoffRates)
-    positive = test.weights * test.target
-    total, positives = test.weights.sum(), positive.sum()
+    table = TableBuilder(tables.CutoffRates)
     for model in subject.models:
-        own = model.info.cutoff or 0.0
-        cutoffs = np.union1d([each for each in CUTOFFS if not np.isclose(each, own)], [own])
-        passed = np.searchsorted(cutoffs, test.predictions[model.label][:, 0], side="right")
-        selected, hits = (
-            pd.Series(np.bincount(passed, weights, len(cutoffs) + 1)[::-1].cumsum()[::-1][1:])
-            for weights in (test.weights, positive)
+        rows = subject.test.scored(model)
+        ranking, own = rows.ranking, [] if rows.cutoff is None else [rows.cutoff]
+        cutoffs = np.union1d(
+            [each for each in _at_quantiles(ranking, len(rows.target)) if not np.isclose(each, own, 1e-9, 0).any()], own
         )
+        hits, alarms = ranking.flagged(cutoffs)
         table.add(
             model=model.label,
-            cutoff=cutoffs,
-            selected=selected / total,
-            precision=hits / selected,
-            recall=hits / positives,
-            false_positive_rate=(selected - hits) / (total - positives or np.nan),
-            accuracy=(total - positives - selected + 2 * hits) / total,
-            f1=2 * hits / (selected + positives),
+            cutoff=cutoffs * model.info.sign + 0.0,
+            accuracy=(hits + ranking.negatives - alarms) / (ranking.positives + ranking.negatives),
+            f1=2 * pd.Series(hits) / (hits + alarms + ranking.positives),
+            **_rates(ranking, hits, alarms),
         )
     return table.frame()
+
+
+def _at_quantiles(ranking: Ranking, rows: int) -> list[float]:
+    prevalence = ranking.positives / (ranking.positives + ranking.negatives)
+    tail = TAIL[max(min(prevalence, 1 - prevalence) / 5, FEWEST_DECISIONS / rows) <= TAIL]
+    shares = np.append(DECILES[1:-1], tail if prevalence < 0.5 else 1 - tail)
+    first, last = (ranking.ranks_at(shares + side * SLACK * np.minimum(shares, 1 - shares)) for side in (-1, 1))
+    return [roundest(low, high) for low, high in zip(ranking.scores[last + 1], ranking.scores[first], strict=True)]

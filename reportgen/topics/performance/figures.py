@@ -7,6 +7,7 @@ from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.theme import FAINT, model_pens
 from reportgen.formatting import percent
 from reportgen.record.tables import select
+from reportgen.stats.ranking import Stretch
 from reportgen.topics.performance.tables import RankingPoint
 from reportgen.topics.performance.view import PerformanceView
 
@@ -15,6 +16,8 @@ CURVES = {
     "Precision": ("recall", "precision", "recall", "precision"),
     "Gain": ("selected", "recall", "rows flagged", "recall"),
 }
+VERY_RARE = 0.02
+"""Such a class is sought among so few of the rows that a plain axis would hide them."""
 
 
 def ranking_curves(view: PerformanceView) -> Canvas:
@@ -27,11 +30,15 @@ def ranking_curves(view: PerformanceView) -> Canvas:
         titles = [f"{title}: {label}" if label else title for title in CURVES]
         row = canvas.panels(titles, 1.15 if label else 1.45, gap=SCALE_ROOM, own_scales=[1, 2])
         for ax, (x, y, x_name, y_name) in zip(row, CURVES.values(), strict=True):
-            marks.scale(canvas, ax, "x", (-0.02, 1.02), x_name, percent=True)
-            marks.scale(canvas, ax, "y", (-0.02, 1.02), y_name, percent=True)
             prevalence = table["precision"].iloc[-1]
-            marks.line(ax, [0, 1], [prevalence] * 2 if y == "precision" else [0, 1], color=FAINT, linewidth=0.9)
-            steps = np.arange(1, 10) / 10
+            stretch = Stretch(prevalence if y == "recall" and prevalence < VERY_RARE else None)
+            # Where a class is rare, precision may never come near one of its ends.
+            is_zoomed = y == "precision" and min(prevalence, 1 - prevalence) < view.settings.limits.imbalance
+            marks.share_scale(canvas, ax, "x", (0, 1), x_name, stretch)
+            marks.share_scale(canvas, ax, "y", [*table[y], round(prevalence)] if is_zoomed else (0, 1), y_name)
+            guess = stretch.inverse(np.linspace(0, stretch.forward(np.ones(1))[0], 30))
+            marks.line(ax, guess, [prevalence] * len(guess) if y == "precision" else guess, color=FAINT, linewidth=0.9)
+            steps = guess[3:-1:3] if stretch.prevalence else np.arange(1, 10) / 10
             said = [f"{x_name} {percent(step)}" for step in steps]
             for model, pen in looks.items():
                 curve = select(table, model=model)

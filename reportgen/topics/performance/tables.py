@@ -67,7 +67,7 @@ class RankingPoint(Row, table="ranking_curves", rounded=True):
 
 
 class CutoffRates(Row, table="cutoffs"):
-    """With two classes: the rates at each tenth, and at the model's own cut-off."""
+    """With two classes: the rates at round cut-offs near quantiles of the scores, and at the one in use."""
 
     model: str
     cutoff: float

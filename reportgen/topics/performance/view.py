@@ -10,6 +10,7 @@ from reportgen.record.schema import ModelInfo
 from reportgen.record.tables import Rows
 from reportgen.topics.level import Level, judges_totals
 from reportgen.topics.performance.tables import ClassMetric, ConfusionCell, RankingPoint, ResidualQuantile, Score
+from reportgen.topics.wording import grouped
 from reportgen.views.view import Drawing, View, interval_places
 
 LEAST_SQUARES = ("rmse", "mse", "mad", "r2", "bias", "mape", "rmse_original", "bias_original")
@@ -62,7 +63,7 @@ class PerformanceView(View):
 
     @property
     def shows_residuals(self) -> bool:
-        return not judges_totals(self.task)
+        return bool(self.valued) and not judges_totals(self.task)
 
     def heads(self, metrics: Iterable[str]) -> list[str]:
         return [title[:1].upper() + title[1:] for title in map(self.task.title, metrics)]
@@ -84,10 +85,30 @@ class PerformanceView(View):
         return [(row.model + ", training rows" * (row.split == "train"), row) for row in ranked]
 
     @property
+    def listed(self) -> dict[str, int]:
+        """The `places` of the metrics that some model can have."""
+        return {name: places for name, places in self.places.items() if self._open_to(name)}
+
+    @property
+    def compared(self) -> list[str]:
+        """The main metrics, and the user's own."""
+        return [*self.task.main_metrics, *(name for name, metric in self.task.metrics.items() if metric.given)]
+
+    @property
+    def given(self) -> dict[str, list[str]]:
+        """The user's metrics of classes, by what their functions were given."""
+        own = self.task.metrics.values() if self.task.has_classes else ()
+        return grouped((metric.given, metric.title) for metric in own if metric.given)
+
+    @property
     def undefined(self) -> list[str]:
         """The metrics that some model lacks, for a reason that the task can give."""
-        lacked = {row.metric for row in self.tables.rows(Score, split="test") if not math.isfinite(row.value)}
+        rows = (row for row in self.tables.rows(Score, split="test") if row.model in self._open_to(row.metric))
+        lacked = {row.metric for row in rows if not math.isfinite(row.value)}
         return [name for name in self.places if name in lacked and self.task.metrics[name].undefined_when]
+
+    def _open_to(self, metric: str) -> list[str]:
+        return [label for label, model in self.models.items() if not model.lacks(self.task.metrics[metric])]
 
     @property
     def residual_places(self) -> int:
