@@ -46,6 +46,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
             key: dict[str, Any] = {"model": model.label, "group": feature.name}
             omissions += [GroupOmission(**key, **each._asdict()) for each in (*omitted, *undecided)]
             for (metric, label), found in _by_measure(subject, model, members).items():
+                if model.info.lacks(subject.task.info.metrics[metric]):
+                    continue
                 of: dict[str, Any] = key | {"metric": metric, "label": label}
                 for level, estimate in found.items():
                     numbers, size = subject.resampler.interval(estimate).named("value"), len(members[level])
@@ -68,12 +70,14 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
 def _decision_counts(subject: Subject) -> dict[str, Ints]:
     """For each classifier, the test rows that it gives each class."""
     task, classifiers = subject.task, subject.models if subject.task.info.has_classes else ()
-    decided = {model.label: task.decided(subject.test.scored(model)) for model in classifiers}
+    decided = {model.label: task.decided(subject.test.scored(model)) for model in classifiers if model.info.decides}
     return {name: np.bincount(codes, minlength=len(task.classes)) for name, codes in decided.items()}
 
 
 def _too_few_decisions(subject: Subject, model: Model, decisions: dict[str, Ints]) -> list[Omission]:
     """Groups that all get one decision, or never the favourable one, have equal rates however unfair the scores."""
+    if not model.info.decides:
+        return [Omission("decisions", 1, f"{model.label} has no cut-off, so it has no rates to compare. Set --cutoff.")]
     if (rows := decisions.get(model.label)) is None:
         return []
     if is_one_decision(rows):
@@ -83,7 +87,7 @@ def _too_few_decisions(subject: Subject, model: Model, decisions: dict[str, Ints
     else:
         return []
     outcome = subject.task.info.class_name(subject.task.classes[code])
-    way_out = " Set --cutoff to the probability from which you will act." if subject.task.info.positive else ""
+    way_out = " Set --cutoff to the prediction from which you will act." if subject.task.info.positive else ""
     reason = f"{model.label} predicts {outcome} for {extent}, so its rates cannot tell groups apart.{way_out}"
     return [Omission("decisions", 1, reason)]
 

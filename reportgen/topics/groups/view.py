@@ -61,12 +61,12 @@ class GroupsView(View):
         if level := Level.of(self.task):
             return self._measured(level.name, self.task.loss)
         errors = [self.task.loss, *(metric for metric in self.task.main_metrics if metric != self.task.skill)]
-        return self._measured(*(RATES if self.task.has_classes else errors), "bias")
+        return self._measured(*(RATES if self.task.has_classes else errors), "bias") or [self.task.skill]
 
-    @property
-    def listed(self) -> list[str]:
+    def listed(self, column: Column) -> list[str]:
         """The metrics of the table."""
-        return self._measured(*((*RATES, "accuracy") if self.task.has_classes else self.drawn), self.task.skill)
+        wanted = self._measured(*((*RATES, "accuracy") if self.task.has_classes else self.drawn), self.task.skill)
+        return [metric for metric in wanted if column.scores.one(metric=metric)]
 
     def shown(self, value: float) -> str:
         """Of the first metric."""
