@@ -64,13 +64,16 @@ def limit_threads(model: Any) -> None:
 
 def unfitted(model: Any) -> Any:
     parameters = {name: each for name, each in model.get_params().items() if not name.startswith("verbos")}
-    if model.__sklearn_is_fitted__():
-        if declared := model.booster_.params.get("categorical_column"):  # An argument of fit
-            parameters["categorical_column"] = declared
-        if model.best_iteration_:
-            parameters = {name: each for name, each in parameters.items() if not re.match(_OF_ROUNDS, name)}
-            parameters["n_estimators"] = model.best_iteration_
+    if model.__sklearn_is_fitted__() and model.best_iteration_:
+        parameters = {name: each for name, each in parameters.items() if not re.match(_OF_ROUNDS, name)}
+        parameters["n_estimators"] = model.best_iteration_
     return type(model)(**parameters | {"n_jobs": 1, "verbose": -1})
+
+
+def fit_arguments(model: Any) -> dict[str, Any]:
+    """What a wrapper's fit was told that no parameter can say."""
+    declared = model.booster_.params.get("categorical_column")
+    return {"categorical_feature": declared} if declared else {}
 
 
 def _blocks(booster: Any) -> list[dict[str, str]]:
