@@ -141,6 +141,8 @@ def _beside(value: float, scale: float) -> str:
 
 
 def _training_scores(record: Record) -> None:
+    if record.settings.cv is None:
+        training_rows(record)
     if Score in record.tables and not _scores(record, record.task.loss, "train"):
         raise NotApplicable("The training rows have no scores.")
 
@@ -265,7 +267,7 @@ OVERFIT = Check(
     _overfit,
     evidence_from=("data", "train"),
     worst="warning",
-    needs=(training_rows, _training_scores),
+    needs=(_training_scores,),
     ideals={"*_ratio": 1},
     rank=120,
 )

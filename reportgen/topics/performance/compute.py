@@ -26,7 +26,8 @@ CURVE_POINTS = 80
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
-    test, train, task, resampler = subject.test, subject.train, subject.task.info, subject.resampler
+    test, task, resampler = subject.test, subject.task.info, subject.resampler
+    train = subject.train or subject.apparent
     constant = subject.task.estimates(_constant(subject, test), resampler)
     scores = list(_scores(test, subject.estimates, constant, resampler))
     if train is not None and train.predictions:
