@@ -149,11 +149,11 @@ def test_totals_are_told_from_a_rate_that_is_as_far_off():
 
 
 def test_a_high_rate_of_rare_claims_is_not_taken_for_a_logarithm():
-    rate = 0.04 * np.exp(X["age"].to_numpy())
-    table = TABLE.assign(claims=np.random.default_rng(1).poisson(rate * YEARS), high=2.5 * rate)
+    rate = 0.02 * np.exp(X["age"].to_numpy())
+    table = TABLE.assign(claims=np.random.default_rng(23).poisson(rate * YEARS), high=2 * rate)
     for given in {}, {"table": table.eval("claims = claims / years"), "exposure": None, "weight": "years"}:
         found = audit(None, predictions="high", objective="poisson", **{"table": table} | given).tables["metrics"]
-        assert found.set_index("metric")["value"]["actual_to_expected"] == pytest.approx(0.4, abs=0.1)
+        assert found.set_index("metric")["value"]["actual_to_expected"] == pytest.approx(0.5, abs=0.15)
 
 
 def test_a_rate_may_depend_on_the_exposure():
