@@ -26,7 +26,7 @@ def fail_on_gates(record: Record, extra: Sequence[Check]) -> list[GateOutcome]:
     covered = _able_to_fire(replace(record, settings=replace(record.settings, accept=())), fail_on, extra)
     codes = grouped((reason, code) for code, reason in unjudged_checks(record, fail_on, extra).items())
     facts = " ".join(f"No verdict from {listing(each, 4)}. {reason}" for reason, each in codes.items())
-    requirement = f"No {FailOn.of(fail_on)} (--fail-on)"
+    requirement = f"--fail-on allows no {FailOn.of(fail_on)}"
     detail = f"{facts} Let each check run, or waive it under [[accept]]."
     if not codes:
         if {*(each.status for each in covered), *(gate.status for gate in record.gates)} - {"skipped"}:

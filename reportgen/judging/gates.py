@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reportgen.errors import NotApplicable
-from reportgen.formatting import count, number
+from reportgen.formatting import count, listing, number, places, supported_places
 from reportgen.record.decision import gated_models
 from reportgen.record.schema import POOLED, GateOutcome, Record
 from reportgen.stats.metrics import DECISION_RATES
@@ -112,8 +112,9 @@ def _judge(record: Record, model: str, gate: Gate, confident: bool) -> GateOutco
         return outcome(status="unjudged", detail=sentences(filter(None, reasons), 3) or UNDEFINED)
     value, low, high, context, _ = max(failing or readings, key=excess)
     # Enough digits that a value which misses the bound is not printed as the bound.
-    digits = next((n for n in range(3, 10) if number(value, n) != number(gate.bound, n)), 3)
-    stated = with_interval(value, low, high, partial(number, digits=digits))
+    fewest = supported_places(value, low, high) if math.isfinite(high - low) else places([value], 3)
+    apart = (n for n in range(fewest, fewest + 10) if round(value, n) != round(gate.bound, n))
+    stated = with_interval(value, low, high, next(apart, fewest))
     more = f" {len(failing) - 1} more {'miss' if failing[2:] else 'misses'} the bound too." * (len(failing) > 1)
     return outcome(
         status="failed" if failing else "passed",
@@ -139,7 +140,7 @@ def _shortfall(record: Record, model: str, rival: str, metric: str) -> Iterator[
     if not tables.rows(Difference, model=model, other=rival, metric=metric):
         raise NotApplicable(f"{model} and {rival} do not both have {record.task.title(metric)}.")
     row = advantage(tables, record.task, rival, model, metric)
-    yield Reading(row.difference, row.low, row.high)
+    yield Reading(row.difference, row.low, row.high, f", so {model} is ahead" * (row.difference < 0))
 
 
 def _gaps(record: Record, model: str, group: str, metric: str, is_ratio: bool) -> Iterator[Reading]:
@@ -158,12 +159,15 @@ def _gaps(record: Record, model: str, group: str, metric: str, is_ratio: bool) -
 def _group_scores(record: Record, model: str, group: str, metric: str) -> Iterator[Reading]:
     rows = record.tables_of("groups").rows(GroupScore, model=model, group=group, metric=metric)
     info = record.task.metrics[metric]
-    for row in rows.where(label=record.task.positive) or rows:
-        place = f"where {group} is {row.level}{f', for the class {row.label}' * (row.label is not None)}"
-        is_thin = row.rows < FEWEST_TO_PASS or (info.is_share and info.most == 1 and row.high - row.low > WIDEST_SHARE)
-        doubt = f"There are too few cases to judge it {place} ({count(row.rows, 'row')})." * is_thin
-        if not math.isnan(row.value) and row.level != POOLED:
-            yield Reading(row.value, row.low, row.high, f" {place}", doubt)
+    rows = rows.where(label=record.task.positive) or rows
+    named = [row for row in rows if not math.isnan(row.value) and row.level != POOLED]
+    is_rate = info.is_share and info.most == 1
+    thin = [row for row in named if row.rows < FEWEST_TO_PASS or (is_rate and row.high - row.low > WIDEST_SHARE)]
+    levels = listing(names(f"{row.level} ({count(row.rows, 'row')})" for row in thin), 4)
+    doubt = f"There are too few cases to judge it where {group} is {levels}. Merge groups, or test on more rows."
+    for row in named:
+        place = f" at worst, where {group} is {row.level}{f', for the class {row.label}' * (row.label is not None)}"
+        yield Reading(row.value, row.low, row.high, place, doubt * (row in thin))
     yield from _omitted(record, model, group, metric, needs_decisions=False)
 
 

@@ -172,11 +172,12 @@ def _refuse_unknown_group(gap: GroupGap | EachGroup, task: TaskInfo, groups: Seq
 
 
 def _refuse_idle_gap(gap: GroupGap, task: TaskInfo) -> None:
+    metric = task.metrics[gap.metric]
     if gap.max_difference is not None:
-        _refuse_wider_than_range(gap.metric, task.metrics[gap.metric], "max_difference", gap.max_difference)
+        _refuse_wider_than_range(gap.metric, metric, "max_difference", gap.max_difference)
     if gap.min_ratio == 0:
         raise InputError(f"[require] has min_ratio = 0 for {gap.group!r}, which every model meets. Raise it.")
-    if gap.min_ratio is not None and task.metrics[gap.metric].better == SIGNED:
+    if gap.min_ratio is not None and metric.better == SIGNED and _range(metric)[0] < 0:
         raise InputError(
             f"[require] has a min_ratio on {gap.metric}, which has a sign and so no ratio. Use max_difference."
         )

@@ -54,7 +54,7 @@ class FailOn(NamedTuple):
 
     def __str__(self) -> str:
         kinds = ["warning" if self.severities[1:] else "critical finding"] if self.severities else []
-        return " and no ".join(kinds + [f"finding of {' or '.join(self.codes)}"] * bool(self.codes))
+        return " and no ".join(kinds + [f"{' or '.join(self.codes)} finding"] * bool(self.codes))
 
 
 def concerns(finding: Finding, candidate: str | None) -> bool:
@@ -114,7 +114,11 @@ def _met(record: Record) -> Iterable[str]:
         yield f"It passes {'its gate' if passed == 1 else 'both gates' if passed == 2 else f'all {passed} gates'}."
     if record.settings.fail_on:
         about = f" about {record.candidate} or the data" if record.references else ""
-        accepted = [each.code for each in record.findings if each.accepted and fail_on.covers(each.code, each.severity)]
+        covered = (each for each in record.findings if fail_on.covers(each.code, each.severity))
+        accepted = [each.code for each in covered if concerns(each, record.candidate)]
         apart = f", apart from {count(len(accepted), 'accepted finding')} ({listing(dict.fromkeys(accepted), 4)})"
         yield f"The checks raise no {fail_on}{about}{apart * bool(accepted)}."
+    if left := blocking(record.findings, "warning", record.candidate):
+        codes = listing(dict.fromkeys(each.code for each in left), 4)
+        yield f"The policy lets {count(len(left), 'open finding')} through, for the reviewer to weigh: {codes}."
     yield from dict.fromkeys(gate.detail for gate in record.gates if gate.status == "skipped")
