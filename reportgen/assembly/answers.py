@@ -16,6 +16,7 @@ from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.settings import Settings
 from reportgen.stats.ranking import Ranking
+from reportgen.tasks.base import Task
 from reportgen.tasks.transforms import TRANSFORMS
 
 CLEAR = 3.0
@@ -81,7 +82,7 @@ def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap
                 f"{answer.who} gives {width} numbers for each row, where a regression needs one. "
                 "Give a function that returns the one to audit, or pass --task classification."
             )
-        if not settings.exposure:  # It allows no transform.
+        if not settings.exposure and not _suits_objective(answer, target.task):  # An exposure allows no transform.
             _refuse_other_scale(answer, target.task.transform, insisted=settings.task is not None)
         return OutputMap(1)
     if places := _among_more_classes(answer, classes):
@@ -213,6 +214,15 @@ def _of_many(answer: Answer, target: Target) -> tuple[list[int], str | None]:
         f"{quoted(sorted_levels(classes))}. Name each column of probabilities after its class, in a function that "
         "returns a DataFrame if need be, or write the target as the numbers that the model was fitted on."
     )
+
+
+def _suits_objective(answer: Answer, task: Task) -> bool:
+    """A low quantile lies far under the target, where its logarithm may. Its own loss shows that it is no slip."""
+    if task.info.objective in (None, "squared"):
+        return False
+    constant = task.constant(answer.observed, np.ones(len(answer.observed)))
+    own, constants = (task.row_losses(answer.observed, each).sum() for each in (answer.values, constant))
+    return bool(own < 1.5 * constants)
 
 
 def _refuse_other_scale(answer: Answer, stated: str | None, *, insisted: bool) -> None:

@@ -132,9 +132,11 @@ def choose_cases(settings: Settings, table: Table, test: Split, task: Task, mode
             chosen += _with_id(value, table, settings)
         elif kind == "worst" and re.fullmatch(r"0*[1-9]\d{0,17}", value):
             refuse_past_limit(int(value), "cases", "The audit", "Ask for fewer.")
-            chosen += np.argsort(-_losses([test.scored(model) for model in models], task), kind="stable")[
-                : int(value)
-            ].tolist()
+            # The deviance of a rate is that of the row's total over its exposure.
+            losses = _losses([test.scored(model) for model in models], task) * (
+                test.weights if settings.exposure else 1
+            )
+            chosen += np.argsort(-losses, kind="stable")[: int(value)].tolist()
         else:
             raise InputError(f"The case {case!r} cannot be read. Give a position from 0, id:VALUE or worst:N.")
         refuse_past_limit(len(set(chosen)), "cases", "The audit", "Ask for fewer.")

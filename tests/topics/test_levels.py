@@ -207,3 +207,18 @@ def test_the_figures_draw_the_level():
     assert drawn.whiskers(report.figure("periods").axes[1])[0][:, 1] == pytest.approx(ratios(periods))
     weak = drawn.whiskers(report.figure("segments").axes[1])[0][:, 1]
     assert weak == pytest.approx(1 + report.tables["segments"]["bias"].to_numpy())
+
+
+def test_a_low_quantile_is_not_taken_for_a_logarithm():
+    kind = COUNTS._replace(objective="quantile:0.02", truth=lambda m: 2.2 + np.log(m))
+    rows = rows_of(kind)
+    assert scores(audit(kind, rows, only=["performance"]))["coverage"] == (rows["y"] <= kind.model(rows)).mean()
+    with pytest.raises(reportgen.InputError, match="logarithm"):
+        audit(kind, rows, objective=None, only=["performance"])
+
+
+def test_the_worst_case_has_the_most_deviance_and_not_the_least_exposure():
+    rows = rows_of(POISSON, 500)
+    rows.loc[[7, 8], ["y", "years"]] = [1, 0.002], [9, 1]
+    cases = audit(POISSON, rows, cases=["worst:1"], only=["cases"]).tables["cases"]
+    assert list(cases["observed"]) == [9]

@@ -56,11 +56,11 @@ def periods(view: SegmentsView) -> Canvas:
     panels += [(every, *_level_axis(view), BIAS)] if view.level else []
     canvas, pens, names = Canvas(abreast=len(panels)), model_pens(view), every.distinct("period")
     canvas.legend(pens, lines=False)
-    titles = [title[:1].upper() + title[1:] for title, *_ in panels] if view.level else [""]
+    titles = [title[:1].upper() + title[1:] for _, title, *_ in panels] if panels[1:] else [""]
     axes = canvas.rows(names, titles, pitch=0.1 + 0.05 * len(pens), gap=0.35)
     for ax, (rows, title, datum, is_share, columns) in zip(axes, panels, strict=True):
         ends = (np.add(rows.values(column), datum) for column in columns)
-        marks.scale(canvas, ax, "x", marks.extent(datum, *ends), "" if view.level else title, percent=is_share)
+        marks.scale(canvas, ax, "x", marks.extent(datum, *ends), "" if panels[1:] else title, percent=is_share)
         marks.rules(ax, "x", [datum] * (columns == BIAS))
         for (model, pen), shift in zip(pens.items(), marks.offsets(len(pens)), strict=True):
             value, low, high = (np.add(rows.where(model=model).values(column), datum) for column in columns)
