@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from copy import copy, deepcopy
+from copy import copy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -85,7 +85,9 @@ def refit_statsmodels(results: Any, inputs: Any, target: Any, weights: Floats | 
         target, options = target * weights, options | {"exposure": weights}
     elif weights is not None:
         options["var_weights" if hasattr(model, "family") else "weights"] = weights
-    fit = type(model)(target, matrix, **deepcopy(options)).fit  # A family keeps the size of its rows.
+    if hasattr(options.get("family"), "n"):  # A binomial family keeps each row's number of trials.
+        options["family"] = type(model.family)(model.family.link)
+    fit = type(model)(target, matrix, **options).fit
     quiet = {"disp": 0} if type(model).__module__.startswith(("statsmodels.discrete", "statsmodels.misc")) else {}
     refitted = copy(getattr(results, "_results", results))
     refitted.params = np.asarray((fit(q=results.q) if hasattr(results, "q") else fit(**quiet)).params)
