@@ -12,6 +12,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from reportgen.assembly import read_subject
+from reportgen.assembly.folds import name_of
 from reportgen.config import with_config
 from reportgen.data.column_labels import with_column_names
 from reportgen.errors import (
@@ -65,6 +66,7 @@ def audit(
     predictions: Any = None,
     loss: str | Callable[..., float] | None = None,
     metrics: Mapping[str, Callable[..., float]] | None = None,
+    cv: Any = None,
     analyses: Sequence[Analysis] = (),
     checks: Sequence[Check] = (),
     trust: bool = False,
@@ -86,6 +88,7 @@ def audit(
         predictions: Models known only by their scores: a column's name, or a mapping from labels to columns.
         loss: What importance measures: a metric's name, or a function `loss(observed, predicted)`.
         metrics: Metrics of your own, from names to functions `metric(observed, predicted)`.
+        cv: A number of folds or a scikit-learn splitter, to cross-validate the models where no rows were held out.
         analyses: Analyses of your own, to run after the built-in ones.
         checks: Checks of your own.
         trust: Allow model files that run code when opened.
@@ -112,7 +115,7 @@ def audit(
         )
     loss_name = getattr(loss, "__name__", type(loss).__name__) if callable(loss) else loss
     chosen = with_embedded_logo(
-        parse_settings(with_column_names({**settings, "target": target, "loss": loss_name}, data))
+        parse_settings(with_column_names({**settings, "target": target, "loss": loss_name, "cv": name_of(cv)}, data))
     )
     every = _registry(analyses)
     wanted, date = _wanted(every, chosen), audit_date()
@@ -125,7 +128,7 @@ def audit(
     with isolated(), contextlib.chdir(os.curdir), interruptible(), _refusing_to_exit():
         tell("reading", 0)
         with open_workers(jobs, scheduler) as workers:
-            given = {"train": train, "predictions": predictions}
+            given = {"train": train, "predictions": predictions, "cv": cv}
             subject = read_subject(models, data, target, **given, settings=chosen, trust=trust, workers=workers)
             subject = dataclasses.replace(subject, loss=loss) if callable(loss) else subject
             subject = subject if metrics is None else _with_metrics(subject, metrics)

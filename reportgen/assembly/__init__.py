@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import structs
 
+from reportgen.assembly.cross_validation import cross_validated
 from reportgen.assembly.dataset import read_dataset, source_of
 from reportgen.assembly.dummies import fold_dummies, group_column, with_feature_names
 from reportgen.assembly.exposure import at_zero_offset, refuse_other_level, refuse_unknown_offsets
@@ -19,6 +20,7 @@ from reportgen.assembly.selections import choose_cases, refuse_unknown_models, r
 from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, with_usable_rows
 from reportgen.assembly.withholding import withhold
 from reportgen.data.ids import read_ids
+from reportgen.errors import InputError
 from reportgen.formatting import listing
 from reportgen.models.opening.files import open_model
 from reportgen.models.opening.names import name_models, refuse_bad_names
@@ -35,18 +37,29 @@ def read_subject(
     *,
     train: Any = None,
     predictions: Any = None,
+    cv: Any = None,
     settings: Settings,
     trust: bool = False,
     workers: Workers,
 ) -> Subject:
     """The arguments are those of `reportgen.audit`. Whatever cannot be used raises InputError."""
-    subject = _assemble(models, data, target, train, predictions, settings, trust, workers)
+    if settings.cv is not None and train is not None:
+        raise InputError("--cv is for a model without held-out rows, and --train says that there are some. Drop one.")
+    subject = _assemble(models, data, target, train, predictions, cv, settings, trust, workers)
     pa.default_memory_pool().release_unused()  # Arrow would keep the tables' memory from the analyses.
     return subject
 
 
 def _assemble(
-    models: Any, data: Any, y: Any, train: Any, predictions: Any, settings: Settings, trust: bool, workers: Workers
+    models: Any,
+    data: Any,
+    y: Any,
+    train: Any,
+    predictions: Any,
+    cv: Any,
+    settings: Settings,
+    trust: bool,
+    workers: Workers,
 ) -> Subject:
     opened = {name: open_model(name, model, trust=trust) for name, model in name_models(models).items()}
     fitted = {name: with_one_quantile(name, each, settings) for name, (each, _) in opened.items()}
@@ -105,7 +118,7 @@ def _assemble(
     )
     clauses = {column.feature.name: column.notes for column in (*shown, *groups, time) if column}
     table_sources = map(source_of, (data, train), ("data", "train"), dataset.tables)
-    return Subject(
+    subject = Subject(
         task=target.task,
         features=features[: len(shown)],
         unused=features[len(shown) :],
@@ -118,10 +131,12 @@ def _assemble(
         groups=tuple(column.feature for column in groups),
         time=time.feature if time else None,
         favourable=favourable,
-        cases=choose_cases(settings, dataset.test, test, target.task, [model for model, *_ in ready]),
         grids={at: read.grids[each.name] for at, each in enumerate(features) if each.name in read.grids},
         notes=(*task_notes, *dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
     )
+    if settings.cv is not None:
+        subject = cross_validated(subject, {model.label: runner for model, _, runner in ready if runner}, cv)
+    return replace(subject, cases=choose_cases(settings, dataset.test, subject.test, target.task, subject.models))
 
 
 def _as_meant(settings: Settings, features: Sequence[Feature]) -> Settings:

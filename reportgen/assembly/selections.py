@@ -129,7 +129,7 @@ def choose_cases(settings: Settings, table: Table, test: Split, task: Task, mode
         if re.fullmatch(r"\d{1,18}", kind) and not value:
             chosen += [_at_position(int(kind), table, test)]
         elif kind == "id" and value:
-            chosen += _with_id(value, table, settings)
+            chosen += (_at_position(table.positions[row], table, test) for row in _with_id(value, table, settings))
         elif kind == "worst" and re.fullmatch(r"0*[1-9]\d{0,17}", value):
             refuse_past_limit(int(value), "cases", "The audit", "Ask for fewer.")
             # The deviance of a rate is that of the row's total over its exposure.
@@ -157,7 +157,7 @@ def _at_position(position: int, table: Table, test: Split) -> int:
     if position >= table.size:
         raise InputError(f"There is no case {position}: positions in {table.name} run from 0 to {table.size - 1}.")
     if position not in test.positions:
-        raise InputError(f"The case {position} has no target or a weight of 0, and was left out. Choose another.")
+        raise InputError(f"The case {position} was left out: it has no target, no weight or no fold. Choose another.")
     return int(np.searchsorted(test.positions, position))
 
 
