@@ -49,8 +49,8 @@ def fit(name):
             model = lightgbm.LGBMRegressor(objective="poisson", verbose=-1, n_jobs=1, **TREES)
             return model.fit(X, CLAIMS, init_score=LOG), np.exp(model.predict(X, raw_score=True) + LOG)
         case "xgboost":
-            model = xgboost.XGBRegressor(objective="count:poisson", n_jobs=1, **TREES).fit(X, CLAIMS, base_margin=LOG)
-            return model, model.predict(X, base_margin=LOG)
+            model = xgboost.XGBRegressor(objective="count:poisson", monotone_constraints={"age": 1}, n_jobs=1, **TREES)
+            return model.fit(X, CLAIMS, base_margin=LOG), model.predict(X, base_margin=LOG)
         case "xgboost booster":
             rows = xgboost.DMatrix(X, CLAIMS, base_margin=LOG)
             model = xgboost.train({"objective": "reg:tweedie", "max_depth": 2, "nthread": 1}, rows, 25)

@@ -65,9 +65,9 @@ def check(booster: Any) -> None:
 
 def limit_threads(model: Any) -> None:
     if hasattr(model, "n_jobs"):
-        model.set_params(n_jobs=1)
-    else:
-        model.set_param("nthread", 1)
+        model.n_jobs = 1  # set_params would hand the booster every parameter, and it refuses constraints by name.
+    if not hasattr(model, "get_booster") or model.__sklearn_is_fitted__():
+        _booster_of(model).set_param("nthread", 1)
 
 
 def unfitted(model: Any) -> Any:
