@@ -22,7 +22,8 @@ DRAWN_PROFILES = 6
 
 def behaviour_changes(old: Record, new: Record, pairs: Pairs) -> dict[Any, Iterable[Any]]:
     scales = [(predicted(each), each.task.transform, each.task.predicts_probabilities) for each in (old, new)]
-    on_one_scale = pairs if scales[0] == scales[1] else {}
+    then, today = ({m.label: (m.family, m.sign) if m.only_ranks else () for m in each.models} for each in (old, new))
+    on_one_scale = {now: was for now, was in pairs.items() if scales[0] == scales[1] and then[was] == today[now]}
     curves = {"old": _curves(old, on_one_scale), "new": _curves(new, {now: now for now in on_one_scale})}
     shifts = Rows(_shifts(new, **curves)).largest("shift")
     return {

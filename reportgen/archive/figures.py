@@ -32,7 +32,7 @@ def profiles(view: View, model: str) -> Canvas:
     canvas, table = Canvas(), view.tables.select(ReleasePoint, model=model)
     canvas.legend(RELEASES)
     features = list(table["feature"].unique())
-    scale = "probability" if view.task.outputs else view.words.scale()
+    scale = "probability" if view.task.outputs else view.words.scale(None, model)
     for ax, axis in small_multiples(view, canvas, table, features, marks.extent(in_view(table)["prediction"]), scale):
         rows = select(table, feature=axis.feature)
         for (release, pen), shift in zip(RELEASES.items(), marks.offsets(2, 0.4), strict=True):

@@ -46,12 +46,14 @@ def as_ranking(
             "CalibratedClassifierCV, or audit one class against the rest through a function."
             if own
             else f"{SETTINGS[declared]} is for one score that ranks two classes, which {model_name!r} does not give. "
-            "Drop it there."
+            f"Drop it there{'' if target.classes else ', or pass --task classification'}."
         )
     is_regressor = fitted is not None and fitted.task == "regression"
     if not (own or declared) and (not is_possible or is_regressor or _may_be_a_slip(answer, target)):
         return None
     refuse_hard_labels(answer)
+    if not np.ptp(answer.observed):
+        raise InputError(f"{answer.who} only ranks, and the test rows hold one class. Give rows of both.")
     positive = target.task.info.class_name(target.task.classes[1])
     usual = target.classes.index(second_class(target.classes))
     places = order_by_labels(answer, target.classes) or [1 - usual, usual]

@@ -108,6 +108,8 @@ class Fitted:
     """None where it keeps no labels."""
     sign: int = 0
     """For a classifier whose scores only rank: 1 if they rise with its second class, and -1 if they fall."""
+    method: str | None = None
+    """The name of the method that gives those scores, by which a refit is asked too."""
     points: "Fitted | None" = None
     """The same model by scores that only rank, for a user who asks for those."""
     threshold: Threshold | None = None

@@ -61,7 +61,9 @@ def link_of(subject: Subject, model: Model) -> Link | None:
             misses = np.abs(a + b - c - d)
             if np.isfinite(misses).mean() > 0.1 and np.nanmax(misses) <= (4 * precision if link else precision / 100):
                 return link
-    is_inside = (predictions > 0).all() and not (has_classes and (predictions == 1).any())
+    # Shares of votes reach 0 or 1 in a step. A logistic curve does so only by rounding, after coming ever nearer.
+    room = np.minimum(predictions, 1 - predictions) if has_classes else predictions
+    is_inside = (room > 0).all() or (has_classes and ((room > 0) & (room < 1e-6)).mean() > 0.01)
     return usual if is_inside and (has_classes or "deviance" in subject.task.metrics) else None
 
 

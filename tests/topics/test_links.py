@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, ndtr, softmax
-from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from tests.document.reading import prose
 from tests.problems import audit, rows_of
@@ -27,8 +27,11 @@ COUNTS = RNG.poisson(np.exp(total(X)))
 
 ADDITIVE = {
     "logistic": (LogisticRegression(), TWO, "log-odds"),
-    "separable": (LogisticRegression(C=1e6), (total(X) > 0).astype(int), "log-odds"),
-    "separable, hidden": (make_pipeline(PCA(), LogisticRegression(C=100)), (total(X) > 0).astype(int), "log-odds"),
+    "separable, hidden": (
+        make_pipeline(FunctionTransformer(lambda rows: 20 * rows), LogisticRegression()),
+        (total(X) > 0).astype(int),
+        "log-odds",
+    ),
     "stumps": (HistGradientBoostingClassifier(max_depth=1, max_iter=30), TWO, "log-odds"),
     "float32": (lambda rows: expit(total(rows).to_numpy(np.float32)), TWO, "log-odds"),
     "probit": (lambda rows: ndtr(total(rows) / 2), TWO, "probits"),

@@ -40,9 +40,9 @@ def describe_scorecard(card: Any, method: str | None) -> Fitted:
         common, task="classification", classes=tuple(card.estimator_.classes_.tolist()), decide=card.predict
     )
     falls = card.scaling_method is not None and not card.reverse_scorecard
-    points = replace(common, predict=card.score, sign=-1 if falls else 1)
+    points = replace(common, predict=card.score, sign=-1 if falls else 1, method="score")
     if method == "decision_function":
-        return replace(common, predict=card.decision_function, sign=1)
+        return replace(common, predict=card.decision_function, sign=1, method=method)
     if method == "score" or not hasattr(card.estimator_, "predict_proba"):
         return points
     return replace(common, predict=card.predict_proba, points=points)

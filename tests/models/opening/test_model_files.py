@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import sklearn
 import skops.io
+from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC
@@ -137,7 +138,7 @@ def test_a_damaged_or_foreign_file_is_refused_by_name(tmp_path, content):
         (3, "cannot predict"),
         ([len, len], "need labels"),
         ({str(label): len for label in range(21)}, "more than 20 models"),
-        (SVC().fit(TABLE[["rate"]], TABLE["owner"]), "no probabilities"),
+        (VotingClassifier([("svm", SVC())]).fit(TABLE[["rate"]], TABLE["owner"]), "neither probabilities nor"),
     ],
 )
 def test_what_is_no_model(models, message):

@@ -58,6 +58,7 @@ def describe_estimator(model: Any, method: str | None = None) -> Fitted:
         offset=None if classifies else fitted_offset(model, describe_estimator),
         classes=None if classes is None else tuple(np.asarray(classes).tolist()),
         sign=int(ranks),
+        method="decision_function" if ranks else None,
         threshold=threshold or (booster.threshold if booster and not ranks else None),
         decide=getattr(model, "predict", None) if classifies else None,
         steps=tuple(name for layer in layers[:-1] for name in _step_names(layer)),
