@@ -34,6 +34,11 @@ def extent(*values: ArrayLike, pad: float = 0.05) -> Extent:
     return low - pad * (high - low), high + pad * (high - low)
 
 
+def stretched_extent(values: ArrayLike, stretch: Stretch, pad: float) -> Extent:
+    low, high = stretch.inverse(np.array(extent(stretch.forward(np.asarray(values, dtype=float)), pad=pad)))
+    return float(low), float(high)
+
+
 def tick_labels(ticks: Floats, *, percent: bool = False, plain: bool = False) -> list[str]:
     """With the same decimals, and thousands or millions named where that is shorter. `plain` suits years and codes."""
     ticks = ticks * 100 if percent else ticks
@@ -84,8 +89,7 @@ def share_scale(
     **style: Any,
 ) -> None:
     """An axis in per cent that holds `ends`, with a margin."""
-    low, high = stretch.inverse(np.array(extent(stretch.forward(np.asarray(ends, dtype=float)), pad=0.02)))
-    scale(canvas, ax, along, (low, high), label, stretch=stretch, percent=True, **style)
+    scale(canvas, ax, along, stretched_extent(ends, stretch, pad=0.02), label, stretch=stretch, percent=True, **style)
 
 
 def scale(

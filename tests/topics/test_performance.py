@@ -9,8 +9,9 @@ import reportgen
 from reportgen.judging import judge
 from reportgen.record.tables import Tables
 from reportgen.stats.ranking import Ranking
+from tests.command import reportgen_in
 from tests.document.reading import words
-from tests.problems import audit, blurred, problem, rows_of
+from tests.problems import audit, blurred, by_feature, problem, rows_of
 
 
 def measured(model, data, **options):
@@ -242,3 +243,24 @@ def test_a_fall_in_auc_is_overfitting_even_where_the_loss_hardly_rises(auc, rows
     found = [each for each in report.findings if each.code == "overfit"]
     assert [(each.severity, each.measures[0].quantity) for each in found] == [("warning", "gini_ratio")] * fires
     assert not fires or "AUC 0.9 in training, 0.7 in test" in found[0].headline
+
+
+def test_the_command_takes_a_cutoff_for_each_model(tmp_path):
+    rare(0, 300).to_csv(tmp_path / "rows.csv", index=False)
+    audited = ["audit", "--data=rows.csv", "--target=y", "--predictions=a=p", "--predictions=b=p", "--only=performance"]
+    for given, expected in ((["0.3"], [0.3, 0.3]), (["b=0.2"], [0.5, 0.2]), (["a=0.1", "b=0.2"], [0.1, 0.2])):
+        reportgen_in(tmp_path, *audited, "-o", "audit.json", "--jobs=1", *(f"--cutoff={each}" for each in given))
+        assert [model.cutoff for model in reportgen.load(tmp_path / "audit.json").record.models] == expected
+    for given in (["a=high"], ["0.3", "a=0.2"], ["a=0.1", "a=0.2"]):
+        assert "LABEL=P" in reportgen_in(tmp_path, *audited, *(f"--cutoff={each}" for each in given), status=2)
+
+
+@pytest.mark.parametrize("metric", ["gini", "ks", "average_precision", "specificity", "cost"])
+def test_each_metric_of_two_classes_is_open_to_gates_groups_and_importance(metric):
+    model, data = problem("binary", 400)
+    data["y"] = data["y"].where(data["shade"] != "red", np.where(model(data) < 0.6, "yes", "no"))
+    require = {"group_gap": [{"group": "shade", "metric": metric, "max_difference": 0.01}]}
+    options = {"costs": {"false_positive": 1, "false_negative": 3}, "groups": ["shade"], "effort": "quick"}
+    report = audit(model, data, "y", loss=metric, require=require, only=["groups", "importance"], **options)
+    assert [gate.status for gate in report.gates] == ["failed"]
+    assert by_feature(report.tables["importance"], "difference")["x"] > 0

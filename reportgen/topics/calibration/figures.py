@@ -5,6 +5,7 @@ from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import MUTED, model_pens
 from reportgen.formatting import number
 from reportgen.record.tables import select
+from reportgen.stats.ranking import Stretch
 from reportgen.topics.calibration.tables import LevelBin, ReliabilityBin
 from reportgen.topics.calibration.view import CalibrationView
 
@@ -20,7 +21,8 @@ def reliability(view: CalibrationView) -> Canvas:
         table = table.assign(**{column: table[column] - table["predicted"] for column in columns})
         name, ideal = "observed − predicted", 0
     is_flat = ideal is not None
-    across = marks.extent(table["predicted"], [] if is_flat else table[columns], pad=0.06)
+    stretch, drawn = Stretch(view.task.prevalence), ["predicted"] + ([] if is_flat else columns)
+    across = marks.stretched_extent(table[drawn], stretch, pad=0.06)
     up = across if ideal is None else marks.extent(ideal, table[columns])
     panels = [(model, label) for model in view.valued for label in view.shown_classes]
     abreast = len(view.shown_classes) if view.shown_classes[0] else marks.evenly(len(panels))
@@ -32,8 +34,10 @@ def reliability(view: CalibrationView) -> Canvas:
         for ax, (model, label) in zip(row, shown, strict=True):
             bins = select(table, model=model, label=label)
             y, low, high = (bins[column] for column in columns)
-            marks.scale(canvas, ax, "y", up, name * (ax is row[0]), ticks=ax is row[0], percent=is_share)
-            marks.scale(canvas, ax, "x", across, "predicted", grid=False, percent=not is_flat)
+            marks.scale(
+                canvas, ax, "y", up, name * (ax is row[0]), ticks=ax is row[0], percent=is_share, stretch=stretch
+            )
+            marks.scale(canvas, ax, "x", across, "predicted", grid=False, percent=not is_flat, stretch=stretch)
             marks.line(ax, across, across if ideal is None else [ideal] * 2, color=MUTED, linewidth=0.7)
             marks.band(ax, bins["predicted"], low, high, looks[model].colour, 0.2)
             marks.line(ax, bins["predicted"], y, marker=looks[model].marker, markersize=3, **looks[model].line)

@@ -44,7 +44,8 @@ def decision_curve(view: GainsView) -> Canvas:
     (ax,) = canvas.panels([""], 1.25)
     thresholds, gains = view.advantage(view.valued[0])[0], np.max([view.advantage(model)[1] for model in looks], axis=0)
     notable = thresholds[gains > NOTABLE * gains.max(initial=1e-9)]
-    reach = float(np.clip(1.1 * notable.max(initial=0), 2 * view.prevalence, thresholds[-1]))
+    _, useful = view.useful_range(view.valued[0]) or (0.0, 0.0)
+    reach = float(np.clip(1.1 * notable.max(initial=0), max(2 * view.prevalence, useful), thresholds[-1]))
     marks.share_scale(canvas, ax, "x", (0, reach), "threshold probability", Stretch(view.task.prevalence), grid=False)
     marks.scale(canvas, ax, "y", (-0.15 * view.prevalence, 1.05 * view.prevalence), "net benefit")
     drawn = thresholds <= reach

@@ -31,11 +31,12 @@ def ranking_curves(view: PerformanceView) -> Canvas:
         row = canvas.panels(titles, 1.15 if label else 1.45, gap=SCALE_ROOM, own_scales=[1, 2])
         for ax, (x, y, x_name, y_name) in zip(row, CURVES.values(), strict=True):
             prevalence = table["precision"].iloc[-1]
-            stretch = Stretch(prevalence if y == "recall" and prevalence < VERY_RARE else None)
+            crowded = Stretch(prevalence if prevalence < VERY_RARE else None)
+            stretch, upwards = (crowded, marks.PLAIN) if y == "recall" else (marks.PLAIN, crowded)
             # Where a class is rare, precision may never come near one of its ends.
             is_zoomed = y == "precision" and min(prevalence, 1 - prevalence) < view.settings.limits.imbalance
             marks.share_scale(canvas, ax, "x", (0, 1), x_name, stretch)
-            marks.share_scale(canvas, ax, "y", [*table[y], round(prevalence)] if is_zoomed else (0, 1), y_name)
+            marks.share_scale(canvas, ax, "y", [*table[y], round(prevalence)] if is_zoomed else (0, 1), y_name, upwards)
             guess = stretch.inverse(np.linspace(0, stretch.forward(np.ones(1))[0], 30))
             marks.line(ax, guess, [prevalence] * len(guess) if y == "precision" else guess, color=FAINT, linewidth=0.9)
             steps = guess[3:-1:3] if stretch.prevalence else np.arange(1, 10) / 10
