@@ -70,7 +70,9 @@ class Binary(Classification):
             rates = ["average_precision", "recall"] if self.prevalence < 0.5 else ["specificity"]
         wanted = ["auc", *["gini", "ks"] * self.is_scorecard, "log_loss", *rates, *["cost"] * bool(self.costs)]
         main = [name for name in wanted if not (self.models and all(each.lacks(known[name]) for each in self.models))]
-        return tuple(name for name in main if name not in ("ks", "gini")[: max(len(main) - MOST_MAIN_METRICS, 0)])
+        partial = [name for name in main if name != "cost" and any(each.lacks(known[name]) for each in self.models)]
+        dropped = [*partial, "ks", "gini"][: max(len(main) - MOST_MAIN_METRICS, 0)]
+        return tuple(name for name in main if name not in dropped)
 
     def _how_to_read(self, names: tuple[str, ...]) -> list[str]:
         return [HOW_TO_READ[name] for name in names if name in HOW_TO_READ]
