@@ -10,6 +10,7 @@ from reportgen.formatting import count, listing, number, percent
 from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import Rows
 from reportgen.topics.check import Check, Result, measured
+from reportgen.topics.groups.crossing import crossings
 from reportgen.topics.groups.tables import GroupDisparity, GroupGap, GroupOmission, GroupScore
 from reportgen.topics.level import Level
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, with_interval
@@ -20,6 +21,8 @@ SMALL_GROUP = 50
 """A group with fewer rows is named with its size."""
 STRAY_SHARE = 0.02
 """Groups of a few people could not give the check its evidence. Up to this share of the rows, they are only noted."""
+WIDER = 1.5
+"""A crossed gap that is surely this many times as wide as its columns' own is a finding beside theirs."""
 
 
 class Judged(NamedTuple):
@@ -44,6 +47,10 @@ def undefined_groups(record: Record, column: str, metrics: Collection[str], mode
     return f"The {undefined} undefined where {column} is {listing(rows.distinct('level'), 3)}."
 
 
+def columns_of(record: Record, group: str) -> tuple[str, ...]:
+    return crossings(record.settings.groups).get(group, (group,))
+
+
 def _group_columns(record: Record) -> None:
     if not record.settings.groups:
         raise NotApplicable(NO_GROUPS)
@@ -51,8 +58,12 @@ def _group_columns(record: Record) -> None:
 
 def _group_disparity(record: Record) -> Result:
     tables, result = record.tables_of("groups"), Result()
-    if widest := _worst_first(record, tables.rows(GroupGap)):  # A model without errors has no ratio of errors.
-        clear = [each for each in _worst_first(record, tables.rows(GroupDisparity)) if each.excess > 1]
+    crossed = crossings(record.settings.groups)
+    clear = [each for each in _worst_first(record, tables.rows(GroupDisparity)) if each.excess > 1]
+    clear = [each for each in clear if not _repeats(each.gap, crossed.get(each.gap.group, ()), clear)]
+    # Among many crossed groups the widest gap is mostly luck. A model without errors has no ratio of errors.
+    gaps = [*(gap for gap in tables.rows(GroupGap) if gap.group not in crossed), *(each.gap for each in clear)]
+    if widest := _worst_first(record, gaps):
         columns, worst = names(each.gap.group for each in clear), widest[0]
         findings = [_finding(record, [each for each in clear if each.gap.group == column]) for column in columns]
         result = measured(findings, worst.size, worst.limit, is_floor=worst.gap.metric == "selection_rate")
@@ -64,6 +75,13 @@ def _group_disparity(record: Record) -> Result:
         condition = level.condition(level.limit(record.settings.limits), "that in another")
         result = replace(result, condition=f"In one group, {condition}")
     return replace(result, remark=" ".join(filter(None, remarks)), unjudged=unjudged)
+
+
+def _repeats(gap: GroupGap, columns: Collection[str], clear: Iterable[Judged]) -> bool:
+    """Whether a gap between crossed groups shows little more than one that is found in one of their columns."""
+    own = Rows(each.gap for each in clear if each.gap.group in columns).where(model=gap.model)
+    alike = own.where(metric=gap.metric, label=gap.label) or own
+    return any(each.metric != gap.metric or not gap.difference_low > WIDER * each.difference for each in alike)
 
 
 def _worst_first(record: Record, gaps: Iterable[GroupGap]) -> list[Judged]:
@@ -103,7 +121,7 @@ def _finding(record: Record, judged: list[Judged]) -> Finding:
         "whether that is lawful.",
         advice="Have someone who answers for fairness weigh the gap. Dropping the column rarely closes it.",
         models=models,
-        features=(first.gap.group,),
+        features=columns_of(record, first.gap.group),
         value=first.size,
         limit=first.limit,
         measures=tuple(map(_measure, gaps)),

@@ -18,6 +18,7 @@ from reportgen.subject.subject import Model, Subject
 from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes
 from reportgen.topics.groups.checks import NO_GROUPS
+from reportgen.topics.groups.crossing import crossed_rows, crossings
 from reportgen.topics.groups.members import Members, Omission, group_rows
 from reportgen.topics.groups.tables import GroupDecisions, GroupDisparity, GroupGap, GroupOmission, GroupScore
 from reportgen.topics.level import Level, least_variances
@@ -35,15 +36,19 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         raise NotApplicable(NO_GROUPS)
     test, decisions = subject.test, _decision_counts(subject)
     judged = Level.of(subject.task.info)
-    scores, omissions, gaps, remarks = [], [], list[GroupGap](), []
-    for feature in subject.groups:
-        members, omitted, said = group_rows(feature, test)
-        remarks += said
+    scores, omissions, gaps = [], [], list[GroupGap]()
+    columns = {feature.name: group_rows(feature, test) for feature in subject.groups}
+    pairs = crossings(list(columns)).items()
+    crossed = {name: rows for name, (a, b) in pairs if (rows := crossed_rows(columns[a][0], columns[b][0], test))}
+    remarks = [remark for _, _, said in columns.values() for remark in said]
+    for name, (members, omitted, _) in (columns | {name: (rows, [], []) for name, rows in crossed.items()}).items():
+        # Each column has one part of the significance level, and the crossings share one between them.
+        parts = (len(columns) + bool(crossed)) * (len(crossed) if name in crossed else 1)
         shares = {level: float(test.weights[rows].sum() / test.weights.sum()) for level, rows in members.items()}
         worth = {level: independent_rows(test.weights[rows], test.units[rows]) for level, rows in members.items()}
         for model in subject.models:
             undecided = _too_few_decisions(subject, model, decisions)
-            key: dict[str, Any] = {"model": model.label, "group": feature.name}
+            key: dict[str, Any] = {"model": model.label, "group": name}
             omissions += [GroupOmission(**key, **each._asdict()) for each in (*omitted, *undecided)]
             for (metric, label), found in _by_measure(subject, model, members).items():
                 if model.info.lacks(subject.task.info.metrics[metric]):
@@ -54,7 +59,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
                     scores.append(GroupScore(**of, level=level, rows=size, share=shares[level], **numbers))
                 if not (undecided and metric in DECISION_RATES):
                     precisions = _precisions(subject, model, members) if judged and metric == judged.name else None
-                    gaps += _widest_gaps(subject, of, found, worth, precisions)
+                    gaps += _widest_gaps(subject, of, parts, found, worth, precisions)
     counts = TableBuilder(GroupDecisions)
     for model_name, rows in decisions.items():
         counts.add(model=model_name, predicted=subject.task.classes, rows=rows)
@@ -132,6 +137,7 @@ def _class_measures(subject: Subject, rows: Scored) -> Iterator[tuple[MetricOfCl
 def _widest_gaps(
     subject: Subject,
     key: dict[str, Any],
+    parts: int,
     found: dict[str, Estimate],
     worth: dict[str, float],
     precisions: dict[str, float] | None,
@@ -148,7 +154,7 @@ def _widest_gaps(
     width = values - values[:, None]
     np.fill_diagonal(width, -1)
     measures = 1 if precisions else TESTS_PER_OUTPUT * subject.task.outputs
-    tests = comb(len(levels), 2) * measures * len(subject.groups) * len(subject.models)
+    tests = comb(len(levels), 2) * measures * parts * len(subject.models)
     rows = np.array([(precisions or worth)[level] for level in levels])
     p_values = _p_values(subject.resampler, estimates, rows, tests, is_ratio=bool(precisions))
     clear = np.where(p_values < subject.settings.limits.significance, width, -1)

@@ -5,7 +5,7 @@ from reportgen.record.tables import Row
 
 class InColumn(Row):
     model: str
-    group: str  # The column.
+    group: str  # The column, or two that are crossed, as `sex × age`.
 
 
 class GroupScore(InColumn, table="groups"):

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from reportgen.formatting import number
 from reportgen.record.tables import Rows
-from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY
+from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY, columns_of
+from reportgen.topics.groups.crossing import crossings
 from reportgen.topics.groups.tables import GroupGap, GroupOmission, GroupScore
 from reportgen.topics.level import Level
 from reportgen.views.view import Drawing, View, interval_places
@@ -38,13 +39,28 @@ class GroupsView(View):
 
     @cached_property
     def columns(self) -> dict[str, Column]:
-        names = self.tables.rows(GroupScore).distinct("group")
+        """Of the crossings, only the first that is flagged is drawn."""
+        names = [name for name in self.tables.rows(GroupScore).distinct("group") if name in self.settings.groups]
+        names += self.flagged_crossings[:1]
         return {name: self._column(name, f"groups:{name}" if at else "groups") for at, name in enumerate(names)}
+
+    @cached_property
+    def crossed(self) -> dict[str, int]:
+        """Each pair of columns that was judged crossed, with its number of groups."""
+        scores = (self.tables.rows(GroupScore, group=name) for name in crossings(self.settings.groups))
+        return {rows[0].group: len(rows.distinct("level")) for rows in scores if rows}
+
+    @property
+    def flagged_crossings(self) -> list[str]:
+        return [name for name in self.crossed if self._flagged(name)]
+
+    def _flagged(self, name: str) -> tuple[str, ...]:
+        found = (each for each in self.findings(GROUP_DISPARITY.code) if each.features == columns_of(self.record, name))
+        return tuple(model for each in found for model in each.models)
 
     def _column(self, name: str, figure: str) -> Column:
         omissions = self.tables.rows(GroupOmission, group=name)
-        found = (each for each in self.findings(GROUP_DISPARITY.code) if each.features == (name,))
-        flagged = tuple(model for each in found for model in each.models)
+        flagged = self._flagged(name)
         judged = [model for model in self.ranked if not omissions.one(model=model, cause="decisions")]
         model = self.record.candidate or min(flagged or judged or self.ranked, key=self.ranked.index)
         metric = self.drawn[0]
