@@ -16,7 +16,7 @@ from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.settings import Settings
 from reportgen.stats.ranking import Ranking
-from reportgen.tasks.base import Task
+from reportgen.tasks import task_for_objective
 from reportgen.tasks.transforms import TRANSFORMS
 
 CLEAR = 3.0
@@ -73,6 +73,9 @@ class Answer:
         auc = Ranking(self.observed, self.values[:, -1], np.ones(rows)).auc().value
         return float(np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1))))
 
+    objective: str | None = None
+    """That for which the model was fitted."""
+
 
 def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap:
     width, classes = answer.values.shape[1], target.classes
@@ -82,7 +85,8 @@ def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap
                 f"{answer.who} gives {width} numbers for each row, where a regression needs one. "
                 "Give a function that returns the one to audit, or pass --task classification."
             )
-        if not settings.exposure and not _suits_objective(answer, target.task):  # An exposure allows no transform.
+        # An exposure allows no transform.
+        if not settings.exposure and not _suits_objective(answer, settings.objective or answer.objective):
             _refuse_other_scale(answer, target.task.transform, insisted=settings.task is not None)
         return OutputMap(1)
     if places := _among_more_classes(answer, classes):
@@ -216,9 +220,9 @@ def _of_many(answer: Answer, target: Target) -> tuple[list[int], str | None]:
     )
 
 
-def _suits_objective(answer: Answer, task: Task) -> bool:
+def _suits_objective(answer: Answer, objective: str | None) -> bool:
     """A low quantile lies far under the target, where its logarithm may. Its own loss shows that it is no slip."""
-    if task.info.objective in (None, "squared"):
+    if objective is None or (task := task_for_objective(objective)("")).info.predicts_mean:
         return False
     constant = task.constant(answer.observed, np.ones(len(answer.observed)))
     own, constants = (task.row_losses(answer.observed, each).sum() for each in (answer.values, constant))

@@ -70,7 +70,7 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> Ready:
     fitted = fitted.points if fitted.points and declared_sign(model_name, data.settings) else fitted
     caller = replace(probe.caller, binding=replace(probe.binding, fitted=fitted))
     values = values if fitted is probe.binding.fitted else caller.ask(some)
-    answer = Answer(who, values, observed, fitted.classes, probe.answer_names, classifies)
+    answer = Answer(who, values, observed, fitted.classes, probe.answer_names, classifies, objective=fitted.objective)
     if not (outputs := as_ranking(model_name, answer, fitted, target, data.settings)):
         _refuse_improbable(who, values, some, data.tables[0], target)
         outputs = map_outputs(answer, target, data.settings)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from model_diagnostics.calibration import compute_bias
+from scipy import stats
 from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
 
@@ -210,7 +211,11 @@ def test_the_figures_draw_the_level():
 
 
 def test_a_low_quantile_is_not_taken_for_a_logarithm():
-    kind = COUNTS._replace(objective="quantile:0.02", truth=lambda m: 2.2 + np.log(m))
+    kind = QUANTILE._replace(
+        objective="quantile:0.01",
+        outcome=lambda rng, m: rng.gamma(4, 2.4 * m**0.3),
+        truth=lambda m: stats.gamma.ppf(0.01, 4) * 2.4 * m**0.3,
+    )
     rows = rows_of(kind)
     assert scores(audit(kind, rows, only=["performance"]))["coverage"] == (rows["y"] <= kind.model(rows)).mean()
     with pytest.raises(reportgen.InputError, match="logarithm"):
