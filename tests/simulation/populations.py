@@ -118,11 +118,15 @@ FEW_EVENTS = tuple(
 )
 
 
-def _estimates(population, n, rng):
-    """The rows as both models score them, and each metric of both."""
+def _scored(population, n, rng):
+    """The rows as both models score them."""
     y, models, weights = population.draw(n, rng)
-    scored = [Scored(y, each, weights, population.cutoff) for each in models]
-    return scored, ((name, [metric(rows) for rows in scored]) for name, metric in population.task.metrics.items())
+    return [Scored(y, each, weights, population.cutoff) for each in models]
+
+
+def _values(task, rows):
+    built_in = {name: metric(rows).value for name, metric in task.metrics.items()}
+    return built_in | {name: metric.value(rows) for name, metric in task.own.items()}
 
 
 def coverage(population, runs, seed, truth_rows=TRUTH_ROWS):
@@ -132,16 +136,17 @@ def coverage(population, runs, seed, truth_rows=TRUTH_ROWS):
     """
     rng, (ids, time) = np.random.default_rng(seed), population.keys(population.rows)
     apart = population._replace(rows_per_id=1, rows_per_time=1, autocorrelation=None)
-    truth = {name: [each.value for each in both] for name, both in _estimates(apart, truth_rows, rng)[1]}
+    truths = [_values(population.task, rows) for rows in _scored(apart, truth_rows, rng)]
     hits = []
-    while len(hits) < runs * len(truth):
-        scored, found = _estimates(population, population.rows, rng)
+    while len(hits) < runs * len(truths[0]):
+        scored = _scored(population, population.rows, rng)
         if population in FEW_EVENTS and not 2 <= np.count_nonzero(scored[0].target) <= 10:
             continue
         errors = (mean(population.task.residuals(each.target, each.predictions), each.weights) for each in scored)
         resampler = Resampler(ids, rng, time=time, outcomes=scored[0].target, errors=errors)
-        for name, both in found:
-            (first, second), (ours, theirs) = map(resampler.pool, both), truth[name]
+        found = [population.task.estimates(rows, resampler) for rows in scored]
+        for name in truths[0]:
+            first, second, ours, theirs = (each[name] for each in (*found, *truths))
             pairs = (resampler.interval(first), ours), (resampler.interval(first - second), ours - theirs)
             hits.append(
                 [name, *(np.nan if np.isnan(low) else float(low <= true <= high) for (_, low, high), true in pairs)]

@@ -8,6 +8,7 @@ from sklearn import metrics
 from reportgen import InputError
 from tests.document.reading import words
 from tests.problems import audit, problem, rows_of
+from tests.simulation.two_classes import BACK_TESTS, is_marked
 from tests.topics import drawn
 
 COSTS = {"false_positive": 1, "false_negative": 4}
@@ -161,3 +162,8 @@ def test_other_tasks_have_no_gains_and_refuse_its_settings(task):
 def test_grades_must_be_probabilities(grades):
     with pytest.raises(InputError, match="between 0 and 1"):
         gains(scored(), grades=grades)
+
+
+def test_the_back_test_seldom_marks_the_truth_and_finds_a_fifth_too_little():
+    *true, low = ([is_marked(seed, **options) for seed in range(6)] for options in BACK_TESTS.values())
+    assert np.sum(true) <= 1 and all(low)
