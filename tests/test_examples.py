@@ -1,6 +1,8 @@
 import contextlib
+import os
 import runpy
 from pathlib import Path
+from unittest import mock
 
 import matplotlib.image
 import pytest
@@ -15,17 +17,28 @@ EXPECTED = {
     "multiclass_booster": ("multiclass_booster.html", "booster has log loss"),
     "boston_alluvial": ("boston_alluvial.html", "Drew boston_alluvial.png"),
     "quantile_forecast": ("quantile_forecast.html", "booster covers"),
-    "release": ("v2.html", "Version 2 may be released."),
+    "release": ("v1.2.html", "Version 1.1 is blocked."),
+    "mlflow_registry": ("audit.html", "The champion is version 2."),
 }
 
 
 @pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
 def test_the_example_runs(script, tmp_path, capsys):
     written, said = EXPECTED[script.stem]
-    with contextlib.chdir(tmp_path):
-        runpy.run_path(str(script), run_name="__main__")
+    with contextlib.chdir(tmp_path), mock.patch.dict(os.environ):
+        defined = runpy.run_path(str(script), run_name="__main__")
     assert said in capsys.readouterr().out
     assert reportgen.load(tmp_path / written).exit_status == 0
+    if script.stem == "release":
+        decisions = reportgen.history(sorted(tmp_path.glob("v*.html"))).tables["releases"]["decision"]
+        assert decisions.tolist() == ["pass", "blocked", "pass"]
+        assert "2 passed and 1 was blocked" in (tmp_path / "history.html").read_text(encoding="utf-8")
+        assert (tmp_path / "production.skops").read_bytes() == (tmp_path / "v1.2.skops").read_bytes()
+    if script.stem == "mlflow_registry":
+        client = defined["client"]
+        run = client.get_model_version("progression", 2).run_id
+        assert client.get_run(run).data.metrics["audit_r2"] == defined["scores"].set_index("metric")["value"]["r2"]
+        assert [each.path for each in client.list_artifacts(run, "audit")] == ["audit/audit.html"]
     if script.stem == "boston_alluvial":
         page = (tmp_path / written).read_text(encoding="utf-8")
         assert all(name in page for name in ("cheap", "dearest", "rooms", "low-status residents"))

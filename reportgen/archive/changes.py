@@ -116,9 +116,7 @@ def _unjudged(releases: Releases, fail_on: str | Sequence[str]) -> Iterator[tabl
     for model in [each for each in judged if each in releases.pairs] or judged:
         if model not in releases.headlines:
             lack = (
-                "metric that both reports measured alike"
-                if model in releases.pairs
-                else "counterpart in the old report"
+                "metric that both reports measure alike" if model in releases.pairs else "counterpart in the old report"
             )
             yield tables.Unjudged(code=None, reason=f"{model} has no {lack}.")
 

@@ -12,6 +12,7 @@ UNDER_ANY_OBJECTIVE = ("rmse", "mse", "mae", "mad", "mape", "r2", "bias", "gini"
 
 
 def digests(record: Record) -> dict[str, str]:
+    """A model that is known only by its scores has none."""
     return {source.label: source.sha256 for source in record.provenance.sources if source.label is not None}
 
 

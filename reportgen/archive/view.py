@@ -67,7 +67,8 @@ class DiffView(View):
         self.removed = [label for label in old.ranking if label not in changes.pairs.values()]
         same = matching.same_models(old, new)
         self.relabelled = {now: was for now, was in same.items() if now != was}
-        self.replaced = [label for label in new.references if label in old.ranking and label not in same]
+        hashed = matching.digests(old).keys() & matching.digests(new).keys()
+        self.replaced = [label for label in new.references if label in hashed and label not in same]
         """The references whose label has gone to a model that the old report did not hold."""
         judged = {kind: [each for each in found if not self.is_aside(kind, each)] for kind, found in moved.items()}
         self.counts = {kind: len(found) for kind, found in judged.items() if found and kind != "kept"}
@@ -124,7 +125,7 @@ class DiffView(View):
         """With up to two more decimal places than the interval supports, where the change needs them to show."""
         for row in (each for each in self.compared if each.model in self.judged):
             least = self.places(row)
-            decimals = max(least, min(places([row.change], 1), least + 2)) if row.change else least
+            decimals = max(least, min(places([row.change], 1), least + 2)) if abs(row.change) > 1e-9 else least
             improves = (row.change > 0) == self.task.is_higher_better(row.metric)
             fall = self.tables.rows(Worsening).one(kind="headline", model=row.model)
             yield Headline(row, decimals, improves, fall is not None and fall.against is None)

@@ -15,6 +15,7 @@ from reportgen.archive.findings import is_looked_for
 from reportgen.archive.history.tables import Driver, FindingState, Release, ReleaseScore, Timeline
 from reportgen.archive.reading import read_record
 from reportgen.archive.worsening import Change
+from reportgen.document import release
 from reportgen.errors import InputError
 from reportgen.formatting import listing
 from reportgen.record.codec import as_stored, encode
@@ -60,8 +61,7 @@ class Audit(NamedTuple):
 
     @property
     def version(self) -> str | None:
-        source = next(each for each in self.record.provenance.sources if each.label == self.model)
-        return self.record.settings.about.model_version or source.mlflow.get("version")
+        return release.Release(self.record).identity(self.model).get("version")
 
 
 def history(
@@ -124,17 +124,17 @@ def _releases(audits: Sequence[Audit]) -> Iterator[Release]:
     for before, audit in pairwise([None, *audits]):
         assert audit
         record, data = audit.record, audit.record.source("data")
-        reasons = [each.text for each in record.decision.reasons if each.kind != "met"] if record.decision else []
+        reasons = [each.text for each in release.Release(record).reasons if each.label != "met"]
         yield Release(
             release=audit.name,
             date=record.provenance.date,
             model=audit.model,
             is_candidate=record.candidate is not None,
-            sha256=matching.digests(record)[audit.model],
+            sha256=matching.digests(record).get(audit.model),
             rows=data.rows if data else None,
             same_rows=before is not None and matching.same_test_rows(before.record, record),
             decision=record.decision.status if record.decision else None,
-            reason=Vocabulary(record).renamed(reasons[0], record.settings.names) if reasons else None,
+            reason=reasons[0] if reasons else None,
             more_reasons=len(reasons[1:]),
         )
 

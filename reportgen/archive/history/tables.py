@@ -19,7 +19,7 @@ class Release(Row, table="releases"):
     date: str
     model: str
     is_candidate: bool
-    sha256: str
+    sha256: str | None  # None for a model that is known only by its scores.
     rows: int | None
     same_rows: bool  # As the release before.
     decision: str | None

@@ -1,6 +1,8 @@
 """MLflow's addresses on a real store in a temporary folder, and models that answer with several columns."""
 
+import contextlib
 import os
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -32,11 +34,8 @@ def measured(model, data=CASES, **options):
 def logged(tmp_path_factory):
     """What MLflow says of the two versions of `price`, whose `champion` is the first, and of a pyfunc."""
     folder = tmp_path_factory.mktemp("store")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(os, "environ", os.environ.copy())  # MLflow leaves its experiment there.
-        patch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
-        patch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder / 'mlflow.db'}")
-        patch.chdir(folder)
+    settings = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_TRACKING_URI": f"sqlite:///{folder / 'mlflow.db'}"}
+    with mock.patch.dict(os.environ, settings), contextlib.chdir(folder):
         import mlflow
 
         class Served(mlflow.pyfunc.PythonModel):
