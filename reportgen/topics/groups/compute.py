@@ -27,6 +27,8 @@ FURTHER_METRICS = ("bias", "precision")
 """Measured in each group beside the task's main metrics, if it has them."""
 TESTS_PER_OUTPUT = 3
 """The check judges up to this many measures of each class, for every pair of groups, column and model."""
+CONFIRMING = 5
+"""Once a group's level is clearly off its ideal, its gap to another needs this many times less significance."""
 
 MetricOfClass = tuple[str, str | None]
 
@@ -157,7 +159,12 @@ def _widest_gaps(
     tests = comb(len(levels), 2) * measures * parts * len(subject.models)
     rows = np.array([(precisions or worth)[level] for level in levels])
     p_values = _p_values(subject.resampler, estimates, rows, tests, is_ratio=bool(precisions))
-    clear = np.where(p_values < subject.settings.limits.significance, width, -1)
+    significance = subject.settings.limits.significance
+    is_clear = p_values < significance
+    if precisions and (judged := Level.of(subject.task.info)):
+        is_off = judged.p_values(subject.resampler, estimates, list(rows), tests * 2 / (len(levels) - 1)) < significance
+        is_clear |= (is_off | is_off[:, None]) & (p_values < CONFIRMING * significance)
+    clear = np.where(is_clear, width, -1)
     for row, widths in ((GroupGap, width), (GroupDisparity, clear)):
         low, high = divmod(int(widths.argmax()), len(levels))
         if widths[low, high] >= 0:
