@@ -53,9 +53,17 @@ def choose_task(target: Target, dataset: Dataset, predictions: Predictions) -> t
     if not (obstacle := _obstacle(task, target, dataset, predictions)):
         return task, notes
     problem, way_out = obstacle
-    if settings.objective:
-        raise InputError(f"--objective {objective} cannot be used: {problem}. {way_out}, or choose another objective.")
-    return usual, (f"Judged by squared error and not as {objective}: {problem}. {way_out}, or pass --objective.",)
+    require = settings.require
+    gated = {
+        *require.min,
+        *require.max,
+        *(gate.metric for gate in (*require.no_worse_than, *require.group_gap, *require.each_group)),
+    }
+    if settings.objective or gated & (task.metrics.keys() - usual.metrics.keys()):
+        raise InputError(
+            f"The models cannot be judged as {objective}: {problem}. {way_out}, or pass another --objective."
+        )
+    return usual, (f"Judged by squared error and not as {objective}: {problem}. --objective changes that.",)
 
 
 def _of_models(dataset: Dataset, model_names: Sequence[str]) -> tuple[str, tuple[str, ...]]:

@@ -8,8 +8,8 @@ TOPIC = Topic(
     name="lorenz",
     chapter="accuracy",
     run=compute.run,
-    needs=("performance", "comparison"),
-    optional=("performance", "comparison"),
+    needs=("performance",),
+    optional=("performance",),
     tables=declared_in(tables),
     view=view.LorenzView,
 )

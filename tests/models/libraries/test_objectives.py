@@ -141,8 +141,9 @@ def test_rows_without_a_deviance(more, cause):
     record = audit(model, **more).record
     assert record.task.headline == "rmse"
     assert cause in record.notes[0]
-    with pytest.raises(reportgen.InputError, match=cause):
-        audit(model, objective="gamma", **more)
+    for insisting in {"objective": "gamma"}, {"require": {"min": {"d2": 0.1}}}:
+        with pytest.raises(reportgen.InputError, match=cause):
+            audit(model, **insisting, **more)
 
 
 def test_a_count_that_never_passes_one_is_still_a_count():
