@@ -20,7 +20,7 @@ from reportgen.subject.subject import Subject
 from reportgen.version import VERSION
 
 LIBRARIES = (
-    *("numpy", "scipy", "pandas", "pyarrow", "numba", "scikit-learn", "skops", "statsmodels", "glum"),
+    *("numpy", "scipy", "pandas", "pyarrow", "numba", "scikit-learn", "skops", "statsmodels", "glum", "optbinning"),
     *("lightgbm", "xgboost", "xgboost-cpu", "catboost", "onnxruntime", "matplotlib", "weasyprint"),
 )
 LARGEST_LOGO = 500_000

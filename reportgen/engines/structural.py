@@ -9,7 +9,7 @@ from scipy import sparse
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.base import Change, Engine, Unsuited
-from reportgen.engines.links import Link, of_classes
+from reportgen.engines.links import Link, logistic, of_classes, one_against_rest, sigmoid, softmax
 from reportgen.engines.structure import Chain, InputLevels
 
 
@@ -29,7 +29,7 @@ class StructuralEngine(Engine):
     def has_link(self) -> bool | None:
         if self._predicts_raw:
             return False
-        return (bool(self._classes) or self._link is np.exp) or None
+        return self._link in (sigmoid, logistic, softmax, one_against_rest, np.exp) or None
 
     def predict(self, rows: Floats) -> Floats:
         return self._plain.predict(rows)

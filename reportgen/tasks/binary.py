@@ -12,6 +12,7 @@ from reportgen.record.schema import MetricInfo, ModelInfo, TaskInfo
 from reportgen.settings import Costs, Settings
 from reportgen.stats import metrics
 from reportgen.stats.estimates import Estimate, mean, proportion
+from reportgen.tasks import classification
 from reportgen.tasks.base import MOST_MAIN_METRICS, Metric, Scored, Task, loss
 from reportgen.tasks.classification import ONE_CLASS, Classification, rate
 
@@ -25,7 +26,7 @@ METRICS = {
     ),
     "specificity": rate("specificity", undefined_when="every row is positive"),
 }
-HOW_TO_READ = {
+HOW_TO_READ = classification.HOW_TO_READ | {
     "gini": "Gini is 2 × AUC − 1.",
     "ks": "KS is the widest gap between the shares of the two classes that a cut-off flags.",
     "average_precision": "Average precision is 1 at best, and the share of positive rows for guessing.",
@@ -55,7 +56,7 @@ class Binary(Classification):
             most = max(self.costs.false_positive, self.costs.false_negative)
             known["cost"] = msgspec.structs.replace(loss("cost per row", most), needs="decisions")
         main = self._main_metrics(known)
-        how = " ".join([info.words.metrics, *self._how_to_read(main)])
+        how = " ".join(HOW_TO_READ[name] for name in main if name in HOW_TO_READ)
         return msgspec.structs.replace(
             info,
             metrics=known,
@@ -73,9 +74,6 @@ class Binary(Classification):
         partial = [name for name in main if name != "cost" and any(each.lacks(known[name]) for each in self.models)]
         dropped = [*partial, "ks", "gini"][: max(len(main) - MOST_MAIN_METRICS, 0)]
         return tuple(name for name in main if name not in dropped)
-
-    def _how_to_read(self, names: tuple[str, ...]) -> list[str]:
-        return [HOW_TO_READ[name] for name in names if name in HOW_TO_READ]
 
     @property
     def metrics(self) -> dict[str, Metric]:

@@ -17,6 +17,10 @@ from reportgen.tasks.base import Metric, Recalibration, RowEffects, Scored, Task
 
 LEAST_PROBABILITY = 1e-3
 """In the search for segments, so that one confident mistake does not outweigh a whole slice."""
+HOW_TO_READ = {
+    "auc": "AUC is 1 for a perfect ranking and 0.5 for guessing.",
+    "log_loss": "Log loss judges the probabilities, and lower is better.",
+}
 ONE_CLASS = "the rows hold one class"
 
 
@@ -53,8 +57,7 @@ class Classification(Task):
 
     def _describe(self, kind: str, headline: str, residual: str, **own: Any) -> TaskInfo:
         words = TaskWords(
-            metrics="AUC is 1 for a perfect ranking and 0.5 for guessing. Log loss judges the probabilities, and lower "
-            "is better.",
+            metrics=" ".join(HOW_TO_READ.values()),
             residual=residual,
             constant="the share of each class",
         )

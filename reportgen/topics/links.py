@@ -8,30 +8,36 @@ import numpy as np
 import scipy
 
 from reportgen.arrays import Floats
+from reportgen.engines.additive import AdditiveEngine
 from reportgen.subject.subject import Model, Subject
 
 PROBED_ROWS = 64
-SCALES: dict[str, Callable[[Floats], Floats]] = {
-    "logarithms": np.log,
+Scale = Callable[[Floats], Floats]
+OF_NUMBERS: dict[str, Scale] = {"logarithms": np.log, "reciprocals": np.reciprocal, "square roots": np.sqrt}
+OF_PROBABILITIES: dict[str, Scale] = {
     "log-odds": lambda values: scipy.special.logit(values),
     "probits": lambda values: scipy.special.ndtri(values),
     "complementary log-logs": lambda values: np.log(-np.log1p(-values)),
 }
+"""The usual one is first."""
 
 
 class Link(NamedTuple):
     name: str
-    is_of_probabilities: bool
     precision: float
     """How far a prediction's rounding may move it on this scale. Probabilities that near to 0 or 1 tell nothing."""
+    is_exact: bool = False
+    """The model's structure shows it to be one sum on this scale, however near to 0 or 1 it comes."""
 
     def __call__(self, predictions: Floats) -> Floats:
         """NaN where a prediction has no place on the scale. Each of many classes is held against their mean."""
         is_of_many = predictions.shape[-1] > 1
         is_lost = predictions <= 0
-        if self.is_of_probabilities and not is_of_many:
+        if self.name in OF_PROBABILITIES and not is_of_many:
             is_lost = np.abs(predictions - 0.5) > 0.5 - self.precision
-        linked = (np.log if is_of_many else SCALES[self.name])(np.where(is_lost, np.nan, predictions))
+        linked = (np.log if is_of_many else (OF_NUMBERS | OF_PROBABILITIES)[self.name])(
+            np.where(is_lost, np.nan, predictions)
+        )
         return linked - linked.mean(axis=-1, keepdims=True) if is_of_many else linked
 
 
@@ -44,11 +50,13 @@ def link_of(subject: Subject, model: Model) -> Link | None:
         return None
     is_single = any((each.astype(np.float32) == each).all() for each in (predictions, 1 - predictions))
     precision = float(np.sqrt(np.finfo(np.float32 if is_single else float).eps))
-    usual, *others = (
-        Link(name, has_classes, precision) for name in list(SCALES)[has_classes : None if has_classes else 1]
-    )
+    if has_classes:
+        usual, *others = (Link(name, precision) for name in OF_PROBABILITIES)
+    else:
+        ends = np.array([1, 2]) * (np.abs(predictions).mean() or 1)
+        usual, *others = (Link(name, precision * np.ptp(scale(ends))) for name, scale in OF_NUMBERS.items())
     if model.engine.has_link:
-        return usual
+        return usual._replace(is_exact=model.engine.name == AdditiveEngine.name)
     # Its structure is hidden. If two rows swap half of their cells, a sum of effects keeps their total.
     rng = np.random.default_rng(0)
     first, second = rows[rng.integers(len(rows), size=(2, PROBED_ROWS))]

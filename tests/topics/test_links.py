@@ -39,6 +39,7 @@ ADDITIVE = {
     "softmax": (lambda rows: softmax(rows[["a", "b", "c"]].to_numpy(), axis=1), THREE, "log-odds"),
     "poisson": (PoissonRegressor(alpha=0), COUNTS, "logarithms"),
     "poisson stumps": (HistGradientBoostingRegressor(loss="poisson", max_depth=1), COUNTS, "logarithms"),
+    "inverse": (lambda rows: 1 / (2 + total(rows) / 10), COUNTS, "reciprocals"),
     "rate": (lambda rows: np.exp(total(rows)), COUNTS, "logarithms"),
 }
 

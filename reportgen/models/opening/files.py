@@ -34,7 +34,7 @@ from reportgen.runtime.isolation import isolated
 
 _PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 _PACKAGES |= {name: name.replace("_", "-") for name in ("category_encoders", "feature_engine", "patsy", "polars")}
-_PACKAGES |= {name: name for name in (*BOOSTERS, "mlflow", "onnx", "onnxruntime", "statsmodels")}
+_PACKAGES |= {name: name for name in (*BOOSTERS, "mlflow", "onnx", "onnxruntime", "optbinning", "statsmodels")}
 """By module, the packages that we know. Anyone may have published one under the name of the user's own module."""
 
 

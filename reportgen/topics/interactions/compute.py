@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Flags, Floats
-from reportgen.engines.additive import AdditiveEngine
 from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.record.tables import Frames, Sampled, TableBuilder, Tables
@@ -66,8 +65,8 @@ def _strengths(subject: Subject, sample: Sample, pairs: list[Columns]) -> pd.Dat
         for pair, (own, linked) in zip(pairs, _effects(model, link, sample, pairs), strict=True):
             size, h = _size_and_h(own, weights, ROUNDING * np.abs(predictions).max())
             link_size, link_h = _size_and_h(linked, weights, 4 * link.precision) if link else (size, h)
-            if model.info.engine == AdditiveEngine.name and link:
-                link_size = link_h = np.zeros_like(size)  # Whatever its link, and however near to 0 or 1 it comes.
+            if link and link.is_exact:
+                link_size = link_h = np.zeros_like(size)
             found = {"h": h, "size": size, "spread": spread}
             found |= {"link_h": link_h, "link_size": link_size, "link_spread": link_spread}
             feature, other = (subject.features[column].name for column in pair)

@@ -230,9 +230,9 @@ def _one_decision(record: Record) -> Result:
         severity=_decision_severity(record),
         headline=facts[first] + likewise(facts, [first]),
         message=f"{sentences(f'{fact}.' for fact in facts.values())} Accuracy, precision and recall then describe "
-        "that one decision, however well the probabilities rank the rows."
+        "that one decision, however well the predictions rank the rows."
         + (" Groups cannot differ in such rates, so those gaps are not judged." if record.settings.groups else ""),
-        advice="Set --cutoff to the probability from which you will act."
+        advice="Set --cutoff to the prediction from which you will act."
         if record.task.positive
         else "Judge the model by its probabilities, or refit it with class weights.",
         models=tuple(facts),

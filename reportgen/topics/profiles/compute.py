@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.additive import AdditiveEngine
-from reportgen.engines.base import Change, Engine
+from reportgen.engines.base import Change
 from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing
 from reportgen.record.schema import DETAILED
@@ -96,7 +95,7 @@ def _partial(
             mean = np.tensordot(shares, curves, 1)
             tables[ProfilePoint].add_outputs({"prediction": mean}, kind="partial", **where, **cells[column])
             shape = _shape(curves, shares, masses[column], points)
-            ratio = _link_ratio(curves, shares, masses[column], links[model], engine)
+            ratio = _link_ratio(curves, shares, masses[column], links[model])
             tables[ProfileShape].add_outputs({**shape, "spread": spread, "link_ratio": ratio}, **where)
             if column not in shown:
                 continue
@@ -141,9 +140,9 @@ def _shape(curves: Floats, shares: Floats, mass: Floats, points: Floats) -> dict
     }
 
 
-def _link_ratio(curves: Floats, shares: Floats, mass: Floats, link: Link | None, engine: Engine) -> Floats:
+def _link_ratio(curves: Floats, shares: Floats, mass: Floats, link: Link | None) -> Floats:
     """Classes count together. Without a link it is undefined."""
-    if link is None or engine.name == AdditiveEngine.name:
+    if link is None or link.is_exact:
         return np.full(curves.shape[-1], 0 if link else np.nan)
     linked = link(curves)
     centred = linked - np.einsum("g,igo->io", mass, linked)[:, None]  # A curve that leaves the scale is left out.

@@ -69,10 +69,12 @@ class ProfilesView(EffectsView):
     @cached_property
     def sheets(self) -> dict[str, list[str]]:
         """The features of each figure of small multiples: first the leading ones, then the rest for the appendix."""
+        scales = len(self.scales) if self.has_curves else 1 + len(self.ranked) - len(self.valued)
+        most = max(PER_SHEET // scales, 3)  # Each scale repeats the panels.
         every = list(self.tables[ProfilePoint if self.has_curves else ObservedBin]["feature"].unique()[:DETAILED])
-        first = list(self.tables[CurveBand]["feature"].unique()) if self.has_curves else every[:PER_SHEET]
+        first = list(self.tables[CurveBand]["feature"].unique()) if self.has_curves else every[:most]
         rest = [feature for feature in every if feature not in [*first, *self.inert_features]]
-        sheets = {f"profiles:{at // PER_SHEET + 2}": rest[at : at + PER_SHEET] for at in range(0, len(rest), PER_SHEET)}
+        sheets = {f"profiles:{at // most + 2}": rest[at : at + most] for at in range(0, len(rest), most)}
         return {"profiles": first, **sheets} if first else {}
 
     @cached_property
