@@ -17,6 +17,7 @@ EXPECTED = {
     "multiclass_booster": ("multiclass_booster.html", "booster has log loss"),
     "boston_alluvial": ("boston_alluvial.html", "Drew boston_alluvial.png"),
     "quantile_forecast": ("quantile_forecast.html", "booster covers"),
+    "scorecard": ("scorecard.html", "Decision: pass"),
     "release": ("v1.2.html", "Version 1.1 is blocked."),
     "mlflow_registry": ("audit.html", "The champion is version 2."),
 }
