@@ -81,7 +81,8 @@ class GroupsView(View):
 
     def listed(self, column: Column) -> list[str]:
         """The metrics of the table."""
-        wanted = self._measured(*((*RATES, "accuracy") if self.task.has_classes else self.drawn), self.task.skill)
+        of_classes = (*RATES, "accuracy", "average_precision", "cost")
+        wanted = self._measured(*(of_classes if self.task.has_classes else self.drawn), self.task.skill)
         return [metric for metric in wanted if column.scores.one(metric=metric)]
 
     def shown(self, value: float) -> str:
