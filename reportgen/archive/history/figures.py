@@ -40,6 +40,7 @@ def _along_releases(view: HistoryView, canvas: Canvas, ax: Axes) -> None:
     shown = range(len(labels) - 1, -1, -math.ceil((widest + 0.1) / pitch * (1 + (2 * margin - 1) / len(labels))))[::-1]
     ax.set_xlim(-margin, len(labels) - 1 + margin)
     ax.set_xticks(shown, [labels[at] for at in shown])
+    ax.tick_params("x", bottom=True, length=2, pad=1.5, color=FAINT)
 
 
 def metrics(view: HistoryView, series: Sequence[str]) -> Canvas:

@@ -75,7 +75,8 @@ class HistoryView(View):
         super().__init__(replace(timeline.latest, tables=timeline.tables))
         self.repeats, self.releases = timeline.repeats, self.tables.rows(Release)
         self.names, self.latest = self.releases.values("release"), self.releases[-1]
-        self.decisions = dict(Counter(filter(None, self.releases.values("decision"))))
+        decided = Counter(self.releases.values("decision"))
+        self.decisions = {status: decided[status] for status in ("pass", "blocked", "unjudged") if decided[status]}
         self.without_candidate = [row.release for row in self.releases if not row.is_candidate]
         self.rows_change = not all(self.releases.values("same_rows")[1:])
         followed = self.tables.rows(ReleaseScore, is_followed=True)
