@@ -26,6 +26,10 @@ def is_looked_for(then: Record, now: Record, code: str, features: Sequence[str])
     return not is_out_of_scope and any(check.code == code and is_judged(check) for check in now.checks)
 
 
+def is_search(code: str) -> bool:
+    return code in BUILT_IN and BUILT_IN[code].is_search
+
+
 def movements(releases: Releases) -> tuple[dict[Movement, tuple[Finding, ...]], list[Worsening]]:
     """The findings by how they moved, and the measures that made any of them worse."""
     old, new, pairs = releases.old, releases.new, releases.pairs
@@ -34,6 +38,7 @@ def movements(releases: Releases) -> tuple[dict[Movement, tuple[Finding, ...]], 
     for finding in new.findings:
         models = _telling(finding.models, new)
         was, now = _severities(old, finding, [pairs.get(each) for each in models]), SEVERITIES.index(finding.severity)
+        was = [max(was)] if is_search(finding.code) else was
         measures = list(_worse_measures(releases, finding, models)) if max(was) >= 0 else []
         if measures or min(was) < now:
             moved["new" if max(was) < 0 else "worse"].append(finding)
@@ -84,9 +89,11 @@ def _worse_measures(releases: Releases, finding: Finding, models: Sequence[str])
         return
     for now in (each for each in after if each.model is None or each.model in models):
         ideal = next((ideal for pattern, ideal in ideals.items() if fnmatchcase(now.quantity, pattern)), None)
-        of = now.quantity, now.model and releases.pairs.get(now.model), now.features
-        alike = [each for each in before if (each.quantity, each.model, each.features) == of]
-        alike = [each for each in alike if each.level == now.level] or alike
+        of = now.quantity, now.model and releases.pairs.get(now.model)
+        alike = [each for each in before if (each.quantity, each.model) == of]
+        if not is_search(finding.code):
+            alike = [each for each in alike if each.features == now.features]
+            alike = [each for each in alike if each.level == now.level] or alike
         if ideal is not None:
             yield from _if_worse(releases, finding, alike, now, ideal, len(after))
 
@@ -117,12 +124,11 @@ def _if_worse(
     changes = [Change(was, now, info) for was in before if None not in (was.value, now.value)]
     if not changes or (change := min(changes, key=lambda each: each.rise)).rise <= 0:
         return
-    if math.isnan(change.error(releases.same_rows)):
-        growth = GROWTH["same rows" if releases.same_rows else "other rows"]
-    elif change.is_clear(releases.same_rows, releases.significance / tests):
-        growth = GROWTH["beyond chance"]
-    else:
+    has_interval = not math.isnan(change.error(releases.same_rows))
+    if has_interval and not change.is_clear(releases.same_rows, releases.significance / tests):
         return
+    is_tested = has_interval and not is_search(finding.code)  # What a search picks is worse than its interval allows.
+    growth = GROWTH["beyond chance" if is_tested else "same rows" if releases.same_rows else "other rows"]
     then, since = (abs(change.badness(each.value)) for each in change[:2])
     if change.rise >= (growth - 1) * (min(then, since) if math.isinf(ideal) else then):
         of = {"model": now.model, "group": " and ".join(now.features) or None, "level": now.level}

@@ -51,6 +51,8 @@ class Check:
     """
     measures: Callable[[Record], Iterable[Measure]] = lambda record: ()
     """Where a finding holds only the measures that are past their limits: all of them, for a diff to compare."""
+    is_search: bool = False
+    """Its features and levels are those that stood out in these rows. On other rows the same fault gets others."""
 
 
 def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floor: bool = False) -> Result:

@@ -89,7 +89,10 @@ def test_the_command_reads_and_writes_every_format_and_counts_an_audit_once(repo
     reports[0].save(tmp_path / "a.json")
     outputs = [part for suffix in ("html", "pdf", "md", "json") for part in ("-o", f"h.{suffix}")]
     said = reportgen_in(tmp_path, "history", "d.html", "a.json", "d.json", "a.json", *outputs, "--jobs", 1)
-    assert "2 releases were audited: 1 passed and 1 was blocked. The latest, 1.4, was blocked. First reason: blind: MAE" in said
+    assert (
+        "2 releases were audited: 1 passed and 1 was blocked. The latest, 1.4, was blocked. First reason: blind: MAE"
+        in said
+    )
     for suffix in "html", "pdf", "json":
         reportgen_in(tmp_path, "verify", f"h.{suffix}")
     assert "h.json is a history of releases" in reportgen_in(tmp_path, "history", "a.json", "h.json", status=2)

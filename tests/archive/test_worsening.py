@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace
 from scipy.special import expit
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import recall_score
 
 import reportgen
@@ -170,3 +171,18 @@ def test_the_command_takes_codes_and_refuses_others(tmp_path):
 def test_noise_between_samples_is_seldom_called_worse_and_a_worse_model_is():
     assert max(false_alarms(SCENARIOS[8], 8).values()) <= 0.06
     assert detections(SCENARIOS[0], 3)["headline"] > 0.85
+
+
+def test_a_weak_segment_is_worse_when_its_error_is_and_not_because_other_rows_draw_it_otherwise(shared):
+    houses = pd.read_csv(shared / "data/king_county.csv").sample(frac=1, random_state=0)
+    features = ["sqft_living", "lat", "long", "grade", "yr_built"]
+    houses = houses[features].assign(y=np.log10(houses["price"]))
+    fitted = LinearRegression().fit(houses[features], houses["y"]).predict(houses[features])
+    broken = fitted + 0.8 * (houses["lat"] > 47.72).to_numpy()
+    first, second, third = (
+        release(houses[rows], ["segments"], m=scores[rows], features=features)
+        for scores, rows in [(fitted, slice(2000)), (fitted, slice(2000, 4000)), (broken, slice(2000, 4000))]
+    )
+    assert len({frozenset(each.findings[0].features) for each in (first, second)}) == 2
+    assert not reportgen.diff(first, second).findings and not reportgen.diff(second, first).findings
+    assert "weak-segment" in [each.code for each in reportgen.diff(first, third).changes.findings["worse"]]

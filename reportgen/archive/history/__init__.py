@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from reportgen.archive import matching
 from reportgen.archive.behaviour import shares_of_importance
-from reportgen.archive.findings import is_looked_for
+from reportgen.archive.findings import is_looked_for, is_search
 from reportgen.archive.history.tables import Driver, FindingState, Release, ReleaseScore, Timeline
 from reportgen.archive.reading import read_record
 from reportgen.archive.worsening import Change
@@ -178,7 +178,11 @@ def _parts(audit: Audit) -> dict[tuple[str, str | None], Finding]:
     """For each code and feature, the worst finding about the followed model or the data."""
     about = (each for each in audit.record.findings if concerns(each, audit.model))
     mildest_first = sorted(about, key=lambda each: (SEVERITIES.index(each.severity), each.accepted is None))
-    return {(each.code, feature): each for each in mildest_first for feature in each.features or [None]}
+    return {
+        (each.code, feature): each
+        for each in mildest_first
+        for feature in (() if is_search(each.code) else each.features) or [None]
+    }
 
 
 def _finding_states(audits: Sequence[Audit]) -> Iterator[FindingState]:

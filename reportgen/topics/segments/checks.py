@@ -138,6 +138,7 @@ WEAK_SEGMENT = Check(
     evidence_from=("data",),
     worst="warning",
     needs=(valued_models, _features),
-    ideals={"loss_ratio": 1, "*": 0},
+    ideals={"*": 0},
+    is_search=True,
     rank=100,
 )
