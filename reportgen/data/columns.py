@@ -82,6 +82,10 @@ class Column:
     write: Callable[[Floats], Any] | None = None
     """From values back to the column's own type, where that is no plain number or date."""
 
+    @property
+    def is_decimal(self) -> bool:
+        return self.write is not None and self.feature.kind == "numeric" and self.feature.unit is None
+
     def numbers(self) -> tuple[Floats, ...]:
         """The values of a column that was read for numbers, and may be one of flags."""
         if not self.feature.is_categorical:

@@ -86,18 +86,18 @@ def _exclusive_sets(names: list[str], flags: Mapping[str, Ints], depth: int, sur
     """Of names with one prefix. Heating_Gas and Heating_Wall are a set, though Heating_QC_Good begins as they do."""
     if len(names) < 2:
         return []
-    if _are_exclusive(names, flags):
+    if _union(flags[name] for name in names) is not None:
         return [names] if _surprise(names, flags) >= surprise else []
     blocks = _blocks(names, depth)
     kept = [block[0] for block in blocks if len(splits(block[0])) <= depth]
     longer = [block for block in blocks if len(splits(block[0])) > depth]
-    if kept and _are_exclusive(kept, flags):
+    if kept and (union := _union(flags[name] for name in kept)) is not None:
         others = []
         for block in longer:
-            if _are_exclusive(kept + block, flags):
-                kept += block
-            else:
+            if (wider := _union([union, *(flags[name] for name in block)])) is None:
                 others.append(block)
+            else:
+                kept, union = kept + block, wider
         # Among many flags that overlap, some always happen not to.
         if sum(len(block) == 1 for block in others) <= 1 and _surprise(kept, flags) >= SURPRISE:
             rest = (each for block in others for each in _exclusive_sets(block, flags, depth + 1, surprise))
@@ -105,15 +105,14 @@ def _exclusive_sets(names: list[str], flags: Mapping[str, Ints], depth: int, sur
     return [each for block in longer for each in _exclusive_sets(block, flags, depth + 1, surprise)]
 
 
-def _are_exclusive(names: Sequence[str], flags: Mapping[str, Ints]) -> bool:
-    """No row has two set, and each has all of them or none."""
-    is_absent, is_taken = flags[names[0]] == ABSENT, flags[names[0]] == SET
-    for name in names[1:]:
-        is_set = flags[name] == SET
-        if (is_taken & is_set).any() or (is_absent != (flags[name] == ABSENT)).any():
-            return False
-        is_taken |= is_set
-    return True
+def _union(flags: Iterable[Ints]) -> Ints | None:
+    """The flag that is set where one of these is; None if a row has two set, or some of them absent and others not."""
+    union, *others = flags
+    for each in others:
+        if ((union == SET) & (each == SET)).any() or ((union == ABSENT) != (each == ABSENT)).any():
+            return None
+        union = np.maximum(union, each)
+    return union
 
 
 def _surprise(names: Sequence[str], flags: Mapping[str, Ints]) -> float:

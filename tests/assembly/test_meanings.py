@@ -115,6 +115,11 @@ def test_a_duration_is_profiled_in_the_users_unit():
         read(of_quantities, table, units={"wait": "moons"})
 
 
+def test_a_function_that_cannot_take_decimals_gets_floats():
+    table, steps = quantities()
+    np.testing.assert_allclose(predicted(read(lambda rows: rows["fee"] * 1.5, table)), steps * 0.015)
+
+
 def test_periods_are_dates():
     months = pd.Series(pd.period_range("2001-01", periods=ROWS, freq="M")).mask(np.arange(ROWS) == 3)
     table = pd.DataFrame({"month": months, "y": np.arange(ROWS) / 7})

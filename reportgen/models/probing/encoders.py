@@ -192,7 +192,7 @@ def _own_cells(column: Column, own: OwnCells, spec: InputSpec, respelt: Mapping[
 
 
 def _plain_writer(column: Column, spec: InputSpec, form: Form, respelt: Mapping[int, Hashable]) -> Writer | None:
-    if column.write and (spec.kind != "number" or column.feature.unit):
+    if column.write and not (column.is_decimal and spec.kind == "number"):
         return column.write
     if column.feature.kind == "date":
         text = "%Y-%m-%d" if column.feature.whole else "%Y-%m-%d %H:%M:%S%z"

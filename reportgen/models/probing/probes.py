@@ -93,6 +93,9 @@ def _encoders(
     for form in forms:
         if has_dates or form != "frame with dates as text":
             yield make_encoder(binding, places, columns, form)
+    if any(columns[place].is_decimal for place in places):  # A database may hold what the model learnt as floats.
+        floats = [replace(column, write=None) if column.is_decimal else column for column in columns]
+        yield from _encoders(binding, places, floats, tables)
     if not tables[0].typed:  # A text file writes empty text as it writes a missing value.
         yield make_encoder(binding, places, columns, forms[0], empty_text=True)
 
