@@ -41,7 +41,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     scores, omissions, gaps = [], [], list[GroupGap]()
     columns = {feature.name: group_rows(feature, test) for feature in subject.groups}
     pairs = crossings(list(columns)).items()
-    crossed = {name: rows for name, (a, b) in pairs if (rows := crossed_rows(columns[a][0], columns[b][0], test))}
+    crossed = {name: both for name, (a, b) in pairs if (both := crossed_rows(columns[a][0], columns[b][0], test))}
     remarks = [remark for _, _, said in columns.values() for remark in said]
     for name, (members, omitted, _) in (columns | {name: (rows, [], []) for name, rows in crossed.items()}).items():
         # Each column has one part of the significance level, and the crossings share one between them.
