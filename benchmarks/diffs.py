@@ -10,7 +10,7 @@ from tests.simulation.releases import SCENARIOS, detections, false_alarms
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--releases", type=int, default=80)
+    parser.add_argument("--releases", type=int, default=48)
     releases = parser.parse_args().releases
     print("| Releases | Headline falls | Anything is listed | A finding is worse | A worse model is found |")
     print("|---|--:|--:|--:|--:|")

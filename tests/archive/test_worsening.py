@@ -175,7 +175,7 @@ def test_noise_between_samples_is_seldom_called_worse_and_a_worse_model_is():
 
 def test_a_weak_segment_is_worse_when_its_error_is_and_not_because_other_rows_draw_it_otherwise(shared):
     houses = pd.read_csv(shared / "data/king_county.csv").sample(frac=1, random_state=0)
-    features = ["sqft_living", "lat", "long", "grade", "yr_built"]
+    features = ["sqft_living", "lat", "long", "grade", "yr_built", "bedrooms", "view"]
     houses = houses[features].assign(y=np.log10(houses["price"]))
     fitted = LinearRegression().fit(houses[features], houses["y"]).predict(houses[features])
     broken = fitted + 0.8 * (houses["lat"] > 47.72).to_numpy()
@@ -183,6 +183,6 @@ def test_a_weak_segment_is_worse_when_its_error_is_and_not_because_other_rows_dr
         release(houses[rows], ["segments"], m=scores[rows], features=features)
         for scores, rows in [(fitted, slice(2000)), (fitted, slice(2000, 4000)), (broken, slice(2000, 4000))]
     )
-    assert len({frozenset(each.findings[0].features) for each in (first, second)}) == 2
+    assert len({frozenset(measure.level for measure in each.findings[0].measures) for each in (first, second)}) == 2
     assert not reportgen.diff(first, second).findings and not reportgen.diff(second, first).findings
     assert "weak-segment" in [each.code for each in reportgen.diff(first, third).changes.findings["worse"]]
