@@ -54,11 +54,10 @@ def choose_task(target: Target, dataset: Dataset, predictions: Predictions) -> t
         return task, notes
     problem, way_out = obstacle
     require = settings.require
-    gated = {
-        *require.min,
-        *require.max,
-        *(gate.metric for gate in (*require.no_worse_than, *require.group_gap, *require.each_group)),
-    }
+    by_gate = (
+        gate.metric for gates in (require.no_worse_than, require.group_gap, require.each_group) for gate in gates
+    )
+    gated = {*require.min, *require.max, *by_gate}
     if settings.objective or gated & (task.metrics.keys() - usual.metrics.keys()):
         raise InputError(
             f"The models cannot be judged as {objective}: {problem}. {way_out}, or pass another --objective."

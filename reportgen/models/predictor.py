@@ -47,7 +47,8 @@ class LibraryPredictor(Predictor):
             read_trees=booster.read_trees if booster else tree_reader(model),
             read_linear=linear_reader(model, margins=not self.classes),
         )
-        if (read_trees := chain.read_trees) and hasattr(model, "classes_") and not self.classes:
+        is_classifier = len(getattr(model, "classes_", ())) > 0  # CatBoost's regressors have an empty list.
+        if (read_trees := chain.read_trees) and is_classifier and not self.classes:
             chain = replace(chain, read_trees=lambda chain: replace(read_trees(chain), link=None))  # Its margins.
         reader = _DESIGN_READERS.get(library_of(model))
         return _through_design(chain, read) if reader and (read := reader(model)) else chain

@@ -95,8 +95,10 @@ def test_the_users_booster_is_left_alone_and_its_file_gives_the_same(tmp_path):
 
 @pytest.mark.parametrize("formula", [None, "claims ~ zone + `engine power` + C(doors)"])
 def test_glum_reads_its_columns_from_a_text_file(formula, tmp_path):
-    table = TABLE.rename(columns={"power": "engine power"}).assign(doors=pd.Categorical(X.index % 3 + 3))
-    rows, outcome = (table, None) if formula else (table[["doors", "engine power", "zone"]], CLAIMS)
+    table = TABLE.rename(columns={"power": "engine power"}).assign(doors=X.index % 3 + 3)
+    rows, outcome = (
+        (table, None) if formula else (table[["doors", "engine power", "zone"]].astype({"doors": "category"}), CLAIMS)
+    )
     model = glum.GeneralizedLinearRegressor(family="poisson", alpha=1e-4, formula=formula).fit(
         rows, outcome, offset=LOG
     )

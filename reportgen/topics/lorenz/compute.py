@@ -23,7 +23,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if not (actual := test.weights @ test.target):
         raise NotApplicable("The target is 0 in every test row.")
     totals = (
-        Total(model=model, weight=test.weights.sum(), actual=actual, expected=test.weights @ predictions[:, 0])
+        Total(model=model, weight=test.weights.sum(), actual=actual, expected=float(test.weights @ predictions[:, 0]))
         for model, predictions in test.predictions.items()
     )
     return {
