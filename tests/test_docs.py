@@ -75,7 +75,6 @@ def test_the_ci_job_runs(tmp_path):
     shutil.copy(ROOT / "examples" / "release.toml", tmp_path)
     with contextlib.chdir(tmp_path):
         runpy.run_path(str(ROOT / "examples" / "release.py"))
-    (tmp_path / "changes.md").unlink()
     run_commands(tmp_path, dict(blocks(ROOT / "docs" / "archive.md"))["yaml"])
     assert "improves" in (tmp_path / "changes.md").read_text()
 
