@@ -20,10 +20,15 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if subject.task.info.has_classes or "gini" not in subject.task.metrics:
         raise Irrelevant("It is for counts, rates and amounts.")
     test = subject.test
-    if not (actual := test.weights @ test.target):
+    if not (actual := float(test.weights @ test.target)):
         raise NotApplicable("The target is 0 in every test row.")
     totals = (
-        Total(model=model, weight=test.weights.sum(), actual=actual, expected=float(test.weights @ predictions[:, 0]))
+        Total(
+            model=model,
+            weight=float(test.weights.sum()),
+            actual=actual,
+            expected=float(test.weights @ predictions[:, 0]),
+        )
         for model, predictions in test.predictions.items()
     )
     return {
