@@ -12,6 +12,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -81,6 +82,17 @@ def test_every_analysis_sees_one_feature_and_no_row_has_two_regions():
     assert not report.record.failures and max(most) == 1
     assert curve(report) == pytest.approx({REFERENCE: 0, "north": 2, "south_east": -1, "west": 3})
     assert set(report.tables["importance"]["feature"]) == {"x", "sales_region"}
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_cross_validation_refits_on_the_flags(from_file, tmp_path):
+    rows, y = encoded(drop_first=True)
+    table = rows.assign(y=y + np.random.default_rng(1).normal(size=len(y)))
+    table.to_csv(tmp_path / "all.csv", index=False)
+    model, data = LinearRegression().fit(rows, table["y"]), tmp_path / "all.csv" if from_file else table
+    scores = audit(model, data, "y", cv=KFold(3), only=["performance", "importance"]).tables["metrics"]
+    errors = table["y"] - cross_val_predict(model, rows, table["y"], cv=KFold(3))
+    assert scores.query("split == 'test' and metric == 'mae'")["value"].item() == pytest.approx(errors.abs().mean())
 
 
 def test_a_full_set_is_no_identity():

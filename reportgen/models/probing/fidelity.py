@@ -111,7 +111,7 @@ def _own_cells(caller: Caller, part: int, indices: Ints, at: int, rebuilt: pd.Se
     """What a file cannot hold, the model has to tell: a category dtype, and which marker stood for a missing value."""
     table, place = caller.tables[part], caller.encoder.columns[at]
     column = caller.columns[place]
-    name = column.feature.name
+    name = list(caller.binding.specs)[at]
     if not table.typed:
         if name not in _merged_columns(caller):
             return rebuilt
@@ -130,8 +130,8 @@ def _own_cells(caller: Caller, part: int, indices: Ints, at: int, rebuilt: pd.Se
 
 def _merged_columns(caller: Caller) -> set[str]:
     """Those in which reading took several spellings for one level, with no list of the model's to go by."""
-    columns = (caller.columns[place] for place in caller.encoder.columns)
-    return {each.feature.name for each in columns if each.merged and not caller.binding.specs[each.feature.name].levels}
+    merged = {column.feature.name for column in caller.columns if column.merged}
+    return {name for name, spec in caller.binding.specs.items() if name in merged and not spec.levels}
 
 
 def _remedy(caller: Caller, part: int, indices: Ints, wrong: Ints, truth: Floats, found: Floats) -> Exception:
