@@ -33,6 +33,8 @@ class Estimate:
     """Each row's weight among those cases, until the estimate is pooled."""
     unseen: float = 0.0
     """What an interval adds to the variance of the influence, for cases that the rows happen to lack."""
+    optimism: float = 0.0
+    """About how far a proportion overshoots the truth, as a maximum does. Its interval reaches that much further."""
     events: float = math.inf
     """For any other statistic, the events that it rests on, where they are few."""
     is_root: bool = False
@@ -57,10 +59,9 @@ class Estimate:
     def scaled(self, factor: float, shift: float = 0) -> Estimate:
         """The statistic times `factor`, plus `shift`. Its interval is this one's, scaled alike."""
         floor, ceiling = sorted(each * factor + shift for each in (self.floor, self.ceiling))
-        value, influence, unseen = self.value * factor + shift, self.influence * factor, self.unseen * factor**2
-        return replace(
-            self, value=value, influence=influence, floor=floor, ceiling=ceiling, unseen=unseen, is_root=False
-        )
+        moved = replace(self, value=self.value * factor + shift, floor=floor, ceiling=ceiling, is_root=False)
+        influence, unseen, optimism = self.influence * factor, self.unseen * factor**2, self.optimism * factor
+        return replace(moved, influence=influence, unseen=unseen, optimism=optimism)
 
     def complement(self) -> Estimate:
         """One minus the statistic."""
@@ -73,10 +74,11 @@ class Estimate:
 
 
 def _combined(value: float, influence: Floats, *parts: Estimate) -> Estimate:
-    """Two proportions may agree on each of a few cases by luck, so one more, on which they differ, is allowed for."""
+    """Two proportions may agree by luck, so one more case, on which they differ, is allowed for."""
     cases = min(each.trials or math.inf for each in parts)
     events = min(*(each.events for each in parts), cases if cases < FEW_EVENTS else math.inf)
-    unseen = max(1 - cases / FEW_EVENTS, 0) / (cases + 1) ** 2
+    largest = float(np.abs(influence).max(initial=0)) if math.isfinite(cases) else 0
+    unseen = max(max(1 - cases / FEW_EVENTS, 0) / (cases + 1) ** 2, min(largest, 1 / (cases + 1)) ** 2)
     return Estimate(value, influence, unseen=unseen, events=events, pooled_by=_pooling(*parts))
 
 

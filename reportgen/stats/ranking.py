@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from reportgen.arrays import Floats, Ints
 from reportgen.stats.estimates import Estimate, effective_rows, few_cases_variance, undefined, unseen_variance
 
-KS_BIAS = 0.5
+KS_BIAS = 0.6
 """A maximum over cut-offs is too high by a term that falls as the cases to the power ⅔. This is about its factor."""
 
 
@@ -71,7 +71,9 @@ class Ranking:
         value = float(found @ precision)
         # A row is among those flagged at its own rank and at every later one.
         as_hit, as_alarm = ((found * each / selected)[::-1].cumsum()[::-1] for each in (1 - precision, -precision))
-        return self._estimate(value, as_hit + (precision - value) / self.positives, as_alarm)
+        estimate = self._estimate(value, as_hit + (precision - value) / self.positives, as_alarm)
+        # Each positive row counts itself among the hits, which matters where it has few rows ahead of it.
+        return replace(estimate, optimism=float(found**2 @ (self.alarms / selected**2)) * self.positives)
 
     def ks(self) -> Estimate:
         """The Kolmogorov–Smirnov distance between the classes' scores. Its interval makes room for its upward bias."""
@@ -83,7 +85,7 @@ class Ranking:
         as_hit, as_alarm = (flagged - recall[at]) / self.positives, (false_rate[at] - flagged) / self.negatives
         found = self._estimate(abs(difference), *(np.sign(difference) * each for each in (as_hit, as_alarm)))
         bias = KS_BIAS * (1 / effective_rows(self._positive) + 1 / effective_rows(self._negative)) ** (2 / 3)
-        return replace(found, unseen=found.unseen + bias**2)
+        return replace(found, optimism=bias)
 
     def _estimate(self, value: float, as_hit: Floats, as_alarm: Floats) -> Estimate:
         """From the influence that a unit of weight in each class has at each rank."""

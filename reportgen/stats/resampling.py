@@ -12,7 +12,7 @@ import scipy
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.stats import serial, significance
-from reportgen.stats.estimates import FEW_EVENTS, Estimate, count_events, effective_rows
+from reportgen.stats.estimates import FEW_EVENTS, Estimate, count_events, effective_rows, few_cases_variance
 
 RESAMPLES = 2000
 CONFIDENCE = 0.95
@@ -20,6 +20,7 @@ MOST_BLOCKS = 1000
 FEWEST_RESAMPLED = 12
 """Fewer blocks of time give too few distinct resamples, so Student's t serves alone."""
 FEWEST_EVENTS = 2
+FEWEST_IN_RUNS = 10
 SPANS = 8
 """The rows of one id within one of this many spans of time are a cell, which both the id and the time count."""
 NO_SPREAD = 1e-12
@@ -87,10 +88,11 @@ class Resampler:
                 spans = stretches * SPANS // (stretches.max() + 1)
                 self.partitions.append(_deal(self.partitions[0] * SPANS + spans, rng))
         self.sizes = [int(blocks.max()) + 1 for blocks in self.partitions]
-        self._most_blocks = math.inf
+        self._most_blocks, self._effect = math.inf, 1.0
         for error in errors if time is not None else ():
-            if (blocks := self.spread(self.totals(error.influence)).in_time) is not None:
-                self._most_blocks = min(self._most_blocks, len(blocks))
+            if (found := self.spread(self.totals(error.influence))).in_time is not None:
+                self._most_blocks = min(self._most_blocks, len(found.in_time))
+                self._effect = max(self._effect, found.variance / found.by_unit)
         self.block_rows = max(round(len(units) / self._most_blocks), 1)
         """The rows in a block of time that is long enough for the errors; 1 where those are independent."""
 
@@ -152,21 +154,24 @@ class Resampler:
             square = replace(pooled, value=value**2, influence=2 * value * pooled.influence, is_root=False)
             _, low, high = self.interval(square, confidence)
             return Interval(value, math.sqrt(low), math.sqrt(high))
-        error, dof = math.sqrt(variance + pooled.unseen), min(dof, pooled.events)
+        by_unit = pooled.influence[: self.sizes[0]]
+        events, unseen = _allowance(pooled, by_unit)
+        error, dof = math.sqrt(variance + unseen), min(dof, events)
         reach = float(scipy.special.stdtrit(dof, (1 + confidence) / 2))
         if pooled.trials is not None:
-            width = pooled.ceiling - pooled.floor
-            _, low, high = _wilson((value - pooled.floor) / width, error / width, pooled.trials, reach)
-            return Interval(value, min(pooled.floor + low * width, value), max(pooled.floor + high * width, value))
-        if error <= 1e-13 * abs(value):
-            return Interval(value, value, value)
-        ends = [value, *(_student(pooled, reach * error) if dof < FEW_EVENTS else ())]
-        if variance and (in_time is None or len(in_time) >= FEWEST_RESAMPLED):
-            totals = pooled.influence[: self.sizes[0]] if in_time is None else in_time
-            ends += list(value - error * np.quantile(self._studentised(totals), 0.5 + np.r_[-0.5, 0.5] * confidence))
-        elif dof >= FEW_EVENTS:
-            ends += _student(pooled, reach * error)
-        return Interval(value, float(max(min(ends), pooled.floor)), float(min(max(ends), pooled.ceiling)))
+            ends = _wilson(pooled, error, reach * math.sqrt(self._hidden_effect(pooled) if in_time is None else 1))
+        elif error <= 1e-13 * abs(value):
+            ends = []
+        else:
+            is_resampled = variance and (in_time is None or len(in_time) >= FEWEST_RESAMPLED)
+            ends = _student(pooled, reach * error) if dof < FEW_EVENTS or not is_resampled else []
+            if is_resampled:
+                errors = error * self._studentised(by_unit if in_time is None else in_time)
+                ends += list(value - np.quantile(errors, [(1 - confidence) / 2, (1 + confidence) / 2]))
+        low, high = np.clip(
+            [min([value, *ends]), max([value, *ends])], min(pooled.floor, value), max(pooled.ceiling, value)
+        )
+        return Interval(value, float(low), float(high))
 
     def p_value(self, pooled: Estimate, null: float = 0, tests: float = 1, dof: float = math.inf) -> float:
         """That the truth is `null`, by Student's t with at most `dof` degrees of freedom, as one of `tests`."""
@@ -202,6 +207,12 @@ class Resampler:
     @cached_property
     def _ends(self) -> list[int]:
         return list(accumulate(self.sizes))
+
+    def _hidden_effect(self, proportion: Estimate) -> float:
+        """Next to no misses, or hits, cannot show that they come in runs. The errors' design effect then stands in."""
+        trials, share = proportion.trials or 0, _share(proportion, proportion.value)
+        is_hidden = min(share, 1 - share) * trials < FEWEST_IN_RUNS
+        return 1 + is_hidden * (self._effect - 1) * trials / len(self._units)
 
     def _spread_of(self, pooled: Estimate) -> Spread:
         if pooled.pooled_by != self.key:
@@ -242,6 +253,23 @@ def _deal(units: Ints, rng: np.random.Generator) -> Ints:
     return dealt[units]
 
 
+def _share(estimate: Estimate, value: float) -> float:
+    """How far a value lies from the floor to the ceiling."""
+    return min(max((value - estimate.floor) / (estimate.ceiling - estimate.floor), 0), 1)
+
+
+def _allowance(estimate: Estimate, by_unit: Floats) -> tuple[float, float]:
+    """What its events are worth, which is less where they are uneven, and the variance that they may not show."""
+    if estimate.events >= FEW_EVENTS or not by_unit.any():
+        return estimate.events, estimate.unseen
+    events = min(max(effective_rows(by_unit**2), FEWEST_EVENTS), estimate.events)
+    if math.isinf(width := estimate.ceiling - estimate.floor):
+        return events, estimate.unseen
+    return events, estimate.unseen + few_cases_variance(
+        _share(estimate, estimate.value), by_unit / width, events
+    ) * width**2
+
+
 def _student(estimate: Estimate, reach: float) -> list[float]:
     """The ends of Student's interval. A distance from a bound is skewed, and its cube root is not (Wilson–Hilferty)."""
     value, bounds = estimate.value, [each for each in (estimate.floor, estimate.ceiling) if math.isfinite(each)]
@@ -250,14 +278,15 @@ def _student(estimate: Estimate, reach: float) -> list[float]:
     return [bounds[0] + distance * (1 + each / (3 * distance)) ** 3 for each in (-reach, reach)]
 
 
-def _wilson(value: float, error: float, trials: float, reach: float) -> Interval:
-    """Wilson's interval to `reach` standard errors, on the number of independent trials that would give this error.
+def _wilson(estimate: Estimate, error: float, reach: float) -> list[float]:
+    """The ends of Wilson's interval to `reach` standard errors, on as many independent trials as give this error.
 
     A bootstrap cannot leave 0% or 100%, so it is too sure of proportions near either end.
     """
-    if error > NO_SPREAD and 0 < value < 1:
-        trials = value * (1 - value) / error**2
-    pull = reach**2 / trials
-    centre = (value + pull / 2) / (1 + pull)
-    half = math.sqrt(max(pull * value * (1 - value) + pull**2 / 4, 0)) / (1 + pull)
-    return Interval(value, max(min(centre - half, value), 0), min(max(centre + half, value), 1))
+    width, ends = estimate.ceiling - estimate.floor, []
+    for share in {_share(estimate, estimate.value - each) for each in (0, estimate.optimism)}:
+        has_spread = error > NO_SPREAD and 0 < share < 1
+        pull = reach**2 / (share * (1 - share) * (width / error) ** 2 if has_spread else estimate.trials or 1)
+        half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+        ends += [estimate.floor + width * (share + pull / 2 + each) / (1 + pull) for each in (-half, half)]
+    return ends

@@ -11,7 +11,7 @@ CLEAR, LINGERING = 2.5, 1.0
 """The autocorrelation, in standard errors, that shows dependence, and that shows it to go on once it is known."""
 SHOCK_RISK = 0.05
 """How often independent rows may be taken to share a shock with the others of their time."""
-LENGTHENING = 6
+LENGTHENING = 8
 """Blocks are this many times as long as the longest whose neighbours are seen to be alike."""
 FEWEST_BLOCKS, FEWEST_TESTED = 3, 6
 RECENT = 12

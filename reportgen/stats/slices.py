@@ -5,7 +5,7 @@ inequality it passes t with a probability of at most exp(−t²/2), however skew
 normal tail falls off at that rate too, so the p-values are a normal's, corrected for the number of slices.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -24,6 +24,9 @@ PER_SEARCH = 3
 MOST_CANDIDATES = 400
 STILL_APART = 3.5
 """The z that a slice must keep once the slices before it are allowed for."""
+
+DesignEffect = Callable[[Floats], tuple[float, float]]
+"""`Resampler.design_effect`, for the rows that are searched."""
 
 
 class Axis(NamedTuple):
@@ -114,12 +117,9 @@ def distinct(
     signals: Sequence[Signal],
     units: Ints,
     significance: float,
-    design_effect: Callable[[Floats], tuple[float, float]],
+    design_effect: DesignEffect,
 ) -> Iterator[Slice]:
-    """The candidates that still stand out beside those before them, and allowing for rows that are not independent.
-
-    `design_effect` is the Resampler's, for these rows.
-    """
+    """The candidates that still stand out beside those before them, and with ids and time allowed for."""
     weights = signals[0].weights
     remaining = np.array([signal.terms[0] for signal in signals])
     singles = [candidate for candidate in candidates if len(candidate.conditions) == 1]
@@ -130,9 +130,7 @@ def distinct(
         left = remaining[candidate.signal, rows].sum() * np.sign(scores.sum())
         if left < STILL_APART * np.sqrt(spreads.sum()):
             continue
-        around = np.zeros(len(weights))
-        around[rows] = scores - weights[rows] * scores.sum() / weights[rows].sum()
-        effect, dof = design_effect(around)
+        effect, dof = _design_effect(signals[candidate.signal], rows, design_effect)
         # A few units cannot show their likeness, so each then counts as a single row.
         if (people := len(np.unique(units[rows]))) < FEWEST_IN_SLICE:
             effect = max(effect, len(rows) / people)
@@ -140,6 +138,18 @@ def distinct(
         if (p := float(p_value(z, candidate.tests, dof))) < significance:
             remaining[:, rows] -= np.outer(remaining[:, rows].sum(axis=1), weights[rows] / weights[rows].sum())
             yield candidate._replace(p_value=p)
+
+
+def _design_effect(signal: Signal, rows: Ints, design_effect: DesignEffect) -> tuple[float, float]:
+    """A slice may be one swing of errors that persist in time, which only the other rows can show."""
+    is_inside = np.bincount(rows, minlength=len(signal.scores)) > 0
+    inside, outside = (signal.weights * part for part in (is_inside, ~is_inside))
+    within, without = (mean(signal.scores, each).influence * each.sum() for each in (inside, outside))
+    own, overall = design_effect(within), design_effect(within + without)
+    if np.isinf(overall[1]):
+        return own
+    # Rows that lie far apart in time suffer little from it, even if all of the slice's score is taken for chance.
+    return max(own, min(overall, design_effect(signal.terms[0] * is_inside)))
 
 
 def _simplest(found: Slice, singles: Sequence[Slice], axes: Sequence[Axis], signal: Signal) -> Slice:

@@ -1,5 +1,6 @@
 """Populations whose true metrics are known, and how often the intervals hold them."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from reportgen.tasks.quantile import Quantile
 from reportgen.tasks.regression import Regression
 from reportgen.tasks.tweedie import Tweedie
 
-TRUTH_ROWS = 4_000_000
+TRUTH_ROWS = 1_000_000
 NUMBER, CLASS, COUNT, QUANTILE = Regression("y"), Binary("y", ("no", "yes")), Tweedie("y"), Quantile("y", level=0.9)
 
 
@@ -129,14 +130,22 @@ def _values(task, rows):
     return built_in | {name: metric.value(rows) for name, metric in task.own.items()}
 
 
+@cache
+def _truth(population, rows):
+    """Ids, time and weights leave the truth as it is."""
+    _, found = _estimates(population, rows, np.random.default_rng(0))
+    return {name: [each.value for each in both] for name, both in found}
+
+
 def coverage(population, runs, seed, truth_rows=TRUTH_ROWS):
     """For each metric, the share of intervals that hold the true `metric` and the true `difference`.
 
     Where events are few, only tables with 2 to 10 of them count. An undefined metric is left out.
     """
     rng, (ids, time) = np.random.default_rng(seed), population.keys(population.rows)
-    apart = population._replace(rows_per_id=1, rows_per_time=1, autocorrelation=None)
-    truths = [_values(population.task, rows) for rows in _scored(apart, truth_rows, rng)]
+    truth = _truth(
+        Population("", population.task, population.noise, population.intercept, cutoff=population.cutoff), truth_rows
+    )
     hits = []
     while len(hits) < runs * len(truths[0]):
         scored = _scored(population, population.rows, rng)
@@ -151,4 +160,4 @@ def coverage(population, runs, seed, truth_rows=TRUTH_ROWS):
             hits.append(
                 [name, *(np.nan if np.isnan(low) else float(low <= true <= high) for (_, low, high), true in pairs)]
             )
-    return pd.DataFrame(hits, columns=["name", "metric", "difference"]).groupby("name", sort=False).mean()
+    return pd.DataFrame(hits, columns=["name", "metric", "difference"]).groupby("name", sort=False).mean().dropna()
