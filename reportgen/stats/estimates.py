@@ -12,7 +12,7 @@ from reportgen.arrays import Floats, Ints
 
 FEW_EVENTS = 30
 """With fewer, the spread that they show is no sure guide to that of others."""
-PRIOR_CASES = 2
+PRIOR_CASES = 3
 
 
 @dataclass(frozen=True)

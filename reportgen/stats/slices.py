@@ -5,7 +5,7 @@ inequality it passes t with a probability of at most exp(−t²/2), however skew
 normal tail falls off at that rate too, so the p-values are a normal's, corrected for the number of slices.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
