@@ -131,10 +131,8 @@ def _values(task, rows):
 
 
 @cache
-def _truth(population, rows):
-    """Ids, time and weights leave the truth as it is."""
-    _, found = _estimates(population, rows, np.random.default_rng(0))
-    return {name: [each.value for each in both] for name, both in found}
+def _truths(population, rows):
+    return [_values(population.task, each) for each in _scored(population, rows, np.random.default_rng(0))]
 
 
 def coverage(population, runs, seed, truth_rows=TRUTH_ROWS):
@@ -143,9 +141,8 @@ def coverage(population, runs, seed, truth_rows=TRUTH_ROWS):
     Where events are few, only tables with 2 to 10 of them count. An undefined metric is left out.
     """
     rng, (ids, time) = np.random.default_rng(seed), population.keys(population.rows)
-    truth = _truth(
-        Population("", population.task, population.noise, population.intercept, cutoff=population.cutoff), truth_rows
-    )
+    apart = Population("", population.task, population.noise, population.intercept, cutoff=population.cutoff)
+    truths = _truths(apart, truth_rows)  # Ids, time and weights leave them as they are.
     hits = []
     while len(hits) < runs * len(truths[0]):
         scored = _scored(population, population.rows, rng)

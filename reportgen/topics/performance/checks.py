@@ -20,6 +20,7 @@ from reportgen.topics.wording import grouped, likewise, sentences, subject_verb,
 MEMORISING = re.compile("forest|extratrees|bagging|boost|lgbm|xgb|neighbors|gaussianprocess|stacking|voting", re.I)
 """Parts of the names of the families that fit their training rows closely by design."""
 WORSE = "clearly less skill than a constant"
+UNPROVEN = "a gain over a constant that the test period is too short to prove"
 MISLEADING = "worse probabilities than a constant"
 LEAST_RISE = 0.05
 """As a share of a constant's loss. Between two losses that are both near zero, a large ratio means little."""
@@ -102,8 +103,11 @@ def _skill_fault(record: Record, model: str) -> Fault | None:
         return Fault(WORSE if overall.high < 0 else "little or no more skill than a constant", score, evidence)
     # Probabilities can be in a useful order and still lose to a constant, so the two are judged apart.
     is_clear = all(sign * end > sign * score.baseline for end in (score.low, score.high))
-    if not (is_clear if task.predicts_probabilities else overall.low > 0):
-        return Fault("no clear gain over a constant", score, evidence)
+    if not (is_clear or (not task.predicts_probabilities and overall.low > 0)):
+        # A short stretch of errors that persist says little of any model, which is no fault in one that looks good.
+        is_likely = all(sign * (score.value + end) / 2 > sign * score.baseline for end in (score.low, score.high))
+        is_short = is_likely and record.method.get("block_rows", 1) > 1
+        return Fault(UNPROVEN if is_short else "no clear gain over a constant", score, evidence)
     if task.predicts_probabilities and gain(record, model, task.loss).high < 0:
         evidence = f"{task.title(task.loss)} is {number(loss.value)} against {number(loss.baseline)}"
         return Fault(MISLEADING, loss, evidence)
@@ -118,9 +122,12 @@ def _no_skill_finding(record: Record, faults: list[Fault]) -> Finding:
     if verdict == MISLEADING:
         meaning = "The rows are put in a useful order, but the probabilities themselves mislead."
         advice = "Recalibrate on held-out rows."
+    elif verdict == UNPROVEN:
+        meaning = "The errors persist in time, so these rows are worth far fewer independent ones."
+        advice = "Test on a longer period."
     return Finding(
         code=NO_SKILL.code,
-        severity="critical" if verdict == WORSE else "warning",
+        severity="critical" if verdict == WORSE else "note" if verdict == UNPROVEN else "warning",
         headline=f"{subject_verb(models, 'has', 'have')} {verdict}:{whose(models)} {faults[0].evidence}",
         message=f"{sentences(f'For {each.score.model}, {each.evidence}.' for each in faults)} A constant gives every "
         f"row the same prediction. {meaning}",

@@ -36,8 +36,21 @@ class PerformanceView(View):
         )
         return (
             f"Every test row is scored. An interval resamples the rows{together} "
-            f"{self.record.method['resamples']:,.0f} times (a studentised bootstrap){wilson}. Intervals cover the "
-            f"choice of test rows, not of training rows. The constant is {self.task.words.constant}."
+            f"{self.record.method['resamples']:,.0f} times (a studentised bootstrap){wilson}. {self._on_time}"
+            "Intervals cover the choice of test rows, not of training rows. "
+            f"The constant is {self.task.words.constant}."
+        )
+
+    @property
+    def _on_time(self) -> str:
+        if (rows := self.record.method.get("block_rows")) is None:
+            return ""
+        blocks = "blocks of neighbouring rows, with Student’s t where the blocks are few"
+        if rows == 1:
+            return f"The errors show no dependence in time. A statistic that does gets {blocks}. "
+        return (
+            f"Errors close in time are alike, so a statistic that shows this gets {blocks}. A block has about "
+            f"{rows:,.0f} rows, or more where the statistic needs it. "
         )
 
     def score(self, metric: str, model: str | None = None, split: str = "test") -> Score:
