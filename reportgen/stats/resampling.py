@@ -167,7 +167,9 @@ class Resampler:
             ends = _student(pooled, reach * error) if dof < FEW_EVENTS or not is_resampled else []
             if is_resampled:
                 errors = error * self._studentised(by_unit if in_time is None else in_time)
-                ends += list(value - np.quantile(errors, [(1 - confidence) / 2, (1 + confidence) / 2]))
+                ends += list(
+                    value - np.quantile(errors, [(1 - confidence) / 2, (1 + confidence) / 2], method="weibull")
+                )
         low, high = np.clip(
             [min([value, *ends]), max([value, *ends])], min(pooled.floor, value), max(pooled.ceiling, value)
         )

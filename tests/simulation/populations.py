@@ -101,8 +101,9 @@ IN_TIME = (
             ("Two classes", CLASS, 0),
             ("A quantile", QUANTILE, 1.4),
         )
-        for rows, rho in ((1000, 0), (1000, 0.5), (200, 0.9), (1000, 0.9), (5000, 0.9))
+        for rows, rho in ((200, 0.9), (1000, 0.9), (5000, 0.9))
     ),
+    *(Population(f"Regression, 1,000 rows at {rho}", NUMBER, autocorrelation=rho) for rho in (0, 0.5)),
     Population("Counts, 1,000 rows at 0.9", COUNT, autocorrelation=0.9),
     Population("12 times of 100 rows that share a shock", NUMBER, rows=1200, autocorrelation=0, rows_per_time=100),
     Population("200 times of 10 rows, at 0.9", NUMBER, rows=2000, autocorrelation=0.9, rows_per_time=10),

@@ -27,3 +27,12 @@ def test_a_shuffle_is_a_permutation_in_which_heavy_rows_give_more():
     rng = np.random.default_rng(0)
     assert sorted(shuffle(np.ones(50), rng)) == list(range(50))
     assert np.bincount(shuffle(np.array([3, 0.5, 0.25, 0.25]), rng))[0] == 3
+
+
+def test_large_amounts_on_light_rows_do_not_sway_a_sample():
+    rng = np.random.default_rng(0)
+    exposure = rng.uniform(0.002, 1, 20_000) ** 2
+    rates = (rng.random(20_000) < 0.03) / exposure
+    samples = (draw_rows(exposure, 500, rng, (rates > 0).astype(int), 1, rates) for _ in range(30))
+    means = np.array([np.average(rates[rows], weights=carried) for rows, carried in samples])
+    assert means == pytest.approx(np.average(rates, weights=exposure), rel=0.25)
