@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from reportgen.record.schema import CheckOutcome, Finding, Record
+from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record
 from reportgen.record.tables import Tables
 
 Judged = tuple[CheckOutcome, list[Finding]]
@@ -25,26 +25,33 @@ def narrowed(record: Record, labels: Sequence[str]) -> Record:
     )
 
 
-def judged_apart(run: Callable[[Record], Judged], whole: Record, candidate: Record, references: Record) -> Judged:
-    """The outcome tells whether the candidate was judged. A reference can only make it fire, or add a remark."""
-    overall, found = run(whole)
-    if overall.status == "failed" or not overall.relevant:
-        return overall, found
+def judged_apart(run: Callable[[Record], Judged], candidate: Record, references: Record) -> Judged:
+    """The outcome tells whether the candidate was judged. The references can only make it fire."""
     (outcome, own), (their_outcome, theirs) = run(candidate), run(references)
     if failed := [each for each in (outcome, their_outcome) if each.status == "failed"]:
         return failed[0], []
-    findings = [each for each in found if not each.models] + _joined(own, theirs)
-    if findings and outcome.status != "fired":
+    # A finding that names no model, and arises only with the references, is theirs.
+    theirs = [
+        replace(finding, models=finding.models or references.ranking)
+        for finding in theirs
+        if not any(_includes(each, finding) for each in own)
+    ]
+    if theirs and not own:
         unjudged = outcome.reason if outcome.status == "skipped" and outcome.relevant else ""
-        outcome = replace(overall, status="fired", reason=unjudged)
-    return outcome, findings
+        outcome = replace(their_outcome, reason=unjudged)
+    return outcome, _joined([*own, *theirs])
 
 
-def _joined(own: list[Finding], theirs: list[Finding]) -> list[Finding]:
+def _includes(own: Finding, other: Finding) -> bool:
+    is_as_severe = SEVERITIES.index(own.severity) >= SEVERITIES.index(other.severity)
+    return not own.models and not other.models and is_as_severe and set(other.features) <= set(own.features)
+
+
+def _joined(findings: list[Finding]) -> list[Finding]:
     """Findings that read alike, as of a leaking feature that all the models use, are told once."""
     joined: dict[object, Finding] = {}
-    for finding in (each for each in (*own, *theirs) if each.models):
-        if twin := joined.get(key := (finding.severity, finding.headline, finding.features)):
+    for finding in findings:
+        if twin := joined.get(key := (finding.severity, finding.headline, finding.features, not finding.models)):
             measures = tuple(dict.fromkeys(twin.measures + finding.measures))
             finding = replace(twin, models=twin.models + finding.models, measures=measures)
         joined[key] = finding

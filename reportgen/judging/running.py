@@ -31,7 +31,7 @@ def judge(record: Record, extra: Sequence[Check] = (), on_error: OnError = lambd
     for check in (*CHECKS, *extra):
         run = partial(_run, check, on_error=on_error)
         is_joint = not sides or check in extra or check in COMPARING
-        outcome, found = run(record) if is_joint else judged_apart(run, record, *sides)
+        outcome, found = run(record) if is_joint else judged_apart(run, *sides)
         outcomes.append(outcome)
         findings += (_accepted(each, record) for each in found)
     findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), finding.accepted is not None))

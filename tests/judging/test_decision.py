@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from junitparser import Error, Failure, JUnitXml
-from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.metrics import mean_absolute_error, recall_score, roc_auc_score
 
 import reportgen
 from reportgen.archive.migration import migrated
@@ -85,6 +85,15 @@ class TestTheCandidate:
             accept = [{"code": "no-clear-winner", "reason": "It is cheaper.", "models": [label]}]
             assert run(**options, accept=accept).decision == decision
 
+    def test_the_data_blocks_once_and_what_only_a_references_curves_suffer_does_not(self):
+        rows, options = DATA[["x", "z", "count", "shade", "y", "good"]], {"candidate": "new", "effort": "quick"}
+        options |= {"predictions": {"new": "good"}, "only": ["data", "dependence"]}
+        few = audit({"champion": MODEL}, rows[:60], "y", **options, fail_on="few-rows")
+        assert few.decision == "blocked" and [each.models for each in few.findings if each.code == "few-rows"] == [()]
+        twins = audit({"champion": MODEL}, rows.assign(twin=np.exp(rows["x"])), "y", **options)
+        found = [(each.severity, each.models) for each in twins.findings if each.code == "correlated-features"]
+        assert found == [("note", ()), ("warning", ("champion",))]
+
     def test_only_its_own_want_of_a_verdict_holds_a_release_up(self):
         options = {"champion": "flat", "new": "good", "groups": ["g"], "only": ["groups"], "fail_on": "group-disparity"}
         assert [run(**options, candidate=label).decision for label in ("new", "champion")] == ["pass", "unjudged"]
@@ -151,6 +160,22 @@ class TestAFloorForEveryGroup:
     def test_a_slip_is_refused(self, bound, message):
         with pytest.raises(reportgen.InputError, match=message):
             self.gate(**bound)
+
+
+def test_gates_take_a_metric_with_an_ideal_and_a_metric_of_the_users():
+    rng = np.random.default_rng(0)
+    rates = np.exp(DATA["x"] / 2)
+    counts = DATA.assign(y=rng.poisson(rates * np.where(DATA["g"] == "f", 1.5, 1)), rate=rates)
+    sums = counts.groupby("g")[["y", "rate"]].sum()
+    require = {
+        "max": {"miss": 9},
+        "each_group": [{"group": "g", "metric": "actual_to_expected", "min": 0.8, "max": 1.2}],
+    }
+    options = {"objective": "poisson", "metrics": {"miss": mean_absolute_error}, "groups": ["g"], "require": require}
+    report = run(counts, new="rate", only=["performance", "groups"], **options)
+    expected = [mean_absolute_error(counts["y"], rates), *(sums["y"] / sums["rate"])[["m", "f"]]]
+    assert [gate.status for gate in report.gates] == ["passed", "passed", "failed"]
+    assert [gate.value for gate in report.gates] == pytest.approx(expected)
 
 
 def told(folder):
