@@ -131,12 +131,8 @@ class Report(Publishable):
 
     @property
     def verdict(self) -> str:
-        """The decision and the sentences that follow it in the document, as plain text."""
-        from reportgen.document.release import Release
-
-        sentences = self.document.verdict()
         self._reconsider()
-        return f"{Release(self.record).headline} {sentences}".strip()
+        return super().verdict
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:

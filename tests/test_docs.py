@@ -91,7 +91,8 @@ def test_links_lead_somewhere(page):
 
 def test_every_option_and_setting_is_listed():
     page = (ROOT / "docs" / "command.md").read_text()
-    options = [name for option in audit_command.params for name in option.opts if name.startswith("--")]
+    shown = [option for option in audit_command.params if not getattr(option, "hidden", False)]
+    options = [name for option in shown for name in option.opts if name.startswith("--")]
     assert [name for name in [*options, *Settings.__struct_fields__] if not re.search(f"`{name}[` ]", page)] == []
 
 

@@ -112,7 +112,7 @@ def run_audit(audit: Callable[[Progress], Report], plan: Plan, *, quiet: bool = 
             say_decision(report.record, to_errors=True)
             raise
     if not quiet:
-        say(report.document.verdict())
+        say(report.verdict)
         say_findings(report.findings, report.record)
         for gate in report.gates:
             if gate.status == "passed":  # The others are among the reasons.

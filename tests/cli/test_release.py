@@ -98,7 +98,7 @@ def test_the_ticket_names_the_model_and_keeps_the_reviewers_words_as_text(audit,
     audit(*GATED, "--set", "about.model_version=1.10", *(f"--set={key}={words}" for key in keys), *outputs)
     ticket, page = ((folder / "deep" / "er" / name).read_text() for name in ("a.md", "a.html"))
     digest = hashlib.sha256((folder / "forest.joblib").read_bytes()).hexdigest()
-    assert f"- Candidate **new**: version 1.10; file forest.joblib; SHA-256 `{digest}`" in ticket
+    assert f"- Candidate **new**: version 1.10; file forest.joblib; SHA-256 {digest}\n" in ticket
     assert ticket.count(r"\*go\*") == 3 and "<b>" not in ticket and "@all" not in ticket
     assert page.count("&lt;b&gt;@all&lt;/b&gt;") == 4 and "<b>@all" not in page
     (suite,) = JUnitXml.fromfile(str(folder / "deep" / "er" / "a.xml"))

@@ -29,7 +29,7 @@ def test_the_verdict_gives_the_tables_numbers(written):
         [scores["full"], scores[rival], *paired[["difference", "low", "high"]]],
         abs=(paired["high"] - paired["low"]) / 8,
     )
-    assert report.verdict.startswith("Decision: blocked.")
+    assert report.verdict.endswith("The release is blocked.")
 
 
 def test_a_good_model_keeps_its_digits_beside_poor_ones(tmp_path):

@@ -90,7 +90,7 @@ class TestTheCandidate:
         options |= {"predictions": {"new": "good"}, "only": ["data", "dependence"]}
         few = audit({"champion": MODEL}, rows[:60], "y", **options, fail_on="few-rows")
         assert few.decision == "blocked" and [each.models for each in few.findings if each.code == "few-rows"] == [()]
-        twins = audit({"champion": MODEL}, rows.assign(twin=np.exp(rows["x"])), "y", **options)
+        twins = audit({"champion": MODEL}, rows.assign(z=np.tanh(rows["x"])), "y", **options)
         found = [(each.severity, each.models) for each in twins.findings if each.code == "correlated-features"]
         assert found == [("note", ()), ("warning", ("champion",))]
 

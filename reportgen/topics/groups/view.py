@@ -80,9 +80,10 @@ class GroupsView(View):
         return self._measured(*(RATES if self.task.has_classes else errors), "bias") or [self.task.skill]
 
     def listed(self, column: Column) -> list[str]:
-        """The metrics of the table."""
+        """The metrics of the table, which is the evidence for the gates on groups."""
+        gated = (gate.metric for gate in self.settings.require.group_gap + self.settings.require.each_group)
         of_classes = (*RATES, "accuracy", "average_precision", "cost")
-        wanted = self._measured(*(of_classes if self.task.has_classes else self.drawn), self.task.skill)
+        wanted = self._measured(*(of_classes if self.task.has_classes else self.drawn), self.task.skill, *gated)
         return [metric for metric in wanted if column.scores.one(metric=metric)]
 
     def shown(self, value: float) -> str:
