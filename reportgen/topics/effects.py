@@ -49,9 +49,9 @@ def swing_of(curve: Rows[Any]) -> Swing:
 
 
 def explained_by_scale(subject: Subject) -> list[list[str]]:
-    """Best first."""
+    """In the order of the document."""
     explained = {model.label: model.info for model in subject.models if model.engine}
-    return by_scale(explained[label] for label in subject.ranking if label in explained)
+    return by_scale(explained[label] for label in subject.leading if label in explained)
 
 
 def of_models(table: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reportgen.formatting import UNDEFINED, decimals_for, fixed, printable, unmarked
+from reportgen.record.decision import in_order_of_interest
 from reportgen.record.schema import Finding, Record
 from reportgen.tasks.transforms import TRANSFORMS
 
@@ -32,7 +33,8 @@ class Vocabulary:
     def __init__(self, record: Record) -> None:
         self._settings, self._task = record.settings, record.task
         self._ranking_only = {model.label for model in record.models if model.only_ranks}
-        self._best = min([model.label for model in record.explained] or record.ranking, key=record.ranking.index)
+        order = in_order_of_interest(record.ranking, record.candidate, record.settings)
+        self._first = min([model.label for model in record.explained] or order, key=order.index)
         self._kinds = {feature.name: feature.kind for feature in record.features}
         described = list(record.tables["features"].itertuples()) if "features" in record.tables else []
         self._spreads = {row.feature: row.upper - row.lower or row.maximum - row.minimum for row in described}
@@ -82,7 +84,7 @@ class Vocabulary:
 
     def scale(self, label: str | None = None, model: str | None = None) -> str:
         """What a prediction is: by default, that of the best model that was explained."""
-        if (model or self._best) in self._ranking_only:
+        if (model or self._first) in self._ranking_only:
             return "score"
         if self._task.predicts_probabilities:
             label = label or self._task.positive or "each class"

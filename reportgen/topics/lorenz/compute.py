@@ -6,7 +6,6 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.errors import Irrelevant, NotApplicable
-from reportgen.record.decision import candidate_of
 from reportgen.record.tables import Frames, Tables, frame_of
 from reportgen.stats.lorenz import weight_bins
 from reportgen.subject.grids import Bins, cut
@@ -51,9 +50,9 @@ def _curve(test: Split, model: str) -> Iterator[LorenzPoint]:
 
 
 def _double_lift(subject: Subject) -> Iterator[DoubleLiftBin]:
-    test, model = subject.test, candidate_of(subject.settings, subject.ranking) or subject.ranking[0]
-    if (rival := next((other for other in subject.ranking if other != model), None)) is None:
+    if not subject.leading[1:]:
         return
+    test, (model, rival) = subject.test, subject.leading[:2]
     both = np.hstack([test.predictions[model], test.predictions[rival]])
     # The angle rises with the ratio, and is defined at 0 too. Rounding keeps noise from parting equal ratios.
     bins = _bins(test, np.arctan2(*both.T).round(9), LIFT_BINS)
