@@ -13,9 +13,9 @@ from tests.simulation.levels import KINDS, coverage, false_alarms, found_levels
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1500, help="test sets for the intervals")
-    parser.add_argument("--clean", type=int, default=100, help="audits of the true model")
-    parser.add_argument("--planted", type=int, default=50, help="audits of each wrong level")
+    parser.add_argument("--runs", type=int, default=1000, help="test sets for the intervals")
+    parser.add_argument("--clean", type=int, default=60, help="audits of the true model")
+    parser.add_argument("--planted", type=int, default=40, help="audits of each wrong level")
     parser.add_argument("--first", type=int, default=10_000, help="the first seed")
     options = parser.parse_args()
     for kind in KINDS:

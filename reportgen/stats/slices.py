@@ -51,14 +51,16 @@ class Signal:
     """A slice matters where their mean is 1 or more, or with `is_two_sided` −1 or less."""
     weights: Floats
     is_two_sided: bool
-    is_centred: bool = False
-    """The scores allow for how far all rows lean already, and their mean may be under 0."""
+    is_adjusted: bool = False
+    """The scores and variances already allow for how far all rows lean and spread. Their mean may be under 0."""
 
     @cached_property
     def terms(self) -> Floats:
         """What each row adds to a slice's score, to its variance and to its effect."""
-        centred = self.scores - (0 if self.is_centred else np.average(self.scores, weights=self.weights))
-        unexplained = max(float(np.average(centred**2 - self.variances, weights=self.weights)), 0)
+        centred, unexplained = self.scores, 0.0
+        if not self.is_adjusted:
+            centred = self.scores - np.average(self.scores, weights=self.weights)
+            unexplained = max(float(np.average(centred**2 - self.variances, weights=self.weights)), 0)
         spread = (centred**2 + 2 * (self.variances + unexplained)) / 3
         return np.stack([centred, self.weights * spread, self.effects]) * self.weights
 
@@ -134,7 +136,9 @@ def distinct(
         # A few units cannot show their likeness, so each then counts as a single row.
         if (people := len(np.unique(units[rows]))) < FEWEST_IN_SLICE:
             effect = max(effect, len(rows) / people)
-        z = z_score(scores.sum(), np.sqrt(spreads.sum() * effect))
+        # Stated variances may follow the wrong power of the mean, so the slice's own spread counts in full.
+        variance = max(spreads.sum(), scores @ scores * signals[candidate.signal].is_adjusted)
+        z = z_score(scores.sum(), np.sqrt(variance * effect))
         if (p := float(p_value(z, candidate.tests, dof))) < significance:
             remaining[:, rows] -= np.outer(remaining[:, rows].sum(axis=1), weights[rows] / weights[rows].sum())
             yield candidate._replace(p_value=p)

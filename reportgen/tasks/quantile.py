@@ -97,9 +97,9 @@ class Quantile(regression.Regression):
 
     def excesses(self, rows: Scored) -> Iterator[Excess]:
         under, covered = self._sides(rows)
-        variances = np.full(len(under), self.level * (1 - self.level))
         for outside, allowed in ((1 - covered, 1 - self.level), (under, self.level)):
-            scores = outside - max(float(np.average(outside, weights=rows.weights)), allowed)
+            share = max(float(np.average(outside, weights=rows.weights)), allowed)
+            scores, variances = outside - share, np.full(len(outside), share * (1 - share))
             yield Excess(scores, variances, outside * (1 - allowed), (1 - outside) * allowed)
 
     def _sides(self, rows: Scored) -> tuple[Floats, Floats]:

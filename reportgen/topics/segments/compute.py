@@ -103,7 +103,7 @@ def _level_signals(subject: Subject, model: Model, level: Level) -> Iterator[tup
     rows = replace(subject.test.scored(model, subject.overview.indices), weights=weights)
     for scores, variances, found, due in subject.task.excesses(rows):
         effects = 1 + (found - limit * due) / (np.average(found + due, weights=weights) or 1)
-        yield "bias", Signal(scores, variances, effects, weights, is_two_sided=False, is_centred=True)
+        yield "bias", Signal(scores, variances, effects, weights, is_two_sided=False, is_adjusted=True)
 
 
 def _severity(signal: Signal, rows: Ints) -> float:
