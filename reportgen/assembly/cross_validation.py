@@ -157,7 +157,6 @@ class _Refits:
             fitted = self.refit(training_input(caller, indices), target, None if weights is None else weights[indices])
         except Exception as error:
             raise cannot_refit(self.model.label, f"its fit fails. {describe(error).rstrip('.')}") from error
-        fitted = fitted.points if self.runner.outputs.sign and fitted.points else fitted
         if not set(fitted.names or ()) <= set(given.names or fitted.names or ()):
             raise cannot_refit(self.model.label, "it then reads other columns, so it picks them by place or dtype")
         return replace(self.runner, caller=replace(caller, binding=replace(caller.binding, fitted=fitted)))

@@ -54,7 +54,7 @@ def refitter(fitted: Fitted, model_name: str, seed: int) -> Refit:
         unfitted, given = clone(template), arguments | ({} if weights is None else {"sample_weight": weights})
         with single_threaded():
             unfitted.fit(inputs, target, **{_route(template) + name: each for name, each in given.items()})
-        return describe_model(unfitted, model_name)
+        return describe_model(getattr(unfitted, fitted.method) if fitted.method else unfitted, model_name)
 
     return refit
 
