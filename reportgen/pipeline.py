@@ -250,7 +250,7 @@ def _analyse(
                     name=name, status="shown" if name in wanted else "hidden", tables=tuple(results[name])
                 )
             except NotApplicable as reason:
-                outcome = replace(outcome, reason=str(reason))
+                outcome = replace(outcome, reason=str(reason), relevant=not isinstance(reason, Irrelevant))
             except KeyboardInterrupt:
                 raise
             except BaseException as error:  # Such as sys.exit, or a panic in a library written in Rust.

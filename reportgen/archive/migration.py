@@ -51,7 +51,8 @@ def _from_format_1(record: Stored) -> Stored:
         "changed_settings": changed_settings(record["settings"], _DEFAULTS),
         "task": record["task"] | _described(**record["task"]),
         "method": {"resamples": 2000, "confidence": 0.95, "fewest_people": 5, "interaction_features": 5},
-        "findings": [finding | {"measures": _measures(finding)} for finding in record["findings"]],
+        "findings": [each | {"measures": _measures(each), "cost": None, "cause": None} for each in record["findings"]],
+        "analyses": [each | {"relevant": True} for each in record["analyses"]],
     }
 
 

@@ -84,7 +84,8 @@ class SummaryView(View):
 
     @property
     def not_run(self) -> dict[str, list[str]]:
-        return grouped((each.reason, each.name) for each in self.record.analyses if each.status == "skipped")
+        skipped = (each for each in self.record.analyses if each.status == "skipped" and each.relevant)
+        return grouped((each.reason, each.name) for each in skipped)
 
     def samples(self, analysis: str) -> list[Sampled]:
         """Those that are not a whole table."""

@@ -205,6 +205,11 @@ class Finding(Part, frozen=True, kw_only=True):
     features: tuple[str, ...] = ()
     value: float | None = None
     limit: float | None = None
+    cost: float | None = None
+    """The share of the test loss that goes once the fault is repaired or left out, where that can be measured. For a
+    fault that flatters the test, the share of the honest loss that it hides."""
+    cause: str | None = None
+    """The code of the finding of which this one is a symptom."""
     measures: tuple[Measure, ...] = ()
     evidence: str | None = None
     """The analysis whose section shows the evidence."""
@@ -264,6 +269,8 @@ class AnalysisOutcome(Part, frozen=True, kw_only=True):
     status: Literal["shown", "hidden", "skipped", "failed"]
     """A hidden analysis was not asked for, and ran because another needed it."""
     reason: str = ""
+    relevant: bool = True
+    """False for one that was skipped because it has no bearing on the task."""
     tables: tuple[str, ...] = ()
     """Their keys in the record. A user's table whose name is taken has the key ANALYSIS.TABLE."""
 

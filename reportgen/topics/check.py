@@ -51,6 +51,8 @@ class Check:
     """
     measures: Callable[[Record], Iterable[Measure]] = lambda record: ()
     """Where a finding holds only the measures that are past their limits: all of them, for a diff to compare."""
+    explains: Collection[str] = ()
+    """The codes of the findings that a warning of this check can cause, and that are then folded under it."""
     is_search: bool = False
     """Its features and levels are those that stood out in these rows. On other rows the same fault gets others."""
 
