@@ -35,9 +35,8 @@ class Link(NamedTuple):
         is_lost = predictions <= 0
         if self.name in OF_PROBABILITIES and not is_of_many:
             is_lost = np.abs(predictions - 0.5) > 0.5 - self.precision
-        linked = (np.log if is_of_many else (OF_NUMBERS | OF_PROBABILITIES)[self.name])(
-            np.where(is_lost, np.nan, predictions)
-        )
+        scale = np.log if is_of_many else (OF_NUMBERS | OF_PROBABILITIES)[self.name]
+        linked = scale(np.where(is_lost, np.nan, predictions))
         return linked - linked.mean(axis=-1, keepdims=True) if is_of_many else linked
 
 
@@ -54,7 +53,7 @@ def link_of(subject: Subject, model: Model) -> Link | None:
         usual, *others = (Link(name, precision) for name in OF_PROBABILITIES)
     else:
         ends = np.array([1, 2]) * (np.abs(predictions).mean() or 1)
-        usual, *others = (Link(name, precision * np.ptp(scale(ends))) for name, scale in OF_NUMBERS.items())
+        usual, *others = (Link(name, precision * float(np.ptp(scale(ends)))) for name, scale in OF_NUMBERS.items())
     if model.engine.has_link:
         return usual._replace(is_exact=model.engine.name == AdditiveEngine.name)
     # Its structure is hidden. If two rows swap half of their cells, a sum of effects keeps their total.

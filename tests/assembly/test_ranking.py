@@ -9,7 +9,7 @@ from scipy.stats import ks_2samp
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.metrics import accuracy_score, log_loss, recall_score, roc_auc_score
-from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
@@ -99,6 +99,17 @@ def test_directions_are_those_of_the_positive_class():
         ("risk", "b"),
     }
     assert next(each.status for each in report.record.checks if each.code == "models-disagree") == "passed"
+
+
+@pytest.mark.parametrize("model", [LinearSVC(), LogisticRegression()])
+def test_margins_are_cross_validated_as_margins(model):
+    folds = KFold(3)
+    report = audit(
+        model.fit(X, Y).decision_function, X, Y, cv=folds, only=["performance", "importance"], effort="quick"
+    )
+    held_out = cross_val_predict(model, X, Y, cv=folds, method="decision_function")
+    assert metrics(report)["auc"] == pytest.approx(roc_auc_score(Y, held_out))
+    assert metrics(report)["accuracy"] == pytest.approx(accuracy_score(Y, held_out > 0))
 
 
 def test_points_decide_only_under_a_cutoff_on_their_own_scale():

@@ -157,7 +157,7 @@ def test_scores_that_cannot_be_audited(table, predictions, message):
         (lambda rows: rows["rate"].where(rows["rate"] < 8), TABLE, {}, "no finite prediction"),
         (lambda rows: np.where(rows["rate"] > 5, "a", "b"), labelled("a", "b"), {}, "returned labels"),
         (lambda rows: rows["rate"] > 5, labelled(0, 1), {}, "only 0 and 1"),
-        (lambda rows: rows["rate"] - 5, labelled(0, 1), {}, "probabilities are needed"),
+        (lambda rows: rows["rate"] / 8, labelled(0, 1), {}, "probabilities are needed"),
         (lambda rows: rows["rate"] - rows["rate"].mean(), TABLE, {}, "when other rows come with it"),
         (lambda rows: rows["rate"].sort_values(), TABLE, {}, "when other rows come with it"),
     ],
