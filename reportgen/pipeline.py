@@ -276,8 +276,6 @@ def _run(analysis: Step, subject: Subject, outcomes: dict[str, AnalysisOutcome],
     rng = stream(subject.settings.seed, analysis.name)
     if isinstance(analysis, Analysis):
         return _own_tables(analysis.name, analysis.run(subject, rng, earlier), set(TABLES).union(*results.values()))
-    if analysis.needs_mean and not subject.task.info.predicts_mean:
-        raise Irrelevant("It is not defined for this kind of task.")
     assert analysis.run
     computed = analysis.run(subject, rng, earlier)
     if undeclared := set(computed) - {*analysis.tables, *SHARED_TABLES}:

@@ -65,6 +65,8 @@ class Answer:
     names: tuple[Any, ...] | None = None
     """The names of the columns."""
     is_classifier: bool = False
+    objective: str | None = None
+    """That for which the model was fitted."""
 
     @property
     def rise(self) -> float:
@@ -73,8 +75,6 @@ class Answer:
         auc = Ranking(self.observed, self.values[:, -1], np.ones(rows)).auc().value
         return float(np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1))))
 
-    objective: str | None = None
-    """That for which the model was fitted."""
 
 
 def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap:

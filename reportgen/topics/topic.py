@@ -22,8 +22,6 @@ class Topic:
     needs: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()
     """Those of `needs` that it can do without. If any other fails, so does this topic."""
-    needs_mean: bool = False
-    """It has no bearing on a task whose predictions are not the expected outcome."""
     tables: tuple[type[Row], ...] = ()
     checks: tuple[Check, ...] = ()
     view: type[View] = View
