@@ -227,3 +227,13 @@ def test_the_worst_case_has_the_most_deviance_and_not_the_least_exposure():
     rows.loc[[7, 8], ["y", "years"]] = [1, 0.002], [9, 1]
     cases = audit(POISSON, rows, cases=["worst:1"], only=["cases"]).tables["cases"]
     assert list(cases["observed"]) == [9]
+
+
+@pytest.mark.parametrize("events", [0, 1])
+def test_a_test_with_next_to_no_events_gives_a_whole_report_and_no_verdict_on_the_level(events, tmp_path):
+    rows = rows_of(POISSON, 30).assign(y=np.arange(30) < events).astype({"y": float})
+    report = audit(POISSON, rows, groups=["team"], only=["performance", "comparison", "calibration", "groups"])
+    report.save(tmp_path / "audit.html")
+    assert not warnings(report) & {"miscalibrated", "group-disparity"}
+    status = next(check.status for check in report.record.checks if check.code == "miscalibrated")
+    assert status == ("passed" if events else "skipped")

@@ -83,11 +83,13 @@ def _terms(subject: Subject, output: Output) -> Iterator[CalibrationTerm]:
 def _levels(subject: Subject, level: Level, model: Model, output: Output) -> Iterator[CalibrationTerm]:
     """On all test rows, and then in each bin."""
     overview, resampler, task = subject.overview, subject.resampler, subject.task
+    has_spread = np.ptp(subject.test.target) > 0  # Without an event, nothing shows how far chance reaches.
 
     def judged(pooled: list[Estimate], precisions: list[float]) -> Iterator[dict[str, Any]]:
         p_values = level.p_values(resampler, pooled, precisions, 2 * len(subject.valued) * len(pooled))
         for each, p in zip(pooled, p_values, strict=True):
-            found = {"size": level.factor(each.value), "p_value": p, **resampler.interval(each)._asdict()}
+            size = level.factor(each.value) if has_spread else np.nan
+            found = {"size": size, "p_value": p, **resampler.interval(each)._asdict()}
             yield {"model": model.label, "term": level.name, **found}
 
     yield CalibrationTerm(**next(judged([subject.estimates[model.label][level.name]], [1.0])))

@@ -53,9 +53,8 @@ class CalibrationView(View):
     @property
     def bins_on_target(self) -> int:
         if level := self.level:
-            return sum(
-                row.low <= level.metric.ideal <= row.high for row in self.tables.rows(LevelBin, model=self.valued[0])
-            )
+            ideal, levels = level.metric.ideal, self.tables.rows(LevelBin, model=self.valued[0])
+            return sum(not (ideal < row.low or ideal > row.high) for row in levels)
         bins = self.tables.rows(ReliabilityBin, model=self.valued[0])
         return sum(not (row.predicted < row.low or row.predicted > row.high) for row in bins)
 
