@@ -2,26 +2,34 @@
 
 from collections.abc import Callable, Sequence
 
+import pandas as pd
 from msgspec.structs import replace
 
 from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record
 from reportgen.record.tables import Tables
 
+FEATURE_COLUMNS = ("feature", "other", "name")
 Judged = tuple[CheckOutcome, list[Finding]]
 
 
 def narrowed(record: Record, labels: Sequence[str]) -> Record:
-    """The record as if only these models had been audited. Rows that are of no model stay."""
-    others = [label for label in record.ranking if label not in labels]
-    tables = {
-        key: table[~table["model"].isin(others)].reset_index(drop=True) if "model" in table else table
-        for key, table in record.tables.items()
-    }
+    """The record as if only these models had been audited: without the others, or what only those read."""
+    models = tuple(model for model in record.models if model.label in labels)
+    unread = {name for model in record.explained for name in model.features}
+    unread -= {name for model in models for name in (model.features if model.engine else unread)}
+
+    def narrow(table: pd.DataFrame) -> pd.DataFrame:
+        if "model" in table:
+            is_foreign = table["model"].isin(set(record.ranking) - set(labels))
+        else:
+            is_foreign = table.filter(FEATURE_COLUMNS).isin(unread).any(axis=1)
+        if "identity" in table:  # Its rows are the terms of one equation.
+            is_foreign = table["identity"].isin(table["identity"][is_foreign])
+        return table[~is_foreign].reset_index(drop=True)
+
+    tables = Tables({key: narrow(table) for key, table in record.tables.items()})
     return replace(
-        record,
-        models=tuple(model for model in record.models if model.label in labels),
-        ranking=tuple(label for label in record.ranking if label in labels),
-        tables=Tables(tables),
+        record, models=models, ranking=tuple(each for each in record.ranking if each in labels), tables=tables
     )
 
 

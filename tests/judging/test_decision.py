@@ -94,6 +94,13 @@ class TestTheCandidate:
         found = [(each.severity, each.models) for each in twins.findings if each.code == "correlated-features"]
         assert found == [("note", ()), ("warning", ("champion",))]
 
+    @pytest.mark.parametrize("code", ["drift", "linear-identity", "correlated-features"])
+    def test_a_feature_that_it_has_dropped_holds_nothing_up(self, code):
+        train = DATA[["x", "z", "count", "shade", "y"]].assign(z=DATA["z"] + 9)
+        test, models = train.assign(z=DATA["x"] + DATA["count"]), {"champion": MODEL, "new": blurred(MODEL)}
+        options = {"train": train, "only": ["dependence", "drift"], "effort": "quick", "fail_on": code}
+        assert [audit(models, test, "y", candidate=each, **options).decision for each in models] == ["blocked", "pass"]
+
     def test_only_its_own_want_of_a_verdict_holds_a_release_up(self):
         options = {"champion": "flat", "new": "good", "groups": ["g"], "only": ["groups"], "fail_on": "group-disparity"}
         assert [run(**options, candidate=label).decision for label in ("new", "champion")] == ["pass", "unjudged"]
