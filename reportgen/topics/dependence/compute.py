@@ -1,4 +1,4 @@
-"""The associations between features, the rules that hold in every row, and what each feature tells of the target."""
+"""The associations between features, and the rules that hold in every row."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,26 +7,23 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Flags, Floats, Ints
-from reportgen.data.identifiers import is_named_as_id, is_serial
 from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables, frame_of
 from reportgen.stats import constraints
 from reportgen.stats.association import (
     associations,
     chained_order,
     components,
-    determination,
-    fingerprints,
     fitted,
     ranks,
     spearman,
 )
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.estimates import mean
-from reportgen.stats.serial import beyond_past
 from reportgen.stats.significance import chi_square_p_value, independent_rows
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Subject
 from reportgen.topics.analysis import notes, samples
 from reportgen.topics.dependence.checks import strong_pairs
+from reportgen.topics.dependence.leaks import leaks
 from reportgen.topics.dependence.tables import Association, AssociationOrder, ClusterMember, Identity, Leak, Ordering
 
 WORK, FEWEST_ROWS = 2e7, 2000
@@ -36,10 +33,6 @@ MODERATE = 0.3
 """A weaker association is kept only for the matrix."""
 MOST_PAIRS = 300
 MOST_RULES = 30
-KEPT_LEAKS = 10
-LEAST_NEWS = 0.25
-"""A feature that explains less of what earlier targets leave only echoes them, as a lag does, and is no leak."""
-FEWEST_DISTINCT_ROWS = 20
 MOST_UNPOOLED_LEVELS = 100
 MEASURES = np.array(["spearman", "correlation_ratio", "cramers_v"], dtype=object)
 """By the number of categorical features in the pair."""
@@ -69,7 +62,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         ClusterMember: clusters.frame(),
         Identity: frame_of(Identity, terms),
         Ordering: frame_of(Ordering, _orderings(subject, shuffled, summable)),
-        Leak: _leaks(subject, sample, rng),
+        Leak: leaks(subject, sample, rng),
         Sampled: samples("dependence", ("associations", len(sample))),
         Note: notes("dependence", [partial] if len(searched) < len(summable) else []),
     }
@@ -159,59 +152,3 @@ def _orderings(subject: Subject, shuffled: Floats, columns: list[int]) -> Iterat
 def _is_summable(feature: Feature) -> bool:
     """Flags count, as 0 and 1, so that a set of dummy columns is seen to add up to 1."""
     return not feature.is_categorical or [level.lower() for level in feature.levels] == ["false", "true"]
-
-
-def _leaks(subject: Subject, sample: Sample, rng: np.random.Generator) -> pd.DataFrame:
-    # Repeated rows, and rows of one id, agree with each other whatever the feature, so one of each is kept.
-    kept = rng.permutation(len(sample))
-    contents = fingerprints(sample.rows[:, : len(subject.features)], sample.target)
-    for keys in (contents, subject.test.units[sample.indices]):
-        kept = kept[~pd.Series(keys[kept]).duplicated().to_numpy()]
-    target = sample.target[kept]
-    if subject.task.info.has_classes:
-        outcomes = (target[:, None] == np.unique(target)).astype(float)
-        steps = 2 * (outcomes.shape[1] - 1)
-    else:
-        outcomes, steps = ranks(target, np.ones(len(kept)))[:, None], 0
-    unusual = len(kept) - np.unique(target, return_counts=True)[1].max()
-    is_enough = len(kept) >= FEWEST_DISTINCT_ROWS and unusual >= FEWEST_PEOPLE + steps
-
-    rows = []
-    for column, feature in enumerate(subject.features):
-        if feature.kind == "text":
-            continue
-        values = sample.rows[kept, column]
-        explained = round(determination(values, outcomes, steps), 4) if is_enough else np.nan
-        if subject.time and explained >= subject.settings.limits.target_leak:
-            explained = news if (news := _beyond_past(subject, column)) < LEAST_NEWS else explained
-        is_identifier = feature.identifier or _is_identifier(feature, values)
-        rows.append(Leak(feature=feature.name, determination=explained, identifier=is_identifier))
-    table = frame_of(Leak, rows).sort_values("determination", ascending=False, kind="stable", ignore_index=True)
-    is_suspect = table["identifier"] | (table["determination"] >= subject.settings.limits.target_leak)
-    return table[is_suspect | (table.index < KEPT_LEAKS)]
-
-
-def _beyond_past(subject: Subject, column: int) -> float:
-    """What a feature tells of the target that earlier targets do not. Training rows fill the gaps between test rows."""
-    splits = [each for each in (subject.train, subject.test) if each and each.time is not None]
-    ids = [np.zeros(len(each), dtype=int) if each.ids is None else each.ids for each in splits]
-    values, target, time, units = (
-        np.concatenate(parts)
-        for parts in (*zip(*((each.rows[:, column], each.target, each.time) for each in splits), strict=True), ids)
-    )
-    if not units.any() and (np.diff(time) > 0).mean() > 0.75 and len(np.unique(time)) <= len(time) / 2:
-        units = np.r_[0, np.cumsum(np.diff(time) < 0)]  # Several series without ids stand one after the other.
-    order = np.lexsort((time, units))
-    order = order[~np.isnan(values + time)[order]][-OVERVIEW_ROWS:]
-    if len(order) < FEWEST_DISTINCT_ROWS:
-        return np.nan
-    guesses = fitted(values[order], subject.features[column].is_categorical, target[order])
-    return beyond_past(guesses, target[order], time[order], units[order])
-
-
-def _is_identifier(feature: Feature, values: Floats) -> bool:
-    if len(values) < FEWEST_DISTINCT_ROWS or np.isnan(values).any() or feature.kind == "date":
-        return False
-    if feature.is_categorical or (feature.whole and is_named_as_id(feature)):
-        return len(np.unique(values)) >= 0.95 * len(values)
-    return is_serial(feature, values)

@@ -1,7 +1,7 @@
 """How the test rows differ from the training rows, and what the two have in common."""
 
 from reportgen.record.tables import declared_in
-from reportgen.topics.drift import checks, compute, tables, view
+from reportgen.topics.drift import checks, compute, overlap_checks, tables, view
 from reportgen.topics.topic import Topic
 
 TOPIC = Topic(
@@ -9,6 +9,6 @@ TOPIC = Topic(
     chapter="failures",
     run=compute.run,
     tables=declared_in(tables),
-    checks=(checks.DRIFT, checks.UNSEEN_LEVELS, checks.OVERLAP, checks.TIME_OVERLAP),
+    checks=(checks.DRIFT, checks.UNSEEN_LEVELS, overlap_checks.OVERLAP, overlap_checks.TIME_OVERLAP),
     view=view.DriftView,
 )
