@@ -11,7 +11,6 @@ from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing, number, places, supported_places
 from reportgen.record.decision import gated_models
 from reportgen.record.schema import POOLED, GateOutcome, Record
-from reportgen.stats.metrics import DECISION_RATES
 from reportgen.topics.comparison.checks import advantage
 from reportgen.topics.comparison.tables import Difference
 from reportgen.topics.groups.checks import undefined_groups
@@ -153,7 +152,7 @@ def _gaps(record: Record, model: str, group: str, metric: str, is_ratio: bool) -
             yield Reading(row.ratio, row.ratio_low, row.ratio_high, context)
         else:
             yield Reading(row.difference, row.difference_low, row.difference_high, context)
-    yield from _omitted(record, model, group, metric, needs_decisions=metric in DECISION_RATES)
+    yield from _omitted(record, model, group, metric, needs_decisions=record.task.metrics[metric].needs == "decisions")
 
 
 def _group_scores(record: Record, model: str, group: str, metric: str) -> Iterator[Reading]:

@@ -19,11 +19,6 @@ from reportgen.stats.quantiles import Distribution
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 FEWEST_DECISIONS = 10
-DECISION_RATES = frozenset(
-    {"accuracy", "precision", "recall", "specificity", "f1", "cost"}
-    | {"selection_rate", "true_positive_rate", "false_positive_rate"}
-)
-"""The metrics that rest on decisions rather than on probabilities."""
 
 
 def r2(observed: Floats, predicted: Floats, weights: Floats) -> Estimate:

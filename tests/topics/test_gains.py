@@ -167,3 +167,9 @@ def test_grades_must_be_probabilities(grades):
 def test_the_back_test_seldom_marks_the_truth_and_finds_a_fifth_too_little():
     *true, low = ([is_marked(seed, **options) for seed in range(6)] for options in BACK_TESTS.values())
     assert np.sum(true) <= 1 and all(low)
+
+
+def test_where_most_rows_are_positive_the_words_are_of_the_last_band():
+    data = scored(intercept=2)
+    found = (data.nsmallest(100, "p")["y"] == 0).sum() / (data["y"] == 0).sum()
+    assert f"ranks last hold {found:.0%} of those with y = 0" in words(gains(data).document.as_bytes(".html").decode())

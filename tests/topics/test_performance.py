@@ -11,7 +11,7 @@ from reportgen.record.tables import Tables
 from reportgen.stats.ranking import Ranking
 from tests.command import reportgen_in
 from tests.document.reading import words
-from tests.problems import audit, blurred, by_feature, problem, rows_of
+from tests.problems import audit, blurred, problem, rows_of
 
 
 def measured(model, data, **options):
@@ -261,6 +261,11 @@ def test_each_metric_of_two_classes_is_open_to_gates_groups_and_importance(metri
     data["y"] = data["y"].where(data["shade"] != "red", np.where(model(data) < 0.6, "yes", "no"))
     require = {"group_gap": [{"group": "shade", "metric": metric, "max_difference": 0.01}]}
     options = {"costs": {"false_positive": 1, "false_negative": 3}, "groups": ["shade"], "effort": "quick"}
-    report = audit(model, data, "y", loss=metric, require=require, only=["groups", "importance"], **options)
+    report = audit(
+        model, data, "y", loss=metric, require=require, only=["performance", "groups", "importance"], **options
+    )
     assert [gate.status for gate in report.gates] == ["failed"]
-    assert by_feature(report.tables["importance"], "difference")["x"] > 0
+    value, shuffled = rows_of(report.tables["metrics"], metric=metric)["value"].item(), report.tables["importance"]
+    assert (shuffled["loss"] - shuffled["difference"]).to_numpy() == pytest.approx(
+        value if metric == "cost" else 1 - value
+    )

@@ -32,6 +32,16 @@ class GainsView(View):
     def bands(self, model: str) -> Rows[Band]:
         return self.tables.rows(Band, model=model)
 
+    @property
+    def last_captured(self) -> float:
+        """The share of the other class that is in the first model's last band."""
+        band = self.bands(self.ranked[0])[-1]
+        return min(band.share * (1 - band.observed) / (1 - self.prevalence), 1)
+
+    @property
+    def has_cutoffs(self) -> bool:
+        return any(model.decides for model in self.record.models)
+
     def faults(self, model: str) -> list[Band]:
         return [band for band in self.bands(model) if band.fault]
 

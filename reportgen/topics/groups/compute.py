@@ -11,7 +11,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.errors import NotApplicable
 from reportgen.record.tables import Frames, Note, TableBuilder, Tables, frame_of
 from reportgen.stats.estimates import Estimate, mean, proportion
-from reportgen.stats.metrics import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
+from reportgen.stats.metrics import FEWEST_DECISIONS, is_one_decision
 from reportgen.stats.resampling import UNDEFINED, Interval, Resampler
 from reportgen.stats.significance import independent_rows, p_value, proportions_z_score, z_score
 from reportgen.subject.subject import Model, Subject
@@ -59,7 +59,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
                 for level, estimate in found.items():
                     numbers, size = subject.resampler.interval(estimate).named("value"), len(members[level])
                     scores.append(GroupScore(**of, level=level, rows=size, share=shares[level], **numbers))
-                if not (undecided and metric in DECISION_RATES):
+                if not (undecided and subject.task.info.metrics[metric].needs == "decisions"):
                     precisions = _precisions(subject, model, members) if judged and metric == judged.name else None
                     gaps += _widest_gaps(subject, of, parts, found, worth, precisions)
     counts = TableBuilder(GroupDecisions)
@@ -186,10 +186,11 @@ def _p_values(resampler: Resampler, estimates: list[Estimate], rows: Floats, tes
         z = z_score(values - values[:, None], np.sqrt(np.maximum(variances, typical + typical[:, None])))
         events = z_score(np.average(values, weights=rows), np.sqrt(typical)) ** 2 if is_ratio else rows
         return p_value(z, tests, np.minimum(np.minimum.outer(events, events), dof))
-    trials = np.array([estimate.trials for estimate in estimates])
+    trials, least = np.array([estimate.trials for estimate in estimates]), estimates[0].floor
+    shares = (values - least) / (estimates[0].ceiling - least)
     scores = (
         z_score(values - values[:, None], np.sqrt(variances)),
-        proportions_z_score(values, trials, values[:, None], trials[:, None]),
+        proportions_z_score(shares, trials, shares[:, None], trials[:, None]),
     )
     return p_value(np.abs(scores).min(axis=0), tests, dof)
 
@@ -201,6 +202,8 @@ def _contrast(resampler: Resampler, low: Estimate, high: Estimate) -> tuple[Inte
     # A proportion of 0 or 1 has no spread to resample, so these come from each one's own interval (Newcombe's way).
     (a, a_low, a_high), (b, b_low, b_high) = resampler.interval(low), resampler.interval(high)
     difference = Interval(b - a, b - a - np.hypot(b - b_low, a_high - a), b - a + np.hypot(b_high - b, a - a_low))
+    if min(a_low, b_low) < 0:  # A Gini that may be negative has no ratio.
+        return difference, Interval(a / b, np.nan, np.nan) if a > 0 else UNDEFINED
     if a == 0:
         return difference, Interval(0.0, 0.0, a_high / b_low) if b else UNDEFINED
     below, above = np.hypot(np.log(a / a_low), np.log(b_high / b)), np.hypot(np.log(a_high / a), np.log(b / b_low))

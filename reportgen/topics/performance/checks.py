@@ -10,7 +10,7 @@ from reportgen.errors import Irrelevant, NotApplicable
 from reportgen.formatting import count, number
 from reportgen.record.schema import Finding, Measure, Record, Severity
 from reportgen.record.tables import Rows
-from reportgen.stats.metrics import DECISION_RATES, FEWEST_DECISIONS, is_one_decision
+from reportgen.stats.metrics import FEWEST_DECISIONS, is_one_decision
 from reportgen.stats.resampling import Interval
 from reportgen.topics.check import Check, Result, measured, training_rows
 from reportgen.topics.groups.tables import GroupDecisions
@@ -255,7 +255,8 @@ def _decision_severity(record: Record) -> Severity:
     """A warning where the settings show that the decisions matter, and not only the probabilities."""
     settings, require = record.settings, record.settings.require
     gated = {*require.min, *require.max, *(rival.metric for rival in require.no_worse_than)}
-    return "warning" if settings.cutoff is not None or settings.groups or gated & DECISION_RATES else "note"
+    is_gated = any(metric.needs == "decisions" for name, metric in record.task.metrics.items() if name in gated)
+    return "warning" if settings.cutoff is not None or settings.costs or settings.groups or is_gated else "note"
 
 
 NO_SKILL = Check(
