@@ -87,6 +87,7 @@ def _worse_measures(releases: Releases, finding: Finding, models: Sequence[str])
     if not (before and after and ideals):
         yield from _worse_value(releases, finding, models, earlier)
         return
+    tests = max(len(after), sum(measure.low is not None for each in new.findings for measure in each.measures))
     for now in (each for each in after if each.model is None or each.model in models):
         ideal = next((ideal for pattern, ideal in ideals.items() if fnmatchcase(now.quantity, pattern)), None)
         of = now.quantity, now.model and releases.pairs.get(now.model)
@@ -95,7 +96,7 @@ def _worse_measures(releases: Releases, finding: Finding, models: Sequence[str])
             alike = [each for each in alike if each.features == now.features]
             alike = [each for each in alike if each.level == now.level] or alike
         if ideal is not None:
-            yield from _if_worse(releases, finding, alike, now, ideal, len(after))
+            yield from _if_worse(releases, finding, alike, now, ideal, tests)
 
 
 def _worse_value(

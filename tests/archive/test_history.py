@@ -14,6 +14,7 @@ from tests.document.reading import prose
 from tests.problems import audit, blurred, by_feature, problem, rows_of
 from tests.topics.drawn import draws, lines, row_labels
 
+pytestmark = pytest.mark.filterwarnings("error::reportgen.errors.AuditIncomplete")
 FROZEN = Path(__file__).parent / "format_1"
 MODEL, DATA = problem("regression", 600)
 ANALYSES = ["performance", "importance", "calibration"]

@@ -14,6 +14,7 @@ from tests.command import reportgen_in
 from tests.problems import audit, rows_of
 from tests.simulation.releases import SCENARIOS, detections, false_alarms
 
+pytestmark = pytest.mark.filterwarnings("error::reportgen.errors.AuditIncomplete")
 RNG = np.random.default_rng(0)
 SIGNAL, NOISE, SEX = 2 * RNG.normal(size=2000), RNG.normal(size=2000), RNG.choice(["female", "male"], 2000)
 LOANS = pd.DataFrame({"sex": SEX, "y": (RNG.random(2000) < expit(SIGNAL + 1)) * 1})

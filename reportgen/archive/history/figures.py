@@ -11,7 +11,7 @@ from reportgen.archive.history.view import MOST_LIVES, HistoryView
 from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.theme import COLOURS, FAINT, MUTED, RULE, SMALL_SIZE, Pen, pens
-from reportgen.formatting import listing, percent
+from reportgen.formatting import percent
 from reportgen.topics.wording import with_interval
 
 RED, AMBER = "#b3261e", "#d98e04"
@@ -47,8 +47,9 @@ def metrics(view: HistoryView, series: Sequence[str]) -> Canvas:
     canvas, place = Canvas(), {name: at for at, name in enumerate(view.names)}
     decided = {row.release: row.decision for row in view.releases}
     others = view.tables.rows(ReleaseScore, is_followed=False)
-    key = dict(each for status, each in DECISIONS.items() if status in decided.values())
-    canvas.legend(key if view.decisions else {}, {"other models": OTHER_MODELS} if others else {}, lines=False)
+    key = dict(each for status, each in DECISIONS.items() if status in decided.values() and view.decisions)
+    if key := key | ({"other models": OTHER_MODELS} if others else {}):
+        canvas.legend(key, lines=False)
     abreast = 3 if len(place) <= 8 and len(series) != 4 else 2 if len(place) <= 25 or series[4:] else 1
     for start in range(0, len(series), abreast):
         titles = series[start : start + abreast]
@@ -77,8 +78,7 @@ def findings(view: HistoryView) -> Canvas:
     canvas, lives = Canvas(), view.serious[:MOST_LIVES]
     cells = np.array([[row.state if row.state in STATES else row.severity for row in life.states] for life in lives])
     canvas.legend({state: pen for state, pen in STATES.items() if state in cells}, lines=False)
-    labels = [": ".join(filter(None, [life.code, listing(view.words.names(life.features), 3)])) for life in lives]
-    (ax,) = canvas.rows(labels, below=0.25)
+    (ax,) = canvas.rows([view.title(life) for life in lives], below=0.25)
     _along_releases(view, canvas, ax)
     marks.rules(ax, "y", range(len(lives)), color=RULE, linewidth=0.6, zorder=0)
     for state, pen in STATES.items():

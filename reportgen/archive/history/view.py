@@ -13,6 +13,7 @@ from reportgen.archive.history import tables
 from reportgen.archive.history.tables import Driver, FindingState, Release, ReleaseScore, Timeline
 from reportgen.archive.view import archive_document
 from reportgen.document.document import Document
+from reportgen.formatting import listing
 from reportgen.record.schema import SEVERITIES
 from reportgen.record.tables import Rows
 from reportgen.topics.wording import grouped, names
@@ -118,8 +119,13 @@ class HistoryView(View):
 
     def codes(self, state: str) -> tuple[str, ...]:
         """Of the findings above a note that are in that state in the latest release."""
-        serious = (life for life in self.lives if life.last_seen.severity != "note")
-        return names(life.code for life in serious if life.states[-1].state == state)
+        serious = [life for life in self.lives if life.last_seen.severity != "note"]
+        found = [life for life in serious if life.states[-1].state == state]
+        mixed = {life.code for life in serious if life.now != "gone" and life not in found}
+        return names(self.title(life) if life.code in mixed else life.code for life in found)
+
+    def title(self, life: Life) -> str:
+        return life.code + (f" ({listing(self.words.names(life.features), 3)})" if life.features else "")
 
     @cached_property
     def shares(self) -> dict[str, dict[str, float]]:
