@@ -284,6 +284,5 @@ ONE_DECISION = Check(
     f"Under {FEWEST_DECISIONS} test rows get any class but one",
     _one_decision,
     worst=_decision_severity,
-    ideals={"other_decisions": math.inf},
     rank=80,
 )
