@@ -141,7 +141,7 @@ class TestSettingsFile:
         uncommented = tomllib.loads(re.sub(r"(?m)^# (\[|\w+ = )", r"\1", (tmp_path / "audit.toml").read_text()))
         assert set(Settings.__struct_fields__) <= set(uncommented)
         (tmp_path / "audit.toml").write_text(
-            re.sub(r"(?m)^# (\[|(?!logo|templates)\w+ = )", r"\1", (tmp_path / "audit.toml").read_text())
+            re.sub(r"(?m)^# (\[|(?!logo|templates|cv)\w+ = )", r"\1", (tmp_path / "audit.toml").read_text())
         )
         assert re.search("test.csv|model.skops", reportgen_in(tmp_path, "audit", status=2))
         assert "already exists" in reportgen_in(tmp_path, "init", status=2)

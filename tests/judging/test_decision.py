@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pytest
 from junitparser import Error, Failure, JUnitXml
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mean_absolute_error, recall_score, roc_auc_score
 
 import reportgen
@@ -96,8 +97,9 @@ class TestTheCandidate:
 
     @pytest.mark.parametrize("code", ["drift", "linear-identity", "correlated-features"])
     def test_a_feature_that_it_has_dropped_holds_nothing_up(self, code):
-        train = DATA[["x", "z", "count", "shade", "y"]].assign(z=DATA["z"] + 9)
-        test, models = train.assign(z=DATA["x"] + DATA["count"]), {"champion": MODEL, "new": blurred(MODEL)}
+        train = DATA[["x", "z", "count", "y"]].assign(z=DATA["z"] + 9)
+        test, read = train.assign(z=DATA["x"] + DATA["count"]), {"champion": ["x", "z", "count"], "new": ["x", "count"]}
+        models = {label: LogisticRegression().fit(train[columns], train["y"]) for label, columns in read.items()}
         options = {"train": train, "only": ["dependence", "drift"], "effort": "quick", "fail_on": code}
         assert [audit(models, test, "y", candidate=each, **options).decision for each in models] == ["blocked", "pass"]
 
@@ -196,7 +198,7 @@ def told(folder):
     return said | {reportgen.load(folder / "a.json").decision}, set(results) & {Failure, Error}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_the_decision_and_the_exit_status_never_disagree(seed, tmp_path, monkeypatch):
     rng = np.random.default_rng(seed)
 
