@@ -133,7 +133,9 @@ class Resampler:
             taken, given = (blocks[each] * count // size for each in (rows, rows if donors is None else donors))
             rests = (np.flatnonzero((taken != part) & (given != part)) for part in range(count))
             without = np.nan_to_num([statistic(rest) if len(rest) else value for rest in rests], nan=value)
-            influences.append(np.pad((without.mean() - without) * (1 - 1 / count), (0, size - count)))
+            influences.append(
+                np.bincount(np.arange(count) * size // count, (without.mean() - without) * (1 - 1 / count), size)
+            )
         return Estimate(value, np.concatenate(influences), events=self.events(rows), pooled_by=self.key)
 
     def events(self, rows: Selection = None) -> float:

@@ -19,7 +19,7 @@ RECENT = 12
 SETTLED = 0.05
 """A column of which the past leaves under this part of what it leaves of the outcome is a function of the past."""
 FEWEST_APART = 30
-"""Fewer random totals could not show a shock, and are no surer than those of time, which are then taken untested."""
+"""Fewer random totals cannot show a shock. Where those of time are about as many, they are taken untested."""
 
 
 def stretches(time: Floats, most: int) -> Ints:
@@ -42,7 +42,8 @@ def block_count(totals: Floats, apart: Floats) -> int | None:
     Petersen do, so that a weak dependence shows as long as it reaches far.
     """
     dof = np.count_nonzero(apart) - 1
-    critical = scipy.special.fdtri(len(totals) - 1, dof, 1 - SHOCK_RISK) if dof >= FEWEST_APART else 0
+    is_tested = dof >= min(FEWEST_APART, 2 * len(totals))
+    critical = scipy.special.fdtri(len(totals) - 1, dof, 1 - SHOCK_RISK) if is_tested else 0
     is_known = totals @ totals * len(totals) / (len(totals) - 1) > critical * (apart @ apart)
     count = len(totals) if is_known else None
     while len(totals) >= FEWEST_TESTED and (squares := totals @ totals):
