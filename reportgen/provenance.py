@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from reportgen.errors import InputError
 from reportgen.record.schema import Provenance, Source
 from reportgen.settings import Settings
+from reportgen.stats.disclosure import count_people
 from reportgen.subject.subject import Subject
 from reportgen.version import VERSION
 
@@ -44,7 +45,12 @@ def provenance_of(subject: Subject, date: str) -> Provenance:
 
 def _with_people(source: Source, subject: Subject) -> Source:
     split = {"data": subject.test, "train": subject.train}.get(source.role)
-    return source if split is None or split.ids is None else replace(source, people=len(np.unique(split.ids)))
+    if split is None:
+        return source
+    if (strata := subject.task.strata(split.target)) is not None:
+        is_event = strata != np.bincount(strata).argmax()
+        source = replace(source, events=int(count_people(is_event.astype(np.int8), 2, split.ids)[1]))
+    return source if split.ids is None else replace(source, people=len(np.unique(split.ids)))
 
 
 def _library_versions() -> dict[str, str]:

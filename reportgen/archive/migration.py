@@ -32,7 +32,7 @@ def _as_judged_then(stored: Stored) -> Stored:
 
 def _from_format_1(record: Stored) -> Stored:
     for source in record["provenance"]["sources"]:  # The earliest records lack these, and what the next lines add.
-        source |= {"parts": [], "people": None, "mlflow": {}} | source
+        source |= {"parts": [], "people": None, "events": None, "mlflow": {}} | source
     record["settings"] = _LATER_SETTINGS | record["settings"]
     record["settings"]["limits"] |= _LATER_LIMITS
     record["settings"]["about"] |= {"extra": {}, "conclusion": None, "conditions": []}

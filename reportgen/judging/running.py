@@ -15,7 +15,7 @@ from reportgen.record.codec import as_stored
 from reportgen.record.decision import candidate_of, concerns, decide
 from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record
 from reportgen.topics import CHECKS, comparison
-from reportgen.topics.check import Check, Result, independent_units, valued_models
+from reportgen.topics.check import Check, Result, independent_units, too_few_events, valued_models
 
 COMPARING = comparison.TOPIC.checks
 OnError = Callable[[str, BaseException], None]
@@ -72,12 +72,12 @@ def _run(check: Check, record: Record, on_error: OnError) -> Judged:
 
 
 def _too_little_evidence(check: Check, record: Record) -> str:
-    for source in filter(None, map(record.source, check.evidence_from)):
+    for source in filter(None, (record.source(role) for role in check.evidence_from if role != "events")):
         size, unit = independent_units(source)
         if size < FEWEST_TO_PASS:
             table = "training" if source.role == "train" else "test"
             return f"With only {count(size, f'{table} {unit}')}, a fault cannot be told from chance."
-    return ""
+    return too_few_events(record) if "events" in check.evidence_from else ""
 
 
 def _settled(finding: Finding, check: Check, record: Record) -> Finding:

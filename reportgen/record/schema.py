@@ -44,6 +44,8 @@ class Source(Part, frozen=True, kw_only=True):
     """For a table in several files: the name and the SHA-256 of each."""
     people: int | None = None
     """The distinct ids among the audited rows, if the table has ids."""
+    events: int | None = None
+    """The ids, or rows, outside the commonest class; or, where the target is mostly 0, those with another value."""
     mlflow: dict[str, str] = {}
     """Of a model from MLflow: its `run_id`, its `model_id` and its `version` in the registry, as far as known."""
 

@@ -72,8 +72,9 @@ class Ranking:
         # A row is among those flagged at its own rank and at every later one.
         as_hit, as_alarm = ((found * each / selected)[::-1].cumsum()[::-1] for each in (1 - precision, -precision))
         estimate = self._estimate(value, as_hit + (precision - value) / self.positives, as_alarm)
-        # Each positive row counts itself among the hits, which matters where it has few rows ahead of it.
-        return replace(estimate, optimism=float(found**2 @ (self.alarms / selected**2)) * self.positives)
+        # Each positive row counts itself among the hits, and one that happens to come first counts in full.
+        itself = float(found**2 @ (self.alarms / selected**2)) * self.positives
+        return replace(estimate, optimism=itself + value / (estimate.trials or 1))
 
     def ks(self) -> Estimate:
         """The Kolmogorov–Smirnov distance between the classes' scores. Its interval makes room for its upward bias."""

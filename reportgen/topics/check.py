@@ -5,9 +5,12 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 from reportgen.errors import ONLY_RANKS, ONLY_SCORES, NotApplicable, without_training_rows
+from reportgen.formatting import count
 from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, ModelInfo, Record, Severity, Source
 from reportgen.settings import Settings
+
+HANDFUL = 10
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,11 @@ class Check:
     """Each raises NotApplicable if the audit was not given something, such as training rows. `fail_on` excuses that."""
     scope: Callable[[Settings], Collection[str]] = lambda settings: ()
     """What the settings point it at, so that a diff can tell a fault that is gone from one that is not looked for."""
-    evidence_from: Sequence[Literal["data", "train"]] = ()
-    """The tables in which it must tell a fault from chance. It does not pass if one of them is too small for that."""
+    evidence_from: Sequence[Literal["data", "train", "events"]] = ()
+    """The tables in which it must tell a fault from chance. It does not pass if one of them is too small for that.
+
+    With "events", the test rows must also hold more than a handful of those.
+    """
     ideals: Mapping[str, float] = field(default_factory=dict)
     """For each quantity of its measures, or a pattern such as `*_ratio`: its value without the fault, or infinity where
     more is better. A diff calls a finding worse when a measure has clearly moved away from that, and compares no other.
@@ -86,6 +92,14 @@ def valued_models(record: Record) -> list[ModelInfo]:
 def audited_rows(record: Record) -> int:
     data = record.source("data")
     return data.rows if data and data.rows else 0
+
+
+def too_few_events(record: Record) -> str:
+    """Why nothing that rests on the outcomes can pass, if that is so."""
+    data = record.source("data")
+    if data is None or data.events is None or data.events > HANDFUL:
+        return ""
+    return f"With {'only ' * bool(data.events)}{count(data.events, 'event')} in the test, a fault cannot be told from chance."
 
 
 def independent_units(source: Source) -> tuple[int, str]:

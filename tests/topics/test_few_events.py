@@ -56,3 +56,10 @@ def test_actual_to_expected_is_about_as_unsure_as_a_poisson_count(events):
     low, high = stats.gamma.ppf([0.025, 0.975], [events, events + 1]) / 5
     assert found["low"] <= 1.1 * low
     assert 0.95 * high <= found["high"] <= 2.5 * high
+
+
+@pytest.mark.parametrize(("events", "status"), [(10, "skipped"), (11, "passed")])
+def test_calibration_does_not_pass_on_a_handful_of_events(events, status):
+    data = scores(events, 1000).assign(one=events / 1000)
+    report = audit(None, data, "y", predictions="one", objective="poisson", only=["calibration"])
+    assert next(each.status for each in report.record.checks if each.code == "miscalibrated") == status

@@ -131,7 +131,7 @@ MISCALIBRATED = Check(
         f"±{number(limits.calibration_intercept)} (in RMSEs or log-odds)"
     ),
     _miscalibrated,
-    evidence_from=("data",),
+    evidence_from=("data", "events"),
     worst="warning",
     needs=(valued_models,),
     ideals=IDEAL | {"level_factor": 1},

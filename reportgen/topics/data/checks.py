@@ -6,7 +6,7 @@ from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record.schema import Finding, Measure, Record
 from reportgen.topics.check import Check, Result, independent_units
-from reportgen.topics.data.tables import Events, TargetBin
+from reportgen.topics.data.tables import TargetBin
 
 VERY_FEW = 0.25
 """A class with under this part of the limit is a warning; above it the intervals tell the story well enough."""
@@ -21,8 +21,8 @@ def _few_rows(record: Record) -> Result:
         fewest, level = min((row.people, str(row.level)) for row in record.tables_of("data").rows(TargetBin))
         amount = f"{'only ' * bool(fewest)}{count(fewest, unit)}"
         fact = f"The test has {amount} of the class {record.task.class_name(level)}"
-    elif size >= limit and (events := record.tables_of("data").rows(Events).one()):
-        fewest, level = events.people, "not 0"
+    elif size >= limit and data.events is not None:
+        fewest, level = data.events, "not 0"
         fact = f"The test has {'only ' * bool(fewest)}{count(fewest, unit)} in which {record.task.target} is not 0"
     finding = Finding(
         code=FEW_ROWS.code,

@@ -13,7 +13,7 @@ from reportgen.stats.quantiles import Distribution, level_weights
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import Feature, Split, Subject
 from reportgen.topics.analysis import rounded
-from reportgen.topics.data.tables import ColumnRole, Events, FeatureBin, FeatureSummary, PredictionRange, TargetBin
+from reportgen.topics.data.tables import ColumnRole, FeatureBin, FeatureSummary, PredictionRange, TargetBin
 from reportgen.topics.importance.leading import WIDE
 
 QUARTILES = ("minimum", "lower", "median", "upper", "maximum")
@@ -35,7 +35,6 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         FeatureSummary: frame_of(FeatureSummary, summaries),
         FeatureBin: distributions.frame(),
         TargetBin: _target_distribution(subject),
-        **_events(subject),
         PredictionRange: _prediction_ranges(subject),
     }
 
@@ -91,12 +90,6 @@ def _target_distribution(subject: Subject) -> pd.DataFrame:
     # Rows that are in no bin have the code after the last.
     table.add(**cells, people=count_people(codes, size + 1, test.ids)[:-1])
     return table.frame()
-
-
-def _events(subject: Subject) -> Frames:
-    if subject.task.info.has_classes or (strata := subject.task.strata(subject.test.target)) is None:
-        return {}
-    return {Events: frame_of(Events, [Events(people=count_people(strata, 2, subject.test.ids)[1])])}
 
 
 def coarse_quartiles(outputs: Floats, split: Split) -> Floats:

@@ -50,12 +50,6 @@ class TargetBin(Row, table="target_distribution", rounded=True):
     people: int  # Distinct ids, or rows.
 
 
-class Events(Row, table="events"):
-    """One row, where the target is a number that is mostly 0."""
-
-    people: int  # Distinct ids, or rows, with another value.
-
-
 class PredictionRange(Row, table="prediction_ranges"):
     """Of each model's `prediction` and `residual`, with the ends rounded outwards."""
 

@@ -173,7 +173,7 @@ GROUP_DISPARITY = Check(
         f"{number(100 * limits.error_rate_gap)} points apart; in regression, two groups differ as a weak segment would"
     ),
     _group_disparity,
-    evidence_from=("data",),
+    evidence_from=("data", "events"),
     worst="warning",
     needs=(_group_columns,),
     scope=lambda settings: settings.groups,

@@ -135,7 +135,7 @@ WEAK_SEGMENT = Check(
         f"{number(limits.segment_bias)} RMSEs"
     ),
     _weak_segment,
-    evidence_from=("data",),
+    evidence_from=("data", "events"),
     worst="warning",
     needs=(valued_models, _features),
     ideals={"*": 0},
