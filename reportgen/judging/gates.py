@@ -11,6 +11,7 @@ from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing, number, places, supported_places
 from reportgen.record.decision import gated_models
 from reportgen.record.schema import POOLED, GateOutcome, Record
+from reportgen.topics.check import too_few_events
 from reportgen.topics.comparison.checks import advantage
 from reportgen.topics.comparison.tables import Difference
 from reportgen.topics.groups.checks import undefined_groups
@@ -109,6 +110,8 @@ def _judge(record: Record, model: str, gate: Gate, confident: bool) -> GateOutco
     if not failing and (unsettled or not readings):
         reasons = names(each.context if math.isnan(each.value) else each.doubt or NO_INTERVAL for each in unsettled)
         return outcome(status="unjudged", detail=sentences(filter(None, reasons), 3) or UNDEFINED)
+    if not failing and confident and (reason := too_few_events(record)):
+        return outcome(status="unjudged", detail=reason)
     value, low, high, context, _ = max(failing or readings, key=excess)
     # Enough digits that a value which misses the bound is not printed as the bound.
     fewest = supported_places(value, low, high) if math.isfinite(high - low) else places([value], 3)

@@ -266,7 +266,7 @@ def _allowance(estimate: Estimate, by_unit: Floats) -> tuple[float, float]:
     """What its events are worth, which is less where they are uneven, and the variance that they may not show."""
     if estimate.events >= FEW_EVENTS or not by_unit.any():
         return estimate.events, estimate.unseen
-    events = min(max(effective_rows(by_unit**2), FEWEST_EVENTS), estimate.events)
+    events = min(effective_rows(by_unit**2), estimate.events)
     if math.isinf(width := estimate.ceiling - estimate.floor):
         return events, estimate.unseen
     return events, estimate.unseen + few_cases_variance(

@@ -99,7 +99,8 @@ def too_few_events(record: Record) -> str:
     data = record.source("data")
     if data is None or data.events is None or data.events > HANDFUL:
         return ""
-    return f"With {'only ' * bool(data.events)}{count(data.events, 'event')} in the test, a fault cannot be told from chance."
+    events = f"{'only ' * bool(data.events)}{count(data.events, 'event')}"
+    return f"With {events} in the test, a fault cannot be told from chance."
 
 
 def independent_units(source: Source) -> tuple[int, str]:

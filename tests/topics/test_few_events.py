@@ -29,6 +29,7 @@ def test_a_groups_loss_needs_two_events_for_an_interval(events):
     "gate",
     [
         {"min": {"auc": 0.8}},
+        {"max": {"brier": 0.2}},
         {"min": {"recall": 0.8}},
         {"no_worse_than": [{"model": "two", "metric": "recall", "margin": 0.05}]},
     ],

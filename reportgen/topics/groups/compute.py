@@ -204,7 +204,9 @@ def _contrast(resampler: Resampler, low: Estimate, high: Estimate) -> tuple[Inte
     difference = Interval(b - a, b - a - np.hypot(b - b_low, a_high - a), b - a + np.hypot(b_high - b, a - a_low))
     if min(a_low, b_low) < 0:  # A Gini that may be negative has no ratio.
         return difference, Interval(a / b, np.nan, np.nan) if a > 0 else UNDEFINED
-    if a == 0:
-        return difference, Interval(0.0, 0.0, a_high / b_low) if b else UNDEFINED
-    below, above = np.hypot(np.log(a / a_low), np.log(b_high / b)), np.hypot(np.log(a_high / a), np.log(b / b_low))
-    return difference, Interval(a / b, a / b / np.exp(below), a / b * np.exp(above))
+    if b == 0:
+        return difference, UNDEFINED
+    with np.errstate(divide="ignore", invalid="ignore"):  # An end may be 0.
+        a_down, a_up, b_down, b_up = np.log(np.divide([a, a_high, b, b_high], [a_low, a, b_low, b]))
+        ends = a / b * np.exp([-np.hypot(a_down, b_up), np.hypot(a_up, b_down)]) if a else np.divide([0, a_high], b_low)
+    return difference, Interval(a / b, *np.where(np.isfinite(ends), ends, np.nan))

@@ -273,7 +273,7 @@ OVERFIT = Check(
     "overfit",
     lambda limits: f"Test loss is {number(limits.overfit)} times training loss or more, or Gini falls by that factor",
     _overfit,
-    evidence_from=("data", "train"),
+    evidence_from=("data", "train", "events"),
     worst="warning",
     needs=(_training_scores,),
     ideals={"*_ratio": 1},
