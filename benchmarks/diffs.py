@@ -12,7 +12,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--releases", type=int, default=48)
     releases = parser.parse_args().releases
-    print("| Releases | Headline falls | Anything is listed | A finding is worse | A worse model is found |")
+    print("| Releases | Headline falls | Anything is listed | A standing warning is worse | The worse model is found |")
     print("|---|--:|--:|--:|--:|")
     for scenario in SCENARIOS:
         shares = [f"{share:.1%}" for share in false_alarms(scenario, releases).values()]
