@@ -137,6 +137,8 @@ _LATER_COLUMNS = {
     ("interactions", "link_h"): "h",
     ("interactions", "link_size"): "size",
     ("interactions", "link_spread"): "spread",
+    ("periods", "bias_low"): "float",
+    ("periods", "bias_high"): "float",
     ("flow_bins", "model"): "text",
     ("profile_shapes", "link_ratio"): "float",
 }

@@ -1,7 +1,5 @@
 """Where each model does worse than elsewhere, or errs to one side."""
 
-import math
-
 from reportgen.record.tables import Row
 
 
@@ -53,5 +51,5 @@ class Period(Row, table="periods"):
     low: float
     high: float
     bias: float  # As in `segments`.
-    bias_low: float = math.nan
-    bias_high: float = math.nan
+    bias_low: float
+    bias_high: float
