@@ -77,12 +77,18 @@ def _bands(subject: Subject, model: Model, edges: Floats) -> Iterator[Band]:
     total, positives, found = float(test.weights.sum()), float(test.weights @ test.target), 0.0
     # Each band of each model is tested on both sides (Bonferroni).
     level = subject.settings.limits.significance / (2 * (len(edges) + 1) * max(len(subject.valued), 1))
-    for band, at in enumerate(range(len(edges) + 1)[:: -model.info.sign], 1):
-        rows = np.flatnonzero(index == at)
+    members = [np.flatnonzero(index == at) for at in range(len(edges) + 1)]
+    rates = [proportion(test.target[rows], test.weights[rows]) for rows in members]
+    effects = [subject.resampler.design_effect(rate.influence, rows) for rate, rows in zip(rates, members, strict=True)]
+    # A band that happens to lack a cluster of events looks steadier than it is. The others show how events cluster.
+    typical = float(np.mean([factor for factor, _ in effects]))
+    for band, at in enumerate(range(len(members))[:: -model.info.sign], 1):
+        rows, observed = members[at], rates[at]
         target, weights = test.target[rows], test.weights[rows]
-        observed, found = proportion(target, weights), found + float(weights @ target)
+        found += float(weights @ target)
         predicted = math.nan if model.info.only_ranks else float(np.average(scores[rows], weights=weights))
-        p_value = _jeffreys(subject, observed, predicted, rows)
+        factor, dof = effects[at]
+        p_value = _jeffreys(observed.value, predicted, _trials(subject, observed, rows, max(factor, typical)), dof)
         error = abs(np.subtract(*scipy.special.logit(np.clip([observed.value, predicted], 1e-12, 1 - 1e-12))))
         is_fault = min(p_value, 1 - p_value) < level and error >= math.log(LEAST_ODDS_RATIO)
         yield Band(
@@ -102,15 +108,18 @@ def _bands(subject: Subject, model: Model, edges: Floats) -> Iterator[Band]:
         )
 
 
-def _jeffreys(subject: Subject, observed: Estimate, predicted: float, rows: Ints) -> float:
-    """The probability that the true rate is under the predicted one, on as many independent rows as these are worth."""
-    rate, (factor, dof) = observed.value, subject.resampler.design_effect(observed.influence, rows)
-    if 0 < rate < 1:
-        trials = rate * (1 - rate) / (float(observed.influence @ observed.influence) + observed.unseen) / factor
-    else:
-        trials = subject.resampler.pool(observed, rows).trials or 0
+def _trials(subject: Subject, observed: Estimate, rows: Ints, design_effect: float) -> float:
+    """How many independent rows of equal weight a band is worth."""
+    if 0 < observed.value < 1:
+        variance = float(observed.influence @ observed.influence) + observed.unseen
+        return observed.value * (1 - observed.value) / variance / design_effect
+    return min(subject.resampler.pool(observed, rows).trials or 0, (observed.trials or 0) / design_effect)
+
+
+def _jeffreys(rate: float, predicted: float, trials: float, dof: float) -> float:
+    """The probability that the true rate is under the predicted one, on that many independent rows."""
     p_value = scipy.special.betainc(rate * trials + 0.5, (1 - rate) * trials + 0.5, predicted)
-    # Few blocks of time leave the factor itself unsure, which thickens the tails as it does Student's.
+    # Few blocks of time leave that number itself unsure, which thickens the tails as it does Student's.
     return float(p_value if math.isinf(dof) else scipy.special.stdtr(dof, scipy.special.ndtri(p_value)))
 
 
