@@ -5,7 +5,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from reportgen.arrays import Flags, Ints
 from reportgen.stats.disclosure import count_people, is_publishable, publishable_cells
@@ -57,10 +56,11 @@ def _complement(ends: Ints, is_shown: Flags, is_safe: Flags, people: Ints, index
     Each cell links two of those groups, its `ends`. What can be worked out is the sum of the suppressed cells that
     lead out of a set of groups, so the sets to examine are those that large suppressed cells hold together.
     """
+    from scipy.sparse import coo_matrix
     from scipy.sparse.csgraph import connected_components
 
     links, size = ends[:, is_safe & ~is_shown], ends.max() + 1
-    graph = sparse.coo_matrix((np.ones(links.shape[1]), tuple(links)), (size, size))
+    graph = coo_matrix((np.ones(links.shape[1]), tuple(links)), (size, size))
     sets = connected_components(graph, directed=False)[1][ends]
     is_between = sets[0] != sets[1]
     exposed = np.unique(sets[:, is_between & ~is_safe])

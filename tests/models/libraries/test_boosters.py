@@ -53,9 +53,11 @@ def logistic(target, raw):
 def test_the_raw_scores_of_a_custom_objective_are_not_audited_as_a_regression():
     extreme = xgboost.train({}, xgboost.DMatrix(ROWS, HIGH), 5, obj=lambda raw, _: logistic(HIGH, raw))
     light = lightgbm.LGBMClassifier(objective=logistic, **LIGHT).fit(ROWS, HIGH)
-    for model in extreme, light, light.booster_:
-        with pytest.raises(InputError, match="probabilities"):
-            read(model, ROWS, HIGH)
+    with pytest.raises(InputError, match="probabilities"):
+        read(light, ROWS, HIGH)
+    for model in extreme, light.booster_:
+        subject = read(model, ROWS, HIGH)
+        assert subject.task.info.has_classes and subject.models[0].info.only_ranks
 
 
 class Hazards(Ridge):
