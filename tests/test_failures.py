@@ -26,8 +26,9 @@ def leave(*_):
 
 
 def on_samples(failing):
-    """A loss that works on all the rows, and so is accepted."""
-    return lambda observed, predicted: np.abs(observed - predicted).mean() if len(observed) == 200 else failing()
+    """A loss that works on the rows as they are, and so is accepted."""
+    intact = MODEL(DATA)
+    return lambda observed, predicted: np.std(observed - predicted) if np.isin(predicted, intact).all() else failing()
 
 
 def on_a_grid(failing):
