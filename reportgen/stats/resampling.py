@@ -132,7 +132,9 @@ class Resampler:
             count = min(parts, size)
             taken, given = (blocks[each] * count // size for each in (rows, rows if donors is None else donors))
             rests = (np.flatnonzero((taken != part) & (given != part)) for part in range(count))
-            without = np.nan_to_num([statistic(rest) if len(rest) else value for rest in rests], nan=value)
+            without = np.array([statistic(rest) if len(rest) else value for rest in rests])
+            if np.isnan(without).mean() < 0.25:  # Past that, too few parts show how it varies, and it has no interval.
+                without = np.nan_to_num(without, nan=value)
             influences.append(
                 np.bincount(np.arange(count) * size // count, (without.mean() - without) * (1 - 1 / count), size)
             )
