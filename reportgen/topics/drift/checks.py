@@ -60,7 +60,24 @@ def _drift(record: Record) -> Result:
         for is_large, rows in by_size.items()
         if rows
     ]
+    if record.settings.time and (swung := Rows(r for r in shifts if r.psi >= limits.drift and r not in shifted)):
+        findings.append(_swing(swung, limits.drift))
     return measured(findings, max(shifts.values("psi"), default=math.nan), limits.drift)
+
+
+def _swing(rows: Rows[Shift], limit: float) -> Finding:
+    return Finding(
+        code=DRIFT.code,
+        severity="note",
+        headline=f"{subject_verb(rows.values('name'), 'differs', 'differ')} from training, perhaps by a passing swing",
+        message=f"The stability index is large for {listing(f'{row.name} ({number(row.psi, 2)})' for row in rows)}. "
+        "Periods of this length may differ as much by chance, so a lasting shift is not shown.",
+        advice="Check that the test period is like those in which the model will be used.",
+        features=tuple(rows.where(kind="feature").values("name")),
+        value=rows[0].psi,
+        limit=limit,
+        evidence="drift",
+    )
 
 
 def _unseen_levels(record: Record) -> Result:

@@ -94,14 +94,8 @@ def _compare(
     dof, noise = max(len(bins) - 1, 1), sum(1 / side.independent for side in sides)
     bias, p = dof * noise, float(chi_square_p_value(psi / noise, dof, tests))
     for index, side in zip(indices, sides, strict=True):
-        if side.resampler and len(bins) > 1:
-            contrasts = _contrasts((before + after) / 2)
-            effects, dofs = np.array([_design_effect(side, np.append(each, 0)[index]) for each in contrasts]).T
-            rows = [np.clip(effective_rows(each.sample.weights) / effects, 1, each.independent) for each in sides]
-            if np.isfinite(dofs).any():
-                noises = 1 / rows[0] + 1 / rows[1]
-                z = contrasts @ (after - before) / np.sqrt(noises)
-                bias, p = noises.sum(), max(p, float(p_value(z, tests * dof, dofs).min()))
+        if side.resampler and len(bins) > 1 and (slow := _in_time(side, index, sides, before, after, tests)):
+            bias, p = slow[0], max(p, slow[1])
     # That new rows bring new identifiers or texts is no shift.
     novel = np.nan if feature.is_secret else _novel_fraction(feature, columns[0], columns[1], sides[1].split.weights)
     outside, unseen = (np.nan, novel) if feature.is_categorical else (novel, np.nan)
@@ -110,6 +104,20 @@ def _compare(
     if kind == "target" and not feature.is_categorical:
         cells |= Coarsening(values, ids).ranges(cells["start"], cells["end"])
     return Shift(kind=kind, name=feature.name, **{name: np.round(each, 6) for name, each in numbers.items()}), cells
+
+
+def _in_time(
+    side: Side, index: Ints, sides: list[Side], before: Floats, after: Floats, tests: int
+) -> tuple[float, float] | None:
+    """The PSI by chance and the p-value, where the bins of `side`, in `index`, show that the column moves slowly."""
+    contrasts = _contrasts((before + after) / 2)
+    effects, dof = np.array([_design_effect(side, np.append(each, 0)[index]) for each in contrasts]).T
+    if np.isinf(dof).all():
+        return None
+    rows = [np.clip(effective_rows(each.sample.weights) / effects, 1, each.independent) for each in sides]
+    noises = 1 / rows[0] + 1 / rows[1]
+    z = contrasts @ (after - before) / np.sqrt(noises)
+    return float(noises.sum()), float(p_value(z, tests * len(z), dof).min())
 
 
 def _contrasts(shares: Floats) -> Floats:

@@ -45,11 +45,11 @@ class PerformanceView(View):
     def _on_time(self) -> str:
         if (rows := self.record.method.get("block_rows")) is None:
             return ""
-        blocks = "blocks of neighbouring rows, with Student’s t where the blocks are few"
+        blocks = "blocks of neighbouring rows are resampled, with Student’s t if they are few"
         if rows == 1:
-            return f"The errors show no dependence in time. A statistic that does gets {blocks}. "
+            return f"The errors show no dependence in time. Where a statistic does, {blocks}. "
         return (
-            f"Errors close in time are alike, so a statistic that shows this gets {blocks}. A block has about "
+            f"Errors close in time are alike. Where that sways a statistic, {blocks}. A block has about "
             f"{rows:,.0f} rows, or more where the statistic needs it. "
         )
 
