@@ -39,9 +39,9 @@ def scores_by_class(view: GainsView) -> Canvas:
 
 
 def decision_curve(view: GainsView) -> Canvas:
-    canvas, looks = Canvas(), model_pens(view, view.valued)
+    canvas, looks = Canvas(abreast=1), model_pens(view, view.valued)
     canvas.legend(looks, {"flag all": FLAG_ALL, "flag none": FLAG_NONE})
-    (ax,) = canvas.panels([""], 1.25)
+    (ax,) = canvas.panels([""], 1.4)
     thresholds, gains = view.advantage(view.valued[0])[0], np.max([view.advantage(model)[1] for model in looks], axis=0)
     notable = thresholds[gains > NOTABLE * gains.max(initial=1e-9)]
     _, useful = view.useful_range(view.valued[0]) or (0.0, 0.0)

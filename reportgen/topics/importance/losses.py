@@ -76,10 +76,11 @@ def _from_function(subject: Subject, name: str, metric: OwnMetric, is_gain: bool
             # A sample's weights undo how it was drawn, so a function that takes none gets rows drawn by weight.
             if not metric.takes_weights and np.ptp(rows.weights[kept]):
                 kept = kept[shuffle(rows.weights[kept], stream(subject.settings.seed, "loss"))]
-            return metric.value(rows.part(kept))
+            # On all the rows an error counts. What is left of them may lack a class.
+            return (metric.call if len(kept) == len(recipients) else metric.value)(rows.part(kept))
 
         found = subject.resampler.jackknife(statistic, JACKKNIFE_BLOCKS, recipients, donors)
-        if math.isnan(found.value):
+        if not math.isfinite(found.value):
             raise CannotCompute(f"The loss {name} gives no finite number on some shuffled rows. Choose another.")
         return found.complement() if is_gain else found
 
