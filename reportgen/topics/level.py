@@ -67,7 +67,7 @@ class Level:
         events = z_score(np.maximum(found, due), np.sqrt(variances)) ** 2
         return p_value(z_score(values - ideal, np.sqrt(variances)), tests, np.minimum(events, dof))
 
-    def condition(self, limit: float, against: str = "its ideal") -> str:
+    def condition(self, limit: float, against: str = "the ideal") -> str:
         what = f"the odds of {self.metric.title} differ" if self.metric.is_share else f"{self.metric.title} differs"
         return f"{what} from {against} by a factor of {number(limit)}"
 

@@ -72,7 +72,7 @@ def _group_disparity(record: Record) -> Result:
     remarks = [result.remark, *stray.distinct("reason"), *undefined]
     unjudged = sentences(names(row.reason for row in tables.rows(GroupOmission) if row not in stray), 3)
     if level := Level.of(record.task):
-        condition = level.condition(level.limit(record.settings.limits), "that in another")
+        condition = level.condition(level.limit(record.settings.limits), "another group's")
         result = replace(result, condition=f"In one group, {condition}")
     return replace(result, remark=" ".join(filter(None, remarks)), unjudged=unjudged)
 
