@@ -44,7 +44,7 @@ def link_of(subject: Subject, model: Model) -> Link | None:
     """None where the predictions' own scale is that one, as in a forest or a least-squares line."""
     assert model.engine
     rows, has_classes = subject.overview.rows, subject.task.info.has_classes
-    predictions = subject.test.predictions[model.label][subject.overview.indices]
+    predictions = subject.test.own_predictions[model.label][subject.overview.indices]
     if model.info.only_ranks or model.engine.has_link is False:
         return None
     is_single = any((each.astype(np.float32) == each).all() for each in (predictions, 1 - predictions))
@@ -64,7 +64,7 @@ def link_of(subject: Subject, model: Model) -> Link | None:
         crossed = first, second, np.where(swaps, first, second), np.where(swaps, second, first)
         answers = model.engine.lenient().predict(np.concatenate(crossed)).reshape(4, PROBED_ROWS, -1)
         for link in None, usual, *others:
-            a, b, c, d = link(answers) if link else answers / np.ptp(predictions)
+            a, b, c, d = link(answers) if link else answers / (np.ptp(predictions) or 1)
             misses = np.abs(a + b - c - d)
             if np.isfinite(misses).mean() > 0.1 and np.nanmax(misses) <= (4 * precision if link else precision / 100):
                 return link
