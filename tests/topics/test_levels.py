@@ -236,4 +236,4 @@ def test_a_test_with_next_to_no_events_gives_a_whole_report_and_no_verdict_on_th
     report.save(tmp_path / "audit.html")
     assert not warnings(report) & {"miscalibrated", "group-disparity"}
     status = next(check.status for check in report.record.checks if check.code == "miscalibrated")
-    assert status == ("passed" if events else "skipped")
+    assert status == "skipped"
