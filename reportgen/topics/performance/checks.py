@@ -105,8 +105,7 @@ def _skill_fault(record: Record, model: str) -> Fault | None:
     is_clear = all(sign * end > sign * score.baseline for end in (score.low, score.high))
     if not (is_clear or (not task.predicts_probabilities and overall.low > 0)):
         # A short stretch of errors that persist says little of any model, which is no fault in one that looks good.
-        is_likely = all(sign * (score.value + end) / 2 > sign * score.baseline for end in (score.low, score.high))
-        is_short = is_likely and record.method.get("block_rows", 1) > 1
+        is_short = gain(record, model, task.loss).value > 0 and record.method.get("block_rows", 1) > 1
         return Fault(UNPROVEN if is_short else "no clear gain over a constant", score, evidence)
     if task.predicts_probabilities and gain(record, model, task.loss).high < 0:
         evidence = f"{task.title(task.loss)} is {number(loss.value)} against {number(loss.baseline)}"
