@@ -110,8 +110,8 @@ def _judge(record: Record, model: str, gate: Gate, confident: bool) -> GateOutco
     if not failing and (unsettled or not readings):
         reasons = names(each.context if math.isnan(each.value) else each.doubt or NO_INTERVAL for each in unsettled)
         return outcome(status="unjudged", detail=sentences(filter(None, reasons), 3) or UNDEFINED)
-    if not failing and confident and (reason := too_few_events(record)):
-        return outcome(status="unjudged", detail=reason)
+    if not failing and confident and (handful := too_few_events(record)):
+        return outcome(status="unjudged", detail=handful)
     value, low, high, context, _ = max(failing or readings, key=excess)
     # Enough digits that a value which misses the bound is not printed as the bound.
     fewest = supported_places(value, low, high) if math.isfinite(high - low) else places([value], 3)
