@@ -145,7 +145,7 @@ class Report(Publishable):
 
     @property
     def findings(self) -> list[Finding]:
-        """Worst first, and last those about references alone."""
+        """Worst first, each cause followed by its symptoms, and last those about references alone."""
         return list(self.record.findings)
 
     @property

@@ -76,7 +76,6 @@ class Answer:
         return float(np.nan_to_num((auc - 0.5) * np.sqrt(12 * positives * (rows - positives) / (rows + 1))))
 
 
-
 def map_outputs(answer: Answer, target: Target, settings: Settings) -> OutputMap:
     width, classes = answer.values.shape[1], target.classes
     if not classes:

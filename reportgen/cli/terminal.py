@@ -137,16 +137,21 @@ def say(text: str, *, to_errors: bool = False) -> None:
 
 
 def say_findings(findings: Sequence[Finding], record: Record) -> None:
+    from reportgen.document.folding import fold
     from reportgen.record.decision import concerns
     from reportgen.views.vocabulary import Vocabulary
 
-    words = Vocabulary(record)
-    serious = [finding for finding in findings if finding.severity != "note"]
-    for finding in serious[:LISTED_FINDINGS]:
+    words, listed = Vocabulary(record), fold(findings, record)
+    serious = [entry for entry in listed.entries if entry.finding.severity != "note"]
+    for finding, symptoms in serious[:LISTED_FINDINGS]:
         aside = "" if concerns(finding, record.candidate) else " (not about the candidate)"
         say(f"  {'accepted' if finding.accepted else finding.severity:<9}{words.headline(finding)}{aside}")
+        for each in (each for each in symptoms if each.severity != "note"):
+            say(f"{'':<11}symptom ({'accepted' if each.accepted else each.severity}): {words.headline(each)}")
     if serious[LISTED_FINDINGS:]:
         say(f"  and {count(len(serious) - LISTED_FINDINGS, 'more finding')}")
+    if listed.caveat:
+        say(f"  {'caveat':<9}{listed.caveat_text}")
 
 
 def say_written(paths: Sequence[Path]) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from reportgen.document.caveats import CaveatsView
 from reportgen.document.document import Document
+from reportgen.document.folding import CAVEAT
 from reportgen.document.release import Release
 from reportgen.document.summary import SummaryView
 from reportgen.drawing.pool import FigurePool
@@ -88,4 +89,5 @@ def context(view: View) -> dict[str, Any]:
         "shown_classes": view.shown_classes,
         "most": DISPLAY_LIMITS,
         "OTHERS": OTHERS,
+        "CAVEAT": CAVEAT,
     }

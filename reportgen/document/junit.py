@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from reportgen.document.folding import fold
 from reportgen.document.release import Release
 from reportgen.formatting import printable
-from reportgen.record.schema import Record
+from reportgen.record.schema import Finding, Record
 from reportgen.views.vocabulary import Vocabulary
 
 COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -56,19 +57,30 @@ def _cases(record: Record, failures: Sequence[str]) -> Iterator[Case]:
         yield Case("gates", gate.requirement, results[gate.status], gate.detail)
     reasons, words = record.decision.reasons if record.decision else (), Vocabulary(record)
     blocking = [record.findings[reason.finding] for reason in reasons if reason.finding is not None]
-    for check in record.checks:
+    symptoms = {id(finding): folded for finding, folded in fold(record.findings, record).entries}
+
+    def told(finding: Finding) -> Iterator[str]:
+        message = words.renamed(finding.message, words.names_in(finding))
+        yield f"{_standing(finding)}: {message}{words.worth(finding, message)}"
+        yield from (f"  {_standing(each)}: {words.headline(each)}" for each in symptoms.get(id(finding), ()))
+
+    fired = {code: at for at, code in enumerate(dict.fromkeys(each.code for each in record.findings))}
+    for check in sorted(record.checks, key=lambda check: fired.get(check.code, len(fired))):
         found = [each for each in record.findings if each.code == check.code]
-        told = (
-            f"{each.severity}{', accepted' * bool(each.accepted)}: {words.renamed(each.message, words.names_in(each))}"
-            for each in found
-        )
-        if headlines := [words.headline(each) for each in found if each in blocking]:
-            yield Case("checks", check.code, "failure", ". ".join(headlines), "\n".join(told))
+        output = "\n".join(line for each in found for line in told(each))
+        if blocks := [each for each in found if each in blocking]:
+            headlines = (f"Symptom of {each.cause}: " * bool(each.cause) + words.headline(each) for each in blocks)
+            yield Case("checks", check.code, "failure", ". ".join(headlines), output)
         else:
             result = {"failed": "error", "skipped": "skipped"}.get(check.status)
-            yield Case("checks", check.code, result, check.reason, "\n".join(told))
+            yield Case("checks", check.code, result, check.reason, output)
     if broken := [reason.text for reason in reasons if reason.kind == "broken"] if record.decision else failures:
         yield Case("audit", "The audit is complete", "error", " ".join(broken))
+
+
+def _standing(finding: Finding) -> str:
+    standing = finding.severity, finding.accepted and "accepted", finding.cause and f"symptom of {finding.cause}"
+    return ", ".join(filter(None, standing))
 
 
 def _properties(record: Record) -> Iterator[tuple[str, str]]:

@@ -47,7 +47,8 @@ class Release:
         if reason.finding is None:
             return Line(LABELS[reason.kind], reason.text, reason.evidence)
         finding = self._record.findings[reason.finding]
-        text = f"{self._words.headline(finding)} ({finding.code})."
+        code = f"{finding.code}, a symptom of {finding.cause}" if finding.cause else finding.code
+        text = f"{self._words.headline(finding)} ({code})."
         return Line(finding.severity, text, f"finding-{reason.finding + 1}")
 
     def identity(self, label: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from reportgen.document.folding import Entry, Listing, fold
 from reportgen.formatting import places, supported_places
 from reportgen.record.decision import concerns
 from reportgen.record.schema import CheckOutcome, Finding, GateOutcome
@@ -57,8 +58,19 @@ class SummaryView(View):
         """The findings about the candidate or the data. The record lists them first."""
         return [found for found in self.record.findings if concerns(found, self.record.candidate)]
 
-    def open(self, severity: str) -> list[Finding]:
-        return [found for found in self.judged if found.severity == severity and not found.accepted]
+    @property
+    def listings(self) -> dict[str, Listing]:
+        """Under their titles."""
+        entries, caveat = fold(self.record.findings, self.record)
+        own = sum(concerns(each.finding, self.record.candidate) for each in entries)
+        parts = {"Findings": Listing(entries[:own], caveat), "About the references only": Listing(entries[own:], [])}
+        return {title: listed for title, listed in parts.items() if any(listed)}
+
+    @property
+    def open(self) -> list[Entry]:
+        """The warnings and critical findings that are not accepted, and are no symptoms."""
+        entries = fold(self.judged, self.record).entries
+        return [each for each in entries if each.finding.severity != "note" and not each.finding.accepted]
 
     @property
     def has_warnings(self) -> bool:

@@ -11,8 +11,9 @@ from reportgen.formatting import count, listing
 from reportgen.judging.candidate import Judged, judged_apart, narrowed
 from reportgen.judging.coverage import fail_on_gates
 from reportgen.judging.gates import FEWEST_TO_PASS, judge_gates
+from reportgen.judging.ordering import in_order
 from reportgen.record.codec import as_stored
-from reportgen.record.decision import candidate_of, concerns, decide
+from reportgen.record.decision import candidate_of, decide
 from reportgen.record.schema import SEVERITIES, CheckOutcome, Finding, Record
 from reportgen.topics import CHECKS, comparison
 from reportgen.topics.check import Check, Result, independent_units, too_few_events, valued_models
@@ -34,9 +35,8 @@ def judge(record: Record, extra: Sequence[Check] = (), on_error: OnError = lambd
         outcome, found = run(record) if is_joint else judged_apart(run, *sides)
         outcomes.append(outcome)
         findings += (_accepted(each, record) for each in found)
-    findings.sort(key=lambda finding: (-SEVERITIES.index(finding.severity), finding.accepted is not None))
-    findings.sort(key=lambda finding: not concerns(finding, record.candidate))
-    record = replace(record, findings=tuple(findings), checks=tuple(outcomes))
+    ordered = in_order(findings, {check.code: check for check in (*CHECKS, *extra)}, record.candidate)
+    record = replace(record, findings=ordered, checks=tuple(outcomes))
     record = replace(record, gates=judge_gates(record))
     record = replace(record, gates=(*record.gates, *fail_on_gates(record, extra)))
     return replace(record, decision=decide(record))
@@ -89,6 +89,7 @@ def _settled(finding: Finding, check: Check, record: Record) -> Finding:
         finding,
         value=_plain(finding.value),
         limit=_plain(finding.limit),
+        cost=_plain(finding.cost),
         measures=tuple(
             replace(each, **{end: _plain(getattr(each, end)) for end in ("value", "low", "high")})
             for each in finding.measures

@@ -301,7 +301,7 @@ class Record(Part, frozen=True, kw_only=True, tag_field="format", tag=FORMAT):
     analyses: tuple[AnalysisOutcome, ...]
     tables: Tables
     findings: tuple[Finding, ...] = ()
-    """Worst first, and last those about references alone."""
+    """Worst first, each cause followed by its symptoms, and last those about references alone."""
     checks: tuple[CheckOutcome, ...] = ()
     gates: tuple[GateOutcome, ...] = ()
     decision: Decision | None = None

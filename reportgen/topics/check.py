@@ -11,6 +11,8 @@ from reportgen.record.schema import Finding, Measure, ModelInfo, Record, Severit
 from reportgen.settings import Settings
 
 HANDFUL = 10
+VOIDING = 40
+"""A check with a lower rank finds what voids the test. Unless its cost is measured, no cost outweighs that."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Check:
     worst: Severity | Callable[[Record], Severity] = "critical"
     """The highest severity that its findings can have."""
     rank: int = 1000
-    """Findings of one severity are listed by it, so that what voids the test comes first."""
+    """Findings of one severity and cost are listed by it, the lowest first."""
     needs: Sequence[Callable[[Record], object]] = ()
     """Each raises NotApplicable if the audit was not given something, such as training rows. `fail_on` excuses that."""
     scope: Callable[[Settings], Collection[str]] = lambda settings: ()
@@ -58,7 +60,7 @@ class Check:
     measures: Callable[[Record], Iterable[Measure]] = lambda record: ()
     """Where a finding holds only the measures that are past their limits: all of them, for a diff to compare."""
     explains: Collection[str] = ()
-    """The codes of the findings that a warning of this check can cause, and that are then folded under it."""
+    """The codes of the findings that a finding of this check can cause, and that are then folded under it."""
     is_search: bool = False
     """Its features and levels are those that stood out in these rows. On other rows the same fault gets others."""
 

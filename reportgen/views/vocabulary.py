@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.formatting import UNDEFINED, decimals_for, fixed, printable, unmarked
+from reportgen.formatting import UNDEFINED, decimals_for, fixed, percent, printable, unmarked
 from reportgen.record.decision import in_order_of_interest
 from reportgen.record.schema import Finding, Record
 from reportgen.tasks.transforms import TRANSFORMS
@@ -61,7 +61,13 @@ class Vocabulary:
         return f"{self.name(column)} ({printable(unit)})" if unit else self.name(column)
 
     def headline(self, finding: Finding) -> str:
-        return self.renamed(finding.headline, self.names_in(finding))
+        return self.renamed(finding.headline, self.names_in(finding)) + self.worth(finding, finding.headline)
+
+    def worth(self, finding: Finding, text: str) -> str:
+        """The finding's cost, to follow a text that does not give it."""
+        if finding.cost is None or re.search(rf"(?<![\d.]){re.escape(percent(finding.cost))}|\bworth\b", text):
+            return ""
+        return f" (worth {percent(finding.cost) if finding.cost >= 0.01 else 'under 1%'} of the loss)"
 
     def outcome(self, label: str) -> str:
         """A class, as a sentence can use it."""

@@ -86,14 +86,14 @@ class TestTheCandidate:
             accept = [{"code": "no-clear-winner", "reason": "It is cheaper.", "models": [label]}]
             assert run(**options, accept=accept).decision == decision
 
-    def test_the_data_blocks_once_and_what_only_a_references_curves_suffer_does_not(self):
+    def test_a_finding_about_the_data_is_told_once(self):
         rows, options = DATA[["x", "z", "count", "shade", "y", "good"]], {"candidate": "new", "effort": "quick"}
         options |= {"predictions": {"new": "good"}, "only": ["data", "dependence"]}
         few = audit({"champion": MODEL}, rows[:60], "y", **options, fail_on="few-rows")
         assert few.decision == "blocked" and [each.models for each in few.findings if each.code == "few-rows"] == [()]
         twins = audit({"champion": MODEL}, rows.assign(z=np.tanh(rows["x"])), "y", **options)
         found = [(each.severity, each.models) for each in twins.findings if each.code == "correlated-features"]
-        assert found == [("note", ()), ("warning", ("champion",))]
+        assert found == [("note", ())]
 
     @pytest.mark.parametrize("code", ["drift", "linear-identity", "correlated-features"])
     def test_a_feature_that_it_has_dropped_holds_nothing_up(self, code):

@@ -28,11 +28,12 @@ def test_king_county(shared):
     headlines = [finding.headline for finding in report.findings if finding.severity != "note"]
     assert len(headlines) <= 10
 
-    assert "sqft_living = sqft_above + sqft_basement in every row" in headlines
+    notes = [finding.headline for finding in report.findings if finding.severity == "note"]
+    assert "sqft_living = sqft_above + sqft_basement in every row" in notes
     assert test["id"].isin(train["id"]).sum() == 66
     assert "66 test rows share an id with a training row" in headlines
 
-    assert any("sqft_living" in headline and "impossible" in headline for headline in headlines)
+    assert any("sqft_living" in headline and "impossible" in headline for headline in notes)
     assert rows_of(report.tables["off_data"], feature="sqft_living")["impossible"].mean() >= 0.38
 
     errors = np.log10(test["price"]) - models["forest"].predict(test[features])
@@ -53,6 +54,6 @@ def test_attrition_profiles_describe_impossible_people(shared):
 
     assert test["Age"].corr(test["TotalWorkingYears"], "spearman") < 0.7
     (finding,) = (each for each in report.findings if each.code == "extrapolation" and "Age" in each.features)
-    assert finding.severity == "warning" and "profiles" in finding.weakens
+    assert finding.severity == "note" and "profiles" in finding.weakens
     assert all(words in finding.headline for words in ("Age", "TotalWorkingYears", "impossible"))
     assert "Age ≥ TotalWorkingYears + 18" in finding.message

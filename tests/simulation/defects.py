@@ -205,10 +205,10 @@ def old_file(p):
 
 
 DEFECTS = (
-    Defect("correlated-features", correlated, ("dependence",), "twin"),
-    Defect("linear-identity", identity, ("dependence",), "total"),
-    Defect("extrapolation", ordering, ("profiles",), "part"),
-    Defect("hidden-heterogeneity", cancelling, ("profiles",), "a"),
+    Defect("correlated-features", correlated, ("dependence",), "twin", is_note=True),
+    Defect("linear-identity", identity, ("dependence",), "total", is_note=True),
+    Defect("extrapolation", ordering, ("profiles",), "part", is_note=True),
+    Defect("hidden-heterogeneity", cancelling, ("profiles",), "a", is_note=True),
     Defect("no-skill", no_skill, ("performance",)),
     Defect("overfit", overfit, ("performance",)),
     Defect("target-leak", leak, ("dependence",), "after"),
@@ -230,7 +230,7 @@ DEFECTS = (
     Defect("one-decision", timid, ("performance",), is_note=True, tasks=TASKS[1:]),
     Defect("unused-feature", unused, ("importance",), "idle", is_note=True),
     Defect("no-clear-winner", tie, ("comparison",), is_note=True),
-    Defect("models-disagree", rivals, ("comparison",)),
+    Defect("models-disagree", rivals, ("comparison",), is_note=True),
     Defect("version-mismatch", old_file, ("data",)),
     Defect("unstable-predictions", unstable, ("data",)),
 )

@@ -88,4 +88,4 @@ def test_shares_of_votes_have_no_link(model):
 def test_opposite_effects_behind_a_link_are_still_found():
     report = explained(lambda rows: expit(3 * rows["a"] * rows["b"]), TWO)
     assert rows_of(report.tables["profile_shapes"], feature="a")["link_ratio"].item() > 1
-    assert [each.severity for each in report.findings if each.code == "hidden-heterogeneity"] == ["warning"]
+    assert [each.severity for each in report.findings if each.code == "hidden-heterogeneity"] == ["note"]

@@ -111,7 +111,7 @@ def _models_disagree(record: Record) -> Result:
     measures = tuple(dict.fromkeys(measure for each in disputes for measure in each.measures))
     finding = Finding(
         code=MODELS_DISAGREE.code,
-        severity="warning",
+        severity="note",
         headline=f"Models of like accuracy disagree: {disputes[0].fact}",
         message=f"These models score about alike, yet {sentences(f'{each.fact}.' for each in disputes)} The data "
         "allows more than one account, so neither model's explanation should be taken as the truth about the outcome.",
@@ -173,7 +173,7 @@ MODELS_DISAGREE = Check(
         f"Models of like accuracy differ in {percent(limits.disagreement)} of their importance, or in a direction"
     ),
     _models_disagree,
-    worst="warning",
+    worst="note",
     needs=(_two_explained_models,),
     rank=210,
 )

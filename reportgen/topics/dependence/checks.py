@@ -5,7 +5,7 @@ import pandas as pd
 from reportgen.errors import Irrelevant, NotApplicable
 from reportgen.formatting import count, fixed, listing, number
 from reportgen.policy import Limits
-from reportgen.record.schema import Finding, Measure, Record, Severity
+from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import rows_of
 from reportgen.stats.constraints import SPARE_ROWS
 from reportgen.topics.check import Check, Result, audited_rows, measured
@@ -35,7 +35,7 @@ def _correlated(record: Record) -> Result:
     each = (f"{row.feature} with {row.other} ({fixed(row.association, 2)})" for row in strong)
     finding = Finding(
         code=CORRELATED.code,
-        severity=_severity(record),
+        severity="note",
         headline=f"{first.feature} and {first.other} are strongly associated ({fixed(first.association, 2)}){others}",
         message=f"These features move together, on a scale where 1 is lockstep: {listing(each, 5)}. Changing one while "
         "holding the other makes unlikely rows, so their partial dependence is less sure, and they share the credit "
@@ -63,7 +63,7 @@ def _linear_identity(record: Record) -> Result:
     where = "in every row" if (table["rows"] == audited_rows(record)).all() else "in every row that has these values"
     finding = Finding(
         code=IDENTITY.code,
-        severity=_severity(record),
+        severity="note",
         headline=f"{rules[0]} {where}"
         + (f", with {count(len(rules) - 1, 'more identity', 'more identities')}" if rules[1:] else ""),
         message=f"{sentences(f'{rule} {where}.' for rule in rules)} One of these columns cannot change unless another "
@@ -79,17 +79,12 @@ def _linear_identity(record: Record) -> Result:
     return Result([finding])
 
 
-def _severity(record: Record) -> Severity:
-    """With scores alone there is no explanation for dependence to weaken."""
-    return "warning" if record.explained else "note"
-
-
 CORRELATED = Check(
     "correlated-features",
     lambda limits: f"Two features have an association of {number(limits.correlation)} or more",
     _correlated,
     evidence_from=("data",),
-    worst=_severity,
+    worst="note",
     needs=(_two_features,),
     ideals={"*": 0},
     rank=190,
@@ -98,7 +93,7 @@ IDENTITY = Check(
     "linear-identity",
     "A feature is an exact linear function of others",
     _linear_identity,
-    worst=_severity,
+    worst="note",
     needs=(_two_features,),
     ideals={"identities": 0},
     rank=170,

@@ -17,7 +17,7 @@ from reportgen.topics.wording import equation, names, sentences, subject_verb
 
 NAMED = 8
 MATERIAL_DIVERGENCE, GRAVE_DIVERGENCE = 0.25, 0.4
-"""How far individual curves must part to matter, and for a warning, in standard deviations of the predictions."""
+"""How far individual curves must part to matter, and to cancel, in standard deviations of the predictions."""
 EACH_WAY = 0.2
 """Curves cancel if at least this share of them rises, and this share falls."""
 
@@ -65,7 +65,7 @@ def _extrapolating(shares: pd.Series, limits: Limits, message: str, advice: str)
     curves = f"The curve{'s' * (len(shares) > 1)} of {subject_verb(shares.index, 'rests', 'rest', 6)}"
     return Finding(
         code=EXTRAPOLATION.code,
-        severity="warning",
+        severity="note",
         headline=f"{curves} on {basis}, for {amount} of the points",
         message=message,
         advice=advice,
@@ -151,7 +151,7 @@ def _heterogeneous(table: pd.DataFrame, cancels: bool, limit: float) -> Finding:
     opposite = f"The mean curve hides opposite effects: {_fact(rows[0], True)}"
     return Finding(
         code=HETEROGENEITY.code,
-        severity="warning" if cancels else "note",
+        severity="note",
         headline=opposite if cancels else f"{effects} widely between rows",
         message=f"{facts} The effect depends on other features, so the mean curve describes few of the rows.",
         advice="Read the individual curves and the interactions rather than the mean curve.",
@@ -182,7 +182,7 @@ EXTRAPOLATION = Check(
         f"{percent(limits.unseen_rows)} are impossible or unseen"
     ),
     _extrapolation,
-    worst="warning",
+    worst="note",
     needs=(explained_models,),
     ideals={"*": 0},
     rank=180,
@@ -191,7 +191,7 @@ HETEROGENEITY = Check(
     "hidden-heterogeneity",
     lambda limits: f"Individual curves stray from the mean curve by {percent(limits.heterogeneity)} of its size",
     _heterogeneity,
-    worst="warning",
+    worst="note",
     needs=(explained_models,),
     ideals={"heterogeneity": 0},
     rank=200,
