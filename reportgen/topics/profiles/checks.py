@@ -12,14 +12,17 @@ from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import Tables
 from reportgen.topics.check import Check, Result, explained_models
 from reportgen.topics.dependence.tables import Identity, Ordering
-from reportgen.topics.profiles.tables import OffData, OffDataCause, ProfileShape
+from reportgen.topics.profiles.parting import MATERIAL_DIVERGENCE, stray
+from reportgen.topics.profiles.tables import CurveSide, OffData, OffDataCause, ProfileShape
 from reportgen.topics.wording import equation, names, sentences, subject_verb
 
 NAMED = 8
-MATERIAL_DIVERGENCE, GRAVE_DIVERGENCE = 0.25, 0.4
-"""How far individual curves must part to matter, and to cancel, in standard deviations of the predictions."""
 EACH_WAY = 0.2
 """Curves cancel if at least this share of them rises, and this share falls."""
+STEADY = 0.5
+"""From this correlation with the feature, a curve is said to rise or fall."""
+LARGER, NEGLIGIBLE = 1.5, 10
+"""How many times as large one side's effect must be for that to be told, and for the other's to count as none."""
 
 
 def influential(tables: Tables) -> set[str]:
@@ -130,33 +133,34 @@ def _heterogeneity(record: Record) -> Result:
     # Classes count together: the curves of a middle class always part, although nothing is hidden.
     squares = shapes[["size", "divergence", "spread"]] ** 2
     total = np.sqrt(squares.groupby([shapes["model"], shapes["feature"]]).transform("sum"))
-    # A link bends curves that are parallel in log-odds or logarithms, so they must part on its scale too.
-    ratio = np.fmin(total["divergence"] / total["size"], shapes["link_ratio"])
+    ratio = stray(total["size"], total["divergence"], shapes["link_ratio"])
     table = shapes.assign(ratio=ratio, part=total["divergence"] / total["spread"])
     table = table.sort_values(["part", "divergence"], ascending=False, kind="stable")
     material = table[table["part"] >= MATERIAL_DIVERGENCE].drop_duplicates(["model", "feature"])
 
-    categorical = [feature.name for feature in record.features if feature.kind == "categorical"]
-    found = material[material["ratio"] >= limit].assign(has_direction=lambda rows: ~rows["feature"].isin(categorical))
-    cancels = (found[["rising", "falling"]].min(axis=1) >= EACH_WAY) & (found["part"] >= GRAVE_DIVERGENCE)
-    findings = [_heterogeneous(rows, bool(does_cancel), limit) for does_cancel, rows in found.groupby(cancels)]
+    found = material[material["ratio"] >= limit]
+    findings = [_heterogeneous(record, found, limit)] if len(found) else []
     return Result(findings, max(material["ratio"], default=None), limit)
 
 
-def _heterogeneous(table: pd.DataFrame, cancels: bool, limit: float) -> Finding:
+def _heterogeneous(record: Record, table: pd.DataFrame, limit: float) -> Finding:
     rows: list[Any] = list(table.itertuples())
-    features, each = names(table["feature"]), table.drop_duplicates("feature").itertuples()
-    facts = sentences(f"In {row.model}, {_fact(row, cancels)}." for row in each)
-    effects = f"The effect{'s' * (len(features) > 1)} of {subject_verb(features, 'differs', 'differ')}"
-    opposite = f"The mean curve hides opposite effects: {_fact(rows[0], True)}"
+    splits = [(row, sides) for row in rows if (sides := _sides(record, row))]
+    facts: dict[str, str] = {}
+    for row, sides in splits:
+        share = f"that split accounts for {percent(sides[0].explained)} of how the curves differ"
+        facts.setdefault(row.feature, f"In {row.model}, {_contrast(record, sides)}; {share}.")
+    for row in rows:
+        facts.setdefault(row.feature, f"In {row.model}, {_spread(row)}, and no one feature accounts for that.")
+    headline = _contrast(record, splits[0][1]) if splits else _spread(rows[0])
     return Finding(
         code=HETEROGENEITY.code,
         severity="note",
-        headline=opposite if cancels else f"{effects} widely between rows",
-        message=f"{facts} The effect depends on other features, so the mean curve describes few of the rows.",
-        advice="Read the individual curves and the interactions rather than the mean curve.",
+        headline=headline[0].upper() + headline[1:],
+        message=f"{sentences(facts.values())} So the mean curve describes few of the rows.",
+        advice=f"Read the {'curve of each side' if splits else 'individual curves'} rather than the mean curve.",
         models=names(table["model"]),
-        features=features,
+        features=names(table["feature"]),
         value=table["ratio"].max(),
         limit=limit,
         measures=tuple(
@@ -167,12 +171,30 @@ def _heterogeneous(table: pd.DataFrame, cancels: bool, limit: float) -> Finding:
     )
 
 
-def _fact(row: Any, cancels: bool) -> str:
-    if not cancels:
+def _sides(record: Record, row: Any) -> list[CurveSide]:
+    """The one with the larger effect first."""
+    label = getattr(row, "label", None)
+    return record.tables.rows(CurveSide, model=row.model, feature=row.feature, label=label).largest("size")
+
+
+def _contrast(record: Record, sides: list[CurveSide]) -> str:
+    (strong, weak), feature = sides, sides[0].feature
+    if strong.size > NEGLIGIBLE * weak.size:
+        return f"the effect of {feature} is large where {strong.condition}, and slight where {weak.condition}"
+    up, down = sorted(sides, key=lambda side: -side.trend)
+    if up.trend >= STEADY and down.trend <= -STEADY:
+        what = f"the probability of {record.task.class_name(up.label)}" if up.label else "the prediction"
+        return f"a higher {feature} raises {what} where {up.condition}, and lowers it where {down.condition}"
+    if strong.size >= LARGER * weak.size:
+        times = f"{fixed(strong.size / weak.size, 1)} times as large"
+        return f"the effect of {feature} is {times} where {strong.condition} as where {weak.condition}"
+    return f"the effect of {feature} takes another shape where {strong.condition} than where {weak.condition}"
+
+
+def _spread(row: Any) -> str:
+    if min(row.rising, row.falling) < EACH_WAY:
         return f"the effect of {row.feature} differs between rows by {fixed(row.ratio, 1)} times its mean size"
-    change = f"a higher {row.feature}" if row.has_direction else f"the same change of {row.feature}"
-    predictions = f"the probabilities of {row.label}" if hasattr(row, "label") else "predictions"
-    return f"{change} raises {percent(row.rising)} of {predictions} and lowers {percent(row.falling)}"
+    return f"one change of {row.feature} raises {percent(row.rising)} of predictions and lowers {percent(row.falling)}"
 
 
 EXTRAPOLATION = Check(

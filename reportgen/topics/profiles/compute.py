@@ -1,5 +1,8 @@
 """Partial dependence and individual (ICE) curves, and the choice of the features to profile."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -20,7 +23,16 @@ from reportgen.topics.links import Link, link_of, mean_of_known
 from reportgen.topics.profiles.accumulated import local_effects
 from reportgen.topics.profiles.observed import observed_means
 from reportgen.topics.profiles.off_data import off_data_tables
-from reportgen.topics.profiles.tables import CurveBand, IcePoint, ObservedBin, ProfilePoint, ProfileShape
+from reportgen.topics.profiles.parting import MATERIAL_DIVERGENCE, Parting, part, stray
+from reportgen.topics.profiles.tables import (
+    CurveBand,
+    CurveSide,
+    IcePoint,
+    ObservedBin,
+    ProfilePoint,
+    ProfileShape,
+    SidePoint,
+)
 
 KEPT_CURVES, KEPT_POINTS = 24, 25
 BANDS = {"p10": 0.1, "p25": 0.25, "p75": 0.75, "p90": 0.9}
@@ -39,7 +51,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         return {**tables, Sampled: samples("profiles", *used)}
     sample, ale_sample = subject.sample(sizes.profile_rows, rng), subject.sample(sizes.ale_rows, rng)
     used += [("partial dependence", len(sample)), ("accumulated local effects", len(ale_sample))]
-    partial = _partial(subject, sample, grids, _shown(subject, earlier, list(grids)), rng)
+    shown, others = _shown(subject, earlier, list(grids)), leading(subject, earlier)[:DETAILED]
+    partial = _partial(subject, sample, grids, shown, others, rng)
     return {
         **tables,
         **partial,
@@ -76,9 +89,16 @@ def _shown(subject: Subject, earlier: Tables, columns: list[int]) -> list[int]:
 
 
 def _partial(
-    subject: Subject, sample: Sample, grids: dict[int, Floats], shown: list[int], rng: np.random.Generator
+    subject: Subject,
+    sample: Sample,
+    grids: dict[int, Floats],
+    shown: list[int],
+    others: list[int],
+    rng: np.random.Generator,
 ) -> Frames:
-    tables = {row: TableBuilder(row, subject.task.labels) for row in (ProfilePoint, ProfileShape, CurveBand, IcePoint)}
+    """`others` are the features that may part individual curves."""
+    kinds = ProfilePoint, ProfileShape, CurveBand, IcePoint, CurveSide, SidePoint
+    tables = {row: TableBuilder(row, subject.task.labels) for row in kinds}
     engines, shares = subject.engines(), sample.weights / sample.weights.sum()
     best = next(model for model in subject.leading if model in engines)
     changes = [Change((column,), points[:, None]) for column, points in grids.items()]
@@ -97,11 +117,21 @@ def _partial(
             shape = _shape(curves, shares, masses[column], points)
             ratio = _link_ratio(curves, shares, masses[column], links[model])
             tables[ProfileShape].add_outputs({**shape, "spread": spread, "link_ratio": ratio}, **where)
-            if column not in shown:
+            is_diverse = _is_diverse(shape, spread, ratio[0], subject.settings.limits.heterogeneity)
+            if column not in shown and not is_diverse:
                 continue
             # Shifted to one level, the curves show their shapes, and no longer any row's prediction.
             curves = curves - (masses[column] @ (curves - mean))[:, None]
             scale = float(spread.max())
+            deviations = ((curves - mean) * np.sqrt(masses[column])[:, None]).reshape(len(curves), -1)
+            parting = part(subject, sample, deviations, [c for c in others if c != column]) if is_diverse else None
+            for side, curve in _sides(parting, curves):
+                tables[CurveSide].add_outputs(_course(curve, masses[column], cells[column]["value"]), **where, **side)
+                if column in shown:
+                    drawn = {"prediction": rounded(curve, scale, 3)}
+                    tables[SidePoint].add_outputs(drawn, condition=side["condition"], **where, **cells[column])
+            if column not in shown:
+                continue
             quantiles = rounded(_curve_quantiles(curves, shares), scale, 3)
             tables[CurveBand].add_outputs(dict(zip(BANDS, quantiles, strict=True)), **where, **cells[column])
             at = _thinned(subject, column, points)
@@ -138,6 +168,27 @@ def _shape(curves: Floats, shares: Floats, mass: Floats, points: Floats) -> dict
         "rising": shares @ (rise > 0),
         "falling": shares @ (rise < 0),
     }
+
+
+def _is_diverse(shape: dict[str, Floats], spread: Floats, link_ratio: float, limit: float) -> bool:
+    size, divergence, whole = (np.linalg.norm(each) for each in (shape["size"], shape["divergence"], spread))
+    return bool(divergence >= MATERIAL_DIVERGENCE * whole and stray(size, divergence, link_ratio) >= limit)
+
+
+def _sides(parting: Parting | None, curves: Floats) -> Iterator[tuple[dict[str, Any], Floats]]:
+    if parting:
+        split = {"other": parting.other, "threshold": parting.threshold, "explained": parting.explained}
+        for condition, share, within in zip(parting.conditions, parting.shares, parting.sides, strict=True):
+            yield split | {"condition": condition, "share": share}, np.tensordot(within, curves, 1)
+
+
+def _course(curve: Floats, mass: Floats, values: Floats) -> dict[str, Floats]:
+    centred = curve - mass @ curve
+    ranks = np.where(np.isnan(values), np.nan, values.argsort().argsort())
+    ranks = np.nan_to_num(ranks - np.nansum(mass * ranks) / (mass @ ~np.isnan(values) or 1))
+    size = np.sqrt(mass @ centred**2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {"size": size, "trend": (mass * ranks) @ centred / (size * np.sqrt(mass @ ranks**2))}
 
 
 def _link_ratio(curves: Floats, shares: Floats, mass: Floats, link: Link | None) -> Floats:

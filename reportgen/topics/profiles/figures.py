@@ -10,16 +10,17 @@ from matplotlib.transforms import Bbox, TransformedBbox
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.feature_axis import PANEL_GAP, FeatureAxis, above_density, panel_width, small_multiples
-from reportgen.drawing.theme import FAINT, INK, MUTED, Pen, model_pens
+from reportgen.drawing.theme import FAINT, INK, MUTED, OTHER_COLOURS, Pen, model_pens
 from reportgen.record.tables import select
 from reportgen.topics.effects import of_models
-from reportgen.topics.profiles.tables import CurveBand, IcePoint, ObservedBin, OffData, ProfilePoint
+from reportgen.topics.profiles.tables import CurveBand, IcePoint, ObservedBin, OffData, ProfilePoint, SidePoint
 from reportgen.topics.profiles.view import ProfilesView
 from reportgen.views.view import in_view
 
 OFF_DATA = 0.5
 """A curve fades where at least this share of the rows behind it lie off the data."""
 OBSERVED = Pen(INK, None, "o")
+SIDES = Pen(OTHER_COLOURS[0], (1, 1), "v"), Pen(OTHER_COLOURS[3], (3, 1, 1, 1), "^")
 
 
 def three_views(view: ProfilesView, feature: str) -> Canvas:
@@ -27,7 +28,9 @@ def three_views(view: ProfilesView, feature: str) -> Canvas:
     curves, observed = (view.select_shown(row, feature=feature) for row in (ProfilePoint, ObservedBin))
     partials, width = select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - PANEL_GAP) / 3
     axis = FeatureAxis(view, feature, partials, width, _extreme_levels(view, partials))
-    canvas.legend(model_pens(view), {"single rows": Pen(FAINT)} if has_ice else {}, _observed_key(view))
+    sides = view.sides(feature)
+    side_pens = dict(zip((view.words.renamed(each.condition, [each.other]) for each in sides), SIDES, strict=False))
+    canvas.legend(model_pens(view), {"single rows": Pen(FAINT)} if has_ice else {}, side_pens, _observed_key(view))
     # The outcome stands beside the predictions that are on its scale, and once in any case.
     with_outcome = next((models for models in view.scales if models[0] in view.valued), view.scales[0])
     lines = list(product(view.shown_classes, view.scales))
@@ -44,6 +47,10 @@ def three_views(view: ProfilesView, feature: str) -> Canvas:
             axis.dress(canvas, ax, label=is_last, ticks=is_last)
         if has_ice and view.best in models:
             _individual_curves(view, row[0], axis, label)
+        for side, pen in zip(sides, SIDES, strict=False):
+            if side.model in models:
+                of = {"model": side.model, "feature": feature, "condition": side.condition, "label": label}
+                axis.curve(row[0], view.tables.select(SidePoint, **of), "prediction", pen)
         own = select(of_models(curves, models), label=label)
         _partial_dependence(view, canvas, row[0], axis, select(own, kind="partial"))
         axis.models(row[1], local := select(own, kind="accumulated"))

@@ -57,6 +57,27 @@ class IcePoint(ModelFeature, table="curves", rounded=True):
     label: ByOutput = None
 
 
+class CurveSide(ModelFeature, table="curve_sides", rounded=True):
+    """Where individual curves differ widely: the two sides of the split on an `other` feature that best parts them."""
+
+    other: str
+    threshold: float  # Undefined unless numbers or dates are cut.
+    condition: str
+    share: float
+    explained: float  # The share of the variance among the curves that lies between the sides.
+    size: float  # The standard deviation of this side's mean curve,
+    trend: float  # and its correlation with the order of the feature's values. Undefined for a category.
+    label: ByOutput = None
+
+
+class SidePoint(Point, table="side_curves", rounded=True):
+    """For the leading features, the mean curve of each of those sides, shifted to the level of the mean curve."""
+
+    condition: str
+    prediction: float
+    label: ByOutput = None
+
+
 class OffData(Row, table="off_data", rounded=True):
     """The `share` of rows that a grid value makes impossible or unlike any real one, and the `impossible` alone."""
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.record.schema import DETAILED, MISSING
@@ -12,8 +13,9 @@ from reportgen.record.tables import Rows
 from reportgen.topics.data.tables import FeatureSummary
 from reportgen.topics.effects import EffectsView, Swing, of_models, swing_of
 from reportgen.topics.level import observes_quantiles
-from reportgen.topics.profiles.checks import HETEROGENEITY, MATERIAL_DIVERGENCE, influential
-from reportgen.topics.profiles.tables import CurveBand, ObservedBin, ProfilePoint, ProfileShape
+from reportgen.topics.profiles.checks import HETEROGENEITY, influential
+from reportgen.topics.profiles.parting import MATERIAL_DIVERGENCE
+from reportgen.topics.profiles.tables import CurveBand, CurveSide, ObservedBin, ProfilePoint, ProfileShape, SidePoint
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, in_view
 
 PER_SHEET = 12
@@ -82,6 +84,8 @@ class ProfilesView(EffectsView):
         """By the best model on a scale, what it must hold for all the leading features. A weak feature looks weak."""
         bands, curves = (self.select_shown(row) for row in (CurveBand, ProfilePoint))
         bands, curves = in_view(bands), in_view(curves[curves["feature"].isin(bands["feature"])], bands)
+        if self.tables.rows(SidePoint):
+            curves = pd.concat([curves, in_view(self.select_shown(SidePoint), bands)])
         return {
             models[0]: np.append(
                 of_models(bands, models)[["p25", "p75"]].clip(*(0, 1) if self.gives_probabilities(models[0]) else ()),
@@ -89,6 +93,11 @@ class ProfilesView(EffectsView):
             )
             for models in self.scales
         }
+
+    def sides(self, feature: str) -> Rows[CurveSide]:
+        """Those of the first model whose individual curves one condition parts; none if there is no such model."""
+        sides = self.tables.rows(CurveSide, feature=feature, label=self.shown_classes[0])
+        return next(filter(None, (sides.where(model=model) for model in self.explained)), Rows())
 
     def steepest(self, features: list[str] | None = None, label: str | None = None) -> ProfileShape | None:
         shapes = self.tables.rows(ProfileShape, model=self.best, label=label) if self.has_curves else Rows()
