@@ -38,6 +38,7 @@ class Limits(Section, frozen=True, kw_only=True):
     coverage_odds: Factor = 1.2
     segment_loss: Factor = 1.2
     segment_bias: Size = 0.4
+    segment_cost: Share = 0.03
     selection_ratio: Share = 0.8
     error_rate_gap: Share = 0.1
     drift: Size = 0.25
