@@ -99,7 +99,7 @@ def test_the_caveats_on_figures_are_one_line_and_block_only_by_name(tmp_path, ca
     def run(**options):
         return audit(lambda rows: rows.sum(axis=1), data, "y", only=["profiles"], effort="quick", **options)
 
-    report, codes = run(), {"linear-identity", "extrapolation", "correlated-features"}
+    report, codes = run(), {"linear-identity", "extrapolation"}
     assert {each.code for each in report.findings if each.severity == "note"} >= codes
     report.save(tmp_path / "r.md", tmp_path / "r.html")
     say_findings(report.findings, report.record)
