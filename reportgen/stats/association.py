@@ -75,8 +75,14 @@ def determination(feature: Floats, outcomes: Floats, steps: float = 0) -> float:
     coefficient). The rows must come in random order. `steps` is the squared change that even a perfect sort leaves.
     """
     spread = 2 * len(feature) * outcomes.var(axis=0).sum()
-    changes = (np.diff(outcomes[np.argsort(feature, kind="stable")], axis=0) ** 2).sum()
+    changes = sorted_changes(feature, outcomes).sum()
     return float(np.clip(1 - (changes - steps) / spread, 0, 1)) if spread > 0 else np.nan
+
+
+def sorted_changes(feature: Floats, outcomes: Floats) -> Floats:
+    """Each outcome's squared changes from row to row, in the order of a column."""
+    changes = np.diff(outcomes[np.argsort(feature, kind="stable")], axis=0)
+    return np.einsum("ij,ij->j", changes, changes)
 
 
 def _correlations(centred: Floats, weights: Floats) -> Floats:

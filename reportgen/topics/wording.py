@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from reportgen.formatting import fixed, listing, number, supported_places
+from reportgen.formatting import fixed, listing, number, places, supported_places
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -67,6 +67,11 @@ def with_interval(value: float, low: float, high: float, precision: Precision | 
 
 def _worded(value: float, precision: Precision) -> str:
     return precision(value) if callable(precision) else fixed(value, precision)
+
+
+def side_by_side(*values: float) -> list[str]:
+    """Scores of one kind, to the same decimal place."""
+    return [fixed(value, places(values)) for value in values]
 
 
 def equation(terms: pd.DataFrame) -> str:

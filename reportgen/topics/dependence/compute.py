@@ -62,7 +62,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         ClusterMember: clusters.frame(),
         Identity: frame_of(Identity, terms),
         Ordering: frame_of(Ordering, _orderings(subject, shuffled, summable)),
-        Leak: leaks(subject, sample, rng),
+        **leaks(subject, sample, pairs, rng),
         Sampled: samples("dependence", ("associations", len(sample))),
         Note: notes("dependence", [partial] if len(searched) < len(summable) else []),
     }

@@ -1,52 +1,131 @@
 """Features that give the target away."""
 
 import math
-from dataclasses import replace
 
 from reportgen.errors import NotApplicable
-from reportgen.formatting import percent
-from reportgen.record.schema import Finding, Measure, Record
+from reportgen.formatting import listing, percent
+from reportgen.record.schema import Finding, Measure, Record, Severity
 from reportgen.record.tables import Rows
 from reportgen.topics.check import Check, Result, explained_models
-from reportgen.topics.dependence.tables import Leak
-from reportgen.topics.wording import names, sentences, subject_verb
+from reportgen.topics.dependence.search import CERTAIN
+from reportgen.topics.dependence.tables import Giveaway, Leak, Refit
+from reportgen.topics.wording import names, sentences, side_by_side, subject_verb
 
-CERTAIN_LEAK = 0.99
+ADVICE = "Confirm that the value is known when the prediction is made. If it is not, refit without it."
+QUANTITIES = {"fit": "determination", "missing": "missingness", "isolates": "isolated"}
 
 
 def _target_leak(record: Record) -> Result:
-    leaks, limit = record.tables_of("dependence").rows(Leak), record.settings.limits.target_leak
-    read, target = {feature for model in explained_models(record) for feature in model.features}, record.task.target
-    leaks = Rows(
-        replace(row, determination=1) if row.feature == target else row for row in leaks if row.feature in read
-    )
-    known = leaks.largest("determination")
-    telling = Rows(row for row in known if row.determination >= limit)
-    findings = [_telling(record, telling)] if telling else []
+    tables, target = record.tables_of("dependence"), record.task.target
+    read = {feature for model in explained_models(record) for feature in model.features}
+    leaks = Rows(row for row in tables.rows(Leak) if row.feature in read)
+    found = [row for row in tables.rows(Giveaway) if read.issuperset(_features(row)) and target not in _features(row)]
+    if target in read:
+        found.insert(0, Giveaway(feature=target, other=None, sign="fit", operation=None, level=None, share=1))
+    findings = []
+    if telling := [row for row in found if row.sign != "dominant"]:
+        findings.append(_telling(record, telling))
+    elif flawless := tables.rows(Refit, without="none"):
+        findings.append(_flawless(record, flawless))
+    if dominant := [row for row in found if row.sign == "dominant"]:
+        findings.append(_dominant(record, dominant))
     if identifiers := leaks.where(identifier=True):
         findings.append(_identifying(record, names(identifiers.values("feature"))))
+    known = leaks.largest("determination")
     if not findings and not known:
         raise NotApplicable("There are too few distinct rows, or too few with each outcome, to tell.")
-    return Result(findings, max(known.values("determination"), default=math.nan), limit)
+    value, limit = max(known.values("determination"), default=math.nan), record.settings.limits.target_leak
+    return Result(findings, value, limit, "Other features tell nearly as much." if value >= limit else "")
 
 
-def _telling(record: Record, rows: Rows[Leak]) -> Finding:
-    target, features = record.task.target, names(rows.values("feature"))
-    facts = [f"{row.feature} alone explains {percent(row.determination)} of the variation in {target}" for row in rows]
+def _features(row: Giveaway) -> tuple[str, ...]:
+    return (row.feature,) if row.other is None else (row.feature, row.other)
+
+
+def _name(row: Giveaway) -> str:
+    return f" {row.operation} ".join(_features(row))
+
+
+def _fact(row: Giveaway, target: str) -> str:
+    name, share = _name(row), percent(row.share)
+    explained = f"the variation in {target}" if row.level is None else f"whether {target} is {row.level}"
+    return {
+        "fit": f"{name}{'' if row.other else ' alone'} explains {share} of {explained}",
+        "missing": f"whether {name} is missing explains {share} of {explained}",
+        "isolates": f"{name} alone picks out {share} of the rows where {target} is {row.level}, and hardly any other",
+        "completes": f"with {name}, the fit to {target} is nearly perfect",
+        "dominant": f"{name} explains {share} of what the other features leave of {target}",
+    }[row.sign]
+
+
+def _finding(record: Record, rows: list[Giveaway], severity: Severity, headline: str, reason: str) -> Finding:
+    """Its cost is that for the best model that reads the features."""
+    features = names(name for row in rows for name in _features(row))
+    readers, is_note = _readers(record, set(features)), severity == "note"
+    refits = record.tables.rows(Refit, without="dominant" if is_note else "leaks")
+    refit = next((refits.one(model=label) for label in record.ranking if label in readers), None)
+    left_out = [row for row in record.tables.rows(Giveaway) if is_note or row.sign != "dominant"]
+    without = listing(names(name for row in left_out for name in _features(row)))
+    worth = f" Without {without}, {_against(record, refit)}." if refit and math.isfinite(refit.refit) else ""
+    facts = (_fact(row, record.task.target) for row in rows)
+    told = sentences(
+        f"{fact[0].upper() + fact[1:] if fact.startswith(('whether ', 'with ')) else fact}." for fact in facts
+    )
+    is_fit = rows[0].sign == "fit" and rows[0].other is None
     return Finding(
         code=TARGET_LEAK.code,
-        severity="critical" if rows[0].determination >= CERTAIN_LEAK else "warning",
-        headline=f"The target {target} is itself a feature" if target in features else f"A likely leak: {facts[0]}",
-        message=f"{sentences(f'{fact}.' for fact in facts)} A column this telling is often recorded after the "
-        "outcome, or computed from it. If so, the test scores will not be met in use.",
-        advice="Confirm that the value is known when the prediction is made. If it is not, refit without it.",
-        models=_readers(record, set(features)),
+        severity=severity,
+        headline=headline,
+        message=f"{told}{worth} {reason}",
+        advice=ADVICE,
+        models=readers,
         features=features,
-        value=rows[0].determination,
-        limit=record.settings.limits.target_leak,
+        value=rows[0].share,
+        limit=record.settings.limits.target_leak if is_fit else None,
+        cost=refit.cost if refit and not math.isnan(refit.cost) else None,
         measures=tuple(
-            Measure(quantity="determination", value=row.determination, features=(row.feature,)) for row in rows
+            Measure(quantity=QUANTITIES.get(row.sign, "dominance"), value=row.share, features=_features(row))
+            for row in rows
         ),
+        evidence="dependence",
+    )
+
+
+def _against(record: Record, row: Refit) -> str:
+    title, (refit, own) = record.task.title(record.task.headline), side_by_side(row.refit, row.value)
+    return f"a quick additive refit has {title} {refit}, where {row.model} has {own}"
+
+
+def _telling(record: Record, rows: list[Giveaway]) -> Finding:
+    target = record.task.target
+    is_certain = any(row.sign in ("fit", "missing") and row.share >= CERTAIN and row.level is None for row in rows)
+    others = f"; also suspect: {listing(map(_name, rows[1:]), 3)}" if rows[1:] else ""
+    likely = f"A likely leak: {_fact(rows[0], target)}{others}"
+    headline = f"The target {target} is itself a feature" if rows[0].feature == target else likely
+    reason = (
+        "A column this telling is often recorded after the outcome, or computed from it. If so, the test scores will "
+        "not be met in use."
+    )
+    return _finding(record, rows, "critical" if is_certain else "warning", headline, reason)
+
+
+def _dominant(record: Record, rows: list[Giveaway]) -> Finding:
+    asked = subject_verb(map(_name, rows), "carries", "carry")
+    headline = f"{asked} most of the fit: {'are they' if rows[1:] else 'is it'} known when the prediction is made?"
+    reason = "Honest features often do this, but so do those that are recorded after the outcome."
+    return _finding(record, rows, "note", headline, reason)
+
+
+def _flawless(record: Record, rows: Rows[Refit]) -> Finding:
+    return Finding(
+        code=TARGET_LEAK.code,
+        severity="warning",
+        headline=f"{subject_verb(rows.values('model'), 'is', 'are')} nearly perfect on a problem that looks hard",
+        message=f"On the same features, {_against(record, rows[0])}. No single feature or pair accounts for that. "
+        "Either several give the target away together, or the model has seen these rows, or the target follows a "
+        "fixed rule.",
+        advice="Confirm that the most important features are known when the prediction is made.",
+        models=tuple(rows.values("model")),
         evidence="dependence",
     )
 
@@ -71,9 +150,22 @@ def _readers(record: Record, features: set[str]) -> tuple[str, ...]:
 
 TARGET_LEAK = Check(
     "target-leak",
-    lambda limits: f"One feature explains {percent(limits.target_leak)} of the target, or an identifier is a feature",
+    lambda limits: (
+        f"A feature or a pair explains {percent(limits.target_leak)} of the target, a threshold or a missing value "
+        "gives it away, or an identifier is a feature"
+    ),
     _target_leak,
     needs=(explained_models,),
-    ideals={"determination": 0},
+    ideals={"determination": 0, "missingness": 0, "isolated": 0, "dominance": 0},
+    explains=(
+        "miscalibrated",
+        "overfit",
+        "fragile",
+        "weak-segment",
+        "unused-feature",
+        "hidden-heterogeneity",
+        "models-disagree",
+        "extrapolation",
+    ),
     rank=10,
 )

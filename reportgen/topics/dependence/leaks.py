@@ -1,16 +1,20 @@
-"""What each feature tells of the target."""
+"""What each feature tells of the target, and which features give it away."""
+
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.data.identifiers import is_named_as_id, is_serial
-from reportgen.record.tables import frame_of
+from reportgen.record.tables import Frames, frame_of
 from reportgen.stats.association import determination, fingerprints, fitted, ranks
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.serial import beyond_past
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Subject
-from reportgen.topics.dependence.tables import Leak
+from reportgen.topics.dependence.search import Search
+from reportgen.topics.dependence.suspects import distinct_rows
+from reportgen.topics.dependence.tables import Giveaway, Leak, Refit
 
 KEPT_LEAKS = 10
 LEAST_NEWS = 0.25
@@ -18,13 +22,10 @@ LEAST_NEWS = 0.25
 FEWEST_DISTINCT_ROWS = 20
 
 
-def leaks(subject: Subject, sample: Sample, rng: np.random.Generator) -> pd.DataFrame:
-    # Repeated rows, and rows of one id, agree with each other whatever the feature, so one of each is kept.
-    kept = rng.permutation(len(sample))
-    contents = fingerprints(sample.rows[:, : len(subject.features)], sample.target)
-    for keys in (contents, subject.test.units[sample.indices]):
-        kept = kept[~pd.Series(keys[kept]).duplicated().to_numpy()]
-    target = sample.target[kept]
+def leaks(subject: Subject, sample: Sample, pairs: pd.DataFrame, rng: np.random.Generator) -> Frames:
+    """`pairs` has the columns of each `feature` and `other`, from the most closely associated down."""
+    kept = distinct_rows(subject, sample.rows, sample.target, subject.test.units[sample.indices], rng)
+    target, limit = sample.target[kept], subject.settings.limits.target_leak
     if subject.task.info.has_classes:
         outcomes = (target[:, None] == np.unique(target)).astype(float)
         steps = 2 * (outcomes.shape[1] - 1)
@@ -33,19 +34,29 @@ def leaks(subject: Subject, sample: Sample, rng: np.random.Generator) -> pd.Data
     unusual = len(kept) - np.unique(target, return_counts=True)[1].max()
     is_enough = len(kept) >= FEWEST_DISTINCT_ROWS and unusual >= FEWEST_PEOPLE + steps
 
-    rows = []
+    news = cache(partial(_beyond_past, subject))
+
+    def is_echo(column: int) -> bool:
+        return subject.time is not None and news(column) < LEAST_NEWS
+
+    rows, shares = [], {}
     for column, feature in enumerate(subject.features):
         if feature.kind == "text":
             continue
         values = sample.rows[kept, column]
-        explained = round(determination(values, outcomes, steps), 4) if is_enough else np.nan
-        if subject.time and explained >= subject.settings.limits.target_leak:
-            explained = news if (news := _beyond_past(subject, column)) < LEAST_NEWS else explained
+        shares[column] = explained = round(determination(values, outcomes, steps), 4) if is_enough else np.nan
+        explained = news(column) if explained >= limit and is_echo(column) else explained
         is_identifier = feature.identifier or _is_identifier(feature, values)
         rows.append(Leak(feature=feature.name, determination=explained, identifier=is_identifier))
     table = frame_of(Leak, rows).sort_values("determination", ascending=False, kind="stable", ignore_index=True)
-    is_suspect = table["identifier"] | (table["determination"] >= subject.settings.limits.target_leak)
-    return table[is_suspect | (table.index < KEPT_LEAKS)]
+    is_suspect = table["identifier"] | (table["determination"] >= limit)
+    is_searched = is_enough and shares and any(model.engine for model in subject.models)
+    giveaways, refits = Search(subject, shares, pairs, is_echo, rng).run() if is_searched else ([], [])
+    return {
+        Leak: table[is_suspect | (table.index < KEPT_LEAKS)],
+        Giveaway: frame_of(Giveaway, giveaways),
+        Refit: frame_of(Refit, refits),
+    }
 
 
 def _beyond_past(subject: Subject, column: int) -> float:

@@ -58,3 +58,26 @@ class Leak(Row, table="leaks", rounded=True):
     feature: str
     determination: float  # The share of the target's variation that it explains alone; undefined on too few rows.
     identifier: bool
+
+
+class Giveaway(Row, table="giveaways", rounded=True):
+    """Features, or pairs, that show a sign of a leak which a quick refit bears out."""
+
+    feature: str
+    other: str | None  # The second of a pair.
+    sign: str  # fit, missing, isolates, completes or dominant
+    operation: str | None  # How a pair is combined: −, ÷, +, × or with.
+    level: str | None  # The class that is given away, where it is one of several.
+    share: float  # Of the variation explained; of the class isolated; or, for the last two signs, of what the others leave.
+
+
+class Refit(Row, table="refits", rounded=True):
+    """Each model's headline metric beside that of a quick additive refit."""
+
+    model: str
+    without: (
+        str  # The features left out: leaks; dominant, for those and the dominant ones; or none, for a flawless model.
+    )
+    value: float
+    refit: float
+    cost: float  # The share of the refit's loss that the model does not have.
