@@ -8,7 +8,7 @@ from reportgen.arrays import Floats, Ints
 
 CELL_ROWS, FULL_DEPTH = 2500, 4
 """The space is halved until a cell has so few training rows. Past that depth, only one half is kept."""
-MOST_COLUMNS, CUT_COLUMNS, LEVEL_AXES, CHUNK = 100, 8, 4, 500
+MOST_COLUMNS, CUT_COLUMNS, LEVEL_AXES, CHUNK = 100, 4, 4, 500
 
 
 class Space:

@@ -24,7 +24,7 @@ from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Subject
 from reportgen.topics.analysis import notes, samples
 from reportgen.topics.dependence.checks import strong_pairs
 from reportgen.topics.dependence.leaks import leaks
-from reportgen.topics.dependence.tables import Association, AssociationOrder, ClusterMember, Identity, Leak, Ordering
+from reportgen.topics.dependence.tables import Association, AssociationOrder, ClusterMember, Identity, Ordering
 
 WORK, FEWEST_ROWS = 2e7, 2000
 """The rows times the features to the power 1.5, since the cost lies partly in each column and partly in each pair."""

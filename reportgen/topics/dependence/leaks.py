@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.arrays import Floats
 from reportgen.data.identifiers import is_named_as_id, is_serial
 from reportgen.record.tables import Frames, frame_of
-from reportgen.stats.association import determination, fingerprints, fitted, ranks
+from reportgen.stats.association import determination, fitted, ranks
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.serial import beyond_past
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Subject

@@ -114,7 +114,11 @@ class Search:
         rivals = [Suspect((c,), "dominant", screen.shares[c]) for c in telling if len(telling) <= MOST_DOMINANT]
         for each in [*self.pairs, *rivals, *(Suspect((c,), "dominant", screen.shares[c]) for c in columns)]:
             is_told = any({*each.columns} & {*other.columns} for other in found + dominant)
-            if is_told or not (others := self._without([*found, *rivals * (each in rivals), each])) or any(map(self.is_echo, each.columns)):
+            if (
+                is_told
+                or not (others := self._without([*found, *rivals * (each in rivals), each]))
+                or any(map(self.is_echo, each.columns))
+            ):
                 continue
             before = self.fit.unexplained(others) @ screen.whole
             if before < HARD and (self.has_classes or each.share < HARD):

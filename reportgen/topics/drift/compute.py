@@ -16,7 +16,7 @@ from reportgen.subject.grids import cut
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Split, Subject
 from reportgen.topics.analysis import samples
 from reportgen.topics.drift.overlap import overlap
-from reportgen.topics.drift.tables import DriftBin, Overlap, Shift
+from reportgen.topics.drift.tables import DriftBin, Shift
 
 DRAWN = 6
 BINS, LEVELS, ROWS_PER_BIN = 10, 30, 15
@@ -58,7 +58,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     return {
         Shift: frame_of(Shift, (shift for shift, _ in [*features, target, *predictions])),
         DriftBin: drawn.frame(),
-        Overlap: frame_of(Overlap, [overlap(subject, subject.train)]),
+        **overlap(subject, subject.train, rng),
         Sampled: samples("drift", ("the training side", len(train.sample)), ("the test side", len(test.sample))),
     }
 

@@ -1,38 +1,50 @@
 """What the test rows share with the training rows."""
 
-import numpy as np
+from collections.abc import Iterator
+from dataclasses import replace
 
-from reportgen.arrays import Ints
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Flags, Ints
+from reportgen.record.tables import Frames, frame_of
 from reportgen.stats.association import fingerprints
+from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.significance import p_value, proportions_z_score
 from reportgen.subject.subject import Split, Subject
-from reportgen.topics.drift.tables import Overlap
+from reportgen.topics.drift.overlap_checks import has_copies
+from reportgen.topics.drift.tables import Overlap, OverlapWorth, Twins
+from reportgen.topics.drift.twins import twins
 
 FINE = 0.1
 """In a fine-grained column, two rows drawn at random agree less often than this."""
 FINE_COLUMNS = 3
+FEWEST_FRESH = 10
+"""Rows of each class that must remain for a score."""
 
 
-def overlap(subject: Subject, train: Split) -> Overlap:
-    test = subject.test
+def overlap(subject: Subject, train: Split, rng: np.random.Generator) -> Frames:
+    test, is_seen = subject.test, np.zeros(len(subject.test), dtype=bool)
     shared_ids = later = np.nan
     if test.ids is not None and train.ids is not None:
-        shared_ids = float(np.isin(test.ids, train.ids).sum())
+        is_seen = np.isin(test.ids, train.ids)
+        shared_ids = float(is_seen.sum())
     if test.time is not None and train.time is not None:
         test_dates, train_dates = (time[~np.isnan(time)] for time in (test.time, train.time))
         if len(test_dates) and len(train_dates):
             later = (train_dates > test_dates.min()).mean()
 
     width = len(subject.features)
-    ours, theirs = (np.sort(fingerprints(split.rows[:, :width], split.target)) for split in (test, train))
-    equal = int((theirs[np.searchsorted(theirs, ours).clip(max=len(theirs) - 1)] == ours).sum())
-    expected = (
-        0.0 if np.array_equal(ours, theirs) else min(_repeated_fraction(theirs), _coincidence(subject, len(train)))
-    )
+    ours, theirs = (fingerprints(split.rows[:, :width], split.target) for split in (test, train))
+    theirs = np.sort(theirs)
+    is_equal = pd.Series(ours).isin(theirs).to_numpy()
+    equal, coincidence = int(is_equal.sum()), _coincidence(subject, len(train))
+    is_same = len(ours) == len(theirs) and np.array_equal(np.sort(ours), theirs)
+    expected = 0.0 if is_same else min(_repeated_fraction(theirs), coincidence)
     # Where chance gives next to nothing, a single equal row is evidence, which a normal score would not see.
     tested = p_value(np.fmax(proportions_z_score(equal / len(test), len(test), expected, len(train)), 0))
-    bound = _coincidence(subject, len(train)) * len(test) / equal if equal else 1
-    return Overlap(
+    bound = coincidence * len(test) / equal if equal else 1
+    found = Overlap(
         rows=len(test),
         shared_ids=float(shared_ids),
         equal_rows=equal,
@@ -40,10 +52,45 @@ def overlap(subject: Subject, train: Split) -> Overlap:
         p_value=round(float(min(tested, bound)), 6),
         later=float(later),
     )
+    if has_copies(found, subject.settings.limits):
+        is_seen |= is_equal
+    judged, near = np.arange(len(test)), []
+    if twinned := twins(subject, train, rng):
+        judged, likeness = twinned.searched, twinned.likeness
+        is_seen[twinned.rows] = True
+        near = [Twins(searched=len(judged), rows=len(twinned.rows), ratio=likeness.ratio, excess=likeness.excess)]
+    return {
+        Overlap: frame_of(Overlap, [found]),
+        Twins: frame_of(Twins, near),
+        OverlapWorth: frame_of(OverlapWorth, _worth(subject, judged, is_seen[judged])),
+    }
+
+
+def _worth(subject: Subject, judged: Ints, is_seen: Flags) -> Iterator[OverlapWorth]:
+    """The rows that remain are weighted to the whole's mix of outcomes, which oversampling a class would change."""
+    task, test, fresh = subject.task, subject.test, judged[~is_seen]
+    strata = task.strata(test.target)
+    strata = np.zeros(len(test), dtype=int) if strata is None else strata
+    size = strata.max() + 1
+    before, after = (np.bincount(strata[rows], minlength=size) for rows in (judged, fresh))
+    if is_seen.sum() < FEWEST_PEOPLE or (after < np.minimum(FEWEST_FRESH, before / 2)).any():
+        return
+    totals, kept = (np.bincount(strata[rows], test.weights[rows], size) for rows in (judged, fresh))
+    weights = test.weights[fresh] * totals[strata[fresh]] / kept[strata[fresh]]
+    for model in subject.models:
+        sides = test.scored(model, judged), replace(test.scored(model, fresh), weights=weights)
+        (value, without), (loss, honest) = (
+            [task.measure(name, rows).value for rows in sides] for name in (task.info.headline, task.info.loss)
+        )
+        cost = max(1 - loss / honest, 0) if honest > 0 else np.nan
+        yield OverlapWorth(model=model.label, rows=len(fresh), value=value, without=without, cost=cost)
 
 
 def _repeated_fraction(ordered: Ints) -> float:
-    """A fresh row is as likely to equal a training row as a training row is to equal another."""
+    """A fresh row is at most as likely to equal a training row as a training row is to equal another.
+
+    Oversampling inflates this, so it is only a ceiling on chance, and `twins` does without it.
+    """
     same = ordered[1:] == ordered[:-1]
     return float((np.append(same, False) | np.append(False, same)).mean())
 

@@ -33,6 +33,25 @@ class Overlap(Row, table="overlap"):
     rows: int
     shared_ids: float  # Test rows whose id is also in training.
     equal_rows: int  # Test rows that equal a training row in every feature and the target.
-    expected: float  # How many would by chance.
+    expected: float  # How many would by chance, at the most.
     p_value: float
     later: float  # The share of dated training rows that come after the earliest test row.
+
+
+class Twins(Row, table="twins", rounded=True):
+    """One row if test rows have near twins in training that share their outcome; otherwise none."""
+
+    searched: int
+    rows: int  # Those of the searched test rows that have a twin.
+    ratio: float  # How much twins differ in outcome, over how much other neighbours do.
+    excess: float  # The share of rows with a twin, times 1 − ratio.
+
+
+class OverlapWorth(Row, table="overlap_worth"):
+    """Each model's headline metric with and without the test rows that have an id, a copy or a twin in training."""
+
+    model: str
+    rows: int  # Those that remain.
+    value: float
+    without: float
+    cost: float  # The share of the remaining rows' loss that the overlap hides.
