@@ -33,7 +33,8 @@ def neighbour_means(values: Floats, outcomes: Floats) -> Floats:
     near = np.pad(outcomes[order], ((NEAR, NEAR), (0, 0)))
     present = np.pad(np.ones(len(values)), NEAR)
     shifts = [slice(start, start + len(values)) for start in range(2 * NEAR + 1) if start != NEAR]
-    found[order] = sum(near[each] for each in shifts) / sum(present[each] for each in shifts)[:, None]
+    totals, counts = (np.sum([padded[each] for each in shifts], axis=0) for padded in (near, present))
+    found[order] = totals / counts[:, None]
     return found
 
 

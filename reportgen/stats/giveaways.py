@@ -31,11 +31,10 @@ def combined(first: Floats, second: Floats, operation: str) -> Floats:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _flag_share(flagged: Floats, hits: Floats, total: float, rate: Floats, variance: Floats) -> Floats:
-    """The share of an outcome's variance that a flag explains, from the weight of its rows and their outcomes' sum."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        share = (hits - flagged * rate) ** 2 / (flagged * (total - flagged) * variance)
-    return np.where((flagged > 0) & (flagged < total * (1 - 1e-9)) & (variance > 0), share, 0)
+def _flag_share(flagged: Floats, hits: Floats, rate: Floats, variance: Floats) -> Floats:
+    """The share of an outcome's variance that a flag explains, from the means of the flag and of their product."""
+    spread = flagged * (1 - flagged) * variance
+    return (hits - flagged * rate) ** 2 / np.where(spread > 1e-12, spread, np.inf)
 
 
 def missing_shares(values: Floats, outcomes: Floats, weights: Floats) -> Floats:
@@ -45,22 +44,23 @@ def missing_shares(values: Floats, outcomes: Floats, weights: Floats) -> Floats:
         return np.zeros(outcomes.shape[1])
     rate = np.average(outcomes, axis=0, weights=weights)
     variance = np.average((outcomes - rate) ** 2, axis=0, weights=weights)
-    return _flag_share(weights[missing].sum(), weights[missing] @ outcomes[missing], weights.sum(), rate, variance)
+    shares = weights[missing] / weights.sum()
+    return _flag_share(shares.sum(keepdims=True), shares @ outcomes[missing], rate, variance)
 
 
 def isolated_shares(values: Floats, is_categorical: bool, flags: Floats, weights: Floats) -> Floats:
     """For each class, the most of it that a threshold, a single value or some common levels isolate; or else 0."""
     codes = np.unique(values, return_inverse=True)[1]
-    rows, total, found = np.bincount(codes), weights.sum(), np.zeros(flags.shape[1])
+    rows, weights, found = np.bincount(codes), weights / weights.sum(), np.zeros(flags.shape[1])
     sizes = np.bincount(codes, weights)
     for at, flag in enumerate(flags.T):
-        cells, rate = np.stack([rows, sizes, np.bincount(codes, weights * flag)]), weights @ flag / total
+        cells, rate = np.stack([rows, sizes, np.bincount(codes, weights * flag)]), weights @ flag
         if is_categorical:
             cells = cells[:, rows >= FEWEST_FLAGGED]
             cells = cells[:, np.argsort(cells[2] / cells[1], kind="stable")]
         last = cells.shape[1] - (not is_categorical and np.isnan(values).any())
         count, size, hits = np.hstack([cells, cells[:, :last].cumsum(axis=1), cells[:, :last][:, ::-1].cumsum(axis=1)])
-        pure = np.flatnonzero((hits >= PURE * size) & (hits >= COVERED * rate * total) & (count >= FEWEST_FLAGGED))
-        telling = _flag_share(size[pure], hits[pure], total, rate, rate * (1 - rate)) >= TELLING
-        found[at] = hits[pure][telling].max(initial=0) / (rate * total or 1)
+        pure = np.flatnonzero((hits >= PURE * size) & (hits >= COVERED * rate) & (count >= FEWEST_FLAGGED))
+        telling = _flag_share(size[pure], hits[pure], rate, rate * (1 - rate)) >= TELLING
+        found[at] = hits[pure][telling].max(initial=0) / (rate or 1)
     return found

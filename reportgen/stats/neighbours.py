@@ -28,7 +28,7 @@ class Space:
                 points = rng.normal(size=(levels[column] + 1, LEVEL_AXES))
                 self.points[column] = points / np.linalg.norm(points, axis=1, keepdims=True)
             elif len(present):
-                self.scales[column] = present.mean(), present.std() or 1, len(present) < len(values)
+                self.scales[column] = float(present.mean()), float(present.std() or 1), len(present) < len(values)
         self.columns = [*self.points, *self.scales]
 
     def _axes(self, table: Floats, rows: Ints, columns: Sequence[int]) -> Iterator[Floats]:

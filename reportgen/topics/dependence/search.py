@@ -127,7 +127,7 @@ class Search:
             if before - after >= max(DOMINANT * before, LEAST_OWN):
                 is_perfect = self.has_classes and (self.flawless or after <= 1 - screen.limit)
                 sign = "completes" if is_perfect else "dominant"
-                dominant.append(each._replace(sign=sign, share=1 - after / before, outcome=None))
+                dominant.append(each._replace(sign=sign, share=float(1 - after / before), outcome=None))
         return dominant
 
     def _refits(self, without: str, suspects: list[Suspect]) -> Iterator[Refit]:

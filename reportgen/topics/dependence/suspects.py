@@ -94,7 +94,7 @@ class Screen:
         if self.shares[column] >= self.limit > missing @ self.whole:
             return Suspect((column,), "fit", self.shares[column])
         if missing.max() >= max(TELLING, 2 * FEWEST_FLAGGED / len(values)):
-            return Suspect((column,), "missing", missing.max(), int(missing.argmax()))
+            return Suspect((column,), "missing", float(missing.max()), int(missing.argmax()))
         if not self.codes:
             return None
         isolated = giveaways.isolated_shares(values, is_categorical, self.outcomes[:, : len(self.codes)], self.weights)

@@ -54,7 +54,8 @@ def overlap(subject: Subject, train: Split, rng: np.random.Generator) -> Frames:
     )
     if has_copies(found, subject.settings.limits):
         is_seen |= is_equal
-    judged, near = np.arange(len(test)), []
+    judged: Ints = np.arange(len(test))
+    near = []
     if twinned := twins(subject, train, rng):
         judged, likeness = twinned.searched, twinned.likeness
         is_seen[twinned.rows] = True
