@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reportgen.record.decision import concerns
 from reportgen.record.schema import SEVERITIES, Finding
-from reportgen.topics.check import VOIDING, Check
+from reportgen.topics.check import SLIGHT_COST, VOIDING, Check
 
 
 def in_order(findings: Sequence[Finding], checks: Mapping[str, Check], candidate: str | None) -> tuple[Finding, ...]:
@@ -21,6 +21,7 @@ def in_order(findings: Sequence[Finding], checks: Mapping[str, Check], candidate
     def bears_on(cause: Finding, symptom: Finding) -> bool:
         return (
             symptom.code in checks[cause.code].explains
+            and (bool(cause.features) or cause.cost is None or cause.cost >= SLIGHT_COST)
             and concerns(cause, candidate) == concerns(symptom, candidate)
             and _meet(cause.models, symptom.models)
             and _meet(cause.features, symptom.features)

@@ -13,6 +13,8 @@ from reportgen.settings import Settings
 HANDFUL = 10
 VOIDING = 40
 """A check with a lower rank finds what voids the test. Unless its cost is measured, no cost outweighs that."""
+SLIGHT_COST = 0.01
+"""A fault of the whole test that costs less is the cause of nothing."""
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,8 @@ def _worded(value: float, precision: Precision) -> str:
 
 def side_by_side(*values: float) -> list[str]:
     """Scores of one kind, to the same decimal place."""
-    return [fixed(value, places(values)) for value in values]
+    decimals = places(0.999 * value for value in values)  # A perfect 1 gets as many as the scores just below it.
+    return [fixed(value, decimals) for value in values]
 
 
 def equation(terms: pd.DataFrame) -> str:

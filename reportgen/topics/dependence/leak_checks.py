@@ -160,6 +160,9 @@ TARGET_LEAK = Check(
     explains=(
         "miscalibrated",
         "overfit",
+        "drift",
+        "correlated-features",
+        "linear-identity",
         "fragile",
         "weak-segment",
         "unused-feature",

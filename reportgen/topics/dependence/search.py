@@ -22,7 +22,7 @@ HARD, VERY_HARD = 0.5, 0.75
 """What the other features must leave of a class and of the whole target, or else of the class alone."""
 DOMINANT, LEAST_OWN, MOST_DOMINANT = 0.5, 0.15, 3
 """A dominant feature explains this much of what the others leave, and this much of the whole."""
-RIVAL = 0.4
+MANY, RIVAL = 0.3, 0.4
 LEAST_GAIN = 0.05
 """Missing values that explain less of what the others leave only repeat them."""
 
@@ -72,8 +72,11 @@ class Search:
         return [block for block, columns in enumerate(self.rests_on) if columns <= {*suspect.columns}]
 
     def run(self) -> tuple[list[Giveaway], list[Refit]]:
-        # All suspects are left out together, so that two leaks cannot cover for each other.
-        found = [each for each in self.singles if self._is_borne_out(each, self._without(self.singles))]
+        # Suspects are left out together, so that two leaks cannot cover for each other. But where they are many of
+        # the features, the classes may simply be far apart, and only those that leave no doubt are left out.
+        are_many = self.has_classes and len(self.singles) >= MANY * len(self.screen.shares)
+        together = [each for each in self.singles if not are_many or self.screen.shares[each.columns[0]] >= CERTAIN]
+        found = [each for each in self.singles if self._is_borne_out(each, self._without([*together, each]))]
         fitting = [each for each in self.pairs if each.sign == "fit"]
         dominant = self._dominant(found)
         rest = self._without(found + fitting + dominant)
@@ -100,9 +103,9 @@ class Search:
             # In time, an earlier target may do nearly as well, and the suspect is already known to be no such echo.
             is_timed = self.subject.time is not None and not suspect.operation
             return bool(gain >= DOMINANT or suspect.share >= CERTAIN or is_timed)
-        # In an easier problem it must be nearly perfect alone, and better than the others by more than a row or so.
+        # In an easier problem it must be nearly perfect alone, and better than the others by more than a row.
         alone, one_row = self.fit.unexplained(self._own(suspect)) @ whole, 1 / screen.outcomes.var(axis=0).sum()
-        return bool(alone <= 1 - screen.limit and before @ whole >= FAR * (alone + 2 * one_row / len(screen.rows)))
+        return bool(alone <= 1 - screen.limit and before @ whole >= FAR * (alone + one_row / len(screen.rows)))
 
     def _dominant(self, found: list[Suspect]) -> list[Suspect]:
         """Among the other features, those without which the refit is far worse."""
@@ -111,14 +114,12 @@ class Search:
         columns = [min(self.rests_on[block]) for share, block in hopes[:MOST_DOMINANT] if share >= LEAST_OWN / 2]
         # Two or three that tell much of the classes would cover for each other, so they are left out together.
         telling = [c for c in screen.leading if self.has_classes and screen.shares[c] >= RIVAL]
-        rivals = [Suspect((c,), "dominant", screen.shares[c]) for c in telling if len(telling) <= MOST_DOMINANT]
+        telling *= len(telling) <= min(MOST_DOMINANT, MANY * len(screen.shares))
+        rivals = [Suspect((c,), "dominant", screen.shares[c]) for c in telling]
         for each in [*self.pairs, *rivals, *(Suspect((c,), "dominant", screen.shares[c]) for c in columns)]:
             is_told = any({*each.columns} & {*other.columns} for other in found + dominant)
-            if (
-                is_told
-                or not (others := self._without([*found, *rivals * (each in rivals), each]))
-                or any(map(self.is_echo, each.columns))
-            ):
+            others = self._without([*found, *(rivals if each in rivals else [each])])
+            if is_told or not others or any(map(self.is_echo, each.columns)):
                 continue
             before = self.fit.unexplained(others) @ screen.whole
             if before < HARD and (self.has_classes or each.share < HARD):

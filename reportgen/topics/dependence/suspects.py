@@ -9,12 +9,14 @@ import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.stats import giveaways
-from reportgen.stats.association import fingerprints, ranks, sorted_changes
+from reportgen.stats.association import determination, fingerprints, ranks, sorted_changes
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.giveaways import FEWEST_FLAGGED, TELLING
 from reportgen.subject.subject import Subject
 
 ROWS, PAIR_ROWS, MOST_CLASSES = 3000, 400, 12
+SMALL_TEST = 200
+"""So few rows may fall neatly into their classes by luck, so the training rows have their say."""
 MOST_SCREENED, MOST_SUSPECTS = 300, 20
 MOST_PAIRS, LEADING = 200, 10
 THOROUGH = 20
@@ -67,6 +69,9 @@ class Screen:
         self.is_judged = (np.r_[counts[self.codes], [len(target)] * len(numbers)] >= FEWEST_FLAGGED) & (variances > 0)
         self.whole = np.eye(len(variances))[len(flags)] if numbers else variances / (variances.sum() or 1)
         """The outcomes' parts in the target as a whole."""
+        if not numbers and len(subject.test) < min(SMALL_TEST, len(target)):
+            steps = 2 * (len(flags) - 1)
+            self.shares = shares | {c: determination(self.rows[:, c], self.outcomes, steps) for c in self.leading}
 
     def _draw(self, rng: np.random.Generator) -> tuple[Floats, Floats, Floats, Ints]:
         """Training rows, whose index is −1, make up for a small test."""

@@ -68,7 +68,7 @@ class Giveaway(Row, table="giveaways", rounded=True):
     sign: str  # fit, missing, isolates, completes or dominant
     operation: str | None  # How a pair is combined: −, ÷, +, × or with.
     level: str | None  # The class that is given away, where it is one of several.
-    share: float  # Of the variation explained; of the class isolated; or, for the last two signs, of what the others leave.
+    share: float  # Of the variation, of the isolated class, or for the last two signs of what the others leave.
 
 
 class Refit(Row, table="refits", rounded=True):

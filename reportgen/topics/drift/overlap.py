@@ -19,8 +19,8 @@ from reportgen.topics.drift.twins import twins
 FINE = 0.1
 """In a fine-grained column, two rows drawn at random agree less often than this."""
 FINE_COLUMNS = 3
-FEWEST_FRESH = 10
-"""Rows of each class that must remain for a score."""
+FEWEST_FRESH, LEAST_FRESH = 20, 0.1
+"""The rows of each class, and its share, that must remain for a score. Fewer may well be copies that were missed."""
 
 
 def overlap(subject: Subject, train: Split, rng: np.random.Generator) -> Frames:
@@ -74,7 +74,8 @@ def _worth(subject: Subject, judged: Ints, is_seen: Flags) -> Iterator[OverlapWo
     strata = np.zeros(len(test), dtype=int) if strata is None else strata
     size = strata.max() + 1
     before, after = (np.bincount(strata[rows], minlength=size) for rows in (judged, fresh))
-    if is_seen.sum() < FEWEST_PEOPLE or (after < np.minimum(FEWEST_FRESH, before / 2)).any():
+    needed = np.maximum(np.minimum(FEWEST_FRESH, before / 2), LEAST_FRESH * before)
+    if is_seen.sum() < FEWEST_PEOPLE or (after < needed).any():
         return
     totals, kept = (np.bincount(strata[rows], test.weights[rows], size) for rows in (judged, fresh))
     weights = test.weights[fresh] * totals[strata[fresh]] / kept[strata[fresh]]
@@ -83,7 +84,7 @@ def _worth(subject: Subject, judged: Ints, is_seen: Flags) -> Iterator[OverlapWo
         (value, without), (loss, honest) = (
             [task.measure(name, rows).value for rows in sides] for name in (task.info.headline, task.info.loss)
         )
-        cost = max(1 - loss / honest, 0) if honest > 0 else np.nan
+        cost = 1 - loss / honest if honest > 0 else np.nan
         yield OverlapWorth(model=model.label, rows=len(fresh), value=value, without=without, cost=cost)
 
 

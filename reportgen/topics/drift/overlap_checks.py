@@ -6,15 +6,17 @@ from reportgen.errors import NotApplicable
 from reportgen.formatting import count, listing, number, percent
 from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, Record
-from reportgen.topics.check import Check, Result, audited_rows, measured, training_rows
+from reportgen.stats.disclosure import FEWEST_PEOPLE
+from reportgen.topics.check import SLIGHT_COST, Check, Result, audited_rows, measured, training_rows
 from reportgen.topics.drift.tables import Overlap, OverlapWorth, Twins
 from reportgen.topics.wording import side_by_side
 
 NEARLY_ALL = 0.9
 TWINS = 10
 """The limit for near twins, in times that for equal rows, since nearness is weaker evidence."""
-SLIGHT = 0.01
-UNMEASURED = "A model tends to do better on what it has already seen, so the test scores may flatter it."
+COPIED_RATIO, WIDESPREAD = 1 / 3, 0.2
+"""Twins that differ more in outcome, and are less in excess, often arise from rows that come in batches: a note."""
+NOTHING = ", worth next to nothing in the scores"
 
 
 def has_copies(found: Overlap, limits: Limits) -> bool:
@@ -54,11 +56,11 @@ def _overlap(record: Record) -> Result:
     if twins:
         measures.append(Measure(quantity="twins", value=twins.excess))
     if twins and not (is_copied and twins.rows / twins.searched < 1.5 * equal / rows):
-        facts.append(f"{percent(twins.rows / twins.searched)} of test rows have a near twin in training")
+        facts.append(f"{percent(twins.rows / twins.searched)} of the test rows have a near twin in training")
         why += (
-            f" A twin is under a tenth as far as the tenth nearest training row. Twins differ in outcome "
-            f"{percent(1 - twins.ratio)} less than other neighbours do, as they would if rows had been oversampled or "
-            "recorded twice before the split."
+            f" A twin is under a tenth as far away as a row’s other neighbours, and twins differ in outcome "
+            f"{percent(1 - twins.ratio)} less than those do. Rows that are oversampled before the split, or that come "
+            "in batches, look like this."
         )
         value, limit = twins.excess, TWINS * limits.shared_rows
     unjudged = _not_compared("ids", record.settings.id) if record.settings.id and math.isnan(shared) else ""
@@ -68,34 +70,45 @@ def _overlap(record: Record) -> Result:
         return Result(unjudged=unjudged) if unjudged else measured([], _excess(found), limits.shared_rows)
 
     is_same = is_copied and equal >= NEARLY_ALL * rows
-    worths = tables.rows(OverlapWorth)
-    worth = worths.largest("cost").one() or worths.one()
-    brief, full = _worth(record, worth, twins.searched if twins else rows) if worth else ("", UNMEASURED)
+    is_weak = bool(twins and twins.ratio > COPIED_RATIO and twins.excess < WIDESPREAD) and not (is_copied or shared > 0)
+    brief, full, cost = _worth(record, twins, (shared if shared > 0 else 0) + equal * is_copied)
     advice = "Split first, by id if there is one. Drop repeated rows, and oversample only the training rows."
     finding = Finding(
         code=OVERLAP.code,
-        severity="critical" if is_same else "warning",
+        severity="critical" if is_same else "note" if is_weak else "warning",
         headline=f"The audit ran on training rows: {facts[shared > 0]}" if is_same else ", and ".join(facts) + brief,
         message=f"In a test of {count(rows, 'row')}, {listing(facts)}.{why} {full}",
         advice="Audit rows that took no part in fitting." if is_same else advice,
         value=value,
         limit=limit,
-        cost=worth.cost if worth and not math.isnan(worth.cost) else None,
+        cost=cost,
         measures=tuple(measures),
         evidence="drift",
     )
     return Result([finding], unjudged=unjudged)
 
 
-def _worth(record: Record, row: OverlapWorth, judged: int) -> tuple[str, str]:
-    """For the headline and for the message, of the model that gains most."""
+def _worth(record: Record, twins: Twins | None, seen: float) -> tuple[str, str, float | None]:
+    """The headline's end, the message's end and the cost, for the model that gains most."""
+    worths, rows = record.tables.rows(OverlapWorth), audited_rows(record)
+    if not (row := worths.largest("cost").one() or worths.one()):
+        if not twins and seen < min(FEWEST_PEOPLE, SLIGHT_COST * rows):
+            return NOTHING, "So few rows can hardly flatter the scores.", 0.0
+        rest = " Too few other rows, or too few of one outcome, remain to tell by how much."
+        told = "A model tends to do better on what it has already seen, so the test scores may flatter it."
+        return "", told + rest * bool(twins or seen >= FEWEST_PEOPLE), None
     title, (without, value) = record.task.title(record.task.headline), side_by_side(row.without, row.value)
-    whole = "on all rows" if judged == audited_rows(record) else f"on all {count(judged, 'row')} that were searched"
-    told = f"On the other {count(row.rows, 'row')}, {row.model} has {title} {without}, against {value} {whole}"
-    if row.cost < SLIGHT:
-        return ", with next to no effect on the scores", f"{told}, so the overlap hardly flatters it."
-    hidden = "" if math.isnan(row.cost) else f": the overlap hides {percent(row.cost)} of its loss"
-    return f"; without them {row.model} has {title} {without}, not {value}", f"{told}{hidden}."
+    whole = f"the {count(twins.searched, 'row')} that were searched" if twins and twins.searched < rows else "all rows"
+    told = f"On the other {count(row.rows, 'row')}, {row.model} has {title} {without}, against {value} on {whole}"
+    if abs(row.cost) < SLIGHT_COST:
+        return NOTHING, f"{told}, so the overlap hardly flatters it.", max(row.cost, 0)
+    if row.cost < 0:
+        return "", f"{told}. Those rows have the smaller loss, but may be easier ones.", None if twins else 0.0
+    brief = f": without them, {row.model} has {title} {without} and not {value}"
+    if math.isnan(row.cost):
+        return brief, f"{told}.", None
+    share = percent(row.cost)
+    return f", worth {share} of the loss{brief}", f"{told}, so the overlap hides {share} of its loss.", row.cost
 
 
 def _time_overlap(record: Record) -> Result:
@@ -128,7 +141,7 @@ OVERLAP = Check(
     needs=(training_rows,),
     scope=lambda settings: ["ids"] if settings.id else [],
     ideals={"shared_ids": 0, "equal_rows": 0, "twins": 0},
-    explains=("miscalibrated", "fragile", "weak-segment", "drift", "other-training-rows"),
+    explains=("miscalibrated", "fragile", "weak-segment", "overfit", "drift"),
     rank=20,
 )
 TIME_OVERLAP = Check(

@@ -54,4 +54,4 @@ class OverlapWorth(Row, table="overlap_worth"):
     rows: int  # Those that remain.
     value: float
     without: float
-    cost: float  # The share of the remaining rows' loss that the overlap hides.
+    cost: float  # The share of the remaining rows' loss that the overlap hides; negative if they do better.

@@ -15,8 +15,10 @@ from reportgen.topics.drift.overlap_checks import TWINS
 
 NEIGHBOURS, NEARER = 10, 10
 """A twin is this many times nearer than the last of the neighbours."""
+WIDER = 30
+"""Once twins stand out, they are counted against so many neighbours, so that few copies stay among the rest."""
 SCREENED, SEARCHED = 400, 6000
-THINNINGS, FEWEST_TRAINING_ROWS = (1, 5, 25, 125), 60
+THINNINGS = (1, 5, 25, 125)
 """A row that was copied dozens of times has only twins for neighbours, until the training rows are thinned."""
 MOST_RATIO = 0.8
 """Twins must differ in outcome at most this much as other neighbours do."""
@@ -29,6 +31,7 @@ class Neighbourhoods(NamedTuple):
     twinned: Ints
     neighbours: Ints
     is_twin: Flags
+    loosely_twinned: Ints
 
 
 class Likeness(NamedTuple):
@@ -58,9 +61,9 @@ def twins(subject: Subject, train: Split, rng: np.random.Generator) -> Twinned |
     space, limits = Space(subject.test.rows, train.rows, levels, rng), subject.settings.limits
     least, found = TWINS * limits.shared_rows, []
     for thinning in THINNINGS if space.columns else ():
-        if len(train) // thinning < FEWEST_TRAINING_ROWS:
-            break
         trained = np.arange(len(train)) if thinning == 1 else np.flatnonzero(rng.random(len(train)) < 1 / thinning)
+        if len(trained) < 2 * WIDER:
+            break
         cells = list(space.cells(np.arange(len(subject.test)), trained))
         if _likeness(subject, train, _look_up(space, cells, SCREENED)).excess < least * 0.8:
             continue
@@ -69,7 +72,7 @@ def twins(subject: Subject, train: Split, rng: np.random.Generator) -> Twinned |
         likeness, chance = _likeness(subject, train, near), limits.significance / thinning**0.5
         trend = space.columns[:TREND_COLUMNS]
         if likeness.stands_out(least, chance) and _likeness(subject, train, near, trend).stands_out(least, chance):
-            found.append(Twinned(near.searched, near.twinned, likeness))
+            found.append(Twinned(near.searched, near.loosely_twinned, likeness))
     if not found:
         return None
     best = max(found, key=lambda each: each.likeness.excess)
@@ -79,11 +82,11 @@ def twins(subject: Subject, train: Split, rng: np.random.Generator) -> Twinned |
 def _look_up(space: Space, cells: list[tuple[Ints, Ints]], most: int) -> Neighbourhoods:
     share = most / sum(len(tested) for tested, _ in cells)
     drawn = [(tested[space.rng.random(len(tested)) < share], trained) for tested, trained in cells]
-    found = [(tested, *space.nearest(tested, trained, NEIGHBOURS)) for tested, trained in drawn]
+    found = [(tested, *space.nearest(tested, trained, WIDER)) for tested, trained in drawn]
     searched, neighbours, distances = map(np.concatenate, zip(*found, strict=True))
-    is_twin = NEARER * distances < distances[:, -1:]
-    has_twin = is_twin[:, 0]
-    return Neighbourhoods(searched, searched[has_twin], neighbours[has_twin], is_twin[has_twin])
+    is_twin = NEARER * distances[:, :NEIGHBOURS] < distances[:, NEIGHBOURS - 1, None]
+    has_twin, loosely = is_twin[:, 0], searched[NEARER * distances[:, 0] < distances[:, -1]]
+    return Neighbourhoods(searched, searched[has_twin], neighbours[has_twin, :NEIGHBOURS], is_twin[has_twin], loosely)
 
 
 def _likeness(subject: Subject, train: Split, near: Neighbourhoods, trend: Sequence[int] = ()) -> Likeness:
