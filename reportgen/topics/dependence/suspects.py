@@ -103,7 +103,7 @@ class Screen:
         if not self.codes:
             return None
         isolated = giveaways.isolated_shares(values, is_categorical, self.outcomes[:, : len(self.codes)], self.weights)
-        return Suspect((column,), "isolates", isolated.max(), int(isolated.argmax())) if isolated.any() else None
+        return Suspect((column,), "isolates", float(isolated.max()), int(isolated.argmax())) if isolated.any() else None
 
     def pairs(self, associated: pd.DataFrame, taken: set[int], *, is_thorough: bool) -> Iterator[Suspect]:
         """Those that tell far more than either of the two. No column is in two of them, or in one if it is `taken`."""
