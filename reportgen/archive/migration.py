@@ -139,6 +139,10 @@ _LATER_COLUMNS = {
     ("interactions", "link_spread"): "spread",
     ("periods", "bias_low"): "float",
     ("periods", "bias_high"): "float",
+    ("segments", "cost"): "float",
+    ("segments", "cost_low"): "float",
+    ("calibration", "error"): "float",
+    ("calibration", "cost"): "float",
     ("flow_bins", "model"): "text",
     ("profile_shapes", "link_ratio"): "float",
 }

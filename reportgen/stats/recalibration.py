@@ -38,6 +38,24 @@ def logistic(observed: Floats, predicted: Floats, weights: Floats) -> tuple[Esti
     return slope, shift
 
 
+def logistic_fit(observed: Floats, predicted: Floats, weights: Floats, slope: float) -> Floats:
+    """The probabilities with their log-odds multiplied by `slope`, and then shifted to the outcomes' mean."""
+    odds = slope * _log_odds(predicted)
+    share = np.clip(np.average(observed, weights=weights), NEAREST_TO_CERTAIN, 1 - NEAREST_TO_CERTAIN)
+
+    def excess(shift: float) -> float:
+        return float(np.average(scipy.special.expit(odds + shift), weights=weights) - share)
+
+    centre = scipy.special.logit(share)
+    return scipy.special.expit(odds + scipy.optimize.brentq(excess, centre - odds.max() - 1, centre - odds.min() + 1))
+
+
+def powered(means: Floats, slope: float) -> Floats:
+    """In proportion to that power of them, and within the range of a float however steep the slope."""
+    logs = slope * np.log(means)
+    return np.exp(np.maximum(logs - logs.max(), -100))
+
+
 def log_linear(observed: Floats, predicted: Floats, weights: Floats, power: float) -> Estimate:
     """The slope of a Tweedie regression, with a log link, on the logarithm of the prediction."""
     logs = np.log(predicted)

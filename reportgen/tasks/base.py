@@ -71,6 +71,8 @@ class Recalibration(NamedTuple):
     intercept: Estimate | None = None
     unit: float = 1.0
     """What an intercept's size is measured in."""
+    scale: float = 1.0
+    """What a change in the predictions is held against, in their own units."""
 
 
 class RowEffects(NamedTuple):
@@ -183,6 +185,20 @@ class Task(ABC):
 
     def recalibration(self, observed: Floats, predicted: Floats, weights: Floats) -> Recalibration:
         raise self._undefined("Calibration")
+
+    def corrected(self, observed: Floats, predicted: Floats, weights: Floats, slope: float) -> Floats:
+        """One output, stretched by a calibration slope and then moved to the outcomes' level."""
+        raise self._undefined("Calibration")
+
+    def recalibrated(self, rows: Scored) -> Floats:
+        """The predictions once their slope and level are fitted to these rows."""
+        outputs = []
+        for observed, predicted in zip(self.observed(rows.target).T, rows.predictions.T, strict=True):
+            slope = self.recalibration(observed, predicted, rows.weights).slope
+            stretch = 1.0 if slope is None or np.isnan(slope.value) else slope.value
+            outputs.append(self.corrected(observed, predicted, rows.weights, stretch))
+        found = np.column_stack(outputs)
+        return found / found.sum(axis=1, keepdims=True) if self.labels else found
 
     def row_effects(self, target: Floats, predictions: Floats) -> Iterator[RowEffects]:
         """High loss first, and then the bias in each output."""

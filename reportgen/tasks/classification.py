@@ -112,7 +112,11 @@ class Classification(Task):
         return proportion(observed, weights)
 
     def recalibration(self, observed: Floats, predicted: Floats, weights: Floats) -> Recalibration:
-        return Recalibration(*recalibration.logistic(observed, predicted, weights), 1.0)
+        share = float(np.average(observed, weights=weights))
+        return Recalibration(*recalibration.logistic(observed, predicted, weights), scale=share * (1 - share))
+
+    def corrected(self, observed: Floats, predicted: Floats, weights: Floats, slope: float) -> Floats:
+        return recalibration.logistic_fit(observed, predicted, weights, slope)
 
     def row_effects(self, target: Floats, predictions: Floats) -> Iterator[RowEffects]:
         # Rows near a class boundary cost more under the best of models, so loss is held against what it expected.

@@ -95,6 +95,9 @@ class Quantile(regression.Regression):
     def recalibration(self, observed: Floats, predicted: Floats, weights: Floats) -> Recalibration:
         return Recalibration()
 
+    def corrected(self, observed: Floats, predicted: Floats, weights: Floats, slope: float) -> Floats:
+        return predicted + Distribution(observed - predicted, weights).observed_quantiles(self.level)
+
     def excesses(self, rows: Scored) -> Iterator[Excess]:
         under, covered = self._sides(rows)
         for outside, allowed in ((1 - covered, 1 - self.level), (under, self.level)):

@@ -98,9 +98,11 @@ class Regression(Task):
     def recalibration(self, observed: Floats, predicted: Floats, weights: Floats) -> Recalibration:
         error = float(np.average((observed - predicted) ** 2, weights=weights)) ** 0.5
         # Errors that are mere rounding are no yardstick for a shift.
-        return Recalibration(
-            *recalibration.linear(observed, predicted, weights), max(error, 1e-4 * float(observed.std()))
-        )
+        unit = max(error, 1e-4 * float(observed.std()))
+        return Recalibration(*recalibration.linear(observed, predicted, weights), unit, unit)
+
+    def corrected(self, observed: Floats, predicted: Floats, weights: Floats, slope: float) -> Floats:
+        return slope * predicted + np.average(observed - slope * predicted, weights=weights)
 
     def row_effects(self, target: Floats, predictions: Floats) -> Iterator[RowEffects]:
         residuals, unknown = self.residuals(target, predictions), np.zeros(len(target))

@@ -89,7 +89,12 @@ class Tweedie(regression.Regression):
         return replace(super().mean_outcome(observed, predicted, weights), floor=0)
 
     def recalibration(self, observed: Floats, predicted: Floats, weights: Floats) -> Recalibration:
-        return Recalibration(recalibration.log_linear(observed, _means(predicted), weights, self.power))
+        slope = recalibration.log_linear(observed, _means(predicted), weights, self.power)
+        return Recalibration(slope, scale=float(np.average(observed, weights=weights)))
+
+    def corrected(self, observed: Floats, predicted: Floats, weights: Floats, slope: float) -> Floats:
+        mu = recalibration.powered(_means(predicted), slope)
+        return _means(mu * np.average(observed / mu, weights=weights * mu ** (2 - self.power)))
 
     def excesses(self, rows: Scored) -> Iterator[Excess]:
         y, mu, weights = rows.target, _means(rows.predictions[:, 0]), rows.weights

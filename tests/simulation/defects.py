@@ -113,12 +113,14 @@ def too_high(p):
 
 
 def noisy_segment(p):
-    """In a fifth of the rows, noise is 2.5 times as large or the features work backwards"""
-    signal, inside = p.signal(p.test), p.test["region"] == "east"
-    if p.task == "regression":
-        p.test["y"] += inside * 1.5 * (p.test["y"] - p.expected(signal))
-    else:
-        p.test["y"] = p.outcome(np.where(inside, -signal, signal))
+    """In a fifth of the rows, noise is 2.5 times as large"""
+    p.test["y"] += (p.test["region"] == "east") * 1.5 * (p.test["y"] - p.expected(p.signal(p.test)))
+
+
+def reversed_segment(p):
+    """In a fifth of the rows, the features work backwards"""
+    signal = p.signal(p.test)
+    p.test["y"] = p.outcome(np.where(p.test["region"] == "east", -signal, signal))
 
 
 def biased_segment(p):
@@ -220,7 +222,8 @@ DEFECTS = (
     Defect("unseen-levels", new_level, ("drift",), "region"),
     Defect("miscalibrated", too_extreme, ("calibration",)),
     Defect("miscalibrated", too_high, ("calibration",)),
-    Defect("weak-segment", noisy_segment, ("segments",), "region"),
+    Defect("weak-segment", noisy_segment, ("segments",), "region", is_note=True, tasks=TASKS[:1]),
+    Defect("weak-segment", reversed_segment, ("segments",), "region"),
     Defect("weak-segment", biased_segment, ("segments",), "region"),
     Defect("group-disparity", unfair, ("groups",), "team"),
     Defect("fragile", fragile, ("robustness",)),

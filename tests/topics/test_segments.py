@@ -121,4 +121,4 @@ def test_a_segment_that_is_only_hard_is_not_called_weak(tmp_path):
     report.save(tmp_path / "audit.html")
     assert [finding.severity for finding in report.findings if finding.code == "weak-segment"] == ["note"]
     text = prose(tmp_path / "audit.html")
-    assert "No segment is weak beyond doubt" in text and "some segments are hard rather than misjudged" in text
+    assert "No segment is weak beyond doubt" in text and "these cases are hard rather than misjudged" in text

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from reportgen.errors import NotApplicable
-from reportgen.formatting import number
+from reportgen.formatting import number, percent
 from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, Record, TaskInfo
 from reportgen.record.tables import Rows
@@ -12,6 +12,11 @@ from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin
 from reportgen.topics.check import Check, Result, measured, valued_models
 from reportgen.topics.level import Level
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, whose, with_interval
+
+LEAST_ERROR = 0.8
+"""Of a limit's distance from the ideal: how far a correction must move the mean row. At the default limits that is a
+fifth of an RMSE, a fifth of a rare event's rate, or 5 points of an even one."""
+LEAST_COST, GREAT_COST = 0.02, 0.1
 
 
 def _limit(row: CalibrationTerm, record: Record) -> float:
@@ -30,8 +35,18 @@ def excess(row: CalibrationTerm, record: Record) -> float:
     return (row.size - ideal) / (_limit(row, record) - ideal)
 
 
+def is_slight(row: CalibrationTerm, record: Record) -> bool:
+    """Within its limit, or past it where that changes little, as between probabilities of 99.9% and 99.99%."""
+    least = LEAST_ERROR * abs(_limit(row, record) - IDEAL.get(row.term, 1))
+    if row.term == "slope" and row.label is not None and row.cost < LEAST_COST:  # One class among many.
+        return True
+    if row.term == "slope" and row.size < 1 and row.cost >= GREAT_COST:  # Confident mistakes are few but dear.
+        least /= 3
+    return excess(row, record) < 1 or row.error < least
+
+
 def is_fault(row: CalibrationTerm, record: Record) -> bool:
-    return excess(row, record) >= 1 and row.p_value < record.settings.limits.significance
+    return row.p_value < record.settings.limits.significance and not is_slight(row, record)
 
 
 def _miscalibrated(record: Record) -> Result:
@@ -48,7 +63,10 @@ def _miscalibrated(record: Record) -> Result:
     first = (off or terms)[0]
     limit, condition = _limit(first, record), _level_condition(record, Rows(terms))
     if not off:
-        return replace(measured([], first.size, limit, is_floor=limit < IDEAL.get(first.term, 1)), condition=condition)
+        result = measured([], first.size, limit, is_floor=limit < IDEAL.get(first.term, 1))
+        if result.remark and first.p_value < record.settings.limits.significance:
+            result = replace(result, remark="Past the limit, but correcting it would change the predictions little.")
+        return replace(result, condition=condition)
     worst_of_each = (row for row in off if row is off.first(model=row.model, term=row.term))
     what = "probabilities" if task.predicts_probabilities else "predictions"
     if first.term in IDEAL:
@@ -57,18 +75,20 @@ def _miscalibrated(record: Record) -> Result:
         fact = f"{subject_verb(alike, 'gives', 'give')} {what} that are {_fault(first)}: {fact}"
     else:
         alike, fact = [first.model], _level_fact(first, task)
+    saved = f" Recalibrating {first.model} would take {percent(first.cost)} off its loss." * (first.cost > 0)
     finding = Finding(
         code=MISCALIBRATED.code,
         severity="warning",
         headline=fact + likewise(off.values("model"), alike),
         message=sentences(_evidence(row, task) for row in worst_of_each)
-        + f" The {what} cannot be taken at face value, even where they put the rows in the right order.",
+        + f" The {what} cannot be taken at face value, even where they put the rows in the right order.{saved}",
         advice="Recalibrate on held-out rows before the numbers are used as risks, prices or totals."
         if task.predicts_mean
         else "Shift the predictions by that quantile of recent held-out residuals, as conformal prediction does.",
         models=names(off.values("model")),
         value=first.size,
         limit=limit,
+        cost=first.cost if saved else None,
         measures=tuple(map(_measure, off)),
         evidence="calibration",
     )
@@ -128,7 +148,7 @@ MISCALIBRATED = Check(
     "miscalibrated",
     lambda limits: (
         f"The calibration slope is {_slope_range(limits)}, or the intercept is beyond "
-        f"±{number(limits.calibration_intercept)} (in RMSEs or log-odds)"
+        f"±{number(limits.calibration_intercept)} (in RMSEs or log-odds), and the error matters"
     ),
     _miscalibrated,
     evidence_from=("data", "events"),

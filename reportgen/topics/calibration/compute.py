@@ -14,6 +14,7 @@ from reportgen.subject.grids import Bins, cut
 from reportgen.subject.subject import Feature, Model, Subject
 from reportgen.topics.analysis import samples
 from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin, ReliabilityBin
+from reportgen.topics.costs import recalibrating
 from reportgen.topics.level import Level
 
 ROWS_PER_BIN = 30
@@ -39,12 +40,20 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     levels: list[CalibrationTerm] = []
     if level := Level.of(subject.task.info):
         levels = [row for pair in zip(subject.valued, outputs, strict=True) for row in _levels(subject, level, *pair)]
+    significance = subject.settings.limits.significance
+    clear = {row.model for row in (*terms, *levels) if row.p_value < significance}
+    costs = {model.label: _cost(subject, model) for model in subject.valued if model.label in clear}
+    terms, levels = ([replace(row, cost=costs.get(row.model, np.nan)) for row in rows] for rows in (terms, levels))
     return {
         ReliabilityBin: frame_of(ReliabilityBin, (row for each in outputs for row in _reliability(subject, each))),
         CalibrationTerm: frame_of(CalibrationTerm, terms + [row for row in levels if type(row) is CalibrationTerm]),
         **({LevelBin: frame_of(LevelBin, (row for row in levels if type(row) is LevelBin))} if levels else {}),
         Sampled: samples("calibration", ("the fit", len(overview))),
     }
+
+
+def _cost(subject: Subject, model: Model) -> float:
+    return recalibrating(subject, model, np.ones(len(subject.overview), dtype=bool)).value
 
 
 def _bins(subject: Subject, predicted: Floats) -> Bins:
@@ -67,7 +76,7 @@ def _reliability(subject: Subject, output: Output) -> Iterator[ReliabilityBin]:
 
 def _terms(subject: Subject, output: Output) -> Iterator[CalibrationTerm]:
     overview, resampler, (model, label, observed, predicted) = subject.overview, subject.resampler, output
-    slope, intercept, unit = subject.task.recalibration(observed, predicted, overview.weights)
+    slope, intercept, unit, _ = subject.task.recalibration(observed, predicted, overview.weights)
     tests = 2 * len(subject.valued) * subject.task.outputs
     # Skewed errors make a standard error much less sure than the number of rows suggests.
     dof = independent_rows(overview.weights, subject.test.units[overview.indices]) / 4
@@ -77,7 +86,24 @@ def _terms(subject: Subject, output: Output) -> Iterator[CalibrationTerm]:
         pooled = resampler.pool(estimate, overview.indices)
         p = resampler.p_value(pooled, IDEAL[term], tests, dof)
         interval = resampler.interval(pooled)._asdict()
-        yield CalibrationTerm(model=model, label=label, term=term, size=pooled.value / scale, p_value=p, **interval)
+        error = _error(subject, output, term, estimate) if p < subject.settings.limits.significance else np.nan
+        found = {"size": pooled.value / scale, "p_value": p, "error": error, "cost": np.nan}
+        yield CalibrationTerm(model=model, label=label, term=term, **found, **interval)
+
+
+def _error(subject: Subject, output: Output, term: str, estimate: Estimate) -> float:
+    """Without the worst row, since one confident mistake can set the slope of a model that is nearly always right."""
+    worst = np.argmax(estimate.influence * np.sign(estimate.value - IDEAL[term]))
+    observed, predicted, weights = (
+        np.delete(each, worst) for each in (output.observed, output.predicted, subject.overview.weights)
+    )
+    slope, _, _, scale = subject.task.recalibration(observed, predicted, weights)
+    before, after = predicted, subject.task.corrected(observed, predicted, weights, 1)
+    if term == "slope":
+        if slope is None or np.isnan(slope.value):
+            return 0.0
+        before, after = after, subject.task.corrected(observed, predicted, weights, slope.value)
+    return float(np.average(np.abs(after - before), weights=weights) / (scale or np.inf))
 
 
 def _levels(subject: Subject, level: Level, model: Model, output: Output) -> Iterator[CalibrationTerm]:
@@ -89,7 +115,7 @@ def _levels(subject: Subject, level: Level, model: Model, output: Output) -> Ite
         p_values = level.p_values(resampler, pooled, precisions, 2 * len(subject.valued) * len(pooled))
         for each, p in zip(pooled, p_values, strict=True):
             size = level.factor(each.value) if has_spread else np.nan
-            found = {"size": size, "p_value": p, **resampler.interval(each)._asdict()}
+            found = {"size": size, "p_value": p, "error": np.nan, "cost": np.nan, **resampler.interval(each)._asdict()}
             yield {"model": model.label, "term": level.name, **found}
 
     yield CalibrationTerm(**next(judged([subject.estimates[model.label][level.name]], [1.0])))

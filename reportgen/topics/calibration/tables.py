@@ -31,6 +31,9 @@ class CalibrationTerm(Row, table="calibration"):
     high: float
     size: float  # What the limits apply to. A regression's intercept is in RMSEs here, and a level is a factor.
     p_value: float  # Against the ideal.
+    error: float  # How far correcting a slope or intercept moves the mean row, without the row that sways it most. It
+    # is in RMSEs, or a share of the mean amount or of a class's variance, and only measured where `p_value` is small.
+    cost: float  # The share of the model's loss that recalibrating takes off, if any of its terms has such a `p_value`.
     label: ByOutput = None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reportgen.formatting import number
-from reportgen.topics.calibration.checks import excess, is_fault
+from reportgen.topics.calibration.checks import is_fault, is_slight
 from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin, ReliabilityBin
 from reportgen.topics.level import Level
 from reportgen.views.view import Drawing, View, interval_places
@@ -43,7 +43,7 @@ class CalibrationView(View):
         return (slopes[0] if slopes[0].value * slopes[-1].value > 1 else slopes[-1]) if slopes else None
 
     def is_slight(self, term: CalibrationTerm) -> bool:
-        return excess(term, self.record) < 1
+        return is_slight(term, self.record)
 
     def is_doubtful(self, slope: CalibrationTerm) -> bool:
         """Large, with an interval that excludes 1, and yet no fault to the check."""

@@ -5,11 +5,12 @@ import math
 from reportgen.errors import Irrelevant
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record.schema import Finding, Measure, Record
-from reportgen.topics.check import Check, Result, independent_units
+from reportgen.topics.check import HANDFUL, Check, Result, independent_units
 from reportgen.topics.data.tables import TargetBin
 
 VERY_FEW = 0.25
-"""A class with under this part of the limit is a warning; above it the intervals tell the story well enough."""
+"""With under this part of the limit outside the largest class, every score is unsure. Above it the intervals tell
+the story well enough, unless a class has a mere handful."""
 
 
 def _few_rows(record: Record) -> Result:
@@ -17,16 +18,18 @@ def _few_rows(record: Record) -> Result:
     assert data is not None
     size, unit = independent_units(data)
     fewest, level, fact = size, None, f"The test has only {count(size, unit)}"
+    events = size
     if size >= limit and record.task.has_classes:
-        fewest, level = min((row.people, str(row.level)) for row in record.tables_of("data").rows(TargetBin))
+        classes = sorted((row.people, str(row.level)) for row in record.tables_of("data").rows(TargetBin))
+        (fewest, level), events = classes[0], sum(people for people, _ in classes[:-1])
         amount = f"{'only ' * bool(fewest)}{count(fewest, unit)}"
         fact = f"The test has {amount} of the class {record.task.class_name(level)}"
     elif size >= limit and data.events is not None:
-        fewest, level = data.events, "not 0"
+        fewest, level, events = data.events, "not 0", data.events
         fact = f"The test has {'only ' * bool(fewest)}{count(fewest, unit)} in which {record.task.target} is not 0"
     finding = Finding(
         code=FEW_ROWS.code,
-        severity="warning" if size < limit or fewest < VERY_FEW * limit else "note",
+        severity="warning" if size < limit or events < VERY_FEW * limit or fewest <= HANDFUL else "note",
         headline=fact,
         message=f"{fact}, and at least {number(limit)} are wanted. Scores are unsure, and a check that passed may "
         "simply have had too little to go on.",

@@ -26,6 +26,8 @@ LEAST_RISE = 0.05
 """As a share of a constant's loss. Between two losses that are both near zero, a large ratio means little."""
 LEAST_FALL = 0.05
 """In AUC. So too between two AUCs that are both near guessing."""
+HARMFUL = 1 / 3
+"""The share of the training rows' gain over a constant that the test must lack for overfitting to be a fault."""
 
 
 class Fault(NamedTuple):
@@ -49,6 +51,11 @@ class Losses(NamedTuple):
         train, test = self.train.value, self.test.value
         above, below = (max(train - 0.5, 0), max(test - 0.5, 0)) if self.is_auc else (test, train)
         return 1 if above == below else above / below if below else math.inf
+
+    @property
+    def is_harmful(self) -> bool:
+        train, test = (abs(1 - row.value / row.baseline) if row.baseline else 0 for row in self)
+        return test < (1 - HARMFUL) * train
 
     def is_overfit(self, limit: float) -> bool:
         train, test = self
@@ -162,7 +169,9 @@ def _overfit(record: Record) -> Result:
     for model in record.models:
         if found := [each for each in by_model.get(model.label, ()) if each.is_overfit(limit)]:
             by_model[model.label] = found
-            by_cause[bool(MEMORISING.search(model.family)) and not _skill_fault(record, model.label)] += found
+            is_usual = bool(MEMORISING.search(model.family)) or not any(each.is_harmful for each in found)
+            fault = _skill_fault(record, model.label)
+            by_cause[is_usual and (not fault or fault.verdict == UNPROVEN)] += found
     findings = [_overfit_finding(record, each, is_natural) for is_natural, each in by_cause.items() if each]
     return measured(findings, max((each[0].ratio for each in by_model.values()), default=math.nan), limit)
 
@@ -177,7 +186,7 @@ def _overfit_finding(record: Record, losses: list[Losses], is_natural: bool) -> 
         for train, test in losses
     )
     meaning = (
-        "That is usual for this kind of model, which still clearly beats a constant on the test rows."
+        "That is usual for a flexible model, and no fault while it beats a constant on the test rows."
         if is_natural
         else "Much of what was learnt is peculiar to the training rows, and does not carry over to new ones."
     )
@@ -276,6 +285,7 @@ OVERFIT = Check(
     worst="warning",
     needs=(_training_scores,),
     ideals={"*_ratio": 1},
+    explains=("miscalibrated", "fragile"),
     rank=120,
 )
 ONE_DECISION = Check(

@@ -30,8 +30,9 @@ def _fragile(record: Record) -> Result:
         severity="warning",
         headline=f"{subject_verb(costs, 'loses', 'lose')} {'up to ' * (len(costs) > 1)}{next(iter(costs.values()))} of "
         f"{'its' if len(costs) == 1 else 'their'} skill under small errors in the features",
-        message=f"Random errors of {percent(SMALL_NOISE)} of each numeric feature's spread were added. "
-        f"{sentences(facts)} Rounding, or a slight change in how values are measured, could do the same in use.",
+        message=f"Random errors of {percent(SMALL_NOISE)} of each numeric feature's spread, or of a skewed one's "
+        f"value, were added. {sentences(facts)} Rounding, or a slight change in how values are measured, "
+        "could do the same in use.",
         advice="Regularise the model, or drop features that nearly repeat each other.",
         models=tuple(costs),
         value=fragile[0].lost,

@@ -21,6 +21,8 @@ from reportgen.topics.robustness.tables import MissingEffect, Monotonicity, Nois
 NOISES = (0.01, SMALL_NOISE, 0.2)
 FEWEST_VALUES = 11
 """A column with fewer distinct values is a count or a code, to which small errors do not happen."""
+WIDE, SKEWED = 3, 1.5
+"""A positive column whose upper sixth is so many times its lower, and so much further from the median, is skewed."""
 KEPT = 10
 ROUNDING = 1e-5
 
@@ -99,9 +101,12 @@ def _with_noise(subject: Subject, rows: Floats, rng: np.random.Generator) -> lis
         distribution = subject.distribution(column)
         if feature.kind != "numeric" or len(distribution.distinct) < FEWEST_VALUES:
             continue
-        least, low, high, most = distribution.quantiles([0, 0.16, 0.84, 1])
+        least, low, middle, high, most = distribution.quantiles([0, 0.16, 0.5, 0.84, 1])
+        # An income of 1,000 is not mismeasured by as much as one of a million.
+        is_relative = least >= 0 and high > WIDE * low and high - middle > SKEWED * (middle - low)
         # The spread comes from quantiles, so that a few outliers do not swell the noise in all other rows.
-        errors, rounding = rng.standard_normal(len(rows)) * (high - low) / 2, rng.random(len(rows))
+        spread = rows[:, column] if is_relative else (high - low) / 2
+        errors, rounding = rng.standard_normal(len(rows)) * spread, rng.random(len(rows))
         for size, each in zip(NOISES, noisy, strict=True):
             values = rows[:, column] + size * errors
             values = np.floor(values + rounding) if feature.whole else values

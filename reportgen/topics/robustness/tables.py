@@ -8,7 +8,7 @@ class NoiseEffect(Row, table="noise"):
     loss or Brier score."""
 
     model: str
-    noise: float  # Its standard deviation, as a share of each feature's.
+    noise: float  # Its standard deviation, as a share of each feature's, or of the value of a skewed positive one.
     lost: float  # The share of the skill that goes; undefined without clear skill.
     low: float
     high: float

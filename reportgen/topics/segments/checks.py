@@ -1,7 +1,7 @@
 """Segments of the rows in which a model does badly."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from reportgen.errors import NotApplicable
@@ -15,6 +15,9 @@ from reportgen.topics.level import Level
 from reportgen.topics.segments.tables import Segment, SegmentSearch
 from reportgen.topics.wording import likewise, names, sentences, with_interval
 
+LARGE = {1.5: 0.1, 3: 0.005}
+"""A bias so many times its limit, in such a share of the rows, matters to those rows whatever it adds to the loss."""
+
 
 def is_costly(row: Segment, record: Record) -> bool:
     return not Level.of(record.task) and (row.reason != "bias" or row.ratio >= record.settings.limits.segment_loss)
@@ -23,6 +26,27 @@ def is_costly(row: Segment, record: Record) -> bool:
 def _is_biased(row: Segment, limits: Limits) -> bool:
     is_clear = row.bias_low > 0 or row.bias_high < 0
     return row.reason == "bias" or (is_clear and abs(row.bias_size) >= limits.segment_bias)
+
+
+def _is_fault(row: Segment, task: TaskInfo, limits: Limits) -> bool:
+    """Whether a better model would gain much there. One that is only noisier there may be the best there is."""
+    is_biased, level = _is_biased(row, limits), Level.of(task)
+    excess = (
+        (row.bias_size - 1) / (level.limit(limits, of_part=True) - 1) if level else row.bias_size / limits.segment_bias
+    )
+    is_large = is_biased and any(abs(excess) >= times and row.share >= share for times, share in LARGE.items())
+    return is_large or (row.cost >= limits.segment_cost and (is_biased or row.cost_low > 0))
+
+
+def worst_first(rows: Iterable[Segment], task: TaskInfo, limits: Limits) -> Rows[Segment]:
+    """Faults by what they cost, and then the others by how far they stand out."""
+
+    def harm(row: Segment) -> tuple[bool, bool, float]:
+        if _is_fault(row, task, limits):
+            return True, True, row.cost
+        return False, row.reason != "hard", abs(row.bias) if Level.of(task) else row.ratio
+
+    return Rows(sorted(rows, key=harm, reverse=True))
 
 
 def _features(record: Record) -> None:
@@ -36,21 +60,15 @@ def _weak_segment(record: Record) -> Result:
     if audited_rows(record) * LARGEST_SLICE < FEWEST_IN_SLICE:
         raise NotApplicable("There are too few rows to search for segments.")
 
-    def harm(row: Segment) -> tuple[float, float]:
-        """Errors that are both large and one-sided do the most, so the most biased of such slices leads."""
-        if level:
-            return abs(row.bias), row.ratio
-        return abs(row.bias_size) * (is_costly(row, record) and _is_biased(row, limits)), row.ratio
-
-    rows = Rows(sorted(tables.rows(Segment), key=harm, reverse=True))
-    weak = Rows(row for row in rows if row.reason != "hard")
+    rows = worst_first(tables.rows(Segment), record.task, limits)
+    weak = Rows(row for row in rows if _is_fault(row, record.task, limits))
     by_worst: dict[str, Rows[Segment]] = {}  # Models whose worst slice is the same share a finding.
     for row in weak:
         by_worst.setdefault(weak.first(model=row.model).segment, Rows()).append(row)
     findings = [_finding(record, each, "warning") for each in by_worst.values()]
     findings.sort(key=lambda finding: min(map(record.ranking.index, finding.models)))
-    if rows and not weak:
-        findings.append(_finding(record, rows, "note"))
+    if others := Rows(row for row in rows if not weak.one(model=row.model)):
+        findings.append(_finding(record, others, "note"))
     limit = level.limit(limits, of_part=True) if level else limits.segment_loss
     unjudged = "" if rows else _unsearched(tables.rows(SegmentSearch))
     condition = f"In a segment, {level.condition(limit)}" if level else ""
@@ -79,23 +97,23 @@ def _finding(record: Record, rows: Rows[Segment], severity: Severity) -> Finding
         fault = f"{fault}, and {bias} its prediction" if costs else f"{bias} what {first.model} predicts"
     alike = rows.where(segment=first.segment)
     facts = sentences((_evidence(alike.first(model=model), record) for model in alike.distinct("model")), 2)
-    meaning = (
-        "The model's own probabilities show this doubt, so these cases are hard rather than misjudged."
-        if severity == "note"
-        else "The overall score hides this, and chance does not explain it."
-    )
+    saved = f"Recalibrating {first.model} there would take {percent(max(first.cost, 0))} off its loss on all rows."
+    meaning = f"The overall score hides this, and chance does not explain it. {saved}"
+    advice = "Give the model a feature or an interaction that sets these rows apart, or correct its level there."
+    if severity == "note" and not _is_biased(first, limits):
+        meaning = "The errors lean to neither side, so these cases are hard rather than misjudged."
+        advice = "Have such cases reviewed by a person, or give the model more rows or better features for them."
     return Finding(
         code=WEAK_SEGMENT.code,
         severity=severity,
         headline=f"{where}, {fault}{likewise(rows.values('model'), [first.model])}",
         message=f"{where}, {facts} {meaning}",
-        advice="Give the model a feature or an interaction that sets these rows apart, or correct its level there."
-        if level
-        else "Have such cases reviewed by a person, or give the model more rows or better features for them.",
+        advice=advice,
         models=names(rows.values("model")),
         features=names(name for row in rows for name in row.features),
         value=first.ratio if costs else abs(first.bias_size),
         limit=limit,
+        cost=first.cost if severity == "warning" else None,
         measures=tuple(measure for row in rows for measure in _measures(row, level)),
         evidence="segments",
     )

@@ -18,7 +18,9 @@ from reportgen.stats.slices import Axis, Signal, Slice, distinct, has_slices, se
 from reportgen.subject.grids import bin_names, cut
 from reportgen.subject.subject import Feature, Model, Subject
 from reportgen.topics.analysis import notes, samples
+from reportgen.topics.costs import recalibrating
 from reportgen.topics.level import Level
+from reportgen.topics.segments.checks import worst_first
 from reportgen.topics.segments.conditions import Conditions, conditions_on
 from reportgen.topics.segments.tables import Period, Segment, SegmentSearch
 
@@ -80,10 +82,12 @@ def _segments(
         output = int(np.abs(biases).argmax())
         found.append((reasons[each.signal], _severity(signals[each.signal], rows), each, output))
     kept: list[Segment] = []
-    for reason, _, each, output in sorted(found, key=lambda item: -item[1]):
+    # The most clearly biased slice is about the costliest, so it is kept beside the most extreme.
+    clearest = [each for reason, _, each, _ in found if reason == "bias"][:1]
+    for reason, _, each, output in sorted(found, key=lambda item: (item[2] not in clearest, -item[1])):
         if sum(row.reason == reason for row in kept) < KEPT[reason]:
             kept.append(_describe(subject, model, conditions, each, reason, output, errors[output]))
-    return sorted(kept, key=lambda row: (row.reason == "hard", -(abs(row.bias) if level else row.ratio))), has_others
+    return worst_first(kept, subject.task.info, subject.settings.limits), has_others
 
 
 def _signals(subject: Subject, predictions: Floats, errors: Floats) -> Iterator[tuple[str, Signal]]:
@@ -121,7 +125,8 @@ def _describe(
         conditions[column].members[at][conditions[column].cells(test.rows[:, column])]
         for column, at in found.conditions
     ]
-    rows = np.flatnonzero(np.logical_and.reduce(holds))
+    is_inside = np.logical_and.reduce(holds)
+    rows, cost = np.flatnonzero(is_inside), recalibrating(subject, model, is_inside[subject.overview.indices])
     loss, bias = _measure(subject, model, rows, output)
     overall = subject.estimates[model.label][task.loss].value
     level, size = Level.of(task), bias.value / rmse if rmse else 0.0
@@ -140,6 +145,8 @@ def _describe(
         ratio=loss.value / overall,
         **bias.named("bias", "bias_"),
         bias_size=level.factor(level.metric.ideal + bias.value) if level else size,
+        cost=cost.value,
+        cost_low=cost.low,
         label=task.outputs[output] if task.outputs else task.positive,
         p_value=float(f"{found.p_value * len(subject.valued):.2g}"),
     )

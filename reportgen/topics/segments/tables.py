@@ -24,6 +24,8 @@ class Segment(Row, table="segments"):
     bias_high: float
     bias_size: float  # In overall RMSEs; or the factor by which that metric, or a coverage's odds, is off.
     label: str | None  # The class that the bias is of.
+    cost: float  # The share of the loss on all rows that goes if the model's level and slope are refitted in these.
+    cost_low: float
     p_value: float  # Allowing for the search.
 
     @property

@@ -7,6 +7,7 @@ from reportgen.record.tables import Rows
 from reportgen.topics.level import Level
 from reportgen.topics.segments.checks import WEAK_SEGMENT, is_costly
 from reportgen.topics.segments.tables import Period, Segment
+from reportgen.topics.wording import names
 from reportgen.views.view import Drawing, View
 
 
@@ -28,21 +29,22 @@ class SegmentsView(View):
 
     @property
     def flawed(self) -> list[str]:
-        """The models that have a segment, best first."""
-        return [model for model in self.valued if self.tables.rows(Segment, model=model)]
+        """The models that have a segment, in the order of their findings."""
+        named = (model for finding in self.findings(WEAK_SEGMENT.code) for model in finding.models)
+        return [model for model in names((*named, *self.valued)) if self.tables.rows(Segment, model=model)]
 
     @property
     def standings(self) -> list[list[str]]:
-        """The models with weak segments, those with only hard ones, and those with none."""
+        """The models with weak segments, those with only slight ones, and those with none."""
         warnings = (finding for finding in self.findings(WEAK_SEGMENT.code) if finding.severity != "note")
         weak, flawed = {model for finding in warnings for model in finding.models}, self.flawed
-        kinds = {model: "weak" if model in weak else "hard" if model in flawed else "none" for model in self.valued}
-        return [[model for model in kinds if kinds[model] == kind] for kind in ("weak", "hard", "none")]
+        kinds = {model: "weak" if model in weak else "slight" if model in flawed else "none" for model in self.valued}
+        return [[model for model in kinds if kinds[model] == kind] for kind in ("weak", "slight", "none")]
 
     @property
     def worst(self) -> Segment:
-        rows = self.tables.rows(Segment, model=self.flawed[0])
-        return rows.largest("bias" if self.level else "ratio", absolute=True)[0]
+        """The one that the first finding names."""
+        return self.tables.rows(Segment).first(model=self.flawed[0])
 
     @property
     def is_costly(self) -> bool:
