@@ -12,6 +12,7 @@ import reportgen
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EXPECTED = {
     "claims_tariff": ("claims_tariff.html", "actual_to_expected"),
+    "clinical_cv": ("clinical_cv.html", "cross-validated"),
     "king_county": ("king_county.html", "forest is the more accurate model"),
     "attrition": ("attrition.html", "impossible"),
     "multiclass_booster": ("multiclass_booster.html", "booster has log loss"),
