@@ -151,7 +151,7 @@ def say_findings(findings: Sequence[Finding], record: Record) -> None:
     if serious[LISTED_FINDINGS:]:
         say(f"  and {count(len(serious) - LISTED_FINDINGS, 'more finding')}")
     if listed.caveat:
-        say(f"  {'caveat':<9}{listed.caveat_text}")
+        say(f"  {'caveat':<9}{listed.caveat_text(words)}")
 
 
 def say_written(paths: Sequence[Path]) -> None:

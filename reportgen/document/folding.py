@@ -1,6 +1,6 @@
 """Findings as every output lists them: symptoms under their cause, and the caveats on figures as one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from reportgen.formatting import listing
@@ -10,8 +10,8 @@ from reportgen.views.vocabulary import Vocabulary
 CAVEAT = "Read the figures with care"
 CLAUSES = {
     "linear-identity": "a formula ties {features}",
-    "correlated-features": "{features} are correlated",
-    "extrapolation": "some points on the curves of {features} are unlike any real row",
+    "correlated-features": "{features} each move with another feature",
+    "extrapolation": "the curves of {features} rest on rows unlike any real one",
     "models-disagree": "{models} disagree on {features}",
 }
 
@@ -23,6 +23,7 @@ class Entry(NamedTuple):
 
 class Clause(NamedTuple):
     text: str
+    names: list[str]
     finding: Finding
     """The first of those that it tells of."""
 
@@ -31,9 +32,8 @@ class Listing(NamedTuple):
     entries: list[Entry]
     caveat: list[Clause]
 
-    @property
-    def caveat_text(self) -> str:
-        return f"{CAVEAT}: {'; '.join(each.text for each in self.caveat)}" if self.caveat else ""
+    def caveat_text(self, words: Vocabulary) -> str:
+        return f"{CAVEAT}: {'; '.join(words.renamed(each.text, each.names) for each in self.caveat)}"
 
 
 def fold(findings: Iterable[Finding], record: Record) -> Listing:
@@ -47,10 +47,14 @@ def fold(findings: Iterable[Finding], record: Record) -> Listing:
             caveats[finding.code].append(finding)
         else:
             entries.append(Entry(finding, []))
-    return Listing(entries, [_clause(found, Vocabulary(record)) for found in caveats.values() if found])
+    return Listing(entries, list(_clauses(caveats)))
 
 
-def _clause(findings: list[Finding], words: Vocabulary) -> Clause:
-    features = words.names(dict.fromkeys(name for each in findings for name in each.features))
-    template, models = CLAUSES[findings[0].code], findings[0].models
-    return Clause(template.format(features=listing(features, 4), models=listing(models, 4)), findings[0])
+def _clauses(caveats: dict[str, list[Finding]]) -> Iterator[Clause]:
+    """That a formula ties some features says more than that their curves leave the data, so that is left out."""
+    tied = {name for each in caveats["linear-identity"] for name in each.features}
+    for code, found in caveats.items():
+        features = list(dict.fromkeys(name for each in found for name in each.features))
+        if features := [name for name in features if code != "extrapolation" or name not in tied]:
+            text = CLAUSES[code].format(features=listing(features, 3), models=listing(found[0].models, 4))
+            yield Clause(text, [*features, *found[0].models], found[0])

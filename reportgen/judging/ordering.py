@@ -14,8 +14,8 @@ def in_order(findings: Sequence[Finding], checks: Mapping[str, Check], candidate
     """Each symptom gets its `cause`, and follows it directly."""
 
     def weight(finding: Finding) -> tuple[int, bool, float]:
-        unmeasured = math.inf if checks[finding.code].rank < VOIDING else 0
-        cost = unmeasured if finding.cost is None else max(finding.cost, 0)
+        unmeasured = math.inf if checks[finding.code].rank < VOIDING else SLIGHT_COST
+        cost = unmeasured if finding.cost is None else finding.cost
         return SEVERITIES.index(finding.severity), not finding.accepted, cost
 
     def bears_on(cause: Finding, symptom: Finding) -> bool:

@@ -14,7 +14,7 @@ HANDFUL = 10
 VOIDING = 40
 """A check with a lower rank finds what voids the test. Unless its cost is measured, no cost outweighs that."""
 SLIGHT_COST = 0.01
-"""A fault of the whole test that costs less is the cause of nothing."""
+"""A fault of the whole test that costs less is the cause of nothing. Any such finding follows those without a cost."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from reportgen.subject.subject import Feature, Sample, Subject
 
 MATERIAL_DIVERGENCE = 0.25
 """How far individual curves must part to matter, in standard deviations of the predictions."""
+LARGEST_RATIO = 1000
+"""Effects that cancel exactly would give a ratio of rounding errors."""
 SMALLEST_SIDE, LEAST_EXPLAINED = 0.05, 0.1
 COMPONENTS, POINTS = 4, 200
 """The search sees so many principal components of the curves, at the points where they differ most."""
@@ -33,7 +35,7 @@ class Parting(NamedTuple):
 def stray(size: Any, divergence: Any, link_ratio: Any) -> Any:
     """A link bends curves that are parallel in log-odds or logarithms, so they must part on its scale too."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.fmin(divergence / size, link_ratio)
+        return np.minimum(np.fmin(divergence / size, link_ratio), LARGEST_RATIO)
 
 
 def part(subject: Subject, sample: Sample, deviations: Floats, columns: Sequence[int]) -> Parting | None:
