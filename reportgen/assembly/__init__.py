@@ -135,7 +135,8 @@ def _assemble(
         notes=(*task_notes, *dataset.notes, *withheld.notes, *_reading_notes({dataset.target: target.notes} | clauses)),
     )
     if settings.cv is not None:
-        subject = cross_validated(subject, {model.label: runner for model, _, runner in ready if runner}, cv)
+        runners = {model.label: runner for model, _, runner in ready if runner}
+        subject = cross_validated(subject, runners, cv, read_weights(dataset.test, settings.exposure))
     return replace(subject, cases=choose_cases(settings, dataset.test, subject.test, target.task, subject.models))
 
 

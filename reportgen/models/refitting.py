@@ -14,14 +14,22 @@ from reportgen.models.libraries.scikit.pipelines import TRANSPARENT, is_pipeline
 from reportgen.models.libraries.statsmodels import refit_statsmodels
 from reportgen.runtime.pickling import single_threaded
 
-Refit = Callable[[Any, Any, Floats | None], Fitted]
-"""From a model's inputs, its own labels or values, and any weights."""
+Refit = Callable[..., Fitted]
+"""From a model's inputs, its own labels or values, any weights, and by keyword any offset."""
+
+_OFFSET_ARGUMENTS = {"lightgbm": "init_score", "xgboost": "base_margin", "catboost": "baseline", "glum": "offset"}
 
 _WAY_OUT = "Give an estimator with scikit-learn's interface or a statsmodels result, or audit it on held-out rows."
 
 
 def cannot_refit(model_name: str, why: str) -> InputError:
     return InputError(f"--cv refits every model, and {model_name!r} cannot be refitted: {why}. {_WAY_OUT}")
+
+
+def offset_argument(fitted: Fitted) -> str | None:
+    """The keyword by which its fit may have been given an offset. statsmodels keeps that, and needs none."""
+    may_have_one = fitted.offset is not None and fitted.offset.was_used is not False
+    return _OFFSET_ARGUMENTS.get(library_of(layers_of(fitted.estimator)[-1])) if may_have_one else None
 
 
 def refitter(fitted: Fitted, model_name: str, seed: int) -> Refit:
@@ -50,8 +58,8 @@ def refitter(fitted: Fitted, model_name: str, seed: int) -> Refit:
     final = layers_of(fitted.estimator)[-1]
     arguments = lightgbm.fit_arguments(final) if library_of(final) == "lightgbm" else {}
 
-    def refit(inputs: Any, target: Any, weights: Floats | None) -> Fitted:
-        unfitted, given = clone(template), arguments | ({} if weights is None else {"sample_weight": weights})
+    def refit(inputs: Any, target: Any, weights: Floats | None, **offset: Floats) -> Fitted:
+        unfitted, given = clone(template), arguments | offset | ({} if weights is None else {"sample_weight": weights})
         with single_threaded():
             unfitted.fit(inputs, target, **{_route(template) + name: each for name, each in given.items()})
         return describe_model(getattr(unfitted, fitted.method) if fitted.method else unfitted, model_name)

@@ -1,6 +1,7 @@
 """With --cv, outcomes meet only the predictions of models that were fitted without them."""
 
 import catboost
+import glum
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -193,6 +194,54 @@ def test_statsmodels_with_a_formula_a_design_and_an_exposure(table, X):
     held_out = cross_val_predict(truth, X[["a"]], rate, cv=FOLDS, params={"sample_weight": years})
     expected = mean_poisson_deviance(rate, held_out, sample_weight=years)
     assert scored("deviance", tariff, rows, "claims", exposure="years") == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.fixture(scope="module")
+def policies(X):
+    rng = np.random.default_rng(1)
+    rows = X.assign(years=rng.uniform(0.2, 3, 240), w=rng.uniform(0.2, 5, 240))
+    return rows.assign(claims=rng.poisson(rows["years"] * np.exp(1 + X["a"] / 2)))
+
+
+TARIFFS = {
+    "init_score": lambda: lightgbm.LGBMRegressor(objective="poisson", n_estimators=5, verbose=-1, n_jobs=1),
+    "base_margin": lambda: xgboost.XGBRegressor(objective="count:poisson", n_estimators=5, max_depth=2, n_jobs=1),
+    "baseline": lambda: catboost.CatBoostRegressor(
+        5, 0.1, 2, loss_function="Poisson", verbose=0, thread_count=1, allow_writing_files=False
+    ),
+    "offset": lambda: glum.GeneralizedLinearRegressor(family="poisson", alpha=0.5),
+    "sample_weight": lambda: PoissonRegressor(alpha=0.1, solver="newton-cholesky"),
+}
+
+
+@pytest.mark.parametrize("keyword", TARIFFS)
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_tariff_is_refitted_with_the_offset_and_the_weights_that_it_had(policies, keyword, is_weighted):
+    has_offset = keyword != "sample_weight"
+
+    def fit(rows):
+        weights = rows["w"] if is_weighted else None
+        if has_offset:
+            offset = {keyword: np.log(rows["years"].to_numpy())}
+            return TARIFFS[keyword]().fit(rows[["a", "b"]], rows["claims"], sample_weight=weights, **offset)
+        weights = rows["years"] * (rows["w"] if is_weighted else 1)
+        return TARIFFS[keyword]().fit(rows[["a", "b"]], rows["claims"] / rows["years"], sample_weight=weights)
+
+    def rates(train, test):
+        at_zero = {keyword: np.zeros(len(test))} if keyword == "base_margin" else {}
+        return fit(train).predict(test[["a", "b"]], **at_zero)
+
+    rate, weights = policies["claims"] / policies["years"], policies["years"] * policies["w"]
+    expected = mean_poisson_deviance(rate, by_fold(rates, policies), sample_weight=weights)
+    settings = {"exposure": "years", "weight": "w", "task": "regression", "offset": ["m"] * (keyword == "base_margin")}
+    assert scored("deviance", {"m": fit(policies)}, policies, "claims", **settings) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_fold_that_would_be_fitted_without_an_event_is_refused(policies):
+    rows = policies.assign(claims=np.arange(240) // 230, day=np.arange(240))
+    model = PoissonRegressor().fit(rows[["a"]], rows["claims"])
+    with pytest.raises(InputError, match="fitted on rows in which 'claims' is always 0"):
+        scored("deviance", model, rows, "claims", cv=3, time="day")
 
 
 def test_a_model_without_a_seed_gives_the_same_report_on_any_cores_and_is_left_as_it_was(table, X):

@@ -21,7 +21,6 @@ from reportgen.topics.profiles.tables import ObservedBin
 def observed_means(subject: Subject, columns: list[int]) -> pd.DataFrame:
     overview, table = subject.overview, TableBuilder(ObservedBin, subject.task.labels)
     outcomes = subject.task.observed(overview.target)
-    scale = outcomes.std()
     predictions = {model: values[overview.indices] for model, values in subject.test.predictions.items()}
     for column in columns:
         feature = subject.features[column]
@@ -32,7 +31,7 @@ def observed_means(subject: Subject, columns: list[int]) -> pd.DataFrame:
         else:
             means = bins.means(outcomes)
             low, high = np.stack(list(_intervals(subject, bins, outcomes, means)), axis=-1)
-        low, high = rounded(np.stack([low, high]), scale)
+        low, high = rounded(np.stack([low, high]), min((high - low)[high > low], default=0), 3)
         for model, predicted in predictions.items():
             found = {"observed": means, "low": low, "high": high, "predicted": bins.means(predicted)}
             table.add_outputs(found, model=model, feature=feature.name, **bins.cells)
