@@ -45,7 +45,11 @@ def swing_of(curve: Rows[Any]) -> Swing:
     shown = set(without_outliers(np.array(curve.values("value"), dtype=float)))
     points = Rows(row for row in curve if row.value in shown or math.isnan(row.value)).largest("prediction")
     size = points[0].prediction - points[-1].prediction
-    return Swing(points[-1], points[0], size, places([size], 2), len(points) < len(curve))
+    least = points[-1].prediction
+    decimals = places([size], 2)
+    if 0 < least < 10**-decimals:  # A small rate or risk is not none.
+        decimals = min(places([least], 1), decimals + 2)
+    return Swing(points[-1], points[0], size, decimals, len(points) < len(curve))
 
 
 def explained_by_scale(subject: Subject) -> list[list[str]]:

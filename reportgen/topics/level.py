@@ -84,8 +84,12 @@ class Level:
         return with_interval(value, low, high, self.shown)
 
     def fact(self, value: float, model: str) -> str:
+        is_ideal = abs(value - self.metric.ideal) < 0.0005 and self.factor(value) < 1.01
         if self.metric.is_share:
-            return f"{model} covers {self.shown(value)} of outcomes, not {number(100 * self.metric.ideal, 6)}%"
+            aim = "as it should" if is_ideal else f"not {number(100 * self.metric.ideal, 6)}%"
+            return f"{model} covers {self.shown(value)} of outcomes, {aim}"
+        if is_ideal:
+            return f"{self.target} came in as {model} expects"
         return (
             f"{self.target} came in {percent(abs(value - 1))} {'above' if value > 1 else 'below'} what {model} expects"
         )
@@ -99,6 +103,12 @@ def observes_quantiles(task: TaskInfo) -> bool:
 def judges_totals(task: TaskInfo) -> bool:
     """One row's residual then says little: that of a policy with a claim on its only day is 365 claims a year."""
     return bool(Level.of(task)) and task.predicts_mean
+
+
+def wants_small_residuals(task: TaskInfo) -> bool:
+    """Of the quantiles, only a median is meant to lie near the outcome."""
+    level = Level.of(task)
+    return level is None or (observes_quantiles(task) and level.metric.ideal == 0.5)
 
 
 def least_variances(variances: Floats, precisions: Floats) -> Floats:

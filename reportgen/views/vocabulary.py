@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec.structs import replace
 
-from reportgen.formatting import UNDEFINED, decimals_for, fixed, percent, printable, unmarked
+from reportgen.formatting import UNDEFINED, decimals_for, fixed, number, percent, printable, unmarked
 from reportgen.record.decision import in_order_of_interest
 from reportgen.record.schema import Finding, Record
 from reportgen.tasks.transforms import TRANSFORMS
@@ -99,6 +99,12 @@ class Vocabulary:
             return f"{self._task.transform}({self.name(self._task.target)})"
         exposure = self._settings.exposure
         return self.with_unit(self._task.target) + (f" per unit of {self.name(exposure)}" if exposure else "")
+
+    def predicted(self) -> str:
+        """The `scale`, with the quantile of it where that is what the models predict."""
+        if self._task.predicts_mean or not self._task.level:
+            return self.scale()
+        return f"the {number(100 * self._task.metrics[self._task.level].ideal, 6)}% quantile of {self.scale()}"
 
     def prediction(self, label: str | None = None, model: str | None = None) -> str:
         """What a sentence calls a prediction."""

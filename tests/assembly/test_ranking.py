@@ -218,6 +218,16 @@ def test_a_report_of_points_alone_speaks_of_no_probability_and_can_pass(as_colum
     assert reportgen.load(tmp_path / "report.html").record.models == report.record.models
 
 
+def test_what_points_cannot_have_is_not_applicable_and_their_gains_end_at_all(tmp_path):
+    models, only = {"card": points, "risk": risk}, ["performance", "comparison", "gains"]
+    report = audit(models, TABLE, "y", weight="w", candidate="card", cutoff={"card": 610}, only=only, **POINTS)
+    report.save(tmp_path / "a.html", tmp_path / "a.md")
+    assert "| not applicable |" in (tmp_path / "a.md").read_text()
+    text = prose(tmp_path / "a.html")
+    assert "Log loss not applicable" in text and text.count("undefined") == 1  # A constant's precision.
+    assert list(report.tables["gains"].groupby("model")["captured"].max()) == [1, 1]
+
+
 def test_groups_are_not_judged_without_a_cutoff(tmp_path):
     report = audit({"card": points}, TABLE, "y", **POINTS, groups=["sex"], only=["groups"])
     women = TABLE[TABLE["sex"] == "f"]

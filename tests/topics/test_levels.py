@@ -1,5 +1,8 @@
 """Counts, rates, amounts and quantiles, through the analyses and checks."""
 
+import re
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +13,7 @@ from sklearn import metrics
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 import reportgen
+from tests.document.reading import prose
 from tests.simulation.levels import FEATURES, KINDS, coverage, false_alarms, found_levels, true_metrics, warnings
 from tests.topics import drawn
 
@@ -237,3 +241,53 @@ def test_a_test_with_next_to_no_events_gives_a_whole_report_and_no_verdict_on_th
     assert not warnings(report) & {"miscalibrated", "group-disparity"}
     status = next(check.status for check in report.record.checks if check.code == "miscalibrated")
     assert status == "skipped"
+
+
+def page(report, tmp_path):
+    report.save(tmp_path / "audit.html", tmp_path / "audit.md")
+    assert not report.failures
+    return prose(tmp_path / "audit.html")
+
+
+@pytest.fixture(scope="module")
+def with_a_claim_on_its_only_day():
+    rows = rows_of(POISSON, 4000)
+    rows.loc[0, ["years", "y"]] = 1e-4, 1
+    return rows, audit(POISSON, rows, only=["data", "performance", "profiles", "response"])
+
+
+def test_a_short_exposure_does_not_blunt_the_intervals_of_observed_rates(with_a_claim_on_its_only_day):
+    rows, report = with_a_claim_on_its_only_day
+    for found in report.tables["observed"].query("feature == 'region'").itertuples():
+        claims, years = rows.loc[rows["region"] == found.level, ["y", "years"]].to_numpy().T
+        rate = claims.sum() / years.sum()
+        reach = 1.96 * np.linalg.norm(claims - rate * years) / years.sum()
+        assert [found.low, found.high] == pytest.approx([rate - reach, rate + reach], abs=reach / 30)
+
+
+def test_no_single_row_sets_the_scale_of_rates(with_a_claim_on_its_only_day, tmp_path):
+    rows, report = with_a_claim_on_its_only_day
+    mean, text = np.average(POISSON.model(rows), weights=rows["years"]), page(report, tmp_path)
+    assert re.search(rf"Lowest prediction Mean Highest m \S+ {mean:.3f} \S+ All checks", text)
+    ranges = next(ax for ax in report.figure("alluvial").axes if "real predictions" in drawn.row_labels(ax))
+    assert ranges.get_xlim()[1] < 2
+
+
+@pytest.mark.parametrize("level", [0.5, 0.9])
+def test_only_a_median_is_judged_by_the_size_of_its_misses(level, tmp_path):
+    report = audit(
+        QUANTILE._replace(objective=f"quantile:{level}"), rows_of(QUANTILE), only=["performance", "comparison"]
+    )
+    text = page(report, tmp_path)
+    assert ("MAE" in text) == ("misses by" in text) == (level == 0.5)
+    assert f"predicting the {level:.0%} quantile of y." in (tmp_path / "audit.md").read_text()
+
+
+def test_a_level_that_is_right_is_not_called_wrong(tmp_path):
+    rows = rows_of(GAMMA)
+    for objective, constant, said in (
+        ("quantile:0.9", rows["y"].quantile(0.9), "it covers 90.0% of outcomes, as it should."),
+        ("gamma", rows["y"].mean(), "y came in as it expects."),
+    ):
+        model = partial(lambda value, rows: np.full(len(rows), value), constant)
+        assert said in page(audit(GAMMA._replace(objective=objective), rows, model, only=["performance"]), tmp_path)

@@ -7,7 +7,7 @@ from reportgen.formatting import fixed, percent, places
 from reportgen.record.tables import Rows, Sampled
 from reportgen.topics.check import audited_rows
 from reportgen.topics.comparison.tables import Difference, Disagreement, RankAgreement, ResidualBox
-from reportgen.topics.level import judges_totals
+from reportgen.topics.level import wants_small_residuals
 from reportgen.topics.performance.tables import ResidualQuantile
 from reportgen.views.view import Drawing, View, interval_places
 
@@ -30,6 +30,10 @@ class ComparisonView(View):
 
     def places(self, metric: str) -> int:
         return interval_places(self.tables.rows(Difference, other=self.ranked[0], metric=metric), "difference")
+
+    @property
+    def shows_residuals(self) -> bool:
+        return bool(self.valued) and wants_small_residuals(self.task)
 
     @property
     def middle_residuals(self) -> list[str]:
@@ -61,5 +65,5 @@ class ComparisonView(View):
         return self.tables.rows(Sampled).first(analysis="comparison").rows != audited_rows(self.record)
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        if self.valued and not judges_totals(self.task):
+        if self.shows_residuals:
             yield "comparison", self.drawing("residuals")

@@ -3,6 +3,7 @@
 from reportgen.formatting import places
 from reportgen.topics.data.tables import FeatureSummary, PredictionRange
 from reportgen.topics.importance.tables import LeadingFeature
+from reportgen.topics.level import judges_totals
 from reportgen.topics.wording import names
 from reportgen.views.view import View
 
@@ -24,6 +25,16 @@ class DataView(View):
         shown = self.features[: self.most_features]
         return [row for row in self.tables.rows(FeatureSummary) if row.feature in shown and row.kind in kinds]
 
+    def ranges(self, model: str) -> list[PredictionRange]:
+        """Of its predictions, and of its residuals where one row's says something."""
+        return self.tables.rows(PredictionRange, model=model)[: 1 + self.shows_residuals]
+
+    @property
+    def shows_residuals(self) -> bool:
+        return bool(self.valued) and not judges_totals(self.task)
+
     def range_places(self, model: str) -> int:
-        wanted = {"quantity": "residual"} if model in self.valued else {"model": model}
-        return places(self.tables.rows(PredictionRange, **wanted).values("maximum"))
+        if model in self.valued and self.shows_residuals:
+            return places(self.tables.rows(PredictionRange, quantity="residual").values("maximum"))
+        own = self.ranges(model)[0]
+        return places([own.mean if model in self.valued else own.maximum])

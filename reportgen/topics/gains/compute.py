@@ -99,7 +99,7 @@ def _bands(subject: Subject, model: Model, edges: Floats) -> Iterator[Band]:
             predicted=predicted,
             observed=observed.value,
             lift=observed.value * total / positives,
-            captured=min(found / positives, 1),
+            captured=round(found / positives, 12),
             start=bounds[at],
             end=bounds[at + 1],
             share=float(weights.sum()) / total,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reportgen.formatting import fixed, places, supported_places
 from reportgen.record.schema import ModelInfo
 from reportgen.record.tables import Rows
-from reportgen.topics.level import Level, judges_totals
+from reportgen.topics.level import Level, judges_totals, observes_quantiles, wants_small_residuals
 from reportgen.topics.performance.tables import ClassMetric, ConfusionCell, RankingPoint, ResidualQuantile, Score
 from reportgen.topics.wording import grouped
 from reportgen.views.view import Drawing, View, interval_places
@@ -66,7 +66,10 @@ class PerformanceView(View):
     def places(self) -> dict[str, int]:
         """For each metric that is shown, the decimals that it has in every table."""
         scores = self.tables.rows(Score, split="test")
-        hidden = set(LEAST_SQUARES if self.level else ()) - {*self.settings.require.min, *self.settings.require.max}
+        hidden = set(LEAST_SQUARES if self.level else ())
+        if observes_quantiles(self.task) and not wants_small_residuals(self.task):
+            hidden.add("mae")
+        hidden -= {*self.settings.require.min, *self.settings.require.max}
         shown = (metric for metric in scores.distinct("metric") if metric not in hidden)
         return {metric: interval_places(scores.where(metric=metric)) for metric in shown}
 
@@ -100,12 +103,13 @@ class PerformanceView(View):
     @property
     def listed(self) -> dict[str, int]:
         """The `places` of the metrics that some model can have."""
-        return {name: places for name, places in self.places.items() if self._open_to(name)}
+        return {name: n for name, n in self.places.items() if any(self.applies(name, each) for each in self.ranked)}
 
     @property
     def compared(self) -> list[str]:
-        """The main metrics, and the user's own."""
-        return [*self.task.main_metrics, *(name for name, metric in self.task.metrics.items() if metric.given)]
+        """The main metrics and the user's own, where the first model shares them with another."""
+        names = [*self.task.main_metrics, *(name for name, metric in self.task.metrics.items() if metric.given)]
+        return [name for name in names if any(self.applies(name, self.ranked[0], other) for other in self.ranked[1:])]
 
     @property
     def given(self) -> dict[str, list[str]]:
@@ -116,12 +120,13 @@ class PerformanceView(View):
     @property
     def undefined(self) -> list[str]:
         """The metrics that some model lacks, for a reason that the task can give."""
-        rows = (row for row in self.tables.rows(Score, split="test") if row.model in self._open_to(row.metric))
+        rows = (row for row in self.tables.rows(Score, split="test") if self.applies(row.metric, row.model))
         lacked = {row.metric for row in rows if not math.isfinite(row.value)}
         return [name for name in self.places if name in lacked and self.task.metrics[name].undefined_when]
 
-    def _open_to(self, metric: str) -> list[str]:
-        return [label for label, model in self.models.items() if not model.lacks(self.task.metrics[metric])]
+    def applies(self, metric: str, *models: str) -> bool:
+        """Whether all these models give what the metric needs."""
+        return not any(self.models[model].lacks(self.task.metrics[metric]) for model in models)
 
     @property
     def residual_places(self) -> int:

@@ -31,7 +31,7 @@ def observed_means(subject: Subject, columns: list[int]) -> pd.DataFrame:
         else:
             means = bins.means(outcomes)
             low, high = np.stack(list(_intervals(subject, bins, outcomes, means)), axis=-1)
-        low, high = rounded(np.stack([low, high]), min((high - low)[high > low], default=0), 3)
+        low, high = rounded(np.stack([low, high]), min((high - low)[high > low], default=0))
         for model, predicted in predictions.items():
             found = {"observed": means, "low": low, "high": high, "predicted": bins.means(predicted)}
             table.add_outputs(found, model=model, feature=feature.name, **bins.cells)

@@ -21,6 +21,7 @@ from reportgen.record.tables import select
 from reportgen.topics.effects import of_models
 from reportgen.topics.importance.leading import SHOWN
 from reportgen.topics.importance.tables import Importance
+from reportgen.topics.level import judges_totals
 from reportgen.topics.response.tables import Flow, FlowBin, FlowPath, FlowRange, FlowValue, ResponsePoint, TypicalValue
 from reportgen.topics.response.view import ResponseView
 from reportgen.views.view import in_view
@@ -199,7 +200,7 @@ def _ranges(view: ResponseView, canvas: Canvas, ax: Axes, model: str, colours: l
     """Box plots of the flows and of the real rows, on the colours' bands."""
     label = view.shown_classes[0]
     ranges = view.tables.select(FlowRange, model=model, label=label)
-    ranges = ranges[ranges["series"] != "target"] if view.task.has_classes else ranges
+    ranges = ranges[ranges["series"] != "target"] if view.task.has_classes or judges_totals(view.task) else ranges
     places, limits = np.arange(len(ranges)), marks.extent(ranges[["minimum", "maximum"]])
     ax.set(ylim=(len(ranges) - 0.5, -0.5), title="Range of the flows")
     ax.set_yticks(places, [SERIES[series] for series in ranges["series"]], color=INK)
