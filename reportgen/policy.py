@@ -43,6 +43,9 @@ class Limits(Section, frozen=True, kw_only=True):
     error_rate_gap: Share = 0.1
     drift: Size = 0.25
     drift_note: Size = 0.1
+    prior_shift: Factor = 1.5
+    decay: Factor = 1.1
+    proxy: Share = 0.5
     unseen_levels: Share = 0.01
     fragile: Size = 0.2
     not_monotone: Share = 0.0

@@ -11,8 +11,9 @@ import pyarrow as pa
 from reportgen.arrays import Floats
 from reportgen.data.table import Expected, Table
 from reportgen.data.values.numbers import is_missing_text, read_numbers
-from reportgen.models.fitted import Fitted, Memory
+from reportgen.models.fitted import Fitted
 from reportgen.settings import Settings
+from reportgen.subject.memory import Memory
 
 _SIGNED = r"^\s*(?:%\s*(\S.*?)|(.*?\S)\s*[%％])\s*$"
 _READ_AS = {"fraction": "0.125", "points": "12.5"}

@@ -1,6 +1,7 @@
 """A model that has answered, made ready for the analyses: its engine, its predictions and what is said of it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from reportgen.engines.reporting import widened
 from reportgen.errors import InputError
 from reportgen.formatting import count, listing, number
 from reportgen.models.evidence import Evidence
+from reportgen.models.libraries.scikit.memories import rebalancing_of
 from reportgen.models.probing.calling import Caller, thinned
 from reportgen.models.probing.column_order import refuse_other_order
 from reportgen.models.probing.probes import Probe
@@ -26,6 +28,7 @@ from reportgen.record.schema import ModelInfo
 from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
 from reportgen.stats.estimates import deviation
+from reportgen.subject.memory import Imprint, Memory, Recollection
 from reportgen.subject.subject import Feature, Model, OwnImportance
 
 _EVIDENCE_ROWS, _IMPORTANCE_ROWS = 2000, 10_000
@@ -100,7 +103,22 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> Ready:
     )
     by_split = dict(zip(("test", "train"), decisions.by_table, strict=False))
     model = Model(info, encoder.features, engine, _own_importance(caller, outputs, data), probe.fitted_levels, by_split)
-    return Ready(model, predictions, runner)
+    return Ready(replace(model, memory=_recollection(caller, data.features)), predictions, runner)
+
+
+def _recollection(caller: Caller, features: Sequence[Feature]) -> Recollection:
+    fitted, encoder = caller.binding.fitted, caller.encoder
+    numbers = {at: column for at, column in enumerate(encoder.columns) if features[column].kind == "numeric"}
+
+    def statistics() -> list[Memory]:
+        return [each._replace(place=numbers[each.place]) for each in fitted.memories() if each.place in numbers]
+
+    def imprint(rows: Floats, trees: int) -> Imprint:
+        with suppress(Exception):  # A user's subclass may prepare its rows in ways that the library's trees refuse.
+            return fitted.imprint(encoder(rows), trees)
+        return ()
+
+    return Recollection(statistics, imprint, rebalancing_of(fitted.estimator))
 
 
 def _predict_table(caller: Caller, engine: Engine, part: int, target: Target, outputs: OutputMap) -> Floats:

@@ -1,6 +1,6 @@
 """What a fitted model says of itself, whichever library made it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.models.evidence import Evidence
+from reportgen.subject.memory import Imprint, Memory
 
 Form = Literal["frame", "frame with dates as text", "array", "polars frame", "sparse matrix", "series"]
 
@@ -53,25 +54,6 @@ class Threshold(NamedTuple):
 
     place: int
     probability: float
-
-
-class Memory(NamedTuple):
-    """What a model keeps of the training values of its input at `place`."""
-
-    place: int
-    kind: Literal["centre", "moments", "range", "thresholds"]
-    """A mean or a median; the mean and the standard deviation; the least and the most; or where trees split."""
-    values: Floats
-
-    @classmethod
-    def of_columns(cls, kind: Literal["centre", "moments", "range"], *statistics: Floats) -> list["Memory"]:
-        return [cls(place, kind, each) for place, each in enumerate(np.column_stack(statistics).astype(float))]
-
-    @classmethod
-    def of_splits(cls, places: np.ndarray, thresholds: Floats) -> Iterator["Memory"]:
-        """A negative place marks a leaf."""
-        for place in np.unique(places[places >= 0]):
-            yield cls(int(place), "thresholds", np.unique(thresholds[places == place]))
 
 
 class Offset(NamedTuple):
@@ -132,6 +114,8 @@ class Fitted:
     hash_state: Any = None
     """What to hash in place of an estimator whose state is out of reach or holds more than the model."""
     memories: Callable[[], Iterable[Memory]] = tuple
+    imprint: Callable[[Any, int], Imprint] = lambda inputs, trees: ()
+    """How rows of its input lie among its training rows, by about so many of its trees."""
     reconcile: Callable[["Fitted", Evidence], "Fitted"] | None = None
     """The model as it must be asked about such rows. It raises InputError where that cannot be told."""
 

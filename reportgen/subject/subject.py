@@ -27,6 +27,7 @@ from reportgen.stats.estimates import Estimate, mean
 from reportgen.stats.quantiles import Distribution
 from reportgen.stats.resampling import Resampler
 from reportgen.stats.sampling import RARE, draw_rows
+from reportgen.subject.memory import Recollection
 from reportgen.tasks.base import Scored, Task
 
 OVERVIEW_ROWS = 50_000
@@ -189,6 +190,7 @@ class Model:
     """By split, the class that it gives each row, for a model whose decisions do not follow from its probabilities."""
     fold_engine: Callable[[int], Engine] | None = None
     """Under cross-validation, that of the model which was fitted without a fold."""
+    memory: Recollection = field(default_factory=Recollection)
 
     @property
     def label(self) -> str:

@@ -16,6 +16,7 @@ _NAMES = (
     "groups",
     "robustness",
     "drift",
+    "training",
     "importance",
     "shapley",
     "dependence",

@@ -16,7 +16,8 @@ from reportgen.views.view import View
 class Topic:
     name: str
     """As `--only` and `--skip` take it. Its section is sections/NAME.html.j2, or else plain tables and figures."""
-    chapter: Literal["accuracy", "failures", "drivers", "responses", "predictions", "appendix"] = "appendix"
+    chapter: Literal["accuracy", "failures", "drivers", "responses", "predictions", "appendix"] | None = "appendix"
+    """None for a topic without a section, whose findings stand in those of others."""
     run: Callable[[Subject, np.random.Generator, Tables], Frames] | None = None
     """As `Analysis.run`, but by row type. None for a topic that only checks what the record holds anyway."""
     needs: tuple[str, ...] = ()

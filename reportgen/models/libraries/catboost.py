@@ -15,7 +15,7 @@ from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.structure import Chain, Ensemble, Tree, in_float32
 from reportgen.errors import InputError
-from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, Offset, Threshold
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset, Threshold
 from reportgen.models.libraries.base import (
     NOT_FITTED,
     exercise,
@@ -25,6 +25,7 @@ from reportgen.models.libraries.base import (
     own_method,
     real_names,
 )
+from reportgen.subject.memory import Leaves, Memory
 
 _OF_LOGGING = ("verbose", "verbose_eval", "silent", "metric_period")
 _OF_ROUNDS = "n_estimators|num_boost_round|num_trees|eta$|early_stopping|od_|use_best_model"
@@ -109,7 +110,21 @@ def describe(model: Any) -> Fitted:
         ),
         hash_state=(leaves, borders, model.get_scale_and_bias(), model.feature_names_, labels),
         memories=lambda: [Memory(place, "thresholds", np.array(each)) for place, each in borders.items()],
+        imprint=partial(_imprint, model),
     )
+
+
+def _imprint(model: Any, inputs: Any, trees: int) -> list[Leaves]:
+    """In training, a row's statistics of its levels came from earlier rows alone, so it reached other leaves.
+
+    With several outputs, CatBoost fails to give its leaves' weights.
+    """
+    if model.get_cat_feature_indices() or model.get_text_feature_indices() or "Multi" in str(_loss(model)):
+        return []
+    reached = model.calc_leaf_indexes(inputs, ntree_end=min(trees, model.tree_count_), thread_count=1)
+    sizes, weights, values = model.get_tree_leaf_counts(), model.get_leaf_weights(), model.get_leaf_values()
+    parts = zip(reached.T.astype(np.intp), np.split(weights, np.cumsum(sizes)), strict=False)
+    return [Leaves(leaves, counts, None if at else values[: sizes[0]]) for at, (leaves, counts) in enumerate(parts)]
 
 
 def _loss_function(model: Any) -> dict[str, Any]:

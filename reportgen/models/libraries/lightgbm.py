@@ -13,7 +13,7 @@ from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.structure import Chain, Ensemble, Tree, codes_in, declared_levels
 from reportgen.errors import InputError
-from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, Offset
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset
 from reportgen.models.libraries.base import (
     exercise,
     gain_importance,
@@ -26,6 +26,7 @@ from reportgen.models.libraries.base import (
     require_sound,
     stopped_early,
 )
+from reportgen.subject.memory import Leaves, Memory
 
 FILE_START = rb"tree\r?\n"
 BOOSTER_CLASS, OPTIONAL_IMPORTS = "Booster", "sklearn pandas dask pyarrow matplotlib polars"
@@ -76,18 +77,21 @@ def fit_arguments(model: Any) -> dict[str, Any]:
     return {"categorical_feature": declared} if declared else {}
 
 
-def _blocks(booster: Any) -> list[dict[str, str]]:
+def _blocks(booster: Any, rounds: int | None = None) -> list[dict[str, str]]:
     """The header and each tree, from its text form, which is written and parsed far faster than its JSON."""
-    text = booster.model_to_string().partition("\nend of trees")[0]
+    text = booster.model_to_string(num_iteration=rounds).partition("\nend of trees")[0]
     return [dict(line.partition("=")[::2] for line in part.splitlines()) for part in text.split("\nTree=")]
+
+
+def _numbers(block: dict[str, str], key: str, kind: type = np.int64) -> Any:
+    return np.array(block.get(key, "").split(), dtype=kind)
 
 
 def describe(model: Any) -> Fitted:
     wrapped = hasattr(model, "get_params")
     booster = model.booster_ if wrapped else model
-    pattern = (
-        r"^\[?(objective|feature_infos|categorical_feature|shrinkage|alpha|tweedie_variance_power)(?:=|: )(.*?)\]?$"
-    )
+    keys = "objective|feature_infos|categorical_feature|shrinkage|alpha|tweedie_variance_power|bagging_fr\\w+"
+    pattern = rf"^\[?({keys})(?:=|: )(.*?)\]?$"
     stated = dict(re.findall(pattern, booster.model_to_string(num_iteration=1), re.MULTILINE)[::-1])
     objective = stated.get("objective", "custom").split()[0]
     if objective in ("lambdarank", "rank_xendcg"):
@@ -106,6 +110,7 @@ def describe(model: Any) -> Fitted:
     )
     # The mean goes into the first tree, which is then marked as unshrunk, only where there is no init_score.
     starts_at_mean = stated.get("shrinkage") == "1"
+    sampled = float(stated["bagging_fraction"]) if int(stated.get("bagging_freq", 0)) else 1.0
     best = booster.best_iteration  # LightGBM's own predict stops there, and its files end there.
     return Fitted(
         model,
@@ -127,7 +132,20 @@ def describe(model: Any) -> Fitted:
         place_levels=partial(_place_levels, specs, ranges, categories) if categories else None,
         hash_state=(booster.model_to_string().partition("\nparameters:")[0], categories),
         memories=lambda: [Memory(place, "range", _ends(span)) for place, span in enumerate(ranges) if span[0] == "["],
+        imprint=partial(_imprint, booster, sampled),
     )
+
+
+def _imprint(booster: Any, sampled: float, inputs: Any, trees: int) -> list[Leaves]:
+    rounds = min(-(-trees // booster.num_model_per_iteration()), booster.current_iteration())
+    reached = booster.predict(inputs, num_iteration=rounds, pred_leaf=True, num_threads=1)
+    reached, blocks = reached.toarray() if hasattr(reached, "toarray") else reached, _blocks(booster, rounds)[1:]
+    first = _numbers(blocks[0], "leaf_value", float)
+    return [
+        Leaves(leaves, _numbers(block, "leaf_count", float), None if at else first, sampled)
+        for at, (leaves, block) in enumerate(zip(reached.T, blocks, strict=True))
+        if int(block["num_leaves"]) > 1
+    ]
 
 
 def _task(objective: str) -> Literal["regression", "classification"] | None:
@@ -250,9 +268,7 @@ def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
     if block.get("is_linear") == "1":
         raise Unsuited("the leaves hold linear models")
 
-    def numbers(key: str, kind: type = np.int64) -> Any:
-        return np.array(block.get(key, "").split(), dtype=kind)
-
+    numbers = partial(_numbers, block)
     leaves, thresholds, kinds = numbers("leaf_value", float), numbers("threshold", float), numbers("decision_type")
     on_levels = kinds & _ON_LEVELS > 0
     # Where a split has no rule for missing values, they count as zero.

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, describe
-from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec
 from reportgen.models.libraries.base import other_job
+from reportgen.subject.memory import Memory
 
 _DTYPES = {"float": np.float32, "double": np.float64, "string": object}
 """Where ONNX's name for a type is not NumPy's."""

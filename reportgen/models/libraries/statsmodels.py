@@ -14,9 +14,10 @@ from reportgen.data.values.levels import are_numbers, is_flag
 from reportgen.engines.links import Link
 from reportgen.engines.structure import Linear
 from reportgen.errors import InputError
-from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Memory, Offset
+from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset
 from reportgen.models.libraries.base import VARIANCE_POWERS, main_parameters, objective_of
 from reportgen.models.libraries.formulas import Design, sources_of, words_of
+from reportgen.subject.memory import Imprint, Memory, StoredRows
 
 _FIXED_EFFECTS = "Like its own predict method, the report uses its fixed effects alone."
 _CONSTANTS = ("const", "constant", "intercept")
@@ -49,6 +50,12 @@ def describe_statsmodels(results: Any) -> Fitted:
         # A formula turns a text outcome into two columns, and the model predicts the first of them.
         return 1 - answers if classes and family == "Binomial" else answers
 
+    def imprint(rows: Any, trees: int) -> Imprint:
+        if model.exog is None:  # Its data were removed.
+            return ()
+        outcomes = np.reshape(model.endog, (len(model.exog), -1))[:, 0]
+        return StoredRows(_design_matrix(results, rows), model.exog, outcomes)
+
     ask: Callable[[Any], Floats] = predict
     if not getattr(model, "_no_exog_infl", True):
         names, specs, ask = _with_inflation(model, names, specs, predict)
@@ -66,17 +73,21 @@ def describe_statsmodels(results: Any) -> Fitted:
         parameters=main_parameters({"family": family} if family != "NoneType" else {}),
         notes=(_FIXED_EFFECTS,) if kind == "MixedLM" else (),
         memories=lambda: memories,
+        imprint=imprint,
         hash_state=(kind, family, formula, list(model.exog_names), np.asarray(results.params)),
     )
+
+
+def _design_matrix(results: Any, inputs: Any) -> Any:
+    if getattr(model := results.model, "formula", None) is None:
+        return _Design.of(model.data.orig_exog, model.exog_names, len(results.params)).matrix(inputs)
+    return results._transform_predict_exog(inputs)[0]
 
 
 def refit_statsmodels(results: Any, inputs: Any, target: Any, weights: Floats | None) -> Fitted:
     """The same design with other coefficients, so a formula's knots and levels stay those of all rows."""
     model, classes = results.model, _classes(results.model)
-    if getattr(model, "formula", None) is None:
-        matrix = _Design.of(model.data.orig_exog, model.exog_names, len(results.params)).matrix(inputs)
-    else:
-        matrix = results._transform_predict_exog(inputs)[0]
+    matrix = _design_matrix(results, inputs)
     if classes:
         target = pd.Index(classes).get_indexer(target)
         target = 1 - target if hasattr(model, "family") else target

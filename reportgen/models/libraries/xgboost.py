@@ -18,7 +18,7 @@ from reportgen.engines.base import Unsuited
 from reportgen.engines.structure import Chain, Ensemble, InputLevels, Tree, declared_levels, in_float32
 from reportgen.errors import InputError
 from reportgen.models.evidence import CLEAR, Evidence
-from reportgen.models.fitted import NUMBER, REMEMBERING_TREES, Fitted, InputSpec, Memory, Offset
+from reportgen.models.fitted import NUMBER, REMEMBERING_TREES, Fitted, InputSpec, Offset
 from reportgen.models.libraries.base import (
     exercise,
     gain_importance,
@@ -29,6 +29,7 @@ from reportgen.models.libraries.base import (
     require_sound,
     stopped_early,
 )
+from reportgen.subject.memory import Leaves, Memory
 
 FILE_START = rb'\{\s*"learner"|\{L\0'
 BOOSTER_CLASS, OPTIONAL_IMPORTS = "Booster", "sklearn pandas pyarrow"
@@ -125,7 +126,8 @@ def describe(model: Any) -> Fitted:
         return outer if uncut is None else _with_right_rounds(outer, uncut, evidence)
 
     notes = () if best is None else (stopped_early(rounds),)
-    return replace(fitted, notes=notes, memories=partial(_memories, fitted.estimator), reconcile=reconcile)
+    memories, imprint = partial(_memories, fitted.estimator), partial(_imprint, fitted.estimator, learner)
+    return replace(fitted, notes=notes, memories=memories, imprint=imprint, reconcile=reconcile)
 
 
 def described_at_zero_offset(model: Any, describe: Callable[[Any], Fitted], inner: Any = None) -> Fitted:
@@ -216,13 +218,38 @@ def _memories(model: Any) -> Iterator[Memory]:
     return Memory.of_splits(np.where(on_levels > 0, -1, places), thresholds)
 
 
-def _as_dmatrix(booster: Any, rows: Any) -> Any:
+def _imprint(model: Any, learner: _Stored, inputs: Any, trees: int) -> list[Leaves]:
+    """A leaf's cover sums its rows' second derivatives. Their mean among the given rows turns that into a count."""
+    booster, objective = _booster_of(model), learner["objective"]["name"]
+    outputs, is_squared = max(int(learner["learner_model_param"]["num_class"]), 1), objective == "reg:squarederror"
+    link, base = _link(objective, np.broadcast_to(_base_scores(learner), outputs))
+    rounds = _rounds(booster, -(-trees // outputs))
+    if not (is_squared or link in (links.sigmoid, links.softmax)) or len(rounds[0]) != outputs:
+        return []
+    matrix = _as_dmatrix(booster, inputs, getattr(model, "missing", np.nan))
+    reached = booster.predict(matrix, pred_leaf=True, iteration_range=(0, len(rounds)), validate_features=False)
+    reached = reached.reshape(matrix.num_row(), len(rounds), outputs).astype(np.intp)
+    sampled = float(learner["gradient_booster"].get("tree_train_param", {}).get("subsample", 1))
+    margins, found = np.tile(base, (len(reached), 1)), list[Leaves]()
+    for at, members in enumerate(rounds):
+        curvatures = (each := link(margins.copy())) * (1 - each) * min(outputs, 2) if link else np.ones(margins.shape)
+        for output, tree in enumerate(members):
+            leaves, values = reached[:, at, output], np.array(tree["split_conditions"])
+            own, covers = curvatures[:, output], np.where(np.array(tree["left_children"]) < 0, tree["sum_hessian"], 0)
+            sums, rows = (np.bincount(leaves, each, len(covers)) for each in (own, None))
+            counts = covers / np.where(sums > 0, sums / np.maximum(rows, 1), own.mean())
+            found.append(Leaves(leaves, counts, None if found else values, sampled))
+            margins[:, output] += values[leaves]
+    return found
+
+
+def _as_dmatrix(booster: Any, rows: Any, missing: float = np.nan) -> Any:
     """From a frame, an array or a sparse matrix. Only a frame says by itself which columns are categories."""
     import xgboost
 
     types = None if hasattr(rows, "columns") else booster.feature_types
     rows = rows.tocsr() if hasattr(rows, "tocsr") else rows
-    return xgboost.DMatrix(rows, nthread=1, enable_categorical=True, feature_types=types)
+    return xgboost.DMatrix(rows, missing=missing, nthread=1, enable_categorical=True, feature_types=types)
 
 
 def _predict(booster: Any, objective: str, rows: Any) -> Floats:

@@ -14,7 +14,8 @@ from reportgen.arrays import Floats, Ints
 from reportgen.data.names import quoted
 from reportgen.errors import InputError
 from reportgen.models.evidence import CLEAR, Evidence, Gain
-from reportgen.models.fitted import Fitted, Memory
+from reportgen.models.fitted import Fitted
+from reportgen.subject.memory import Memory
 
 _FITS, _CONTRADICTS = 0.25, 0.8
 """On the scale of `_misfit`, from 0 to 1."""

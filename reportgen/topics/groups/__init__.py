@@ -1,7 +1,7 @@
 """Whether the models serve the groups of each `--group` column alike."""
 
 from reportgen.record.tables import declared_in
-from reportgen.topics.groups import checks, compute, tables, view
+from reportgen.topics.groups import checks, compute, proxy_checks, tables, view
 from reportgen.topics.topic import Topic
 
 TOPIC = Topic(
@@ -9,6 +9,6 @@ TOPIC = Topic(
     chapter="failures",
     run=compute.run,
     tables=declared_in(tables),
-    checks=(checks.GROUP_DISPARITY,),
+    checks=(checks.GROUP_DISPARITY, proxy_checks.PROXY),
     view=view.GroupsView,
 )

@@ -51,15 +51,19 @@ def columns_of(record: Record, group: str) -> tuple[str, ...]:
     return crossings(record.settings.groups).get(group, (group,))
 
 
-def _group_columns(record: Record) -> None:
+def group_columns(record: Record) -> None:
     if not record.settings.groups:
         raise NotApplicable(NO_GROUPS)
 
 
+def clear_gaps(record: Record) -> list[Judged]:
+    """Those that are past their limits and beyond chance."""
+    return [each for each in _worst_first(record, record.tables_of("groups").rows(GroupDisparity)) if each.excess > 1]
+
+
 def _group_disparity(record: Record) -> Result:
     tables, result = record.tables_of("groups"), Result()
-    crossed = crossings(record.settings.groups)
-    clear = [each for each in _worst_first(record, tables.rows(GroupDisparity)) if each.excess > 1]
+    crossed, clear = crossings(record.settings.groups), clear_gaps(record)
     clear = [each for each in clear if not _repeats(each.gap, crossed.get(each.gap.group, ()), clear)]
     # Among many crossed groups the widest gap is mostly luck. A model without errors has no ratio of errors.
     gaps = [*(gap for gap in tables.rows(GroupGap) if gap.group not in crossed), *(each.gap for each in clear)]
@@ -175,7 +179,7 @@ GROUP_DISPARITY = Check(
     _group_disparity,
     evidence_from=("data", "events"),
     worst="warning",
-    needs=(_group_columns,),
+    needs=(group_columns,),
     scope=lambda settings: settings.groups,
     ideals={"*_ratio": 1, "*_difference": 0},
     measures=lambda record: (_measure(each.gap) for each in _worst_first(record, record.tables.rows(GroupGap))),

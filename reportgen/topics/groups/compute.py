@@ -20,7 +20,8 @@ from reportgen.topics.analysis import notes
 from reportgen.topics.groups.checks import NO_GROUPS
 from reportgen.topics.groups.crossing import crossed_rows, crossings
 from reportgen.topics.groups.members import Members, Omission, group_rows
-from reportgen.topics.groups.tables import GroupDecisions, GroupDisparity, GroupGap, GroupOmission, GroupScore
+from reportgen.topics.groups.proxies import proxies
+from reportgen.topics.groups.tables import GroupDecisions, GroupDisparity, GroupGap, GroupOmission, GroupScore, Proxy
 from reportgen.topics.level import Level, least_variances
 
 FURTHER_METRICS = ("bias", "precision")
@@ -62,12 +63,14 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
                 if not (undecided and subject.task.info.metrics[metric].needs == "decisions"):
                     precisions = _precisions(subject, model, members) if judged and metric == judged.name else None
                     gaps += _widest_gaps(subject, of, parts, found, worth, precisions)
+    clear, members_of = [gap for gap in gaps if isinstance(gap, GroupDisparity)], {k: v[0] for k, v in columns.items()}
     counts = TableBuilder(GroupDecisions)
     for model_name, rows in decisions.items():
         counts.add(model=model_name, predicted=subject.task.classes, rows=rows)
     return {
         GroupScore: frame_of(GroupScore, scores),
         **{row: frame_of(row, (gap for gap in gaps if type(gap) is row)) for row in (GroupGap, GroupDisparity)},
+        Proxy: frame_of(Proxy, proxies(subject, members_of, clear, rng)),
         GroupOmission: frame_of(GroupOmission, omissions),
         GroupDecisions: counts.frame(),
         Note: notes("groups", remarks),

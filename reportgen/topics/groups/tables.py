@@ -2,6 +2,8 @@
 
 from reportgen.record.tables import Row
 
+PREDICTION = "prediction"
+
 
 class InColumn(Row):
     model: str
@@ -58,3 +60,17 @@ class GroupDecisions(Row, table="group_decisions"):
     model: str
     predicted: str
     rows: int
+
+
+class Proxy(InColumn, table="proxies"):
+    """The features that tell apart two groups with a clear gap: a disparity, or in a regression's mean `prediction`."""
+
+    metric: str
+    label: str | None
+    level: str
+    other: str
+    feature: str
+    association: float
+    gap: float  # On up to 4,000 rows of the two groups.
+    size: float  # The gap in standard deviations of the predictions.
+    carried: float  # The share of it that goes once the feature is distributed alike in both.

@@ -1,7 +1,7 @@
 """scikit-learn's estimators with their pipelines and wrappers, and any other object that has their methods."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -12,9 +12,10 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import parameters_of
 from reportgen.errors import InputError
 from reportgen.models.evidence import Evidence
-from reportgen.models.fitted import REMEMBERING_TREES, Fitted, InputSpec, Memory, NativeImportance, Threshold
+from reportgen.models.fitted import Fitted, InputSpec, NativeImportance, Threshold
 from reportgen.models.libraries import describe_booster
 from reportgen.models.libraries.base import NOT_FITTED, is_from, main_parameters, refuse_other_jobs
+from reportgen.models.libraries.scikit.memories import imprint_of, memories_of
 from reportgen.models.libraries.scikit.objectives import fitted_objective, fitted_offset
 from reportgen.models.libraries.scikit.pipelines import (
     VECTORISERS,
@@ -66,7 +67,8 @@ def describe_estimator(model: Any, method: str | None = None) -> Fitted:
         notes=notes + (booster.notes if booster else ()),
         importance=partial(_importance, layers, booster, trace) if trace else None,
         place_levels=trace.place_levels if trace and trace.unplaced and specs else None,
-        memories=partial(_memories, model),
+        memories=partial(memories_of, model, trace.read) if trace else tuple,
+        imprint=partial(imprint_of, model),
         reconcile=partial(_reconcile, layers, booster) if booster else None,
     )
 
@@ -175,58 +177,6 @@ def _importance(
 
     signed = frozenset(place for place, each in parts.items() if slopes[:, each].size == 1)
     return NativeImportance("coefficient", {place: coefficient(each) for place, each in parts.items()}, signed)
-
-
-def _memories(step: Any) -> Iterator[Memory]:
-    """What scalers, imputers and trees remember, by the places of the step's own inputs."""
-    if is_pipeline(step):
-        for each in working_steps(step):
-            yield from _memories(each)
-            if kind_of(each) != "SimpleImputer" or (each.statistics_ != each.statistics_).any():
-                break  # What comes next sees other values, or other columns.
-    elif kind_of(step) == "ColumnTransformer":
-        for name, inner, _ in step.transformers_:
-            if len(places := step._transformer_to_input_indices[name]):
-                kept = (memory for memory in _memories(inner) if memory.place < len(places))
-                yield from (memory._replace(place=places[memory.place]) for memory in kept)
-    elif inner := wrapped_estimators(step) or [each for _, each in getattr(step, "transformer_list", ())]:
-        for each in inner:
-            yield from _memories(each)
-    elif booster := describe_booster(step):
-        yield from booster.memories()
-    elif kind := kind_of(step):
-        yield from _of_statistics(step, kind)
-        yield from _of_trees(step, kind)
-
-
-def _of_statistics(step: Any, kind: str) -> Iterator[Memory]:
-    match kind:
-        case "StandardScaler" if step.var_ is not None:
-            yield from Memory.of_columns("moments", step.mean_, np.sqrt(step.var_))
-        case "RobustScaler" if step.center_ is not None:
-            yield from Memory.of_columns("centre", step.center_)
-        case "MinMaxScaler":
-            yield from Memory.of_columns("range", step.data_min_, step.data_max_)
-        case "QuantileTransformer":
-            yield from Memory.of_columns("range", step.quantiles_[0], step.quantiles_[-1])
-        case "SimpleImputer" if step.strategy in ("mean", "median"):
-            yield from Memory.of_columns("centre", step.statistics_)
-        case "PCA":
-            yield from Memory.of_columns("centre", step.mean_)
-        case "KBinsDiscretizer":
-            yield from (Memory(place, "thresholds", edges[1:-1]) for place, edges in enumerate(step.bin_edges_))
-
-
-def _of_trees(model: Any, kind: str) -> Iterator[Memory]:
-    if kind.startswith("HistGradientBoosting"):
-        if model._preprocessor is None:  # It would move the categories to the front.
-            edges = model._bin_mapper.bin_thresholds_
-            yield from (Memory(place, "thresholds", each) for place, each in enumerate(edges))
-    elif not hasattr(model, "estimators_features_"):  # Bagging gives each tree columns of its own.
-        members = getattr(model, "estimators_", [model])
-        members = members.ravel() if isinstance(members, np.ndarray) else members
-        if trees := [each.tree_ for each in members[:REMEMBERING_TREES] if hasattr(each, "tree_")]:
-            yield from Memory.of_splits(*np.hstack([(tree.feature, tree.threshold) for tree in trees]))
 
 
 def _reconcile(layers: list[Any], booster: Fitted, fitted: Fitted, evidence: Evidence) -> Fitted:
