@@ -47,11 +47,7 @@ def _finding(record: Record, rows: Rows[Prior], is_costly: bool) -> Finding:
     else:
         fact = f"{first.model} predicts as if {name} were {shares[0]} of the rows, not {shares[1]}"
         why, others = f"It was fitted with {first.means}.", likewise(models, [first.model])
-        why = (
-            why
-            if first.means
-            else "It leans so on its training rows too, as after class weights or resampling."
-        )
+        why = why if first.means else "It leans so on its training rows too, as after class weights or resampling."
     repair = f"; correcting the prior takes {percent(first.cost)} off the {loss}{others}"
     savings = sentences(f"Converted by Bayes’ rule, {row.model} has {percent(row.cost)} less {loss}." for row in rows)
     return Finding(
