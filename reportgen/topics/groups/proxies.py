@@ -110,8 +110,8 @@ class _Pair:
             levelled[own] = rows[order[np.searchsorted(places, shares)], column]
         engine = self._subject.held_out_engine(model, self._sample).lenient()
         answers = next(engine.vary(rows, [Change((column,), levelled[:, None, None])]))[:, 0]
-        own = self._subject.test.predictions[model.label][self._sample.indices]
-        return np.where(np.isfinite(answers), answers, own)
+        given = self._subject.test.predictions[model.label][self._sample.indices]
+        return np.where(np.isfinite(answers), answers, given)
 
 
 def _association(values: Floats, is_categorical: bool, is_member: Flags, weights: Floats) -> float:
