@@ -1,6 +1,6 @@
 """Rules that hold in every row of a table: exact linear identities, and orderings of two columns.
 
-Candidates come from a sample, and each is then confirmed on all rows.
+Candidates come from a sample, and each is then confirmed on all rows of some tables. Only the first one's are counted.
 """
 
 import math
@@ -53,7 +53,7 @@ def searchable(sample: Floats, columns: Sequence[int]) -> list[int]:
     return sorted(kept)
 
 
-def identities(table: Floats, sample: Floats, columns: Sequence[int]) -> Iterator[Identity]:
+def identities(tables: Sequence[Floats], sample: Floats, columns: Sequence[int]) -> Iterator[Identity]:
     """Among `columns`, which `searchable` chose."""
     numbers = sample[:, columns]
     numbers = numbers[~np.isnan(numbers).any(axis=1)]
@@ -71,11 +71,11 @@ def identities(table: Floats, sample: Floats, columns: Sequence[int]) -> Iterato
             continue
         least = max(math.sqrt(abs(matrix[at, at])), EXACT)
         members = [columns[varying[each]] for each in [*basis, at] if each == at or abs(matrix[each, at]) > least]
-        if identity := _confirm_identity(table, members):
+        if identity := _confirm_identity(tables, members):
             yield identity
 
 
-def orderings(table: Floats, sample: Floats, columns: Sequence[int], most: int) -> list[Ordering]:
+def orderings(tables: Sequence[Floats], sample: Floats, columns: Sequence[int], most: int) -> list[Ordering]:
     """Those that independent columns would break most often, and too often for chance to explain."""
     numbers, tests = sample[:2000, columns], len(columns) ** 2
     marks = [np.sort(values[~np.isnan(values)]) for values in numbers.T]
@@ -87,17 +87,19 @@ def orderings(table: Floats, sample: Floats, columns: Sequence[int], most: int) 
                 margin = _margin(numbers[:, a], numbers[:, b])
                 broken = np.searchsorted(marks[a], marks[b] + margin).mean() / len(marks[a])
                 candidates.append((-broken, larger, columns[b]))
-    found = [_confirm_ordering(table, *pair) for broken, *pair in sorted(candidates)[:most] if -broken >= LEAST_BROKEN]
+    found = [_confirm_ordering(tables, *pair) for broken, *pair in sorted(candidates)[:most] if -broken >= LEAST_BROKEN]
     return [each for each in found if each and each.broken * each.rows > math.log(1000 * tests)]
 
 
-def _complete(table: Floats, columns: list[int]) -> Floats:
-    values = table[:, columns]
-    return values[~np.isnan(values).any(axis=1)]
+def _complete(tables: Sequence[Floats], columns: list[int]) -> tuple[Floats, int]:
+    """The rows that have these values, and how many of them the first table holds."""
+    values = np.concatenate([table[:, columns] for table in tables])
+    is_complete = ~np.isnan(values).any(axis=1)
+    return values[is_complete], int(is_complete[: len(tables[0])].sum())
 
 
-def _confirm_identity(table: Floats, members: list[int]) -> Identity | None:
-    values = _complete(table, members)
+def _confirm_identity(tables: Sequence[Floats], members: list[int]) -> Identity | None:
+    values, rows = _complete(tables, members)
     # Columns that are nearly always zero can agree by luck in the few rows where they are not.
     if (values != np.median(values[:1000], axis=0)).any(axis=1).sum() < len(members) + SPARE_ROWS:
         return None
@@ -120,7 +122,7 @@ def _confirm_identity(table: Floats, members: list[int]) -> Identity | None:
         if at != left
     }
     is_zero = abs(constant) <= np.abs(coefficients) @ (slack * spread)
-    return Identity(members[left], terms, 0.0 if is_zero else float(f"{constant:.6g}"), len(values))
+    return Identity(members[left], terms, 0.0 if is_zero else float(f"{constant:.6g}"), rows)
 
 
 def _margin(larger: Floats, smaller: Floats) -> float:
@@ -132,8 +134,9 @@ def _margin(larger: Floats, smaller: Floats) -> float:
     return float(least) if is_wall else 0.0
 
 
-def _confirm_ordering(table: Floats, larger: int, smaller: int) -> Ordering | None:
-    above, below = _complete(table, [larger, smaller]).T
+def _confirm_ordering(tables: Sequence[Floats], larger: int, smaller: int) -> Ordering | None:
+    values, rows = _complete(tables, [larger, smaller])
+    above, below = values.T
     if not len(above) or (above < below).any() or np.ptp(above - below) == 0:
         return None
     margin, step = _margin(above, below), len(above) // 50_000 + 1
@@ -142,4 +145,4 @@ def _confirm_ordering(table: Floats, larger: int, smaller: int) -> Ordering | No
     # Where only its least value would break the rule, as in "no garage, no cars", the two are not like quantities.
     if np.searchsorted(marks[marks > marks[0]], below[::step] + margin).mean() / len(marks) < LEAST_BROKEN / 2:
         return None
-    return Ordering(larger, smaller, margin, float(broken), len(above))
+    return Ordering(larger, smaller, margin, float(broken), rows)

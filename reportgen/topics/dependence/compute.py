@@ -132,8 +132,13 @@ def _matrix_order(pairs: pd.DataFrame, width: int) -> Ints:
     return chosen[chained_order(strength[np.ix_(chosen, chosen)])]
 
 
+def _all_rows(subject: Subject) -> list[Floats]:
+    """A rule that training rows break is a coincidence of the test, and the model has seen such rows."""
+    return [split.rows for split in (subject.test, subject.train) if split is not None]
+
+
 def _identities(subject: Subject, shuffled: Floats, columns: list[int]) -> Iterator[Identity]:
-    found = islice(constraints.identities(subject.test.rows, shuffled, columns), MOST_RULES)
+    found = islice(constraints.identities(_all_rows(subject), shuffled, columns), MOST_RULES)
     for number, (column, terms, constant, rows) in enumerate(found, 1):
         for term, factor in terms.items():
             name, other = subject.features[column].name, subject.features[term].name
@@ -143,7 +148,7 @@ def _identities(subject: Subject, shuffled: Floats, columns: list[int]) -> Itera
 def _orderings(subject: Subject, shuffled: Floats, columns: list[int]) -> Iterator[Ordering]:
     for kind in ("numeric", "date"):
         alike = [column for column in columns if subject.features[column].kind == kind]
-        found = constraints.orderings(subject.test.rows, shuffled, alike, MOST_RULES)
+        found = constraints.orderings(_all_rows(subject), shuffled, alike, MOST_RULES)
         for larger, smaller, margin, broken, rows in found:
             name, other = subject.features[larger].name, subject.features[smaller].name
             yield Ordering(feature=name, other=other, margin=margin, broken=round(broken, 4), rows=rows)
