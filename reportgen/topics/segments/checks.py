@@ -150,7 +150,7 @@ WEAK_SEGMENT = Check(
     "weak-segment",
     lambda limits: (
         f"A segment has {number(limits.segment_loss)} times the overall loss, or a bias of "
-        f"{number(limits.segment_bias)} RMSEs"
+        f"{number(limits.segment_bias)} RMSEs; a note unless correcting it matters"
     ),
     _weak_segment,
     evidence_from=("data", "events"),
