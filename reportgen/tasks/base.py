@@ -212,6 +212,10 @@ class Task(ABC):
         """One over the variance of these rows' level, up to a factor that all rows share."""
         return independent_rows(rows.weights, units)
 
+    def event_size(self, rows: Scored) -> float:
+        """What one event adds to the total, where the predictions alone tell that."""
+        return np.nan
+
     def decisions(self, predictions: Floats, cutoff: float | None) -> Ints:
         """The code of the class that each row's predictions give it."""
         raise self._undefined("A decision")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+import msgspec
 import numpy as np
 
 from reportgen.arrays import Floats
@@ -16,6 +17,8 @@ from reportgen.tasks.base import Excess, Metric, Recalibration, Scored, loss
 
 NEAR_WHOLE = 0.1
 """A booster nears a count's quantile and never reaches it, so a prediction this near a count ties with it."""
+SIZES_OF_MISSES = ("rmse", "mae")
+"""Only a median is meant to lie near the outcome. For any other quantile these remain, as a gate may bound them."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Quantile(regression.Regression):
             "coverage": coverage(title="coverage"),
             "tied_coverage": coverage(title="tie-adjusted coverage"),
         }
+        if self.level != 0.5:  # It is meant to miss, so smaller misses are no better.
+            known |= {name: msgspec.structs.replace(known[name], better=None) for name in SIZES_OF_MISSES}
         return TaskInfo(
             kind="quantile",
             target=self.target,
@@ -75,10 +80,8 @@ class Quantile(regression.Regression):
             "coverage": lambda rows: proportion((rows.target <= rows.predictions[:, 0]).astype(float), rows.weights),
             "tied_coverage": self._tied_coverage,
         }
-        # Only a median is meant to lie near the outcome. These two remain to compare with reports by least squares.
-        return own | {
-            name: each for name, each in super().metrics.items() if self.level == 0.5 or name in ("rmse", "mae")
-        }
+        wanted = super().metrics.items()
+        return own | {name: each for name, each in wanted if self.level == 0.5 or name in SIZES_OF_MISSES}
 
     def row_losses(self, target: Floats, predictions: Floats) -> Floats:
         residuals = self.residuals(target, predictions)

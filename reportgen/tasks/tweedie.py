@@ -21,7 +21,8 @@ LEAST_MEAN = float(np.finfo(float).eps)
 WORDS = msgspec.structs.replace(
     regression.WORDS,
     metrics="Deviance is the size of the errors, so lower is better. D² is the share of a constant’s deviance that is "
-    "saved; for rare events a few per cent is usual. Actual ÷ expected is 1 when the total is right.",
+    "saved; for rare events a few per cent is usual. Actual ÷ expected is 1 when the total is right. Gini is "
+    "how well the rows are put in order, from 0 for a constant.",
 )
 
 
@@ -108,6 +109,10 @@ class Tweedie(regression.Regression):
         """For counts, the events that are expected."""
         mu = _means(rows.predictions[:, 0])
         return float((rows.weights @ mu) ** 2 / (rows.weights @ mu**self.power))
+
+    def event_size(self, rows: Scored) -> float:
+        """The Poisson deviance also serves for amounts, but those are seldom under 1 a row."""
+        return 1.0 if self.power == 1 and rows.weights @ rows.predictions[:, 0] < len(rows.target) else np.nan
 
 
 def _means(predicted: Floats) -> Floats:

@@ -243,6 +243,43 @@ def test_a_test_with_next_to_no_events_gives_a_whole_report_and_no_verdict_on_th
     assert status == "skipped"
 
 
+@pytest.mark.parametrize("events", [0, 1])
+def test_next_to_no_claims_where_fifty_were_expected_is_a_fault(events, tmp_path):
+    rows = rows_of(POISSON, 500).assign(y=(np.arange(500) < events) * 1.0)
+    expected = rows["years"] @ POISSON.model(rows)
+    report = audit(POISSON, rows, only=["performance", "calibration"])
+    assert 45 < expected < 55 and "miscalibrated" in warnings(report)
+    assert f"y came in {1 - events / expected:.0%} below what m expects" in page(report, tmp_path)
+    if not events:
+        p_value = report.tables["calibration"].query("term == 'actual_to_expected'")["p_value"].item()
+        assert p_value == pytest.approx(2 * stats.nbinom(expected, 0.5).pmf(0), rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("n", "has_train", "status"), [(20, True, "skipped"), (900, False, "skipped"), (900, True, "fired")]
+)
+def test_without_a_claim_only_training_rows_tell_how_many_an_expected_amount_is(n, has_train, status):
+    train = rows_of(TWEEDIE, 2000) if has_train else None
+    report = audit(TWEEDIE, rows_of(TWEEDIE, n).assign(y=0.0), train=train, only=["performance", "calibration"])
+    assert next(check.status for check in report.record.checks if check.code == "miscalibrated") == status
+
+
+@pytest.mark.parametrize("predicted", [0, 2])
+def test_a_quantile_of_counts_that_are_all_zero_is_zero(predicted):
+    rows = rows_of(COUNTS, 300).assign(y=0)
+    report = audit(COUNTS, rows, lambda rows: np.full(len(rows), predicted), only=["performance", "calibration"])
+    assert ("miscalibrated" in warnings(report)) == bool(predicted)
+
+
+@pytest.mark.parametrize("then", ["squared", QUANTILE.objective])
+def test_a_diff_does_not_judge_a_high_quantile_by_its_misses(then):
+    rows = rows_of(QUANTILE)
+    old = audit(QUANTILE._replace(objective=then), rows, lambda rows: QUANTILE.model(rows) / 2, only=["performance"])
+    changes = reportgen.diff(old, audit(QUANTILE, rows, only=["performance"]), fail_on="no-skill")
+    assert changes.exit_status == (2 if then == "squared" else 0)
+    assert "RMSE" not in changes.verdict and "MAE" not in changes.verdict
+
+
 def page(report, tmp_path):
     report.save(tmp_path / "audit.html", tmp_path / "audit.md")
     assert not report.failures

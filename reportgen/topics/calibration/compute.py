@@ -15,7 +15,7 @@ from reportgen.subject.subject import Feature, Model, Subject
 from reportgen.topics.analysis import samples
 from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin, ReliabilityBin
 from reportgen.topics.costs import recalibrating
-from reportgen.topics.level import Level
+from reportgen.topics.level import Level, judges_totals
 
 ROWS_PER_BIN = 30
 
@@ -109,7 +109,8 @@ def _error(subject: Subject, output: Output, term: str, estimate: Estimate) -> f
 def _levels(subject: Subject, level: Level, model: Model, output: Output) -> Iterator[CalibrationTerm]:
     """On all test rows, and then in each bin."""
     overview, resampler, task = subject.overview, subject.resampler, subject.task
-    has_spread = np.ptp(subject.test.target) > 0  # Without an event, nothing shows how far chance reaches.
+    # Without an event, the rows do not show how far chance reaches.
+    has_spread = np.ptp(subject.test.target) > 0 or not judges_totals(task.info)
 
     def judged(pooled: list[Estimate], precisions: list[float]) -> Iterator[dict[str, Any]]:
         p_values = level.p_values(resampler, pooled, precisions, 2 * len(subject.valued) * len(pooled))
@@ -118,7 +119,10 @@ def _levels(subject: Subject, level: Level, model: Model, output: Output) -> Ite
             found = {"size": size, "p_value": p, "error": np.nan, "cost": np.nan, **resampler.interval(each)._asdict()}
             yield {"model": model.label, "term": level.name, **found}
 
-    yield CalibrationTerm(**next(judged([subject.estimates[model.label][level.name]], [1.0])))
+    whole = next(judged([subject.estimates[model.label][level.name]], [1.0]))
+    if not (has_spread or subject.test.target.any() or np.isnan(p := _chance_of_no_event(subject, model))):
+        whole |= {"size": level.factor(whole["value"]), "p_value": min(2 * len(subject.valued) * p, 1)}
+    yield CalibrationTerm(**whole)
     bins, pooled, precisions = _bins(subject, output.predicted), [], []
     for at in range(len(bins)):
         rows = overview.indices[bins.index == at]
@@ -127,3 +131,13 @@ def _levels(subject: Subject, level: Level, model: Model, output: Output) -> Ite
         precisions.append(task.level_precision(scored, subject.test.units[rows]))
     for found, centre, share in zip(judged(pooled, precisions), bins.cells["value"], bins.cells["share"], strict=True):
         yield LevelBin(**found, predicted=centre, share=share)
+
+
+def _chance_of_no_event(subject: Subject, model: Model) -> float:
+    """If the number of events varied twice as much as Poisson's. NaN where nothing tells how large an event is."""
+    rows, train = subject.test.scored(model), subject.train
+    if train is not None and train.target.any():
+        size = train.weights @ train.target / len(np.unique(train.units[train.target > 0]))
+    else:
+        size = np.nan if subject.settings.weight else subject.task.event_size(rows)
+    return float(0.5 ** (rows.weights @ rows.predictions[:, 0] / size))

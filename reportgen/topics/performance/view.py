@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reportgen.formatting import fixed, places, supported_places
 from reportgen.record.schema import ModelInfo
 from reportgen.record.tables import Rows
-from reportgen.topics.level import Level, judges_totals, observes_quantiles, wants_small_residuals
+from reportgen.topics.level import Level, judges_totals
 from reportgen.topics.performance.tables import ClassMetric, ConfusionCell, RankingPoint, ResidualQuantile, Score
 from reportgen.topics.wording import grouped
 from reportgen.views.view import Drawing, View, interval_places
@@ -67,8 +67,7 @@ class PerformanceView(View):
         """For each metric that is shown, the decimals that it has in every table."""
         scores = self.tables.rows(Score, split="test")
         hidden = set(LEAST_SQUARES if self.level else ())
-        if observes_quantiles(self.task) and not wants_small_residuals(self.task):
-            hidden.add("mae")
+        hidden |= {name for name, metric in self.task.metrics.items() if not (metric.better or metric.given)}
         hidden -= {*self.settings.require.min, *self.settings.require.max}
         shown = (metric for metric in scores.distinct("metric") if metric not in hidden)
         return {metric: interval_places(scores.where(metric=metric)) for metric in shown}
