@@ -45,6 +45,11 @@ class Search:
         self.singles = [*islice((each for each in screen.singles() if not is_echo(*each.columns)), MOST_SUSPECTS)]
         taken = {each.columns[0] for each in self.singles if each.sign != "isolates"}
         self.pairs = [*screen.pairs(associated, taken, is_thorough=bool(self.flawless) and not taken)]
+        telling = [Suspect((c,), "dominant", share) for c, share in screen.shares.items() if share >= RIVAL]
+        self.rivals = (
+            telling if self.has_classes and len(telling) <= min(MOST_DOMINANT, MANY * len(shares) + 0.5) else []
+        )
+        """A few that each tell much of the classes, and would cover for each other."""
         self.rests_on, self.blocks = zip(*self._blocks(), strict=True)
         self.fit = Additive(self.blocks, screen.outcomes, screen.weights)
 
@@ -72,22 +77,28 @@ class Search:
         return [block for block, columns in enumerate(self.rests_on) if columns <= {*suspect.columns}]
 
     def run(self) -> tuple[list[Giveaway], list[Refit]]:
-        # Suspects are left out together, so that two leaks cannot cover for each other. But where they are many of
-        # the features, the classes may simply be far apart, and only those that leave no doubt are left out.
-        are_many = self.has_classes and len(self.singles) >= MANY * len(self.screen.shares)
-        together = [each for each in self.singles if not are_many or self.screen.shares[each.columns[0]] >= CERTAIN]
-        found = [each for each in self.singles if self._is_borne_out(each, self._without([*together, each]))]
-        fitting = [each for each in self.pairs if each.sign == "fit"]
-        dominant = self._dominant(found)
-        rest = self._without(found + fitting + dominant)
+        found = [each for each in self.singles if self._is_borne_out(each, self._without(self._accomplices(each)))]
+        fitting, dominant = [each for each in self.pairs if each.sign == "fit"], self._dominant(found)
+        rest = self._without(found + fitting + dominant + self.rivals)
         found += [each for each in fitting if self._is_borne_out(each, rest)]
         found += self._dominant(found) if any(each.operation for each in found) else dominant
         leaks = [each for each in found if each.sign != "dominant"]
         refits = [*self._refits("leaks", leaks)] if leaks else []
         refits += self._refits("dominant", found) if found != leaks else []
-        if self.flawless and not leaks and self.fit.unexplained(self._without([])) @ self.screen.whole >= HARD / 2:
+        is_odd = self.flawless and not leaks and len(self.subject.test) >= self.subject.settings.limits.min_rows
+        if is_odd and self.fit.unexplained(self._without([])) @ self.screen.whole >= HARD / 2:
             refits += (row for row in self._refits("none", []) if row.model in self.flawless)
         return [self._told(each) for each in found], refits
+
+    def _accomplices(self, suspect: Suspect) -> list[Suspect]:
+        """Suspects are left out together, so that two leaks cannot cover for each other.
+
+        But where they are many of the features, the classes may simply be far apart, and only the certain ones are.
+        """
+        if not self.has_classes or len(self.singles) < MANY * len(self.screen.shares):
+            return self.singles
+        certain = [each for each in self.singles if self.screen.shares[each.columns[0]] >= CERTAIN]
+        return certain if suspect in certain else [suspect]
 
     def _is_borne_out(self, suspect: Suspect, rest: list[int]) -> bool:
         screen, whole = self.screen, self.screen.whole
@@ -112,13 +123,9 @@ class Search:
         screen, rest, dominant = self.screen, self._without(found), list[Suspect]()
         hopes = sorted(zip(self.fit.own_shares(rest), rest, strict=True), reverse=True) if rest[1:] else []
         columns = [min(self.rests_on[block]) for share, block in hopes[:MOST_DOMINANT] if share >= LEAST_OWN / 2]
-        # Two or three that tell much of the classes would cover for each other, so they are left out together.
-        telling = [c for c in screen.leading if self.has_classes and screen.shares[c] >= RIVAL]
-        telling *= len(telling) <= min(MOST_DOMINANT, MANY * len(screen.shares))
-        rivals = [Suspect((c,), "dominant", screen.shares[c]) for c in telling]
-        for each in [*self.pairs, *rivals, *(Suspect((c,), "dominant", screen.shares[c]) for c in columns)]:
+        for each in [*self.pairs, *self.rivals, *(Suspect((c,), "dominant", screen.shares[c]) for c in columns)]:
             is_told = any({*each.columns} & {*other.columns} for other in found + dominant)
-            others = self._without([*found, *(rivals if each in rivals else [each])])
+            others = self._without([*found, *(self.rivals if each in self.rivals else [each])])
             if is_told or not others or any(map(self.is_echo, each.columns)):
                 continue
             before = self.fit.unexplained(others) @ screen.whole
