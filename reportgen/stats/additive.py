@@ -14,12 +14,12 @@ MOST_KNOTS, ROWS_PER_KNOT, MOST_LEVELS = 8, 60, 30
 NEAR = 3
 
 
-def basis(values: Floats, is_categorical: bool) -> Floats:
+def basis(values: Floats, is_categorical: bool, levels: int = MOST_LEVELS) -> Floats:
     """One column's terms: flags for its common levels, or a broken line through its quantiles; and a flag for NaN."""
     missing = np.isnan(values)
     distinct, counts = np.unique(values[~missing], return_counts=True)
     if is_categorical or len(distinct) < 3:
-        terms = values[:, None] == distinct[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]
+        terms = values[:, None] == distinct[np.argsort(-counts, kind="stable")[:levels]]
     else:
         places = np.linspace(0, 1, np.clip(len(values) // ROWS_PER_KNOT, 3, MOST_KNOTS))
         knots = np.unique(np.quantile(values[~missing], places))

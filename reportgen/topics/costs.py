@@ -33,6 +33,12 @@ def loss_of(task: Task, rows: Scored) -> Estimate:
     return task.measure("auc", rows).complement() if rows.only_ranks else task.measure(task.info.loss, rows)
 
 
+def hidden_share(task: Task, flattered: Scored, honest: Scored) -> float:
+    """How much of the honest loss a fault of the test hides."""
+    shown, whole = (loss_of(task, rows).value for rows in (flattered, honest))
+    return 1 - shown / whole if whole > 0 else np.nan
+
+
 def loss_title(record: Record, label: str) -> str:
     only_ranks = next(model.only_ranks for model in record.models if model.label == label)
     return record.task.title("1-auc" if only_ranks else record.task.loss)

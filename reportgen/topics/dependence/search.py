@@ -1,16 +1,18 @@
 """Which suspects are leaks: a quick refit shows whether the other features could do as well."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats
-from reportgen.stats.additive import Additive, basis, neighbour_means
+from reportgen.stats.additive import MOST_LEVELS, Additive, basis, neighbour_means
 from reportgen.stats.giveaways import TELLING
 from reportgen.subject.subject import Subject
 from reportgen.tasks.base import Scored
+from reportgen.topics.costs import hidden_share
 from reportgen.topics.dependence.suspects import FAR, MOST_SUSPECTS, Screen, Suspect
 from reportgen.topics.dependence.tables import Giveaway, Refit
 
@@ -22,7 +24,7 @@ HARD, VERY_HARD = 0.5, 0.75
 """What the other features must leave of a class and of the whole target, or else of the class alone."""
 DOMINANT, LEAST_OWN, MOST_DOMINANT = 0.5, 0.15, 3
 """A dominant feature explains this much of what the others leave, and this much of the whole."""
-MANY, RIVAL = 0.3, 0.4
+FEWEST_OTHERS, RIVAL, MOST_RIVALS = 4, 0.4, 3
 LEAST_GAIN = 0.05
 """Missing values that explain less of what the others leave only repeat them."""
 
@@ -41,14 +43,14 @@ class Search:
         self.subject, self.is_echo, self.has_classes = subject, is_echo, subject.task.info.has_classes
         scores = subject.estimates.items() if self.has_classes else ()
         self.flawless = [label for label, metrics in scores if metrics[subject.task.info.skill].value >= FLAWLESS]
+        self.is_surely_flawless = bool(self.flawless) and len(subject.test) >= subject.settings.limits.min_rows
         self.screen = screen = Screen(subject, shares, rng)
         self.singles = [*islice((each for each in screen.singles() if not is_echo(*each.columns)), MOST_SUSPECTS)]
         taken = {each.columns[0] for each in self.singles if each.sign != "isolates"}
         self.pairs = [*screen.pairs(associated, taken, is_thorough=bool(self.flawless) and not taken)]
         telling = [Suspect((c,), "dominant", share) for c, share in screen.shares.items() if share >= RIVAL]
-        self.rivals = (
-            telling if self.has_classes and len(telling) <= min(MOST_DOMINANT, MANY * len(shares) + 0.5) else []
-        )
+        are_few = len(telling) <= min(MOST_RIVALS, len(shares) - FEWEST_OTHERS)
+        self.rivals = telling if self.has_classes and are_few else []
         """A few that each tell much of the classes, and would cover for each other."""
         self.rests_on, self.blocks = zip(*self._blocks(), strict=True)
         self.fit = Additive(self.blocks, screen.outcomes, screen.weights)
@@ -58,7 +60,8 @@ class Search:
         named = dict.fromkeys(column for each in suspects for column in each.columns)
         room = np.clip(len(screen.rows) // ROWS_PER_TERM, FEWEST_TERMS, MOST_TERMS)
         for column in dict.fromkeys([*named, *screen.leading]):
-            terms = basis(screen.rows[:, column], self.subject.features[column].is_categorical)
+            levels = MOST_LEVELS * (3 if column in named else 1)
+            terms = basis(screen.rows[:, column], self.subject.features[column].is_categorical, levels)
             if column in named or screen.shares[column] >= TELLING:
                 terms = np.column_stack([terms, neighbour_means(screen.rows[:, column], screen.outcomes)])
             yield {column}, terms
@@ -85,17 +88,23 @@ class Search:
         leaks = [each for each in found if each.sign != "dominant"]
         refits = [*self._refits("leaks", leaks)] if leaks else []
         refits += self._refits("dominant", found) if found != leaks else []
-        is_odd = self.flawless and not leaks and len(self.subject.test) >= self.subject.settings.limits.min_rows
-        if is_odd and self.fit.unexplained(self._without([])) @ self.screen.whole >= HARD / 2:
+        if (
+            self.is_surely_flawless
+            and not leaks
+            and self.fit.unexplained(self._without([])) @ self.screen.whole >= HARD / 2
+        ):
             refits += (row for row in self._refits("none", []) if row.model in self.flawless)
         return [self._told(each) for each in found], refits
 
     def _accomplices(self, suspect: Suspect) -> list[Suspect]:
         """Suspects are left out together, so that two leaks cannot cover for each other.
 
-        But where they are many of the features, the classes may simply be far apart, and only the certain ones are.
+        But where few other features remain, the classes may simply be far apart, and only the certain ones are.
         """
-        if not self.has_classes or len(self.singles) < MANY * len(self.screen.shares):
+        others = self._without(self.singles)
+        if not self.has_classes or len(others) >= FEWEST_OTHERS:
+            return self.singles
+        if self.is_surely_flawless and self.fit.unexplained(others) @ self.screen.whole >= VERY_HARD:
             return self.singles
         certain = [each for each in self.singles if self.screen.shares[each.columns[0]] >= CERTAIN]
         return certain if suspect in certain else [suspect]
@@ -143,11 +152,11 @@ class Search:
         subject, task, screen = self.subject, self.subject.task, self.screen
         is_test = screen.test_indices >= 0
         refit = Scored(screen.target, self._predictions(self._without(suspects)), screen.weights).part(is_test)
-        score, loss = (task.measure(name, refit).value for name in (task.info.headline, task.info.loss))
+        score = task.measure(task.info.headline, refit).value
         for model in subject.models:
             predictions = subject.test.predictions[model.label][screen.test_indices[is_test]]
-            own = task.measure(task.info.loss, model.scored(refit.target, predictions, refit.weights)).value
-            cost = float(np.clip(1 - own / loss, 0, 1)) if loss > 0 else np.nan
+            own = model.scored(refit.target, predictions, refit.weights)
+            cost = max(hidden_share(task, own, replace(refit, only_ranks=own.only_ranks)), 0)
             value = subject.estimates[model.label][task.info.headline].value
             yield Refit(model=model.label, without=without, value=value, refit=score, cost=cost)
 

@@ -12,6 +12,7 @@ from reportgen.stats.association import fingerprints
 from reportgen.stats.disclosure import FEWEST_PEOPLE
 from reportgen.stats.significance import p_value, proportions_z_score
 from reportgen.subject.subject import Split, Subject
+from reportgen.topics.costs import hidden_share
 from reportgen.topics.drift.overlap_checks import has_copies
 from reportgen.topics.drift.tables import Overlap, OverlapWorth, Twins
 from reportgen.topics.drift.twins import twins
@@ -81,10 +82,8 @@ def _worth(subject: Subject, judged: Ints, is_seen: Flags) -> Iterator[OverlapWo
     weights = test.weights[fresh] * totals[strata[fresh]] / kept[strata[fresh]]
     for model in subject.models:
         sides = test.scored(model, judged), replace(test.scored(model, fresh), weights=weights)
-        (value, without), (loss, honest) = (
-            [task.measure(name, rows).value for rows in sides] for name in (task.info.headline, task.info.loss)
-        )
-        cost = 1 - loss / honest if honest > 0 else np.nan
+        value, without = (task.measure(task.info.headline, rows).value for rows in sides)
+        cost = hidden_share(task, *sides)
         yield OverlapWorth(model=model.label, rows=len(fresh), value=value, without=without, cost=cost)
 
 
