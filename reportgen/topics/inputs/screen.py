@@ -1,0 +1,106 @@
+"""A cheap comparison of each feature with training, which says what is worth a trial on the models."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from reportgen.arrays import Floats, Ints
+from reportgen.subject.subject import Split, Subject
+from reportgen.topics.inputs import levels, overwritten, units
+from reportgen.topics.inputs.suspects import Belief, Compared, Side, Suspect
+
+MOST_ROWS, MOST_CELLS = 20_000, 5_000_000
+FAINT, FAINT_TRIALS = 0.02, 0.5
+"""A trial needs this p-value, or among many features a smaller one, so that chance starts no more trials than that."""
+MOST_SWAPPED = 50
+MOVED = 3
+"""The `distance` from which a feature has clearly moved."""
+FEWEST_VALUES = 5
+
+
+def screen(subject: Subject, train: Split, rng: np.random.Generator) -> tuple[list[Suspect], int]:
+    """The suspects in the order of their trials, and how many test rows were looked at."""
+    features, splits = subject.features, (train, subject.test)
+    size = min(MOST_ROWS, MOST_CELLS // max(len(features), 1))
+    drawn = [np.sort(rng.choice(len(split), min(size, len(split)), replace=False)) for split in splits]
+    clocks = [
+        column
+        for column, feature in enumerate(features)
+        if not feature.is_categorical and _runs_on(train.rows[drawn[0], column], subject.test.rows[drawn[1], column])
+    ]
+    drawn = [_in_order(split, rows, clocks) for split, rows in zip(splits, drawn, strict=True)]
+    ids = [None if split.ids is None else split.ids[rows] for split, rows in zip(splits, drawn, strict=True)]
+    worths = [1.0 if each is None else len(np.unique(each)) / len(each) for each in ids]
+    clear, faint = subject.settings.limits.significance / len(features), min(FAINT, FAINT_TRIALS / len(features))
+
+    targets = [split.target[rows].astype(float) for split, rows in zip(splits, drawn, strict=True)]
+
+    suspects, changed, moves = list[Suspect](), list[Compared](), dict[int, float]()
+    for column, feature in enumerate(features):
+        values = (split.rows[rows, column] for split, rows in zip(splits, drawn, strict=True))
+        before, after = map(Side, values, targets, ids, worths)
+        pair = Compared(column, feature, before, after, clear, max(faint, clear))
+        if len(known := before.present) < FEWEST_VALUES or known[0] == known[-1]:
+            continue  # No model has learnt anything from it.
+        suspects += filter(None, [overwritten.missing(pair)])
+        is_clock = column in clocks or feature.name == subject.settings.time
+        if feature.is_secret or is_clock or len(after.present) < FEWEST_VALUES:
+            continue
+        suspects += _guesses(pair)
+        moves[column] = float(units.distance(pair, pair.found))
+        if feature.kind == "numeric" and units.changed(pair) < pair.faint:
+            changed.append(pair)
+    suspects = [*units.swapped(sorted(changed, key=units.changed)[:MOST_SWAPPED]), *suspects]
+    moved = [column for column in sorted(moves, key=moves.__getitem__, reverse=True) if moves[column] > MOVED]
+    times = [split.time[rows] for split, rows in zip(splits, drawn, strict=True) if split.time is not None]
+    is_later = bool(clocks) or (len(times) == 2 and np.mean(times[1] >= np.fmax.reduce(times[0])) > 0.5)
+    return _surest_first(list(filter(None, (_weighed(each, moved, is_later) for each in suspects)))), len(drawn[1])
+
+
+def _surest_first(suspects: list[Suspect]) -> list[Suspect]:
+    """Those of one feature stay together and in their order. A swap goes before all that it would explain."""
+    surest = sorted(suspects, key=lambda each: (-each.belief, each.p_value))
+    places = {each.columns: place for place, each in reversed(list(enumerate(surest)))}
+    return sorted(suspects, key=lambda each: (len(each.columns) == 1, places[each.columns]))
+
+
+def _weighed(suspect: Suspect, moved: list[int], is_later: bool) -> Suspect | None:
+    """Where the test rows are later, or other features have moved too, change is to be expected."""
+    if suspect.belief == Belief.CERTAIN or not (is_later or len(set(moved) - set(suspect.columns)) >= 2):
+        return suspect
+    is_one_of_many = suspect.fault.fault == "rescaled" and suspect.columns[0] in moved[2:]
+    if is_one_of_many and suspect.belief == Belief.POSSIBLE:
+        return None
+    return replace(suspect, belief=Belief(suspect.belief - 1))
+
+
+def _guesses(pair: Compared) -> Iterator[Suspect]:
+    """From the most telling to the least. The first that stands its trial is the feature's fault."""
+    if pair.feature.is_categorical:
+        yield from filter(None, [levels.recoded(pair), overwritten.spike(pair)])
+        return
+    spike = overwritten.marker(pair) or overwritten.spike(pair)
+    line = units.rescaled(pair) if pair.feature.kind == "numeric" else None
+    is_settled = any(each and each.belief == Belief.CERTAIN for each in (spike, line))
+    strays = units.outside(pair) if pair.feature.kind == "numeric" and not is_settled else None
+    is_spike_first = spike and spike.belief > Belief.POSSIBLE and not (line and line.belief >= spike.belief)
+    if line and strays and strays.belief > line.belief and strays.fault.share < 0.5:
+        line, strays = strays, line
+    yield from filter(None, [spike, line, strays] if is_spike_first else [line, strays, spike])
+
+
+def _runs_on(train: Floats, test: Floats) -> bool:
+    """Whether the test values take up where the training values end, as a date, a year or a counter does."""
+    if not (gap := np.fmin.reduce(test) - np.fmax.reduce(train)) >= 0:
+        return False
+    steps = np.diff(np.unique(train[~np.isnan(train)]))
+    is_near = not len(steps) or gap <= max(2 * np.median(steps), steps.sum() / 50)
+    return bool(is_near and np.fmax.reduce(test) > np.fmax.reduce(train))
+
+
+def _in_order(split: Split, rows: Ints, clocks: list[int]) -> Ints:
+    """By time, or by a feature that tells it. Failing both, tables often list their rows as they came."""
+    if split.time is None and not clocks:
+        return rows
+    return rows[np.argsort(split.rows[rows, clocks[0]] if split.time is None else split.time[rows], kind="stable")]
