@@ -63,6 +63,7 @@ def context(view: View) -> dict[str, Any]:
     record, views = view.record, {topic.name: view.of(topic.view) for topic in TOPICS}
     own = [each for each in record.analyses if each.name not in views]
     shown = {each.name: each for each in record.analyses if each.status == "shown"}
+    shown = {name: each for name, each in shown.items() if name not in views or not views[name].is_empty}
     chapters = {
         chapter: [shown[topic.name] for topic in TOPICS if topic.chapter == chapter and topic.name in shown]
         for chapter in dict.fromkeys(topic.chapter for topic in TOPICS)

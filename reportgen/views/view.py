@@ -135,6 +135,11 @@ class View:
             vars(view).update(self._shared, _shared=self._shared)
         return self._views[kind]
 
+    @property
+    def is_empty(self) -> bool:
+        """It has nothing to show, so its section is left out."""
+        return False
+
     def figures(self) -> Iterable[tuple[str, Drawing]]:
         """Each figure that the record has the tables for, by name."""
         return ()

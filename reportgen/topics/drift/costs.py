@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,25 +17,36 @@ LEAST_MET = 0.5
 MOST_FACTOR = 10
 
 
-def shift_costs(
-    subject: Subject, train: Split, test: Sample, shifts: Sequence[tuple[Shift, Ints, Floats, Floats]]
-) -> Iterator[ShiftCost]:
-    """Each shift comes with the bin of each sampled test row, and the bins' shares in training and in the test."""
+class Binned(NamedTuple):
+    shift: Shift
+    cells: dict[str, Floats]
+    """As in the table `drift_bins`."""
+    bins: Ints
+    """Of each sampled test row."""
+
+
+def shift_costs(subject: Subject, train: Split, test: Sample, shifts: Sequence[Binned]) -> Iterator[ShiftCost]:
+    """`shifts` are the features', largest first, and then the target's."""
     limits = subject.settings.limits
-    large = [each for each in shifts if each[0].psi >= limits.drift and each[0].p_value < limits.significance]
-    large = [*large[:MOST_COSTED], *(each for each in large[MOST_COSTED:] if each[0].kind == "target")]
-    novel = [each for each in shifts if each[0].unseen >= limits.unseen_levels][:MOST_COSTED]
+    large = [each for each in shifts if each.shift.psi >= limits.drift and each.shift.p_value < limits.significance]
+    large = [each for at, each in enumerate(large) if at < MOST_COSTED or each.shift.kind == "target"]
+    novel = [
+        each.shift for each in shifts if each.shift.kind == "feature" and each.shift.unseen >= limits.unseen_levels
+    ]
     for model in subject.models if large or novel else ():
         level = _recentred(subject, model, train, test)
-        for shift, bins, before, after in large:
+        for shift, cells, bins in large:
             if shift.kind == "feature" and model.engine and subject.column(shift.name) not in model.columns:
                 continue
-            basis, found = "level", level
+            basis, found, before, after = "level", level, cells["train"], cells["test"]
             if shift.kind == "feature" and before[after > 0].sum() >= LEAST_MET:
                 factors = np.divide(before, after, out=np.zeros(len(after)), where=after > 0).clip(max=MOST_FACTOR)
-                basis, found = "mix", reweighted(subject, model, test.indices, test.weights, np.append(factors, 1)[bins])
+                basis, found = (
+                    "mix",
+                    reweighted(subject, model, test.indices, test.weights, np.append(factors, 1)[bins]),
+                )
             yield ShiftCost(model=model.label, kind=shift.kind, name=shift.name, basis=basis, **found.cells)
-        for shift, *_ in novel:
+        for shift in novel[:MOST_COSTED]:
             column = subject.column(shift.name)
             is_known = np.isin(values := test.rows[:, column], np.unique(train.rows[:, column])) | np.isnan(values)
             found = reweighted(subject, model, test.indices, test.weights, is_known)
@@ -47,24 +59,23 @@ def _recentred(subject: Subject, model: Model, train: Split, test: Sample) -> Sa
     task, label = subject.task, model.label
     if model.info.only_ranks:
         return Saving()
-    is_ratio = task.info.level is not None and task.info.metrics[task.info.level].ideal == 1
+    is_share = task.info.predicts_probabilities
+    is_ratio = is_share or (task.info.level is not None and task.info.metrics[task.info.level].ideal == 1)
+
+    def completed(values: Floats) -> Floats:
+        return np.hstack([values, 1 - values]) if is_share and task.outputs == 1 else values
 
     def miss(target: Floats, predictions: Floats, weights: Floats) -> Floats:
-        if not (is_ratio or task.info.predicts_probabilities):
+        if not is_ratio:
             return task.constant(task.residuals(target, predictions), weights)[0]
-        observed, predicted = (np.maximum(weights @ _whole(each), 1e-9) for each in (task.observed(target), predictions))
+        observed, predicted = ((weights @ completed(each)).clip(1e-9) for each in (task.observed(target), predictions))
         return np.log(observed / predicted)
-
-    def _whole(values: Floats) -> Floats:
-        """A single probability gets its complement."""
-        is_half = task.info.predicts_probabilities and values.shape[1] == 1
-        return np.hstack([values, 1 - values]) if is_half else values
 
     given = replace(subject.test.scored(model, test.indices), weights=test.weights)
     step = miss(given.target, given.predictions, given.weights)
     if label in train.predictions:
         step = step - miss(train.target, train.predictions[label], train.weights)
-    moved = _whole(given.predictions) * np.exp(step) if is_ratio or task.info.predicts_probabilities else given.predictions + step
-    if task.info.predicts_probabilities:
+    moved = completed(given.predictions) * np.exp(step) if is_ratio else given.predictions + step
+    if is_share:
         moved = (moved / moved.sum(axis=1, keepdims=True))[:, : task.outputs]
     return saving(task, subject.resampler, (given, test.indices), (replace(given, predictions=moved), test.indices))

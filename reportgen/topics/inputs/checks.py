@@ -65,7 +65,9 @@ def _conversion(fault: Fault) -> str:
     steps = ["reversed in sign"] if factor == -1 else []
     if abs(factor) != 1 and math.isfinite(factor):
         is_division = 0 < factor < 0.5 or (0 < factor < 1 and round(factor, 3) != round(factor, 9))
-        steps.append(f"divided by {about}{number(1 / factor)}" if is_division else f"multiplied by {about}{number(factor)}")
+        steps.append(
+            f"divided by {about}{number(1 / factor)}" if is_division else f"multiplied by {about}{number(factor)}"
+        )
     if offset:
         steps.append(f"{'raised' if offset > 0 else 'lowered'} by {about}{number(abs(offset), 5)}")
     return " and ".join(steps)
@@ -106,7 +108,7 @@ def _finding(record: Record, found: list[Case], severity: Severity) -> Finding:
         message=sentences(facts),
         advice="Trace how the test rows were prepared. Mend that and audit again, before you change the model.",
         models=names(row.model for row in rows),
-        features=names(name for each, _ in found for name in _features(each)),
+        features=names(name for each, _ in found for name in _features(each, record.tables.rows(Fault))),
         value=_stated(worst),
         limit=limits.broken_input,
         cost=None if severity == "note" else _stated(worst),
@@ -126,8 +128,13 @@ def _finding(record: Record, found: list[Case], severity: Severity) -> Finding:
     )
 
 
-def _features(fault: Fault) -> list[str]:
-    return [fault.feature, str(fault.expected)] if fault.fault == "swapped" else [fault.feature]
+def _features(fault: Fault, faults: Rows[Fault]) -> list[str]:
+    """With all those that it has changed places with."""
+    ring = [fault.feature]
+    while fault.fault == "swapped" and fault.expected not in ring:
+        fault = faults.first(feature=fault.expected, fault="swapped")
+        ring.append(fault.feature)
+    return ring
 
 
 def _broken_input(record: Record) -> Result:

@@ -28,7 +28,6 @@ LEEWAY = 3
 """A true repair gains what was foreseen, up to this factor."""
 LARGE = 0.03
 """The share of the loss that a doubtful repair must take off."""
-DEBUG = None
 
 
 class Rows(NamedTuple):
@@ -81,12 +80,11 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
             continue
         readers = [model for model in subject.models if not model.engine or set(suspect.columns) & set(model.columns)]
         trials = {model: _try(subject, model, suspect, test()) for model in readers if model.engine}
-        if DEBUG is not None: DEBUG.append((suspect, trials))
         # One fault's errors can make the repair of a sound feature look good.
         belief = Belief.DOUBTFUL if faults and suspect.belief == Belief.POSSIBLE else suspect.belief
         if _stands(belief, list(trials.values()), subject.settings.limits.broken_input):
             settled |= claims
-            faults.append(suspect.fault)
+            faults += [suspect.fault, *suspect.others]
             costs += (_cost(subject, model, suspect, trials.get(model), test(), training) for model in readers)
     rest = {each.columns[0] for each in suspects[MOST_TRIALS:] if each.belief > Belief.POSSIBLE}
     rest -= {column for column, _ in settled}
@@ -134,9 +132,9 @@ def _cost(
     elif trial and is_apart:
         basis, (found, foreseen) = "test", _damaged(subject, model, suspect, test)
     elif trial:
-        now = loss_of(subject.task, given).value
+        now = test.resampler.summarise(loss_of(subject.task, given), sample.indices)
         foreseen = _carried_over(*_damaged(subject, model, suspect, training()), now, _power(subject, model))
-        basis, found = "train", Saving(now, now * (1 - foreseen), Interval(foreseen, np.nan, np.nan))
+        basis, found = "train", Saving(now.value, now.value * (1 - foreseen), Interval(foreseen, np.nan, np.nan))
     if is_apart and basis != "repaired":
         # The rows that it struck may be harder ones anyway, so this counts only as far as the damage bears it out.
         without = reweighted(subject, model, sample.indices, sample.weights, ~struck)
@@ -163,13 +161,15 @@ def _damaged(subject: Subject, model: Model, suspect: Suspect, rows: Rows) -> tu
     return found, _foreseen(subject, model, sample, intact, damaged, suspect.rate)[1]
 
 
-def _carried_over(in_training: Saving, foreseen: float, loss: float, power: int) -> float:
+def _carried_over(in_training: Saving, foreseen: float, in_test: Interval, power: int) -> float:
     """The share of the test loss that a fault makes up, from what it adds in training.
 
     Damage there also undoes what the model has learnt by heart, so the least of three readings is the nearest.
     """
     before, after = in_training.before**power, in_training.after**power
     added = min(before - after, after / (1 - foreseen) ** power - after if foreseen < 1 else np.inf)
+    # Where the fault is most of the loss, chance in that loss would swamp the rest.
+    loss = np.fmin(np.fmax(in_training.before, in_test.low), in_test.value)
     kept = max(1 - added / loss**power, after / before) if loss and before else 1
     return max(1 - kept ** (1 / power), 0)
 
@@ -205,7 +205,9 @@ def _foreseen(
     It is the loss's curvature between the two, from which the outcomes' noise cancels: for squared error, their mean
     squared difference. Scores that only rank keep as much of their skill as the two are correlated.
     """
-    least, middle, most = (_mean_loss(subject, model, sample, each).value for each in (right, (right + wrong) / 2, wrong))
+    least, middle, most = (
+        _mean_loss(subject, model, sample, each).value for each in (right, (right + wrong) / 2, wrong)
+    )
     added, power = 2 * (least + most - 2 * middle), _power(subject, model)
     if model.info.only_ranks:
         ranks = (each[:, 0].argsort(kind="stable").argsort() for each in (right, wrong))

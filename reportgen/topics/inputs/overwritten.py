@@ -59,7 +59,11 @@ def spike(pair: Compared) -> Suspect | None:
 
 def _spike_at(pair: Compared, value: float, belief: Belief, p: float) -> Suspect:
     feature, found = pair.feature, None
-    if int(value) in feature.named if feature.is_categorical else _is_default(pair, value) or pair.test.is_common(value):
+    if (
+        int(value) in feature.named
+        if feature.is_categorical
+        else _is_default(pair, value) or pair.test.is_common(value)
+    ):
         found = feature.level(value) or unmarked(number(value, 6), value)
     fault = pair.fault("spike", share=pair.test.share(value), usual=pair.train.share(value), found=found)
     return pair.lost(fault, belief, p, lambda cells: cells == value)

@@ -51,7 +51,7 @@ def screen(subject: Subject, train: Split, rng: np.random.Generator) -> tuple[li
         moves[column] = float(units.distance(pair, pair.found))
         if feature.kind == "numeric" and units.changed(pair) < pair.faint:
             changed.append(pair)
-    suspects = [*units.swapped(sorted(changed, key=units.changed)[:MOST_SWAPPED]), *suspects]
+    suspects = [*units.swapped(sorted(sorted(changed, key=units.changed)[:MOST_SWAPPED], key=lambda pair: pair.column)), *suspects]
     moved = [column for column in sorted(moves, key=moves.__getitem__, reverse=True) if moves[column] > MOVED]
     times = [split.time[rows] for split, rows in zip(splits, drawn, strict=True) if split.time is not None]
     is_later = bool(clocks) or (len(times) == 2 and np.mean(times[1] >= np.fmax.reduce(times[0])) > 0.5)

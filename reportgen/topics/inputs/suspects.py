@@ -51,6 +51,8 @@ class Suspect:
     """The share of intact rows that it would strike."""
     purity: float = 1
     """The share of the affected rows that are damaged. The others have that value by right."""
+    others: tuple[Fault, ...] = ()
+    """Those of its further columns."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ class Fault(Row, table="input_faults"):
 
 
 class FaultCost(Row, table="input_costs"):
-    """A model's loss with each fault and without it. For scores that only rank, the loss is 1 − AUC."""
+    """A model's loss with each fault and without it. For scores that only rank, the loss is 1 − AUC. Swapped
+    features are priced together, under the first."""
 
     model: str
     feature: str

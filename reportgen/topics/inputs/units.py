@@ -24,7 +24,24 @@ TOLERANCE = 3e-7
 
 _TENS = 10.0 ** np.arange(1, 10)
 # Months, hours, minutes, weeks, days and bytes; pounds, inches, feet, miles, square feet, gallons and ounces.
-_UNITS = [2, 12, 24, 60, 3600, 7, 52, 365, 1024, 2.20462262, 2.54, 1 / 0.3048, 1.609344, 10.7639104, 3.78541178, 28.3495]
+_UNITS = [
+    2,
+    12,
+    24,
+    60,
+    3600,
+    7,
+    52,
+    365,
+    1024,
+    2.20462262,
+    2.54,
+    1 / 0.3048,
+    1.609344,
+    10.7639104,
+    3.78541178,
+    28.3495,
+]
 FACTORS = np.array([*_TENS, *1 / _TENS, -1, *_UNITS, *(1 / each for each in _UNITS)])
 FAMILIAR = np.array([*((each, 0) for each in FACTORS), (1.8, 32), (1 / 1.8, -32 / 1.8), (1, 273.15), (1, -273.15)])
 
@@ -51,7 +68,7 @@ def swapped(pairs: Sequence[Compared]) -> Iterator[Suspect]:
     found, relations = np.array([pair.found for pair in pairs]), np.array([pair.test.relation for pair in pairs])
     distances = np.array([_misfit(pair, found, relations) for pair in pairs])
     holders = distances.argmin(axis=1) if pairs else []
-    for first, pair in enumerate(pairs):
+    for first in range(len(pairs)):
         ring = [first]
         while holders[ring[-1]] not in ring:
             ring.append(holders[ring[-1]])
@@ -60,13 +77,16 @@ def swapped(pairs: Sequence[Compared]) -> Iterator[Suspect]:
         if all(_is_restored(distances[at, at], distances[at, holders[at]]) for at in ring):
             p = max(changed(pairs[at]) for at in ring)
             is_plain = min(distance(pairs[at], pairs[at].found) for at in ring) > 3 * RESTORED
+            names = [pairs[at].feature.name for at in np.roll(ring, 1)]
+            fault, *others = (pairs[at].fault("swapped", share=1.0, expected=name) for at, name in zip(ring, names, strict=True))
             yield Suspect(
-                pair.fault("swapped", share=1.0, expected=pairs[ring[-1]].feature.name),
+                fault,
                 tuple(pairs[at].column for at in ring),
                 Belief.LIKELY if is_plain else Belief.POSSIBLE,
                 p,
                 affects=lambda values: np.ones(len(values), dtype=bool),
                 restore=lambda cells: np.roll(cells, -1, axis=1)[:, None],
+                others=tuple(others),
             )
 
 
@@ -218,7 +238,14 @@ def _matching(pair: Compared, lines: Floats, values: Floats) -> Floats | None:
 
 
 def _undone(
-    pair: Compared, kind: str, line: Floats, belief: Belief, p: float, *, is_exact: bool = False, affects: Callable[[Floats], Flags] = np.isfinite,
+    pair: Compared,
+    kind: str,
+    line: Floats,
+    belief: Belief,
+    p: float,
+    *,
+    is_exact: bool = False,
+    affects: Callable[[Floats], Flags] = np.isfinite,
 ) -> Suspect:
     (factor, offset), known = line, pair.train.present
     is_whole = pair.feature.whole or not (known % 1).any()

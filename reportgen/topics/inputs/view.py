@@ -38,4 +38,4 @@ class InputsView(View):
         return [each[1:] for each in found if each in kept]
 
     def decimals(self, row: FaultCost) -> int:
-        return places([row.after])
+        return places([row.after, row.before / 10])
