@@ -15,8 +15,9 @@ from reportgen.stats.significance import chi_square_p_value, independent_rows, p
 from reportgen.subject.grids import cut
 from reportgen.subject.subject import OVERVIEW_ROWS, Feature, Sample, Split, Subject
 from reportgen.topics.analysis import samples
+from reportgen.topics.drift.costs import Binned, shift_costs
 from reportgen.topics.drift.overlap import overlap
-from reportgen.topics.drift.tables import DriftBin, Shift
+from reportgen.topics.drift.tables import DriftBin, Shift, ShiftCost
 
 DRAWN = 6
 BINS, LEVELS, ROWS_PER_BIN = 10, 30, 15
@@ -53,10 +54,11 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     ]
 
     drawn = TableBuilder(DriftBin)
-    for shift, cells in [*features[:DRAWN], target]:
+    for shift, cells, _ in [*features[:DRAWN], target]:
         drawn.add(kind=shift.kind, name=shift.name, **cells)
     return {
-        Shift: frame_of(Shift, (shift for shift, _ in [*features, target, *predictions])),
+        Shift: frame_of(Shift, (each.shift for each in [*features, target, *predictions])),
+        ShiftCost: frame_of(ShiftCost, shift_costs(subject, subject.train, test.sample, [*features, target])),
         DriftBin: drawn.frame(),
         **overlap(subject, subject.train, rng),
         Sampled: samples("drift", ("the training side", len(train.sample)), ("the test side", len(test.sample))),
@@ -73,9 +75,7 @@ def _side(subject: Subject, split: Split, size: int, rng: np.random.Generator) -
     return Side(split, sample, independent_rows(sample.weights, split.units[sample.indices]), resampler)
 
 
-def _compare(
-    kind: str, feature: Feature, columns: list[Floats], sides: list[Side], tests: int = 1
-) -> tuple[Shift, dict[str, Floats]]:
+def _compare(kind: str, feature: Feature, columns: list[Floats], sides: list[Side], tests: int = 1) -> Binned:
     """The bins are cut on both splits together, so that a range which only one of them holds has a bin."""
     values = np.concatenate([column[side.sample.indices] for column, side in zip(columns, sides, strict=True)])
     fewest = min(len(side.sample) for side in sides)
@@ -103,7 +103,8 @@ def _compare(
     cells = bins.cells | {"train": shares[0].round(4), "test": shares[1].round(4)}
     if kind == "target" and not feature.is_categorical:
         cells |= Coarsening(values, ids).ranges(cells["start"], cells["end"])
-    return Shift(kind=kind, name=feature.name, **{name: np.round(each, 6) for name, each in numbers.items()}), cells
+    shift = Shift(kind=kind, name=feature.name, **{name: np.round(each, 6) for name, each in numbers.items()})
+    return Binned(shift, cells, indices[1])
 
 
 def _in_time(

@@ -15,6 +15,20 @@ class Shift(Row, table="drift"):
     unseen: float  # The share with a level that no training row has.
 
 
+class ShiftCost(Row, table="drift_costs"):
+    """Each model's loss with and without each large shift. For scores that only rank, the loss is 1 − AUC."""
+
+    model: str
+    kind: str
+    name: str
+    basis: str  # mix, level, unseen or unseen level: see the methods.
+    before: float
+    after: float
+    cost: float  # The share of the loss that goes.
+    low: float
+    high: float
+
+
 class DriftBin(Row, table="drift_bins", rounded=True):
     """Shares of rows, for the target and the most shifted features."""
 

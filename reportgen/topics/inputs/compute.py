@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -140,7 +140,7 @@ def _cost(
         without = reweighted(subject, model, sample.indices, sample.weights, ~struck)
         if not trial or 0 < without.cost.low <= found.cost.high:
             basis, found = "left out", without
-    names = {"model": model.label, "feature": suspect.fault.feature, "fault": suspect.fault.fault}
+    names: dict[str, Any] = {"model": model.label, "feature": suspect.fault.feature, "fault": suspect.fault.fault}
     return FaultCost(**names, basis=basis, **found.cells, foreseen=foreseen)
 
 
@@ -210,7 +210,7 @@ def _foreseen(
     )
     added, power = 2 * (least + most - 2 * middle), _power(subject, model)
     if model.info.only_ranks:
-        ranks = (each[:, 0].argsort(kind="stable").argsort() for each in (right, wrong))
-        added = abs(0.5 - least) * (1 - np.corrcoef(*ranks)[0, 1])
+        ranks = [each[:, 0].argsort(kind="stable").argsort() for each in (right, wrong)]
+        added = abs(0.5 - least) * (1 - np.corrcoef(np.array(ranks, dtype=float))[0, 1])
     added = max(rate * added, 0)
     return added, 1 - (least / (least + added)) ** (1 / power) if added > 0 else 0.0

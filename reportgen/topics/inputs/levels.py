@@ -38,7 +38,7 @@ def _renamed(pair: Compared, before: Floats, after: Floats) -> Suspect | None:
     for *_, new, old in sorted(matches):
         if new not in origins and old not in origins.values():
             origins[new] = old
-    if (share := after[list(origins)].sum()) < LEAST_SHARE or (p := pair.p_value(0.0, share)) > pair.faint:
+    if (share := float(after[list(origins)].sum())) < LEAST_SHARE or (p := pair.p_value(0.0, share)) > pair.faint:
         return None
     new = max(origins, key=after.__getitem__)
     is_respelt = _likeness(pair.feature.levels[origins[new]], pair.feature.levels[new]) == 1

@@ -1,11 +1,11 @@
 """A cheap comparison of each feature with training, which says what is worth a trial on the models."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Floats
 from reportgen.subject.subject import Split, Subject
 from reportgen.topics.inputs import levels, overwritten, units
 from reportgen.topics.inputs.suspects import Belief, Compared, Side, Suspect
@@ -21,41 +21,40 @@ FEWEST_VALUES = 5
 
 def screen(subject: Subject, train: Split, rng: np.random.Generator) -> tuple[list[Suspect], int]:
     """The suspects in the order of their trials, and how many test rows were looked at."""
-    features, splits = subject.features, (train, subject.test)
-    size = min(MOST_ROWS, MOST_CELLS // max(len(features), 1))
-    drawn = [np.sort(rng.choice(len(split), min(size, len(split)), replace=False)) for split in splits]
+    features, size = subject.features, min(MOST_ROWS, MOST_CELLS // len(subject.features))
+    before, after = (
+        split.part(np.sort(rng.choice(len(split), min(size, len(split)), replace=False)))
+        for split in (train, subject.test)
+    )
     clocks = [
         column
         for column, feature in enumerate(features)
-        if not feature.is_categorical and _runs_on(train.rows[drawn[0], column], subject.test.rows[drawn[1], column])
+        if not feature.is_categorical and _runs_on(before.rows[:, column], after.rows[:, column])
     ]
-    drawn = [_in_order(split, rows, clocks) for split, rows in zip(splits, drawn, strict=True)]
-    ids = [None if split.ids is None else split.ids[rows] for split, rows in zip(splits, drawn, strict=True)]
-    worths = [1.0 if each is None else len(np.unique(each)) / len(each) for each in ids]
-    clear, faint = subject.settings.limits.significance / len(features), min(FAINT, FAINT_TRIALS / len(features))
-
-    targets = [split.target[rows].astype(float) for split, rows in zip(splits, drawn, strict=True)]
+    is_later = bool(clocks)
+    if before.time is not None and after.time is not None:
+        is_later |= bool(np.mean(after.time >= np.fmax.reduce(before.time)) > 0.5)
+    sides = [_sides(split, clocks) for split in (before, after)]
+    clear = subject.settings.limits.significance / len(features)
+    faint = max(min(FAINT, FAINT_TRIALS / len(features)), clear)
 
     suspects, changed, moves = list[Suspect](), list[Compared](), dict[int, float]()
     for column, feature in enumerate(features):
-        values = (split.rows[rows, column] for split, rows in zip(splits, drawn, strict=True))
-        before, after = map(Side, values, targets, ids, worths)
-        pair = Compared(column, feature, before, after, clear, max(faint, clear))
-        if len(known := before.present) < FEWEST_VALUES or known[0] == known[-1]:
+        pair = Compared(column, feature, sides[0](column), sides[1](column), clear, faint)
+        if len(known := pair.train.present) < FEWEST_VALUES or known[0] == known[-1]:
             continue  # No model has learnt anything from it.
         suspects += filter(None, [overwritten.missing(pair)])
         is_clock = column in clocks or feature.name == subject.settings.time
-        if feature.is_secret or is_clock or len(after.present) < FEWEST_VALUES:
+        if feature.is_secret or is_clock or len(pair.test.present) < FEWEST_VALUES:
             continue
         suspects += _guesses(pair)
         moves[column] = float(units.distance(pair, pair.found))
-        if feature.kind == "numeric" and units.changed(pair) < pair.faint:
+        if feature.kind == "numeric" and units.changed(pair) < faint:
             changed.append(pair)
-    suspects = [*units.swapped(sorted(sorted(changed, key=units.changed)[:MOST_SWAPPED], key=lambda pair: pair.column)), *suspects]
+    most_changed = sorted(changed, key=units.changed)[:MOST_SWAPPED]
+    suspects += units.swapped(sorted(most_changed, key=lambda pair: pair.column))
     moved = [column for column in sorted(moves, key=moves.__getitem__, reverse=True) if moves[column] > MOVED]
-    times = [split.time[rows] for split, rows in zip(splits, drawn, strict=True) if split.time is not None]
-    is_later = bool(clocks) or (len(times) == 2 and np.mean(times[1] >= np.fmax.reduce(times[0])) > 0.5)
-    return _surest_first(list(filter(None, (_weighed(each, moved, is_later) for each in suspects)))), len(drawn[1])
+    return _surest_first(list(filter(None, (_weighed(each, moved, is_later) for each in suspects)))), len(after)
 
 
 def _surest_first(suspects: list[Suspect]) -> list[Suspect]:
@@ -99,8 +98,10 @@ def _runs_on(train: Floats, test: Floats) -> bool:
     return bool(is_near and np.fmax.reduce(test) > np.fmax.reduce(train))
 
 
-def _in_order(split: Split, rows: Ints, clocks: list[int]) -> Ints:
-    """By time, or by a feature that tells it. Failing both, tables often list their rows as they came."""
-    if split.time is None and not clocks:
-        return rows
-    return rows[np.argsort(split.rows[rows, clocks[0]] if split.time is None else split.time[rows], kind="stable")]
+def _sides(split: Split, clocks: list[int]) -> Callable[[int], Side]:
+    """In order of time, or of a feature that tells it. Failing both, tables often list their rows as they came."""
+    time = split.rows[:, clocks[0]] if clocks and split.time is None else split.time
+    order = slice(None) if time is None else np.argsort(time, kind="stable")
+    target, ids = split.target[order].astype(float), None if split.ids is None else split.ids[order]
+    worth = 1.0 if ids is None else len(np.unique(ids)) / len(ids)
+    return lambda column: Side(split.rows[order, column], target, ids, worth)

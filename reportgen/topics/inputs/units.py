@@ -67,7 +67,7 @@ def swapped(pairs: Sequence[Compared]) -> Iterator[Suspect]:
     """Among features that have changed, the rings in which each holds the values of the next."""
     found, relations = np.array([pair.found for pair in pairs]), np.array([pair.test.relation for pair in pairs])
     distances = np.array([_misfit(pair, found, relations) for pair in pairs])
-    holders = distances.argmin(axis=1) if pairs else []
+    holders = [int(each.argmin()) for each in distances]
     for first in range(len(pairs)):
         ring = [first]
         while holders[ring[-1]] not in ring:
@@ -78,7 +78,9 @@ def swapped(pairs: Sequence[Compared]) -> Iterator[Suspect]:
             p = max(changed(pairs[at]) for at in ring)
             is_plain = min(distance(pairs[at], pairs[at].found) for at in ring) > 3 * RESTORED
             names = [pairs[at].feature.name for at in np.roll(ring, 1)]
-            fault, *others = (pairs[at].fault("swapped", share=1.0, expected=name) for at, name in zip(ring, names, strict=True))
+            fault, *others = (
+                pairs[at].fault("swapped", share=1.0, expected=name) for at, name in zip(ring, names, strict=True)
+            )
             yield Suspect(
                 fault,
                 tuple(pairs[at].column for at in ring),
@@ -114,7 +116,7 @@ def rescaled(pair: Compared) -> Suspect | None:
         fitted, whole = fitted[fitted[:, 0] < 0], max(whole, 2 * RESTORED)
     elif p > pair.faint or np.abs(found - usual).mean() < LEAST_MOVE * np.abs(usual - np.median(usual)).mean():
         return None
-    if not len(fitted) or not _is_restored(whole, (rests := left(fitted)).min()) or pair.is_gradual():
+    if not len(fitted) or not _is_restored(whole, float((rests := left(fitted)).min())) or pair.is_gradual():
         return None
     at = int(np.argmax(rests <= max(1.5 * rests.min(), rests.min() + CHANCE)))
     familiar = FAMILIAR[(FAMILIAR[:, 0] * fitted[at, 0] > 0) & ((FAMILIAR[:, 1] == 0) | bool(fitted[at, 1]))]
@@ -222,7 +224,7 @@ def _some(values: Floats) -> Floats:
 
 def _has_left_known_values(pair: Compared) -> bool:
     expected, found = _recurrence(pair.train), _is_known(pair.train, _some(pair.test.present))
-    return expected * len(found) >= 5 and found.mean() < 0.7 * expected
+    return bool(expected * len(found) >= 5 and found.mean() < 0.7 * expected)
 
 
 def _matching(pair: Compared, lines: Floats, values: Floats) -> Floats | None:
