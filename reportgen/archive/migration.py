@@ -132,6 +132,7 @@ _QUANTITIES = {
 }  # fmt: skip
 # By table and column: the column that said the same, or else the type of its blank cells.
 _LATER_COLUMNS = {
+    **{("unseen_levels", name): "float" for name in ("cost", "low", "high")},
     ("target_distribution", "people"): "rows",
     ("interactions", "link"): "text",
     ("interactions", "link_h"): "h",

@@ -15,6 +15,7 @@ from reportgen.subject.grids import rising_grid
 from reportgen.subject.subject import Model, Sample, Subject
 from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import notes, samples
+from reportgen.topics.costs import Saving, reweighted
 from reportgen.topics.robustness.checks import NO_MEASUREMENTS, SMALL_NOISE
 from reportgen.topics.robustness.tables import MissingEffect, Monotonicity, NoiseEffect, UnseenLevels
 
@@ -167,4 +168,8 @@ def _unseen_levels(subject: Subject, model: Model) -> Iterator[UnseenLevels]:
         named = [feature.levels[code] for code in codes[np.argsort(-rows, kind="stable")] if code in feature.named]
         share = test.weights[is_new].sum() / test.weights.sum()
         extent: dict[str, Any] = {"levels": len(codes), "rows": rows.sum(), "share": share}
+        some, found = subject.overview, Saving()
+        if share and share >= subject.settings.limits.unseen_levels:
+            found = reweighted(subject, model, some.indices, some.weights, ~is_new[some.indices])
+        extent |= found.cost.named("cost")
         yield UnseenLevels(model=model.label, feature=feature.name, examples=listing(named[:3]), **extent)

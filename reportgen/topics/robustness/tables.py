@@ -48,3 +48,6 @@ class UnseenLevels(Row, table="unseen_levels"):
     rows: int
     share: float
     examples: str
+    cost: float  # The share of the loss that goes without those rows.
+    low: float
+    high: float
