@@ -41,8 +41,10 @@ class Limits(Section, frozen=True, kw_only=True):
     segment_cost: Share = 0.03
     selection_ratio: Share = 0.8
     error_rate_gap: Share = 0.1
+    broken_input: Share = 0.002
     drift: Size = 0.25
     drift_note: Size = 0.1
+    drift_cost: Share = 0.05
     prior_shift: Factor = 1.5
     decay: Factor = 1.1
     proxy: Share = 0.5

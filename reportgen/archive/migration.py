@@ -161,7 +161,17 @@ _LATER_SETTINGS: Stored = {
     "cv": None,
     "candidate": None,
 }
-_LATER_LIMITS = {"min_d2": 0.0, "actual_to_expected": 1.1, "coverage_odds": 1.2, "segment_cost": 0.0}
+_LATER_LIMITS = {
+    "prior_shift": 1.5,
+    "decay": 1.1,
+    "proxy": 0.5,
+    "broken_input": 0.002,
+    "drift_cost": 0.0,
+    "min_d2": 0.0,
+    "actual_to_expected": 1.1,
+    "coverage_odds": 1.2,
+    "segment_cost": 0.0,
+}
 _DEFAULTS = {
     "effort": "standard", "seed": 0, "ale_intervals": 20, "require": {"confident": False},
     "alluvial": {"features": 4, "values": 5, "bins": 5, "average": False},

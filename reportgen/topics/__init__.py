@@ -12,6 +12,7 @@ _NAMES = (
     "calibration",
     "lorenz",
     "gains",
+    "inputs",
     "segments",
     "groups",
     "robustness",

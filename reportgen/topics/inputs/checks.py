@@ -53,6 +53,7 @@ def symptom(fault: Fault) -> str:
         "outside": f"is beyond its training range in {rows}",
         "rescaled": f"looks {_conversion(fault)}",
         "part rescaled": f"looks {_conversion(fault)} in {rows}",
+        "transformed": "looks transformed, as by a logarithm or a ranking",
         "swapped": f"seems to hold the values of {fault.expected}",
         "renamed": f"has {found or 'a new level'} where training has {expected or 'another'}",
         "merged": f"has lost {expected or 'a level'}, which looks merged into {found or 'another'}",

@@ -169,7 +169,7 @@ def _carried_over(in_training: Saving, foreseen: float, in_test: Interval, power
     before, after = in_training.before**power, in_training.after**power
     added = min(before - after, after / (1 - foreseen) ** power - after if foreseen < 1 else np.inf)
     # Where the fault is most of the loss, chance in that loss would swamp the rest.
-    loss = np.fmin(np.fmax(in_training.before, in_test.low), in_test.value)
+    loss = np.fmax(in_training.before, in_test.low)
     kept = max(1 - added / loss**power, after / before) if loss and before else 1
     return max(1 - kept ** (1 / power), 0)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def _weighed(suspect: Suspect, moved: list[int], is_later: bool) -> Suspect | No
     """Where the test rows are later, or other features have moved too, change is to be expected."""
     if suspect.belief == Belief.CERTAIN or not (is_later or len(set(moved) - set(suspect.columns)) >= 2):
         return suspect
-    is_one_of_many = suspect.fault.fault == "rescaled" and suspect.columns[0] in moved[2:]
+    is_one_of_many = suspect.fault.fault in ("rescaled", "transformed") and suspect.columns[0] in moved[2:]
     if is_one_of_many and suspect.belief == Belief.POSSIBLE:
         return None
     return replace(suspect, belief=Belief(suspect.belief - 1))
@@ -81,10 +82,13 @@ def _guesses(pair: Compared) -> Iterator[Suspect]:
         return
     spike = overwritten.marker(pair) or overwritten.spike(pair)
     line = units.rescaled(pair) if pair.feature.kind == "numeric" else None
-    is_settled = any(each and each.belief == Belief.CERTAIN for each in (spike, line))
-    strays = units.outside(pair) if pair.feature.kind == "numeric" and not is_settled else None
+    strays = None
+    if pair.feature.kind == "numeric" and not any(each and each.belief == Belief.CERTAIN for each in (spike, line)):
+        strays = max(
+            filter(None, [units.outside(pair), units.part_rescaled(pair)]), key=attrgetter("belief"), default=None
+        )
     is_spike_first = spike and spike.belief > Belief.POSSIBLE and not (line and line.belief >= spike.belief)
-    if line and strays and strays.belief > line.belief and strays.fault.share < 0.5:
+    if line and strays and strays.belief > line.belief and (strays.fault.is_exact or strays.fault.share < 0.15):
         line, strays = strays, line
     yield from filter(None, [spike, line, strays] if is_spike_first else [line, strays, spike])
 

@@ -9,7 +9,7 @@ class Fault(Row, table="input_faults"):
     """What looks wrong with a feature. A feature has at most one fault of a kind."""
 
     feature: str
-    fault: str  # missing, spike, outside, rescaled, part rescaled, swapped, renamed, merged or exchanged
+    fault: str  # missing, spike, outside, rescaled, part rescaled, transformed, swapped, renamed, merged or exchanged
     share: float = math.nan  # Of the test rows that show it.
     usual: float = math.nan  # Of the training rows that look the same.
     factor: float = math.nan  # A test value is `factor` times the true one, plus `offset`.

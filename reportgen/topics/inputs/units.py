@@ -23,27 +23,13 @@ TOLERANCE = 3e-7
 """What single precision leaves of a value."""
 
 _TENS = 10.0 ** np.arange(1, 10)
-# Months, hours, minutes, weeks, days and bytes; pounds, inches, feet, miles, square feet, gallons and ounces.
-_UNITS = [
-    2,
-    12,
-    24,
-    60,
-    3600,
-    7,
-    52,
-    365,
-    1024,
-    2.20462262,
-    2.54,
-    1 / 0.3048,
-    1.609344,
-    10.7639104,
-    3.78541178,
-    28.3495,
-]
-FACTORS = np.array([*_TENS, *1 / _TENS, -1, *_UNITS, *(1 / each for each in _UNITS)])
-FAMILIAR = np.array([*((each, 0) for each in FACTORS), (1.8, 32), (1 / 1.8, -32 / 1.8), (1, 273.15), (1, -273.15)])
+_TIMES_AND_BYTES = (2, 7, 12, 24, 52, 60, 365, 1024, 3600)
+_IMPERIAL = (2.2, 1 / 0.45359237, 2.54, 1 / 0.3048, 1 / 0.3048**2, 1.609344, 3.785411784, 28.349523125)
+PLAIN = np.array(
+    [(each, 0) for size in (*_TENS, *_TIMES_AND_BYTES, *_IMPERIAL) for each in (size, 1 / size)] + [(-1, 0)]
+)
+"""Familiar factors, as lines."""
+FAMILIAR = np.array([*PLAIN, (1.8, 32), (1 / 1.8, -32 / 1.8), (1, 273.15), (1, -273.15)])
 
 
 def distance(pair: Compared, percentiles: Floats) -> Floats:
@@ -111,13 +97,16 @@ def rescaled(pair: Compared) -> Suspect | None:
         if (line := _matching(pair, lines, pair.test.present)) is not None:
             belief = Belief.CERTAIN if _recurrence(pair.train) > 0.5 else Belief.LIKELY
             return _undone(pair, "rescaled", line, belief, min(p, pair.clear), is_exact=True)
+    move = np.abs(found - usual).mean() / (np.abs(usual - np.median(usual)).mean() or np.inf)
     if is_reversed:
         # A symmetric distribution looks the same either way up.
         fitted, whole = fitted[fitted[:, 0] < 0], max(whole, 2 * RESTORED)
-    elif p > pair.faint or np.abs(found - usual).mean() < LEAST_MOVE * np.abs(usual - np.median(usual)).mean():
+    elif p > pair.faint or move < LEAST_MOVE:
         return None
-    if not len(fitted) or not _is_restored(whole, float((rests := left(fitted)).min())) or pair.is_gradual():
+    if not len(fitted) or pair.is_gradual():
         return None
+    if not _is_restored(whole, float((rests := left(fitted)).min())):
+        return _transformed(pair, p) if p < pair.clear and move > 1 else None
     at = int(np.argmax(rests <= max(1.5 * rests.min(), rests.min() + CHANCE)))
     familiar = FAMILIAR[(FAMILIAR[:, 0] * fitted[at, 0] > 0) & ((FAMILIAR[:, 1] == 0) | bool(fitted[at, 1]))]
     is_familiar = (known := left(familiar)).min() <= min(rests[at] + CHANCE / 2, whole / 2)
@@ -126,18 +115,45 @@ def rescaled(pair: Compared) -> Suspect | None:
     return _undone(pair, "rescaled", line, Belief.LIKELY if is_far else Belief.POSSIBLE, min(p, changed(pair)))
 
 
+def _transformed(pair: Compared, p: float) -> Suspect | None:
+    """As by a logarithm. Each value goes back to the training value of its rank."""
+    if (
+        np.mean((pair.found < pair.usual[9]) | (pair.found > pair.usual[-10])) < 0.8
+        or not (np.diff(pair.found) > 0).mean() > 0.1
+    ):
+        return None
+
+    def restore(cells: Floats) -> Floats:
+        ranks = sum(pair.test.present.searchsorted(cells, side) for side in ("left", "right"))
+        return pair.train.quantiles(np.minimum(ranks / (2 * len(pair.test.present)), 0.999))[:, None]
+
+    return Suspect(pair.fault("transformed", share=1.0), (pair.column,), Belief.POSSIBLE, p, np.isfinite, restore)
+
+
+def part_rescaled(pair: Compared) -> Suspect | None:
+    """Rows with values that training lacks, and has once a familiar factor is undone."""
+    train, values = pair.train, pair.test.present[pair.test.present != 0]
+    usual, strangers = 1 - _recurrence(train), values[~_is_known(train, values)]
+    share = len(strangers) / max(len(values), 1)
+    if usual > 0.5 or share - usual < LEAST_SHARE or (p := pair.p_value(usual, share)) > pair.faint:
+        return None
+    if (line := _matching(pair, PLAIN, strangers, 1 - usual / share)) is None:
+        return None
+    return _undone(pair, "part rescaled", line, Belief.LIKELY, p, is_exact=True, affects=_returning(train, line[0]))
+
+
 def outside(pair: Compared) -> Suspect | None:
     """Rows beyond the training range, which one factor may bring back."""
     train, test = pair.train, pair.test
     least, most = train.present[[0, -1]]
 
-    def affects(values: Floats) -> Flags:
+    def is_beyond(values: Floats) -> Flags:
         return (values < least) | (values > most)
 
     def is_far(values: Floats) -> Flags:
         return _reach(train, values) >= FAR
 
-    strays = test.present[affects(test.present)]
+    strays = test.present[is_beyond(test.present)]
     far, share = strays[is_far(strays)], len(strays) / len(test.values)
     usual = 2 / (len(train.present) * train.worth + 1)
     # Even under a tail as heavy as Cauchy's, a row is r times as far out as all training rows this seldom.
@@ -145,27 +161,32 @@ def outside(pair: Compared) -> Suspect | None:
     if len(far) > 1 and (p := float(np.prod(np.sort(odds)[:10]))) < pair.clear and 2 * len(far) < len(test.present):
         belief, struck, strays = Belief.LIKELY, is_far, far
     elif share >= max(LEAST_SHARE, 5 * usual) and (p := pair.p_value(usual, share)) < pair.faint:
-        belief, struck = Belief.POSSIBLE, affects
+        belief, struck = Belief.POSSIBLE, is_beyond
     else:
         return None
     if (belief == Belief.POSSIBLE or share > 0.1) and pair.is_gradual():
         return None
-    factors = np.append(FACTORS, [2.2, 1 / 2.2])
-    fitting = factors[~(affects(strays[:: len(strays) // MATCHED + 1] / factors[:, None]).mean(axis=1) > 0.2)]
-    line = _matching(pair, np.column_stack([fitting, 0 * fitting]), strays)
-    if is_exact := line is not None:
-        belief = Belief.CERTAIN
-    elif len(tens := np.intersect1d(fitting, FACTORS[: 2 * len(_TENS) + 1])) and belief == Belief.LIKELY:
-        middle = np.median(np.abs(train.present[train.present != 0]))
-        line = np.array([min(tens, key=lambda each: abs(np.log(np.median(np.abs(strays / each)) / middle or 1))), 0])
-    if line is None:
-        return pair.lost(pair.fault("outside", share=len(strays) / len(test.values), usual=0.0), belief, p, struck)
+    lines = PLAIN[is_beyond(strays[:: len(strays) // MATCHED + 1] / PLAIN[:, :1]).mean(axis=1) <= 0.2]
+    if (line := _matching(pair, lines, strays)) is not None:
+        returns = _returning(train, line[0])
+        return _undone(
+            pair,
+            "part rescaled",
+            line,
+            Belief.CERTAIN,
+            p,
+            is_exact=True,
+            affects=lambda each: struck(each) | returns(each),
+        )
+    if len(tens := np.intersect1d(lines[:, 0], [*_TENS, *1 / _TENS])) and belief == Belief.LIKELY and share < 0.3:
+        ratio = np.median(np.abs(strays)) / np.median(np.abs(_some(train.present)))
+        factor = tens[np.abs(np.log(tens) - np.log(ratio or 1)).argmin()]
+        return _undone(pair, "part rescaled", np.array([factor, 0]), belief, p, affects=struck)
+    return pair.lost(pair.fault("outside", share=len(strays) / len(test.values), usual=0.0), belief, p, struck)
 
-    def is_converted(values: Floats) -> Flags:
-        is_back = _is_known(train, values / line[0]) & ~_is_known(train, values)
-        return struck(values) | (is_back & is_exact)
 
-    return _undone(pair, "part rescaled", line, belief, p, is_exact=is_exact, affects=is_converted)
+def _returning(train: Side, factor: float) -> Callable[[Floats], Flags]:
+    return lambda values: _is_known(train, values / factor) & ~_is_known(train, values)
 
 
 def _reach(train: Side, values: Floats) -> Floats:
@@ -227,16 +248,22 @@ def _has_left_known_values(pair: Compared) -> bool:
     return bool(expected * len(found) >= 5 and found.mean() < 0.7 * expected)
 
 
-def _matching(pair: Compared, lines: Floats, values: Floats) -> Floats | None:
-    """The line whose undoing turns the values into ones that training has, as often as training repeats its own."""
+def _matching(pair: Compared, lines: Floats, values: Floats, due: float = 1) -> Floats | None:
+    """The line whose undoing turns a share `due` of the values into ones that training has, as often as it should."""
     if not len(lines) or not len(values := _some(values)):
         return None
+    train, middle = pair.train, np.median(_some(pair.train.present))
     undone = (values - lines[:, 1:]) / lines[:, :1]
-    hits = _is_known(pair.train, undone).sum(axis=1)
-    middle = np.median(_some(pair.train.present))
+    hits = _is_known(train, undone).sum(axis=1)
     best = np.lexsort((np.abs(np.median(undone, axis=1) - middle), -hits))[0]
-    is_telling = hits[best] >= max(2 * _is_known(pair.train, values).sum(), min(5, max(len(values), 2)))
-    return lines[best] if is_telling and hits[best] >= 0.6 * _recurrence(pair.train) * len(values) else None
+    expected, step = due * _recurrence(train) * len(values), np.diff(np.unique(train.present)).min()
+    # Whole numbers stay whole when they are doubled, and so would their neighbours. That shows nothing.
+    decoys = values if lines[best, 0] == -1 else undone[best] + step / lines[best, 0]
+    by_chance = max(_is_known(train, each).sum() for each in (values, decoys))
+    least = max(2 * by_chance, 0.8 * expected - np.sqrt(expected), min(5, max(len(values), 2)))
+    counts = np.unique(values[_is_known(train, undone[best])], return_counts=True)[1]
+    is_broad = 2 * counts.max(initial=0) <= hits[best] or 2 * len(counts) > len(np.unique(values))
+    return lines[best] if hits[best] >= least and is_broad else None
 
 
 def _undone(
