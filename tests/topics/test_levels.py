@@ -290,7 +290,7 @@ def page(report, tmp_path):
 def with_a_claim_on_its_only_day():
     rows = rows_of(POISSON, 4000)
     rows.loc[0, ["years", "y"]] = 1e-4, 1
-    return rows, audit(POISSON, rows, only=["data", "performance", "profiles", "response"])
+    return rows, audit(POISSON, rows, only=["data", "performance", "profiles", "response", "cases"], cases=[0])
 
 
 def test_a_short_exposure_does_not_blunt_the_intervals_of_observed_rates(with_a_claim_on_its_only_day):
@@ -306,6 +306,7 @@ def test_no_single_row_sets_the_scale_of_rates(with_a_claim_on_its_only_day, tmp
     rows, report = with_a_claim_on_its_only_day
     mean, text = np.average(POISSON.model(rows), weights=rows["years"]), page(report, tmp_path)
     assert re.search(rf"Lowest prediction Mean Highest m \S+ {mean:.3f} \S+ All checks", text)
+    assert re.search(r"m predicts 0\.\d+ y per unit of years; 10,000\S* was observed", text)
     ranges = next(ax for ax in report.figure("alluvial").axes if "real predictions" in drawn.row_labels(ax))
     assert ranges.get_xlim()[1] < 2
 

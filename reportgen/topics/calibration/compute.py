@@ -137,7 +137,7 @@ def _chance_of_no_event(subject: Subject, model: Model) -> float:
     """If the number of events varied twice as much as Poisson's. NaN where nothing tells how large an event is."""
     rows, train = subject.test.scored(model), subject.train
     if train is not None and train.target.any():
-        size = train.weights @ train.target / len(np.unique(train.units[train.target > 0]))
+        size = float(train.weights @ train.target) / len(np.unique(train.units[train.target > 0]))
     else:
         size = np.nan if subject.settings.weight else subject.task.event_size(rows)
     return float(0.5 ** (rows.weights @ rows.predictions[:, 0] / size))
