@@ -25,6 +25,7 @@ def in_order(findings: Sequence[Finding], checks: Mapping[str, Check], candidate
             and concerns(cause, candidate) == concerns(symptom, candidate)
             and _meet(cause.models, symptom.models)
             and _meet(cause.features, symptom.features)
+            and not (symptom.weakens and symptom.severity == "note" and set(symptom.features) - set(cause.features))
             and (symptom.severity == "note" or cause.severity != "note")
             and bool(symptom.accepted or not cause.accepted)
         )

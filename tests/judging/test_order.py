@@ -40,6 +40,10 @@ def audited(*checks, **options):
     ("checks", "expected"),
     [
         ([check("a", cost=0.1), check("b", cost=0.5), check("c"), check("d", "note", cost=0.9)], "b a c d"),
+        (
+            [check("c", explains=["s"], features=("x",)), check("s", "note", features=("x", "z"), weakens=("cases",))],
+            "c s",
+        ),
         ([check("slight", cost=0.002, rank=20, explains=["s"]), check("s")], "s slight"),
         ([check("a", cost=0.9), check("void", rank=10), check("b", "critical")], "b void a"),
         ([check("s", "critical"), check("c", explains=["s"]), check("a", cost=0.9)], "c s<c a"),
