@@ -50,9 +50,7 @@ class Diff(Publishable):
         """Under `fail_on`: 1 if it is tripped, and 2 if the new audit broke or something may have been missed."""
         if self.document_failures or (self.changes.fail_on and self.changes.new.failures):
             return 2
-        if self.changes.blocking_findings or self.changes.blocking_falls:
-            return 1
-        return 2 if self.changes.tables.has(tables.Unjudged) else 0
+        return 1 if self.changes.trips else 2 * self.changes.may_have_missed
 
     def _compose(self) -> "Document":
         from reportgen.archive.view import compose
@@ -71,7 +69,8 @@ def diff(
     """Compare two reports, or the files that hold them: candidate with candidate, and other models by hash or label.
 
     `fail_on` is "warning", "critical", codes of checks, or a list of those. A new or worse finding of that kind about
-    the candidate or the data sets `exit_status` to 1, and so does a clear fall in the candidate's headline metric.
+    the candidate or the data sets `exit_status` to 1. So does a clear fall in the candidate's headline metric, a
+    gate that newly fails, or a release that is newly blocked.
     """
     before, after = (each.record if isinstance(each, Report) else load(each).record for each in (old, new))
     refuse_unknown_fail_on(fail_on, list(BUILT_IN | dict.fromkeys(check.code for check in after.checks)))

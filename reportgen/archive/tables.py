@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from reportgen.formatting import count
 from reportgen.record.decision import blocking
 from reportgen.record.schema import FORMAT, Finding, Part, Record
 from reportgen.record.tables import ByOutput, Row, Rows, Tables
@@ -31,6 +32,24 @@ class Changes(Part, frozen=True, kw_only=True, tag_field="format", tag=FORMAT):
     def blocking_falls(self) -> Rows["Worsening"]:
         falls = self.tables.rows(Worsening, kind="headline") if self.fail_on else ()
         return Rows(row for row in falls if row.model not in self.new.references)
+
+    def has_become(self, status: str) -> bool:
+        """Under `fail_on`, whether the new release has that decision, and the old one had not."""
+        then, now = (each.decision and each.decision.status for each in (self.old, self.new))
+        return bool(self.fail_on) and now == status != then
+
+    @property
+    def trips(self) -> list[str]:
+        """What makes `fail_on` say no, in words."""
+        failed = [gate for gate in self.tables.rows(GateChange, new="failed") if gate.old != "failed" and self.fail_on]
+        found = [count(len(failed), "newly failed gate")] * bool(failed)
+        found += ["the fall in the headline metric"] * bool(self.blocking_falls)
+        found += dict.fromkeys(finding.code for finding in self.blocking_findings)
+        return found or ["the newly blocked release"] * self.has_become("blocked")
+
+    @property
+    def may_have_missed(self) -> bool:
+        return self.tables.has(Unjudged) or self.has_become("unjudged") or bool(self.fail_on and self.new.failures)
 
 
 class OldAndNew(Row):

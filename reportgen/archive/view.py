@@ -21,11 +21,12 @@ from reportgen.archive.tables import (
 )
 from reportgen.document.audit import TemplateTables, context
 from reportgen.document.document import Document
+from reportgen.document.release import Release
 from reportgen.drawing.pool import FigurePool
 from reportgen.formatting import fixed, percent, places, supported_places
 from reportgen.record.codec import encode
 from reportgen.record.decision import concerns
-from reportgen.record.schema import Finding, Part
+from reportgen.record.schema import SEVERITIES, Finding, Part
 from reportgen.record.seal import Kind
 from reportgen.record.tables import declared_in
 from reportgen.topics.wording import grouped, interval, names
@@ -82,8 +83,16 @@ class DiffView(View):
         self.unmet_gates = [*gates.where(new="failed"), *gates.where(new="unjudged")]
         self.dropped_gates = [gate for gate in gates if gate.new is None]
         self.unjudged = grouped((row.reason, row.code) for row in self.tables.rows(Unjudged))
-        self.trips = ["the fall in the headline metric"] * bool(changes.blocking_falls)
-        self.trips += names(finding.code for finding in changes.blocking_findings)
+        self.trips, self.may_have_missed = changes.trips, changes.may_have_missed
+        risen = [finding for kind in ("new", "worse") for finding in judged[kind]]
+        self.gravest = max(risen, key=lambda each: (not each.accepted, SEVERITIES.index(each.severity)), default=None)
+        """Of the findings that are new or worse."""
+        took, takes = ({each.label: each.features for each in record.models if each.engine} for record in (old, new))
+        then, now = took.get(self._old_candidate or ""), takes.get(new.candidate or "")
+        self.dropped_features = [name for name in then if name not in now] if then and now else []
+        changed = {row.model for row in scores if abs(row.change) > 0}
+        self.unchanged = [label for label in new.references if label in same and label not in changed]
+        """The references that are the same model with the same scores, and so need no table."""
         self.worse = [self._line(row) for row in self.tables.rows(Worsening)]
 
     def is_aside(self, movement: str, finding: Finding) -> bool:
@@ -105,7 +114,8 @@ class DiffView(View):
         sides = (row.old, row.old_low, row.old_high), (row.new, row.new_low, row.new_high)
         decimals = max(places([row.new - row.old], 2), 0 if row.kind == "finding" else min(self.places(row), 3))
         is_share = row.kind != "finding" and self.task.metrics[name].is_share
-        show = percent if is_share and row.kind == "group" else partial(fixed, decimals=decimals)
+        is_in_percent = is_share and row.kind == "group" and percent(row.old) != percent(row.new)
+        show = percent if is_in_percent else partial(fixed, decimals=decimals)
         (old, old_ends), (new, new_ends) = ((show(value), interval(low, high, show)) for value, low, high in sides)
         return Line(row.kind, row.model, what, old, new, old_ends, new_ends, row.against, is_share)
 
@@ -157,6 +167,7 @@ def compose(changes: Changes, templates: Path | None, jobs: int | None) -> Docum
     view = DiffView(changes)
     given = {name: getattr(changes, name) for name in ("pairs", "same_data", "same_task", "fail_on")}
     given |= {"new": context(view), "old": context(View(changes.old)), "moved": changes.findings}
+    given |= {"releases": {"Old": Release(changes.old), "New": Release(changes.new)}}
     return archive_document("diff", changes, view, tables, given, templates, jobs)
 
 

@@ -2,6 +2,7 @@
 
 Reports keep no rows, so a change is judged by the two intervals. On other rows their errors add in quadrature. On the
 same rows two models err together, and the larger error bounds that of the change if they correlate by a half or more.
+The headline metric is also paired, by the batches of both reports or by the old model's place in the new one.
 """
 
 import math
@@ -9,7 +10,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import scipy
+from msgspec.structs import replace
 
 from reportgen.archive import matching
 from reportgen.archive.tables import MetricChange, Worsening
@@ -17,12 +20,15 @@ from reportgen.record.schema import MetricInfo, Record
 from reportgen.record.tables import Rows
 from reportgen.topics.comparison.tables import Difference
 from reportgen.topics.groups.tables import GroupScore
-from reportgen.topics.performance.tables import ClassMetric, Score
+from reportgen.topics.performance.tables import Batch, ClassMetric, Score
 
 ERRORS_TO_END = 1.96
 """From an estimate to an end of its 95% interval, in standard errors."""
 LEAST_CHANGE = 0.01
 """A point of a share, or this part of any other metric. Among millions of rows, far less is beyond chance."""
+LEAST_NEAR_BOUND = 0.1
+"""Or this part of the distance to the metric's nearer bound: an AUC of 0.999 that falls to 0.992 has eight times the
+errors."""
 
 
 class Estimated(Protocol):
@@ -62,19 +68,21 @@ class Change(NamedTuple):
         return (max(sides) if same_rows else math.hypot(*sides)) / ERRORS_TO_END
 
     def is_clear(self, same_rows: bool, significance: float) -> bool:
-        return self.size >= LEAST_CHANGE and _beyond_chance(self.rise, self.error(same_rows), significance)
+        return self.exceeds(self.error(same_rows), significance)
 
-
-def _beyond_chance(rise: float, error: float, significance: float) -> bool:
-    return bool(rise > -scipy.special.ndtri(significance) * error)
+    def exceeds(self, error: float, significance: float, dof: float = math.inf) -> bool:
+        """Whether it is large enough to matter, and beyond chance at that standard error."""
+        room = [abs(self.old.value - bound) for bound in (self.info.least, self.info.most) if bound is not None]
+        matters = self.size >= LEAST_CHANGE or self.rise >= LEAST_NEAR_BOUND * min(room, default=math.inf)
+        return bool(matters and self.rise > -scipy.special.stdtrit(dof, significance) * error)
 
 
 class Releases:
     """Two reports, with what they have in common."""
 
-    def __init__(self, old: Record, new: Record) -> None:
+    def __init__(self, old: Record, new: Record, pairs: matching.Pairs | None = None) -> None:
         self.old, self.new = old, new
-        self.pairs, self.metrics = matching.pair_models(old, new), matching.pair_metrics(old, new)
+        self.pairs, self.metrics = pairs or matching.pair_models(old, new), matching.pair_metrics(old, new)
         self.same_rows = matching.same_test_rows(old, new)
         self.significance = new.settings.limits.significance
 
@@ -114,7 +122,10 @@ class Releases:
         """A headline metric is one test for each judged model, and all else shares one more (Bonferroni)."""
         headline_significance = self.significance / len(matching.judged_models(self.new))
         for model, metric in self.headlines.items():
-            if (change := self.scores[model, metric]).is_clear(self.same_rows, headline_significance):
+            change, (error, dof) = self.scores[model, metric], self.paired_error(model, metric)
+            if change.is_clear(self.same_rows, headline_significance) or change.exceeds(
+                error, headline_significance, dof
+            ):
                 yield worsening(change, kind="headline", model=model, metric=metric)
             elif model not in self.new.references:
                 yield from self._against_predecessor(model, headline_significance)
@@ -122,6 +133,18 @@ class Releases:
         for change, of in others:
             if change.is_clear(self.same_rows, self.significance / len(others)):
                 yield worsening(change, **of)
+
+    def paired_error(self, model: str, metric: str) -> tuple[float, float]:
+        """The standard error of the change by batch means, and its degrees of freedom; NaN without like batches.
+
+        The same outcomes are enough, since a file that holds the scores changes with the model. Another seed deals
+        other batches, which do not correlate, so that the error is too large.
+        """
+        then = self.old.tables.rows(Batch, model=self.pairs[model], metric=self.metrics[metric]).values("influence")
+        now = self.new.tables.rows(Batch, model=model, metric=metric).values("influence")
+        if self.old.provenance.outcomes != self.new.provenance.outcomes or not now or len(then) != len(now):
+            return math.nan, math.inf
+        return math.sqrt(len(now) * np.var(np.subtract(now, then), ddof=1)), len(now) - 1
 
     def _against_predecessor(self, model: str, significance: float) -> Iterator[Worsening]:
         """Where the new report holds the old model too, it has the paired interval, which is far narrower."""
@@ -131,7 +154,7 @@ class Releases:
                 scores = new.tables.rows(Score, split="test", metric=metric)
                 change = Change(scores.first(model=rival), scores.first(model=model), new.task.metrics[metric])
                 error = abs(min(paired.low, paired.high, key=change.badness) - paired.difference) / ERRORS_TO_END
-                if change.size >= LEAST_CHANGE and _beyond_chance(change.rise, error, significance):
+                if change.exceeds(error, significance):
                     yield worsening(change, kind="headline", model=model, metric=metric, against=rival)
                 return
 
@@ -153,7 +176,7 @@ class Releases:
             parts = abs(now) - abs(then) > abs(change.new.value - change.old.value) / 2
             is_told = self.new.task.positive in (None, row.label)  # The other class mirrors the positive one.
             better = ("higher" if now < 0 else "lower") if parts and is_told else None
-        return change._replace(info=MetricInfo(title=change.info.title, better=better, is_share=True))
+        return change._replace(info=replace(change.info, better=better))
 
 
 def _lead(record: Record, row: Any) -> float:

@@ -43,6 +43,11 @@ class Release:
     def reasons(self) -> list[Line]:
         return list(map(self._line, self._record.decision.reasons)) if self._record.decision else []
 
+    @property
+    def objections(self) -> list[Line]:
+        """The reasons of a release that did not pass."""
+        return self.reasons if self._record.decision and self._record.decision.status != "pass" else []
+
     def _line(self, reason: Reason) -> Line:
         if reason.finding is None:
             return Line(LABELS[reason.kind], reason.text, reason.evidence)

@@ -23,6 +23,7 @@ FEWEST_EVENTS = 2
 FEWEST_IN_RUNS = 10
 SPANS = 8
 """The rows of one id within one of this many spans of time are a cell, which both the id and the time count."""
+MOST_BATCHES, FEWEST_BATCHES, FEWEST_IN_BATCH = 50, 10, 10
 NO_SPREAD = 1e-12
 """A proportion's standard error is only rounding up to here."""
 
@@ -184,6 +185,16 @@ class Resampler:
         spread = self._spread_of(pooled)
         z = significance.z_score(pooled.value - null, math.sqrt(spread.variance + pooled.unseen))
         return float(significance.p_value(z, tests, min(dof, spread.dof, pooled.events)))
+
+    def batches(self, pooled: Estimate) -> Floats:
+        """The influence in a few independent sums, which hide single rows and still pair two statistics on them.
+
+        There are none for rows in time, or for too few units or events.
+        """
+        count = min(self.sizes[0] // FEWEST_IN_BATCH, MOST_BATCHES)
+        if self.sizes[1:] or count < FEWEST_BATCHES or self.events() < FEW_EVENTS or np.isnan(pooled.influence).any():
+            return np.zeros(0)
+        return np.bincount(np.arange(self.sizes[0]) % count, pooled.influence).astype(float)
 
     def spread(self, totals: Floats) -> Spread:
         """Of the sum of terms about 0, from their `totals`."""

@@ -143,4 +143,4 @@ def test_only_the_tables_that_it_needs_are_decoded(monkeypatch):
     decoded, decode = [], codec._decode_table
     monkeypatch.setattr(codec, "_decode_table", lambda columns: decoded.append(columns) or decode(columns))
     reportgen.history(FROZEN / "regression.json")
-    assert len(decoded) == 2 + 4  # The report's, and the history's own.
+    assert len(decoded) == 3 + 4  # The report's, and the history's own.

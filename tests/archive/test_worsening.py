@@ -1,5 +1,7 @@
 """What a diff says has got worse, and what trips its `fail_on`."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from sklearn.metrics import recall_score
 
 import reportgen
 from reportgen import InputError
+from reportgen.archive.worsening import Releases
 from tests.command import reportgen_in
 from tests.problems import audit, rows_of
 from tests.simulation.releases import SCENARIOS, detections, false_alarms
@@ -33,12 +36,12 @@ def risk(blur=0.0, against_women=0.0):
     return expit(SIGNAL + 1 + blur * NOISE - against_women * (SEX == "female"))
 
 
-def of_functions(only=("performance",), candidate=None, **blurs):
+def of_functions(only=("performance",), candidate=None, rows=None, **blurs):
     """These have hashes, which scores have not."""
     models = {
         name: lambda rows, blur=blur: expit(rows["signal"] + 1 + blur * rows["noise"]) for name, blur in blurs.items()
     }
-    data = LOANS.assign(signal=SIGNAL, noise=NOISE)
+    data = LOANS.assign(signal=SIGNAL, noise=NOISE)[:rows]
     return audit(models, data, "y", features=["signal", "noise"], only=list(only), candidate=candidate)
 
 
@@ -107,7 +110,7 @@ def test_a_reference_that_is_worse_is_listed_and_trips_nothing():
 
 
 def test_a_fall_that_only_the_paired_interval_shows_trips_it_where_the_old_model_is_the_champion():
-    old, only = of_functions(v1=0), ["performance", "comparison"]
+    old, only = of_functions(rows=1900, v1=0), ["performance", "comparison"]
     alone, beside = of_functions(v2=0.55), of_functions(only, champion=0, v2=0.55, candidate="v2")
     assert reportgen.diff(old, alone, fail_on="no-skill").exit_status == 0
     changes = reportgen.diff(old, beside, fail_on="no-skill")
@@ -170,7 +173,7 @@ def test_the_command_takes_codes_and_refuses_others(tmp_path):
 
 
 def test_noise_between_samples_is_seldom_called_worse_and_a_worse_model_is():
-    assert max(false_alarms(SCENARIOS[8], 8).values()) <= 0.06
+    assert max(false_alarms(SCENARIOS[-1], 8).values()) <= 0.06
     assert detections(SCENARIOS[0], 3)["headline"] > 0.85
 
 
@@ -187,3 +190,65 @@ def test_a_weak_segment_is_worse_when_its_error_is_and_not_because_other_rows_dr
     assert len({frozenset(measure.level for measure in each.findings[0].measures) for each in (first, second)}) == 2
     assert not reportgen.diff(first, second).findings and not reportgen.diff(second, first).findings
     assert "weak-segment" in [each.code for each in reportgen.diff(first, third).changes.findings["worse"]]
+
+
+def test_on_the_same_rows_a_small_fall_is_paired_as_if_both_were_audited_together():
+    old, new, both = release(m=risk()), release(m=risk(0.5)), release(only=["comparison"], a=risk(0.5), b=risk())
+    paired = rows_of(both.tables["comparison"], model="a", metric="auc").iloc[0]
+    error, _ = Releases(old.record, new.record).paired_error("m", "auc")
+    assert error == pytest.approx((paired["high"] - paired["low"]) / 3.92, rel=0.25)
+    changes = reportgen.diff(old, new, fail_on="no-skill")
+    fall = rows_of(changes.tables["worse"], kind="headline").iloc[0]
+    assert changes.exit_status == 1 and fall["old"] < fall["new_high"]
+    assert rows_of(reportgen.history(old, new).tables["metrics"], metric="auc")["is_worse"].tolist() == [False, True]
+    for other in release(m=risk(0.5), seed=1), release(LOANS[::-1], m=risk(0.5)[::-1]):  # Their batches are others.
+        assert reportgen.diff(old, other, fail_on="no-skill").exit_status == 0
+
+
+def test_few_rows_and_rows_in_time_have_no_batches():
+    assert release(LOANS[:99], m=risk()[:99]).tables["metric_batches"].empty
+    assert release(LOANS.assign(day=np.arange(2000)), m=risk(), time="day").tables["metric_batches"].empty
+
+
+def test_a_fall_near_a_metrics_bound_is_clear_and_shows_in_the_digits():
+    rng = np.random.default_rng(1)
+    data, noise = pd.DataFrame({"y": rng.integers(2, size=20_000)}), rng.normal(size=20_000)
+    old, new = (release(data, m=expit(gap * (data["y"].to_numpy() - 0.5) + noise)) for gap in (4.6, 3.8))
+    changes = reportgen.diff(old, new, fail_on="no-skill")
+    then, now = map(float, re.search(r"AUC of m worsens clearly, from (\S+) to (\S+)\. ", changes.verdict).groups())
+    assert 0 < then - now < 0.005 and changes.exit_status == 1
+
+
+FLOOR, HIGH, FAULT = {"min": {"auc": 0.7}}, {"min": {"auc": 0.95}}, {"fail_on": "imbalance"}
+FAULT |= {"only": ["data", "performance"], "limits": {"imbalance": 0.45}}
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "status", "words"),
+    [
+        ({"require": FLOOR}, {"require": HIGH}, 1, "for 1 newly failed gate"),
+        ({"require": HIGH}, {"require": {"min": {"auc": 0.95, "recall": 0.99}}}, 1, "for 1 newly failed gate"),
+        ({"require": FLOOR}, FAULT, 1, "for the newly blocked release"),
+        ({"require": FLOOR}, {"fail_on": "drift"}, 2, "cannot pass --fail-on"),
+        ({"require": HIGH}, {"require": HIGH}, 0, "Nothing trips"),
+        ({"require": HIGH}, {"require": FLOOR}, 0, "no longer applies: “m: AUC at least 0.95”"),
+    ],
+)
+def test_fail_on_follows_a_gate_or_a_decision_that_got_worse(then, now, status, words):
+    old, new = (release(m=risk(), **options) for options in (then, now))
+    changes = reportgen.diff(old, new, fail_on="no-skill")
+    assert changes.exit_status == status and words in changes.verdict
+    assert reportgen.diff(old, new).exit_status == 0
+
+
+def test_the_ticket_names_both_releases_the_gravest_finding_and_a_feature_that_was_lost(tmp_path):
+    data = AMOUNTS.assign(signal=SIGNAL, noise=NOISE)
+    old, new = (
+        audit(LinearRegression().fit(data[read], data["y"]), data, "y", only=["performance"], about=about)
+        for read, about in [(["signal", "noise"], {"model_version": "1.9"}), (["noise"], {"model_version": "1.10"})]
+    )
+    changes = reportgen.diff(old, new)
+    assert "model no longer reads signal." in changes.verdict
+    assert f"Above all ({new.findings[0].severity}): {new.findings[0].headline}" in changes.verdict
+    changes.save(tmp_path / "d.md")
+    assert re.search(r"- Old: .* version 1\.9; .*SHA-256 \w{64}\n- New: .* 1\.10;", (tmp_path / "d.md").read_text())

@@ -30,6 +30,7 @@ SCENARIOS = (
     Scenario("Two classes", "common"),
     Scenario("A class of 3%", "rare"),
     Scenario("Regression, same rows", "normal", same_rows=True),
+    Scenario("Skewed errors, same rows", "skewed", same_rows=True),
     Scenario("Two classes, same rows", "common", same_rows=True),
     Scenario("Regression with standing faults", "normal", has_faults=True),
     Scenario("Two classes with standing faults", "common", has_faults=True),
@@ -50,7 +51,9 @@ def release(scenario, seed, blur=0.5):
         outcome = signal + (np.exp(noise) - np.exp(0.5) if scenario.outcome == "skewed" else noise)
     data = pd.DataFrame({"y": outcome, "score": seen, "group": group})
     only = ["performance", "groups", "calibration"]
-    return audit(None, data, "y", predictions="score", groups=["group"], only=only, seed=seed).record
+    return audit(
+        None, data, "y", predictions="score", groups=["group"], only=only, seed=seed * (not scenario.same_rows)
+    ).record
 
 
 def alarms(pairs):

@@ -14,7 +14,7 @@ from reportgen.archive.behaviour import shares_of_importance
 from reportgen.archive.findings import is_looked_for, is_search
 from reportgen.archive.history.tables import Driver, FindingState, Release, ReleaseScore, Timeline
 from reportgen.archive.reading import read_record
-from reportgen.archive.worsening import Change
+from reportgen.archive.worsening import Releases
 from reportgen.document import release
 from reportgen.errors import InputError
 from reportgen.formatting import listing
@@ -23,8 +23,9 @@ from reportgen.record.decision import concerns
 from reportgen.record.schema import SEVERITIES, Finding, Record
 from reportgen.record.tables import Tables, conformed, frame_of
 from reportgen.report import Place, Publishable, Report
+from reportgen.topics.comparison.tables import Difference
 from reportgen.topics.importance.tables import Importance
-from reportgen.topics.performance.tables import Score
+from reportgen.topics.performance.tables import Batch, Score
 from reportgen.topics.wording import grouped
 from reportgen.views.vocabulary import Vocabulary
 
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
     from reportgen.document.document import Document
 
-READ_TABLES = (Score.__table__, Importance.__table__)
+READ_TABLES = tuple(row.__table__ for row in (Score, Batch, Difference, Importance))
 
 
 class History(Publishable):
@@ -124,7 +125,7 @@ def _releases(audits: Sequence[Audit]) -> Iterator[Release]:
     for before, audit in pairwise([None, *audits]):
         assert audit
         record, data = audit.record, audit.record.source("data")
-        reasons = [each.text for each in release.Release(record).reasons if each.label != "met"]
+        reasons = [each.text for each in release.Release(record).objections]
         yield Release(
             release=audit.name,
             date=record.provenance.date,
@@ -140,26 +141,20 @@ def _releases(audits: Sequence[Audit]) -> Iterator[Release]:
 
 
 def _scores(audits: Sequence[Audit]) -> Iterator[ReleaseScore]:
-    titles, last = _series_titles(audits), dict[str, tuple[Record, Score]]()
-    for audit in audits:
+    titles, scored = _series_titles(audits), [each for each in audits if each.record.tables.has(Score)]
+    for before, audit in pairwise([None, *scored]):
+        assert audit
         record, task = audit.record, audit.record.task
-        scores = record.tables.rows(Score, split="test")
-        for row in scores:
-            series, is_worse = titles[matching.definition(record, row.metric)], False
-            if row.model == audit.model:
-                if series in last and task.metrics[row.metric].better:
-                    then, was = last[series]
-                    tests = 1 if row.metric == task.headline else len(scores) / len(record.models)  # Bonferroni.
-                    same_rows, significance = matching.same_test_rows(then, record), record.settings.limits.significance
-                    is_worse = Change(was, row, task.metrics[row.metric]).is_clear(same_rows, significance / tests)
-                last[series] = record, row
+        worse = Releases(before.record, record, {audit.model: before.model}).worsenings() if before else ()
+        falls = {(each.model, each.metric) for each in worse}
+        for row in record.tables.rows(Score, split="test"):
             yield ReleaseScore(
                 release=audit.name,
                 **{name: getattr(row, name) for name in ("model", "metric", "value", "low", "high")},
                 is_followed=row.model == audit.model,
-                series=series,
+                series=titles[matching.definition(record, row.metric)],
                 is_main=row.metric in (task.headline, *task.main_metrics),
-                is_worse=is_worse,
+                is_worse=(row.model, row.metric) in falls,
             )
 
 

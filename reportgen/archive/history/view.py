@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from reportgen.archive.history import tables
 from reportgen.archive.history.tables import Driver, FindingState, Release, ReleaseScore, Timeline
 from reportgen.archive.view import archive_document
 from reportgen.document.document import Document
-from reportgen.formatting import listing
+from reportgen.formatting import listing, places
 from reportgen.record.schema import SEVERITIES
 from reportgen.record.tables import Rows
 from reportgen.topics.wording import grouped, names
@@ -82,7 +82,7 @@ class HistoryView(View):
         self.rows_change = not all(self.releases.values("same_rows")[1:])
         followed = self.tables.rows(ReleaseScore, is_followed=True)
         self.scores = {series: Rows(rows) for series, rows in grouped((row.series, row) for row in followed).items()}
-        self.places = {series: interval_places(rows) for series, rows in self.scores.items()}
+        self.places = {series: _places(rows) for series, rows in self.scores.items()}
         main = Rows(row for release in reversed(self.names) for row in followed.where(release=release, is_main=True))
         main.sort(key=lambda row: (row.release, row.metric) != (self.latest.release, self.task.headline))
         self.main_series = main.distinct("series")[:MOST_COLUMNS]
@@ -158,6 +158,12 @@ class HistoryView(View):
                 yield from [(name, self.drawing("metrics", series))] * bool(series)
             yield from [("findings", self.drawing("findings"))] * bool(self.serious)
             yield from [("importance", self.drawing("importance"))] * (len(self.shares) > 1)
+
+
+def _places(scores: Rows[ReleaseScore]) -> int:
+    """Enough to show each fall that is marked."""
+    falls = (places([now.value - was.value], 1) for was, now in pairwise(scores) if now.is_worse)
+    return max([interval_places(scores), *falls])
 
 
 def compose(timeline: Timeline, templates: Path | None, jobs: int | None) -> Document:

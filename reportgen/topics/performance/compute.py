@@ -36,8 +36,10 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         estimates = {model: subject.task.estimates(rows, on_train) for model, rows in scored.items()}
         scores += _scores(train, estimates, subject.task.estimates(_constant(subject, train), on_train), on_train)
 
-    skill, quantiles = TableBuilder(tables.Skill), TableBuilder(tables.ResidualQuantile)
+    skill, batches, quantiles = map(TableBuilder, (tables.Skill, tables.Batch, tables.ResidualQuantile))
     for model, found in subject.estimates.items():
+        if len(totals := resampler.batches(found[task.headline])):
+            batches.add(model=model, metric=task.headline, influence=rounded(totals, totals.std()))
         for name in dict.fromkeys([task.headline, task.runner_up, task.loss]):
             difference, low, high = resampler.interval(found[name] - constant[name])
             skill.add(model=model, metric=name, difference=difference, low=low, high=high)
@@ -47,6 +49,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
             quantiles.add(model=model, split=split.name, quantile=DECILES, residual=residuals.quantiles(DECILES))
     return {
         tables.Score: frame_of(tables.Score, scores),
+        tables.Batch: batches.frame(),
         tables.Skill: skill.frame(),
         tables.ResidualQuantile: quantiles.frame(),
         **(_class_tables(subject) if task.has_classes else {}),

@@ -15,6 +15,14 @@ class Score(Row, table="metrics"):
     baseline: float
 
 
+class Batch(Row, table="metric_batches", rounded=True):
+    """The influence of random batches of test rows on the headline metric, by which a diff pairs two reports."""
+
+    model: str
+    metric: str
+    influence: float
+
+
 class Skill(Row, table="skill"):
     """A model's score less a constant's, on the test rows."""
 
