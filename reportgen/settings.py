@@ -196,7 +196,10 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
         for field in getattr(expected, "fields", ()):
             if isinstance(field.type, inspect.VarTupleType) and isinstance(plain.get(field.name), str | int):
                 plain[field.name] = [plain[field.name]]  # One name serves for a list of one.
+        msgspec.json.encode(plain)
         return msgspec.convert(plain, Settings)
+    except UnicodeEncodeError as error:
+        raise InputError(f"The text {error.object!r} holds bytes that are not UTF-8. Convert it to UTF-8.") from None
     except (msgspec.ValidationError, TypeError) as error:
         problem, _, place = str(error).partition(" - at `$.")
         culprit = f"The setting {place.rstrip('`')}" if place else "A setting"

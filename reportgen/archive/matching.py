@@ -1,5 +1,6 @@
 """What in one report is the counterpart of what in another: models, metrics, test rows and gates."""
 
+from collections.abc import Callable
 from typing import Any
 
 from reportgen.record.schema import GateOutcome, Record
@@ -11,17 +12,13 @@ UNDER_ANY_OBJECTIVE = ("rmse", "mse", "mae", "mad", "mape", "r2", "bias", "gini"
 """The formula of any other metric of a regression may follow the objective, as a deviance's does its power."""
 
 
-def digests(record: Record) -> dict[str, str]:
-    """A model that is known only by its scores has none."""
-    return {source.label: source.sha256 for source in record.provenance.sources if source.label is not None}
-
-
 def same_models(old: Record, new: Record) -> Pairs:
     """The models that both reports hold, by their hashes, under whichever labels."""
-    before = digests(old)
-    labels = {digest: label for label, digest in before.items()}
-    held = {label: digest for label, digest in digests(new).items() if digest in labels}
-    return {label: label if before.get(label) == digest else labels[digest] for label, digest in held.items()}
+    found = {}
+    for label, source in new.model_sources.items():
+        if alike := [was for was, each in old.model_sources.items() if source.is_same_as(each)]:
+            found[label] = label if label in alike else alike[-1]
+    return found
 
 
 def pair_models(old: Record, new: Record) -> Pairs:
@@ -38,6 +35,12 @@ def pair_models(old: Record, new: Record) -> Pairs:
 
 def judged_models(record: Record) -> list[str]:
     return [label for label in record.ranking if label not in record.references]
+
+
+def measured_in(record: Record) -> Callable[[Any], bool]:
+    """Whether a row's model has its metric, as scores that only rank have no log loss."""
+    models = {model.label: model for model in record.models}
+    return lambda row: not models[row.model].lacks(record.task.metrics[row.metric])
 
 
 def predicted(record: Record) -> tuple[Any, ...]:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from reportgen.archive.reading import find_envelope, open_record, read_report, refuse_newer_format
 from reportgen.data.digests import file_digest
@@ -11,6 +12,7 @@ from reportgen.document.release import Release
 from reportgen.errors import InputError
 from reportgen.formatting import listing
 from reportgen.models.opening.addresses import fetch, is_address
+from reportgen.models.opening.names import split_source
 from reportgen.record.schema import Record, Source
 from reportgen.record.seal import OPENING, SEAL_PREFIX, Envelope, is_sealed
 from reportgen.report import Place
@@ -52,9 +54,9 @@ def verify(report: Place, *files: Place, passed: bool = False) -> Verifications:
     restorable = Verification(False, f"{edited.statement} Its record is intact, so `reportgen render` restores it.")
     results = Verifications([whole if is_whole else restorable])
     if files:
-        record, digests = open_record(envelope, path), {Path(file): _digest(Path(file)) for file in files}
-        results += (_match(file, digest, record) for file, digest in digests.items())
-        results += [_is_candidate(digests, record), _has_passed(record)] if passed else []
+        record, given = open_record(envelope, path), [_given(Path(file).as_posix()) for file in dict.fromkeys(files)]
+        results += (_match(file, record) for file in given)
+        results += [_is_candidate(given, record), _has_passed(record)] if passed else []
     return results
 
 
@@ -66,26 +68,36 @@ def _is_plain_record(content: bytes, envelope: Envelope, path: Path) -> bool:
     return bytes(envelope.record).startswith(opening) and content == msgspec.json.encode(envelope) + b"\n"
 
 
-def _digest(file: Path) -> str:
+def _given(file: str) -> Source:
+    """A file, an MLflow address or "file.py:name", as an audit would record it."""
+    place = split_source(file)[0]
     try:
-        return file_digest(fetch(file.as_posix()).folder if is_address(file.as_posix()) else file)
+        return Source(
+            role="model", name=file, sha256=file_digest(fetch(place).folder if is_address(place) else Path(place))
+        )
     except OSError as error:
         raise InputError(
             f"Cannot read {file}: {error.strerror}. Name the model and data files that were audited."
         ) from None
 
 
-def _models_with(digest: str, record: Record) -> list[str]:
-    return [str(each.label) for each in record.provenance.sources if each.role == "model" and each.sha256 == digest]
+def _models_of(file: Source, record: Record) -> list[str]:
+    return [label for label, source in record.model_sources.items() if source.is_same_as(file)]
 
 
-def _is_candidate(digests: dict[Path, str], record: Record) -> Verification:
+def _is_candidate(files: list[Source], record: Record) -> Verification:
     if record.candidate is None:
         return Verification(False, "The audit has several models and no candidate. Run it again with --candidate.")
-    models = {file: labels for file, digest in digests.items() if (labels := _models_with(digest, record))}
-    if others := [str(file) for file, labels in models.items() if record.candidate not in labels]:
+    if (source := record.model_sources.get(record.candidate)) is None:
+        return Verification(False, f"The audit knew {record.candidate} only by its scores, so no file can be it.")
+    models = {str(file.name): labels for file in files if (labels := _models_of(file, record))}
+    if others := [name for name, labels in models.items() if record.candidate not in labels]:
         return Verification(False, f"The candidate is {record.candidate}, and not {listing(others)}.")
-    return Verification(bool(models), f"The candidate, {record.candidate}, is {'not ' * (not models)}among the files.")
+    if not all(record.model_sources[label].is_same_as(source) for labels in models.values() for label in labels):
+        return Verification(
+            False, f"One file holds the candidate and a reference. Name the model, as in {source.name}."
+        )
+    return Verification(bool(models), f"The candidate is {'' if models else 'not '}among the files.")
 
 
 def _has_passed(record: Record) -> Verification:
@@ -95,20 +107,23 @@ def _has_passed(record: Record) -> Verification:
     return Verification(record.decision.status == "pass", f"{release.headline} {release.reasons[0].text}")
 
 
-def _match(file: Path, digest: str, record: Record) -> Verification:
-    sources = record.provenance.sources
-    known = [(_role(source), source.name, source.sha256) for source in sources]
+def _match(given: Source, record: Record) -> Verification:
+    sources, file = record.provenance.sources, str(given.name)
+    known = [(_role(source), source) for source in sources]
     known += [
-        (f"a part of {_role(source)}", Path(name).name, sha256) for source in sources for name, sha256 in source.parts
+        (f"a part of {_role(source)}", replace(source, name=Path(name).name, sha256=sha256))
+        for source in sources
+        for name, sha256 in source.parts
     ]
-    if roles := dict.fromkeys(role for role, _, sha256 in known if sha256 == digest):
+    if roles := dict.fromkeys(role for role, source in known if source.is_same_as(given)):
         statement = f"{file} is {' and '.join(roles)} of this audit."
-        if (labels := _models_with(digest, record)) and record.candidate in labels and record.decision:
+        if (labels := _models_of(given, record)) and record.candidate in labels and record.decision:
             statement += f" It is the candidate, and the decision is: {record.decision.status}."
         elif labels and record.references:
             statement += " It is the candidate." if record.candidate in labels else " It is only a reference."
         return Verification(True, statement)
-    if roles := dict.fromkeys(role for role, name, _ in known if name in (file.name, file.as_posix())):
+    names = file, Path(file).name
+    if roles := dict.fromkeys(role for role, each in known if {each.name, split_source(each.name or "")[0]} & {*names}):
         return Verification(False, f"{file} has the name of {' and '.join(roles)}, but other contents.")
     in_memory = (
         " Objects that were audited in memory match no file." if any(not source.name for source in sources) else ""

@@ -68,7 +68,7 @@ class DiffView(View):
         self.removed = [label for label in old.ranking if label not in changes.pairs.values()]
         same = matching.same_models(old, new)
         self.relabelled = {now: was for now, was in same.items() if now != was}
-        hashed = matching.digests(old).keys() & matching.digests(new).keys()
+        hashed = old.model_sources.keys() & new.model_sources.keys()
         self.replaced = [label for label in new.references if label in hashed and label not in same]
         """The references whose label has gone to a model that the old report did not hold."""
         judged = {kind: [each for each in found if not self.is_aside(kind, each)] for kind, found in moved.items()}

@@ -92,8 +92,9 @@ class Releases:
         def rest(each: Any) -> list[Any]:
             return [getattr(each, key) for key in keys]
 
-        before = {(each.model, each.metric, *rest(each)): each for each in self.old.tables.rows(row, **wanted)}
-        for now in self.new.tables.rows(row, **wanted):
+        earlier = filter(matching.measured_in(self.old), self.old.tables.rows(row, **wanted))
+        before = {(each.model, each.metric, *rest(each)): each for each in earlier}
+        for now in filter(matching.measured_in(self.new), self.new.tables.rows(row, **wanted)):
             if was := before.get((self.pairs.get(now.model), self.metrics.get(now.metric), *rest(now))):
                 yield now, Change(was, now, self.new.task.metrics[now.metric])
 

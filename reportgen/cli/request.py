@@ -91,6 +91,8 @@ def _assigned(assignment: str) -> Any:
     for name in names:
         kinds = [each for kind in kinds for each in _kinds_under(kind, name)]
     value = _value(text, [inspect.StrType()] if names[:2] == ["about", "extra"] and names[2:] else kinds)
+    if value == [] and not text.replace(",", "").strip():  # An unset variable must not lift a gate.
+        raise InputError(f"--set gives {key} no value. To empty the list, write --set '{key}=[]'.")
     value = fail_on_of([value]) if names == ["fail_on"] and isinstance(value, str) else value
     for name in reversed(names):
         value = {name: value}
@@ -110,7 +112,7 @@ def _choices(kind: inspect.Type) -> list[inspect.Type]:
 def _value(text: str, kinds: list[inspect.Type]) -> Any:
     """As TOML reads it, unless the setting takes text and no such value: a version 1.10 is not the number 1.1."""
     try:
-        value = tomllib.loads(f"value = {text}")["value"]
+        (value,) = tomllib.loads(f"value = [{text}]")["value"]  # In brackets, so that no comment can cut it short.
     except (ValueError, RecursionError):
         value = text
     lists = [kind for kind in kinds if isinstance(kind, inspect.CollectionType)]

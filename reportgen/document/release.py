@@ -12,7 +12,7 @@ SENTENCES = {
     "blocked": "The release of {} does not meet the policy.",
     "unjudged": "This audit cannot say whether the release of {} meets the policy, so it is no pass.",
 }
-LABELS = {"gate": "gate failed", "unjudged": "gate not judged", "broken": "incomplete", "met": "met"}
+LABELS = {"gate": "gate failed", "unjudged": "gate not judged", "broken": "incomplete", "met": "met", "remark": "note"}
 
 
 class Line(NamedTuple):
@@ -60,9 +60,7 @@ class Release:
         """What a deploy step must match. `about.model_version` is the candidate's, or else that of all."""
         record = self._record
         model = next(each for each in record.models if each.label == label)
-        source = next(
-            (each for each in record.provenance.sources if each.role == "model" and each.label == label), None
-        )
+        source = record.model_sources.get(label)
         version = record.settings.about.model_version if record.candidate in (None, label) else None
         cutoff = None if model.cutoff is None else number(model.cutoff, 10)
         facts = {

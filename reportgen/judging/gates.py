@@ -30,7 +30,7 @@ WIDEST_SHARE = 0.41
 
 
 class _NoChampion(Exception):
-    """The model that a gate holds the candidate against is not in this audit, as in a first release."""
+    """The model that a gate holds the candidate against is not in this audit, as in a first release, or is itself."""
 
 
 class Reading(NamedTuple):
@@ -139,7 +139,11 @@ def _shortfall(record: Record, model: str, rival: str, metric: str) -> Iterator[
     if rival not in record.ranking:
         raise _NoChampion(f"No model {rival} was audited, so {model} is not held against it.")
     tables = record.tables_of("comparison")
-    if not tables.rows(Difference, model=model, other=rival, metric=metric):
+    differences, sources = tables.rows(Difference, model=model, other=rival), record.model_sources
+    is_same = {model, rival} <= sources.keys() and sources[model].is_same_as(sources[rival])
+    if is_same and not any(abs(each.difference) > 0 for each in differences):  # Their cut-offs may differ.
+        raise _NoChampion(f"{rival} is the same model as {model}, so there is nothing to hold it against.")
+    if not differences.where(metric=metric):
         raise NotApplicable(f"{model} and {rival} do not both have {record.task.title(metric)}.")
     row = advantage(tables, record.task, rival, model, metric)
     yield Reading(row.difference, row.low, row.high, f", so {model} is ahead" * (row.difference < 0))
@@ -148,7 +152,9 @@ def _shortfall(record: Record, model: str, rival: str, metric: str) -> Iterator[
 def _gaps(record: Record, model: str, group: str, metric: str, is_ratio: bool) -> Iterator[Reading]:
     tables = record.tables_of("groups")
     for row in tables.rows(GroupGap, model=model, group=group, metric=metric):
-        context = f", between {row.level} and {row.other}{f' for the class {row.label}' * (row.label is not None)}"
+        context = (
+            f", between the groups {row.level} and {row.other}{f' for the class {row.label}' * (row.label is not None)}"
+        )
         if math.isnan(row.ratio if is_ratio else row.difference):
             yield Reading(context=f"There is no ratio of {number(row.value)} to {number(row.other_value)}{context}.")
         elif is_ratio:

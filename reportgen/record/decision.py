@@ -54,7 +54,7 @@ class FailOn(NamedTuple):
 
     def __str__(self) -> str:
         kinds = ["warning" if self.severities[1:] else "critical finding"] if self.severities else []
-        return " and no ".join(kinds + [f"{' or '.join(self.codes)} finding"] * bool(self.codes))
+        return " and no ".join(kinds + [f"finding of {' or '.join(self.codes)}"] * bool(self.codes))
 
 
 def concerns(finding: Finding, candidate: str | None) -> bool:
@@ -90,12 +90,13 @@ def decide(record: Record) -> Decision | None:
     ]
     if against := [*gates("failed", "gate"), *findings, *gates("unjudged", "unjudged"), *_broken(record.failures)]:
         return _against(against)
-    return Decision(status="pass", reasons=tuple(Reason(kind="met", text=text) for text in _met(record)))
+    met = (Reason(kind="met", text=text) for text in _met(record))
+    return Decision(status="pass", reasons=(*met, *(Reason(kind="remark", text=text) for text in _remarks(record))))
 
 
 def with_failures(decision: Decision, failures: Iterable[str]) -> Decision:
     """The decision once more of the audit has broken, such as a figure of its document."""
-    reasons = dict.fromkeys([*(each for each in decision.reasons if each.kind != "met"), *_broken(failures)])
+    reasons = dict.fromkeys([*(decision.reasons if decision.status != "pass" else ()), *_broken(failures)])
     return _against(list(reasons)) if reasons else decision
 
 
@@ -118,6 +119,9 @@ def _met(record: Record) -> Iterable[str]:
         accepted = [each.code for each in covered if concerns(each, record.candidate)]
         apart = f", apart from {count(len(accepted), 'accepted finding')} ({listing(dict.fromkeys(accepted), 4)})"
         yield f"The checks raise no {fail_on}{about}{apart * bool(accepted)}."
+
+
+def _remarks(record: Record) -> Iterable[str]:
     if left := blocking(record.findings, "warning", record.candidate):
         codes = listing(dict.fromkeys(each.code for each in left), 4)
         yield f"The policy lets {count(len(left), 'open finding')} through, for the reviewer to weigh: {codes}."

@@ -34,7 +34,7 @@ class Source(Part, frozen=True, kw_only=True):
     label: str | None = None
     """The model's label."""
     name: str | None = None
-    """The file's name without its folder, or an MLflow address; None for an object in memory."""
+    """The file's name without its folder, as in "file.py:name", or an MLflow address; None for an object in memory."""
     sha256: str
     rows: int | None = None
     """Rows that were audited."""
@@ -48,6 +48,15 @@ class Source(Part, frozen=True, kw_only=True):
     """The ids, or rows, outside the commonest class; or, where the target is mostly 0, those with another value."""
     mlflow: dict[str, str] = {}
     """Of a model from MLflow: its `run_id`, its `model_id` and its `version` in the registry, as far as known."""
+
+    @property
+    def member(self) -> str:
+        """Of "file.py:name", the name. Format 1 did not keep it."""
+        return (self.name or "").partition(".py:")[2]
+
+    def is_same_as(self, other: "Source") -> bool:
+        """One Python file may hold many models."""
+        return self.sha256 == other.sha256 and (self.member == other.member or not (self.member and other.member))
 
 
 class Provenance(Part, frozen=True, kw_only=True):
@@ -247,8 +256,9 @@ class GateOutcome(Part, frozen=True, kw_only=True):
 
 
 class Reason(Part, frozen=True, kw_only=True):
-    kind: Literal["gate", "finding", "unjudged", "broken", "met"]
-    """A failed gate or a finding blocks. What was not judged, or broke, allows no pass. A pass says what was met."""
+    kind: Literal["gate", "finding", "unjudged", "broken", "met", "remark"]
+    """A failed gate or a finding blocks. What was not judged, or broke, allows no pass. A pass says what was met,
+    and remarks on what was let through."""
     text: str
     evidence: str | None = None
     finding: int | None = None
@@ -331,6 +341,11 @@ class Record(Part, frozen=True, kw_only=True, tag_field="format", tag=FORMAT):
             codes = [check.code for check in failed if check.reason == reason]
             sentences.append(f"The {listing(codes, len(codes))} {'checks' if codes[1:] else 'check'} failed. {reason}")
         return sentences
+
+    @property
+    def model_sources(self) -> dict[str, Source]:
+        """By label. A model that is known only by its scores has none."""
+        return {each.label: each for each in self.provenance.sources if each.label is not None}
 
     def source(self, role: Literal["data", "train"]) -> Source | None:
         return next((source for source in self.provenance.sources if source.role == role), None)

@@ -252,3 +252,9 @@ def test_the_ticket_names_both_releases_the_gravest_finding_and_a_feature_that_w
     assert f"Above all ({new.findings[0].severity}): {new.findings[0].headline}" in changes.verdict
     changes.save(tmp_path / "d.md")
     assert re.search(r"- Old: .* version 1\.9; .*SHA-256 \w{64}\n- New: .* 1\.10;", (tmp_path / "d.md").read_text())
+
+
+def test_a_metric_that_a_model_lacks_is_not_listed():
+    old, new = release(m=risk()), release(m=100 * SIGNAL, higher_is_positive=["m"])
+    assert {"auc", "log_loss"} & set(reportgen.diff(old, new).tables["metrics"]["metric"]) == {"auc"}
+    assert len(rows_of(reportgen.history(old, new).tables["metrics"], metric="log_loss")) == 1

@@ -39,6 +39,7 @@ def audit(folder):
         ("about.model_version=1.10", "1.10"),
         ("about.title=[draft] a=b", "[draft] a=b"),
         ('about.owner="Risk"', "Risk"),
+        ('about.conclusion="Go" #2 stays open', '"Go" #2 stays open'),
         ("about.extra.commit=1234e5", {"team": "risk", "commit": "1234e5"}),
         ("about.conditions=Retrain, then retest", "Retrain, then retest"),
         ('about.conditions=["a", "b"]', ("a", "b")),
@@ -73,6 +74,8 @@ def test_set_reads_a_value_as_its_setting_takes_it(tmp_path, assignment, expecte
         (["--set", "sead=1"], "Did you mean 'seed'"),
         (["--set", "seed"], "needs KEY=VALUE"),
         (["--set", "seed=one"], "seed cannot be used"),
+        (["--set", "require.no_worse_than="], "gives require.no_worse_than no value"),
+        (["--set", "about.conclusion=caf\udce9"], "not UTF-8"),
         (["--fail-on", ""], "fail_on cannot be ''"),
         (["--candidate", "nwe"], "The candidate 'nwe' is no model here"),
         (["--test", "test.csv"], "as --data test.csv"),
@@ -136,6 +139,26 @@ def test_verify_passed_takes_only_the_model_that_passed(audit, folder, policy, s
     assert (message or "") in reportgen_in(folder, "verify", "a.json", *files, "--passed", status=int(bool(message)))
     assert bool(reportgen.verify(folder / "a.json", *(folder / each for each in files), passed=True)) == (not message)
     assert "Name that file" in reportgen_in(folder, "verify", "a.json", "--passed", status=2)
+
+
+CHAMPION = ["--candidate", "new", "--set", 'require.no_worse_than=[{ model = "old", margin = 0.1 }]']
+CHAMPION += ["--only", "performance,comparison"]
+
+
+def test_a_candidate_that_is_its_own_champion_has_met_no_gate(audit):
+    twice = *CHAMPION, "-m", "new=linear.joblib", "-m", "old=linear.joblib", "-o", "a.json"
+    assert "Decision: unjudged" in audit(*twice, status=2)
+    assert "Met: It passes its gate.\n  Note: old is the same model as new" in audit(*twice, "--set=require.max.rmse=9")
+
+
+def test_two_models_of_one_python_file_are_told_apart(audit, folder):
+    (folder / "both.py").write_text("import joblib\nf, g = map(joblib.load, ['forest.joblib', 'linear.joblib'])\n")
+    audit(*CHAMPION, "-m", "new=both.py:f", "-m", "old=both.py:g", "-o", "a.json")
+    audit(*CHAMPION, "-m", "new=both.py:g", "-m", "old=both.py:f", "-o", "b.json", status=1)
+    for file, status in ("both.py:f", 0), ("both.py:g", 1), ("both.py:h", 1), ("both.py", 1):
+        reportgen_in(folder, "verify", "a.json", file, "--passed", status=status)
+    reportgen_in(folder, "verify", "a.json", "both.py")
+    assert "old now names the model that was new" in reportgen.diff(folder / "a.json", folder / "b.json").verdict
 
 
 def test_the_manuals_way_to_sign_tells_the_signed_report_from_another(audit, folder, lacking):

@@ -96,7 +96,7 @@ def test_each_of_thirty_codes_is_a_group(kind):
     report = by_group(data, gap(min_ratio=0.3))
     rates = report.tables["groups"].query("metric == 'selection_rate' and label == '1'").set_index("level")["value"]
     assert rates.to_dict() == pytest.approx((data["p"] >= 0.5).groupby(codes.astype(int).astype(str)).mean().to_dict())
-    assert statuses(report) == ["failed"] and "between 117 and" in report.gates[0].detail
+    assert statuses(report) == ["failed"] and "between the groups 117 and" in report.gates[0].detail
 
 
 @pytest.mark.parametrize("name", ["state", "BranchID", "occupation_code"])
@@ -105,7 +105,7 @@ def test_fifty_codes_are_groups_where_the_name_says_so(name):
     data = PEOPLE.assign(**{name: codes}, p=PEOPLE["p"].mask(codes == 17, 0.1))
     require = {"group_gap": [{"group": name, "metric": "selection_rate", "min_ratio": 0.3}]}
     report = audit(None, data, "y", predictions="p", groups=[name], only=["groups"], require=require)
-    assert statuses(report) == ["failed"] and "between 17 and" in report.gates[0].detail
+    assert statuses(report) == ["failed"] and "between the groups 17 and" in report.gates[0].detail
 
 
 def test_ages_are_cut_into_bands_and_the_report_says_so():

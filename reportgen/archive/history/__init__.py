@@ -131,7 +131,7 @@ def _releases(audits: Sequence[Audit]) -> Iterator[Release]:
             date=record.provenance.date,
             model=audit.model,
             is_candidate=record.candidate is not None,
-            sha256=matching.digests(record).get(audit.model),
+            sha256=release.Release(record).identity(audit.model).get("SHA-256"),
             rows=data.rows if data else None,
             same_rows=before is not None and matching.same_test_rows(before.record, record),
             decision=record.decision.status if record.decision else None,
@@ -147,7 +147,7 @@ def _scores(audits: Sequence[Audit]) -> Iterator[ReleaseScore]:
         record, task = audit.record, audit.record.task
         worse = Releases(before.record, record, {audit.model: before.model}).worsenings() if before else ()
         falls = {(each.model, each.metric) for each in worse}
-        for row in record.tables.rows(Score, split="test"):
+        for row in filter(matching.measured_in(record), record.tables.rows(Score, split="test")):
             yield ReleaseScore(
                 release=audit.name,
                 **{name: getattr(row, name) for name in ("model", "metric", "value", "low", "high")},
@@ -166,7 +166,7 @@ def _series_titles(audits: Sequence[Audit]) -> dict[Any, str]:
         for metric in record.tables.rows(Score, split="test").distinct("metric"):
             first.setdefault(matching.definition(record, metric), (record.task.title(metric), audit.name))
     uses = Counter(title for title, _ in first.values())
-    return {key: title if uses[title] == 1 else f"{title}, as in {name}" for key, (title, name) in first.items()}
+    return {key: title if uses[title] == 1 else f"{title} (as in {name})" for key, (title, name) in first.items()}
 
 
 def _parts(audit: Audit) -> dict[tuple[str, str | None], Finding]:

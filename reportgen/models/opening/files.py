@@ -46,6 +46,7 @@ def open_model(model_name: str, model: Any, *, trust: bool) -> tuple[Fitted, Sou
     source, name = split_source(os.fspath(model))
     path, ids = fetch(source) if is_address(source) else (existing(source), {})
     shown = source if is_address(source) else path.resolve().name if path.is_dir() else path.name
+    shown += f":{name}" if name else ""
     saved = mlflow.read_folder(path) if path.is_dir() else mlflow.Saved(path)
     versions = dict(saved.versions)
     with isolated(), chdir(os.curdir), _explained(saved.path, versions):
