@@ -173,3 +173,15 @@ def test_where_most_rows_are_positive_the_words_are_of_the_last_band():
     data = scored(intercept=2)
     found = (data.nsmallest(100, "p")["y"] == 0).sum() / (data["y"] == 0).sum()
     assert f"ranks last hold {found:.0%} of those with y = 0" in words(gains(data).document.as_bytes(".html").decode())
+
+
+@pytest.mark.parametrize(
+    ("factor", "options", "printed"), [(0.99, {}, "a"), (0.99, {"grades": [0.3]}, "ab"), (0.3, {}, "ac")]
+)
+def test_a_second_table_is_printed_only_for_grades_or_a_failed_back_test(factor, options, printed, tmp_path):
+    data = scored()
+    scores = {"a": data["p"], "b": data["p"] * 0.995, "c": data["p"] * factor}
+    gains(data, {name: each.to_numpy() for name, each in scores.items()}, **options).save(tmp_path / "audit.html")
+    text = words((tmp_path / "audit.html").read_text())
+    assert "".join(name for name in scores if f"The gains table of {name}" in text) == printed
+    assert ("More on gains" in text) == bool(printed[1:])

@@ -45,6 +45,12 @@ class GainsView(View):
     def faults(self, model: str) -> list[Band]:
         return [band for band in self.bands(model) if band.fault]
 
+    @property
+    def further(self) -> list[str]:
+        """The other model whose table is printed: the first to fail its back-test, or under grades the next."""
+        others = self.ranked[1:]
+        return ([model for model in others if self.faults(model)] or others * bool(self.settings.grades))[:1]
+
     def span(self, band: Band) -> str:
         """Its edges, to as few digits as tell all the model's edges apart."""
         edges = sorted(self.bands(band.model).largest("start").values("start"))
