@@ -6,8 +6,8 @@ import numpy as np
 
 from reportgen.arrays import Floats, Ints
 
-CELL_ROWS, FULL_DEPTH = 2500, 4
-"""The space is halved until a cell has so few training rows. Past that depth, only one half is kept."""
+CELL_ROWS, REGIONS = 2500, 16
+"""The space is halved until a cell has so few training rows. Past about so many regions, only one half is kept."""
 MOST_COLUMNS, CUT_COLUMNS, LEVEL_AXES, CHUNK = 100, 4, 4, 500
 
 
@@ -41,7 +41,7 @@ class Space:
                 yield np.where(np.isfinite(values), values - centre, 0) / spread
                 yield from [np.isnan(values).astype(float)] * has_missing
 
-    def cells(self, tested: Ints, trained: Ints, depth: int = 0) -> Iterator[tuple[Ints, Ints]]:
+    def cells(self, tested: Ints, trained: Ints, whole: int = 0) -> Iterator[tuple[Ints, Ints]]:
         """Test rows with the training rows of their region. Rows that nearly coincide are seldom parted."""
         if len(trained) <= CELL_ROWS or not len(tested):
             yield from [(tested, trained)] * bool(len(tested))
@@ -56,8 +56,8 @@ class Space:
         if min(len(half) for _, half in halves) < CELL_ROWS // 10:
             halves = [(tested, self.rng.choice(trained, max(len(trained) // 2, CELL_ROWS), replace=False))]
         halves = [half for half in halves if len(half[0])]
-        for half in halves if depth < FULL_DEPTH else [halves[self.rng.integers(len(halves))]]:
-            yield from self.cells(*half, depth + 1)
+        for half in halves if REGIONS * len(trained) > whole else [halves[self.rng.integers(len(halves))]]:
+            yield from self.cells(*half, whole or len(trained))
 
     def _projected(self, table: Floats, rows: Ints, columns: Sequence[int], seed: np.integer) -> Floats:
         slopes = np.random.default_rng(seed)

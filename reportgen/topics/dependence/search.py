@@ -52,6 +52,9 @@ class Search:
         are_few = len(telling) <= min(MOST_RIVALS, len(shares) - FEWEST_OTHERS)
         self.rivals = telling if self.has_classes and are_few else []
         """A few that each tell much of the classes, and would cover for each other."""
+        weak = len(shares) - sum(share >= TELLING / 2 for share in screen.shares.values())
+        self.is_told_apart = self.has_classes and weak < FEWEST_OTHERS and len(shares) - weak > MOST_RIVALS
+        """Nearly all features tell of the classes, so the problem is no hard one, whichever are left out."""
         self.rests_on, self.blocks = zip(*self._blocks(), strict=True)
         self.fit = Additive(self.blocks, screen.outcomes, screen.weights)
 
@@ -104,7 +107,8 @@ class Search:
         others = self._without(self.singles)
         if not self.has_classes or len(others) >= FEWEST_OTHERS:
             return self.singles
-        if self.is_surely_flawless and self.fit.unexplained(others) @ self.screen.whole >= VERY_HARD:
+        is_odd = self.is_surely_flawless and len(others) >= len(self.singles)
+        if is_odd and self.fit.unexplained(others) @ self.screen.whole >= VERY_HARD:
             return self.singles
         certain = [each for each in self.singles if self.screen.shares[each.columns[0]] >= CERTAIN]
         return certain if suspect in certain else [suspect]
@@ -117,6 +121,7 @@ class Search:
         is_hard = before @ focus >= (HARD if before @ whole >= HARD else VERY_HARD) and gain >= TELLING
         if suspect.sign == "missing":
             return bool(gain >= LEAST_GAIN)
+        is_hard &= not self.is_told_apart or screen.shares[suspect.columns[0]] >= screen.limit
         if is_hard or (not self.has_classes and suspect.sign != "fit"):
             return bool(is_hard)
         if not self.has_classes:
@@ -135,7 +140,7 @@ class Search:
         for each in [*self.pairs, *self.rivals, *(Suspect((c,), "dominant", screen.shares[c]) for c in columns)]:
             is_told = any({*each.columns} & {*other.columns} for other in found + dominant)
             others = self._without([*found, *(self.rivals if each in self.rivals else [each])])
-            if is_told or not others or any(map(self.is_echo, each.columns)):
+            if is_told or self.is_told_apart or not others or any(map(self.is_echo, each.columns)):
                 continue
             before = self.fit.unexplained(others) @ screen.whole
             if before < HARD and (self.has_classes or each.share < HARD):
