@@ -164,14 +164,14 @@ def _damaged(subject: Subject, model: Model, suspect: Suspect, rows: Rows) -> tu
 def _carried_over(in_training: Saving, foreseen: float, in_test: Interval, power: int) -> float:
     """The share of the test loss that a fault makes up, from what it adds in training.
 
-    Damage there also undoes what the model has learnt by heart, so the least of three readings is the nearest.
+    The loss there is too low to compare with, so what the fault leaves of the test loss is taken. Damage also undoes
+    what a model has learnt by heart, which `foreseen` counts less.
     """
     before, after = in_training.before**power, in_training.after**power
-    added = min(before - after, after / (1 - foreseen) ** power - after if foreseen < 1 else np.inf)
-    # Where the fault is most of the loss, chance in that loss would swamp the rest.
-    loss = np.fmax(in_training.before, in_test.low)
-    kept = max(1 - added / loss**power, after / before) if loss and before else 1
-    return max(1 - kept ** (1 / power), 0)
+    added = max(min(before - after, after / (1 - foreseen) ** power - after if foreseen < 1 else np.inf), 0)
+    # Where the fault is most of the loss, chance in that loss would swamp the rest, so its low end is taken.
+    rest = after + np.fmax(in_test.low**power - before, 0)
+    return 1 - (rest / (rest + added)) ** (1 / power) if added else 0.0
 
 
 def _power(subject: Subject, model: Model) -> int:
