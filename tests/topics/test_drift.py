@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.problems import audit, problem, rows_of
+from tests.problems import audit, interacting, problem, rows_of
 from tests.topics.drawn import bars, row_labels
 
 
@@ -75,3 +75,51 @@ def test_the_shares_drawn_are_those_of_the_table():
             assert bars(patch).tolist() == [
                 [0, each] for each in rows_of(report.tables["drift_bins"], name=name)[split]
             ]
+
+
+def judged(test, train, code, **options):
+    """A model that is right for the three known shades, and for `z` up to 2."""
+
+    def model(rows):
+        return interacting(rows.assign(z=rows["z"].clip(upper=2), shade=rows["shade"].replace("pink", "blue")))
+
+    report = audit(model, test, "y", train=train, features=list(test)[:5], only=["drift"], **options)
+    return max((each for each in report.findings if each.code == code), key=lambda each: each.severity), model
+
+
+def test_a_shift_is_a_warning_only_where_the_loss_shows_it():
+    train, test = (problem("regression", 2000, seed)[1] for seed in (0, 2))
+    noise = test["y"] - interacting(test)
+    assert judged(test.assign(idle=test["idle"] + 2), train, "drift")[0].severity == "note"
+
+    is_far = test.index < 700
+    beyond = test.assign(z=test["z"].mask(is_far, 3 + test["z"] / 4)).pipe(lambda r: r.assign(y=interacting(r) + noise))
+    finding, model = judged(beyond, train, "drift")
+    errors = (beyond["y"] - model(beyond)) ** 2
+    assert (finding.severity, finding.features) == ("warning", ("z",))
+    assert finding.cost == pytest.approx(1 - np.sqrt(errors[~is_far].mean() / errors.mean()), abs=0.15)
+
+    finding, _ = judged(test.assign(y=test["y"] + 4), train, "drift")
+    assert finding.severity == "warning" and finding.cost == pytest.approx(1 - 1 / np.sqrt(17), abs=0.02)
+
+
+@pytest.mark.parametrize(("step", "severity"), [(0, "note"), (3, "warning")])
+def test_unseen_levels_are_a_warning_only_where_their_rows_do_worse(step, severity):
+    train, test = (problem("regression", 1000, seed)[1] for seed in (0, 2))
+    is_new = (test["shade"] == "blue") & (test.index < 300)
+    test = test.assign(shade=test["shade"].mask(is_new, "pink"), y=test["y"] + step * is_new)
+    finding, model = judged(test, train, "unseen-levels")
+    errors = (test["y"] - model(test)) ** 2
+    assert finding.severity == severity
+    assert finding.cost == (pytest.approx(1 - np.sqrt(errors[~is_new].mean() / errors.mean())) if step else None)
+
+
+def test_shorter_exposures_are_no_shift_in_the_target():
+    rng = np.random.default_rng(0)
+    train, test = (
+        pd.DataFrame({"x": rng.normal(size=4000), "years": rng.uniform(most / 10, most, 4000)}) for most in (1, 0.2)
+    )
+    train, test = (rows.assign(y=rng.poisson(rows["years"] * np.exp(rows["x"] / 2))) for rows in (train, test))
+    options = {"exposure": "years", "objective": "poisson", "features": ["x"], "only": ["drift"]}
+    report = audit(lambda rows: np.exp(rows["x"] / 2), test, "y", train=train, **options)
+    assert not [each for each in report.findings if each.code == "drift"]

@@ -2,7 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics import log_loss, mean_poisson_deviance, roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 from tests.problems import audit, rows_of
 
@@ -198,3 +202,19 @@ def test_the_section_appears_only_with_a_fault_and_the_check_needs_training_rows
         for report in (clean, broken, inputs(TEST, None)[0])
     ]
     assert outcomes == ["passed", "fired", "skipped"]
+
+
+def test_without_training_rows_a_marker_and_a_unit_that_the_model_contradicts_are_found():
+    numbers = ["area", "age", "heat", "score", "rank"]
+    models = make_pipeline(StandardScaler(), LinearRegression()), DecisionTreeRegressor(max_depth=8, random_state=0)
+    marked = TRAIN.assign(age=TRAIN["age"].mask(TRAIN.index % 10 == 0, -999))
+    for model in models:
+        model.fit(TRAIN[numbers], TRAIN["y"])
+        assert not inputs(TEST, None, model, features=())[1]
+        assert not inputs(homes(600, 3, area=lambda rows: rows["area"] * 2), None, model, features=())[1]
+        (finding,) = inputs(TEST.assign(age=TEST["age"] * 100), None, model, features=())[1]
+        assert finding.headline.startswith("age looks multiplied by about 100; undoing")
+        (finding,) = inputs(TEST.assign(age=TEST["age"].mask(SOME, -999)), None, model, features=())[1]
+        assert finding.headline.startswith("age is −999 in 10% of test rows; ")
+        model.fit(marked[numbers], marked["y"])
+        assert not inputs(TEST.assign(age=TEST["age"].mask(SOME, -999)), None, model, features=())[1]

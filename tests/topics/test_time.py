@@ -24,7 +24,9 @@ def series(rows, seed, autocorrelation=0.9):
 
 def warnings_of(data, **options):
     options |= {"train": data[:1000], "features": ["a", "b"], "groups": ["g"], "only": JUDGED}
-    return {each.code for each in audit(truth, data[1000:], "y", **options).findings if each.severity != "note"}
+    findings = audit(truth, data[1000:], "y", **options).findings
+    # A shift costs a true model nothing, so it counts where it is called large.
+    return {each.code for each in findings if each.severity != "note" or "shifted since" in each.headline}
 
 
 def test_a_true_model_is_not_warned_of_for_errors_and_features_that_persist():

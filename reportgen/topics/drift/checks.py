@@ -34,9 +34,12 @@ class NewLevels(NamedTuple):
 
 
 def judged_shifts(tables: Tables, settings: Settings) -> Rows[Shift]:
-    """Largest first. Time moves on by design, and predictions for training rows differ as the model has seen those."""
-    rows = tables.rows(Shift).largest("psi")
-    return Rows(row for row in rows if row.kind != "prediction" and row.name not in (settings.time, settings.id))
+    """Largest first. Time moves on by design, and predictions for training rows differ as the model has seen those.
+
+    The rates of single rows are spread as their exposures are, so they tell nothing of a shift.
+    """
+    rows, kinds = tables.rows(Shift).largest("psi"), ("feature",) if settings.exposure else ("feature", "target")
+    return Rows(row for row in rows if row.kind in kinds and row.name not in (settings.time, settings.id))
 
 
 def large_shifts(shifts: Rows[Shift], settings: Settings) -> Rows[Shift]:

@@ -17,9 +17,10 @@ Case = tuple[Fault, Rows[FaultCost]]
 _BASES = {
     "repaired": "undoing that takes {cost} off {loss}",
     "left out": "leaving those rows out takes {cost} off {loss}",
-    "test": "going by the same damage to intact rows, that makes up {cost} of {loss}",
-    "train": "going by the same damage to training rows, that makes up about {cost} of {loss}",
+    "test": "that costs {cost} of {loss}",
+    "train": "that costs about {cost} of {loss}",
 }
+_SOURCES = {"test": ", going by the same damage to intact rows", "train": ", going by the same damage to training rows"}
 
 
 def is_costly(row: FaultCost, limits: Limits) -> bool:
@@ -45,7 +46,7 @@ def cases(tables: Tables, limits: Limits) -> list[Case]:
 def symptom(fault: Fault) -> str:
     """What follows the feature's name."""
     rows = "every test row" if fault.share == 1 else f"{percent(fault.share)} of test rows"
-    usual = f" ({percent(fault.usual) if fault.usual else 'none'} in training)"
+    usual = "" if math.isnan(fault.usual) else f" ({percent(fault.usual) if fault.usual else 'none'} in training)"
     found, expected = (f"“{each}”" if each else None for each in (fault.found, fault.expected))
     return {
         "missing": f"is missing in {rows}{usual}",
@@ -91,9 +92,10 @@ def _price(record: Record, row: FaultCost, *, in_full: bool) -> str:
     loss = f"the {loss_title(record, row.model)}" + (f" of {row.model}" if in_full or record.models[1:] else "")
     measured = with_interval(row.cost, row.low, row.high, percent)
     if _is_shown(row):
-        return _BASES[row.basis].format(cost=measured if in_full else percent(row.cost), loss=loss)
-    remark = f", though the outcomes alone leave that open, at {measured}" if in_full else ""
-    return f"that moves predictions by enough to make up {percent(row.foreseen)} of {loss}{remark}"
+        said = _BASES[row.basis].format(cost=measured if in_full else percent(row.cost), loss=loss)
+        return said + _SOURCES.get(row.basis, "") * in_full
+    remark = f", going by how far its predictions move. The outcomes alone give {measured}" if in_full else ""
+    return f"that should cost about {percent(row.foreseen)} of {loss}{remark}"
 
 
 def _finding(record: Record, found: list[Case], severity: Severity) -> Finding:
@@ -138,6 +140,12 @@ def _features(fault: Fault, faults: Rows[Fault]) -> list[str]:
     return ring
 
 
+def _yardstick(record: Record) -> None:
+    """Without training rows a few faults can be found, but none can be ruled out."""
+    if not record.tables.has(FaultCost):
+        training_rows(record)
+
+
 def _broken_input(record: Record) -> Result:
     limits = record.settings.limits
     found = cases(record.tables_of("inputs"), limits)
@@ -156,7 +164,7 @@ BROKEN_INPUT = Check(
     _broken_input,
     evidence_from=("data", "train"),
     worst="warning",
-    needs=(training_rows,),
+    needs=(_yardstick,),
     ideals={"cost": 0},
     explains=(
         *("no-skill", "overfit", "miscalibrated", "weak-segment", "fragile", "one-decision", "decay"),

@@ -62,13 +62,14 @@ class Trial(NamedTuple):
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
-    if (train := subject.train) is None:
+    if subject.train is None and (subject.apparent is not None or not any(model.engine for model in subject.models)):
         raise without_training_rows(subject.apparent is not None)
     if not subject.features:
         raise Irrelevant("There are no features.")
-    suspects, screened = screen(subject, train, rng)
+    suspects, screened = screen(subject, rng)
     size = min(5 * subject.settings.sizes.importance_rows, MOST_CELLS // len(subject.features))
     test = cache(lambda: Rows(subject.test, subject.sample(size, rng), subject.resampler))
+    train = subject.train or subject.test  # Without training rows, no fault that needs them is looked for.
     training = cache(lambda: Rows(train, subject.sample(size, rng, train), train.resampler(rng)))
 
     faults, costs, settled = list[Fault](), list[FaultCost](), set[tuple[int, bool]]()
@@ -169,8 +170,9 @@ def _carried_over(in_training: Saving, foreseen: float, in_test: Interval, power
     """
     before, after = in_training.before**power, in_training.after**power
     added = max(min(before - after, after / (1 - foreseen) ** power - after if foreseen < 1 else np.inf), 0)
-    # Where the fault is most of the loss, chance in that loss would swamp the rest, so its low end is taken.
-    rest = after + np.fmax(in_test.low**power - before, 0)
+    # Where the fault is most of the loss, chance in either table's share of it would swamp the rest.
+    chance = 2 * added * np.nan_to_num(1 - (in_test.low / (in_test.value or 1)) ** power)
+    rest = after + max(in_test.value**power - before - chance, 0)
     return 1 - (rest / (rest + added)) ** (1 / power) if added else 0.0
 
 

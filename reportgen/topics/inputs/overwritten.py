@@ -42,34 +42,30 @@ def spike(pair: Compared) -> Suspect | None:
         return None
     at = risen[np.lexsort((-after[risen], pair.p_value(before[risen], after[risen])))[0]]
     value, usual, share = values[at], before[at], after[at]
-    p, odds, is_default = pair.p_value(usual, share), odds_ratio(usual, share), _is_default(pair, value)
-    if odds < RISEN or p > pair.faint / (1 if is_default else len(values)):
+    p, odds, is_blank = pair.p_value(usual, share), odds_ratio(usual, share), is_default(pair, value)
+    if odds < RISEN or p > pair.faint / (1 if is_blank else len(values)):
         return None
     # Among a few values, such as flags and counts, any may become the usual one.
     is_measured = not feature.is_categorical and len(np.unique(train.present)) > FEW_VALUES
-    is_filler = is_measured and (is_default or _is_central(pair, value) or _is_lone(pair, share))
+    is_filler = is_measured and (is_blank or _is_central(pair, value) or _is_lone(pair, share))
     if not (is_filler or (odds >= SPIKE and not is_measured)):
         return None
-    if pair.is_gradual(lambda cells: cells == value) or (not is_default and pair.is_gradual()):
+    if pair.is_gradual(lambda cells: cells == value) or (not is_blank and pair.is_gradual()):
         return None
-    if odds < SPIKE or p > pair.clear or not (is_filler or (is_default and share == 1)):
+    if odds < SPIKE or p > pair.clear or not (is_filler or (is_blank and share == 1)):
         return _spike_at(pair, value, Belief.POSSIBLE, p)
-    return _spike_at(pair, value, Belief.CERTAIN if is_measured and is_default and share == 1 else Belief.LIKELY, p)
+    return _spike_at(pair, value, Belief.CERTAIN if is_measured and is_blank and share == 1 else Belief.LIKELY, p)
 
 
 def _spike_at(pair: Compared, value: float, belief: Belief, p: float) -> Suspect:
     feature, found = pair.feature, None
-    if (
-        int(value) in feature.named
-        if feature.is_categorical
-        else _is_default(pair, value) or pair.test.is_common(value)
-    ):
+    if int(value) in feature.named if feature.is_categorical else is_default(pair, value) or pair.test.is_common(value):
         found = feature.level(value) or unmarked(number(value, 6), value)
     fault = pair.fault("spike", share=pair.test.share(value), usual=pair.train.share(value), found=found)
     return pair.lost(fault, belief, p, lambda cells: cells == value)
 
 
-def _is_default(pair: Compared, value: float) -> bool:
+def is_default(pair: Compared, value: float) -> bool:
     return pair.feature.kind == "numeric" and bool(DEFAULTS.fullmatch(f"{value + 0.0:.15g}"))
 
 
@@ -77,7 +73,7 @@ def _is_marker(pair: Compared, value: float) -> bool:
     least, most = pair.train.present[[0, -1]]
     others = pair.test.present[pair.test.present != value]
     gap = min(np.abs(np.append(others, [least, most]) - value))
-    if _is_default(pair, value):
+    if is_default(pair, value):
         # Counts may well reach 0, and ages 99. A marker stands apart, or has a sign that no true value has.
         spread = np.subtract(*pair.train.quantiles(np.array([0.75, 0.25]))) or most - least
         return bool(value < 0 <= least or gap > 2 * spread)

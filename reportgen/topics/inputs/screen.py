@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.subject.subject import Split, Subject
-from reportgen.topics.inputs import levels, overwritten, units
+from reportgen.topics.inputs import levels, overwritten, remembered, units
 from reportgen.topics.inputs.suspects import Belief, Compared, Side, Suspect
 
 MOST_ROWS, MOST_CELLS = 20_000, 5_000_000
@@ -20,13 +20,17 @@ MOVED = 3
 FEWEST_VALUES = 5
 
 
-def screen(subject: Subject, train: Split, rng: np.random.Generator) -> tuple[list[Suspect], int]:
+def screen(subject: Subject, rng: np.random.Generator) -> tuple[list[Suspect], int]:
     """The suspects in the order of their trials, and how many test rows were looked at."""
     features, size = subject.features, min(MOST_ROWS, MOST_CELLS // len(subject.features))
-    before, after = (
-        split.part(np.sort(rng.choice(len(split), min(size, len(split)), replace=False)))
-        for split in (train, subject.test)
-    )
+
+    def drawn(split: Split) -> Split:
+        return split.part(np.sort(rng.choice(len(split), min(size, len(split)), replace=False)))
+
+    after = drawn(subject.test)
+    if subject.train is None:
+        return list(remembered.suspects_among(subject, after)), len(after)
+    before = drawn(subject.train)
     clocks = [
         column
         for column, feature in enumerate(features)
