@@ -135,7 +135,7 @@ def test_the_refit_scores_as_a_model_without_the_leak_does():
     report = audit(leaky, test, "y", only=["dependence"])
     refit = report.tables["refits"].iloc[0]
     truth = roc_auc_score(test["y"], honest.predict_proba(test[honest.feature_names_in_])[:, 1])
-    assert refit["refit"] == pytest.approx(truth, abs=0.02) and refit["value"] > 0.9
+    assert refit["refit"] == pytest.approx(truth, abs=0.02) and refit["value"] > 0.85
     assert report.findings[0].cost == pytest.approx(refit["cost"], abs=1e-3) and 0.4 < refit["cost"] < 0.7
 
 

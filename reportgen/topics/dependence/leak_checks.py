@@ -71,18 +71,20 @@ def _finding(record: Record, rows: list[Giveaway], severity: Severity, headline:
     told = sentences(
         f"{fact[0].upper() + fact[1:] if fact.startswith(('whether ', 'with ')) else fact}." for fact in facts
     )
+    cost = refit.cost if refit and not math.isnan(refit.cost) else None
+    hides = f"; that hides {percent(cost)} of the loss" if cost else ""
     is_fit = rows[0].sign == "fit" and rows[0].other is None
     return Finding(
         code=TARGET_LEAK.code,
         severity=severity,
-        headline=headline,
+        headline=headline if is_note else headline + hides,
         message=f"{told}{worth} {reason}",
         advice=ADVICE,
         models=readers,
         features=features,
         value=rows[0].share,
         limit=record.settings.limits.target_leak if is_fit else None,
-        cost=refit.cost if refit and not math.isnan(refit.cost) else None,
+        cost=cost,
         measures=tuple(
             Measure(quantity=QUANTITIES.get(row.sign, "dominance"), value=row.share, features=_features(row))
             for row in rows
@@ -99,7 +101,7 @@ def _against(record: Record, row: Refit) -> str:
 def _telling(record: Record, rows: list[Giveaway]) -> Finding:
     target = record.task.target
     is_certain = any(row.sign in ("fit", "missing") and row.share >= CERTAIN and row.level is None for row in rows)
-    others = f"; also suspect: {listing(map(_name, rows[1:]), 3)}" if rows[1:] else ""
+    others = f" (also suspect: {listing(map(_name, rows[1:]), 3)})" if rows[1:] else ""
     likely = f"A likely leak: {_fact(rows[0], target)}{others}"
     headline = f"The target {target} is itself a feature" if rows[0].feature == target else likely
     reason = (

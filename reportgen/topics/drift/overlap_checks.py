@@ -94,9 +94,11 @@ def _worth(record: Record, twins: Twins | None, seen: float) -> tuple[str, str, 
     if not (row := worths.largest("cost").one() or worths.one()):
         if not twins and seen < min(FEWEST_PEOPLE, SLIGHT_COST * rows):
             return NOTHING, "So few rows can hardly flatter the scores.", 0.0
-        rest = " Too few other rows, or too few of one outcome, remain to tell by how much."
         told = "A model tends to do better on what it has already seen, so the test scores may flatter it."
-        return "", told + rest * bool(twins or seen >= FEWEST_PEOPLE), None
+        if not twins and seen < FEWEST_PEOPLE:
+            return "", told, None
+        rest = "Too few other rows, or too few of one outcome, remain to tell by how much."
+        return "; too few others of some outcome remain for an honest score", f"{told} {rest}", None
     title, (without, value) = record.task.title(record.task.headline), side_by_side(row.without, row.value)
     whole = f"the {count(twins.searched, 'row')} that were searched" if twins and twins.searched < rows else "all rows"
     told = f"On the other {count(row.rows, 'row')}, {row.model} has {title} {without}, against {value} on {whole}"
