@@ -8,7 +8,7 @@ import pandas as pd
 from reportgen.errors import NotApplicable
 from reportgen.formatting import fixed, listing, number, percent
 from reportgen.policy import Limits
-from reportgen.record.schema import Finding, Measure, Record
+from reportgen.record.schema import FeatureInfo, Finding, Measure, Record
 from reportgen.record.tables import Tables
 from reportgen.topics.check import Check, Result, explained_models
 from reportgen.topics.dependence.tables import Identity, Ordering
@@ -184,7 +184,8 @@ def _contrast(record: Record, sides: list[CurveSide]) -> str:
     up, down = sorted(sides, key=lambda side: -side.trend)
     if up.trend >= STEADY and down.trend <= -STEADY:
         what = f"the probability of {record.task.class_name(up.label)}" if up.label else "the prediction"
-        return f"a higher {feature} raises {what} where {up.condition}, and lowers it where {down.condition}"
+        higher = "later" if FeatureInfo(name=feature, kind="date") in record.features else "higher"
+        return f"a {higher} {feature} raises {what} where {up.condition}, and lowers it where {down.condition}"
     if strong.size >= LARGER * weak.size:
         times = f"{fixed(strong.size / weak.size, 1)} times as large"
         return f"the effect of {feature} is {times} where {strong.condition} as where {weak.condition}"

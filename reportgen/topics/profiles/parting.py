@@ -83,7 +83,8 @@ def _best_cut(keys: Floats, scores: Floats, shares: Floats) -> Iterator[tuple[fl
 
 def _rounded(feature: Feature, values: Floats, shares: Floats, low: float, high: float) -> float:
     middle = float(low + high) / 2
-    rounded = (round(middle, n) for n in range(decimals_for(np.nanmax(np.abs(values)), 1), 13))
+    coarsest = 0 if feature.kind == "date" else decimals_for(np.nanmax(np.abs(values)), 1)
+    rounded = (round(middle, n) for n in range(coarsest, 13))
     threshold = next((each for each in rounded if shares @ ((values <= each) != (values <= low)) <= ROUNDING), middle)
     return float(np.floor(threshold)) if feature.whole else threshold
 
