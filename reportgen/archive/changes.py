@@ -79,8 +79,8 @@ def diff(
     findings, worse_measures = movements(releases)
 
     def prominence(row: tables.Worsening) -> tuple[Any, ...]:
-        """Who is selected leads. A bias starts from about 0, so that any change in it looks large."""
-        place = {"selection_rate": -1, "bias": 1}.get(row.metric.removesuffix("_original"), 0)
+        """Who is selected leads. Any change in a bias, from about 0, looks large; MSE and Gini restate others."""
+        place = {"selection_rate": -1, "mse": 1, "gini": 1, "bias": 2}.get(row.metric.removesuffix("_original"), 0)
         return row.model in after.references, KINDS.index(row.kind), place, -row.size
 
     found: dict[Any, Iterable[Any]] = {

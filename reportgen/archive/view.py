@@ -101,6 +101,11 @@ class DiffView(View):
             finding, self._old_candidate if movement in ("gone", "unchecked") else self.record.candidate
         )
 
+    def is_first_reason(self, finding: Finding) -> bool:
+        """Then the verdict has opened with it."""
+        at = self.record.decision.reasons[0].finding if self.record.decision and not self.unmet_gates else None
+        return at is not None and self.record.findings[at] == finding
+
     def _line(self, row: Worsening) -> Line:
         name = row.metric
         if row.kind == "finding":

@@ -53,6 +53,7 @@ def test_it_follows_the_candidate_in_the_order_of_the_dates(history, reports):
     releases, models = history.tables["releases"], [MODEL, shifted, MODEL, blurred(MODEL), shifted, shifted]
     assert releases["release"].tolist() == [f"1.{day}" for day in range(1, 7)]
     assert releases["decision"].fillna("").tolist() == ["pass", "blocked", "pass", "blocked", "blocked", ""]
+    assert history.verdict.startswith("6 releases were audited: 2 passed, 3 were blocked and 1 had no policy.")
     assert "second: MAE at most 1.5" in releases["reason"][1]
     scores = rows_of(history.tables["metrics"], metric="mae", is_followed=True)
     assert scores["value"].tolist() == pytest.approx([(DATA["y"] - each(DATA)).abs().mean() for each in models])

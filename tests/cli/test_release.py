@@ -111,6 +111,16 @@ def test_the_ticket_names_the_model_and_keeps_the_reviewers_words_as_text(audit,
     assert [case.name for case in suite] == [report.gates[0].requirement, *(check.code for check in report.checks)]
 
 
+def test_the_ticket_says_what_it_leaves_out_of_the_reviewers_words(audit, folder):
+    facts = [f"--set=about.extra.fact{at}={'x' * 100}" for at in range(40)]
+    conditions = f"--set=about.conditions={['Retest. ' * 20] * 40}"
+    audit(*GATED, *facts, conditions, f"--set=about.conclusion={'Fine. ' * 400}Do not release.", "-o", "a.md")
+    ticket = (folder / "a.md").read_text()
+    assert len(ticket) <= 4000 and ticket.count("cut short") == 1
+    assert f"and {40 - ticket.count('**Condition')} more conditions" in ticket
+    assert f"and {40 - ticket.count('**fact')} more facts" in ticket
+
+
 def test_python_takes_the_same_file_and_writes_the_outputs(audit, folder):
     audit("-o", "command.json", "--seed", 4)
     report = reportgen.audit(config=folder / "audit.toml", trust=True, seed=4, output=folder / "out" / "a.json")

@@ -77,7 +77,7 @@ class HistoryView(View):
         self.repeats, self.releases = timeline.repeats, self.tables.rows(Release)
         self.names, self.latest = self.releases.values("release"), self.releases[-1]
         decided = Counter(self.releases.values("decision"))
-        self.decisions = {status: decided[status] for status in ("pass", "blocked", "unjudged") if decided[status]}
+        self.decisions = {each: decided[each] for each in ("pass", "blocked", "unjudged", None) if decided[each]}
         self.without_candidate = [row.release for row in self.releases if not row.is_candidate]
         self.rows_change = not all(self.releases.values("same_rows")[1:])
         followed = self.tables.rows(ReleaseScore, is_followed=True)
