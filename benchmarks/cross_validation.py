@@ -42,7 +42,7 @@ def truth(model, X, y):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=300)
+    parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     print("| Model | Rows × features | Held |\n|---|---|---|")
