@@ -329,3 +329,14 @@ def test_a_level_that_is_right_is_not_called_wrong(tmp_path):
     ):
         model = partial(lambda value, rows: np.full(len(rows), value), constant)
         assert said in page(audit(GAMMA._replace(objective=objective), rows, model, only=["performance"]), tmp_path)
+
+
+def test_a_small_rate_keeps_a_digit_and_a_ruinous_missing_value_is_told_in_words(tmp_path):
+    def steep(rows):
+        return 0.003 * 200 ** (rows["b"].fillna(150).to_numpy() / 100)
+
+    rows = rows_of(POISSON, 600).assign(years=50.0)
+    rows["y"] = np.random.default_rng(0).poisson(steep(rows) * rows["years"])
+    text = page(audit(POISSON, rows, steep, only=["profiles", "robustness"]), tmp_path)
+    assert re.search(r"lowest at b = \S+ \(0\.003\)", text)
+    assert "If b went missing, m would do worse than a constant" in text
