@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.arrays import Floats
 from reportgen.formatting import decimals_for
 from reportgen.record.tables import Note, Sampled, Tables, frame_of
-from reportgen.subject.subject import Model, Sample, Subject
+from reportgen.subject.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,6 @@ def samples(analysis: str, *used: tuple[str, int]) -> pd.DataFrame:
 
 def notes(analysis: str, sentences: Iterable[str]) -> pd.DataFrame:
     return frame_of(Note, (Note(analysis=analysis, note=sentence) for sentence in sentences))
-
-
-def loss_saved(subject: Subject, model: Model, sample: Sample, repaired: Floats) -> float:
-    """The share of the model's loss on a sample of test rows that goes with these predictions in place of its own."""
-    answers = subject.test.predictions[model.label][sample.indices], repaired
-    before, after = (sample.weights @ subject.task.row_losses(sample.target, each) for each in answers)
-    return float(1 - (after / before) ** (1 / subject.task.loss_power)) if before else np.nan
 
 
 def rounded(values: Floats, scale: float | np.floating[Any], digits: int = 4) -> Floats:

@@ -51,7 +51,7 @@ def test_a_clean_problem_gets_no_warning(seed):
     assert not false_alarms(seed)
 
 
-@pytest.mark.parametrize("code", [code for code in CODES if code not in ("models-disagree", "version-mismatch")])
+@pytest.mark.parametrize("code", sorted({*CODES} - {"models-disagree", "version-mismatch", "other-training-rows"}))
 def test_a_check_passes_where_all_is_well(code):
     assert outcomes(silent_report())[code].status == "passed"
 

@@ -12,7 +12,7 @@ MODEL, TEST = problem("regression", 400)
 TRAIN = problem("regression", 400, seed=5)[1]
 TEST, TRAIN = (each.assign(g=np.resize(["f", "m"], 400), score=MODEL(each)) for each in (TEST, TRAIN))
 FEATURES = ["x", "z", "count", "shade"]
-ENOUGH = ["performance", "dependence"]
+ENOUGH = ["performance", "dependence", "training"]
 """For every check that can be critical, without training rows."""
 
 
@@ -66,7 +66,7 @@ def test_the_terminal_the_page_and_the_ticket_agree(folder):
     said = reportgen_in(folder, "audit", *given, "--fail-on", "critical", *outputs, status=2)
     compared = reportgen_in(folder, "diff", "a.html", "a.html", "--fail-on", "critical", "-o", "d.md", status=2)
     for text in (said, compared, *((folder / name).read_text() for name in ("a.html", "a.md", "d.md"))):
-        assert "o verdict from target-leak" in text.replace("\\", "")
+        assert "o verdict from other-training-rows and target-leak" in text.replace("\\", "")
 
 
 def test_a_diff_is_no_pass_where_the_new_audit_checks_less():

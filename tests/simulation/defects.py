@@ -206,6 +206,44 @@ def old_file(p):
         joblib.dump(estimator, p.models["model"])
 
 
+def _fit_tree(p, rows):
+    p.features = ["a", "b", "c", "d"]
+    tree = DecisionTreeRegressor if p.task == "regression" else DecisionTreeClassifier
+    p.models = {"model": tree(min_samples_leaf=30, random_state=0).fit(rows[p.features], rows["y"])}
+
+
+def saw_the_test(p):
+    """A tree was fitted on the test rows too"""
+    _fit_tree(p, pd.concat([p.train, p.test]))
+
+
+def stale(p):
+    """Since a tree was fitted, a feature has risen by 1 standard deviation in both tables"""
+    p.slopes[0] = 1.5
+    p.redraw_outcomes(p.signal)
+    _fit_tree(p, p.train)
+    for rows in p.train, p.test:
+        rows["a"] += 1
+
+
+def resampled(p):
+    """Two in three training rows of one class are dropped"""
+    p.train = p.train[(p.train["y"] != 1) | (p.train["id"] % 3 == 0)]
+    p.models = {"model": p.fit()}
+
+
+def decayed(p):
+    """In the last quarter of the test, half of the outcomes are shuffled"""
+    late = p.test.index[3 * p.rows // 4 :: 2]
+    p.test.loc[late, "y"] = p.rng.permutation(p.test.loc[late, "y"])
+
+
+def proxy(p):
+    """The model marks one group down through a feature that gives it away"""
+    p.add_feature("area", lambda rows: (rows["team"] == "green") + 0.3 * p.rng.normal(size=len(rows)))
+    p.models = {"model": p.model_of(lambda rows: p.signal(rows) - 1.5 * rows["area"])}
+
+
 DEFECTS = (
     Defect("correlated-features", correlated, ("dependence",), "twin", is_note=True),
     Defect("linear-identity", identity, ("dependence",), "total", is_note=True),
@@ -226,6 +264,11 @@ DEFECTS = (
     Defect("weak-segment", reversed_segment, ("segments",), "region"),
     Defect("weak-segment", biased_segment, ("segments",), "region"),
     Defect("group-disparity", unfair, ("groups",), "team"),
+    Defect("proxy", proxy, ("groups",), "area"),
+    Defect("other-training-rows", saw_the_test, ("training",)),
+    Defect("other-training-rows", stale, ("training",), "a"),
+    Defect("prior-shift", resampled, ("training",), tasks=TASKS[1:]),
+    Defect("decay", decayed, ("decay",)),
     Defect("fragile", fragile, ("robustness",)),
     Defect("not-monotone", not_monotone, ("robustness",), "a"),
     Defect("few-rows", few_rows, ("data",)),

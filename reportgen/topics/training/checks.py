@@ -8,6 +8,7 @@ from reportgen.formatting import count, number, percent
 from reportgen.record.schema import Finding, Measure, Record, Severity
 from reportgen.record.tables import Rows
 from reportgen.topics.check import Check, Result
+from reportgen.topics.costs import loss_title
 from reportgen.topics.training.tables import Trace
 from reportgen.topics.wording import grouped, likewise, sentences, subject_verb
 
@@ -102,9 +103,8 @@ def _finding(record: Record, case: Case, traces: list[Trace]) -> Finding:
     headline = f"{subject_verb(rows.values('model'), 'was', 'were')} {case.fact}"
     if case is STALE:
         first = (rows.largest("cost") or rows)[0]
-        headline = f"{first.model} was {case.fact}: {_move(first, record)}" + likewise(
-            rows.values("model"), [first.model]
-        )
+        headline = f"{first.model} looks stale: it was fitted on other values of {first.feature} than the training rows’"
+        headline += likewise(rows.values("model"), [first.model])
     return Finding(
         code=OTHER_TRAINING_ROWS.code,
         severity=case.severity,
@@ -134,7 +134,7 @@ def _move(trace: Trace, record: Record) -> str:
     if math.isnan(trace.shift):
         return f"{trace.feature} lay elsewhere"
     move = f"{number(abs(trace.shift), 2)} standard deviations {'higher' if trace.shift > 0 else 'lower'}"
-    repair = f"; allowing for that takes {percent(trace.cost)} off the {record.task.title(record.task.loss)}"
+    repair = f"; allowing for that takes {percent(trace.cost)} off the {loss_title(record, trace.model)}"
     return f"{trace.feature} was {move}{repair * (trace.cost >= 0.005)}"
 
 

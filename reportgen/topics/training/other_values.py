@@ -15,7 +15,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.stats.membership import Tally
 from reportgen.subject.memory import Leaves, Memory
 from reportgen.subject.subject import Model, Sample, Subject
-from reportgen.topics.analysis import loss_saved
+from reportgen.topics.training.repairs import repredicted
 from reportgen.topics.training.tables import Trace
 
 SHIFT = 0.25
@@ -29,12 +29,19 @@ ROWS, MOST_COLUMNS = 5000, 200
 
 
 def moved_statistics(
-    subject: Subject, model: Model, trace: Trace, memories: Sequence[Memory], rng: np.random.Generator
+    subject: Subject,
+    model: Model,
+    trace: Trace,
+    memories: Sequence[Memory],
+    rng: np.random.Generator,
+    *,
+    are_same_rows: bool,
 ) -> Trace:
     if not (train := subject.train):
         return trace
     sample = subject.sample(ROWS, rng, train)
-    excesses = [_excess(each, train.rows[:, each.place], sample, _strata(subject, sample.target)) for each in memories]
+    strata = _strata(subject, sample.target) * (not are_same_rows)
+    excesses = [_excess(each, train.rows[:, each.place], sample, strata) for each in memories]
     if max(excesses, default=0) < SHIFT:
         return trace
     memory = memories[int(np.argmax(excesses))]
@@ -115,7 +122,7 @@ def _moved(
     rows = sample.rows.copy()
     rows[:, column] = remembered + factor * (rows[:, column] - centre)
     rows[:, column] = rows[:, column].round() if subject.features[column].whole else rows[:, column]
-    if model.engine and not model.info.only_ranks:
+    if model.engine:
         with suppress(Exception):  # A model may refuse such values with any error.
-            found.cost = loss_saved(subject, model, sample, model.engine.predict(rows))
+            found.cost = repredicted(subject, model, sample, model.engine.predict(rows)).value
     return found

@@ -42,10 +42,10 @@ def _finding(record: Record, rows: Rows[Prior], is_costly: bool) -> Finding:
     name, loss = record.task.class_name(first.label), record.task.title(record.task.loss)
     shares = _share(first.assumed), _share(first.share)
     if first.source == "table":
-        fact = f"{name} is {shares[0]} of the training rows but {shares[1]} of the test rows"
+        fact = f"The class {name} makes up {shares[0]} of training rows but {shares[1]} of test rows"
         why, others = "The classes were resampled, or their mix has changed.", whose([first.model, *models])
     else:
-        fact = f"{first.model} predicts as if {name} were {shares[0]} of the rows, not {shares[1]}"
+        fact = f"{first.model} predicts as if the class {name} made up {shares[0]} of the rows, not {shares[1]}"
         why, others = f"It was fitted with {first.means}.", likewise(models, [first.model])
         why = why if first.means else "It leans so on its training rows too, as after class weights or resampling."
     repair = f"; correcting the prior takes {percent(first.cost)} off the {loss}{others}"

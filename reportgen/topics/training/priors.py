@@ -9,7 +9,7 @@ from reportgen.arrays import Floats
 from reportgen.stats.estimates import effective_rows, mean
 from reportgen.stats.significance import p_value, proportions_z_score
 from reportgen.subject.subject import Model, Split, Subject
-from reportgen.topics.analysis import loss_saved
+from reportgen.topics.training.repairs import repredicted
 from reportgen.topics.training.tables import Prior
 
 SLOPE = 1.5
@@ -37,7 +37,7 @@ def _rows(subject: Subject, model: Model, source: str, assumed: Floats, p_values
     if not model.info.only_ranks and (ratios >= subject.settings.limits.prior_shift).any():
         factors = np.divide(shares, assumed, out=np.ones(len(shares)), where=assumed > 0)
         repaired = _converted(_probabilities(subject, model), factors)[:, -task.outputs :]
-        cost = loss_saved(subject, model, subject.overview, repaired)
+        cost = repredicted(subject, model, subject.overview, repaired).value
     for code in range(len(shares))[-task.outputs :]:
         yield Prior(
             model=model.label,

@@ -147,7 +147,9 @@ class _Inquiry:
             model=self.model.label, step=step or None, sign="statistics", fitted_on=name, rows=memories[0].rows
         )
         if name == "unknown":
-            return moved_statistics(self.subject, self.model, found, memories, rng)
+            # Means that agree to the last digit show the same rows, so nothing but a change explains the others.
+            are_same_rows = np.mean(chances.get("train", np.inf) < BY_LUCK) >= 0.3
+            return moved_statistics(self.subject, self.model, found, memories, rng, are_same_rows=bool(are_same_rows))
         return found
 
     def by_residuals(self, of_steps: Sequence[Trace]) -> Trace | None:
