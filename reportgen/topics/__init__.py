@@ -14,6 +14,7 @@ _NAMES = (
     "gains",
     "inputs",
     "segments",
+    "decay",
     "groups",
     "robustness",
     "drift",

@@ -138,7 +138,7 @@ def _design_effect(subject: Subject, rows: Scored, scores: Floats, time: Floats,
         return values - (np.bincount(side, weights * values) / np.bincount(side, weights))[side]
 
     def swings(values: Floats) -> Floats:
-        clock = centred(resampler.partitions[1][places])
+        clock = centred(resampler.partitions[1][places].astype(float))
         return centred(values) - np.nan_to_num(linear(centred(values), clock, weights)[0].value) * clock
 
     own = resampler.design_effect(weights * swings(scores), places)

@@ -156,5 +156,7 @@ def test_a_feature_is_no_proxy_unless_it_both_tells_the_group_and_carries_the_ga
 
 def test_a_model_that_reads_the_group_is_told_so():
     rows = people().assign(y=lambda rows: rows["y"] > 1)
-    (finding,) = proxies(lambda rows: expit(rows["income"] + 2 * (rows["g"] == "a") - 1), rows, features=["income", "g"])[1]
+    (finding,) = proxies(
+        lambda rows: expit(rows["income"] + 2 * (rows["g"] == "a") - 1), rows, features=["income", "g"]
+    )[1]
     assert finding.features == ("g",) and "itself" in finding.headline

@@ -136,7 +136,7 @@ def test_a_stale_model_is_found_with_its_feature_and_what_the_repair_saves():
     train, test = (rows.assign(a=rows["a"] + 0.8) for rows in (TRAIN, TEST))
     (finding,) = judged(model, test, train=train)[1]
     before, after = (np.sqrt(np.mean((rows["y"] - model.predict(rows)) ** 2)) for rows in (test, TEST))
-    assert (finding.severity, finding.features) == ("warning", ("a",)) and "lower" in finding.headline
+    assert (finding.severity, finding.features) == ("warning", ("a",)) and "lower" in finding.message
     assert finding.cost == pytest.approx(1 - after / before)
     for name in "lightgbm", "catboost":
         assert judged(fitted(name), test, train=BOTH.assign(a=BOTH["a"] + 0.8))[1][0].features == ("a",)

@@ -103,7 +103,7 @@ def _finding(record: Record, case: Case, traces: list[Trace]) -> Finding:
     headline = f"{subject_verb(rows.values('model'), 'was', 'were')} {case.fact}"
     if case is STALE:
         first = (rows.largest("cost") or rows)[0]
-        headline = f"{first.model} looks stale: it was fitted on other values of {first.feature} than the training rows’"
+        headline = f"{first.model} looks stale: it learnt other values of {first.feature} than the tables hold"
         headline += likewise(rows.values("model"), [first.model])
     return Finding(
         code=OTHER_TRAINING_ROWS.code,
