@@ -32,7 +32,8 @@ def _renamed(pair: Compared, before: Floats, after: Floats) -> Suspect | None:
         is_gone = after[old] < before[old] / 10 and pair.p_value(before[old], after[old]) < pair.faint
         for new in arrived:
             likeness = _likeness(pair.feature.levels[old], pair.feature.levels[new])
-            if (is_gone or likeness == 1) and _agree(pair, before[old], after[old] + after[new]):
+            # Any two of three signs will do.
+            if sum(map(bool, (is_gone, likeness == 1, _agree(pair, before[old], after[old] + after[new])))) >= 2:
                 matches.append((-likeness * (likeness >= ALIKE), abs(np.log(after[new] / before[old])), new, old))
     origins: dict[int, int] = {}
     for *_, new, old in sorted(matches):
@@ -54,10 +55,10 @@ def _merged(pair: Compared, before: Floats, after: Floats) -> Suspect | None:
     gone = gone[pair.p_value(before[gone], 0.0) < pair.faint]
     if not len(gone) or (p := pair.p_value(lacking := before[gone].sum(), 0.0)) > pair.clear:
         return None
-    host = int(np.argmax((after - before) / np.sqrt(before + lacking)))
+    host = int(np.argmin(np.where(after > 0, np.abs(after - before - lacking) / np.sqrt(before + lacking), np.inf)))
     if not _agree(pair, before[host] + lacking, after[host]) or pair.is_gradual(lambda values: np.isin(values, gone)):
         return None
-    merged, closed = np.where(after > 0, before, 0), np.where(after > 0, before, 0) / (1 - min(lacking, 0.999))
+    merged, closed = before.copy(), before / (1 - min(lacking, 0.999))
     merged[host] += lacking
     rows, is_met = len(pair.test.present) * pair.test.worth, (after > 0) & (before > 0)
     log_odds = rows * after[is_met] @ np.log(merged[is_met] / closed[is_met])

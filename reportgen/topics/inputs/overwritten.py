@@ -20,7 +20,8 @@ def missing(pair: Compared) -> Suspect | None:
         return None
     if (p := pair.p_value(usual, share)) > pair.clear or (share < 1 and pair.is_gradual(np.isnan)):
         return None
-    return pair.lost(pair.fault("missing", share=share, usual=usual), Belief.CERTAIN, p, np.isnan)
+    belief = Belief.CERTAIN if odds_ratio(usual, share) >= SPIKE else Belief.LIKELY
+    return pair.lost(pair.fault("missing", share=share, usual=usual), belief, p, np.isnan)
 
 
 def marker(pair: Compared) -> Suspect | None:

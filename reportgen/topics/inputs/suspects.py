@@ -122,7 +122,7 @@ class Compared:
         return chi_square_p_value(2 * np.fmax(sum(halves), 0), 1)
 
     def is_gradual(self, measure: Callable[[Floats], Floats | Flags] = np.asarray) -> bool:
-        """Whether something wanders during training already, and takes no much larger step afterwards."""
+        """Whether something wanders during training already, and no single step stands out afterwards."""
         before, after = (np.asarray(measure(side.values), float) for side in (self.train, self.test))
         before, after = before[~np.isnan(before)], after[~np.isnan(after)]
         if len(before) < 2 * SPANS or not len(after) or not before.var():
@@ -133,8 +133,10 @@ class Compared:
         slope = np.arange(SPANS) - (SPANS - 1) / 2
         wandering = chi_square_p_value([scores @ scores, (scores @ slope) ** 2 / (slope @ slope)], [SPANS - 1, 1], 2)
         spans = np.array_split(before, SPANS) + np.array_split(after, -(-len(after) * SPANS // len(before)))
-        steps = np.abs(np.diff([span.mean() for span in spans if len(span)]))
-        return bool(wandering.min() < self.faint and steps[SPANS - 1 :].max() <= ABRUPT * steps[: SPANS - 1].max())
+        means = np.array([span.mean() for span in spans if len(span)])
+        steps = np.abs(np.diff(means))
+        allowed = max(ABRUPT * steps[: SPANS - 1].max(), np.ptp(means[SPANS - 1 :]) / 2)
+        return bool(wandering.min() < self.faint and steps[SPANS - 1 :].max() <= allowed)
 
     def fault(self, kind: str, **facts: Any) -> Fault:
         return Fault(feature=self.feature.name, fault=kind, **facts)

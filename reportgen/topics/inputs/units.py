@@ -17,13 +17,15 @@ LEAST_MOVE = 0.1
 """In mean absolute deviations. Any long table has smaller ones beyond chance."""
 FAR = 2
 """A factor that populations seldom differ by."""
+ABSURD = 10
+"""No true value is this many times as far out as all those in training."""
 MATCHED = 300
 """The test values that are looked up among the training values."""
 TOLERANCE = 3e-7
 """What single precision leaves of a value."""
 
 _TENS = 10.0 ** np.arange(1, 10)
-_TIMES_AND_BYTES = (2, 7, 12, 24, 52, 60, 365, 1024, 3600)
+_TIMES_AND_BYTES = (7, 12, 24, 52, 60, 365, 1024, 3600)
 _IMPERIAL = (2.2, 1 / 0.45359237, 2.54, 1 / 0.3048, 1 / 0.3048**2, 1.609344, 3.785411784, 28.349523125)
 PLAIN = np.array(
     [(each, 0) for size in (*_TENS, *_TIMES_AND_BYTES, *_IMPERIAL) for each in (size, 1 / size)] + [(-1, 0)]
@@ -159,7 +161,8 @@ def outside(pair: Compared) -> Suspect | None:
     # Even under a tail as heavy as Cauchy's, a row is r times as far out as all training rows this seldom.
     odds = len(test.present) / (len(test.present) + len(train.present)) / _reach(train, np.unique(far))
     if len(far) > 1 and (p := float(np.prod(np.sort(odds)[:10]))) < pair.clear and 2 * len(far) < len(test.present):
-        belief, struck, strays = Belief.LIKELY, is_far, far
+        is_absurd = np.median(_reach(train, far)) >= ABSURD
+        belief, struck, strays = Belief.CERTAIN if is_absurd else Belief.LIKELY, is_far, far
     elif share >= max(LEAST_SHARE, 5 * usual) and (p := pair.p_value(usual, share)) < pair.faint:
         belief, struck = Belief.POSSIBLE, is_beyond
     else:
@@ -169,16 +172,9 @@ def outside(pair: Compared) -> Suspect | None:
     lines = PLAIN[is_beyond(strays[:: len(strays) // MATCHED + 1] / PLAIN[:, :1]).mean(axis=1) <= 0.2]
     if (line := _matching(pair, lines, strays)) is not None:
         returns = _returning(train, line[0])
-        return _undone(
-            pair,
-            "part rescaled",
-            line,
-            Belief.CERTAIN,
-            p,
-            is_exact=True,
-            affects=lambda each: struck(each) | returns(each),
-        )
-    if len(tens := np.intersect1d(lines[:, 0], [*_TENS, *1 / _TENS])) and belief == Belief.LIKELY and share < 0.3:
+        belief = Belief(min(belief + 1, Belief.CERTAIN))
+        return _undone(pair, "part rescaled", line, belief, p, is_exact=True, affects=lambda x: struck(x) | returns(x))
+    if len(tens := np.intersect1d(lines[:, 0], [*_TENS, *1 / _TENS])) and belief >= Belief.LIKELY and share < 0.3:
         ratio = np.median(np.abs(strays)) / np.median(np.abs(_some(train.present)))
         factor = tens[np.abs(np.log(tens) - np.log(ratio or 1)).argmin()]
         return _undone(pair, "part rescaled", np.array([factor, 0]), belief, p, affects=struck)
@@ -195,7 +191,7 @@ def _reach(train: Side, values: Floats) -> Floats:
     reach = np.abs(values - middle) / max(most - middle, middle - least)
     if least > 0:
         reach = np.maximum(reach, np.divide(least, values, out=np.zeros(len(values)), where=values > 0) / FAR)
-    return np.where((values < 0) & (least >= 0), np.maximum(reach, 10), reach)
+    return np.where((values < 0) & (least >= 0), np.maximum(reach, ABSURD / 2), reach)
 
 
 def _is_restored(whole: float, rest: float) -> bool:
@@ -258,8 +254,8 @@ def _matching(pair: Compared, lines: Floats, values: Floats, due: float = 1) -> 
     best = np.lexsort((np.abs(np.median(undone, axis=1) - middle), -hits))[0]
     expected, step = due * _recurrence(train) * len(values), np.diff(np.unique(train.present)).min()
     # Whole numbers stay whole when they are doubled, and so would their neighbours. That shows nothing.
-    decoys = values if lines[best, 0] == -1 else undone[best] + step / lines[best, 0]
-    by_chance = max(_is_known(train, each).sum() for each in (values, decoys))
+    decoys = [] if lines[best, 0] == -1 else [undone[best] + each * step / lines[best, 0] for each in (-1, 1)]
+    by_chance = max(_is_known(train, each).sum() for each in (values, *decoys))
     least = max(2 * by_chance, 0.8 * expected - np.sqrt(expected), min(5, max(len(values), 2)))
     counts = np.unique(values[_is_known(train, undone[best])], return_counts=True)[1]
     is_broad = 2 * counts.max(initial=0) <= hits[best] or 2 * len(counts) > len(np.unique(values))
