@@ -168,7 +168,7 @@ def oversampled(data, jitter, share=0.5):
     return pd.concat([data, copies], ignore_index=True)
 
 
-@pytest.mark.parametrize("name", ["Arrests", "TitanicSurvival", "HealthInsurance", "CPS1988", "Computers", "HMDA"])
+@pytest.mark.parametrize("name", ["Arrests", "TitanicSurvival", "HealthInsurance", "CPS1988", "Computers", "Fishing"])
 def test_rows_that_are_alike_by_chance_are_no_overlap(name):
     assert not found(load(name), "drift")
 

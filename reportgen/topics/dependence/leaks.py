@@ -44,7 +44,9 @@ def leaks(subject: Subject, sample: Sample, pairs: pd.DataFrame, rng: np.random.
         if feature.kind == "text":
             continue
         values = sample.rows[kept, column]
-        shares[column] = explained = round(determination(values, outcomes, steps), 4) if is_enough else np.nan
+        explained = round(determination(values, outcomes, steps), 4) if is_enough else np.nan
+        if not feature.identifier:
+            shares[column] = explained
         explained = news(column) if explained >= limit and is_echo(column) else explained
         is_identifier = feature.identifier or _is_identifier(feature, values)
         rows.append(Leak(feature=feature.name, determination=explained, identifier=is_identifier))

@@ -20,6 +20,9 @@ from reportgen.topics.drift.twins import twins
 FINE = 0.1
 """In a fine-grained column, two rows drawn at random agree less often than this."""
 FINE_COLUMNS = 3
+SHUFFLED = 2000
+SLACK = 5
+"""Rows with equal features may share their outcome at so many times the odds of random rows, by chance."""
 FEWEST_FRESH, LEAST_FRESH = 20, 0.1
 """The rows of each class, and its share, that must remain for a score. Fewer may well be copies that were missed."""
 
@@ -53,11 +56,14 @@ def overlap(subject: Subject, train: Split, rng: np.random.Generator) -> Frames:
         p_value=round(float(min(tested, bound)), 6),
         later=float(later),
     )
-    if has_copies(found, subject.settings.limits):
+    twinned, limits = twins(subject, train, rng), subject.settings.limits
+    if has_copies(found, limits) and equal <= SLACK * _by_mismatches(subject, train, theirs, equal, rng):
+        found.expected, found.p_value = round(max(_repeated_fraction(theirs) * len(test), found.expected), 1), 1.0
+    if has_copies(found, limits):
         is_seen |= is_equal
     judged: Ints = np.arange(len(test))
     near = []
-    if twinned := twins(subject, train, rng):
+    if twinned:
         judged, likeness = twinned.searched, twinned.likeness
         is_seen[twinned.rows] = True
         near = [Twins(searched=len(judged), rows=len(twinned.rows), ratio=likeness.ratio, excess=likeness.excess)]
@@ -85,6 +91,19 @@ def _worth(subject: Subject, judged: Ints, is_seen: Flags) -> Iterator[OverlapWo
         value, without = (task.measure(task.info.headline, rows).value for rows in sides)
         cost = hidden_share(task, *sides)
         yield OverlapWorth(model=model.label, rows=len(fresh), value=value, without=without, cost=cost)
+
+
+def _by_mismatches(subject: Subject, train: Split, known: Ints, equal: int, rng: np.random.Generator) -> float:
+    """How many equal rows chance gives, going by the test rows that equal a training row in all but the target.
+
+    Their odds against equal rows are those that arise once the targets are shuffled. No copy adds to them.
+    """
+    test, width = subject.test, len(subject.features)
+    ours, theirs = (fingerprints(split.rows[:, :width], np.zeros(len(split))) for split in (test, train))
+    alike = np.flatnonzero(pd.Series(ours).isin(theirs))
+    drawn = rng.permutation(alike)[:SHUFFLED]
+    hits = pd.Series(fingerprints(test.rows[drawn, :width], np.roll(test.target[drawn], 1))).isin(known).sum()
+    return (len(alike) - equal) * hits / max(len(drawn) - hits, 1)
 
 
 def _repeated_fraction(ordered: Ints) -> float:
