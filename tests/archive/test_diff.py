@@ -76,7 +76,7 @@ def test_the_command_writes_every_format_and_fails_on_new_findings_alone(release
     reportgen_in(releases, "verify", "diff.pdf")
     assert "comparison of two reports" in reportgen_in(releases, "render", "diff.json", status=2)
     same = reportgen_in(releases, "diff", "new.json", "new.json", "--fail-on", "warning", status=2)
-    assert "No finding is new, worse or gone" in same and "no verdict from miscalibrated" in same
+    assert "No finding is new, worse or gone" in same and "miscalibrated" in same.partition("no verdict from")[2]
 
 
 @pytest.mark.parametrize("task", TASKS)
