@@ -144,6 +144,6 @@ OTHER_TRAINING_ROWS = Check(
     _other_training_rows,
     needs=(_memory,),
     ideals={"shift": 0},
-    explains=("miscalibrated", "weak-segment", "no-skill", "overfit"),
+    explains=("miscalibrated", "weak-segment", "no-skill", "overfit", "prior-shift"),
     rank=5,
 )

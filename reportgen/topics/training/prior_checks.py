@@ -5,7 +5,7 @@ from reportgen.formatting import number, percent
 from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import Rows
 from reportgen.topics.check import Check, Result, measured, training_rows
-from reportgen.topics.training.tables import Prior
+from reportgen.topics.training.tables import Prior, Trace
 from reportgen.topics.wording import grouped, likewise, sentences, whose
 
 LEAST_COST = 0.005
@@ -22,6 +22,8 @@ def _learnt_shares(record: Record) -> None:
 def _prior_shift(record: Record) -> Result:
     rows, limits = record.tables_of("training").rows(Prior).largest("odds_ratio"), record.settings.limits
     shifted = Rows(row for row in rows if row.odds_ratio >= limits.prior_shift and row.p_value < limits.significance)
+    if record.tables.rows(Trace, fitted_on="other"):  # That explains why a model leans on the training rows.
+        shifted = Rows(row for row in shifted if row.source == "table" or row.means)
     # The table is the simpler cause, unless correcting for it leaves most of what is to be had.
     told = [
         max(own, key=lambda row: _saved(row) * (2 if row.source == "table" else 1))
