@@ -180,7 +180,7 @@ class Search:
 
     def _told(self, suspect: Suspect) -> Giveaway:
         feature, other, *_ = *(self.subject.features[column].name for column in suspect.columns), None
-        level, classes = None, self.subject.task.classes or ("0", "not 0")
+        level, classes = None, self.subject.task.classes if self.has_classes else ("0", "not 0")
         is_of_class = suspect.outcome is not None and suspect.outcome < len(self.screen.codes)
         if is_of_class and (suspect.sign == "isolates" or self.subject.task.labels or not self.has_classes):
             level = classes[self.screen.codes[suspect.outcome or 0]]
