@@ -32,9 +32,10 @@ def _renamed(pair: Compared, before: Floats, after: Floats) -> Suspect | None:
         is_gone = after[old] < before[old] / 10 and pair.p_value(before[old], after[old]) < pair.faint
         for new in arrived:
             likeness = _likeness(pair.feature.levels[old], pair.feature.levels[new])
-            # Any two of three signs will do.
-            if sum(map(bool, (is_gone, likeness == 1, _agree(pair, before[old], after[old] + after[new])))) >= 2:
-                matches.append((-likeness * (likeness >= ALIKE), abs(np.log(after[new] / before[old])), new, old))
+            is_as_common = _agree(pair, before[old], after[old] + after[new])
+            if sum(map(bool, (is_gone, likeness == 1, is_as_common))) >= 2:
+                misfit = abs(np.log(after[new] / before[old]))
+                matches.append((not is_as_common, -likeness * (likeness >= ALIKE), misfit, new, old))
     origins: dict[int, int] = {}
     for *_, new, old in sorted(matches):
         if new not in origins and old not in origins.values():
@@ -113,7 +114,7 @@ def _agree(pair: Compared, before: float, after: float) -> bool:
 def _likeness(first: str, second: str) -> float:
     """1 where one name is the other with something added, unless that only carries on a number."""
     short, long = sorted((fold(first), fold(second)), key=len)
-    rest = long.removeprefix(short) if long.startswith(short) else long.removesuffix(short)
+    rest = long.removeprefix(short) if long.startswith(short) or len(short) < 3 else long.removesuffix(short)
     if short and rest != long and not rest.isdigit():
         return 1.0
     return min(SequenceMatcher(None, short[:50], long[:50]).ratio(), 0.99)

@@ -58,7 +58,8 @@ def screen(subject: Subject, rng: np.random.Generator) -> tuple[list[Suspect], i
             changed.append(pair)
     most_changed = sorted(changed, key=units.changed)[:MOST_SWAPPED]
     suspects += units.swapped(sorted(most_changed, key=lambda pair: pair.column))
-    moved = [column for column in sorted(moves, key=moves.__getitem__, reverse=True) if moves[column] > MOVED]
+    explained = {each.columns[0] for each in suspects if each.belief == Belief.CERTAIN}
+    moved = sorted((each for each in moves if moves[each] > MOVED and each not in explained), key=lambda at: -moves[at])
     return _surest_first(list(filter(None, (_weighed(each, moved, is_later) for each in suspects)))), len(after)
 
 

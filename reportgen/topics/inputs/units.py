@@ -96,12 +96,14 @@ def rescaled(pair: Compared) -> Suspect | None:
     if has_left:
         lines = np.vstack([FAMILIAR, _round_factors(pair, fitted[:2, 0])])
         lines = lines[left(lines) <= max(2 * RESTORED, 2 * LEFT * whole)]
-        if (line := _matching(pair, lines, pair.test.present)) is not None:
+        # A symmetric distribution matches either way up, so the relation to the target has the first word.
+        is_first = (lines[:, 0] < 0) == is_reversed
+        matches = (_matching(pair, lines[each], pair.test.present) for each in (is_first, ~is_first))
+        if (line := next((each for each in matches if each is not None), None)) is not None:
             belief = Belief.CERTAIN if _recurrence(pair.train) > 0.5 else Belief.LIKELY
             return _undone(pair, "rescaled", line, belief, min(p, pair.clear), is_exact=True)
     move = np.abs(found - usual).mean() / (np.abs(usual - np.median(usual)).mean() or np.inf)
     if is_reversed:
-        # A symmetric distribution looks the same either way up.
         fitted, whole = fitted[fitted[:, 0] < 0], max(whole, 2 * RESTORED)
     elif p > pair.faint or move < LEAST_MOVE:
         return None
@@ -139,9 +141,10 @@ def part_rescaled(pair: Compared) -> Suspect | None:
     share = len(strangers) / max(len(values), 1)
     if usual > 0.5 or share - usual < LEAST_SHARE or (p := pair.p_value(usual, share)) > pair.faint:
         return None
-    if (line := _matching(pair, PLAIN, strangers, 1 - usual / share)) is None:
+    if not _are_varied(strangers) or (line := _matching(pair, PLAIN, strangers, 1 - usual / share)) is None:
         return None
-    return _undone(pair, "part rescaled", line, Belief.LIKELY, p, is_exact=True, affects=_returning(train, line[0]))
+    belief = Belief.LIKELY if p < pair.clear else Belief.POSSIBLE
+    return _undone(pair, "part rescaled", line, belief, p, is_exact=True, affects=_returning(train, line[0]))
 
 
 def outside(pair: Compared) -> Suspect | None:
@@ -170,7 +173,7 @@ def outside(pair: Compared) -> Suspect | None:
     if (belief == Belief.POSSIBLE or share > 0.1) and pair.is_gradual():
         return None
     lines = PLAIN[is_beyond(strays[:: len(strays) // MATCHED + 1] / PLAIN[:, :1]).mean(axis=1) <= 0.2]
-    if (line := _matching(pair, lines, strays)) is not None:
+    if (belief > Belief.POSSIBLE or _are_varied(strays)) and (line := _matching(pair, lines, strays)) is not None:
         returns = _returning(train, line[0])
         belief = Belief(min(belief + 1, Belief.CERTAIN))
         return _undone(pair, "part rescaled", line, belief, p, is_exact=True, affects=lambda x: struck(x) | returns(x))
@@ -179,6 +182,11 @@ def outside(pair: Compared) -> Suspect | None:
         factor = tens[np.abs(np.log(tens) - np.log(ratio or 1)).argmin()]
         return _undone(pair, "part rescaled", np.array([factor, 0]), belief, p, affects=struck)
     return pair.lost(pair.fault("outside", share=len(strays) / len(test.values), usual=0.0), belief, p, struck)
+
+
+def _are_varied(values: Floats) -> bool:
+    """A few round numbers, such as new sizes of a product, are often a familiar multiple of older ones."""
+    return len(np.unique(values)) > 3
 
 
 def _returning(train: Side, factor: float) -> Callable[[Floats], Flags]:
@@ -254,7 +262,8 @@ def _matching(pair: Compared, lines: Floats, values: Floats, due: float = 1) -> 
     best = np.lexsort((np.abs(np.median(undone, axis=1) - middle), -hits))[0]
     expected, step = due * _recurrence(train) * len(values), np.diff(np.unique(train.present)).min()
     # Whole numbers stay whole when they are doubled, and so would their neighbours. That shows nothing.
-    decoys = [] if lines[best, 0] == -1 else [undone[best] + each * step / lines[best, 0] for each in (-1, 1)]
+    is_mirrored = lines[best, 0] == -1 and train.present[0] * train.present[-1] >= 0
+    decoys = [] if is_mirrored else [undone[best] + each * step / lines[best, 0] for each in (-1, 1)]
     by_chance = max(_is_known(train, each).sum() for each in (values, *decoys))
     least = max(2 * by_chance, 0.8 * expected - np.sqrt(expected), min(5, max(len(values), 2)))
     counts = np.unique(values[_is_known(train, undone[best])], return_counts=True)[1]
