@@ -9,7 +9,7 @@ from reportgen.arrays import Flags, Floats, Ints
 from reportgen.record.schema import Record
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.resampling import UNDEFINED, Interval, Resampler
-from reportgen.subject.subject import Model, Subject
+from reportgen.subject.subject import Model, Sample, Subject
 from reportgen.tasks.base import Scored, Task
 
 FEWEST_LEFT = 20
@@ -60,11 +60,17 @@ def reweighted(subject: Subject, model: Model, places: Ints, weights: Floats, fa
     return saving(subject.task, subject.resampler, (before, places), (after.part(kept), places[kept]))
 
 
+def repredicted(subject: Subject, model: Model, sample: Sample, predictions: Floats) -> Interval:
+    """The share of the loss on a sample of test rows that goes with these predictions in place of the model's."""
+    own = subject.test.predictions[model.label][sample.indices]
+    sides = ((model.scored(sample.target, each, sample.weights), sample.indices) for each in (own, predictions))
+    return saving(subject.task, subject.resampler, *sides).cost
+
+
 def recalibrating(subject: Subject, model: Model, is_inside: Flags) -> Interval:
     """The share of the loss that goes when the model's slope and level are refitted in some rows of the overview."""
     places = subject.overview.indices
     before = replace(subject.test.scored(model, places), weights=subject.overview.weights)
     predictions = before.predictions.copy()
     predictions[is_inside] = subject.task.recalibrated(before.part(is_inside))
-    after = replace(before, predictions=predictions)
-    return saving(subject.task, subject.resampler, (before, places), (after, places)).cost
+    return repredicted(subject, model, subject.overview, predictions)

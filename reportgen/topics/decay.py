@@ -205,7 +205,7 @@ def _decay(record: Record) -> Result:
 
 def _fact(record: Record, row: Decay) -> str:
     title, time = loss_title(record, row.model), record.settings.time
-    return f"its {title} rises from {number(row.early)} to {number(row.late)} where {time} is {row.since} or later"
+    return f"{title} rises from {number(row.early)} to {number(row.late)} where {time} is {row.since} or later"
 
 
 DECAY = Check(

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from reportgen.errors import Irrelevant, NotApplicable
-from reportgen.formatting import count, number, percent
+from reportgen.formatting import number, percent
 from reportgen.record.schema import Finding, Measure, Record, Severity
 from reportgen.record.tables import Rows
 from reportgen.topics.check import Check, Result
@@ -126,8 +126,7 @@ def _evidence(trace: Trace, record: Record) -> str:
     owner = f"the {trace.step} of {trace.model}" if trace.step else trace.model
     if trace.fitted_on in WITH_TEST:
         return SIGNS[trace.sign].format(model=trace.model, owner=owner, table=WITH_TEST[trace.fitted_on]) + "."
-    rows = "" if math.isnan(trace.rows) else f" ({count(trace.rows, 'row')})"
-    return f"In what {owner} remembers{rows}, {_move(trace, record)}."
+    return f"In what {owner} remembers, {_move(trace, record)}."
 
 
 def _move(trace: Trace, record: Record) -> str:

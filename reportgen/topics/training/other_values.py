@@ -15,7 +15,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.stats.membership import Tally
 from reportgen.subject.memory import Leaves, Memory
 from reportgen.subject.subject import Model, Sample, Subject
-from reportgen.topics.training.repairs import repredicted
+from reportgen.topics.costs import repredicted
 from reportgen.topics.training.tables import Trace
 
 SHIFT = 0.25

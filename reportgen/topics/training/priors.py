@@ -9,7 +9,7 @@ from reportgen.arrays import Floats
 from reportgen.stats.estimates import effective_rows, mean
 from reportgen.stats.significance import p_value, proportions_z_score
 from reportgen.subject.subject import Model, Split, Subject
-from reportgen.topics.training.repairs import repredicted
+from reportgen.topics.costs import repredicted
 from reportgen.topics.training.tables import Prior
 
 SLOPE = 1.5

@@ -12,7 +12,7 @@ class Trace(Row, table="training_traces"):
     step: str | None = None  # None for the final estimator.
     sign: str  # leaves, leaf counts (without their outcomes), rows, statistics, residuals or count
     fitted_on: str  # train, test, both, more (the test rows among others), other (values), or unknown
-    rows: float = math.nan  # How many it remembers.
+    rows: float = math.nan  # About how many it was fitted on.
     feature: str | None = None  # For other values, the one that differs most.
     shift: float = math.nan  # What it remembers less the training rows, in their standard deviations.
     cost: float = math.nan  # The share of the test loss that goes once the test rows are moved by as much.
