@@ -8,33 +8,12 @@ import time
 import warnings
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tests.simulation.real_faults import FAULTS, NoBearing
+from tests.simulation.real_faults import FAULTS, NoBearing, planted, warnings_of
 from tests.simulation.real_tables import LISTS, study_of
-
-
-def warnings_of(report):
-    return [finding for finding in report.findings if finding.severity != "note"]
-
-
-def planted(study, fault, seed):
-    """What the audit of both models says of the fault."""
-    faulty, culprits = fault.planted_in(study, seed)
-    report = faulty.audit()
-    raised = warnings_of(report)
-    names_it = partial(fault.is_named_by, culprits=culprits)
-    return {
-        "fault": fault.name,
-        "planted": True,
-        "mentioned": any(map(names_it, report.findings)),
-        "named": any(map(names_it, raised)),
-        "first": any(map(names_it, raised[:1])),
-        "story": f"{study.table.name}, {fault.name} {culprits}: {raised[0].headline if raised else 'no warning'}",
-    }
 
 
 def measure(options, place, seed):

@@ -3,8 +3,7 @@
 import pandas as pd
 import pytest
 
-from benchmarks.findings import planted
-from tests.simulation.real_faults import FAULTS, NoBearing
+from tests.simulation.real_faults import FAULTS, NoBearing, planted
 from tests.simulation.real_tables import DEVELOPMENT, HELD_OUT, rows_of, study_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")

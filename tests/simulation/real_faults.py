@@ -6,6 +6,7 @@ Each gives the faulty study and the features to blame, or raises NoBearing.
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -243,3 +244,23 @@ FAULTS = (
     Fault("proxy of a group", "proxy", _proxy),
     Fault("decay", "decay", _decayed),
 )
+
+
+def warnings_of(report):
+    return [finding for finding in report.findings if finding.severity != "note"]
+
+
+def planted(study, fault, seed):
+    """What the audit of both models says of the fault."""
+    faulty, culprits = fault.planted_in(study, seed)
+    report = faulty.audit()
+    raised = warnings_of(report)
+    names_it = partial(fault.is_named_by, culprits=culprits)
+    return {
+        "fault": fault.name,
+        "planted": True,
+        "mentioned": any(map(names_it, report.findings)),
+        "named": any(map(names_it, raised)),
+        "first": any(map(names_it, raised[:1])),
+        "story": f"{study.table.name}, {fault.name} {culprits}: {raised[0].headline if raised else 'no warning'}",
+    }
