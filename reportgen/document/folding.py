@@ -20,6 +20,10 @@ class Entry(NamedTuple):
     finding: Finding
     symptoms: list[Finding]
 
+    @property
+    def critical_symptoms(self) -> int:
+        return sum(each.severity == "critical" and not each.accepted for each in self.symptoms)
+
 
 class Clause(NamedTuple):
     text: str

@@ -66,11 +66,14 @@ class SummaryView(View):
         parts = {"Findings": Listing(entries[:own], caveat), "About the references only": Listing(entries[own:], [])}
         return {title: listed for title, listed in parts.items() if any(listed)}
 
-    @property
-    def open(self) -> list[Entry]:
-        """The warnings and critical findings that are not accepted, and are no symptoms."""
+    def open(self, *severities: str) -> list[Entry]:
+        """The findings of those severities that are not accepted, and are no symptoms."""
         entries = fold(self.judged, self.record).entries
-        return [each for each in entries if each.finding.severity != "note" and not each.finding.accepted]
+        return [each for each in entries if each.finding.severity in severities and not each.finding.accepted]
+
+    def cause_of(self, symptom: Finding) -> Finding:
+        before = self.record.findings[: self.record.findings.index(symptom)]
+        return next(each for each in reversed(before) if each.code == symptom.cause)
 
     @property
     def has_warnings(self) -> bool:

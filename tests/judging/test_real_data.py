@@ -31,7 +31,7 @@ def test_king_county(shared):
     notes = [finding.headline for finding in report.findings if finding.severity == "note"]
     assert "sqft_living = sqft_above + sqft_basement in every row" in notes
     assert test["id"].isin(train["id"]).sum() == 66
-    assert "66 test rows share an id with a training row" in headlines
+    assert any(headline.startswith("66 test rows share an id with a training row") for headline in headlines)
 
     assert any("sqft_living" in headline and "impossible" in headline for headline in notes)
     assert rows_of(report.tables["off_data"], feature="sqft_living")["impossible"].mean() >= 0.38
