@@ -83,7 +83,7 @@ def test_checks_that_lack_their_input_say_what_they_need():
     data = pd.DataFrame({"x": np.arange(12.0), "score": np.arange(12.0), "y": 1.0})
     found = outcomes(audit(None, data, "y", predictions="score", task="regression"))
     skipped = {code: outcome.reason for code, outcome in found.items() if outcome.status == "skipped"}
-    assert set(CODES) - set(skipped) == {"few-rows", "miscalibrated"}
+    assert set(CODES) - set(skipped) == {"few-rows"}
     assert all(reason.endswith(".") for reason in skipped.values())
     assert "--train" in skipped["drift"] and "--group" in skipped["group-disparity"] and "--model" in skipped["fragile"]
 
@@ -115,7 +115,7 @@ def test_a_forests_close_fit_is_a_note_unless_it_learnt_nothing():
 
 
 def test_a_value_past_its_limit_without_evidence_passes_and_says_so():
-    data = pd.DataFrame({"g": ["a"] * 10 + ["b"] * 10, "score": [0.9] * 3 + [0.1] * 10 + [0.9] * 7, "y": [0, 1] * 10})
+    data = pd.DataFrame({"g": ["a"] * 12 + ["b"] * 12, "score": [0.9] * 4 + [0.1] * 12 + [0.9] * 8, "y": [0, 1] * 12})
     outcome = outcomes(audit(None, data, "y", predictions="score", groups=["g"]))["group-disparity"]
     assert outcome.status == "passed" and "chance" in outcome.reason
 

@@ -97,7 +97,7 @@ class TestTheCandidate:
 
     @pytest.mark.parametrize("code", ["drift", "linear-identity", "correlated-features"])
     def test_a_feature_that_it_has_dropped_holds_nothing_up(self, code):
-        train = DATA[["x", "z", "count", "y"]].assign(z=DATA["z"] + 9)
+        train = DATA[["x", "z", "count", "y"]].assign(z=DATA["x"] + DATA["count"] + 9 * (code == "drift"))
         test, read = train.assign(z=DATA["x"] + DATA["count"]), {"champion": ["x", "z", "count"], "new": ["x", "count"]}
         models = {label: LogisticRegression().fit(train[columns], train["y"]) for label, columns in read.items()}
         options = {"train": train, "only": ["dependence", "drift"], "effort": "quick", "fail_on": code}
