@@ -71,7 +71,7 @@ def test_the_terminal_the_page_and_the_ticket_agree(folder):
 
 def test_a_diff_is_no_pass_where_the_new_audit_checks_less():
     whole, narrow = run(), run(only=["performance"])
-    with_training = run(train=TRAIN, only=[*ENOUGH, "drift"])
+    with_training = run(train=TRAIN, only=[*ENOUGH, "drift", "inputs"])
     pairs = [(whole, whole), (narrow, whole), (whole, narrow), (narrow, narrow), (with_training, whole)]
     assert [reportgen.diff(*pair, fail_on="critical").exit_status for pair in pairs] == [0, 0, 2, 2, 2]
     assert reportgen.diff(whole, narrow).exit_status == 0

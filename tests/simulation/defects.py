@@ -97,6 +97,11 @@ def shifted(p):
     p.test["y"] = p.outcome(p.signal(p.test))
 
 
+def other_unit(p):
+    """A feature reaches the model multiplied by 2.2"""
+    p.test["a"] *= 2.2
+
+
 def new_level(p):
     """3% of test rows have a new level"""
     p.test.loc[: p.rows * 3 // 100, "region"] = "overseas"
@@ -256,8 +261,9 @@ DEFECTS = (
     Defect("train-test-overlap", shared_ids, ("drift",)),
     Defect("train-test-overlap", copied_rows, ("drift",)),
     Defect("time-overlap", time_overlap, ("drift",)),
-    Defect("drift", shifted, ("drift",), "a"),
-    Defect("unseen-levels", new_level, ("drift",), "region"),
+    Defect("broken-input", other_unit, ("inputs",), "a"),
+    Defect("drift", shifted, ("drift",), "a", is_note=True),
+    Defect("unseen-levels", new_level, ("drift",), "region", is_note=True),
     Defect("miscalibrated", too_extreme, ("calibration",)),
     Defect("miscalibrated", too_high, ("calibration",)),
     Defect("weak-segment", noisy_segment, ("segments",), "region", is_note=True, tasks=TASKS[:1]),

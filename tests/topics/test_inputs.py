@@ -73,7 +73,10 @@ def rmse(rows, weights=None):
         ({"score": TEST["rank"], "rank": TEST["score"]}, "score seems to hold the values of rank;"),
         ({"area": TEST["heat"], "age": TEST["area"], "heat": TEST["age"]}, "seems to hold the values of"),
         ({"kind": TEST["kind"].replace("villa", "mansion")}, "kind has “mansion” where training has “villa”;"),
-        ({"kind": TEST["kind"].map(dict(zip(KIND, "ABCD", strict=True)))}, "kind has “A” where training has “flat”;"),
+        (
+            {"kind": TEST["kind"].map(dict(zip(KIND, "ABCD", strict=True)))},
+            "kind has “A” where training has “flat”, and likewise 3",
+        ),
         ({"kind": TEST["kind"].replace({"flat": "villa", "villa": "flat"})}, "the wrong way round;"),
     ],
 )

@@ -48,6 +48,7 @@ def symptom(fault: Fault) -> str:
     rows = "every test row" if fault.share == 1 else f"{percent(fault.share)} of test rows"
     usual = "" if math.isnan(fault.usual) else f" ({percent(fault.usual) if fault.usual else 'none'} in training)"
     found, expected = (f"“{each}”" if each else None for each in (fault.found, fault.expected))
+    more = f", and likewise {count(fault.more_levels, 'other level')}" if fault.more_levels else ""
     return {
         "missing": f"is missing in {rows}{usual}",
         "spike": f"is {fault.found or 'one and the same value'} in {rows}{usual}",
@@ -59,7 +60,7 @@ def symptom(fault: Fault) -> str:
         "renamed": f"has {found or 'a new level'} where training has {expected or 'another'}",
         "merged": f"has lost {expected or 'a level'}, which looks merged into {found or 'another'}",
         "exchanged": f"seems to have {found or 'one level'} and {expected or 'another'} the wrong way round",
-    }[fault.fault]
+    }[fault.fault] + more
 
 
 def _conversion(fault: Fault) -> str:
@@ -87,9 +88,12 @@ def _stated(row: FaultCost) -> float:
 def _price(record: Record, row: FaultCost, *, in_full: bool) -> str:
     if row.basis is None or math.isnan(row.cost):
         return "its cost cannot be measured" + (" from scores alone" if row.basis is None else "")
+    is_reference = record.candidate not in (None, row.model)
     if not is_costly(row, record.settings.limits):
-        return "that has no measurable cost"
-    loss = f"the {loss_title(record, row.model)}" + (f" of {row.model}" if in_full or record.models[1:] else "")
+        return "that has no measurable cost" + f" for {row.model}" * is_reference
+    loss = f"the {loss_title(record, row.model)}" + (
+        f" of {row.model}" if in_full or is_reference or record.models[1:] else ""
+    )
     measured = with_interval(row.cost, row.low, row.high, percent)
     if _is_shown(row):
         said = _BASES[row.basis].format(cost=measured if in_full else percent(row.cost), loss=loss)

@@ -68,7 +68,9 @@ def _merged(pair: Compared, before: Floats, after: Floats) -> Suspect | None:
     first = gone[before[gone].argmax()]
     found, expected = _name(pair, host), _name(pair, first)
     return Suspect(
-        pair.fault("merged", share=after[host], usual=before[host], found=found, expected=expected),
+        pair.fault(
+            "merged", share=after[host], usual=before[host], found=found, expected=expected, more_levels=len(gone) - 1
+        ),
         (pair.column,),
         Belief.CERTAIN if log_odds > -np.log(pair.clear) else Belief.LIKELY,
         p,
@@ -93,10 +95,11 @@ def _exchanged(pair: Compared, before: Floats, after: Floats) -> Suspect | None:
 def _mapped(
     pair: Compared, kind: str, origins: dict[int, int], shown: int, share: float, belief: Belief, p: float
 ) -> Suspect:
+    more = len(origins) - 1 if kind == "renamed" else 0
     table = np.arange(len(pair.feature.levels), dtype=float)
     table[list(origins)] = list(origins.values())
     return Suspect(
-        pair.fault(kind, share=share, found=_name(pair, shown), expected=_name(pair, origins[shown])),
+        pair.fault(kind, share=share, found=_name(pair, shown), expected=_name(pair, origins[shown]), more_levels=more),
         (pair.column,),
         belief,
         p,

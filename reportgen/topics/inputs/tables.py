@@ -17,6 +17,7 @@ class Fault(Row, table="input_faults"):
     is_exact: bool = False  # Undoing that gives the very values that training has.
     found: str | None = None  # The value or level in the test rows, if it may be shown.
     expected: str | None = None  # The level that it stands for, or the feature whose values these are.
+    more_levels: int = 0  # Further levels that were renamed or merged.
 
 
 class FaultCost(Row, table="input_costs"):
