@@ -73,7 +73,8 @@ WIDER = STALE._replace(severity="note", fact="fitted on more rows than the train
 def _memory(record: Record) -> None:
     if record.settings.cv is not None:
         raise Irrelevant("Cross-validation refits the models without the rows that score them.")
-    if Trace in record.tables and not record.tables.has(Trace):
+    are_opaque = all(model.family in ("function", "scores") for model in record.models)
+    if not record.tables.has(Trace) and (Trace in record.tables or are_opaque):
         raise NotApplicable("Needs a model that keeps a trace of its training rows, as trees and scalers do.")
 
 
