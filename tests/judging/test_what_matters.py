@@ -157,3 +157,12 @@ def test_a_rule_that_a_training_row_breaks_is_no_rule(table):
     assert set(rules()["rows"]) == {300}
     train.loc[0, "c"] = -1
     assert not len(rules())
+
+
+def test_a_large_gain_that_a_bad_stretch_of_time_leaves_unclear_is_a_note():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"score": rng.normal(size=300), "day": np.arange(300)})
+    data["y"] = np.where(data["day"] < 230, data["score"] + rng.normal(0, 0.2, 300), rng.normal(size=300))
+    report = audit(None, data, "y", predictions="score", time="day", only=["performance"])
+    assert report.record.method["block_rows"] == 1
+    assert severities(report, "no-skill") == ["note"]

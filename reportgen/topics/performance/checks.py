@@ -26,6 +26,8 @@ LEAST_RISE = 0.05
 """As a share of a constant's loss. Between two losses that are both near zero, a large ratio means little."""
 LEAST_FALL = 0.05
 """In AUC. So too between two AUCs that are both near guessing."""
+LARGE_GAIN = 0.2
+"""As a share of a constant's loss. In time, such a gain is unclear mostly where the size of the errors persists."""
 HARMFUL = 1 / 3
 """The share of the training rows' gain over a constant that the test must lack for overfitting to be a fault."""
 
@@ -112,7 +114,8 @@ def _skill_fault(record: Record, model: str) -> Fault | None:
     is_clear = all(sign * end > sign * score.baseline for end in (score.low, score.high))
     if not (is_clear or (not task.predicts_probabilities and overall.low > 0)):
         # A short stretch of errors that persist says little of any model, which is no fault in one that looks good.
-        is_short = gain(record, model, task.loss).value > 0 and record.method.get("block_rows", 1) > 1
+        least = 0 if record.method.get("block_rows", 1) > 1 else LARGE_GAIN * loss.baseline
+        is_short = "block_rows" in record.method and gain(record, model, task.loss).value > least
         return Fault(UNPROVEN if is_short else "no clear gain over a constant", score, evidence)
     if task.predicts_probabilities and gain(record, model, task.loss).high < 0:
         evidence = f"{task.title(task.loss)} is {number(loss.value)} against {number(loss.baseline)}"
