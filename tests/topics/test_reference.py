@@ -103,10 +103,9 @@ def test_measures(single):
 def test_measures_at_another_cutoff(references):
     each = references["titanic"]
     expected = each.truth["model_performance"]["measures_cutoff_0.3"]
-    assert scores(each.run(only=["performance"], cutoff=0.3))[list(expected)].to_dict() == pytest.approx(
-        expected, **EXACT
-    )
-    row = rows_of(each.tables["cutoffs"], cutoff=0.3).iloc[0]
+    tables = each.run(only=["performance"], cutoff=0.3)
+    assert scores(tables)[list(expected)].to_dict() == pytest.approx(expected, **EXACT)
+    row = rows_of(tables["cutoffs"], cutoff=0.3).iloc[0]
     assert [row[name] for name in expected if name != "auc"] == pytest.approx(
         [value for name, value in expected.items() if name != "auc"], **EXACT
     )
