@@ -13,7 +13,7 @@ from reportgen.formatting import count, number, percent
 from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import Frames, Row, Rows, Tables, frame_of
 from reportgen.stats.association import fitted
-from reportgen.stats.estimates import effective_rows
+from reportgen.stats.estimates import effective_rows, mean
 from reportgen.stats.recalibration import linear
 from reportgen.stats.significance import p_value, z_score
 from reportgen.subject.grids import cut, value_name
@@ -76,7 +76,7 @@ def _decays(subject: Subject, model: Model, starts: list[float], rng: np.random.
     rows, time = _rows_in_time(subject.test, model, sample)
     for start in starts:
         found = _contrast(task, rows, time < start, time >= start)
-        effect, dof = _design_effect(subject, rows, found.scores, time, time >= start)
+        effect, dof = _design_effect(subject, rows, found.scores, time)
         z = found.z if math.isinf(dof) else found.z_of_logs
         p = float(p_value(z / math.sqrt(effect), len(starts) / 2, dof)) if z > 0 else 1.0
         season = _season(subject, model, start, rng) if p < subject.settings.limits.significance else 1.0
@@ -127,18 +127,22 @@ def _contrast(task: Task, rows: Scored, first: Flags, second: Flags) -> Contrast
     return Contrast((losses[0], losses[1]), float(ratio), z, z_of_logs, scores)
 
 
-def _design_effect(subject: Subject, rows: Scored, scores: Floats, time: Floats, is_late: Flags) -> tuple[float, float]:
-    """Of the scores, and its degrees of freedom. A step and a steady trend are taken out, as they are no chance.
+def _design_effect(subject: Subject, rows: Scored, scores: Floats, time: Floats) -> tuple[float, float]:
+    """Of the scores, with degrees of freedom. Their likeliest step and a steady trend are no chance, and are taken out.
 
     A few long swings hardly show in skewed scores. They do in the errors, whose squares are less correlated.
     """
-    resampler, places, weights, side = subject.resampler, subject.overview.indices, rows.weights, is_late.astype(int)
+    resampler, places, weights = subject.resampler, subject.overview.indices, rows.weights
+    stretches = np.unique(resampler.partitions[1][places], return_inverse=True)[1]
+    before = np.bincount(stretches, weights).cumsum()[:-1] / weights.sum()
+    sums = np.bincount(stretches, mean(scores, weights).influence).cumsum()[:-1]
+    side = (stretches > np.argmin(sums / np.sqrt(before * (1 - before))) if len(sums) else stretches).astype(int)
 
     def centred(values: Floats) -> Floats:
         return values - (np.bincount(side, weights * values) / np.bincount(side, weights))[side]
 
     def swings(values: Floats) -> Floats:
-        clock = centred(resampler.partitions[1][places].astype(float))
+        clock = centred(stretches.astype(float))
         return centred(values) - np.nan_to_num(linear(centred(values), clock, weights)[0].value) * clock
 
     own = resampler.design_effect(weights * swings(scores), places)

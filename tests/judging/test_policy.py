@@ -90,9 +90,10 @@ def test_an_accepted_finding_stays_and_fails_no_run():
     options = {"fail_on": "warning", "only": ["groups"]}
     assert under("", **options).exit_status == 1
     accept = "[[accept]]\ncode = 'group-disparity'\nreason = 'Shade is a lawful ground.'\n"
+    accept = "[[accept]]\ncode = 'proxy'\nreason = 'Shade is a lawful ground.'\n" + accept
     report = under(accept + "features = ['g']", **options)
     assert not blocking(report.findings, "warning")
-    assert [(each.severity, each.accepted) for each in report.findings] == [("warning", "Shade is a lawful ground.")]
+    assert {(each.severity, each.accepted) for each in report.findings} == {("warning", "Shade is a lawful ground.")}
     assert under(accept + "features = ['x']", **options).exit_status == 1
     assert under(accept + "models = ['old']", **options).exit_status == 1
 

@@ -103,6 +103,12 @@ def test_decay_costs_the_loss_that_goes_with_the_late_rows_and_needs_times():
     assert "--time" in decays(rows, time=None)[0].reason
 
 
+def test_a_step_between_the_periods_that_are_compared_is_not_taken_for_a_swing():
+    rng, rows = series(0, 2000)
+    rows.loc[1260:, "y"] = rng.permutation(rows.loc[1260:, "y"])
+    assert decays(rows)[1]
+
+
 def test_neither_slow_swings_nor_a_more_variable_season_are_decay():
     fired = 0
     for seed in range(20):
