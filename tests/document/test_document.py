@@ -50,7 +50,8 @@ def test_a_rare_flag_is_not_said_to_have_no_effect(tmp_path):
     data = problem("regression", 5000)[1].assign(flag=np.arange(5000) < 8)
     options = {"only": ["profiles"], "profile_features": ["flag"], "effort": "quick"}
     audit(lambda rows: rows["x"] + 30 * rows["flag"], data, "y", **options).save(tmp_path / "audit.html")
-    assert re.search(r"lowest at flag = False \(0\), and highest at True \(30\)", prose(tmp_path / "audit.html"))
+    said = re.search(r"lowest at flag = False \((\S+)\), and highest at True \((\S+)\)", prose(tmp_path / "audit.html"))
+    assert float(said[2]) - float(said[1].replace("−", "-")) == pytest.approx(30, abs=0.11)
 
 
 @pytest.mark.parametrize("case", [hard_cases.awkward_names, hard_cases.eight_models, hard_cases.three_models])

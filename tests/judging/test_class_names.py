@@ -20,6 +20,9 @@ def reverse_classes(problem):
         rows["y"] = last - rows["y"]
 
     def reversed_answers(model):
+        if hasattr(model, "classes_"):
+            model.classes_ = last - model.classes_
+            return model
         return lambda rows: 1 - answers if (answers := np.asarray(model(rows))).ndim == 1 else answers[:, ::-1]
 
     problem.models = {label: reversed_answers(model) for label, model in problem.models.items()}
