@@ -11,6 +11,11 @@ TELLING = 0.25
 """The share of an outcome's variance that a flag must explain."""
 FEWEST_FLAGGED = 10
 CELLS = 6
+TAILS = (0.1, 0.25, 0.4)
+FEWEST_MEASURED = 30
+"""Fewer distinct values are counts or codes, which may well act by a step."""
+BESIDE_A_STEP = 0.1
+"""The most that a trend on either side of a step may explain, beside the step itself."""
 
 ARITHMETIC = {"−": np.subtract, "÷": np.divide, "+": np.add, "×": np.multiply}
 
@@ -64,3 +69,23 @@ def isolated_shares(values: Floats, is_categorical: bool, flags: Floats, weights
         telling = _flag_share(size[pure], hits[pure], rate, rate * (1 - rate)) >= TELLING
         found[at] = hits[pure][telling].max(initial=0) / (rate or 1)
     return found
+
+
+def stepped_share(values: Floats, target: Floats, weights: Floats) -> float:
+    """The most of a number's highest or lowest values that a threshold isolates, if the column tells nothing else.
+
+    An honest measurement may isolate them too, but the outcome then follows it on either side of the threshold.
+    """
+    values, target, weights = (each[~np.isnan(values)] for each in (values, target, weights))
+    if len(np.unique(values)) < FEWEST_MEASURED:
+        return 0.0
+    tails = [side * target > np.quantile(side * target, 1 - size) for side in (1, -1) for size in TAILS]
+    share = float(isolated_shares(values, False, np.column_stack(tails).astype(float), weights).max())
+    if not share:
+        return 0.0
+    order = np.argsort(values, kind="stable")
+    ranked, before = ranks(target, np.ones(len(target)))[order], np.arange(1, len(order))
+    explained = np.cumsum(ranked - ranked.mean())[:-1] ** 2 * len(order) / (before * before[::-1])
+    sides = [side for side in np.split(ranked, [explained.argmax() + 1]) if len(side) > 1]
+    trend = sum(np.cov(np.arange(len(side)), side)[0, 1] ** 2 * 12 / len(side) for side in sides)
+    return share if trend <= BESIDE_A_STEP * explained.max() else 0.0

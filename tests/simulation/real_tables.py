@@ -72,9 +72,6 @@ DEVELOPMENT = (
     Table("carData/GSSvocab", "number", "vocab", "ageGroup educGroup year", time="year"),
     Table("COUNT/rwm5yr", "count", "docvis", "id hospvis year edlevel1 edlevel2 edlevel3 edlevel4", time="year"),
     Table("carData/Arrests", "class", "released", "year", time="year"),
-)
-# No limit may be set by looking at these. They were chosen from their descriptions alone.
-HELD_OUT = (
     Table("ISLR/Carseats", "number", "Sales"),
     Table("MASS/nlschools", "number", "lang", "class"),
     Table("openintro/births14", "number", "weight", "lowbirthweight"),
@@ -97,6 +94,41 @@ HELD_OUT = (
     Table("stevedata/wvs_usa_abortion", "number", "aj", "wvsccode wave year collegeed postma4", time="year"),
     Table("DAAG/nassCDS", "class", "dead", "weight yearacc abcat injSeverity caseid", time="yearacc"),
     Table("ISLR/OJ", "class", "Purchase", "WeekofPurchase STORE Store7 PctDiscMM PctDiscCH", time="WeekofPurchase"),
+)
+# No limit may be set by looking at these. They were chosen by their columns' names alone.
+HELD_OUT = (
+    Table("ISLR/Credit", "number", "Balance", "ID"),
+    Table("MASS/Boston", "log", "medv", "black"),
+    Table("openintro/bdims", "number", "wgt"),
+    Table("Stat2Data/NCbirths", "number", "BirthWeightGm", "ID BirthWeightOz Low Premie RaceMom HispMom"),
+    Table(
+        "stevedata/ESS9GB",
+        "number",
+        "immigsent",
+        "name essround edition idno cntry brncntr stintrvw endintrvw imbgeco imueclt imwbcnt",
+    ),
+    Table("ISLR/Default", "class", "default"),
+    Table("DAAG/spam7", "class", "yesno"),
+    Table("causaldata/social_insure", "class", "takeup_survey", "address village"),
+    Table("causaldata/black_politicians", "class", "responded"),
+    Table("stevedata/anes_vote84", "class", "vote", "uid stateabb"),
+    Table("openintro/acs12", "class", "employment", "income hrs_work time_to_work"),
+    Table(
+        "Stat2Data/Hawks",
+        "log",
+        "Weight",
+        "Month Day Year CaptureTime ReleaseTime BandNumber Sex StandardTail Tarsus WingPitFat KeelFat Crop",
+        time="Year",
+    ),
+    Table("stevedata/gss_wages", "log", "realrinc", "year occ10", time="year"),
+    Table("DAAG/monica", "class", "outcome", "hosp yronset", time="yronset"),
+    Table(
+        "stevedata/gss_abortion",
+        "class",
+        "abany",
+        "id year hispaniccat hispanic pid abdefect abnomore abhlth abpoor abrape absingle",
+        time="year",
+    ),
 )
 LISTS = {"development": DEVELOPMENT, "held-out": HELD_OUT}
 

@@ -12,7 +12,7 @@ from reportgen.topics.dependence.tables import Giveaway, Leak, Refit
 from reportgen.topics.wording import names, sentences, side_by_side, subject_verb
 
 ADVICE = "Confirm that the value is known when the prediction is made. If it is not, refit without it."
-QUANTITIES = {"fit": "determination", "missing": "missingness", "isolates": "isolated"}
+QUANTITIES = {"fit": "determination", "missing": "missingness", "isolates": "isolated", "step": "isolated"}
 
 
 def _target_leak(record: Record) -> Result:
@@ -53,6 +53,7 @@ def _fact(row: Giveaway, target: str) -> str:
         "fit": f"{name}{'' if row.other else ' alone'} explains {share} of {explained}",
         "missing": f"whether {name} is missing explains {share} of {explained}",
         "isolates": f"{name} alone picks out {share} of the rows where {target} is {row.level}, and hardly any other",
+        "step": f"a threshold on {name} picks out {share} of the rows at one end of {target}, and hardly any other",
         "completes": f"with {name}, the fit to {target} is nearly perfect",
         "dominant": f"{name} explains {share} of what the other features leave of {target}",
     }[row.sign]

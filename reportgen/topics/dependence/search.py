@@ -26,7 +26,7 @@ DOMINANT, LEAST_OWN, MOST_DOMINANT = 0.5, 0.15, 3
 """A dominant feature explains this much of what the others leave, and this much of the whole."""
 FEWEST_OTHERS, RIVAL, MOST_RIVALS = 4, 0.4, 3
 LEAST_GAIN = 0.05
-"""Missing values that explain less of what the others leave only repeat them."""
+"""Missing values or a step that explain less of what the others leave only repeat them."""
 
 
 class Search:
@@ -119,7 +119,7 @@ class Search:
         focus = whole if suspect.outcome is None else np.eye(len(whole))[suspect.outcome]
         gain = 1 - after @ focus / (before @ focus or 1)
         is_hard = before @ focus >= (HARD if before @ whole >= HARD else VERY_HARD) and gain >= TELLING
-        if suspect.sign == "missing":
+        if suspect.sign in ("missing", "step"):
             return bool(gain >= LEAST_GAIN)
         is_hard &= not self.is_told_apart or screen.shares[suspect.columns[0]] >= screen.limit
         if is_hard or (not self.has_classes and suspect.sign != "fit"):

@@ -100,10 +100,13 @@ class Screen:
             return Suspect((column,), "fit", self.shares[column])
         if missing.max() >= max(TELLING, 2 * FEWEST_FLAGGED / len(values)):
             return Suspect((column,), "missing", float(missing.max()), int(missing.argmax()))
-        if not self.codes:
-            return None
         isolated = giveaways.isolated_shares(values, is_categorical, self.outcomes[:, : len(self.codes)], self.weights)
-        return Suspect((column,), "isolates", float(isolated.max()), int(isolated.argmax())) if isolated.any() else None
+        if isolated.any():
+            return Suspect((column,), "isolates", float(isolated.max()), int(isolated.argmax()))
+        if self.subject.task.info.has_classes or is_categorical or self.shares[column] < TELLING / 2:
+            return None
+        share = giveaways.stepped_share(values, self.target, self.weights)
+        return Suspect((column,), "step", share) if share else None
 
     def pairs(self, associated: pd.DataFrame, taken: set[int], *, is_thorough: bool) -> Iterator[Suspect]:
         """Those that tell far more than either of the two. No column is in two of them, or in one if it is `taken`."""

@@ -65,10 +65,10 @@ class Giveaway(Row, table="giveaways", rounded=True):
 
     feature: str
     other: str | None  # The second of a pair.
-    sign: str  # fit, missing, isolates, completes or dominant
+    sign: str  # fit, missing, isolates, step, completes or dominant
     operation: str | None  # How a pair is combined: −, ÷, +, × or with.
     level: str | None  # The class that is given away, where it is one of several.
-    share: float  # Of the variation, of the isolated class, or for the last two signs of what the others leave.
+    share: float  # Of the variation, of the isolated class or tail, or for the last two signs of what the others leave.
 
 
 class Refit(Row, table="refits", rounded=True):

@@ -104,7 +104,10 @@ def _runs_on(train: Floats, test: Floats) -> bool:
         return False
     steps = np.diff(np.unique(train[~np.isnan(train)]))
     is_near = not len(steps) or gap <= max(2 * np.median(steps), steps.sum() / 50)
-    return bool(is_near and np.fmax.reduce(test) > np.fmax.reduce(train))
+    # Values in another unit may also begin where the others end, but they spread further than a clock would run.
+    reach = np.fmax.reduce(test) - np.fmax.reduce(train)
+    is_in_step = not len(steps) or reach <= 1.5 * (steps.sum() + np.median(steps)) * max(len(test) / len(train), 1)
+    return bool(is_near and is_in_step and reach > 0)
 
 
 def _sides(split: Split, clocks: list[int]) -> Callable[[int], Side]:
