@@ -127,6 +127,12 @@ def test_a_change_that_the_outcomes_follow_is_no_broken_input(changed):
         assert not inputs(homes(500, seed, **changed))[1]
 
 
+def test_values_in_another_unit_that_begin_where_the_others_end_are_no_clock():
+    train, test = (homes(size, size, heat=np.resize(np.arange(10.0, 51), size)) for size in (1500, 600))
+    (finding,) = inputs(test.assign(heat=1.8 * test["heat"] + 32), train)[1]
+    assert "multiplied by 1.8 and raised by 32" in finding.headline
+
+
 def test_a_gradual_move_is_no_broken_input_but_the_same_move_at_once_is():
     whole = homes(2100, 7).assign(day=np.arange(2100))
     for drift, is_broken in [(whole["day"] / 600, False), ((whole["day"] >= 1500) * 1.75, True)]:

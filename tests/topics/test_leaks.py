@@ -211,3 +211,13 @@ def test_king_county_has_no_leak_and_its_shared_ids_are_worth_nothing(shared):
     assert report.tables["overlap_worth"]["without"].item() == pytest.approx(truth)
     assert finding.cost < 0.01 and "worth next to nothing" in finding.headline
     assert not [each for each in report.findings if each.cause == finding.code]
+
+
+def test_a_step_that_picks_out_the_highest_outcomes_is_a_leak_and_a_slope_that_does_is_none():
+    data, rng = load("CPS1988"), np.random.default_rng(0)
+    is_long = (data["y"] > data["y"].quantile(0.75)) & (rng.random(len(data)) < 0.8)
+    (finding,) = found(data.assign(days=rng.uniform(0, 30, len(data)) + 30 * is_long), "dependence")
+    assert (finding.severity, finding.features) == ("warning", ("days",))
+    assert finding.value == pytest.approx(0.8, abs=0.08)
+    sloped = data.assign(days=data["y"] + rng.normal(0, 0.3, len(data)))
+    assert "warning" not in severities(found(sloped, "dependence")).values()
