@@ -131,7 +131,7 @@ def against_peers(folder):
 def command(folder, *arguments, watch=False, **environment):
     """The seconds of one run of the command. With `watch`, also the most bytes that it and its helpers held."""
     start, peak = time.perf_counter(), 0
-    line = [sys.executable, "-m", "reportgen", "audit", "--trust", *arguments]
+    line = [sys.executable, "-m", "reportgen", "audit", "--trust", "--quiet", *arguments]
     process = psutil.Popen(line, cwd=folder, env={**os.environ, **environment}, stdout=subprocess.DEVNULL)
     while watch and process.poll() is None:
         with suppress(psutil.NoSuchProcess):
