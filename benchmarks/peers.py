@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import shap
 from joblib import Parallel, delayed
+from sklearn.base import is_classifier
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.pipeline import Pipeline
 
@@ -23,7 +24,7 @@ SURFACES = 3
 
 def contenders(model, rows, target, pairs):
     """For each analysis, every peer's way of computing it. `model` uses all cores where it can."""
-    rows = rows.astype(dict.fromkeys(rows.select_dtypes(["integer", "bool"]), float))
+    rows = rows.astype(dict.fromkeys(rows.select_dtypes(["integer", "bool"]), float)).reset_index(drop=True)
     explainer = dalex.Explainer(model, rows, target, verbose=False)
     small = dalex.Explainer(model, rows[: SIZES.break_down_rows], target[: SIZES.break_down_rows], verbose=False)
     levels = list(rows.select_dtypes(exclude="number"))
@@ -41,7 +42,7 @@ def contenders(model, rows, target, pairs):
 
     def sklearn_importance(jobs):
         size, rounds = SIZES.importance_rows, SIZES.importance_rounds
-        scoring = "neg_root_mean_squared_error"
+        scoring = "roc_auc" if is_classifier(model) else "neg_root_mean_squared_error"
         return lambda: permutation_importance(
             models[jobs], rows[:size], target[:size], scoring=scoring, n_repeats=rounds, n_jobs=jobs
         )
@@ -95,16 +96,25 @@ def contenders(model, rows, target, pairs):
 
 
 def shapley(model, rows, size, half=None):
-    """By TreeExplainer where the model ends in trees, and else by one order and its reverse."""
+    """By TreeExplainer where the model ends in trees that it can read, and else by one order and its reverse."""
     warnings.simplefilter("ignore")
     explained, background = rows[:size] if half is None else rows[half:size:2], rows[-SIZES.background_rows :]
     steps, final = (model[:-1].transform, model[-1]) if isinstance(model, Pipeline) else (lambda each: each, model)
-    if any(word in type(final).__name__ for word in ("Forest", "Boosting", "LGBM", "XGB")):
+    if any(word in type(final).__name__ for word in ("Forest", "Boosting", "LGBM")):
         explainer = shap.TreeExplainer(
             final, np.asarray(steps(background), float), feature_perturbation="interventional"
         )
         return explainer.shap_values(np.asarray(steps(explained), float), check_additivity=False)
-    explainer = shap.PermutationExplainer(
-        lambda values: model.predict(pd.DataFrame(values, columns=rows.columns)), background.to_numpy(float)
-    )
-    return explainer(explained.to_numpy(float), max_evals=2 * rows.shape[1] + 1, silent=True)
+    levels = {name: rows[name].unique() for name in rows.select_dtypes(exclude=["number", "bool"])}
+
+    def as_codes(table):
+        codes = {name: pd.Index(known).get_indexer(table[name]) for name, known in levels.items()}
+        return table.assign(**codes).to_numpy(float)
+
+    def predict(codes):
+        table = pd.DataFrame(codes, columns=rows.columns)
+        table = table.assign(**{name: known[table[name].to_numpy(int)] for name, known in levels.items()})
+        return model.predict_proba(table)[:, 1] if is_classifier(model) else model.predict(table)
+
+    explainer = shap.PermutationExplainer(predict, as_codes(background))
+    return explainer(as_codes(explained), max_evals=2 * rows.shape[1] + 1, silent=True)

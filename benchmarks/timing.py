@@ -70,9 +70,9 @@ def save(folder, models, **tables):
     return [*(f"--model={label}.joblib" for label in models), *(f"--{name}={name}.csv" for name in tables)]
 
 
-def run_parts(**parts):
-    """Those that the command line names, or all. Each gets an empty folder."""
+def run_parts(on_request=(), /, **parts):
+    """Those that the command line names, or all but those `on_request`. Each gets an empty folder."""
     warnings.simplefilter("ignore")
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
-            parts[part](Path(scratch))
+            dict(on_request, **parts)[part](Path(scratch))
