@@ -7,6 +7,7 @@ import io
 import os
 import platform
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def audit_date() -> str:
 def provenance_of(subject: Subject, date: str) -> Provenance:
     outcomes = hashlib.sha256(np.stack([subject.test.target, subject.test.weights], dtype="<f8")).hexdigest()
     sources = tuple(_with_people(source, subject) for source in subject.sources)
-    return Provenance(date=date, versions=_library_versions(), sources=sources, outcomes=outcomes)
+    return Provenance(date=date, versions=dict(_library_versions()), sources=sources, outcomes=outcomes)
 
 
 def _with_people(source: Source, subject: Subject) -> Source:
@@ -53,6 +54,7 @@ def _with_people(source: Source, subject: Subject) -> Source:
     return source if split.ids is None else replace(source, people=len(np.unique(split.ids)))
 
 
+@cache
 def _library_versions() -> dict[str, str]:
     versions = {"reportgen": VERSION, "Python": platform.python_version()}
     for name in LIBRARIES:

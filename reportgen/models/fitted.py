@@ -111,7 +111,7 @@ class Fitted:
     Those of a column with a category dtype may come as a Categorical."""
     takes_array: bool = False
     """It was fitted on an array, although its columns' names are known."""
-    hash_state: Any = None
+    hash_state: Callable[[], Any] | None = None
     """What to hash in place of an estimator whose state is out of reach or holds more than the model."""
     memories: Callable[[], Iterable[Memory]] = tuple
     imprint: Callable[[Any, int], Imprint] = lambda inputs, trees: ()

@@ -69,12 +69,13 @@ def _encode_column(name: str, column: pd.Series) -> StoredColumn:
     if found in ("integer", "boolean") and not distinct.hasnans:
         kind = "integer" if found == "integer" else "boolean"
     elif found in ("integer", "boolean", "floating", "mixed-integer-float"):
-        kind, cells = "float", [_encode_number(cell) for cell in cells]
+        is_plain = distinct.dtype == np.float64 and np.isfinite(distinct.to_numpy()).all()
+        kind, cells = "float", cells if is_plain else [_encode_number(cell) for cell in cells]
     else:
         kind, cells = "text", [None if pd.isna(cell) else str(cell) for cell in cells]
     if 2 * len(cells) < len(codes):
         return StoredColumn(name, kind, cells, codes.tolist())
-    return StoredColumn(name, kind, [cells[code] for code in codes])
+    return StoredColumn(name, kind, cells if len(cells) == len(codes) else [cells[code] for code in codes.tolist()])
 
 
 def _encode_number(cell: Any) -> float | str | None:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 ByOutput = Annotated[str | None, "by output"]
 """The type of a `label` column that a table has only where the task has an output for each class."""
@@ -76,12 +77,15 @@ def conformed(row: type[Row], frame: pd.DataFrame, *, by_output: bool) -> pd.Dat
     wanted = {name: kind for name, kind in columns_of(row).items() if name not in optional}
     if odd := (set(frame.columns) - optional) ^ set(wanted):
         raise TypeError(f"The table {row.__table__} differs from its declaration in the columns {sorted(odd)}")
+    held = {name: dtype.kind for name, dtype in frame.dtypes.items()}
     for name, kind in wanted.items():
+        is_text = kind in (str, str | None, ByOutput)
+        if infer_dtype(frame[name]) == "string" if is_text else held[name] in _KINDS.get(kind, held[name]):
+            continue
         cells = frame[name].dropna().infer_objects()
-        allowed = _KINDS.get(kind, "OU" if kind in (str, str | None, ByOutput) else cells.dtype.kind)
-        if len(cells) and cells.dtype.kind not in allowed:
+        if len(cells) and cells.dtype.kind not in _KINDS.get(kind, "OU"):
             raise TypeError(f"The column {name} of the table {row.__table__} holds {cells.dtype}, and not {kind}")
-    return frame[list(wanted)].reset_index(drop=True)
+    return (frame if list(held) == list(wanted) else frame[list(wanted)]).reset_index(drop=True)
 
 
 class TableBuilder:

@@ -109,9 +109,7 @@ class Resampler:
         """The estimate with its influence summed by block."""
         if estimate.pooled_by is not None:
             raise TypeError("The estimate is pooled already.")
-        blocks, influence = _of(self.partitions[0], rows), self.totals(estimate.influence, rows)
-        if len(blocks) and blocks.min() == blocks.max():
-            influence[blocks[0]] = math.nan  # The rows of one unit say nothing of how others would differ.
+        influence = self.pooled_influence(estimate, rows)
         pooled = replace(estimate, influence=influence, base=None, pooled_by=self.key)
         if estimate.trials is None:
             return replace(pooled, events=min(estimate.events, self.events(rows)))
@@ -120,6 +118,12 @@ class Resampler:
             by_unit = np.bincount(_of(self._units, rows), estimate.base).astype(float)
             return replace(pooled, trials=effective_rows(by_unit))
         return pooled
+
+    def pooled_influence(self, estimate: Estimate, rows: Selection = None) -> Floats:
+        blocks, influence = _of(self.partitions[0], rows), self.totals(estimate.influence, rows)
+        if len(blocks) and blocks.min() == blocks.max():
+            influence[blocks[0]] = math.nan  # The rows of one unit say nothing of how others would differ.
+        return influence
 
     def jackknife(
         self, statistic: Callable[[Ints], float], parts: int, rows: Ints, donors: Ints | None = None
@@ -254,8 +258,10 @@ class Resampler:
         """How often each block (down) is drawn in each resample (across)."""
         size = max(self.sizes[:2])
         draws = np.random.default_rng(self.key).integers(size, size=(size, RESAMPLES), dtype=np.int32)
-        cells = (draws * RESAMPLES + np.arange(RESAMPLES)).ravel()
-        return np.bincount(cells, minlength=size * RESAMPLES).astype(np.float32).reshape(size, RESAMPLES)
+        counts, width = np.empty(draws.shape, dtype=np.float32), RESAMPLES // 20  # Counts that fit the cache.
+        for drawn, counted in zip(np.hsplit(draws, 20), np.hsplit(counts, 20), strict=True):
+            counted[:] = np.bincount((drawn * width + np.arange(width)).ravel(), minlength=drawn.size).reshape(size, -1)
+        return counts
 
 
 def _of(values: Any, rows: Selection) -> Any:

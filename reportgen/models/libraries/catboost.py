@@ -108,7 +108,7 @@ def describe(model: Any) -> Fitted:
             {"loss_function": settings.get("flat_params", {}).get("loss_function", loss), "rounds": model.tree_count_}
             | {"depth": settings.get("tree_learner_options", {}).get("depth"), "learning_rate": round(rate, 6)}
         ),
-        hash_state=(leaves, borders, model.get_scale_and_bias(), model.feature_names_, labels),
+        hash_state=lambda: (leaves, borders, model.get_scale_and_bias(), model.feature_names_, labels),
         memories=lambda: [Memory(place, "thresholds", np.array(each)) for place, each in borders.items()],
         imprint=partial(_imprint, model),
     )

@@ -84,7 +84,7 @@ def _blocks(booster: Any, rounds: int | None = None) -> list[dict[str, str]]:
 
 
 def _numbers(block: dict[str, str], key: str, kind: type = np.int64) -> Any:
-    return np.array(block.get(key, "").split(), dtype=kind)
+    return np.fromstring(block.get(key, ""), dtype=kind, sep=" ")
 
 
 def describe(model: Any) -> Fitted:
@@ -130,7 +130,7 @@ def describe(model: Any) -> Fitted:
         notes=(stopped_early(best),) if best > 0 else (),
         importance=gain_importance(booster.feature_importance("gain")),
         place_levels=partial(_place_levels, specs, ranges, categories) if categories else None,
-        hash_state=(booster.model_to_string().partition("\nparameters:")[0], categories),
+        hash_state=lambda: (booster.model_to_string().partition("\nparameters:")[0], categories),
         memories=lambda: [Memory(place, "range", _ends(span)) for place, span in enumerate(ranges) if span[0] == "["],
         imprint=partial(_imprint, booster, sampled),
     )
@@ -249,12 +249,9 @@ def read_trees(chain: Chain) -> Ensemble:
     outputs = int(header["num_tree_per_iteration"])
     scale = outputs / len(blocks) if "average_output" in header else 1.0
     trees = [_tree(block, scale, position % outputs) for position, block in enumerate(blocks)]
-    zero_is_missing = {
-        int(position)
-        for block in blocks
-        for position, kind in zip(block["split_feature"].split(), block["decision_type"].split(), strict=True)
-        if int(kind) & (_ZERO_IS_MISSING | _ON_LEVELS) == _ZERO_IS_MISSING
-    }
+    joined = {key: " ".join(block[key] for block in blocks) for key in ("split_feature", "decision_type")}
+    takes_zero = _numbers(joined, "decision_type") & (_ZERO_IS_MISSING | _ON_LEVELS) == _ZERO_IS_MISSING
+    zero_is_missing = set(_numbers(joined, "split_feature")[takes_zero].tolist())
 
     def see(values: Floats, position: int) -> Floats:
         return np.where(np.abs(values) <= _TINY, np.nan if position in zero_is_missing else 0.0, values)

@@ -165,7 +165,7 @@ def describe_onnx(model: Any) -> Fitted:
         decide=(lambda rows: np.ravel(_run(graph, label.name, rows))) if label else None,
         notes=(f"Of its outputs, {scores.name} is audited.",) if len(rivals) > 1 else (),
         memories=partial(_memories, stored.graph, inputs[0].name) if len(inputs) == 1 else tuple,
-        hash_state=graph.content,
+        hash_state=lambda: graph.content,
     )
 
 

@@ -74,7 +74,7 @@ def describe_statsmodels(results: Any) -> Fitted:
         notes=(_FIXED_EFFECTS,) if kind == "MixedLM" else (),
         memories=lambda: memories,
         imprint=imprint,
-        hash_state=(kind, family, formula, list(model.exog_names), np.asarray(results.params)),
+        hash_state=lambda: (kind, family, formula, list(model.exog_names), np.asarray(results.params)),
     )
 
 

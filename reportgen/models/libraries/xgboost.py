@@ -169,7 +169,7 @@ def _with_rounds(model: Any, objective: str, rounds: int, is_linear: bool) -> Fi
             | {name: own.get(name) for name in ("booster", "learning_rate", "max_depth", "missing", "subsample")}
         ),
         importance=gain_importance([np.sum(scores.get(label, 0)) for label in labels]) if scores else None,
-        hash_state=(bytes(booster.save_raw()), own.get("missing")),
+        hash_state=lambda: (bytes(booster.save_raw()), own.get("missing")),
     )
 
 

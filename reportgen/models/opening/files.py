@@ -41,7 +41,7 @@ _PACKAGES |= {name: name for name in (*BOOSTERS, "mlflow", "onnx", "onnxruntime"
 def open_model(model_name: str, model: Any, *, trust: bool) -> tuple[Fitted, Source]:
     if not isinstance(model, str | os.PathLike):
         fitted = describe_model(model, model_name)
-        digest = model_digest(model if fitted.hash_state is None else fitted.hash_state)
+        digest = model_digest(fitted.hash_state() if fitted.hash_state else model)
         return fitted, Source(role="model", label=model_name, sha256=digest, mlflow=mlflow.ids_of(model))
     source, name = split_source(os.fspath(model))
     path, ids = fetch(source) if is_address(source) else (existing(source), {})

@@ -18,6 +18,7 @@ from reportgen.data.columns import as_written, to_codes
 from reportgen.data.names import quoted
 from reportgen.errors import InputError
 from reportgen.formatting import number
+from reportgen.models.fitted import InputSpec
 from reportgen.models.probing.bindings import Exactness
 from reportgen.models.probing.calling import Caller, as_matrix, call, differ, thinned
 from reportgen.models.probing.encoders import form_of
@@ -27,6 +28,7 @@ COMPARED_ROWS = 2000
 _COMPARED_LEVELS = 500
 _COMPARED_MISSING = 50
 _INSPECTED_ROWS = 200
+_ROWS_IF_SAME = 50
 
 
 class Unfaithful(Exception):
@@ -42,6 +44,8 @@ def require_own_answers(caller: Caller, *, as_written: bool) -> None:
         if table.typed == as_written or (as_written and not _merged_columns(caller)):
             continue
         indices = _telling_rows(caller, part)
+        if _has_same_cells(caller, part, indices):
+            indices = thinned(indices, _ROWS_IF_SAME)
         truth = _own_answers(caller, part, indices)
         if truth is None:
             continue  # It does not take the table as it stands, and rebuilding is what makes it work.
@@ -65,6 +69,24 @@ def _telling_rows(caller: Caller, part: int) -> Ints:
         elif not np.isnan(values).all():
             chosen.append(np.array([np.nanargmin(values), np.nanargmax(values)]))
     return np.unique(np.concatenate(chosen))
+
+
+def _has_same_cells(caller: Caller, part: int, indices: Ints) -> bool:
+    """Whether a library reads each column and finds there what the user gave, so that no row is more telling."""
+    specs, table = caller.binding.specs.values(), caller.tables[part]
+    if any(spec.kind == "any" for spec in specs) or not form_of(table.given) == caller.encoder.form == "frame":
+        return False
+    own, rebuilt = _own_input(caller, part, indices), caller.encoder(caller.rows[part][indices])
+
+    def is_same(spec: InputSpec, given: pd.Series, built: pd.Series) -> bool:
+        if spec.kind == "number":
+            is_widened = built.dtype == np.float64 and given.dtype in (np.float64, np.int64, np.bool_)
+            return is_widened and np.array_equal(given.to_numpy(), built.to_numpy(), equal_nan=True)
+        is_text = pd.api.types.is_string_dtype(given) and pd.api.types.is_string_dtype(built)
+        is_alike = given.dtype == built.dtype or is_text
+        return is_alike and not given.hasnans and given.tolist() == built.tolist()
+
+    return all(is_same(spec, own.iloc[:, at], rebuilt.iloc[:, at]) for at, spec in enumerate(specs))
 
 
 def _own_answers(caller: Caller, part: int, indices: Ints) -> Floats | None:

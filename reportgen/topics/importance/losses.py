@@ -56,7 +56,7 @@ def choose_loss(subject: Subject) -> Loss:
 def _from_metric(resampler: Resampler, name: str, metric: Metric, is_gain: bool) -> Loss:
     def measure(rows: Scored, recipients: Ints, donors: Ints | None) -> Estimate:
         found = metric(rows).complement() if is_gain else metric(rows)
-        influence = sum(resampler.pool(found, each).influence for each in (recipients, donors) if each is not None)
+        influence = sum(resampler.pooled_influence(found, each) for each in (recipients, donors) if each is not None)
         return Estimate(
             found.value, np.asarray(influence), events=resampler.events(recipients), pooled_by=resampler.key
         )

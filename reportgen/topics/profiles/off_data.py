@@ -4,7 +4,8 @@ A profile writes each grid value into every sampled row. The row that results is
 or an ordering, and unseen if it pairs the value with that of an associated feature as real rows almost never do.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 
 import numpy as np
 
@@ -30,10 +31,11 @@ Cause = tuple[str, str, Flags]
 def off_data_tables(subject: Subject, earlier: Tables, sample: Sample, grids: dict[int, Floats]) -> Frames:
     shares = sample.weights / sample.weights.sum()
     by_value, causes = TableBuilder(OffData), TableBuilder(OffDataCause)
+    unseen = partial(_unseen, cache(lambda column: _cells(subject, column, subject.overview.rows[:, column])))
     for column, points in grids.items():
         feature = subject.features[column]
         off, impossible = np.zeros((2, len(sample), len(points)), dtype=bool)
-        for find in (_broken_identities, _broken_orderings, _unseen):
+        for find in (_broken_identities, _broken_orderings, unseen):
             for cause, other, flags in find(subject, earlier, sample.rows, column, points):
                 off |= flags
                 impossible |= flags & (cause != "unseen")
@@ -64,14 +66,16 @@ def _broken_orderings(subject: Subject, earlier: Tables, rows: Floats, column: i
             yield "ordering", rule.feature, rows[:, [subject.column(rule.feature)]] - points < rule.margin
 
 
-def _unseen(subject: Subject, earlier: Tables, rows: Floats, column: int, points: Floats) -> Iterator[Cause]:
+def _unseen(
+    real_cells: Callable[[int], Ints], subject: Subject, earlier: Tables, rows: Floats, column: int, points: Floats
+) -> Iterator[Cause]:
     name, overview = subject.features[column].name, subject.overview
     for pair in [pair for pair in earlier.rows(Association) if name in (pair.feature, pair.other)][:PARTNERS]:
         if abs(pair.association) < MODERATE or pair.p_value >= subject.settings.limits.significance:
             continue
         other = pair.other if pair.feature == name else pair.feature
         partner = subject.column(other)
-        ours, theirs = (_cells(subject, each, overview.rows[:, each]) for each in (column, partner))
+        ours, theirs = real_cells(column), real_cells(partner)
         counts = np.bincount(theirs * CELLS + ours, minlength=CELLS**2).reshape(CELLS, CELLS)
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(overview)
         is_empty = (expected >= LEAST_EXPECTED) & (counts <= RARITY * expected)

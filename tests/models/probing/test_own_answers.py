@@ -191,6 +191,17 @@ def test_a_function_of_the_index_is_refused():
         read(lambda rows: rows["x"] + rows.index.day, table)
 
 
+def test_a_booster_that_finds_its_own_cells_is_still_refused_for_reading_the_index():
+    class Seasonal(lightgbm.LGBMRegressor):
+        def predict(self, rows):
+            return super().predict(rows) + rows.index.to_numpy()
+
+    table = pd.DataFrame({"x": np.arange(5000), "y": np.arange(5000.0)})
+    model = Seasonal(n_estimators=2, verbose=-1).fit(table[["x"]], table["y"])
+    with pytest.raises(InputError, match="such as the index"):
+        read(model, table)
+
+
 def test_a_polars_frame_reaches_a_function_that_takes_both_kinds_as_polars():
     table = pl.DataFrame({"x": [1.0, None, 3.0] * 10, "y": range(30)})
     subject = read(lambda rows: [-1 if each is None else 1 for each in rows["x"].to_list()], table)
