@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LONGEST_COMMENT = 3900
+LEGIBLE = 7.6
+"""In pixels. A figure that cannot wrap scrolls sideways, before its text gets smaller than this."""
 FONTS = "'Helvetica Neue', Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 
@@ -160,8 +162,9 @@ def _svg(picture: Picture, attributes: str, overlay: str = "") -> str:
 
 
 def _as_inline_svg(picture: Picture, alt: str) -> Markup:
-    attributes = Markup('role="img" aria-label="{}" style="--share:{:.2f};--shape:{}"').format(
-        printable(alt), picture.share, picture.narrow_shape or "auto"
+    smallest = min(map(float, re.findall(r'<text style="[^"]*?font-size: ([\d.]+)px', picture.body)), default=6)
+    attributes = Markup('role="img" aria-label="{}" style="--share:{:.2f};--shape:{};--least:{:.0f}px"').format(
+        printable(alt), picture.share, picture.narrow_shape or "auto", picture.width * LEGIBLE / smallest
     )
     wraps = ' class="wraps" preserveAspectRatio="xMinYMin"' if picture.narrow_shape else ""
     return Markup(_svg(picture, f"{attributes}{wraps}", picture.overlay))

@@ -106,8 +106,3 @@ class SummaryView(View):
         """Those that are not a whole table."""
         whole = {source.rows for source in self.record.provenance.sources if source.role != "model"}
         return [row for row in self.tables.rows(Sampled, analysis=analysis) if row.rows not in whole]
-
-    def column_break(self, headings: dict[str, tuple[int, str]]) -> str | None:
-        """On paper the contents stand in two columns, parted at the chapter nearest to their middle."""
-        anchors = list(headings)[max(len(headings) // 2 - 1, 0) :]
-        return next((anchor for anchor in anchors if headings[anchor][0] == 1), None)

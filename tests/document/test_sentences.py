@@ -8,7 +8,7 @@ import pytest
 from scipy.special import expit, logit
 from sklearn import metrics
 
-from tests.document.reading import captions, prose
+from tests.document.reading import captions, prose, words
 from tests.problems import SHADE, audit, blurred, problem, rows_of
 
 NUMBER = r"(−?[\d,]*\.?\d+%?)"
@@ -155,17 +155,25 @@ def test_the_first_page_lists_what_was_missed_and_not_what_cannot_arise(page):
     assert "imbalance no bearing The target has no classes." in text
 
 
-def test_a_caveat_stands_beside_the_figures_that_it_weakens_and_no_others(tmp_path):
+def test_a_caveat_is_told_once_and_marks_the_figures_that_it_weakens_and_no_others(tmp_path):
     model, data = problem("regression")
     data = data.assign(twin=data["z"] + 0.2 * data["idle"] ** 3, total=data["x"] + data["count"])
     features = list(data.columns.drop("y"))
     audit(model, data, "y", features=features, effort="quick", names={"x": "Floor area"}).save(tmp_path / "audit.html")
     every = captions(tmp_path / "audit.html")
     profiles = {found[1]: each for each in every if (found := re.search(r"is lowest at (.+?) =", each))}
-    agrees(profiles["z"], "Caveat. z moves with twin (#)", data["z"].corr(data["twin"], "spearman"))
-    assert re.search(r"Caveat\. total = .*Floor area.* in every row, so changing one alone", profiles["Floor area"])
+    assert profiles["z"].endswith(" Caveat: moves with another feature.")
+    assert profiles["Floor area"].endswith(" Caveat: tied by a formula.")
     assert "moves with" not in profiles["count"]
     assert "Caveat" not in profiles["shade"]
+    assert not any("in every row" in caption for caption in every)
+
+    page = (tmp_path / "audit.html").read_text()
+    figures = dict(re.findall(r'<figure id="figure-(\d+)">(.*?)</figure>', page, re.DOTALL))
+    anchor, told = re.search(r'id="(finding-\d+)">((?:(?!</div>).)*)<code>linear-identity', page, re.DOTALL).groups()
+    marked = [number for number, figure in figures.items() if f'href="#{anchor}"' in figure]
+    assert len(marked) > 5
+    assert re.findall(r"\d+", re.search(r"caveat on Figures (.*?)\.", words(told))[1]) == marked
 
 
 def test_a_headline_names_every_model_at_fault_and_whose_number_it_gives():

@@ -174,6 +174,6 @@ def test_a_caveat_calls_no_row_impossible_that_its_check_found_only_unseen(limit
     options = {"only": ["profiles", "response"], "effort": "quick", "limits": limits}
     audit(lambda rows: rows["x"] + rows["twin"], twins(), "y", **options).save(tmp_path / "audit.html")
     said = " ".join(captions(tmp_path / "audit.html"))
-    assert "rows behind this figure are unlike any real one" in said
+    assert "rows unlike real ones" in said
     assert "cannot exist" not in said
     assert "are impossible" not in said

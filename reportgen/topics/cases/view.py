@@ -1,7 +1,7 @@
 """What the section on single predictions says and draws."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -112,15 +112,8 @@ class CasesView(EffectsView):
 
     @property
     def widest(self) -> tables.Oscillation | None:
-        return self._widest(DISPLAY_LIMITS.cases, self.kinds)
-
-    @property
-    def widest_numeric(self) -> tables.Oscillation | None:
-        return self._widest(DISPLAY_LIMITS.panels, self.tables.rows(tables.WhatIfQuantile).distinct("feature"))
-
-    def _widest(self, cases: int, features: Collection[str]) -> tables.Oscillation | None:
         rows = self.tables.rows(tables.Oscillation, model=self.best, label=self.shown_classes[0]).largest("oscillation")
-        drawn = (row for row in rows if row.case in self.cases[:cases] and row.feature in features)
+        drawn = (row for row in rows if row.case in self.cases[: DISPLAY_LIMITS.cases] and row.feature in self.kinds)
         return next((row for row in drawn if row.oscillation > 0), None)
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:

@@ -61,6 +61,17 @@ def clear_gaps(record: Record) -> list[Judged]:
     return [each for each in _worst_first(record, record.tables_of("groups").rows(GroupDisparity)) if each.excess > 1]
 
 
+def open_gaps(record: Record, gaps: Iterable[GroupGap]) -> list[Judged]:
+    """Those that could be past their limits at the far end of their intervals, the widest as measured first."""
+
+    def at_far_end(gap: GroupGap) -> GroupGap:
+        lowest = gap.other_value - gap.difference_high
+        return replace(gap, ratio=gap.ratio_low, difference=gap.difference_high, value=max(lowest, 0))
+
+    judged = ((each, _against_limit(record, at_far_end(each.gap))) for each in _worst_first(record, gaps))
+    return [each for each, worst in judged if each.excess > 1 or (worst and not worst.excess <= 1)]
+
+
 def _group_disparity(record: Record) -> Result:
     tables, result = record.tables_of("groups"), Result()
     crossed, clear = crossings(record.settings.groups), clear_gaps(record)
@@ -120,7 +131,7 @@ def _finding(record: Record, judged: list[Judged]) -> Finding:
     return Finding(
         code=GROUP_DISPARITY.code,
         severity="warning",
-        headline=_fact(record, first.gap) + likewise(models, models[:1]),
+        headline=fact(record, first.gap) + likewise(models, models[:1]),
         message=f"{facts} This is more than chance gives. It shows that the groups fare differently, but not why, nor "
         "whether that is lawful.",
         advice="Have someone who answers for fairness weigh the gap. Dropping the column rarely closes it.",
@@ -142,12 +153,12 @@ def _measure(gap: GroupGap) -> Measure:
 
 def _evidence(record: Record, gap: GroupGap) -> str:
     if gap.metric not in ERROR_RATES:
-        return f"{_fact(record, gap)}."
+        return f"{fact(record, gap)}."
     points = 100 * gap.difference, 100 * gap.difference_low, 100 * gap.difference_high
-    return f"{_fact(record, gap)}. The gap, in percentage points, is {with_interval(*points)}."
+    return f"{fact(record, gap)}. The gap, in percentage points, is {with_interval(*points)}."
 
 
-def _fact(record: Record, gap: GroupGap) -> str:
+def fact(record: Record, gap: GroupGap) -> str:
     sizes = {row.level: row.rows for row in record.tables.rows(GroupScore, group=gap.group)}
     low, high = (
         f"{level} ({count(sizes[level], 'row')})" if sizes[level] < SMALL_GROUP else level

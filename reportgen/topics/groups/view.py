@@ -1,18 +1,32 @@
 """What the section on groups says and draws."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from reportgen.formatting import number
+from reportgen.record.schema import Finding
 from reportgen.record.tables import Rows
-from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY, columns_of
+from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY, columns_of, fact, open_gaps
 from reportgen.topics.groups.crossing import crossings
+from reportgen.topics.groups.proxy_checks import PROXY
 from reportgen.topics.groups.tables import GroupGap, GroupOmission, GroupScore
 from reportgen.topics.level import Level
 from reportgen.views.view import Drawing, View, interval_places
 
 RATES = ("selection_rate", *ERROR_RATES)
+
+
+class Doubt(NamedTuple):
+    """The widest gap that the check could neither confirm nor rule out."""
+
+    model: str
+    is_large: bool
+    """It is past its limit as measured, and not only at the end of its interval."""
+    fact: str
 
 
 class Column(NamedTuple):
@@ -54,6 +68,21 @@ class GroupsView(View):
     def flagged_crossings(self) -> list[str]:
         return [name for name in self.crossed if self._flagged(name)]
 
+    def findings_on(self, name: str) -> list[Finding]:
+        """Those whose evidence is this column's figure. A proxy's finding names the proxy first, and then the column."""
+        columns = columns_of(self.record, name)
+        own = (each for each in self.record.findings if each.evidence == "groups")
+        return [each for each in own if (each.features[-1:] if each.code == PROXY.code else each.features) == columns]
+
+    def doubt(self, name: str) -> Doubt | None:
+        """Of a column that was not flagged."""
+        omitted = self.tables.rows(GroupOmission, group=name, cause="decisions").values("model")
+        gaps = (gap for gap in self.tables.rows(GroupGap, group=name) if gap.model not in omitted)
+        record = replace(self.record, tables=self.tables)
+        return next(
+            (Doubt(each.gap.model, each.excess > 1, fact(record, each.gap)) for each in open_gaps(record, gaps)), None
+        )
+
     def _flagged(self, name: str) -> tuple[str, ...]:
         found = (each for each in self.findings(GROUP_DISPARITY.code) if each.features == columns_of(self.record, name))
         return tuple(model for each in found for model in each.models)
@@ -67,6 +96,7 @@ class GroupsView(View):
         gap = self.tables.rows(GroupGap).one(model=model, group=name, metric=metric, label=self.shown_class[metric])
         scores = self.tables.rows(GroupScore, group=name, model=model)
         is_partial = any(row.cause != "decisions" for row in omissions)
+        is_partial |= any(math.isnan(row.value) for row in scores if row.metric in self.drawn)
         return Column(
             name, figure, model, scores.distinct("level"), scores, gap, omissions, is_partial, flagged, judged
         )
