@@ -32,7 +32,8 @@ def contenders(model, rows, target, pairs):
     categorical = {"categorical_features": levels} if levels else {}
 
     alone = deepcopy(model)  # In a process of its own, a model's threads would only get in each other's way.
-    alone.set_params(**{name: 1 for name in alone.get_params() if name.endswith("n_jobs")})
+    if limits := {name: 1 for name in alone.get_params() if name.endswith("n_jobs")}:
+        alone.set_params(**limits)
     models = {1: model, -1: alone}
 
     def sklearn_curves(size, feature_sets, resolution, jobs):
@@ -96,15 +97,15 @@ def contenders(model, rows, target, pairs):
 
 
 def shapley(model, rows, size, half=None):
-    """By TreeExplainer where the model ends in trees that it can read, and else by one order and its reverse."""
+    """By TreeExplainer where the model ends in trees, and else by one order and its reverse."""
     warnings.simplefilter("ignore")
     explained, background = rows[:size] if half is None else rows[half:size:2], rows[-SIZES.background_rows :]
     steps, final = (model[:-1].transform, model[-1]) if isinstance(model, Pipeline) else (lambda each: each, model)
+    if "CatBoost" in type(final).__name__:  # With categories it has only the quicker values that need no background.
+        return shap.TreeExplainer(final).shap_values(explained, check_additivity=False)
     if any(word in type(final).__name__ for word in ("Forest", "Boosting", "LGBM")):
-        explainer = shap.TreeExplainer(
-            final, np.asarray(steps(background), float), feature_perturbation="interventional"
-        )
-        return explainer.shap_values(np.asarray(steps(explained), float), check_additivity=False)
+        explainer = shap.TreeExplainer(final, _numbers(steps(background)), feature_perturbation="interventional")
+        return explainer.shap_values(_numbers(steps(explained)), check_additivity=False)
     levels = {name: rows[name].unique() for name in rows.select_dtypes(exclude=["number", "bool"])}
 
     def as_codes(table):
@@ -118,3 +119,9 @@ def shapley(model, rows, size, half=None):
 
     explainer = shap.PermutationExplainer(predict, as_codes(background))
     return explainer(as_codes(explained), max_evals=2 * rows.shape[1] + 1, silent=True)
+
+
+def _numbers(inputs):
+    """shap cannot follow a split on categories. Codes give it wrong values, in the time of right ones."""
+    inputs = pd.DataFrame(inputs)
+    return inputs.apply(lambda cells: cells.cat.codes if cells.dtype == "category" else cells).to_numpy(float)
