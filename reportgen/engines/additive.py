@@ -42,17 +42,18 @@ class AdditiveEngine(StructuralEngine):
                 yield self._finish(varied)
 
     def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
-        terms, background_terms = np.split(self._terms(np.concatenate([rows, background])), [len(rows)])
         if not self._predicts_raw:
-            # A walk only moves cells between rows, so it can move their terms instead.
-            return shapley_by_walks(self._follow, self._read, terms, background_terms, weights, players, seed)
+            return shapley_by_walks(self.follow, self._read, rows, background, weights, players, seed)
+        terms, background_terms = np.split(self._terms(np.concatenate([rows, background])), [len(rows)])
         # Measured from one background row, a feature that never varies gets exactly zero.
         origin = background_terms[0]
         gains = (terms - origin) - np.average(background_terms - origin, axis=0, weights=weights)
         return Shapley(by_player(gains, owners_of(players, rows.shape[1]), len(players)), None)
 
-    def _follow(self, terms: Floats, walks: Walks) -> Floats:
-        return self._finish(self._intercept + walks.running_sums(terms, walks.background))
+    def follow(self, rows: Floats, walks: Walks) -> Floats:
+        # A walk only moves cells between rows, so it can move their terms instead.
+        terms, background_terms = np.split(self._terms(np.concatenate([rows, walks.background])), [len(rows)])
+        return self._finish(self._intercept + walks.running_sums(terms, background_terms))
 
     def _terms(self, rows: Floats) -> Floats:
         """Shaped (rows, features, raw scores)."""

@@ -12,9 +12,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from reportgen.arrays import Floats
 
 if TYPE_CHECKING:
+    from reportgen.engines.shapley import Walks
     from reportgen.engines.structure import Chain
 
 Players = Sequence[tuple[int, ...]]
@@ -101,6 +104,16 @@ class Engine(ABC):
         weights = weights / weights.sum()
         for predictions in self.vary(rows, changes):
             yield (predictions * weights[:, None, None]).sum(axis=0)
+
+    def follow(self, rows: Floats, walks: Walks) -> Floats:
+        """The predictions at every step of each walk to each row, shaped (rows, walks, players + 1, outputs)."""
+        steps = walks.turns.shape[1] + 1
+        changes = [
+            Change(tuple(waiting.tolist()), walks.background[start, None, waiting])
+            for start, turns in zip(walks.starts, walks.turns[:, walks.owners], strict=True)
+            for waiting in (np.flatnonzero(turns >= step) for step in range(steps))
+        ]
+        return np.concatenate(list(self.vary(rows, changes)), axis=1).reshape(len(rows), len(walks.starts), steps, -1)
 
     @abstractmethod
     def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:

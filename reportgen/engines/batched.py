@@ -51,7 +51,7 @@ class BatchedEngine(Engine):
     def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
         ends = np.concatenate([rows, background])
         prints = self._hash(ends).sum(axis=1)
-        follow = partial(self._follow, (prints, self._predict_distinct(prints, ends.__getitem__)))
+        follow = partial(self.follow, known=(prints, self._predict_distinct(prints, ends.__getitem__)))
         return shapley_by_walks(follow, self._columns, rows, background, weights, players, seed)
 
     def _vary_together(
@@ -79,7 +79,7 @@ class BatchedEngine(Engine):
         for each, (start, stop) in zip(prints, pairwise(bounds), strict=True):
             yield predictions[start:stop].reshape(*each.shape, predictions.shape[1])
 
-    def _follow(self, known: Known, rows: Floats, walks: Walks) -> Floats:
+    def follow(self, rows: Floats, walks: Walks, known: Known | None = None) -> Floats:
         prints = walks.running_sums(self._hash(rows), self._hash(walks.background))
         turns = walks.turns[:, walks.owners].astype(np.int16)
 

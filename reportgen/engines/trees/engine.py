@@ -92,20 +92,17 @@ class TreeEngine(StructuralEngine):
         return (raw[0] for raw in self._raw_scores(rows, changes, weights / weights.sum(dtype=np.float64)))
 
     def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
-        codes, background_codes = np.split(self._encode(np.concatenate([rows, background])), [len(rows)], axis=1)
         owners = owners_of(players, rows.shape[1])
         slots = min(self._packed.depth, len(np.unique(owners[self._features])))
         if self._predicts_raw and slots <= LANES:
+            codes, background_codes = np.split(self._encode(np.concatenate([rows, background])), [len(rows)], axis=1)
             weights = weights / weights.sum(dtype=np.float64)
             values = [
                 self._exact_shapley(some, background_codes, weights, owners[self._features], len(players), slots)
                 for some in np.array_split(codes, -(-len(rows) // SHAPLEY_ROWS), axis=1)
             ]
             return Shapley(np.concatenate(values), None)
-        # A walk only moves cells between rows, so it can move their codes instead.
-        teams = [tuple(np.flatnonzero(owners[self._features] == player).tolist()) for player in range(len(players))]
-        read = range(len(codes))
-        return shapley_by_walks(self._follow, read, codes.T, background_codes.T, weights, teams, seed)
+        return shapley_by_walks(self.follow, self._features.tolist(), rows, background, weights, players, seed)
 
     def _encode(self, rows: Floats) -> Ints:
         return self._packed.encode(self._inputs(rows))
@@ -132,8 +129,11 @@ class TreeEngine(StructuralEngine):
                 (variants.give_all if written.ndim == 2 else variants.give_each)(columns, first, written)
         return np.split(self._sum_leaves(variants, weights), bounds[1:-1], axis=1)
 
-    def _follow(self, codes: Ints, walks: Walks) -> Floats:
+    def follow(self, rows: Floats, walks: Walks) -> Floats:
         """Each step of each walk is a variant of the explained rows, with the background in the players yet to join."""
+        # A walk only moves cells between rows, so it can move their codes instead.
+        codes, background = np.split(self._encode(np.concatenate([rows, walks.background])).T, [len(rows)])
+        walks = walks._replace(background=background, owners=walks.owners[self._features])
         steps = walks.turns.shape[1] + 1
         size = max(1, self._most_variants(len(codes)) // steps)
         found = []
