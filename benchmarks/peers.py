@@ -7,7 +7,6 @@ import warnings
 from copy import deepcopy
 
 import dalex
-import numpy as np
 import pandas as pd
 import shap
 from joblib import Parallel, delayed

@@ -3,8 +3,13 @@
 import math
 import re
 from collections.abc import Iterable
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 
 UNDEFINED = "undefined"
+LONG = 1e9
+"""From here up, nobody reads all the digits of a number."""
+_SCALES = {12: "trillion", 9: "billion", 6: "million"}
+_HALF_UP = Context(prec=MAX_PREC, rounding=ROUND_HALF_UP)
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -18,7 +23,11 @@ def decimals_for(magnitude: float, digits: int) -> int:
 def places(values: Iterable[float], digits: int = 3) -> int:
     """The decimal places that give the largest of `values` that many significant digits."""
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0)
-    return max(decimals_for(largest, digits), 0) if largest else digits
+    return _keeping_whole_digits(largest, digits) if largest else digits
+
+
+def _keeping_whole_digits(value: float, digits: int) -> int:
+    return decimals_for(value, digits) if abs(value) >= LONG else max(decimals_for(value, digits), 0)
 
 
 def supported_places(value: float, low: float, high: float) -> int:
@@ -29,20 +38,32 @@ def supported_places(value: float, low: float, high: float) -> int:
     return min(decimals_for(width / 2, 1) + (f"{width / 2:e}"[0] in "12"), max(decimals_for(value, 6), 3))
 
 
+def rounded(value: float, decimals: int) -> Decimal:
+    """Halves go away from 0, as on paper. The last bits of a float are ignored, or 0.665 would be 0.67 and yet 66%."""
+    digits = f"{value:.14g}" if abs(value) < 10.0 ** (12 - decimals) else repr(float(value))
+    return _HALF_UP.quantize(Decimal(digits), Decimal(1).scaleb(-decimals))
+
+
 def fixed(value: float, decimals: int, *, signed: bool = False) -> str:
-    """`value` to that many places, with thousands marks, a true minus sign and no negative zero."""
+    """`value` to that many places, with thousands marks, a true minus sign and no negative zero.
+
+    A number that would end in five zeros or more is written as "16.2 billion".
+    """
     if not math.isfinite(value):
         return UNDEFINED
-    rounded = round(float(value), decimals)
-    sign = "−" if rounded < 0 else "+" if signed and rounded > 0 else ""
-    return f"{sign}{abs(rounded):,.{max(decimals, 0)}f}"
+    near = rounded(value, int(decimals))
+    sign = "−" if near < 0 else "+" if signed and near > 0 else ""
+    power = next((power for power in _SCALES if near.adjusted() >= power and near and decimals <= -5), 0)
+    digits = f"{_HALF_UP.scaleb(near.copy_abs(), -power):,.{max(decimals + power, 0)}f}"
+    return sign + digits + (f"\u00a0{_SCALES[power]}" if power else "")
 
 
 def number(value: float, digits: int = 3) -> str:
-    """`value` to `digits` significant digits, with no zeros added. From 3 digits up, whole digits are all kept."""
-    decimals = decimals_for(value, digits)
-    text = fixed(value, decimals if digits < 3 else max(decimals, 0))
-    return text.rstrip("0").rstrip(".") if "." in text else text
+    """`value` to `digits` significant digits, with no zeros added. From 3 digits up, whole digits are kept too."""
+    if not math.isfinite(value):
+        return UNDEFINED
+    decimals = decimals_for(value, digits) if digits < 3 else _keeping_whole_digits(value, digits)
+    return fixed(value, min(decimals, -int(rounded(value, decimals).normalize(_HALF_UP).as_tuple().exponent)))
 
 
 def unmarked(text: str, magnitude: float) -> str:

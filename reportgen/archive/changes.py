@@ -14,6 +14,7 @@ from reportgen.archive.matching import Pairs
 from reportgen.archive.reading import load
 from reportgen.archive.tables import Changes
 from reportgen.archive.worsening import Releases
+from reportgen.formatting import listing
 from reportgen.judging.coverage import BUILT_IN, lost_checks, unjudged_checks
 from reportgen.judging.validation import refuse_unknown_fail_on
 from reportgen.record.codec import as_stored
@@ -143,11 +144,14 @@ def _changed_inputs(old: Record, new: Record, pairs: Pairs) -> Iterator[tables.C
             yield tables.ChangedInput(item=item, old=before.get(item), new=after.get(item))
     took, takes = ({model.label: set(model.features) for model in record.models} for record in (old, new))
     for now, was in pairs.items():
-        if took[was] != takes[now]:
-            lost, added = (
-                ", ".join(sorted(each)) or "none" for each in (took[was] - takes[now], takes[now] - took[was])
+        if dropped := sorted(took[was] - takes[now]):
+            yield tables.ChangedInput(
+                item=f"{now} no longer reads {listing(dropped, 3)}", old=", ".join(dropped), new="not read"
             )
-            yield tables.ChangedInput(item=f"{now}: features dropped (old) and added (new)", old=lost, new=added)
+        if added := sorted(takes[now] - took[was]):
+            yield tables.ChangedInput(
+                item=f"{now} now also reads {listing(added, 3)}", old="not read", new=", ".join(added)
+            )
 
 
 def _facts(record: Record, models: Pairs) -> Iterator[tuple[str, str]]:

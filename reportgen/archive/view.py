@@ -23,7 +23,7 @@ from reportgen.document.audit import TemplateTables, context
 from reportgen.document.document import Document
 from reportgen.document.release import Release
 from reportgen.drawing.pool import FigurePool
-from reportgen.formatting import fixed, percent, places, supported_places
+from reportgen.formatting import decimals_for, fixed, percent, supported_places
 from reportgen.record.codec import encode
 from reportgen.record.decision import concerns
 from reportgen.record.schema import SEVERITIES, Finding, Part
@@ -117,7 +117,10 @@ class DiffView(View):
             what = self.task.title(name) + (f" for {self.words.outcome(row.label)}" if row.label else "")
             what += f" where {self.words.name(row.group)} is {row.level}" if row.group else ""
         sides = (row.old, row.old_low, row.old_high), (row.new, row.new_low, row.new_high)
-        decimals = max(places([row.new - row.old], 2), 0 if row.kind == "finding" else min(self.places(row), 3))
+        decimals = decimals_for(row.new - row.old if math.isfinite(row.new - row.old) else 1, 2)
+        decimals = max(
+            decimals, min(decimals_for(row.old, 3), 0) if row.kind == "finding" else min(self.places(row), 3)
+        )
         is_share = row.kind != "finding" and self.task.metrics[name].is_share
         is_in_percent = is_share and row.kind == "group" and percent(row.old) != percent(row.new)
         show = percent if is_in_percent else partial(fixed, decimals=decimals)
@@ -140,7 +143,7 @@ class DiffView(View):
         """With up to two more decimal places than the interval supports, where the change needs them to show."""
         for row in (each for each in self.compared if each.model in self.judged):
             least = self.places(row)
-            decimals = max(least, min(places([row.change], 1), least + 2)) if abs(row.change) > 1e-9 else least
+            decimals = max(least, min(decimals_for(row.change, 1), least + 2)) if abs(row.change) > 1e-9 else least
             improves = (row.change > 0) == self.task.is_higher_better(row.metric)
             fall = self.tables.rows(Worsening).one(kind="headline", model=row.model)
             yield Headline(row, decimals, improves, fall is not None and fall.against is None)

@@ -8,6 +8,7 @@ from datetime import datetime
 from types import ModuleType
 from typing import Any
 
+from reportgen.document.filling import filled
 from reportgen.drawing.fonts import warn_of_missing
 from reportgen.errors import CannotCompute, InputError
 from reportgen.record.seal import BLANK_SEAL
@@ -49,7 +50,11 @@ def to_pdf(page: str, record: bytes, date: str) -> tuple[bytes, dict[str, Except
         with _overhearing(weasyprint.LOGGER) as blank:
             # The file identifier is written uncompressed and last, so it can carry the seal.
             options = {"pdf_variant": "pdf/a-3a", "attachments": [attachment], "pdf_identifier": BLANK_SEAL}
-            return weasyprint.HTML(string=page, url_fetcher=fetcher).write_pdf(**options), blank
+            html, images = weasyprint.HTML(string=page, url_fetcher=fetcher), dict[str, Any]()
+            document = filled(
+                lambda css: html.render(stylesheets=[weasyprint.CSS(string=css)], cache=images, **options)
+            )
+            return document.write_pdf(**options), blank
     except weasyprint.urls.FatalURLFetchingError as error:
         raise InputError(
             f"A template refers to something outside the document ({str(error)[:200]}). Embed it as a data: URL."

@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,7 @@ def environment(own: Path | None, *, markdown: bool = False) -> jinja2.Environme
         long_date=_long_date,
     )
     sandbox.tests["finite"] = lambda value: value is not None and math.isfinite(value)
-    sandbox.globals.update(supported_places=formatting.supported_places)
+    sandbox.globals.update(supported_places=formatting.supported_places, least_width=_least_width)
     return sandbox
 
 
@@ -157,6 +158,14 @@ def _breakable(markup: str) -> Markup:
     return Markup(
         re.sub(r"<[^>]*>|[^<\s]{25,}", lambda found: found[0] if found[0][0] == "<" else in_word(found), escape(markup))
     )
+
+
+def _least_width(table: str) -> float:
+    """Roughly the ems that a table's markup needs, once every cell is wrapped to its longest word."""
+    rows = (re.findall(r"<t[hd]\b(?![^>]*colspan)[^>]*>(.*?)</t[hd]>", row, re.DOTALL) for row in table.split("</tr>"))
+    columns = (" ".join(cells) for cells in zip_longest(*rows, fillvalue=""))
+    words = (html.unescape(re.sub(r"<[^>]*>", " ", column)) for column in columns)
+    return sum(0.6 + 0.55 * max(map(len, re.split(r"[ \n]", column))) for column in words)
 
 
 def _long_date(moment: str) -> str:

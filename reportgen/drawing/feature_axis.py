@@ -13,7 +13,6 @@ from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import SCALE_ROOM, WIDTH, Canvas
 from reportgen.drawing.reflow import OVERHANG
 from reportgen.drawing.theme import FAINT, SMALL_SIZE, Pen, model_pens
-from reportgen.formatting import fixed, places
 from reportgen.record.schema import MISSING
 from reportgen.record.tables import select
 from reportgen.views.view import DISPLAY_LIMITS, View, without_outliers
@@ -103,13 +102,13 @@ class FeatureAxis:
 
     def tips(self, canvas: Canvas, ax: Axes, table: pd.DataFrame, series: str, column: str = "prediction") -> None:
         """Hovering names the feature's value and each series' number there."""
-        decimals = places([np.ptp(ax.get_ylim())])
+        read = marks.reading(ax.get_ylim())
         said: dict[float, str] = {}
         rows = table[[series, "value", "level", column]].itertuples(index=False)
         for at, (name, value, level, number) in zip(self.places(table), rows, strict=True):
             if math.isfinite(at):
                 said.setdefault(at, self._view.words.value(self.feature, value, level))
-                said[at] += f"\n{name}: {fixed(number, decimals)}"
+                said[at] += f"\n{name}: {read(number)}"
         kept = sorted(said)[:: math.ceil(len(said) / MOST_TIPS) or 1]
         canvas.tip_columns(ax, kept, [said[at] for at in kept])
 

@@ -1,7 +1,7 @@
 """Scales and marks that many figures use. Like marks are joined into one path, which is far quicker to draw."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +20,8 @@ from reportgen.formatting import decimals_for, fixed, number
 from reportgen.stats.ranking import Stretch
 
 Extent = tuple[float, float]
+Reading = Callable[[float], str]
+"""Words a value of an axis for a hover."""
 MOST_ABREAST = 4
 PLAIN = Stretch()
 
@@ -87,9 +89,11 @@ def share_scale(
     label: str,
     stretch: Stretch = PLAIN,
     **style: Any,
-) -> None:
+) -> Reading:
     """An axis in per cent that holds `ends`, with a margin."""
-    scale(canvas, ax, along, stretched_extent(ends, stretch, pad=0.02), label, stretch=stretch, percent=True, **style)
+    return scale(
+        canvas, ax, along, stretched_extent(ends, stretch, pad=0.02), label, stretch=stretch, percent=True, **style
+    )
 
 
 def scale(
@@ -104,7 +108,7 @@ def scale(
     ceiling: float = math.inf,
     stretch: Stretch = PLAIN,
     **style: Any,
-) -> None:
+) -> Reading:
     """Make one axis numeric. A panel that shares its neighbour's scale keeps the grid and drops the `ticks`.
 
     Room past the `ceiling` is for labels, and has no ticks.
@@ -128,6 +132,23 @@ def scale(
         widest = max((typeset.width(text, SMALL_SIZE) for text in labels), default=0)
         away = min(widest + 0.1, SCALE_ROOM - typeset.height(ax.get_ylabel(), LABEL_SIZE))
         ax.yaxis.set_label_coords(-away / canvas.size(ax)[0], 0.5)
+    return reading(limits, stretch, percent=style.get("percent", False))
+
+
+def reading(limits: Extent, stretch: Stretch = PLAIN, *, percent: bool = False) -> Reading:
+    """In the axis' own unit, and finely enough to tell apart any two points that the eye can."""
+    step, factor = np.ptp(stretch.forward(np.array(limits))) / 100, 100 if percent else 1
+
+    def read(value: float) -> str:
+        near = (
+            step
+            if stretch == PLAIN
+            else np.ptp(stretch.inverse(stretch.forward(np.full(2, value)) + np.array([0, step])))
+        )
+        text = fixed(factor * value, decimals_for(factor * float(near), 1))
+        return f"{text}%" if percent and math.isfinite(value) else text
+
+    return read
 
 
 def x_label(canvas: Canvas, ax: Axes, label: str, drop: float = 0.19) -> None:

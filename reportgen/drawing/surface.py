@@ -12,7 +12,6 @@ from reportgen.drawing.canvas import Canvas, Tip
 from reportgen.drawing.feature_axis import SLANT, SLANTED_ROOM, slanted_room
 from reportgen.drawing.reflow import NARROW, Band, Piece
 from reportgen.drawing.theme import LABEL_SIZE, SMALL_SIZE, ramp
-from reportgen.formatting import number
 from reportgen.record.tables import Row, select
 from reportgen.views.view import DISPLAY_LIMITS, Panel, View
 
@@ -66,7 +65,7 @@ def _on_one_scale(
         ax.set_xticks(range(x_step // 2, len(x_texts), x_step), x_labels, **slant)
         ax.set_yticks([])
         marks.x_label(canvas, ax, view.words.with_unit(across), drop)
-        _tips(canvas, ax, values, x_texts, y_texts)
+        _tips(canvas, ax, values, x_texts, y_texts, marks.reading(marks.extent(seen)))
     row[0].set_yticks(range(y_step // 2, len(y_texts), y_step), y_labels)
     row[0].set_ylabel(typeset.fit(view.words.with_unit(down), height + 0.3, LABEL_SIZE), va="baseline")
     row[0].yaxis.set_label_coords(-(left - 0.16) / canvas.size(row[0])[0], 0.5)
@@ -131,10 +130,12 @@ def _fill(
     marks.boxes(ax, left, right, low, high, MASK, edgecolor=MASK, linewidth=0.5, clip_on=False, zorder=2)
 
 
-def _tips(canvas: Canvas, ax: Axes, values: np.ndarray, x_texts: list[str], y_texts: list[str]) -> None:
+def _tips(
+    canvas: Canvas, ax: Axes, values: np.ndarray, x_texts: list[str], y_texts: list[str], read: marks.Reading
+) -> None:
     """On a coarser grid, since 400 tips a panel would outweigh the picture."""
     y_step, x_step = (-(-size // 6) for size in values.shape)
     for y in range(y_step // 2, len(y_texts), y_step):
         for x in range(x_step // 2, len(x_texts), x_step):
             corners = ((x - x_step / 2, y - y_step / 2), (x + x_step / 2, y + y_step / 2))
-            canvas.tips.append(Tip(ax.transData, corners, f"{x_texts[x]}, {y_texts[y]}: {number(values[y, x], 4)}"))
+            canvas.tips.append(Tip(ax.transData, corners, f"{x_texts[x]}, {y_texts[y]}: {read(values[y, x])}"))

@@ -14,6 +14,7 @@ from reportgen.formatting import printable
 
 BOLD = 1.14
 """How much wider bold text runs."""
+_WORD_START = re.compile(r"(?<=[ _./,-])(?![ _./,-])|(?<=[a-z])(?=[A-Z\d])")
 
 
 @functools.cache
@@ -38,7 +39,7 @@ def height(text: str, size: float = TEXT_SIZE) -> float:
 
 
 def fit(text: str, room: float, size: float = TEXT_SIZE, lines: int = 1) -> str:
-    """`text` in that many lines of `room` inches. Too long a text loses its middle, since names differ at the ends."""
+    """`text` in that many lines of `room` inches. Too long a text loses whole words, or else its end."""
     text = " ".join(printable(text).split())[:400]
     rows: list[str] = []
     while width(text, size) > room and len(rows) < lines - 1:
@@ -52,11 +53,16 @@ def fit(text: str, room: float, size: float = TEXT_SIZE, lines: int = 1) -> str:
         cut = ([at for at in at_spaces if text[at] == "("] or at_spaces or breaks or [longest])[-1]
         rows.append(text[:cut].rstrip())
         text = text[cut:]
-    if width(text, size) > room:
-        tail = _longest_start(text[::-1], room * 0.4, size)
-        head = _longest_start(text, room - width("…" + text[-tail:], size), size)
-        text = f"{text[:head].rstrip()}…{text[-tail:].lstrip()}"
-    return "\n".join([*rows, text])
+    return "\n".join([*rows, _shortened(text, room, size) if width(text, size) > room else text])
+
+
+def _shortened(text: str, room: float, size: float) -> str:
+    """Names often differ in their last word, so that stays if the first fits beside it."""
+    words = _WORD_START.split(text)
+    for kept in range(len(words) - 2, 0, -1):
+        if width(short := f"{''.join(words[:kept]).rstrip(' _./,-')}…{words[-1]}", size) <= room:
+            return short
+    return f"{text[: _longest_start(text, room - width('…', size), size)].rstrip(' _./,-')}…"
 
 
 def fit_apart(texts: Sequence[str], room: float, size: float = TEXT_SIZE, lines: int = 1) -> list[str]:
@@ -65,7 +71,8 @@ def fit_apart(texts: Sequence[str], room: float, size: float = TEXT_SIZE, lines:
     for short in set(fitted):
         alike = [at for at, each in enumerate(fitted) if each == short]
         if len(originals := {texts[at] for at in alike}) > 1:
-            words = [re.split(r"(?<=[ _./,-])", text) for text in originals]
+            words = [_WORD_START.split(text) for text in originals]
+            words = words if _shared(words) else [list(text) for text in originals]
             start, end = _shared(words), _shared([each[::-1] for each in words])
             for at in alike:
                 middle = texts[at][start : max(len(texts[at]) - end, start)]

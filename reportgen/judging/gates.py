@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from reportgen.errors import NotApplicable
-from reportgen.formatting import count, listing, number, places, supported_places
+from reportgen.formatting import count, fixed, listing, number, places, supported_places
 from reportgen.record.decision import gated_models
 from reportgen.record.schema import POOLED, GateOutcome, Record
 from reportgen.topics.check import too_few_events
@@ -115,7 +115,7 @@ def _judge(record: Record, model: str, gate: Gate, confident: bool) -> GateOutco
     value, low, high, context, _ = max(failing or readings, key=excess)
     # Enough digits that a value which misses the bound is not printed as the bound.
     fewest = supported_places(value, low, high) if math.isfinite(high - low) else places([value], 3)
-    apart = (n for n in range(fewest, fewest + 10) if round(value, n) != round(gate.bound, n))
+    apart = (n for n in range(fewest, fewest + 10) if fixed(value, n) != fixed(gate.bound, n))
     stated = with_interval(value, low, high, next(apart, fewest))
     more = f" {len(failing) - 1} more {'miss' if failing[2:] else 'misses'} the bound too." * (len(failing) > 1)
     return outcome(

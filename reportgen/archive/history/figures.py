@@ -29,12 +29,13 @@ STATES = {
     "accepted": Pen(MUTED, None, "s"),
     "not looked for": Pen(FAINT, None, "d"),
 }
-LONGEST_TICK = 0.9
+LONGEST_TICK = 1.0
+TICKS_ROOM = 0.34
 
 
 def _along_releases(view: HistoryView, canvas: Canvas, ax: Axes) -> None:
     """As many of their names as fit, counting back from the latest."""
-    labels = typeset.fit_apart(view.names, LONGEST_TICK, SMALL_SIZE)
+    labels = typeset.fit_apart(view.names, LONGEST_TICK, SMALL_SIZE, lines=2)
     widest, pitch = max(typeset.width(each, SMALL_SIZE) for each in labels), canvas.size(ax)[0] / len(labels)
     margin = max(0.5, widest / 2 / pitch)
     shown = range(len(labels) - 1, -1, -math.ceil((widest + 0.1) / pitch * (1 + (2 * margin - 1) / len(labels))))[::-1]
@@ -54,7 +55,9 @@ def metrics(view: HistoryView, series: Sequence[str]) -> Canvas:
     for start in range(0, len(series), abreast):
         titles = series[start : start + abreast]
         heads = [title[:1].upper() + title[1:] for title in titles]
-        row = canvas.panels(heads, 1.1, gap=SCALE_ROOM - 0.1, below=0.3, columns=abreast, own_scales=range(abreast))
+        row = canvas.panels(
+            heads, 1.1, gap=SCALE_ROOM - 0.1, below=TICKS_ROOM, columns=abreast, own_scales=range(abreast)
+        )
         for ax, title in zip(row, titles, strict=True):
             rows, beside = view.scores[title], others.where(series=title)
             at = np.array([place[each.release] for each in rows])
@@ -78,7 +81,7 @@ def findings(view: HistoryView) -> Canvas:
     canvas, lives = Canvas(), view.serious[:MOST_LIVES]
     cells = np.array([[row.state if row.state in STATES else row.severity for row in life.states] for life in lives])
     canvas.legend({state: pen for state, pen in STATES.items() if state in cells}, lines=False)
-    (ax,) = canvas.rows([view.title(life) for life in lives], below=0.25)
+    (ax,) = canvas.rows([view.title(life) for life in lives], below=TICKS_ROOM)
     _along_releases(view, canvas, ax)
     marks.rules(ax, "y", range(len(lives)), color=RULE, linewidth=0.6, zorder=0)
     for state, pen in STATES.items():
@@ -91,7 +94,7 @@ def findings(view: HistoryView) -> Canvas:
 def importance(view: HistoryView) -> Canvas:
     canvas, looks = Canvas(), pens([move.feature for move in view.drivers])
     canvas.legend({view.words.name(feature): pen for feature, pen in looks.items()})
-    (ax,) = canvas.panels([""], 1.7, below=0.25)
+    (ax,) = canvas.panels([""], 1.7, below=TICKS_ROOM)
     shares = {
         feature: [view.shares[name].get(feature, 0.0) if name in view.shares else np.nan for name in view.names]
         for feature in looks

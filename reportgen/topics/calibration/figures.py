@@ -3,7 +3,6 @@
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import MUTED, model_pens
-from reportgen.formatting import number
 from reportgen.record.tables import select
 from reportgen.stats.ranking import Stretch
 from reportgen.topics.calibration.tables import LevelBin, ReliabilityBin
@@ -34,13 +33,13 @@ def reliability(view: CalibrationView) -> Canvas:
         for ax, (model, label) in zip(row, shown, strict=True):
             bins = select(table, model=model, label=label)
             y, low, high = (bins[column] for column in columns)
-            marks.scale(
+            read_y = marks.scale(
                 canvas, ax, "y", up, name * (ax is row[0]), ticks=ax is row[0], percent=is_share, stretch=stretch
             )
-            marks.scale(canvas, ax, "x", across, "predicted", grid=False, percent=not is_flat, stretch=stretch)
+            read_x = marks.scale(canvas, ax, "x", across, "predicted", grid=False, percent=not is_flat, stretch=stretch)
             marks.line(ax, across, across if ideal is None else [ideal] * 2, color=MUTED, linewidth=0.7)
             marks.band(ax, bins["predicted"], low, high, looks[model].colour, 0.2)
             marks.line(ax, bins["predicted"], y, marker=looks[model].marker, markersize=3, **looks[model].line)
-            said = (f"predicted {number(each.predicted)}\n{name} {number(each.observed)}" for each in bins.itertuples())
+            said = (f"predicted {read_x(each.predicted)}\n{name} {read_y(each.observed)}" for each in bins.itertuples())
             canvas.tip_columns(ax, list(bins["predicted"]), said)
     return canvas

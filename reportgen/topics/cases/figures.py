@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from reportgen.drawing import marks, typeset
-from reportgen.drawing.canvas import LABEL_ROOM, Canvas
+from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.feature_axis import FeatureAxis, above_density, small_multiples
 from reportgen.drawing.theme import FAINT, INK, MARKERS, MUTED, SMALL_SIZE, Pen, model_pens, pens
 from reportgen.formatting import fixed, places
@@ -21,6 +21,7 @@ from reportgen.views.view import DISPLAY_LIMITS, in_view
 
 MOST_CURVES = 6
 PITCH = 0.155
+NAME_ROOM = 2.45
 METHODS = {
     "break-down": Pen(INK, marker="o"),
     "Shapley value": Pen("#7b52ab", marker="D"),
@@ -65,22 +66,22 @@ class Waterfalls:
         self._view, self._canvas, self._values = view, canvas, view.tables.rows(tables.CaseValue, case=case)
         self.bars = {model: view.waterfall(table, case, model) for model in models}
         every = [bar for bars in self.bars.values() for bar in bars]
-        self._left = min(max(typeset.width(self._name(bar)) for bar in every), LABEL_ROOM) + 0.12
+        self._left = min(max(typeset.width(self._name(bar)) for bar in every), NAME_ROOM) + 0.12
         self._limits: dict[str, marks.Extent] = {}
         for alike in view.by_scale(models):
             low, high = marks.extent([bar.end for model in alike for bar in self.bars[model]])
             self._limits |= dict.fromkeys(alike, (low, high + 0.32 * (high - low)))
 
-    def _name(self, bar: Bar) -> str:
+    def _name(self, bar: Bar, room: float = NAME_ROOM) -> str:
         words, rows = self._view.words, (self._values.first(feature=name) for name in bar.features)
         sides = ((words.name(row.feature), words.value(row.feature, row.value, row.level)) for row in rows)
-        return bar.name or " with ".join(typeset.equation(name, value, LABEL_ROOM) for name, value in sides)
+        return bar.name or " with ".join(typeset.equation(name, value, room) for name, value in sides)
 
     def draw(self, model: str, scale: str, *beside: str, **layout: Any) -> list[Axes]:
         """Returns an empty panel on the same rows for each title `beside`."""
         canvas, bars, (low, high) = self._canvas, self.bars[model], self._limits[model]
         names, colour = list(map(self._name, bars)), model_pens(self._view)[model].colour
-        ax, *others = canvas.rows(names, [model, *beside], pitch=PITCH, left=self._left, **layout)
+        ax, *others = canvas.rows(names, [model, *beside], pitch=PITCH, room=NAME_ROOM, left=self._left, **layout)
         ceiling = 1 + 1e-9 if self._view.gives_probabilities(model) else math.inf
         marks.scale(canvas, ax, "x", (low, high), scale, ceiling=ceiling)
         rows, (start, end) = np.arange(len(bars)), np.transpose([(bar.start, bar.end) for bar in bars])
@@ -95,7 +96,7 @@ class Waterfalls:
             text = fixed(bar.end - bar.start, decimals, signed=True) if is_step else fixed(bar.end, decimals)
             style: dict[str, Any] = {"color": MUTED} if is_step else {"weight": "bold"}
             ax.text(max(bar.start, bar.end) + margin, at, text, size=SMALL_SIZE, va="center_baseline", **style)
-            said.append(f"{names[at]}: {text}")
+            said.append(f"{self._name(bar, math.inf)}: {text}")
         canvas.tip_rows(ax, said)
         return others
 

@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import INK, model_pens
-from reportgen.formatting import number, percent
+from reportgen.formatting import percent
 from reportgen.record.tables import select
 from reportgen.topics.comparison.tables import ResidualBin, ResidualBox
 from reportgen.topics.comparison.view import ComparisonView
@@ -17,8 +17,10 @@ def residuals(view: ComparisonView) -> Canvas:
     titles = ("Residuals", "Size of the residuals")
     left, right = canvas.rows(view.valued, titles, pitch=float(np.clip(1.3 / len(looks), 0.3, 0.9)), gap=0.4)
     meaning = "1 − probability of the true class" if view.task.outputs else "observed − predicted"
-    marks.scale(canvas, left, "x", marks.extent(histogram["start"], histogram["end"], pad=0.01), meaning)
-    marks.scale(canvas, right, "x", marks.extent(0, boxes["p95"], boxes["rms"], pad=0.03), "absolute residual")
+    read = marks.scale(canvas, left, "x", marks.extent(histogram["start"], histogram["end"], pad=0.01), meaning)
+    read_size = marks.scale(
+        canvas, right, "x", marks.extent(0, boxes["p95"], boxes["rms"], pad=0.03), "absolute residual"
+    )
     marks.rules(left, "x", [0])
     said = []
     for at, (model, pen) in enumerate(looks.items()):
@@ -30,12 +32,11 @@ def residuals(view: ComparisonView) -> Canvas:
         marks.boxes(right, box.p25, box.p75, at - 0.18, at + 0.18, pen.colour, zorder=2.1)
         marks.line(right, [box.p50] * 2, [at - 0.18, at + 0.18], color="white", linewidth=1.3, zorder=2.2)
         marks.line(right, [box.rms], [at], color=INK, marker="D", markersize=5, mec="white", mew=0.5, zorder=2.3)
-        said.append(f"{model}\nmedian {number(box.p50)}, 95% under {number(box.p95)}")
+        said.append(f"{model}\nmedian {read_size(box.p50)}, 95% under {read_size(box.p95)}")
     canvas.tip_rows(right, said)
     bars = histogram.groupby(["start", "end"], sort=True)
     texts = [
-        f"{number(start)} to {number(end)}"
-        + "".join(f"\n{row.model}: {percent(row.share)}" for row in rows.itertuples())
+        f"{read(start)} to {read(end)}" + "".join(f"\n{row.model}: {percent(row.share)}" for row in rows.itertuples())
         for (start, end), rows in bars
     ]
     canvas.tip_columns(left, [(start + end) / 2 for start, end in sorted(bars.groups)], texts)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from reportgen.formatting import number
 from reportgen.record.tables import Rows
 from reportgen.topics.dependence.compute import MODERATE
 from reportgen.topics.dependence.tables import Association, AssociationOrder, ClusterMember, Ordering
@@ -20,7 +21,7 @@ class DependenceView(View):
     @property
     def clusters(self) -> list[list[str]]:
         members = self.tables.rows(ClusterMember)
-        return [members.where(cluster=number).values("feature") for number in members.distinct("cluster")]
+        return [members.where(cluster=each).values("feature") for each in members.distinct("cluster")]
 
     @cached_property
     def closest(self) -> Association | None:
@@ -28,7 +29,7 @@ class DependenceView(View):
 
     def places(self, pair: Association) -> int:
         """One more where an association would round to the limit."""
-        return 3 if round(abs(pair.association), 2) == self.settings.limits.correlation else 2
+        return 3 if number(abs(pair.association), 2) == number(self.settings.limits.correlation) else 2
 
     @property
     def orderings(self) -> Rows[Ordering]:

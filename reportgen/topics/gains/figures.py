@@ -5,7 +5,6 @@ import numpy as np
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import FAINT, INK, MUTED, Pen, model_pens, pens
-from reportgen.formatting import number, percent
 from reportgen.stats.ranking import Stretch
 from reportgen.topics.gains.tables import NetBenefit, ScoreBin
 from reportgen.topics.gains.view import GainsView
@@ -46,8 +45,10 @@ def decision_curve(view: GainsView) -> Canvas:
     notable = thresholds[gains > NOTABLE * gains.max(initial=1e-9)]
     _, useful = view.useful_range(view.valued[0]) or (0.0, 0.0)
     reach = float(np.clip(1.1 * notable.max(initial=0), max(2 * view.prevalence, useful), thresholds[-1]))
-    marks.share_scale(canvas, ax, "x", (0, reach), "threshold probability", Stretch(view.task.prevalence), grid=False)
-    marks.scale(canvas, ax, "y", (-0.15 * view.prevalence, 1.05 * view.prevalence), "net benefit")
+    read_x = marks.share_scale(
+        canvas, ax, "x", (0, reach), "threshold probability", Stretch(view.task.prevalence), grid=False
+    )
+    read_y = marks.scale(canvas, ax, "y", (-0.15 * view.prevalence, 1.05 * view.prevalence), "net benefit")
     drawn = thresholds <= reach
     curves = {model: view.tables.select(NetBenefit, model=model)["net_benefit"].to_numpy()[drawn] for model in looks}
     marks.line(ax, [0, reach], [0, 0], **FLAG_NONE.line)
@@ -56,7 +57,7 @@ def decision_curve(view: GainsView) -> Canvas:
         marks.line(ax, thresholds[drawn], curves[model], **pen.line)
     steps = range(0, np.count_nonzero(drawn), np.count_nonzero(drawn) // 12 + 1)
     said = (
-        "\n".join([f"at {percent(thresholds[at])}", *(f"{model}: {number(curves[model][at])}" for model in looks)])
+        "\n".join([f"at {read_x(thresholds[at])}", *(f"{model}: {read_y(curves[model][at])}" for model in looks)])
         for at in steps
     )
     canvas.tip_columns(ax, list(thresholds[steps]), said)

@@ -3,7 +3,7 @@
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import model_pens
-from reportgen.formatting import count, number
+from reportgen.formatting import count
 from reportgen.record.tables import Rows
 from reportgen.topics.groups.tables import GroupScore
 from reportgen.topics.groups.view import Column, GroupsView
@@ -22,13 +22,13 @@ def compare(view: GroupsView, column: Column) -> Canvas:
         rows = Rows(row for row in scores if row.level in levels)
         info = view.task.metrics[metric]
         limits = marks.extent(info.ideal, [(row.value, row.low, row.high) for row in rows])
-        marks.scale(canvas, ax, "x", limits, percent=info.is_share)
+        read = marks.scale(canvas, ax, "x", limits, percent=info.is_share)
         marks.dividers(ax, [1] * len(levels))
         marks.rules(ax, "x", [info.ideal] * (info.better == "nearer"))
         for (model, pen), shift in zip(pens.items(), marks.offsets(len(pens)), strict=True):
             own = rows.where(model=model)
             at = [levels.index(row.level) + shift for row in own]
             marks.whiskers(ax, at, own.values("value"), own.values("low"), own.values("high"), pen)
-        tips = ("\n".join(f"{row.model}: {number(row.value)}" for row in rows.where(level=level)) for level in levels)
+        tips = ("\n".join(f"{row.model}: {read(row.value)}" for row in rows.where(level=level)) for level in levels)
         canvas.tip_rows(ax, tips)
     return canvas

@@ -69,7 +69,7 @@ class GroupsView(View):
         return [name for name in self.crossed if self._flagged(name)]
 
     def findings_on(self, name: str) -> list[Finding]:
-        """Those whose evidence is this column's figure. A proxy's finding names the proxy first, and then the column."""
+        """Those whose evidence is this column's figure. A finding of a proxy names the column last."""
         columns = columns_of(self.record, name)
         own = (each for each in self.record.findings if each.evidence == "groups")
         return [each for each in own if (each.features[-1:] if each.code == PROXY.code else each.features) == columns]

@@ -6,7 +6,6 @@ import pandas as pd
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import INK, model_pens
-from reportgen.formatting import number
 from reportgen.record.tables import select
 from reportgen.topics.importance.tables import BaseLosses, GroupImportance, Importance
 from reportgen.topics.importance.view import ImportanceView
@@ -45,14 +44,14 @@ def _bars(view: ImportanceView, table: pd.DataFrame, labels: dict[str, str]) -> 
         row = canvas.rows(list(labels.values()), shown, pitch=0.175, gap=0.3, columns=abreast)
         for ax, model in zip(row, shown, strict=True):
             rows, intact = select(table, model=model), starts[model]
-            marks.scale(canvas, ax, "x", limits, f"{loss} when shuffled" if abreast < 4 else loss)
+            read = marks.scale(canvas, ax, "x", limits, f"{loss} when shuffled" if abreast < 4 else loss)
             marks.boxes(ax, intact, rows["loss"], places - 0.32, places + 0.32, pens[model].colour)
             ends = intact + rows[["least", "most"]].to_numpy()
             marks.strokes(ax, ends, np.stack([places, places], axis=1), color=INK, linewidth=0.8)
             marks.rules(ax, "x", [intact])
             tips = (
-                f"{label}\n{loss} {number(intact)} → {number(row.loss)}\n"
-                f"rise {with_interval(row.difference, row.low, row.high, number)}"
+                f"{label}\n{loss} {read(intact)} → {read(row.loss)}\n"
+                f"rise {with_interval(row.difference, row.low, row.high, read)}"
                 for label, row in zip(labels.values(), rows.itertuples(), strict=True)
             )
             canvas.tip_rows(ax, tips)

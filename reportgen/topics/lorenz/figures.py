@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.theme import FAINT, INK, Pen, model_pens
-from reportgen.formatting import fixed, number, percent
+from reportgen.formatting import fixed, percent
 from reportgen.topics.lorenz.tables import DoubleLiftBin, LorenzPoint
 from reportgen.topics.lorenz.view import LorenzView
 
@@ -42,7 +42,7 @@ def _double_lift(view: LorenzView, canvas: Canvas, ax: Axes) -> None:
     bins, looks, model, rival = view.tables[DoubleLiftBin], model_pens(view), view.bins[0].model, view.bins[0].rival
     x, ratios = np.arange(len(bins)), bins["predicted"] / bins["rival_predicted"]
     up = marks.extent(0, bins[["predicted", "rival_predicted", "observed", "high"]])
-    marks.scale(canvas, ax, "y", up, view.words.scale())
+    read = marks.scale(canvas, ax, "y", up, view.words.scale())
     marks.scale(canvas, ax, "x", (-0.5, len(bins) - 0.5), f"{model} ÷ {rival}", ticks=False, grid=False)
     step = 1 + (len(bins) > 5) + (len(bins) > 9)
     ax.set_xticks(x[::step], [fixed(ratio, 2) for ratio in ratios[::step]])
@@ -51,7 +51,7 @@ def _double_lift(view: LorenzView, canvas: Canvas, ax: Axes) -> None:
     marks.strokes(ax, np.c_[x, x], bins[["low", "high"]].to_numpy(), color=INK, linewidth=0.7)
     marks.line(ax, x, bins["observed"], markersize=3, **OBSERVED.dots)
     said = (
-        f"observed {number(row.observed)}\n{model} {number(row.predicted)}\n{rival} {number(row.rival_predicted)}"
+        f"observed {read(row.observed)}\n{model} {read(row.predicted)}\n{rival} {read(row.rival_predicted)}"
         for row in view.bins
     )
     canvas.tip_columns(ax, list(x), said)

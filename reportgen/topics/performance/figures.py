@@ -5,7 +5,6 @@ import numpy as np
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.theme import FAINT, model_pens
-from reportgen.formatting import percent
 from reportgen.record.tables import select
 from reportgen.stats.ranking import Stretch
 from reportgen.topics.performance.tables import RankingPoint
@@ -35,18 +34,20 @@ def ranking_curves(view: PerformanceView) -> Canvas:
             stretch, upwards = (crowded, marks.PLAIN) if y == "recall" else (marks.PLAIN, crowded)
             # Where a class is rare, precision may never come near one of its ends.
             is_zoomed = y == "precision" and min(prevalence, 1 - prevalence) < view.settings.limits.imbalance
-            marks.share_scale(canvas, ax, "x", (0, 1), x_name, stretch)
-            marks.share_scale(canvas, ax, "y", [*table[y], round(prevalence)] if is_zoomed else (0, 1), y_name, upwards)
+            read_x = marks.share_scale(canvas, ax, "x", (0, 1), x_name, stretch)
+            read_y = marks.share_scale(
+                canvas, ax, "y", [*table[y], round(prevalence)] if is_zoomed else (0, 1), y_name, upwards
+            )
             guess = stretch.inverse(np.linspace(0, stretch.forward(np.ones(1))[0], 30))
             marks.line(ax, guess, [prevalence] * len(guess) if y == "precision" else guess, color=FAINT, linewidth=0.9)
             steps = guess[3:-1:3] if stretch.prevalence else np.arange(1, 10) / 10
-            said = [f"{x_name} {percent(step)}" for step in steps]
+            said = [f"{x_name} {read_x(step)}" for step in steps]
             for model, pen in looks.items():
                 curve = select(table, model=model)
                 xs, ys = (np.append([] if y == "precision" else [0], curve[name]) for name in (x, y))
                 marks.line(ax, xs, ys, **pen.line)
                 said = [
-                    f"{text}\n{model}: {percent(at)}" for text, at in zip(said, np.interp(steps, xs, ys), strict=True)
+                    f"{text}\n{model}: {read_y(at)}" for text, at in zip(said, np.interp(steps, xs, ys), strict=True)
                 ]
             canvas.tip_columns(ax, list(steps), said)
     return canvas

@@ -34,8 +34,8 @@ def weak_segments(view: SegmentsView) -> Canvas:
         labels, titles = [names[row] for row in rows], (f"{model}: {loss}", f"{model}: {title}")
         below, at = 0.42 if is_last else 0.22, np.arange(len(rows))
         left, right = canvas.rows(labels, titles, pitch=0.17, room=LABEL_ROOM, left=indent, gap=0.35, below=below)
-        marks.scale(canvas, left, "x", losses, loss * is_last)
-        marks.scale(
+        read_loss = marks.scale(canvas, left, "x", losses, loss * is_last)
+        read_bias = marks.scale(
             canvas, right, "x", biases, (title if view.level else "observed − predicted") * is_last, percent=is_share
         )
         marks.rules(left, "x", [rows[0].overall])
@@ -43,8 +43,8 @@ def weak_segments(view: SegmentsView) -> Canvas:
         marks.whiskers(left, at, rows.values("loss"), rows.values("low"), rows.values("high"), pens[model])
         value, low, high = (np.add(rows.values(name), ideal) for name in BIAS)
         marks.whiskers(right, at, value, low, high, pens[model])
-        canvas.tip_rows(left, (f"{loss} {number(row.loss)}, {number(row.ratio, 2)} times the whole" for row in rows))
-        tips = (f"{title}{f' of {row.label}' if row.label else ''} {number(ideal + row.bias)}" for row in rows)
+        canvas.tip_rows(left, (f"{loss} {read_loss(row.loss)}, {number(row.ratio, 2)} times the whole" for row in rows))
+        tips = (f"{title}{f' of {row.label}' if row.label else ''} {read_bias(ideal + row.bias)}" for row in rows)
         canvas.tip_rows(right, tips)
     return canvas
 
@@ -60,11 +60,11 @@ def periods(view: SegmentsView) -> Canvas:
     axes = canvas.rows(names, titles, pitch=0.1 + 0.05 * len(pens), gap=0.35)
     for ax, (rows, title, datum, is_share, columns) in zip(axes, panels, strict=True):
         ends = (np.add(rows.values(column), datum) for column in columns)
-        marks.scale(canvas, ax, "x", marks.extent(datum, *ends), "" if panels[1:] else title, percent=is_share)
+        read = marks.scale(canvas, ax, "x", marks.extent(datum, *ends), "" if panels[1:] else title, percent=is_share)
         marks.rules(ax, "x", [datum] * (columns == BIAS))
         for (model, pen), shift in zip(pens.items(), marks.offsets(len(pens)), strict=True):
             value, low, high = (np.add(rows.where(model=model).values(column), datum) for column in columns)
             marks.whiskers(ax, np.arange(len(value)) + shift, value, low, high, pen)
-        said = {row: f"{row.model}: {number(datum + getattr(row, columns[0]))}" for row in rows}
+        said = {row: f"{row.model}: {read(datum + getattr(row, columns[0]))}" for row in rows}
         canvas.tip_rows(ax, ("\n".join(said[row] for row in rows.where(period=name)) for name in names))
     return canvas

@@ -6,7 +6,6 @@ from matplotlib.axes import Axes
 from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import MUTED, ramp
-from reportgen.formatting import number
 from reportgen.record.tables import Rows
 from reportgen.topics.shapley.tables import ShapleyBin
 from reportgen.topics.shapley.view import Line, ShapleyView
@@ -31,10 +30,10 @@ def summary(view: ShapleyView, panels: list[Panel]) -> Canvas:
         name = "contribution" + (
             f" to the {'probability' if model in view.valued else 'score'}" if view.scales[1:] else ""
         )
-        marks.scale(canvas, ax, "x", marks.extent(0, ends), name)
+        read = marks.scale(canvas, ax, "x", marks.extent(0, ends), name)
         marks.dividers(ax, [sum(line.span for line in lines if line.feature == name) for name in view.features])
         marks.rules(ax, "x", [0])
-        canvas.tip_rows(ax, _draw_bins(view, ax, bins.where(model=model, label=label)), spans)
+        canvas.tip_rows(ax, _draw_bins(view, ax, bins.where(model=model, label=label), read), spans)
     return canvas
 
 
@@ -43,7 +42,7 @@ def _name(view: ShapleyView, line: Line) -> str:
     return typeset.fit(name, NAME_ROOM) if line.level is None else typeset.equation(name, line.level, NAME_ROOM)
 
 
-def _draw_bins(view: ShapleyView, ax: Axes, rows: Rows[ShapleyBin]) -> list[str]:
+def _draw_bins(view: ShapleyView, ax: Axes, rows: Rows[ShapleyBin], read: marks.Reading) -> list[str]:
     """Returns what hovering over each line says."""
     shades, top, said = list(SHADES.values()), -0.5, []
     by_colour: dict[str, list[tuple[float, ...]]] = {}
@@ -54,9 +53,7 @@ def _draw_bins(view: ShapleyView, ax: Axes, rows: Rows[ShapleyBin]) -> list[str]
         for each, rank, y in zip(bins, ranks, places, strict=True):
             colour = shades[round(rank * (len(shades) - 1))] if line.level is None else MUTED
             by_colour.setdefault(colour, []).append((y, each.p10, each.mean, each.p90))
-        means = (
-            f"{view.words.span(row.feature, row.start, row.end, row.level)}: {number(row.mean, 2)}" for row in bins
-        )
+        means = (f"{view.words.span(row.feature, row.start, row.end, row.level)}: {read(row.mean)}" for row in bins)
         said.append("\n".join([view.words.name(line.feature), *means]))
         top += line.span
     for colour, found in by_colour.items():
