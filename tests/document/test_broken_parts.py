@@ -89,7 +89,7 @@ def test_a_section_that_fails_half_way_is_replaced_by_a_notice(record, tmp_path,
 
 
 def test_a_failed_pdf_leaves_the_other_formats(report, tmp_path, monkeypatch):
-    monkeypatch.setattr(weasyprint.HTML, "write_pdf", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(weasyprint.HTML, "render", lambda *_, **__: 1 / 0)
     with pytest.raises(NotWritten, match=r"a\.pdf could not be made. ZeroDivisionError.*Wrote .*a\.html"):
         report.save(tmp_path / "a.pdf", tmp_path / "a.html", tmp_path / "a.json")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.html", "a.json"]

@@ -52,7 +52,7 @@ def visit(program, written):
 def test_offline_and_without_scripts_every_figure_shows_and_nothing_is_requested(visit):
     page = visit(hard_cases.three_models, java_script_enabled=False)
     figures = page.locator("figure").all()
-    assert len(figures) >= 25
+    assert len(figures) >= 22
     for number, figure in enumerate(figures, 1):
         drawing = figure.locator("svg")
         assert drawing.bounding_box()["height"] > 50

@@ -47,6 +47,7 @@ def test_figures_on_one_page_are_each_clipped_at_their_own_axes(tmp_path, monkey
         monkeypatch.setattr(view, "figures", lambda _, name=name: [(name, lambda: wave(name, turns[name]))])
         section = '{% import "parts.html.j2" as p with context %}{% call p.figure("NAME", "A wave.") %}{% endcall %}'
         (tmp_path / f"ours/sections/{name}.html.j2").write_text(section.replace("NAME", name))
+    (tmp_path / "ours/sections/purpose.html.j2").write_text('<div style="break-before: page"></div>')
     report = audit(*problem("binary", 100), "y", only=list(turns), templates=tmp_path / "ours")
     report.save(tmp_path / "a.pdf")
 
