@@ -7,6 +7,7 @@ from reportgen.formatting import places, supported_places
 from reportgen.record.decision import concerns
 from reportgen.record.schema import CheckOutcome, Finding, GateOutcome
 from reportgen.record.tables import Sampled
+from reportgen.topics.check import UNDECIDED
 from reportgen.topics.comparison.checks import advantage, leaders
 from reportgen.topics.comparison.tables import Difference, Rank
 from reportgen.topics.performance.tables import Score
@@ -87,6 +88,11 @@ class SummaryView(View):
         """In that order. A check that was skipped as its fault cannot arise counts as `irrelevant`."""
         every = [(check.status if check.relevant else "irrelevant", check) for check in self.record.checks]
         return [check for wanted in statuses for status, check in every if status == wanted]
+
+    @property
+    def undecided(self) -> list[str]:
+        """The checks that pass only because the rows are too few to confirm a value past the limit."""
+        return [check.code for check in self.checks("passed") if UNDECIDED in check.reason]
 
     @property
     def failed(self) -> list[str]:

@@ -10,6 +10,7 @@ from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, ModelInfo, Record, Severity, Source
 from reportgen.settings import Settings
 
+UNDECIDED = "Past the limit, but chance could explain it."
 HANDFUL = 10
 VOIDING = 40
 """A check with a lower rank finds what voids the test. Unless its cost is measured, no cost outweighs that."""
@@ -70,9 +71,7 @@ class Check:
 def measured(findings: Sequence[Finding], value: float, limit: float, *, is_floor: bool = False) -> Result:
     """The result of a check that needs statistical evidence as well as a value past its limit."""
     is_past = value < limit if is_floor else value > limit
-    return Result(
-        findings, value, limit, "Past the limit, but chance could explain it." if is_past and not findings else ""
-    )
+    return Result(findings, value, limit, UNDECIDED if is_past and not findings else "")
 
 
 def training_rows(record: Record) -> Source:

@@ -24,7 +24,7 @@ def test_a_large_shift_is_drift_only_beyond_chance(p_value, is_real):
     report = audit(*problem("regression", 60), "y", train=problem("regression", 60, 3)[1], only=["drift"])
     text, has_fired = said_and_fired(report, "drift", "drift", psi=0.4, p_value=p_value)
     assert has_fired == ("between the training and the test rows" in text) == is_real
-    assert ("which chance could explain" in text) != is_real
+    assert ("too few to tell whether that is real or chance" in text) != is_real
 
 
 @pytest.mark.parametrize(("p_value", "is_real"), [(0.09, False), (1e-6, True)])

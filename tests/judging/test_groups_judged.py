@@ -69,7 +69,7 @@ def test_one_timid_model_is_unjudged_beside_one_that_is_judged(tmp_path):
     assert (statuses(report), check(report).status) == (["passed", "unjudged"], "skipped")
     assert report.findings[0].models == ("timid",)
     report.save(tmp_path / "page.html")
-    assert "Under <b>bold</b>, no gap" in (tmp_path / "page.html").read_text()
+    assert "Under <b>bold</b>, the groups" in (tmp_path / "page.html").read_text()
 
 
 def test_the_page_does_not_call_rates_of_one_decision_equal(tmp_path):

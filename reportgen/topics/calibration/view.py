@@ -50,6 +50,11 @@ class CalibrationView(View):
         is_unflagged = not self.is_slight(slope) and not is_fault(slope, self.record)
         return is_unflagged and (slope.low > 1 or slope.high < 1)
 
+    def is_open(self, slope: CalibrationTerm) -> bool:
+        """Its interval reaches past a limit."""
+        limit = self.settings.limits.calibration_slope
+        return not (slope.low >= 1 / limit and slope.high <= limit)
+
     @property
     def bins_on_target(self) -> int:
         if level := self.level:

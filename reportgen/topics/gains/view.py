@@ -10,6 +10,7 @@ import numpy as np
 from reportgen.arrays import Floats
 from reportgen.formatting import fixed, number, percent, places
 from reportgen.record.tables import Rows
+from reportgen.topics.check import HANDFUL
 from reportgen.topics.gains.tables import Band, Cost, NetBenefit, ScoreBin
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, View, interval_places
 
@@ -44,6 +45,11 @@ class GainsView(View):
 
     def faults(self, model: str) -> list[Band]:
         return [band for band in self.bands(model) if band.fault]
+
+    @property
+    def thin_bands(self) -> int:
+        """How many of the first model's that is back-tested expect only a handful of rows of one class."""
+        return sum(band.rows * min(band.predicted, 1 - band.predicted) < HANDFUL for band in self.bands(self.valued[0]))
 
     @property
     def further(self) -> list[str]:
