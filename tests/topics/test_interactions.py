@@ -5,6 +5,7 @@ import pytest
 from scipy.interpolate import RegularGridInterpolator
 
 from tests.problems import SHADE, audit, problem, rows_of
+from tests.simulation.interactions import errors
 from tests.topics.drawn import boxes, texts
 
 
@@ -14,6 +15,26 @@ def test_the_size_of_a_product_term_has_its_closed_form():
     centred = data[["x", "z"]] - data[["x", "z"]].mean()
     assert {top["feature"], top["other"]} == {"x", "z"}
     assert top["size"] == pytest.approx((2 * centred["x"] * centred["z"]).std(ddof=0))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_large_table_is_asked_for_a_quarter_of_the_rows_and_keeps_its_zeros(weighted):
+    model, data = problem("regression", 3000)
+    data, asked = data.assign(w=np.exp(data["x"] / 2) if weighted else 1.0), []
+    counted = lambda rows: asked.append(len(rows)) or model(rows)  # noqa: E731
+    options = {"only": ["interactions"], "features": ["x", "z", "idle"], "weight": "w", "jobs": 1}
+    counted_model = lambda rows: counted(rows.assign(count=1, shade=next(iter(SHADE))))  # noqa: E731
+    found = audit(counted_model, data, "y", pairs=[("x", "z")], **options).tables["interactions"]
+    x, z = (data[name] - np.average(data[name], weights=data["w"]) for name in "xz")
+    assert found["size"].tolist() == [pytest.approx(np.sqrt(np.cov(2 * x * z, aweights=data["w"])), rel=0.2), 0, 0]
+    assert sum(asked) < 20 * 20 * 200 + 6 * 200 * 200 / 2
+
+
+@pytest.mark.parametrize(("name", "uneven"), [("product", 1), ("steps", 0)])
+def test_fewer_partners_for_more_rows_err_less(name, uneven):
+    found = errors(name, 100, uneven)
+    assert found["size, incomplete"] < found["size, complete"]
+    assert found["H, incomplete"] < found["H, complete"]
 
 
 def test_a_surface_that_is_asked_for_holds_the_mean_prediction():

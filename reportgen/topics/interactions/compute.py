@@ -1,8 +1,6 @@
 """Friedman's H for pairs of leading features, and the surfaces of the strongest pairs."""
 
-from collections.abc import Iterator
 from itertools import combinations
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,25 +12,17 @@ from reportgen.record.tables import Frames, Sampled, TableBuilder, Tables
 from reportgen.stats.disclosure import FEWEST_PEOPLE, count_people
 from reportgen.stats.estimates import deviation
 from reportgen.subject.grids import grid, nearest
-from reportgen.subject.subject import Model, Sample, Subject
+from reportgen.subject.subject import Subject
 from reportgen.topics.analysis import rounded, samples
 from reportgen.topics.importance.leading import varying
+from reportgen.topics.interactions.pairs import Columns, Design, Effects, design_of
 from reportgen.topics.interactions.tables import Interaction, SurfaceCell
-from reportgen.topics.links import Link, deviation_of_known, link_of, mean_of_known
+from reportgen.topics.links import deviation_of_known, link_of
 
 FEATURES = 5
 SURFACES = 3
 ROUNDING = 1e-12
 """An interaction below this share of the predictions' magnitude is an error of rounding."""
-Columns = tuple[int, int]
-
-
-class Effects(NamedTuple):
-    """At each sampled row's values of two features."""
-
-    joint: Floats
-    beyond: Floats
-    """What the two do together and neither does alone."""
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
@@ -43,7 +33,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     if not pairs:
         raise NotApplicable("Needs two features that vary.")
     sample = subject.sample(subject.settings.sizes.interaction_rows, rng)
-    strengths = _strengths(subject, sample, pairs)
+    design = design_of(subject, sample, rng)
+    strengths = _strengths(subject, design, pairs)
 
     strongest = strengths[["feature", "other"]].drop_duplicates().to_numpy()
     ranked = [(subject.column(first), subject.column(second)) for first, second in strongest]
@@ -51,20 +42,23 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     return {
         Interaction: strengths,
         SurfaceCell: surfaces(subject, drawable[: len(asked) or SURFACES], sample.rows, sample.weights),
-        Sampled: samples("interactions", ("H statistics and two-feature surfaces", len(sample))),
+        Sampled: samples("interactions", ("H statistics", len(design.sample)), ("two-feature surfaces", len(sample))),
     }
 
 
-def _strengths(subject: Subject, sample: Sample, pairs: list[Columns]) -> pd.DataFrame:
+def _strengths(subject: Subject, design: Design, pairs: list[Columns]) -> pd.DataFrame:
     """The largest first. Sizes on different scales are each held against the spread of the predictions on theirs."""
+    sample = design.sample
     table, weights = TableBuilder(Interaction, subject.task.labels), sample.weights / sample.weights.sum()
-    for model in (model for model in subject.models if model.engine):
+    for model in subject.models:
+        if not model.engine:
+            continue
         link, predictions = link_of(subject, model), subject.test.own_predictions[model.label][sample.indices]
         spread = deviation(predictions, weights)
         link_spread = deviation_of_known(link(predictions), weights) if link else spread
-        for pair, (own, linked) in zip(pairs, _effects(model, link, sample, pairs), strict=True):
-            size, h = _size_and_h(own, weights, ROUNDING * np.abs(predictions).max())
-            link_size, link_h = _size_and_h(linked, weights, 4 * link.precision) if link else (size, h)
+        for pair, (own, linked) in zip(pairs, design.effects(model.engine, link, pairs), strict=True):
+            size, h = _size_and_h(own, ROUNDING * np.abs(predictions).max())
+            link_size, link_h = _size_and_h(linked, 4 * link.precision) if link else (size, h)
             if link and link.is_exact:
                 link_size = link_h = np.zeros_like(size)
             found = {"h": h, "size": size, "spread": spread}
@@ -77,32 +71,9 @@ def _strengths(subject: Subject, sample: Sample, pairs: list[Columns]) -> pd.Dat
     return rows.iloc[np.lexsort((-(rows["size"] / rows["spread"]).fillna(0), -relative))]
 
 
-def _effects(
-    model: Model, link: Link | None, sample: Sample, pairs: list[Columns]
-) -> Iterator[tuple[Effects, Effects]]:
-    """Of each pair, on the predictions' scale and on the link's, from the same answers."""
-    assert model.engine
-    singles = [(column,) for column in sorted({column for pair in pairs for column in pair})]
-    changes = [Change(columns, sample.rows[:, columns]) for columns in (*singles, *pairs)]
-    weights = sample.weights / sample.weights.sum()
-    if link is None:
-        means = dict(zip((*singles, *pairs), model.engine.average(sample.rows, weights, changes), strict=True))
-        for pair in pairs:
-            yield (effects := Effects(means[pair], means[pair] - means[pair[:1]] - means[pair[1:]])), effects
-        return
-    answers = ((np.tensordot(weights, each, 1), link(each)) for each in model.engine.vary(sample.rows, changes))
-    alone = dict(zip(singles, answers, strict=False))
-    for pair, (mean, linked) in zip(pairs, answers, strict=True):
-        (first, first_linked), (second, second_linked) = alone[pair[:1]], alone[pair[1:]]
-        # Row by row and less its own prediction, so that leaving out those with no place on the scale adds nothing.
-        beyond = linked - first_linked - second_linked + np.einsum("iio->io", linked)[:, None]
-        yield Effects(mean, mean - first - second), Effects(*(mean_of_known(x, weights) for x in (linked, beyond)))
-
-
-def _size_and_h(effects: Effects, weights: Floats, rounding: float) -> tuple[Floats, Floats]:
-    size, joint = deviation(effects.beyond, weights), deviation(effects.joint, weights)
-    size[size <= rounding] = 0
-    return size, np.divide(size, joint, out=np.zeros_like(size), where=size > 0)
+def _size_and_h(effects: Effects, rounding: float) -> tuple[Floats, Floats]:
+    size = np.where(effects.beyond > rounding, effects.beyond, 0)
+    return size, np.divide(size, effects.joint, out=np.zeros_like(size), where=size > 0)
 
 
 def surfaces(subject: Subject, pairs: list[Columns], rows: Floats, weights: Floats) -> pd.DataFrame:
