@@ -30,7 +30,7 @@ def test_a_large_table_is_asked_for_a_quarter_of_the_rows_and_keeps_its_zeros(we
     assert sum(asked) < 20 * 20 * 200 + 6 * 200 * 200 / 2
 
 
-@pytest.mark.parametrize(("name", "uneven"), [("product", 1), ("steps", 0)])
+@pytest.mark.parametrize(("name", "uneven"), [("maximum", 1), ("steps", 0)])
 def test_fewer_partners_for_more_rows_err_less(name, uneven):
     found = errors(name, 100, uneven)
     assert found["size, incomplete"] < found["size, complete"]

@@ -80,7 +80,10 @@ class IncompleteDesign(Design):
     def _deviation(self, moves: Floats, partners: Ints) -> Floats:
         """That of each donor's mean move, less the noise of a mean over so few partners."""
         (rows, count), weights = partners.shape, self.sample.weights / self.sample.weights.sum()
-        by_donor, even = (moves * (rows * weights)[:, None, None])[partners.T, np.arange(count)[:, None]], np.ones(count)
+        by_donor, even = (
+            (moves * (rows * weights)[:, None, None])[partners.T, np.arange(count)[:, None]],
+            np.ones(count),
+        )
         means = mean_of_known(by_donor, even)
         known = np.count_nonzero(~np.isnan(by_donor), axis=0)
         noise = weights @ (mean_of_known((by_donor - means) ** 2, even) / np.maximum(known - 1, 1))
