@@ -6,6 +6,7 @@ from pathlib import Path
 
 from reportgen.record.tables import SHARED_TABLES, ByOutput, Row, columns_of
 from reportgen.topics import TOPICS
+from reportgen.topics.classes import ATTRIBUTIONS, DETAILED_TABLES
 
 HEAD = """# Tables
 
@@ -19,6 +20,7 @@ from `low` to `high`, and an undefined number is NaN. [Methods](methods.md) defi
 - A `label` in brackets is the class, and is there only with more than two classes.
 - `case` is a row's position in your table, from 0, or a composite: `low`, `typical` or `high`.
 - Tables marked * are only drawn, and are rounded to keep the file small. The others keep full precision.
+- With more than 10 classes, tables marked † hold [only some](reading.md#many-classes).
 
 <!-- Written by docs/tables.py from the row types. Change those, and run it. -->
 """
@@ -35,7 +37,8 @@ def line(row):
     said = [f"`{name}`: {text[0].lower() + text[1:]}." for name, text in remarks(row).items()]
     doc = "" if row.__doc__.startswith(f"{row.__name__}(") else " ".join(row.__doc__.split())
     holds = " ".join([doc, *said]).strip().replace("|", "\\|")
-    return f"| `{row.__table__}`{'*' * row.__rounded__} | {', '.join(columns)} | {holds} |\n"
+    marks = "*" * row.__rounded__ + "†" * (row.__table__ in DETAILED_TABLES + ATTRIBUTIONS)
+    return f"| `{row.__table__}`{marks} | {', '.join(columns)} | {holds} |\n"
 
 
 def page():

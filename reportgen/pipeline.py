@@ -45,6 +45,7 @@ from reportgen.tasks.own import with_own_metrics
 from reportgen.topics import TABLES, TOPICS
 from reportgen.topics.analysis import Analysis
 from reportgen.topics.check import Check
+from reportgen.topics.classes import with_fewer_classes
 from reportgen.topics.importance.losses import choose_loss
 from reportgen.topics.topic import Topic
 
@@ -135,7 +136,8 @@ def audit(
             _validate(subject, chosen, checks)
             record = _record_of(subject, date, *_analyse(subject, every, wanted, tell, analysis_errors))
         tell("checks", 1)
-        record = as_stored(judge(record, checks, lambda code, error: check_errors.update({code: describe(error)})))
+        record = judge(record, checks, lambda code, error: check_errors.update({code: describe(error)}))
+        record = as_stored(with_fewer_classes(record))
 
     with_texts = replace(
         record,

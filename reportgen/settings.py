@@ -141,6 +141,8 @@ class Settings(Section, frozen=True, kw_only=True):
     loss: str | None = None
     feature_groups: dict[str, tuple[str, ...]] = {}
     profile_features: tuple[str, ...] = ()
+    profile_classes: tuple[Cell, ...] = ()
+    """In a record, as the task names them."""
     grids: dict[str, Annotated[tuple[Cell | None, ...], Meta(min_length=1, max_length=1000)]] = {}
     ale_intervals: Annotated[int, Meta(ge=1, le=200)] = 20
     pairs: Annotated[tuple[tuple[str, str], ...], Meta(max_length=12)] = ()

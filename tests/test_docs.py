@@ -102,7 +102,7 @@ def test_the_list_of_tables_is_that_of_the_row_types():
 
 @pytest.mark.parametrize("task", TASKS)
 def test_every_table_is_listed_with_its_columns(task):
-    listed = dict(re.findall(r"(?m)^\| `(\w+)`\*? \| (.*?) \|", (ROOT / "docs" / "tables.md").read_text()))
+    listed = dict(re.findall(r"(?m)^\| `(\w+)`[*†]* \| (.*?) \|", (ROOT / "docs" / "tables.md").read_text()))
     (model, test), (_, train) = problem(task, 200), problem(task, 200, seed=1)
     test["when"] = pd.date_range("2024-01-01", periods=200)
     report = audit(

@@ -158,6 +158,7 @@ _LATER_SETTINGS: Stored = {
     "higher_is_positive": [],
     "costs": None,
     "grades": [],
+    "profile_classes": [],
     "cv": None,
     "candidate": None,
 }

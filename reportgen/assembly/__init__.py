@@ -17,7 +17,7 @@ from reportgen.assembly.objective import choose_task, with_one_quantile
 from reportgen.assembly.predictions import AuditData, ready_model, ready_scores
 from reportgen.assembly.ranking import refuse_shared_cutoff
 from reportgen.assembly.selections import choose_cases, refuse_unknown_models, refuse_unknown_names, refuse_unsuited
-from reportgen.assembly.target import find_class, read_target, read_weights, stated_task, with_usable_rows
+from reportgen.assembly.target import Target, find_class, read_target, read_weights, stated_task, with_usable_rows
 from reportgen.assembly.withholding import withhold
 from reportgen.data.ids import read_ids
 from reportgen.errors import InputError
@@ -125,7 +125,7 @@ def _assemble(
         models=tuple(withheld.narrowed(model) for model, *_ in ready),
         test=test,
         train=others[0] if others else None,
-        settings=_as_meant(settings, [column.feature for column in (*shown, *groups)]),
+        settings=_as_meant(settings, [column.feature for column in (*shown, *groups)], target),
         sources=(*(source for _, source in opened.values()), *table_sources),
         roles=dict.fromkeys(dataset.test.columns, "unused") | dict.fromkeys(names, "feature") | dataset.roles,
         groups=tuple(column.feature for column in groups),
@@ -140,8 +140,12 @@ def _assemble(
     return replace(subject, cases=choose_cases(settings, dataset.test, subject.test, target.task, subject.models))
 
 
-def _as_meant(settings: Settings, features: Sequence[Feature]) -> Settings:
-    """With features in place of their dummies, and the units that reading chose."""
+def _as_meant(settings: Settings, features: Sequence[Feature], target: Target) -> Settings:
+    """With features in place of their dummies, the units that reading chose, and classes by the task's names."""
+    if settings.profile_classes and not target.task.labels:
+        raise InputError("profile_classes chooses among more than two classes, which this target lacks. Drop it.")
+    codes = dict.fromkeys(find_class(each, target.classes, "profile_classes") for each in settings.profile_classes)
+    settings = structs.replace(settings, profile_classes=tuple(target.task.labels[code] for code in codes))
     units = {each.name: each.unit for each in features if each.unit}
     return with_feature_names(structs.replace(settings, units=units | settings.units), features)
 

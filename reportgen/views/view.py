@@ -73,6 +73,18 @@ def by_scale(models: Iterable[ModelInfo]) -> list[list[str]]:
     return list(groups.values())
 
 
+def classes_by_share(record: Record) -> list[str]:
+    """Commonest first, where the record tells."""
+    if "target_distribution" not in record.tables:
+        return list(record.task.classes)
+    return list(record.tables["target_distribution"].sort_values("share", ascending=False, kind="stable")["level"])
+
+
+def shown_classes(record: Record) -> list[str]:
+    """Those that figures show one by one: the first that were asked for, or else the commonest."""
+    return ([*map(str, record.settings.profile_classes)] or classes_by_share(record))[: DISPLAY_LIMITS.panels]
+
+
 def _with_plain_text(table: pd.DataFrame) -> pd.DataFrame:
     """Figures pick a few rows some hundreds of times, which is three times as quick with text as Python objects."""
     columns = {name: column.astype(object) if column.dtype.kind == "O" else column for name, column in table.items()}
@@ -123,7 +135,8 @@ class View:
         self.models = {model.label: model for model in record.models}
         self.valued = [label for label in self.ranked if not self.models[label].only_ranks]
         """Those whose predictions can be taken at face value, as scores that only rank cannot."""
-        self.shown_classes: list[Any] = self.classes[: DISPLAY_LIMITS.panels] if self.task.outputs else [None]
+        self.classes = classes_by_share(record)
+        self.shown_classes: list[Any] = shown_classes(record) if self.task.outputs else [None]
         """The classes that figures show one by one; a single None where there is no `label` column."""
         self._views: dict[type[View], Any] = {type(self): self}
         self._shared = dict(vars(self))
@@ -179,13 +192,6 @@ class View:
     def panels(self) -> list[Panel]:
         """Each model and class that a figure could show in a panel of its own, in order of interest."""
         return [Panel(model, label) for model in self.explained for label in self.shown_classes]
-
-    @property
-    def classes(self) -> list[str]:
-        """Commonest first, where the record tells."""
-        if "target_distribution" not in self.tables:
-            return list(self.task.classes)
-        return list(self.tables["target_distribution"].sort_values("share", ascending=False, kind="stable")["level"])
 
 
 def _draw(package: str, function: str, *arguments: Any) -> Any:
