@@ -15,6 +15,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Transform
 
 from reportgen.drawing import typeset
+from reportgen.drawing.axes import LazyAxes
 from reportgen.drawing.reflow import NARROW, OVERHANG, Band, Piece
 from reportgen.drawing.theme import INK, LABEL_SIZE, MUTED, TEXT_SIZE, Pen
 
@@ -43,13 +44,13 @@ class Canvas:
         """How far down the figure is filled."""
         self.tips: list[Tip] = []
         self.bands: list[Band] = []
-        self._boxes: dict[Axes, tuple[float, float, float, float]] = {}
+        self._boxes: dict[Any, tuple[float, float, float, float]] = {}
         self._downwards = Affine2D()
         self._inches = self._downwards + self.figure.dpi_scale_trans
         """Inches from the top left corner."""
 
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
-        ax = self.figure.add_axes((0, 0, 1, 1))
+        self.figure.add_axes(ax := LazyAxes(self.figure, (0, 0, 1, 1)))
         ax.patch.set_visible(False)
         self._boxes[ax] = (left, top, width, height)
         # Labels with a fixed place spare matplotlib measuring every tick to find one.
@@ -163,6 +164,12 @@ class Canvas:
                 self.tips.append(Tip(ax.get_xaxis_transform(), ((max(start, low), 0), (min(end, high), 1)), text))
 
     def finish(self) -> Figure:
+        """The figure for a user to restyle, with its ticks made while the theme still holds."""
+        for ax in self._boxes:
+            ax.make_ticks()
+        return self.laid_out()
+
+    def laid_out(self) -> Figure:
         total = self.top + 0.02
         self.figure.set_size_inches(self.width, total)
         self._downwards.clear().scale(1, -1).translate(0, total)

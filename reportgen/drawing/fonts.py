@@ -1,5 +1,6 @@
 """Fonts for scripts that the usual ones lack."""
 
+import functools
 import warnings
 from collections.abc import Collection
 
@@ -8,7 +9,8 @@ from reportgen.formatting import listing
 PREFERRED = ("DejaVu Sans", "Noto Sans CJK JP", "Noto Sans Arabic", "Noto Sans Hebrew")
 
 
-def families_for(characters: set[str]) -> tuple[list[str], str]:
+@functools.lru_cache(maxsize=1024)
+def families_for(characters: str) -> tuple[list[str], str]:
     """Installed fonts that matplotlib can draw these characters from, and the characters that none of them has."""
     from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 

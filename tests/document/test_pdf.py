@@ -53,7 +53,8 @@ def test_right_to_left_labels_are_drawn_as_shapes(written):
         r"<svg .*?<g class=\"tips\">", written(hard_cases.right_to_left)[1](".html").read_text(), re.DOTALL
     )
     assert drawings
-    assert not any("<text" in drawing for drawing in drawings)
+    texts = "".join(re.findall(r"<text.*?</text>", "".join(drawings)))
+    assert "shade" in texts and not set(texts) & set("العمرהכנסה")
 
 
 def test_a_missing_font_is_named(tmp_path):
