@@ -37,7 +37,7 @@ class SvgRenderer(RendererBase):
         self._parts: list[str] = []
         self._clips: dict[str, str] = {}
         self._clip: str | None = None
-        self._is_kept: list[bool] = []
+        self._open: list[tuple[str, bool]] = []
         self.missing_glyphs: set[str] = set()
 
     def markup(self) -> str:
@@ -52,13 +52,16 @@ class SvgRenderer(RendererBase):
         return _measure(s, _with_fonts(s, prop)[0] if _runs_leftwards(s) else prop)
 
     def open_group(self, s: str, gid: Any = None) -> None:
-        self._is_kept.append(gid in self._groups)
+        self._open.append((s, gid in self._groups))
         if gid in self._groups:
             self._add(f"<g {self._groups[gid]}>")
 
     def close_group(self, s: str) -> None:
-        if self._is_kept.pop():
+        name, is_written = self._open.pop()
+        if is_written:
             self._add("</g>")
+        if name != s:  # A text at a missing place leaves its group open.
+            self.close_group(s)
 
     def draw_path(self, gc: GraphicsContextBase, path: Path, transform: Transform, rgbFace: Any = None) -> None:
         is_line = rgbFace is None
@@ -83,7 +86,7 @@ class SvgRenderer(RendererBase):
         if marker_path is Path.unit_circle() and "stroke" not in paint and rgbFace is not None:
             # The round ends of a stroke without length make a dot, with two points in place of 25.
             width = f"{2 * np.abs(marker.vertices)[0].max():.3g}"
-            paint = {**_colour("stroke", gc, rgbFace), "stroke-width": width, "stroke-linecap": "round"}
+            paint = {"fill": "none", **_colour("stroke", gc, rgbFace), "stroke-width": width, "stroke-linecap": "round"}
             outlines = [f"M{x:g} {y:g}h.01" for x, y in places.round(2).tolist()]
         else:
             outlines = [_outline(marker, place) for place in places]

@@ -43,6 +43,7 @@ def sampler():
     marks.line(left, [5], [3], markersize=20, markeredgewidth=3, markerfacecolor="white", **Pen("#d55e00").dots)
     marks.line(left, [-5, 4, np.nan, 6, 15], [5, 7, 0, 7, 5], linewidth=4, **Pen("#009e73", (4, 1.4)).line)
     marks.band(left, [7, 12], [2, 1], [3, 4], "#000000", alpha=0.5)
+    left.text(np.nan, 1, "nowhere")
     right.contourf(np.hypot(*np.mgrid[-3:4, -3:4]), levels=[1, 2, 5], colors=["#332288", "#ddcc77"])
     right.set_xticks([1, 4], ["slanted", "too"], rotation=45, ha="right", rotation_mode="anchor")
     return canvas
