@@ -29,6 +29,10 @@ class AdditiveEngine(StructuralEngine):
         )
         self._read = np.unique(chain.features[inputs]).tolist()
 
+    @property
+    def is_additive(self) -> bool:
+        return True
+
     def vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
         for group in in_groups(changes, ALTERNATIVES_AT_ONCE):
             stacked, places = stack(rows, group)

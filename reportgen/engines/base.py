@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from reportgen.engines.shapley import Walks
@@ -65,6 +65,21 @@ class Change(NamedTuple):
     def alternatives(self) -> int:
         return self.values.shape[-2]
 
+    def of_rows(self, rows: Ints | slice) -> Change:
+        return Change(self.columns, self.values[rows]) if self.values.ndim == 3 else self
+
+
+class Composition(NamedTuple):
+    """A model as a function of its members' answers."""
+
+    members: Sequence[Predictor]
+    combine: Callable[[Floats], Floats]
+    """From the members' outputs, side by side, to the model's. Each row's bits depend on that row alone."""
+    is_linear: bool = False
+    """It is a weighted sum and a constant."""
+    coarse: bool = False
+    """Some member answers in float32."""
+
 
 class Shapley(NamedTuple):
     values: Floats
@@ -83,6 +98,11 @@ class Engine(ABC):
     def has_link(self) -> bool | None:
         """Whether a sum of effects passes through a logistic or an exponential. None where that is hidden."""
         return None
+
+    @property
+    def is_additive(self) -> bool:
+        """Whether its structure shows that sum to have no term that reads several features."""
+        return False
 
     def lenient(self) -> Engine:
         """The same engine, for a caller that counts the answers that are not finite itself."""

@@ -1,6 +1,9 @@
 """Which engine serves a model. A fast one is held to the model's own predictions before anything is asked of it."""
 
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,11 +11,13 @@ from reportgen.arrays import Floats
 from reportgen.engines.additive import AdditiveEngine
 from reportgen.engines.base import Engine, Predictor, Unsuited
 from reportgen.engines.batched import BatchedEngine
+from reportgen.engines.composite import CompositeEngine, flattened, side_by_side
 from reportgen.engines.self_check import self_check
-from reportgen.engines.structural import StructuralEngine
 from reportgen.engines.structure import Chain
 from reportgen.engines.trees.packing import PackedTrees
 from reportgen.errors import InputError
+from reportgen.runtime.pickling import predict_single_threaded
+from reportgen.runtime.scoring import Batch
 from reportgen.runtime.workers import Workers
 
 CHECKED_ROWS = 200
@@ -22,27 +27,41 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engin
     """The fastest engine that agrees with the model's own predictions on some of `rows`, and on perturbed ones."""
     sample = np.ascontiguousarray(rows[np.linspace(0, len(rows) - 1, min(len(rows), CHECKED_ROWS), dtype=int)])
     plain = BatchedEngine(predictor, workers.scorer_for(predictor))
-    chain, note = predictor.take_apart(sample), ""
-    if chain and (chain.read_trees or chain.read_linear):
-        gave_way = f"The {'tree' if chain.read_trees else 'additive'} engine gave way because"
-        try:
-            # Whatever the model says of the perturbed rows is not about the user's data.
-            with warnings.catch_warnings(action="ignore"):
-                engine = _fast_engine(chain, plain, workers)
-                self_check(engine, plain, predictor, sample)
-                return engine
-        except InputError:
-            raise
-        except Unsuited as reason:
-            note = f"{gave_way} {reason}."
-        except Exception as error:  # Readers rest on the libraries' private attributes, which any release may move.
-            note = f"{gave_way} it could not read the model ({type(error).__name__})."
-    served = BatchedEngine(predictor, workers.cluster.scorer_for(predictor, sample)) if workers.cluster else plain
-    served.note = note
-    return served
+    engine = _checked(predictor.take_apart(sample), plain, workers)
+    if engine is plain and workers.cluster:
+        engine = _batched(predictor, sample, workers)
+        engine.note = plain.note
+    return engine
 
 
-def _fast_engine(chain: Chain, plain: Engine, workers: Workers) -> StructuralEngine:
+def _batched(predictor: Predictor, sample: Floats, workers: Workers) -> Engine:
+    cluster = workers.cluster
+    return BatchedEngine(predictor, cluster.scorer_for(predictor, sample) if cluster else workers.scorer_for(predictor))
+
+
+def _checked(chain: Chain | None, plain: Engine, workers: Workers) -> Engine:
+    """A fast engine; or else `plain`, with a note if one gave way."""
+    kind = chain and ("tree" if chain.read_trees else "additive" if chain.read_linear else "")
+    if not chain or not (kind := kind or (chain.read_members and "composite")):
+        return plain
+    try:
+        # Whatever the model says of the perturbed rows is not about the user's data.
+        with warnings.catch_warnings(action="ignore"):
+            if kind == "composite":
+                return _composite_engine(chain, plain, workers)
+            engine = _fast_engine(chain, plain, workers)
+            self_check(engine, plain, chain.predictor, chain.sample)
+            return engine
+    except InputError:
+        raise
+    except Unsuited as reason:
+        plain.note = f"The {kind} engine gave way because {reason}."
+    except Exception as error:  # Readers rest on the libraries' private attributes, which any release may move.
+        plain.note = f"The {kind} engine gave way because it could not read the model ({type(error).__name__})."
+    return plain
+
+
+def _fast_engine(chain: Chain, plain: Engine, workers: Workers) -> Engine:
     if chain.read_linear:
         return AdditiveEngine(chain, plain, chain.read_linear(chain.model))
     assert chain.read_trees
@@ -53,3 +72,36 @@ def _fast_engine(chain: Chain, plain: Engine, workers: Workers) -> StructuralEng
     from reportgen.engines.trees.engine import TreeEngine  # numba is slow to import.
 
     return TreeEngine(chain, plain, ensemble, packed, workers)
+
+
+def _composite_engine(chain: Chain, plain: Engine, workers: Workers) -> Engine:
+    """Each member is held to its own predictions, and then the whole to the model's."""
+    (members, combine, is_linear, coarse), chains, spans = flattened(chain)
+    plains = [BatchedEngine(member, partial(_score_here, member)) for member in members]
+    engines = [_checked(*each, workers) for each in zip(chains, plains, strict=True)]
+    slow = [place for place, engine in enumerate(engines) if engine is plains[place]]
+    fast = [place for place in range(len(members)) if place not in slow]
+    if not fast:
+        raise Unsuited("none of its members has a fast engine")
+    places, rest = [spans[place] for place in fast], []
+    if slow:
+        # Under the whole model's name, they are known to the workers by its libraries.
+        together = replace(
+            chain.predictor, to_input=np.asarray, call=partial(side_by_side, [members[at] for at in slow])
+        )
+        rest.append(_batched(together, chain.sample, workers))
+        places.append([output for place in slow for output in spans[place]])
+    served = [engines[place] for place in fast] + rest
+    engine = CompositeEngine(plain, chain.predictor.columns, served, places, combine, is_linear, coarse)
+    # A calibrator's steep steps magnify a member's rounding in float32, which is no fault of the engine's.
+    exact = [plains[place] if getattr(engines[place], "coarse", False) else engines[place] for place in fast]
+    self_check(replace(engine, members=exact + rest), plain, chain.predictor, chain.sample)
+    notes = (
+        f"Its member {members[at].name} is predicted in batches. {plains[at].note}" for at in slow if plains[at].note
+    )
+    engine.note = " ".join(dict.fromkeys(notes))
+    return engine
+
+
+def _score_here(predictor: Predictor, batches: Sequence[Batch]) -> Floats:
+    return np.concatenate([predict_single_threaded(predictor, batch()) for batch in batches])

@@ -26,7 +26,7 @@ class FoldEngine(Engine):
 
     def vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
         def answers(fold: int, own: Ints) -> list[Floats]:
-            narrowed = [Change(columns, values[own] if values.ndim == 3 else values) for columns, values in changes]
+            narrowed = [change.of_rows(own) for change in changes]
             return list(self.engine_of(fold).vary(rows[own], narrowed))
 
         parts = _by_fold(self.folds)

@@ -30,6 +30,10 @@ class ReportingEngine(Engine):
     def has_link(self) -> bool | None:
         return self.engine.has_link
 
+    @property
+    def is_additive(self) -> bool:
+        return self.engine.is_additive
+
     def lenient(self) -> Engine:
         return replace(self, is_strict=False)
 

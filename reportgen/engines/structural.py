@@ -37,10 +37,7 @@ class StructuralEngine(Engine):
     def _finish(self, raw: Floats) -> Floats:
         """From raw scores to the report's scale."""
         predictions = raw if self._link is None else self._link(raw)
-        predictions = of_classes(predictions, self._classes) if self._classes else predictions
-        for inverse in self._chain.inverses:
-            predictions = np.asarray(inverse(predictions.reshape(-1, 1)), dtype=float).reshape(predictions.shape)
-        return predictions
+        return self._chain.on_target_scale(of_classes(predictions, self._classes) if self._classes else predictions)
 
     def _inputs(self, rows: Floats) -> Any:
         """The numbers that the model at the end of the pipeline sees: a float64 array, or a CSC matrix."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.arrays import Flags, Floats, Ints
-from reportgen.engines.base import Predictor
+from reportgen.engines.base import Composition, Predictor
 from reportgen.engines.links import Link
 
 InputLevels = Mapping[int, Sequence[Any]]
@@ -79,6 +79,12 @@ class Chain:
     """What undoes each transform of the target, innermost first."""
     read_trees: Callable[["Chain"], Ensemble] | None
     read_linear: Callable[[Any], Linear] | None
+    read_members: Callable[["Chain"], Composition] | None = None
+
+    def on_target_scale(self, predictions: Floats) -> Floats:
+        for inverse in self.inverses:
+            predictions = np.asarray(inverse(predictions.reshape(-1, 1)), dtype=float).reshape(predictions.shape)
+        return predictions
 
     @cached_property
     def features(self) -> Ints:

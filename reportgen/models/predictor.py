@@ -11,7 +11,9 @@ from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Predictor, Unsuited, library_of
 from reportgen.engines.structure import Chain
 from reportgen.models.libraries import BOOSTERS, glum, optbinning, statsmodels
+from reportgen.models.libraries.base import as_known
 from reportgen.models.libraries.formulas import Design
+from reportgen.models.libraries.scikit.members import members_reader
 from reportgen.models.libraries.scikit.pipelines import (
     TRANSPARENT,
     Trace,
@@ -34,7 +36,7 @@ class LibraryPredictor(Predictor):
             return optbinning.take_apart(self, sample)
         layers = layers_of(self.estimator)
         depth = next((depth for depth, layer in enumerate(layers) if not _passes_on(layer)), len(layers) - 1)
-        model, steps = layers[depth], steps_before(layers[:depth])
+        model, steps = as_known(layers[depth]), steps_before(layers[:depth])
         rescaling = [layer for layer in layers[:depth] if kind_of(layer) == "TransformedTargetRegressor"]
         booster = BOOSTERS.get(library_of(model))
         chain = Chain(
@@ -46,6 +48,7 @@ class LibraryPredictor(Predictor):
             inverses=[layer.transformer_.inverse_transform for layer in reversed(rescaling)],
             read_trees=booster.read_trees if booster else tree_reader(model),
             read_linear=linear_reader(model, margins=not self.classes),
+            read_members=members_reader(model),
         )
         is_classifier = len(getattr(model, "classes_", ())) > 0  # CatBoost's regressors have an empty list.
         if (read_trees := chain.read_trees) and is_classifier and not self.classes:

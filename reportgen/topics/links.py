@@ -54,9 +54,7 @@ def link_of(subject: Subject, model: Model) -> Link | None:
         ends = np.array([1, 2]) * (np.abs(predictions).mean() or 1)
         usual, *others = (Link(name, precision * float(np.ptp(scale(ends)))) for name, scale in OF_NUMBERS.items())
     if model.engine.has_link:
-        from reportgen.engines.additive import AdditiveEngine  # Opening a report does without the engines.
-
-        return usual._replace(is_exact=model.engine.name == AdditiveEngine.name)
+        return usual._replace(is_exact=model.engine.is_additive)
     # Its structure is hidden. If two rows swap half of their cells, a sum of effects keeps their total.
     rng = np.random.default_rng(0)
     first, second = rows[rng.integers(len(rows), size=(2, PROBED_ROWS))]

@@ -25,6 +25,9 @@ _WHY_NOT = {
 }
 _SURVIVAL_MODULES = ("sksurv.", "lifelines.", "pycox.", "xgbse.", "statsmodels.duration.")
 _SURVIVAL_METHODS = ("predict_survival_function", "predict_cumulative_hazard_function", "predict_partial_hazard")
+_READ_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost", "interpret", "pygam")
+_PREDICTING = re.compile(r"(?!.*oob).*(predict|proba|decision|transform|apply|_X|validate_data|__getattr).*")
+"""The methods by which a subclass could change its parent's predictions in rows that no check would try."""
 _INCIDENTAL = re.compile("verbos|thread|n_jobs|silent|logging|file|dir|path|device|machine|warm_")
 
 
@@ -113,6 +116,20 @@ def own_method(model: Any, name: str, library: str, **options: Any) -> Callable[
 
 def is_from(definition: Any, library: str) -> bool:
     return str(getattr(definition, "__module__", "")).partition(".")[0] == library
+
+
+def as_known(model: Any) -> Any:
+    """For a subclass that only fits or describes itself differently, the same model as one of its library's class."""
+    for kind in type(model).__mro__:
+        if any(is_from(kind, library) for library in _READ_LIBRARIES):
+            if kind is type(model) or not hasattr(kind, "fit"):
+                break
+            known = object.__new__(kind)
+            vars(known).update(vars(model))
+            return known
+        if any(map(_PREDICTING.fullmatch, vars(kind))):
+            break
+    return model
 
 
 def stopped_early(rounds: int) -> str:

@@ -1,0 +1,147 @@
+"""Reading calibrated, voting, stacked, bagged, boosted and one-against-rest models as functions of their members."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial, wraps
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from reportgen.arrays import Floats, Ints
+from reportgen.engines.base import Composition, Predictor
+from reportgen.engines.links import of_classes
+from reportgen.engines.structure import Chain
+from reportgen.models.libraries.scikit.pipelines import is_pipeline, kind_of, working_steps, wrapped_estimators
+from reportgen.models.libraries.scikit.structure import linear_reader
+
+_AVERAGING = ("VotingClassifier", "VotingRegressor", "BaggingClassifier", "BaggingRegressor")
+_OTHERS = ("CalibratedClassifierCV", "OneVsRestClassifier", "AdaBoostRegressor")
+_METHODS = ("predict", "predict_proba", "decision_function")
+
+
+def members_reader(model: Any) -> Callable[[Chain], Composition] | None:
+    if kind_of(model) in ("StackingClassifier", "StackingRegressor"):
+        return _read_stack
+    return _read_members if kind_of(model) in _AVERAGING + _OTHERS else None
+
+
+class _StandIn:
+    """Passes for a member, except that `answer`, given the name of the method and its input, does the predicting."""
+
+    def __init__(self, member: Any, answer: Callable[[str, Any], Any]) -> None:
+        self._member, self._answer = member, answer
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._member, name)
+        return wraps(found)(partial(self._answer, name)) if name in _METHODS else found
+
+
+def _members_of(model: Any) -> list[Any]:
+    return wrapped_estimators(model) or list(model.estimators_)
+
+
+def _answered_by(model: Any, answers: Sequence[Callable[[str, Any], Any]]) -> Any:
+    """A copy of the model that hands whatever it is given to stand-ins, and does its own arithmetic on their answers."""
+    model, stand_ins = copy(model), list(map(_StandIn, _members_of(model), answers))
+    vars(model).pop("n_features_in_", None)
+    vars(model).pop("feature_names_in_", None)
+    if hasattr(model, "calibrated_classifiers_"):
+        model.calibrated_classifiers_ = list(map(copy, model.calibrated_classifiers_))
+        for calibrated, stand_in in zip(model.calibrated_classifiers_, stand_ins, strict=True):
+            calibrated.estimator = stand_in
+    else:
+        model.estimators_, model.estimators_features_ = stand_ins, [slice(None)] * len(stand_ins)
+    return model
+
+
+def _read_members(chain: Chain) -> Composition:
+    model, rows = chain.model, chain.sample[:2]
+    is_linear, estimators = kind_of(model) in _AVERAGING, _members_of(model)
+    tables = [chain.table] * len(estimators)
+    if hasattr(model, "estimators_features_"):
+        tables = [partial(_as_array, chain.table, features) for features in model.estimators_features_]
+    heard: dict[int, tuple[str, Any]] = {}
+
+    def listen(place: int, method: str, _: Any) -> Any:
+        # Which method a member is asked for differs between releases, and with the methods that it has.
+        heard[place] = method, getattr(estimators[place], method)(tables[place](rows))
+        return heard[place][1]
+
+    _ask(_answered_by(model, [partial(listen, place) for place in range(len(estimators))]), chain.predictor, rows)
+    methods, seen = zip(*(heard[place] for place in range(len(estimators))), strict=True)
+    members = list(map(partial(_member, chain), estimators, methods, tables))
+    bounds = np.cumsum([0] + [len(each.classes) or np.size(like[0]) for each, like in zip(members, seen, strict=True)])
+    spans = (slice(*ends) for ends in pairwise(bounds))
+    # Shapley values are combined too where that is linear, and those are too small for float32.
+    echoes = [
+        partial(_echo, span, like.astype(float) if is_linear else like) for span, like in zip(spans, seen, strict=True)
+    ]
+    combine = partial(_ask, _answered_by(model, echoes), chain.predictor)
+    return Composition(members, combine, is_linear, any(like.dtype == np.float32 for like in seen))
+
+
+def _echo(span: slice, like: Floats, _: str, answers: Floats) -> Floats:
+    """One member's part of all the answers, in the shape and type that its own have."""
+    own = answers[:, span]
+    whole = own if like[0].size == own.shape[1] else of_classes(own, (0, 1))
+    return whole.reshape(-1, *like.shape[1:]).astype(like.dtype, copy=False)
+
+
+def _read_stack(chain: Chain) -> Composition:
+    model, final, classes = chain.model, chain.model.final_estimator_, chain.predictor.classes
+    methods = [method for method in model.stack_method_ if method != "drop"]
+    members = [_member(chain, *each, chain.table) for each in zip(model.estimators_, methods, strict=True)]
+    seen = [getattr(*each)(chain.table(chain.sample[:2])) for each in zip(model.estimators_, methods, strict=True)]
+    coarse = any(each.dtype == np.float32 for each in seen)
+    if not (read := linear_reader(final, margins=not classes)):
+        passed = replace(chain.predictor, estimator=None, to_input=chain.table, call=_dense, classes=())
+        return Composition(members + [passed] * model.passthrough, partial(_ask, final, chain.predictor), False, coarse)
+    coefficients, intercept, link = read(final)
+    if model.passthrough:
+        from sklearn.linear_model import LinearRegression
+
+        width, passed_on = sum(each(chain.sample[:2]).shape[1] for each in members), LinearRegression()
+        passed_on.coef_, passed_on.intercept_ = coefficients[:, width:], np.zeros(len(coefficients))
+        members.append(_member(chain, passed_on, "predict", partial(_as_array, chain.table, slice(None))))
+        coefficients = np.hstack([coefficients[:, :width], np.eye(len(coefficients))])
+    weights = sparse.csr_array(coefficients)  # In a dense product, a row's place can move its last bit.
+
+    def combine(answers: Floats) -> Floats:
+        raw = (weights @ answers.T).T + intercept
+        return raw if link is None else of_classes(link(raw), classes) if classes else link(raw)
+
+    return Composition(members, combine, link is None, coarse)
+
+
+def _member(chain: Chain, estimator: Any, method: str, table: Callable[[Floats], Any]) -> Predictor:
+    """Of two classes, only the second's probability is an output. Labels are no sum of anything, so they hide it."""
+    count = np.size(getattr(estimator, "classes_", ()))
+    classes = () if method != "predict_proba" else (1,) if count <= 2 else tuple(range(count))
+    call = partial(_outputs, getattr(estimator, method), classes)
+    shown = None if count and method == "predict" else estimator
+    name = type(working_steps(estimator)[-1] if is_pipeline(estimator) else estimator).__name__
+    return replace(chain.predictor, name=name, estimator=shown, to_input=table, call=call, classes=classes)
+
+
+def _ask(model: Any, predictor: Predictor, table: Any) -> Floats:
+    """What the report takes from a model."""
+    method = "predict_proba" if predictor.classes else "decision_function" if hasattr(model, "classes_") else "predict"
+    return _outputs(getattr(model, method), predictor.classes, table)
+
+
+def _outputs(method: Callable[[Any], Any], classes: tuple[int, ...], table: Any) -> Floats:
+    answers = np.asarray(method(table), dtype=float)
+    answers = answers.reshape(len(answers), -1)
+    return of_classes(answers, classes) if classes else answers
+
+
+def _as_array(table: Callable[[Floats], Any], columns: Ints | slice, rows: Floats) -> Any:
+    inputs = table(rows)
+    return (inputs.tocsr() if sparse.issparse(inputs) else np.asarray(inputs))[:, columns]
+
+
+def _dense(table: Any) -> Floats:
+    return np.asarray(table.toarray() if sparse.issparse(table) else table, dtype=float)
