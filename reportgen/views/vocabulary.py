@@ -11,13 +11,12 @@ from reportgen.formatting import UNDEFINED, decimals_for, fixed, number, percent
 from reportgen.record.decision import in_order_of_interest
 from reportgen.record.schema import Finding, Record
 from reportgen.tasks.transforms import TRANSFORMS
+from reportgen.views.units import Amounts, Changes, in_unit
 
 # A name that is also an everyday word would be set in bold all over a finding's message.
 EVERYDAY_WORDS = frozenset(
     {"a", "all", "and", "as", "error", "feature", "in", "is", "model", "of", "on", "row", "rows", "test", "the", "to"}
 )
-
-CURRENCY_SIGNS = ("$", "£", "€", "¥")
 
 
 def split_at_names(text: str, names: Iterable[str | None]) -> list[str]:
@@ -39,6 +38,13 @@ class Vocabulary:
         described = list(record.tables["features"].itertuples()) if "features" in record.tables else []
         self._spreads = {row.feature: row.upper - row.lower or row.maximum - row.minimum for row in described}
         self._magnitudes = {row.feature: max(abs(row.minimum), abs(row.maximum)) for row in described}
+        target, transform = self._task.target, TRANSFORMS.get(self._task.transform or "")
+        unit = "" if self._task.has_classes or self._settings.exposure else self._unit(target)
+        self.amount = Amounts(transform, unit)
+        self.changed = f"{transform.shift} + {self.name(target)}" if transform and transform.shift else ""
+        """What a change is a percentage of, where that is not the target itself."""
+        self.change = Changes(transform, (self.changed and f"in ({self.changed})") if transform else unit)
+        self.mean = "geometric mean" if transform else "mean"
 
     def name(self, column: str) -> str:
         """Also of two columns that are crossed."""
@@ -57,8 +63,10 @@ class Vocabulary:
         return "".join(self.name(piece) if at % 2 else piece for at, piece in enumerate(split_at_names(text, columns)))
 
     def with_unit(self, column: str) -> str:
-        unit = self._settings.units.get(column)
-        return f"{self.name(column)} ({printable(unit)})" if unit else self.name(column)
+        return f"{self.name(column)} ({unit})" if (unit := self._unit(column)) else self.name(column)
+
+    def _unit(self, column: str) -> str:
+        return printable(self._settings.units.get(column, ""))
 
     def headline(self, finding: Finding) -> str:
         return self.renamed(finding.headline, self.names_in(finding)) + self.worth(finding, finding.headline)
@@ -75,14 +83,18 @@ class Vocabulary:
         return printable(replace(self._task, target=self.name(self._task.target)).class_name(label))
 
     def in_unit(self, column: str, amount: str) -> str:
-        unit = printable(self._settings.units.get(column, ""))
-        return f"{unit}{amount}" if unit in CURRENCY_SIGNS else f"{amount} {unit}".rstrip()
+        return in_unit(amount, self._unit(column))
 
-    def untransformed(self, value: float) -> str:
-        """What a prediction under a transform comes to, in the target's own units."""
-        with np.errstate(over="ignore"):
-            original = float(TRANSFORMS[self._task.transform or ""].inverse(np.array(value)))
-        return self.in_unit(self._task.target, fixed(original, decimals_for(original, 3)))
+    def of_changes(self, title: str) -> str:
+        """The heading of brief changes."""
+        return f"{title}, in {self.changed}" if self.changed else title
+
+    def of_metric(self, metric: str) -> Changes:
+        """A bias is a change in the target. Other metrics stay on the models' scale."""
+        return self.change if metric == "bias" else Changes()
+
+    def residual(self) -> str:
+        return self.of_changes("observed against predicted") if self._task.transform else "observed − predicted"
 
     def setting(self, feature: str, value: float, level: str | None = None) -> str:
         """A value for a sentence, with its unit."""
@@ -96,16 +108,15 @@ class Vocabulary:
         if self._task.predicts_probabilities:
             label = label or self._task.positive or "each class"
             return f"probability of {printable(label) if label[0].isalpha() else self.outcome(label)}"
-        if self._task.transform:
-            return f"{self._task.transform}({self.name(self._task.target)})"
         exposure = self._settings.exposure
         return self.with_unit(self._task.target) + (f" per unit of {self.name(exposure)}" if exposure else "")
 
     def predicted(self) -> str:
-        """The `scale`, with the quantile of it where that is what the models predict."""
+        """The `scale` under its transform, with the quantile of it where that is what the models predict."""
+        scale = f"{self._task.transform}({self.name(self._task.target)})" if self._task.transform else self.scale()
         if self._task.predicts_mean or not self._task.level:
-            return self.scale()
-        return f"the {number(100 * self._task.metrics[self._task.level].ideal, 6)}% quantile of {self.scale()}"
+            return scale
+        return f"the {number(100 * self._task.metrics[self._task.level].ideal, 6)}% quantile of {scale}"
 
     def prediction(self, label: str | None = None, model: str | None = None) -> str:
         """What a sentence calls a prediction."""

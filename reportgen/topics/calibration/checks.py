@@ -2,16 +2,18 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 from reportgen.errors import NotApplicable
-from reportgen.formatting import number, percent
+from reportgen.formatting import number, percent, supported_places
 from reportgen.policy import Limits
-from reportgen.record.schema import Finding, Measure, Record, TaskInfo
+from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import Rows
 from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin
 from reportgen.topics.check import Check, Result, measured, valued_models
 from reportgen.topics.level import Level
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, whose, with_interval
+from reportgen.views.vocabulary import Vocabulary
 
 LEAST_ERROR = 0.8
 """Of a limit's distance from the ideal: how far a correction must move the mean row. At the default limits that is a
@@ -71,16 +73,17 @@ def _miscalibrated(record: Record) -> Result:
     what = "probabilities" if task.predicts_probabilities else "predictions"
     if first.term in IDEAL:
         alike = [row.model for row in off.where(term=first.term) if _limit(row, record) == limit]
-        fact = f"calibration {first.term} {number(first.value, 2)}{whose(alike)}, where {IDEAL[first.term]} is right"
+        found = number(first.value, 2) if first.term == "slope" else Vocabulary(record).change(first.value)
+        fact = f"calibration {first.term} {found}{whose(alike)}, where {IDEAL[first.term]} is right"
         fact = f"{subject_verb(alike, 'gives', 'give')} {what} that are {_fault(first)}: {fact}"
     else:
-        alike, fact = [first.model], _level_fact(first, task)
+        alike, fact = [first.model], _level_fact(first, record)
     saved = f" Recalibrating {first.model} would take {percent(first.cost)} off its loss." * (first.cost > 0)
     finding = Finding(
         code=MISCALIBRATED.code,
         severity="warning",
         headline=fact + likewise(off.values("model"), alike),
-        message=sentences(_evidence(row, task) for row in worst_of_each)
+        message=sentences(_evidence(row, record) for row in worst_of_each)
         + f" The {what} cannot be taken at face value, even where they put the rows in the right order.{saved}",
         advice="Recalibrate on held-out rows before the numbers are used as risks, prices or totals."
         if task.predicts_mean
@@ -108,11 +111,11 @@ def _slope_range(limits: Limits) -> str:
     return f"outside {number(1 / limits.calibration_slope)} to {number(limits.calibration_slope)}"
 
 
-def _level_fact(row: CalibrationTerm, task: TaskInfo) -> str:
-    level = Level.of(task)
+def _level_fact(row: CalibrationTerm, record: Record) -> str:
+    level, amount = Level.of(record.task), Vocabulary(record).amount
     assert level is not None
     if isinstance(row, LevelBin):
-        return f"Where predictions are about {number(row.predicted, 2)}, {level.fact(row.value, row.model)}"
+        return f"Where predictions are about {amount(row.predicted)}, {level.fact(row.value, row.model)}"
     return f"Overall, {level.fact(row.value, row.model)}"
 
 
@@ -129,19 +132,21 @@ def _fault(row: CalibrationTerm) -> str:
     return "too high" if row.value < 0 else "too low"
 
 
-def _evidence(row: CalibrationTerm, task: TaskInfo) -> str:
+def _evidence(row: CalibrationTerm, record: Record) -> str:
+    task, words = record.task, Vocabulary(record)
     if row.term not in IDEAL and (level := Level.of(task)):
         found = level.stated(row.value, row.low, row.high)
-        where = f"of about {number(row.predicted, 2)} " if isinstance(row, LevelBin) else ""
+        where = f"of about {words.amount(row.predicted)} " if isinstance(row, LevelBin) else ""
         side = "low" if level.is_too_low(row.value) else "high"
         return f"The predictions {where}from {row.model} are too {side}: {level.metric.title} is {found}."
     label = row.label or task.positive
     what = f"probabilities of {task.class_name(label)}" if label else "predictions"
-    found = with_interval(row.value, row.low, row.high)
+    ends = row.value, row.low, row.high
+    found = with_interval(*ends, None if row.term == "slope" else partial(words.change, places=supported_places(*ends)))
     if row.term == "slope":
         return f"The {what} from {row.model} are {_fault(row)}: outcomes follow them with a slope of {found}, not 1."
-    unit = " in log-odds" if label else ""
-    return f"The {what} from {row.model} are {_fault(row)} on average, and need a shift of {found}{unit}."
+    scale = " in log-odds" if label else ""
+    return f"The {what} from {row.model} are {_fault(row)} on average, and need a shift of {found}{scale}."
 
 
 MISCALIBRATED = Check(

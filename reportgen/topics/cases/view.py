@@ -78,7 +78,8 @@ class CasesView(EffectsView):
         # The minor features act as one step, which joins the remaining ones wherever it came.
         named = [step for step in steps if OTHERS not in _features(step)]
         kept = min(max((at for at, step in enumerate(named, 1) if step.contribution), default=1), MOST_STEPS)
-        shown, bars = named if len(steps) <= kept + 1 else named[:kept], [Bar(start, start, "mean prediction")]
+        shown = named if len(steps) <= kept + 1 else named[:kept]
+        bars = [Bar(start, start, f"{self.words.mean} prediction")]
         for step in shown:
             bars.append(Bar(bars[-1].end, bars[-1].end + step.contribution, features=_features(step)))
         if left := len(steps) - len(shown):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from reportgen.formatting import fixed, percent, places
+from reportgen.formatting import percent, places
 from reportgen.record.tables import Rows, Sampled
 from reportgen.topics.check import audited_rows
 from reportgen.topics.comparison.tables import Difference, Disagreement, RankAgreement, ResidualBox
@@ -40,7 +40,7 @@ class ComparisonView(View):
         """The best model's first and last decile."""
         rows = self.tables.rows(ResidualQuantile, split="test", model=self.valued[0])
         ends = [rows.first(quantile=at).residual for at in (0.1, 0.9)]
-        return [fixed(end, places(ends, 2)) for end in ends]
+        return [self.words.change(end, places(ends, 2)) for end in ends]
 
     @property
     def outlier_share(self) -> float | None:
@@ -52,13 +52,13 @@ class ComparisonView(View):
 
     def large_miss(self, model: str) -> str:
         size = self.tables.rows(ResidualBox).first(model=model).p95
-        return fixed(size, places([size], 2))
+        return self.words.change.size(size, places([size], 2))
 
     @property
     def disagreements(self) -> dict[Disagreement, str]:
         """Between the first two, with each difference as text."""
         rows = Rows(row for row in self.tables.rows(Disagreement) if {row.model, row.other} == set(self.valued[:2]))
-        return {row: fixed(row.gap, places(rows.values("gap"), 2), signed=True) for row in rows}
+        return {row: self.words.change.brief(row.gap, places(rows.values("gap"), 2), signed=True) for row in rows}
 
     @property
     def is_sampled(self) -> bool:

@@ -7,6 +7,7 @@ from reportgen.topics.check import Check, Result, explained_models
 from reportgen.topics.groups.checks import GROUP_DISPARITY, clear_gaps, group_columns
 from reportgen.topics.groups.tables import PREDICTION, GroupGap, Proxy
 from reportgen.topics.wording import grouped, likewise, sentences
+from reportgen.views.vocabulary import Vocabulary
 
 CARRIED = 1 / 3
 APART = 0.4
@@ -43,8 +44,8 @@ def _finding(record: Record, rows: Rows[Proxy]) -> Finding:
         how = f"{first.feature} tells these groups apart, with an association of {number(first.association, 2)}. "
     facts = (
         f"Were {'it' if how else row.feature} distributed alike in {row.level} and {row.other}, their gap in "
-        f"{_title(record, row)} under {row.model} would go from {_shown(row, row.gap)} to "
-        f"{_shown(row, row.gap * (1 - row.carried))}."
+        f"{_title(record, row)} under {row.model} would go from {_shown(record, row, row.gap)} to "
+        f"{_shown(record, row, row.gap * (1 - row.carried))}."
         for row in told
     )
     return Finding(
@@ -71,8 +72,8 @@ def _title(record: Record, row: Proxy) -> str:
     return title + (f" for {row.label}" if record.task.outputs else "")
 
 
-def _shown(row: Proxy, gap: float) -> str:
-    return number(gap, 2) if row.label is None else f"{number(100 * gap, 2)} points"
+def _shown(record: Record, row: Proxy, gap: float) -> str:
+    return Vocabulary(record).change(gap) if row.label is None else f"{number(100 * gap, 2)} points"
 
 
 PROXY = Check(

@@ -11,6 +11,7 @@ from reportgen.topics.effects import EffectsView
 from reportgen.topics.interactions.tables import Interaction, SurfaceCell
 from reportgen.topics.profiles.view import ProfilesView
 from reportgen.topics.wording import grouped
+from reportgen.views.units import Changes
 from reportgen.views.view import DISPLAY_LIMITS, Drawing
 
 LISTED_PAIRS = 5
@@ -47,6 +48,10 @@ class InteractionsView(EffectsView):
 
     def link(self, model: str) -> str | None:
         return self.tables.rows(Interaction).first(model=model).link
+
+    def unit(self, model: str) -> Changes:
+        """Of its interactions' sizes."""
+        return Changes() if self.link(model) else self.words.change
 
     @cached_property
     def additive(self) -> list[str]:

@@ -1,7 +1,7 @@
 """What the section on performance says and draws."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -57,10 +57,10 @@ class PerformanceView(View):
         """Of the best model by default."""
         return self.tables.rows(Score).first(metric=metric, split=split, model=model or self.ranked[0])
 
-    def stated(self, metric: str) -> str:
+    def stated(self, metric: str, worded: Callable[[float, int], str] = fixed) -> str:
         """The best model's score, to the place that its interval supports."""
         row = self.score(metric)
-        return fixed(row.value, supported_places(row.value, row.low, row.high))
+        return worded(row.value, supported_places(row.value, row.low, row.high))
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -126,6 +126,12 @@ class PerformanceView(View):
     def applies(self, metric: str, *models: str) -> bool:
         """Whether all these models give what the metric needs."""
         return not any(self.models[model].lacks(self.task.metrics[metric]) for model in models)
+
+    @property
+    def residual(self) -> str:
+        """What one is."""
+        ratio = f"how far the observed {self.words.changed or 'value'} lies above or below the predicted"
+        return ratio if self.task.transform else self.task.words.residual
 
     @property
     def residual_places(self) -> int:

@@ -15,12 +15,14 @@ from reportgen.stats.disclosure import evened_weights
 from reportgen.stats.quantiles import Distribution
 from reportgen.subject.grids import commonest_levels, grid, typical_row
 from reportgen.subject.subject import Subject
+from reportgen.tasks.transforms import TRANSFORMS
 from reportgen.topics.analysis import samples
 from reportgen.topics.data.compute import QUARTILES, coarse_quartiles
 from reportgen.topics.effects import explained_by_scale
 from reportgen.topics.importance.leading import SHOWN, varying
 from reportgen.topics.interactions.compute import has_axis, surfaces
 from reportgen.topics.response import tables
+from reportgen.views.units import Amounts
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
@@ -123,8 +125,9 @@ def _bins(subject: Subject, models: list[str], *, is_first: bool) -> pd.DataFram
         pooled = Distribution(np.concatenate(real), np.tile(overview.weights, len(real)))
         cuts = pooled.quantiles(np.arange(1, count := len(options.labels) or options.bins) / count)
         # The legend prints the cuts, so they are rounded here and what it says is exactly true.
-        widths = np.diff(np.unique([pooled.values[0], *cuts, pooled.values[-1]]))
-        cuts = cuts.round(decimals_for(widths.min(), 2) if len(widths) else 6)
+        amount = Amounts(TRANSFORMS.get(subject.task.transform or ""))
+        widths = np.diff(np.unique(amount.own([pooled.values[0], *cuts, pooled.values[-1]])))
+        cuts = amount.modelled(amount.own(cuts).round(decimals_for(widths.min(), 2) if len(widths) else 6))
         cuts = cuts if options.labels else np.unique(cuts)
     edges = np.array([np.nan, *cuts, np.nan])
     names = list(options.labels) or None

@@ -10,6 +10,7 @@ from reportgen.record.tables import Rows, Tables
 from reportgen.topics.check import Check, Result, explained_models, measured
 from reportgen.topics.robustness.tables import Monotonicity, NoiseEffect
 from reportgen.topics.wording import likewise, names, sentences, subject_verb
+from reportgen.views.vocabulary import Vocabulary
 
 SMALL_NOISE = 0.05
 NO_MEASUREMENTS = "No feature is a measurement to which noise could be added."
@@ -68,12 +69,12 @@ def _not_monotone(record: Record) -> Result:
         f"{row.feature} rises, for {percent(row.share)} of rows"
         for row in broken
     }
-    models = names(broken.values("model"))
+    models, change = names(broken.values("model")), Vocabulary(record).change
     finding = Finding(
         code=NOT_MONOTONE.code,
         severity="warning",
         headline=f"Against the declared direction, {facts[broken[0]]}{likewise(models, models[:1])}",
-        message=sentences(f"{fact}, by up to {number(row.worst)}." for row, fact in facts.items())
+        message=sentences(f"{fact}, by up to {change.size(row.worst, digits=3)}." for row, fact in facts.items())
         + " That breaks the declared direction: of two cases alike in all else, the wrong one can come out ahead.",
         advice="Refit with a monotonic constraint, which the boosting libraries and scikit-learn's trees offer.",
         models=models,

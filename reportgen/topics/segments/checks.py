@@ -1,6 +1,5 @@
 """Segments of the rows in which a model does badly."""
 
-import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -14,6 +13,7 @@ from reportgen.topics.check import Check, Result, audited_rows, valued_models
 from reportgen.topics.level import Level
 from reportgen.topics.segments.tables import Segment, SegmentSearch
 from reportgen.topics.wording import likewise, names, sentences, with_interval
+from reportgen.views.vocabulary import Vocabulary
 
 LARGE = {1.5: 0.1, 3: 0.005}
 """A bias so many times its limit, in such a share of the rows, matters to those rows whatever it adds to the loss."""
@@ -93,7 +93,7 @@ def _finding(record: Record, rows: Rows[Segment], severity: Severity) -> Finding
     if level := Level.of(record.task):
         fault, limit = level.fact(level.metric.ideal + first.bias, first.model), level.limit(limits, of_part=True)
     elif _is_biased(first, limits):
-        bias = _bias(first, record.task)
+        bias = _bias(first, record)
         fault = f"{fault}, and {bias} its prediction" if costs else f"{bias} what {first.model} predicts"
     alike = rows.where(segment=first.segment)
     facts = sentences((_evidence(alike.first(model=model), record) for model in alike.distinct("model")), 2)
@@ -132,18 +132,16 @@ def _evidence(row: Segment, record: Record) -> str:
         ends = (level.metric.ideal + each for each in (row.bias, row.bias_low, row.bias_high))
         return f"the {level.metric.title} of {row.model} is {level.stated(*ends)}."
     loss = f"{record.task.title(row.metric)} {with_interval(row.loss, row.low, row.high)}"
-    bias = f", and on average {_bias(row, record.task)} its prediction" * _is_biased(row, record.settings.limits)
+    bias = f", and on average {_bias(row, record)} its prediction" * _is_biased(row, record.settings.limits)
     return f"{row.model} has {loss} against {number(row.overall)} overall{bias}."
 
 
-def _bias(row: Segment, task: TaskInfo) -> str:
-    side = "above" if row.bias > 0 else "below"
+def _bias(row: Segment, record: Record) -> str:
+    task, words, side = record.task, Vocabulary(record), "above" if row.bias > 0 else "below"
     if row.label is not None:
         return f"the share of {task.class_name(row.label)} is {number(100 * abs(row.bias), 2)} points {side}"
-    if base := {"log10": 10, "log": math.e}.get(task.transform or ""):
-        return f"{task.target} is {percent(abs(base**row.bias - 1))} {side}"
-    scale = f"{task.transform}({task.target})" if task.transform else task.target
-    return f"{scale} is {number(abs(row.bias))} {side}"
+    changed = words.changed or task.target
+    return f"{changed} is {(words.change.brief if words.changed else words.change).size(row.bias, digits=3)} {side}"
 
 
 WEAK_SEGMENT = Check(
