@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from reportgen.document.caveats import CaveatsView
 from reportgen.document.document import Document
 from reportgen.document.folding import CAVEAT
+from reportgen.document.portrait import PortraitView
 from reportgen.document.release import Release
 from reportgen.document.summary import SummaryView
 from reportgen.drawing.pool import FigurePool
@@ -46,11 +47,12 @@ def compose(record: Record, templates: Path | None, jobs: int | None) -> Documen
 
 def _drawings(view: View) -> dict[str, Drawing]:
     drawings: dict[str, Drawing] = {}
-    for topic in TOPICS:
+    shown = {topic.name: topic.view for topic in TOPICS if view.record.shows(topic.name)}
+    for name, kind in {"first page": PortraitView, **shown}.items():
         try:
-            drawings.update(view.of(topic.view).figures() if view.record.shows(topic.name) else ())
-        except Exception as error:  # The topic's section shows this in place of the figures that were not listed.
-            drawings[f"unlisted:{topic.name}"] = partial(_fail, error)
+            drawings.update(view.of(kind).figures())
+        except Exception as error:  # The section shows this in place of the figures that were not listed.
+            drawings[f"unlisted:{name}"] = partial(_fail, error)
     return drawings
 
 
@@ -72,6 +74,7 @@ def context(view: View) -> dict[str, Any]:
         "tables": TemplateTables(view.tables, TABLES, is_open=any(not each.tables for each in own)),
         "views": views,
         "document": view.of(SummaryView),
+        "portrait": view.of(PortraitView),
         "release": Release(record),
         "interval_text": interval,
         "with_interval": with_interval,

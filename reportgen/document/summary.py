@@ -1,8 +1,10 @@
 """What the first page, the verdict, the ticket and the appendix say of the audit as a whole."""
 
+import math
 from typing import NamedTuple
 
 from reportgen.document.folding import Entry, Listing, fold
+from reportgen.document.release import Release
 from reportgen.formatting import places, supported_places
 from reportgen.record.decision import concerns
 from reportgen.record.schema import CheckOutcome, Finding, GateOutcome
@@ -14,6 +16,11 @@ from reportgen.topics.performance.tables import Score
 from reportgen.topics.performance.view import PerformanceView
 from reportgen.topics.wording import grouped
 from reportgen.views.view import View
+
+MOST_MODELS = 6
+"""In the first page's table."""
+LINE = 105
+"""About as many letters fit a printed line of a list."""
 
 
 class Lead(NamedTuple):
@@ -28,6 +35,26 @@ class SummaryView(View):
     @property
     def metrics(self) -> tuple[str, ...]:
         return self.task.main_metrics + (() if self.ranked[3:] else self.task.more_metrics)
+
+    @property
+    def tabled(self) -> list[str]:
+        return self.ranked[: MOST_MODELS - 1] if self.ranked[MOST_MODELS:] else self.ranked
+
+    @property
+    def lines(self) -> float:
+        """Roughly how many printed lines the parts of the first page take that vary in length."""
+        record, about = self.record, self.settings.about
+        texts = [self.words.headline(each.finding) for listed in self.listings.values() for each in listed.entries]
+        texts += ["; ".join(text for text, *_ in listed.caveat) for listed in self.listings.values()]
+        texts += [f"{gate.requirement}. {gate.detail}" for gate in record.gates]
+        texts += [*record.failures, about.conclusion[:240] if about.conclusion else ""]
+        if record.decision:
+            texts += [reason.text for reason in Release(record).reasons[:4]]
+        small = [f"{', '.join(codes)}: {reason}" for reason, codes in self.unchecked.items()] + [" ".join(record.notes)]
+        headings = len(self.listings) + bool(record.gates) + bool(self.unchecked) + 2 * bool(record.decision)
+        table = len(self.tabled) * (1.2 if self.ranked[3:] else 1.9) if self.scores else -6
+        listed = sum(math.ceil(len(text) / LINE) for text in texts) + 0.8 * sum(math.ceil(len(text) / LINE / 1.25) for text in small)
+        return listed + 1.5 * headings + table + len(about.extra) / 2 + 1.5 * bool(self.settings.cv)
 
     @property
     def scores(self) -> list[float]:

@@ -12,6 +12,7 @@ from reportgen.stats.disclosure import FEWEST_PEOPLE, is_publishable, publishabl
 from reportgen.stats.quantiles import Distribution, level_weights
 from reportgen.subject.subject import Feature, Subject
 
+ROWS_PER_BIN = 30
 MOST_LEVELS = 50
 
 
@@ -137,6 +138,13 @@ def cut(feature: Feature, values: Floats, weights: Floats, most: int, ids: Ints 
         "share": totals / weights.sum(),
     }
     return Bins(renumbered[index], weights, cells)
+
+
+def prediction_bins(subject: Subject, predicted: Floats) -> Bins:
+    """Of the overview. Tables share them, since the means of two like partitions could be subtracted."""
+    overview = subject.overview
+    most = int(np.clip(len(overview) // ROWS_PER_BIN, 3, 10))
+    return cut(Feature("prediction", "numeric"), predicted, overview.weights, most, overview.ids)
 
 
 def _by_level(

@@ -71,6 +71,13 @@ class Vocabulary:
     def headline(self, finding: Finding) -> str:
         return self.renamed(finding.headline, self.names_in(finding)) + self.worth(finding, finding.headline)
 
+    def within_sentence(self, finding: Finding) -> str:
+        """Its headline without the capital, unless that belongs to a name or an abbreviation."""
+        text = finding.headline
+        names = *self.names_in(finding), *self._kinds, self._task.target, *self._task.classes
+        is_named = not split_at_names(text, names)[0]
+        return text if is_named or not re.match(r"[A-Z][a-z]*[ ,’]", text) else text[0].lower() + text[1:]
+
     def worth(self, finding: Finding, text: str) -> str:
         """The finding's cost, to follow a text that does not give it."""
         if finding.cost is None or re.search(rf"(?<![\d.]){re.escape(percent(finding.cost))}|\bworth\b", text):

@@ -10,14 +10,12 @@ from reportgen.arrays import Floats
 from reportgen.record.tables import Frames, Sampled, Tables, frame_of
 from reportgen.stats.estimates import Estimate
 from reportgen.stats.significance import independent_rows
-from reportgen.subject.grids import Bins, cut
-from reportgen.subject.subject import Feature, Model, Subject
+from reportgen.subject.grids import prediction_bins
+from reportgen.subject.subject import Model, Subject
 from reportgen.topics.analysis import samples
 from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin, ReliabilityBin
 from reportgen.topics.costs import recalibrating
 from reportgen.topics.level import Level, judges_totals
-
-ROWS_PER_BIN = 30
 
 
 class Output(NamedTuple):
@@ -56,15 +54,9 @@ def _cost(subject: Subject, model: Model) -> float:
     return recalibrating(subject, model, np.ones(len(subject.overview), dtype=bool)).value
 
 
-def _bins(subject: Subject, predicted: Floats) -> Bins:
-    overview = subject.overview
-    most = int(np.clip(len(overview) // ROWS_PER_BIN, 3, 10))
-    return cut(Feature("prediction", "numeric"), predicted, overview.weights, most, overview.ids)
-
-
 def _reliability(subject: Subject, output: Output) -> Iterator[ReliabilityBin]:
     overview, (model, label, observed, predicted) = subject.overview, output
-    bins = _bins(subject, predicted)
+    bins = prediction_bins(subject, predicted)
     for at, (centre, share) in enumerate(zip(bins.cells["value"], bins.cells["share"], strict=True)):
         rows = np.flatnonzero(bins.index == at)
         estimate = subject.task.mean_outcome(observed[rows], predicted[rows], overview.weights[rows])
@@ -123,7 +115,7 @@ def _levels(subject: Subject, level: Level, model: Model, output: Output) -> Ite
     if not (has_spread or subject.test.target.any() or np.isnan(p := _chance_of_no_event(subject, model))):
         whole |= {"size": level.factor(whole["value"]), "p_value": min(2 * len(subject.valued) * p, 1)}
     yield CalibrationTerm(**whole)
-    bins, pooled, precisions = _bins(subject, output.predicted), [], []
+    bins, pooled, precisions = prediction_bins(subject, output.predicted), [], []
     for at in range(len(bins)):
         rows = overview.indices[bins.index == at]
         scored = replace(subject.test.scored(model, rows), weights=overview.weights[bins.index == at])

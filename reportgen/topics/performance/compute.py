@@ -16,6 +16,7 @@ from reportgen.subject.subject import Split, Subject
 from reportgen.tasks.base import Scored
 from reportgen.topics.analysis import rounded
 from reportgen.topics.performance import tables
+from reportgen.topics.performance.errors import error_tables
 
 DECILES = np.arange(11) / 10
 TAIL = np.array([0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05])
@@ -52,7 +53,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
         tables.Batch: batches.frame(),
         tables.Skill: skill.frame(),
         tables.ResidualQuantile: quantiles.frame(),
-        **(_class_tables(subject) if task.has_classes else {}),
+        **(_class_tables(subject) if task.has_classes else error_tables(subject)),
         **({} if task.positive is None else {tables.CutoffRates: _cutoffs(subject)}),
     }
 

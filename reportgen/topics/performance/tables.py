@@ -42,6 +42,28 @@ class ResidualQuantile(Row, table="residual_quantiles"):
     residual: float
 
 
+class DensityCell(Row, table="prediction_density", rounded=True):
+    """For a numeric target: the share of the test rows in each cell of a grid. Cells of under 5 people are left out."""
+
+    model: str
+    predicted_start: float
+    predicted_end: float
+    observed_start: float
+    observed_end: float
+    share: float
+
+
+class ErrorSpread(Row, table="error_spread"):
+    """For a numeric target: the mean absolute residual in bins of the prediction."""
+
+    model: str
+    predicted: float
+    share: float
+    value: float
+    low: float
+    high: float
+
+
 class ClassMetric(Row, table="class_metrics"):
     """Each class against the rest, on the test rows."""
 

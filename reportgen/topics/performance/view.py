@@ -9,12 +9,15 @@ from reportgen.formatting import fixed, places, supported_places
 from reportgen.record.schema import ModelInfo
 from reportgen.record.tables import Rows
 from reportgen.topics.level import Level, judges_totals
-from reportgen.topics.performance.tables import ClassMetric, ConfusionCell, RankingPoint, ResidualQuantile, Score
+from reportgen.topics.performance.tables import ClassMetric, ConfusionCell, DensityCell, ErrorSpread, RankingPoint, ResidualQuantile, Score
 from reportgen.topics.wording import grouped
 from reportgen.views.view import Drawing, View, interval_places
 
 LEAST_SQUARES = ("rmse", "mse", "mad", "r2", "bias", "mape", "rmse_original", "bias_original")
 """Under another objective these are measured, and shown only where a gate bounds them."""
+MOST_DENSITIES = 2
+APART = 1.2
+"""The extremes of ten bins differ by chance up to this many times the reach of their two intervals."""
 
 
 class Matrix(NamedTuple):
@@ -25,6 +28,14 @@ class Matrix(NamedTuple):
     is_numbered: bool
     """The classes' names are too long to head the columns."""
     cell_width: int
+
+
+class Spread(NamedTuple):
+    """The bins of the prediction with the smallest and the largest errors."""
+
+    least: ErrorSpread
+    most: ErrorSpread
+    is_clear: bool
 
 
 class PerformanceView(View):
@@ -140,6 +151,24 @@ class PerformanceView(View):
         return max(decimals, 3) if self.task.predicts_probabilities else decimals + (decimals > 0)
 
     @property
+    def densities(self) -> list[str]:
+        """The models whose density is drawn."""
+        return [model for model in self.valued[:MOST_DENSITIES] if self.tables.rows(DensityCell, model=model)]
+
+    def withheld(self, model: str) -> float:
+        """The share of the rows that its density leaves out."""
+        return max(round(1 - sum(self.tables.rows(DensityCell, model=model).values("share")), 3), 0)
+
+    @property
+    def spread(self) -> Spread | None:
+        bins = self.tables.rows(ErrorSpread, model=self.ranked[0]).largest("value")
+        if not bins[1:]:
+            return None
+        least, most = bins[-1], bins[0]
+        reach = most.value - most.low + least.high - least.value
+        return Spread(least, most, most.value - least.value > max(APART * reach, 0.1 * least.value))
+
+    @property
     def never_predicted(self) -> int:
         """How many classes the best model gives no row."""
         return sum(math.isnan(row.value) for row in self._by_class("precision"))
@@ -171,3 +200,5 @@ class PerformanceView(View):
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.tables.has(RankingPoint):
             yield "performance", self.drawing("ranking_curves")
+        if self.densities or self.spread:
+            yield "predictions", self.drawing("predictions")

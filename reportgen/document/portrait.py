@@ -1,0 +1,74 @@
+"""What the first page's figure shows of the candidate, or else of the best model."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from reportgen.document.summary import SummaryView
+from reportgen.topics.calibration.tables import ReliabilityBin
+from reportgen.topics.importance.tables import Importance
+from reportgen.topics.level import judges_totals
+from reportgen.topics.performance.tables import ClassMetric, DensityCell, RankingPoint
+from reportgen.views.view import Drawing, View
+
+FEWEST_CELLS = 6
+"""Fewer make no picture of a density."""
+LOWEST, HIGHEST, LINE, PITCH = 1.05, 2.6, 0.2, 0.17
+"""In inches: the panels, a line of the page's text, and a bar."""
+SPARE_LINES = 22
+"""What a printed page would leave to the panels if it had no line of `SummaryView.lines`."""
+
+
+class Bar(NamedTuple):
+    name: str
+    share: float
+    is_clear: bool = True
+
+
+class PortraitView(View):
+    @property
+    def model(self) -> str:
+        return self.ranked[0]
+
+    @cached_property
+    def height(self) -> float:
+        """What the rest of the printed page leaves."""
+        return min(max(LINE * (SPARE_LINES - self.of(SummaryView).lines), LOWEST), HIGHEST)
+
+    @cached_property
+    def closeness(self) -> Literal["classes", "density", "means", "ranking"] | None:
+        """The first that the record has the tables for. Single rates say little, so a tariff shows means."""
+        means = self.tables.rows(ReliabilityBin, model=self.model)
+        if self.task.outputs:
+            return "classes" if self.recalls else None
+        if self.tables.rows(DensityCell, model=self.model)[FEWEST_CELLS:] and not (means and judges_totals(self.task)):
+            return "density"
+        if means[1:]:
+            return "means"
+        return "ranking" if self.tables.rows(RankingPoint, model=self.model) else None
+
+    @cached_property
+    def recalls(self) -> list[Bar]:
+        """Of the commonest classes."""
+        found = {row.label: row.value for row in self.tables.rows(ClassMetric, model=self.model, metric="recall")}
+        return [Bar(label, found[label]) for label in self.classes if found.get(label, -1) >= 0][: self._most_bars]
+
+    @cached_property
+    def _leading(self) -> list[Importance]:
+        return [row for row in self.tables.rows(Importance, model=self.model)[: self._most_bars] if row.share > 0]
+
+    @property
+    def features(self) -> list[str]:
+        return [row.feature for row in self._leading]
+
+    @property
+    def drivers(self) -> list[Bar]:
+        return [Bar(self.words.name(row.feature), row.share, row.low > 0) for row in self._leading]
+
+    @property
+    def _most_bars(self) -> int:
+        return min(int(self.height / PITCH), 10)
+
+    def figures(self) -> Iterator[tuple[str, Drawing]]:
+        if self.closeness or self.drivers:
+            yield "summary", self.drawing("portrait")
