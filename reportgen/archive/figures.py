@@ -5,7 +5,7 @@ import numpy as np
 from reportgen.archive.tables import ImportanceChange, ReleasePoint
 from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.feature_axis import small_multiples
+from reportgen.drawing.feature_axis import Predictions, small_multiples
 from reportgen.drawing.theme import COLOURS, FAINT, MUTED, Pen
 from reportgen.formatting import percent
 from reportgen.record.tables import select
@@ -33,7 +33,8 @@ def profiles(view: View, model: str) -> Canvas:
     canvas.legend(RELEASES)
     features = list(table["feature"].unique())
     scale = "probability" if view.task.outputs else view.words.scale(None, model)
-    for ax, axis in small_multiples(view, canvas, table, features, marks.extent(in_view(table)["prediction"]), scale):
+    upwards = Predictions.holding(view, in_view(table)["prediction"], foot=0)
+    for ax, axis in small_multiples(view, canvas, table, features, upwards, scale):
         rows = select(table, feature=axis.feature)
         for (release, pen), shift in zip(RELEASES.items(), marks.offsets(2, 0.4), strict=True):
             axis.curve(ax, select(rows, release=release), "prediction", pen, shift=shift)

@@ -47,8 +47,8 @@ def compose(record: Record, templates: Path | None, jobs: int | None) -> Documen
 
 def _drawings(view: View) -> dict[str, Drawing]:
     drawings: dict[str, Drawing] = {}
-    shown = {topic.name: topic.view for topic in TOPICS if view.record.shows(topic.name)}
-    for name, kind in {"first page": PortraitView, **shown}.items():
+    kinds: dict[str, type[View]] = {"first page": PortraitView}
+    for name, kind in (kinds | {topic.name: topic.view for topic in TOPICS if view.record.shows(topic.name)}).items():
         try:
             drawings.update(view.of(kind).figures())
         except Exception as error:  # The section shows this in place of the figures that were not listed.

@@ -17,14 +17,14 @@ MOST_PITCH = 0.26
 
 def portrait(view: PortraitView) -> Canvas:
     titles = ["How close it comes"] * bool(view.closeness) + ["What drives it"] * bool(view.drivers)
-    canvas, performance = Canvas(abreast=len(titles)), view.of(PerformanceView)
+    canvas = Canvas(abreast=len(titles))
     row = canvas.panels(titles, view.height, gap=0.3, own_scales=[1])
     if view.closeness == "classes":
         _bars(view, canvas, row[0], view.recalls, "share of each class that it finds")
     elif view.closeness == "ranking":
-        ranking_curve(performance, canvas, row[0], "ROC", None, [view.model])
+        ranking_curve(view.of(PerformanceView), canvas, row[0], "ROC", None, [view.model])
     elif view.closeness:
-        against(performance, canvas, row[:1], [view.model], with_cells=view.closeness == "density")
+        against(view, canvas, row[:1], [view.model], with_cells=view.closeness == "density")
     if view.drivers:
         _bars(view, canvas, row[-1], view.drivers, "share of importance")
     return canvas

@@ -48,12 +48,11 @@ class SummaryView(View):
         texts += ["; ".join(text for text, *_ in listed.caveat) for listed in self.listings.values()]
         texts += [f"{gate.requirement}. {gate.detail}" for gate in record.gates]
         texts += [*record.failures, about.conclusion[:240] if about.conclusion else ""]
-        if record.decision:
-            texts += [reason.text for reason in Release(record).reasons[:4]]
+        texts += [reason.text for reason in Release(record).reasons[:4]]
         small = [f"{', '.join(codes)}: {reason}" for reason, codes in self.unchecked.items()] + [" ".join(record.notes)]
         headings = len(self.listings) + bool(record.gates) + bool(self.unchecked) + 2 * bool(record.decision)
         table = len(self.tabled) * (1.2 if self.ranked[3:] else 1.9) if self.scores else -6
-        listed = sum(math.ceil(len(text) / LINE) for text in texts) + 0.8 * sum(math.ceil(len(text) / LINE / 1.25) for text in small)
+        listed = _lines(texts) + _lines(small, size=0.8)
         return listed + 1.5 * headings + table + len(about.extra) / 2 + 1.5 * bool(self.settings.cv)
 
     @property
@@ -139,3 +138,7 @@ class SummaryView(View):
         """Those that are not a whole table."""
         whole = {source.rows for source in self.record.provenance.sources if source.role != "model"}
         return [row for row in self.tables.rows(Sampled, analysis=analysis) if row.rows not in whole]
+
+
+def _lines(texts: list[str], size: float = 1) -> float:
+    return size * sum(math.ceil(size * len(text) / LINE) for text in texts)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from reportgen.arrays import Flags, Floats
 from reportgen.drawing import marks, typeset
@@ -102,7 +103,8 @@ class FeatureAxis:
 
     def tips(self, canvas: Canvas, ax: Axes, table: pd.DataFrame, series: str, column: str = "prediction") -> None:
         """Hovering names the feature's value and each series' number there."""
-        read = marks.reading(ax.get_ylim())
+        limits, is_plain = ax.get_ylim(), ax.get_yscale() == "linear"
+        read = marks.reading(limits, marks.PLAIN if is_plain else marks.Logarithm(), self._view.words.amount)
         said: dict[float, str] = {}
         rows = table[[series, "value", "level", column]].itertuples(index=False)
         for at, (name, value, level, number) in zip(self.places(table), rows, strict=True):
@@ -170,12 +172,31 @@ def panel_width(abreast: int) -> float:
     return (WIDTH - SCALE_ROOM - OVERHANG - PANEL_GAP * (abreast - 1)) / abreast
 
 
+class Predictions(NamedTuple):
+    """A vertical axis of predictions."""
+
+    limits: marks.Extent
+    stretch: marks.AnyStretch
+
+    @classmethod
+    def holding(cls, view: View, *values: ArrayLike, foot: float = DENSITY_HEIGHT) -> Self:
+        """With that share of the panel left at its `foot` for the feature's distribution."""
+        stretch = marks.stretch_of(view, every := np.concatenate([np.ravel(each) for each in values]).astype(float))
+        low, high = marks.extent(stretch.forward(every))
+        low, high = stretch.inverse(np.array([low - (high - low) * foot / (1 - foot), high]))
+        return cls((low, high), stretch)
+
+    def dress(self, view: View, canvas: Canvas, ax: Axes, name: str) -> None:
+        """Without a `name`, it shares its neighbour's ticks."""
+        marks.scale(canvas, ax, "y", self.limits, name, ticks=bool(name), stretch=self.stretch, unit=view.words.amount)
+
+
 def small_multiples(
     view: View,
     canvas: Canvas,
     table: pd.DataFrame,
     features: Sequence[str],
-    limits: marks.Extent,
+    upwards: Predictions,
     scale: str,
     include: pd.DataFrame | None = None,
 ) -> Iterator[tuple[Axes, FeatureAxis]]:
@@ -190,7 +211,7 @@ def small_multiples(
         titles = [view.words.with_unit(axis.feature) for axis in axes]
         row = canvas.panels(titles, 1.1 if abreast < 4 else 0.85, gap=PANEL_GAP, below=below, columns=abreast)
         for ax, axis in zip(row, axes, strict=True):
-            marks.scale(canvas, ax, "y", limits, scale * (ax is row[0]), ticks=ax is row[0])
+            upwards.dress(view, canvas, ax, scale * (ax is row[0]))
             axis.dress(canvas, ax, label=False)
             yield ax, axis
 
@@ -198,9 +219,3 @@ def small_multiples(
 def slanted_room(labels: list[str]) -> float:
     """The inches that slanted tick labels reach below their axis."""
     return 0.14 + 0.72 * max(typeset.width(label, SMALL_SIZE) for label in labels)
-
-
-def above_density(limits: marks.Extent) -> marks.Extent:
-    """Vertical limits that leave the bottom of a panel to the feature's distribution."""
-    low, high = limits
-    return low - (high - low) * DENSITY_HEIGHT / (1 - DENSITY_HEIGHT), high

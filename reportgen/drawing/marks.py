@@ -9,21 +9,29 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from reportgen.arrays import Floats
 from reportgen.drawing import typeset
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
 from reportgen.drawing.theme import LABEL_SIZE, MUTED, RULE, SMALL_SIZE, Pen
-from reportgen.formatting import decimals_for, fixed, number
+from reportgen.drawing.ticks import AS_IS, PLAIN, AnyStretch, Extent, Logarithm, log_ticks, nice_ticks, share_ticks
+from reportgen.formatting import decimals_for
 from reportgen.stats.ranking import Stretch
+from reportgen.views.units import Amounts
+from reportgen.views.view import View
 
-Extent = tuple[float, float]
 Reading = Callable[[float], str]
 """Words a value of an axis for a hover."""
 MOST_ABREAST = 4
-PLAIN = Stretch()
+WIDE = 4
+"""Rates that span this factor get a logarithmic axis."""
+
+
+def stretch_of(view: View, values: ArrayLike) -> AnyStretch:
+    """For an axis of predictions. The effects of a tariff multiply, and only a logarithmic axis shows them alike."""
+    low, high = extent(values, pad=0)
+    return Logarithm() if "deviance" in view.task.metrics and 0 < WIDE * low <= high else PLAIN
 
 
 def extent(*values: ArrayLike, pad: float = 0.05) -> Extent:
@@ -36,49 +44,9 @@ def extent(*values: ArrayLike, pad: float = 0.05) -> Extent:
     return low - pad * (high - low), high + pad * (high - low)
 
 
-def stretched_extent(values: ArrayLike, stretch: Stretch, pad: float) -> Extent:
+def stretched_extent(values: ArrayLike, stretch: AnyStretch, pad: float = 0.05) -> Extent:
     low, high = stretch.inverse(np.array(extent(stretch.forward(np.asarray(values, dtype=float)), pad=pad)))
     return float(low), float(high)
-
-
-def tick_labels(ticks: Floats, *, percent: bool = False, plain: bool = False) -> list[str]:
-    """With the same decimals, and thousands or millions named where that is shorter. `plain` suits years and codes."""
-    ticks = ticks * 100 if percent else ticks
-    step = float(np.diff(ticks).min()) if len(ticks) > 1 else abs(float(ticks[0])) if len(ticks) else 1.0
-    largest = np.abs(ticks).max(initial=0)
-    units = [(1e12, "T"), (1e9, "bn"), (1e6, "M"), (1e3, "k")]
-    fitting = ((size, name) for size, name in units if largest >= max(size, 2e4) and step >= max(size / 10, 1e3))
-    unit, suffix = next(fitting, (1, ""))
-    decimals = max(decimals_for(step / unit, 1), 0)
-    decimals += not np.allclose(np.round(ticks / unit, decimals), ticks / unit, rtol=0, atol=step / unit / 100)
-    texts = [fixed(tick / unit, decimals) + suffix if abs(tick) > step / 100 else "0" for tick in ticks]
-    return [(text.replace(",", "") if plain else text) + "%" * percent for text in texts]
-
-
-def nice_ticks(
-    limits: Extent, room: float, *, whole: bool = False, vertical: bool = False, most: int = 7, **style: Any
-) -> tuple[Floats, list[str]]:
-    """Round values within the limits, as many as fit in `room` inches."""
-    low, high = sorted(limits)
-    for steps in range(int(np.clip(room / (0.2 if vertical else 0.28), 2, most)), 0, -1):
-        ticks = np.asarray(MaxNLocator(steps, steps=[1, 2, 2.5, 5, 10], integer=whole).tick_values(low, high))
-        ticks = ticks[(ticks >= low - 1e-9 * (high - low)) & (ticks <= high + 1e-9 * (high - low))]
-        labels = tick_labels(ticks, **style)
-        pitch = room * (ticks[1] - ticks[0]) / (high - low) if len(ticks) > 1 else room
-        if vertical or max((typeset.width(label, SMALL_SIZE) for label in labels), default=0) + 0.06 < pitch:
-            break
-    return ticks, labels
-
-
-def _stretched_ticks(limits: Extent, most: float, stretch: Stretch) -> tuple[Floats, list[str]]:
-    """Powers of ten and then their multiples, counted from the crowded end, as far as `most` ticks could fit."""
-    steps = np.append(0, np.outer([1, 3, 5, 2], 10.0 ** -np.arange(7)))
-    wanted, kept = np.abs(round(stretch.prevalence or 0) - steps[steps <= 1]), np.zeros(0)
-    pitch = np.ptp(stretch.forward(np.array(limits))) / most
-    for tick in wanted[(wanted >= limits[0]) & (wanted <= limits[1])]:
-        if (np.abs(stretch.forward(kept) - stretch.forward(tick)) >= pitch).all():
-            kept = np.sort(np.append(kept, tick))
-    return kept, [f"{number(100 * tick, 7)}%" for tick in kept]
 
 
 def share_scale(
@@ -106,20 +74,24 @@ def scale(
     ticks: bool = True,
     grid: bool = True,
     ceiling: float = math.inf,
-    stretch: Stretch = PLAIN,
+    stretch: AnyStretch = PLAIN,
+    unit: Amounts = AS_IS,
     **style: Any,
 ) -> Reading:
     """Make one axis numeric. A panel that shares its neighbour's scale keeps the grid and drops the `ticks`.
 
-    Room past the `ceiling` is for labels, and has no ticks.
+    Room past the `ceiling` is for labels, and has no ticks. Marks stay on the models' scale whatever the `unit`.
     """
     is_x = along == "x"
     room = canvas.size(ax)[0 if is_x else 1]
-    if stretch == PLAIN:
+    if stretch != PLAIN:
+        (ax.set_xscale if is_x else ax.set_yscale)("function", functions=(stretch.forward, stretch.inverse))
+    if unit.transform or isinstance(stretch, Logarithm):
+        places, labels = log_ticks(limits, room, unit, stretch, vertical=not is_x)
+    elif stretch == PLAIN:
         places, labels = nice_ticks(limits, room, vertical=not is_x, **style)
     else:
-        (ax.set_xscale if is_x else ax.set_yscale)("function", functions=(stretch.forward, stretch.inverse))
-        places, labels = _stretched_ticks(limits, room / (0.36 if is_x else 0.17), stretch)
+        places, labels = share_ticks(limits, room / (0.36 if is_x else 0.17), stretch)
     places, labels = places[places <= ceiling], labels[: np.count_nonzero(places <= ceiling)]
     (ax.set_xlim if is_x else ax.set_ylim)(*limits)
     (ax.set_xticks if is_x else ax.set_yticks)(*((places, labels) if ticks else ([],)))
@@ -132,10 +104,10 @@ def scale(
         widest = max((typeset.width(text, SMALL_SIZE) for text in labels), default=0)
         away = min(widest + 0.1, SCALE_ROOM - typeset.height(ax.get_ylabel(), LABEL_SIZE))
         ax.yaxis.set_label_coords(-away / canvas.size(ax)[0], 0.5)
-    return reading(limits, stretch, percent=style.get("percent", False))
+    return reading(limits, stretch, unit, percent=style.get("percent", False))
 
 
-def reading(limits: Extent, stretch: Stretch = PLAIN, *, percent: bool = False) -> Reading:
+def reading(limits: Extent, stretch: AnyStretch = PLAIN, unit: Amounts = AS_IS, *, percent: bool = False) -> Reading:
     """In the axis' own unit, and finely enough to tell apart any two points that the eye can."""
     step, factor = np.ptp(stretch.forward(np.array(limits))) / 100, 100 if percent else 1
 
@@ -145,7 +117,7 @@ def reading(limits: Extent, stretch: Stretch = PLAIN, *, percent: bool = False) 
             if stretch == PLAIN
             else np.ptp(stretch.inverse(stretch.forward(np.full(2, value)) + np.array([0, step])))
         )
-        text = fixed(factor * value, decimals_for(factor * float(near), 1))
+        text = unit(factor * value, decimals_for(factor * float(near), 1))
         return f"{text}%" if percent and math.isfinite(value) else text
 
     return read

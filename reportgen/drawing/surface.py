@@ -12,7 +12,9 @@ from reportgen.drawing.canvas import Canvas, Tip
 from reportgen.drawing.feature_axis import SLANT, SLANTED_ROOM, slanted_room
 from reportgen.drawing.reflow import NARROW, Band, Piece
 from reportgen.drawing.theme import LABEL_SIZE, SMALL_SIZE, ramp
+from reportgen.drawing.ticks import log_ticks, nice_ticks
 from reportgen.record.tables import Row, select
+from reportgen.views.units import Amounts
 from reportgen.views.view import DISPLAY_LIMITS, Panel, View
 
 MASK = "#f1f2f4"
@@ -44,9 +46,9 @@ def _on_one_scale(
     (across, x_texts), (down, y_texts) = sides[::-1] if is_turned else sides
 
     seen = np.concatenate([table["prediction"][~table["empty"] | table["empty"].all()] for table in tables])
-    levels = _levels(seen)
+    levels, labels = _levels(seen, view.words.amount)
     colours = ramp(len(levels) - 1, "viridis")
-    _colour_key(canvas, levels, colours, view.words.scale(None, panels[0].model))
+    _colour_key(canvas, labels, colours, view.words.scale(None, panels[0].model))
 
     y_step = 1 if view.kinds[down] == "categorical" else -(-len(y_texts) // 6)
     y_labels = typeset.fit_apart(y_texts[y_step // 2 :: y_step], 1.3, SMALL_SIZE)
@@ -65,7 +67,7 @@ def _on_one_scale(
         ax.set_xticks(range(x_step // 2, len(x_texts), x_step), x_labels, **slant)
         ax.set_yticks([])
         marks.x_label(canvas, ax, view.words.with_unit(across), drop)
-        _tips(canvas, ax, values, x_texts, y_texts, marks.reading(marks.extent(seen)))
+        _tips(canvas, ax, values, x_texts, y_texts, marks.reading(marks.extent(seen), unit=view.words.amount))
     row[0].set_yticks(range(y_step // 2, len(y_texts), y_step), y_labels)
     row[0].set_ylabel(typeset.fit(view.words.with_unit(down), height + 0.3, LABEL_SIZE), va="baseline")
     row[0].yaxis.set_label_coords(-(left - 0.16) / canvas.size(row[0])[0], 0.5)
@@ -85,15 +87,15 @@ def _bottom_labels(texts: list[str], width: float, are_levels: bool) -> tuple[in
     return step, typeset.fit_apart(texts[step // 2 :: step], SLANTED_ROOM, SMALL_SIZE), True
 
 
-def _levels(values: np.ndarray) -> np.ndarray:
+def _levels(values: np.ndarray, unit: Amounts) -> tuple[np.ndarray, list[str]]:
     """Round boundaries between colours. The first and last colours take whatever lies beyond."""
     low, high = marks.extent(np.quantile(values, [0.02, 0.98]), pad=0)
-    inner, _ = marks.nice_ticks((low + (high - low) * 1e-6, high - (high - low) * 1e-6), 9, vertical=True, most=11)
-    return np.array([-np.inf, *inner, np.inf])
+    ends = low + (high - low) * 1e-6, high - (high - low) * 1e-6
+    inner, labels = log_ticks(ends, 9, unit) if unit.transform else nice_ticks(ends, 9, vertical=True, most=11)
+    return np.array([-np.inf, *inner, np.inf]), labels
 
 
-def _colour_key(canvas: Canvas, levels: np.ndarray, colours: list[str], scale: str) -> None:
-    labels = marks.tick_labels(levels[1:-1])
+def _colour_key(canvas: Canvas, labels: list[str], colours: list[str], scale: str) -> None:
     pitch = max([0.3, *(typeset.width(text, SMALL_SIZE) + 0.06 for text in labels)])
     width = min(pitch * len(colours), KEY_WIDTH)
     ax = canvas.axes(0.04, canvas.top + 0.02, width, 0.09)

@@ -1,7 +1,9 @@
 """Numbers on the models' scale, worded in the target's own units. Without a transform they stay as they are."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -47,6 +49,9 @@ class Amounts:
             return in_unit(self._converted(value, places), self.unit)
         plain = "+" * (signed and value > 0) + number(value, digits)
         return in_unit(plain if places is None else fixed(value, places, signed=signed), self.unit)
+
+    def to(self, places: int) -> Callable[[float], str]:
+        return partial(self, places=places)
 
     def _converted(self, value: float, places: int | None) -> str:
         own, further = self.own([value, value + 10.0 ** -(2 if places is None else places)])

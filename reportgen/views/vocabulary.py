@@ -100,6 +100,9 @@ class Vocabulary:
         """A bias is a change in the target. Other metrics stay on the models' scale."""
         return self.change if metric == "bias" else Changes()
 
+    def miss(self) -> str:
+        return self.of_changes("the larger above the smaller") if self._task.transform else "absolute residual"
+
     def residual(self) -> str:
         return self.of_changes("observed against predicted") if self._task.transform else "observed − predicted"
 

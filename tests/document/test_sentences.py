@@ -221,4 +221,4 @@ def test_two_class_probabilities_that_lose_to_a_constant_are_a_finding():
 def test_the_verdict_names_a_finding_that_voids_it():
     model, data = problem("regression")
     verdict = audit(model, data, "y", train=data, only=["performance", "drift"]).verdict
-    assert "Above all: The audit ran on training rows: 300 test rows are also in training (100%)." in verdict
+    assert "Above all: the audit ran on training rows: 300 test rows are also in training (100%)." in verdict

@@ -78,7 +78,7 @@ FOLDED = check("symptom", "critical", models=("m",)), check("root", explains=["s
 def test_every_output_tells_the_cause_with_its_cost_and_then_the_symptom(tmp_path, capsys):
     report = audited(*FOLDED, fail_on="critical")
     assert report.decision == "blocked"
-    assert "1 warning, with a critical symptom. Above all: Fault root (worth 42% of the loss)." in report.verdict
+    assert "1 warning, with a critical symptom. Above all: fault root (worth 42% of the loss)." in report.verdict
     report.save(*(tmp_path / f"r.{suffix}" for suffix in ("html", "md", "xml")))
     say_findings(report.findings, report.record)
     page = re.sub("<[^>]+>", "", (tmp_path / "r.html").read_text())

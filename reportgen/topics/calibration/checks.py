@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 
 from reportgen.errors import NotApplicable
 from reportgen.formatting import number, percent, supported_places
@@ -142,7 +141,7 @@ def _evidence(row: CalibrationTerm, record: Record) -> str:
     label = row.label or task.positive
     what = f"probabilities of {task.class_name(label)}" if label else "predictions"
     ends = row.value, row.low, row.high
-    found = with_interval(*ends, None if row.term == "slope" else partial(words.change, places=supported_places(*ends)))
+    found = with_interval(*ends, None if row.term == "slope" else words.change.to(supported_places(*ends)))
     if row.term == "slope":
         return f"The {what} from {row.model} are {_fault(row)}: outcomes follow them with a slope of {found}, not 1."
     scale = " in log-odds" if label else ""

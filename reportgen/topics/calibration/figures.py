@@ -1,5 +1,7 @@
 """Observed against predicted, in bins of the prediction."""
 
+from functools import partial
+
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import MUTED, model_pens
@@ -12,13 +14,13 @@ from reportgen.topics.calibration.view import CalibrationView
 def reliability(view: CalibrationView) -> Canvas:
     """Unless it is one of probabilities, the curve would hug the diagonal, so the level is drawn in its place."""
     table, name, ideal = view.tables[ReliabilityBin], "observed share", None
-    is_share, columns = view.task.predicts_probabilities, ["observed", "low", "high"]
+    is_share, columns, unit = view.task.predicts_probabilities, ["observed", "low", "high"], marks.AS_IS
     if level := view.level:
         table, is_share = view.tables[LevelBin].rename(columns={"value": "observed"}), level.metric.is_share
         name, ideal = level.short_title, level.metric.ideal
     elif not is_share:
         table = table.assign(**{column: table[column] - table["predicted"] for column in columns})
-        name, ideal = "observed − predicted", 0
+        name, ideal, unit = view.words.residual(), 0, view.words.change
     is_flat = ideal is not None
     stretch, drawn = Stretch(view.task.prevalence), ["predicted"] + ([] if is_flat else columns)
     across = marks.stretched_extent(table[drawn], stretch, pad=0.06)
@@ -33,10 +35,9 @@ def reliability(view: CalibrationView) -> Canvas:
         for ax, (model, label) in zip(row, shown, strict=True):
             bins = select(table, model=model, label=label)
             y, low, high = (bins[column] for column in columns)
-            read_y = marks.scale(
-                canvas, ax, "y", up, name * (ax is row[0]), ticks=ax is row[0], percent=is_share, stretch=stretch
-            )
-            read_x = marks.scale(canvas, ax, "x", across, "predicted", grid=False, percent=not is_flat, stretch=stretch)
+            on, is_first = partial(marks.scale, canvas, ax, stretch=stretch), ax is row[0]
+            read_y = on("y", up, name * is_first, ticks=is_first, percent=is_share, unit=unit)
+            read_x = on("x", across, "predicted", grid=False, percent=not is_flat, unit=view.words.amount)
             marks.line(ax, across, across if ideal is None else [ideal] * 2, color=MUTED, linewidth=0.7)
             marks.band(ax, bins["predicted"], low, high, looks[model].colour, 0.2)
             marks.line(ax, bins["predicted"], y, marker=looks[model].marker, markersize=3, **looks[model].line)

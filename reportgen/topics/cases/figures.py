@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 
 from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
-from reportgen.drawing.feature_axis import FeatureAxis, above_density, small_multiples
+from reportgen.drawing.feature_axis import FeatureAxis, Predictions, small_multiples
 from reportgen.drawing.theme import FAINT, INK, MARKERS, MUTED, SMALL_SIZE, Pen, model_pens, pens
-from reportgen.formatting import fixed, places
+from reportgen.formatting import places
 from reportgen.record.tables import Row, select
 from reportgen.topics.cases import tables
 from reportgen.topics.cases.view import Bar, CaseName, CasesView
@@ -30,26 +30,26 @@ METHODS = {
 
 
 def attributions(view: CasesView, case: CaseName, models: list[str]) -> Canvas:
-    canvas = Canvas()
+    canvas, words = Canvas(), view.words
     canvas.legend(METHODS, lines=False, lead="Attribution by")
     falls = Waterfalls(view, canvas, tables.BreakDownStep, case, models)
     found = {model: view.attributions(bars, case, model) for model, bars in falls.bars.items()}
     for alike, model in ((each, model) for each in view.by_scale(models) for model in each):
         is_last, rows, by_method = model == alike[-1], np.arange(len(falls.bars[model])), found[model]
-        scale, limits = view.words.scale(view.class_of(case), model), marks.extent(0, *(found[each] for each in alike))
+        scale, limits = words.scale(view.class_of(case), model), marks.extent(0, *(found[each] for each in alike))
         (ax,) = falls.draw(model, scale * is_last, "Three attributions", gap=0.35, below=0.4 if is_last else 0.19)
-        marks.scale(canvas, ax, "x", limits, "contribution" * is_last)
+        read = marks.scale(canvas, ax, "x", limits, words.of_changes("contribution") * is_last, unit=words.change)
         marks.rules(ax, "x", [0])
         marks.dividers(ax, [1] * len(rows))
         for values, pen, shift in zip(by_method, METHODS.values(), marks.offsets(3, 0.55), strict=True):
             marks.line(ax, values, rows[1:-1] + shift, **pen.dots)
-        canvas.tip_rows(ax, ["", *(_by_method(step, places(limits)) for step in zip(*by_method, strict=True))])
+        canvas.tip_rows(ax, ["", *(_by_method(step, read) for step in zip(*by_method, strict=True))])
     return canvas
 
 
-def _by_method(values: tuple[float, ...], decimals: int) -> str:
+def _by_method(values: tuple[float, ...], read: marks.Reading) -> str:
     known = ((name, value) for name, value in zip(METHODS, values, strict=True) if not math.isnan(value))
-    return "\n".join(f"{name}: {fixed(value, decimals, signed=True)}" for name, value in known)
+    return "\n".join(f"{name}: {read(value)}" for name, value in known)
 
 
 def with_interactions(view: CasesView, case: CaseName, models: list[str]) -> Canvas:
@@ -82,8 +82,9 @@ class Waterfalls:
         canvas, bars, (low, high) = self._canvas, self.bars[model], self._limits[model]
         names, colour = list(map(self._name, bars)), model_pens(self._view)[model].colour
         ax, *others = canvas.rows(names, [model, *beside], pitch=PITCH, room=NAME_ROOM, left=self._left, **layout)
+        amount, change = self._view.words.amount.brief, self._view.words.change.brief
         ceiling = 1 + 1e-9 if self._view.gives_probabilities(model) else math.inf
-        marks.scale(canvas, ax, "x", (low, high), scale, ceiling=ceiling)
+        marks.scale(canvas, ax, "x", (low, high), scale, ceiling=ceiling, unit=amount)
         rows, (start, end) = np.arange(len(bars)), np.transpose([(bar.start, bar.end) for bar in bars])
         marks.strokes(ax, np.c_[end, end][:-1], np.c_[rows[:-1], rows[1:]], color=FAINT, linewidth=0.7, zorder=0.9)
         for chosen, alpha in ((end > start, 1), (end < start, 0.4)):
@@ -93,7 +94,7 @@ class Waterfalls:
         decimals -= decimals > 3 and abs(end).max() > 0.1
         for at, bar in enumerate(bars):
             is_step = 0 < at < rows[-1]
-            text = fixed(bar.end - bar.start, decimals, signed=True) if is_step else fixed(bar.end, decimals)
+            text = change(bar.end - bar.start, decimals, signed=True) if is_step else amount(bar.end, decimals)
             style: dict[str, Any] = {"color": MUTED} if is_step else {"weight": "bold"}
             ax.text(max(bar.start, bar.end) + margin, at, text, size=SMALL_SIZE, va="center_baseline", **style)
             said.append(f"{self._name(bar, math.inf)}: {text}")
@@ -112,7 +113,7 @@ def what_if(view: CasesView, cases: list[CaseName]) -> Canvas:
     for alike in view.by_scale(models):
         scores = _drawn(view, tables.Case, cases, alike).set_index(["model", "case"])["prediction"]
         curves, scale = of_models(table, alike), view.words.scale(label, alike[0])
-        limits = above_density(marks.extent(in_view(curves)["prediction"], scores))
+        limits = Predictions.holding(view, in_view(curves)["prediction"], scores)
         for ax, axis in small_multiples(view, canvas, curves, features, limits, scale, own):
             rows, marked = select(curves, feature=axis.feature), select(own, feature=axis.feature)
             shifts = marks.offsets(len(alike), 0.2 * len(alike)) * axis.is_categorical
@@ -150,11 +151,11 @@ def on_quantiles(view: CasesView, cases: list[CaseName]) -> Canvas:
     canvas.legend(key, {"other features": Pen(FAINT)} if others else {})
     for model in models:
         is_last, alike = model == models[-1], next(each for each in view.scales if model in each)
-        limits = marks.extent(in_view(of_models(table, alike))["prediction"])
+        upwards = Predictions.holding(view, in_view(of_models(table, alike))["prediction"], foot=0)
         titles = [f"{model}: {view.words.case(case)}" for case in cases]
         row = canvas.panels(titles, 1.15, below=0.42 if is_last else 0.24, gap=0.3)
         for ax, case in zip(row, cases, strict=True):
-            marks.scale(canvas, ax, "y", limits, view.words.scale(label, model) * (ax is row[0]), ticks=ax is row[0])
+            upwards.dress(view, canvas, ax, view.words.scale(label, model) * (ax is row[0]))
             marks.scale(canvas, ax, "x", (-0.02, 1.02), "quantile of the feature" * is_last, grid=False, percent=True)
             curves = dict(iter(select(table, model=model, case=case).sort_values("quantile").groupby("feature")))
             x, y = ([curves[name][column] for name in others] for column in ("quantile", "prediction"))

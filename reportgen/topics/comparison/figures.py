@@ -16,11 +16,11 @@ def residuals(view: ComparisonView) -> Canvas:
     histogram, boxes = view.tables[ResidualBin], view.tables[ResidualBox]
     titles = ("Residuals", "Size of the residuals")
     left, right = canvas.rows(view.valued, titles, pitch=float(np.clip(1.3 / len(looks), 0.3, 0.9)), gap=0.4)
-    meaning = "1 − probability of the true class" if view.task.outputs else "observed − predicted"
-    read = marks.scale(canvas, left, "x", marks.extent(histogram["start"], histogram["end"], pad=0.01), meaning)
-    read_size = marks.scale(
-        canvas, right, "x", marks.extent(0, boxes["p95"], boxes["rms"], pad=0.03), "absolute residual"
-    )
+    meaning = "1 − probability of the true class" if view.task.outputs else view.words.residual()
+    ends = marks.extent(histogram["start"], histogram["end"], pad=0.01)
+    sizes, unit = marks.extent(0, boxes["p95"], boxes["rms"], pad=0.03), view.words.change
+    read = marks.scale(canvas, left, "x", ends, meaning, unit=unit)
+    read_size = marks.scale(canvas, right, "x", sizes, view.words.miss(), unit=unit)
     marks.rules(left, "x", [0])
     said = []
     for at, (model, pen) in enumerate(looks.items()):

@@ -16,7 +16,7 @@ MOST_BINS = 12
 def shifts(view: DriftView) -> Canvas:
     shown = view.drawn
     tables = [view.tables.select(DriftBin, kind=row.kind, name=row.name)[:MOST_BINS] for row in shown]
-    labels = [_bin_labels(view, row.name, bins) for row, bins in zip(shown, tables, strict=True)]
+    labels = [_bin_labels(view, row.kind, row.name, bins) for row, bins in zip(shown, tables, strict=True)]
     indent = max(typeset.width(label, SMALL_SIZE) for each in labels for label in each) + 0.1
     canvas, longest = Canvas(abreast=len(shown)), max(map(len, tables))
     canvas.legend({"training rows": FAINT, "test rows": INK})
@@ -40,7 +40,10 @@ def _name(view: DriftView, kind: str, column: str) -> str:
     return view.words.scale() if kind == "target" and not view.task.has_classes else view.words.name(column)
 
 
-def _bin_labels(view: DriftView, column: str, bins: pd.DataFrame) -> list[str]:
+def _bin_labels(view: DriftView, kind: str, column: str, bins: pd.DataFrame) -> list[str]:
+    if kind == "target" and view.task.transform:
+        edges = bins[["start", "end"]].to_numpy()
+        return [" to ".join(dict.fromkeys(map(view.words.amount.brief, each))) for each in edges]
     ends = bins["start" if view.kinds.get(column) == "date" else "end"]  # Two dates would not fit.
     spans = (view.words.span(column, *cells) for cells in zip(bins["start"], ends, bins["level"], strict=True))
     return [typeset.fit(span, 1.0, SMALL_SIZE) for span in spans]

@@ -1,9 +1,9 @@
 """Whether the models treat groups of people alike."""
 
 import math
-from functools import partial
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from reportgen.errors import NotApplicable

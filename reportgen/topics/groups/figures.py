@@ -22,7 +22,7 @@ def compare(view: GroupsView, column: Column) -> Canvas:
         rows = Rows(row for row in scores if row.level in levels)
         info = view.task.metrics[metric]
         limits = marks.extent(info.ideal, [(row.value, row.low, row.high) for row in rows])
-        read = marks.scale(canvas, ax, "x", limits, percent=info.is_share)
+        read = marks.scale(canvas, ax, "x", limits, percent=info.is_share, unit=view.words.of_metric(metric))
         marks.dividers(ax, [1] * len(levels))
         marks.rules(ax, "x", [info.ideal] * (info.better == "nearer"))
         for (model, pen), shift in zip(pens.items(), marks.offsets(len(pens)), strict=True):

@@ -44,7 +44,7 @@ class InteractionsView(EffectsView):
         return next((row for row in self.tables.rows(Interaction) if row.link_size > 0), None)
 
     def places(self, model: str) -> int:
-        return places(self.tables.rows(Interaction, model=model).values("link_size"), 2)
+        return places(self.tables.rows(Interaction, model=model).values("link_size"), 3 if self.task.transform else 2)
 
     def link(self, model: str) -> str | None:
         return self.tables.rows(Interaction).first(model=model).link

@@ -1,5 +1,8 @@
 """Where predictions meet a numeric outcome, and how far they miss it, in summaries that show no row."""
 
+import math
+from typing import SupportsFloat
+
 import numpy as np
 import pandas as pd
 
@@ -27,10 +30,12 @@ def error_tables(subject: Subject) -> Frames:
     for model in subject.valued:
         predictions = subject.test.predictions[model.label][overview.indices]
         cells.add(model=model.label, **density(predictions[:, 0], overview, judges_totals(subject.task.info)))
-        sizes, bins = np.abs(subject.task.residuals(overview.target, predictions)), prediction_bins(subject, predictions[:, 0])
+        sizes = np.abs(subject.task.residuals(overview.target, predictions))
+        bins = prediction_bins(subject, predictions[:, 0])
         for at, (centre, share) in enumerate(zip(bins.cells["value"], bins.cells["share"], strict=True)):
             rows = np.flatnonzero(bins.index == at)
-            size = subject.resampler.summarise(mean(sizes[rows], overview.weights[rows], floor=0), overview.indices[rows])
+            estimate = mean(sizes[rows], overview.weights[rows], floor=0)
+            size = subject.resampler.summarise(estimate, overview.indices[rows])
             spread.add(model=model.label, predicted=centre, share=share, **size._asdict())
     return {DensityCell: cells.frame(), ErrorSpread: spread.frame()}
 
@@ -67,11 +72,12 @@ class _Side:
         """Each row's step, or -1 beyond the grid, and the edges. Whole numbers lie between edges."""
         step = _round((self._high - self._low) / steps or abs(self._high) / steps or 1)
         step, shift = (max(step, 1), 0.5 * (step < 10)) if self._is_whole else (step, 0)
-        at, first, last = (np.floor((each + shift) / step) for each in (self._places, self._low, self._high))
+        at = np.floor((self._places + shift) / step)
+        first, last = (math.floor((end + shift) / step) for end in (self._low, self._high))
         edges = rounded(np.arange(first, last + 2) * step - shift, step)
         edges = rounded(self._offset * np.expm1(edges), self._offset * step, 3) if self._offset else edges
         return np.where((first <= at) & (at <= last), at - first, -1).astype(int), edges
 
 
-def _round(value: float) -> float:
-    return round(float(value), decimals_for(value, 1))
+def _round(value: SupportsFloat) -> float:
+    return round(float(value), decimals_for(float(value), 1))

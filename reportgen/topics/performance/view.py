@@ -9,7 +9,15 @@ from reportgen.formatting import fixed, places, supported_places
 from reportgen.record.schema import ModelInfo
 from reportgen.record.tables import Rows
 from reportgen.topics.level import Level, judges_totals
-from reportgen.topics.performance.tables import ClassMetric, ConfusionCell, DensityCell, ErrorSpread, RankingPoint, ResidualQuantile, Score
+from reportgen.topics.performance.tables import (
+    ClassMetric,
+    ConfusionCell,
+    DensityCell,
+    ErrorSpread,
+    RankingPoint,
+    ResidualQuantile,
+    Score,
+)
 from reportgen.topics.wording import grouped
 from reportgen.views.view import Drawing, View, interval_places
 

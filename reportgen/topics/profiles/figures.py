@@ -9,7 +9,7 @@ from matplotlib.transforms import Bbox, TransformedBbox
 
 from reportgen.drawing import marks
 from reportgen.drawing.canvas import SCALE_ROOM, Canvas
-from reportgen.drawing.feature_axis import PANEL_GAP, FeatureAxis, above_density, panel_width, small_multiples
+from reportgen.drawing.feature_axis import PANEL_GAP, FeatureAxis, Predictions, panel_width, small_multiples
 from reportgen.drawing.theme import FAINT, INK, MUTED, OTHER_COLOURS, Pen, model_pens
 from reportgen.record.tables import select
 from reportgen.topics.effects import of_models
@@ -40,10 +40,11 @@ def three_views(view: ProfilesView, feature: str) -> Canvas:
         height, below = 0.75 if lines[1:] or label else 1.3, axis.room_below + 0.17 if is_last else 0.1
         row = canvas.panels(titles, height, gap=(PANEL_GAP, SCALE_ROOM), below=below, own_scales=[2])
         real = _beside_outcome(view, observed) if shows_outcome else of_models(observed, models)
-        effects = above_density(marks.extent(view.shared_scales[models[0]]))
+        effects = Predictions.holding(view, view.shared_scales[models[0]])
         names = view.words.scale(None, models[0]), "", _real_scale(view, None, models[0], shows_outcome)
-        for ax, limits, name in zip(row, (effects, effects, _real_limits(real, shows_outcome)), names, strict=True):
-            marks.scale(canvas, ax, "y", limits, name and (label or name), ticks=bool(name))
+        scales = effects, effects, _real_limits(view, real, shows_outcome)
+        for ax, upwards, name in zip(row, scales, names, strict=True):
+            upwards.dress(view, canvas, ax, name and (label or name))
             axis.dress(canvas, ax, label=is_last, ticks=is_last)
         if has_ice and view.best in models:
             _individual_curves(view, row[0], axis, label)
@@ -68,20 +69,20 @@ def sheet(view: ProfilesView, features: list[str]) -> Canvas:
     if has_curves:
         for models in view.scales:
             own, scale = of_models(table, models), view.words.scale(label, models[0])
-            limits = above_density(marks.extent(in_view(own)["prediction"]))
+            limits = Predictions.holding(view, in_view(own)["prediction"])
             for ax, axis in small_multiples(view, canvas, own, features, limits, scale):
                 _partial_dependence(view, canvas, ax, axis, select(own, feature=axis.feature))
         return canvas
     for model in None, *(model for model in view.ranked if model not in view.valued):
         own = select(table, model=model) if model else _beside_outcome(view, table)
-        limits, scale = _real_limits(own, not model), _real_scale(view, label, model, not model)
+        limits, scale = _real_limits(view, own, not model), _real_scale(view, label, model, not model)
         for ax, axis in small_multiples(view, canvas, own, features, limits, scale):
             _real_means(view, canvas, ax, axis, select(own, feature=axis.feature), not model)
     return canvas
 
 
 def _observed_key(view: ProfilesView) -> dict[str, Pen]:
-    return {"observed quantile" if view.observes_quantiles else "observed mean": OBSERVED}
+    return {"observed quantile" if view.observes_quantiles else f"observed {view.words.mean}": OBSERVED}
 
 
 def _beside_outcome(view: ProfilesView, observed: pd.DataFrame) -> pd.DataFrame:
@@ -109,15 +110,15 @@ def _partial_dependence(view: ProfilesView, canvas: Canvas, ax: Axes, axis: Feat
     axis.tips(canvas, ax, table, "model")
 
 
-def _real_limits(table: pd.DataFrame, shows_outcome: bool) -> marks.Extent:
+def _real_limits(view: ProfilesView, table: pd.DataFrame, shows_outcome: bool) -> Predictions:
     """The interval of a small bin may run off the panel, rather than flatten everything else."""
     if not shows_outcome:
-        return above_density(marks.extent(table["predicted"]))
+        return Predictions.holding(view, table["predicted"])
     reach = (table["high"] - table["low"]).median() / 2
     ends = np.clip(
         table[["low", "high"]].to_numpy().T, *(table["observed"].to_numpy() + side * reach for side in (-1, 1))
     )
-    return above_density(marks.extent(table[["observed", "predicted"]], ends))
+    return Predictions.holding(view, table[["observed", "predicted"]], ends)
 
 
 def _individual_curves(view: ProfilesView, ax: Axes, axis: FeatureAxis, label: str | None) -> None:

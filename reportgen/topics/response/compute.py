@@ -127,7 +127,7 @@ def _bins(subject: Subject, models: list[str], *, is_first: bool) -> pd.DataFram
         # The legend prints the cuts, so they are rounded here and what it says is exactly true.
         amount = Amounts(TRANSFORMS.get(subject.task.transform or ""))
         widths = np.diff(np.unique(amount.own([pooled.values[0], *cuts, pooled.values[-1]])))
-        cuts = amount.modelled(amount.own(cuts).round(decimals_for(widths.min(), 2) if len(widths) else 6))
+        cuts = amount.modelled(amount.own(cuts).round(decimals_for(float(widths.min()), 2) if len(widths) else 6))
         cuts = cuts if options.labels else np.unique(cuts)
     edges = np.array([np.nan, *cuts, np.nan])
     names = list(options.labels) or None

@@ -14,9 +14,9 @@ from matplotlib.path import Path
 from reportgen.arrays import Floats, Ints
 from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import WIDTH, Canvas, Tip
-from reportgen.drawing.feature_axis import FeatureAxis, above_density, small_multiples
+from reportgen.drawing.feature_axis import FeatureAxis, Predictions, small_multiples
 from reportgen.drawing.theme import FAINT, INK, LABEL_SIZE, MUTED, RULE, SMALL_SIZE, Pen, ink_on, model_pens, pens, ramp
-from reportgen.formatting import count, number, percent
+from reportgen.formatting import count, percent
 from reportgen.record.tables import select
 from reportgen.topics.effects import of_models
 from reportgen.topics.importance.leading import SHOWN
@@ -24,6 +24,7 @@ from reportgen.topics.importance.tables import Importance
 from reportgen.topics.level import judges_totals
 from reportgen.topics.response.tables import Flow, FlowBin, FlowPath, FlowRange, FlowValue, ResponsePoint, TypicalValue
 from reportgen.topics.response.view import ResponseView
+from reportgen.views.units import Amounts
 from reportgen.views.view import in_view
 
 HEIGHT = 3.8
@@ -47,7 +48,7 @@ def curves(view: ResponseView) -> Canvas:
     features = list(moves.index[moves] if moves.any() else moves.index[:1])[: SHOWN // len(view.scales[:2])]
     for models in view.scales:
         own, scale = of_models(table, models), view.words.scale(label, models[0])
-        limits = above_density(marks.extent(in_view(own)["prediction"]))
+        limits = Predictions.holding(view, in_view(own)["prediction"])
         for ax, axis in small_multiples(view, canvas, own, features, limits, scale, base):
             rows = select(own, feature=axis.feature)
             marks.rules(ax, "x", axis.places(select(base, feature=axis.feature)), linestyle=(0, (1, 2)))
@@ -88,7 +89,7 @@ def alluvial(view: ResponseView, model: str) -> Canvas:
     colours = [pens(view.classes)[name].colour for name in bins.values("name")] if by_class else ramp(len(bins))
     colour_of = view.tables.select(Flow, model=model)["bin"].to_numpy()
     title = "likeliest class" if by_class else view.words.scale(None, model)
-    columns = [FlowColumn(title, list(map(_bin_name, bins)), colour_of)]
+    columns = [FlowColumn(title, [_bin_name(view, row) for row in bins], colour_of)]
     for feature in view.axes:
         values = view.tables.rows(FlowValue, feature=feature)
         labels = [view.words.value(feature, row.value, row.level) for row in values]
@@ -115,10 +116,10 @@ def alluvial(view: ResponseView, model: str) -> Canvas:
     return canvas
 
 
-def _bin_name(row: FlowBin) -> str:
+def _bin_name(view: ResponseView, row: FlowBin) -> str:
     if row.name is not None:
         return row.name
-    start, end = number(row.start, 8), number(row.end, 8)
+    start, end = (Amounts(view.words.amount.transform)(edge, digits=8) for edge in (row.start, row.end))
     return f"under {end}" if np.isnan(row.start) else f"{start} and over" if np.isnan(row.end) else f"{start} to {end}"
 
 
@@ -204,7 +205,7 @@ def _ranges(view: ResponseView, canvas: Canvas, ax: Axes, model: str, colours: l
     places, limits = np.arange(len(ranges)), marks.extent(ranges[["minimum", "maximum"]])
     ax.set(ylim=(len(ranges) - 0.5, -0.5), title="Range of the flows")
     ax.set_yticks(places, [SERIES[series] for series in ranges["series"]], color=INK)
-    marks.scale(canvas, ax, "x", limits, view.words.scale(label, model), grid=False)
+    marks.scale(canvas, ax, "x", limits, view.words.scale(label, model), grid=False, unit=view.words.amount)
     if label is None:
         for colour, band in zip(colours, view.bins(model), strict=True):
             start, end = np.where(np.isnan([band.start, band.end]), limits, [band.start, band.end])

@@ -3,7 +3,7 @@
 import math
 
 from reportgen.errors import Irrelevant
-from reportgen.formatting import listing, number, percent
+from reportgen.formatting import listing, percent
 from reportgen.policy import Limits
 from reportgen.record.schema import Finding, Measure, Record
 from reportgen.record.tables import Rows, Tables

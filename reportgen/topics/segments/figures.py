@@ -35,9 +35,8 @@ def weak_segments(view: SegmentsView) -> Canvas:
         below, at = 0.42 if is_last else 0.22, np.arange(len(rows))
         left, right = canvas.rows(labels, titles, pitch=0.17, room=LABEL_ROOM, left=indent, gap=0.35, below=below)
         read_loss = marks.scale(canvas, left, "x", losses, loss * is_last)
-        read_bias = marks.scale(
-            canvas, right, "x", biases, (title if view.level else "observed − predicted") * is_last, percent=is_share
-        )
+        name, unit = (title, marks.AS_IS) if view.level else (view.words.residual(), view.words.change)
+        read_bias = marks.scale(canvas, right, "x", biases, name * is_last, percent=is_share, unit=unit)
         marks.rules(left, "x", [rows[0].overall])
         marks.rules(right, "x", [ideal])
         marks.whiskers(left, at, rows.values("loss"), rows.values("low"), rows.values("high"), pens[model])

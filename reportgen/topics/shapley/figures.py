@@ -30,7 +30,7 @@ def summary(view: ShapleyView, panels: list[Panel]) -> Canvas:
         name = "contribution" + (
             f" to the {'probability' if model in view.valued else 'score'}" if view.scales[1:] else ""
         )
-        read = marks.scale(canvas, ax, "x", marks.extent(0, ends), name)
+        read = marks.scale(canvas, ax, "x", marks.extent(0, ends), view.words.of_changes(name), unit=view.words.change)
         marks.dividers(ax, [sum(line.span for line in lines if line.feature == name) for name in view.features])
         marks.rules(ax, "x", [0])
         canvas.tip_rows(ax, _draw_bins(view, ax, bins.where(model=model, label=label), read), spans)
