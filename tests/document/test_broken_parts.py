@@ -53,10 +53,10 @@ def test_a_failed_figure_is_named_in_its_place_on_the_first_page_and_the_termina
     drawings = {"calibration": raising(ValueError("no ink"))}
     monkeypatch.setattr(CalibrationView, "figures", lambda view: drawings.items())
     printed = reportgen_in(tmp_path, "render", record, "-o", "a.html", "-o", "a.json", "--jobs", 1, status=2)
-    assert "Error: Figure 2 could not be drawn. ValueError: no ink." in printed
-    assert "Figure 2 could not be drawn. ValueError was raised in broken." in first_page(tmp_path / "a.html")
-    assert "This figure could not be drawn. Figure 2." in prose(tmp_path / "a.html")
-    assert (tmp_path / "a.html").read_text().count('<svg role="img"') == 1
+    assert "Error: Figure 3 could not be drawn. ValueError: no ink." in printed
+    assert "Figure 3 could not be drawn. ValueError was raised in broken." in first_page(tmp_path / "a.html")
+    assert "This figure could not be drawn. Figure 3." in prose(tmp_path / "a.html")
+    assert (tmp_path / "a.html").read_text().count('<svg role="img"') == 3
     assert (tmp_path / "a.json").read_bytes() == record.read_bytes()
     assert reportgen.verify(tmp_path / "a.html")[0].passed
 
@@ -64,7 +64,7 @@ def test_a_failed_figure_is_named_in_its_place_on_the_first_page_and_the_termina
 def test_a_topic_that_cannot_list_its_figures_keeps_its_words(report, tmp_path, monkeypatch):
     monkeypatch.setattr(CalibrationView, "figures", raising(KeyError("reliability")))
     assert report.exit_status == 0
-    with pytest.warns(AuditIncomplete, match="Figure 2 could not be drawn. KeyError"):
+    with pytest.warns(AuditIncomplete, match="Figure 3 could not be drawn. KeyError"):
         report.save(tmp_path / "a.html")
     assert report.exit_status == 2
     assert "The calibration slope of" in prose(tmp_path / "a.html")
@@ -112,7 +112,7 @@ class TestWhileThePdfIsDrawn:
 
     def test_a_figure_that_fails_there_is_no_silent_blank(self, report, tmp_path, monkeypatch):
         monkeypatch.setattr(weasyprint.svg.SVG, "draw", raising(ValueError("odd path")))
-        with pytest.warns(AuditIncomplete, match="Figures 1 and 2 could not be drawn"):
+        with pytest.warns(AuditIncomplete, match="Figures 1, 2 and 3 could not be drawn"):
             report.save(tmp_path / "a.pdf", tmp_path / "a.html")
         assert "could not be drawn" in pypdf.PdfReader(tmp_path / "a.pdf").pages[0].extract_text()
         assert "could not be drawn" not in prose(tmp_path / "a.html")

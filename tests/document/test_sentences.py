@@ -199,7 +199,7 @@ def test_a_transformed_target_is_also_told_in_its_own_name_and_unit(page):
     ]
     predicted = 10 ** (model(data) / 20 + 2)
     agrees(text, "In the units of Price, it misses by $# on average.", (data["y"] - predicted).abs().mean())
-    agrees(text, "predicts # (about $#);", np.log10(predicted[0]), predicted[0])
+    agrees(text, "predicts $#; $# was observed.", predicted[0], data["y"][0])
     assert "lowest at count = 0 rooms" in text
 
 
