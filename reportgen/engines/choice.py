@@ -86,20 +86,16 @@ def _composite_engine(chain: Chain, plain: Engine, workers: Workers) -> Engine:
     places, rest = [spans[place] for place in fast], []
     if slow:
         # Under the whole model's name, they are known to the workers by its libraries.
-        together = replace(
-            chain.predictor, to_input=np.asarray, call=partial(side_by_side, [members[at] for at in slow])
-        )
-        rest.append(_batched(together, chain.sample, workers))
+        together = partial(side_by_side, [members[place] for place in slow])
+        rest.append(_batched(replace(chain.predictor, to_input=np.asarray, call=together), chain.sample, workers))
         places.append([output for place in slow for output in spans[place]])
     served = [engines[place] for place in fast] + rest
     engine = CompositeEngine(plain, chain.predictor.columns, served, places, combine, is_linear, coarse)
     # A calibrator's steep steps magnify a member's rounding in float32, which is no fault of the engine's.
     exact = [plains[place] if getattr(engines[place], "coarse", False) else engines[place] for place in fast]
     self_check(replace(engine, members=exact + rest), plain, chain.predictor, chain.sample)
-    notes = (
-        f"Its member {members[at].name} is predicted in batches. {plains[at].note}" for at in slow if plains[at].note
-    )
-    engine.note = " ".join(dict.fromkeys(notes))
+    reasons = {members[place].name: plains[place].note for place in slow if plains[place].note}
+    engine.note = " ".join(f"Its member {name} is predicted in batches. {why}" for name, why in reasons.items())
     return engine
 
 

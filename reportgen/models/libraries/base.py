@@ -124,7 +124,7 @@ def as_known(model: Any) -> Any:
         if any(is_from(kind, library) for library in _READ_LIBRARIES):
             if kind is type(model) or not hasattr(kind, "fit"):
                 break
-            known = object.__new__(kind)
+            known: Any = object.__new__(kind)
             vars(known).update(vars(model))
             return known
         if any(map(_PREDICTING.fullmatch, vars(kind))):

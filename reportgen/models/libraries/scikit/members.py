@@ -44,7 +44,7 @@ def _members_of(model: Any) -> list[Any]:
 
 
 def _answered_by(model: Any, answers: Sequence[Callable[[str, Any], Any]]) -> Any:
-    """A copy of the model that hands whatever it is given to stand-ins, and does its own arithmetic on their answers."""
+    """A copy of the model that hands any input to stand-ins, and does its own arithmetic on their answers."""
     model, stand_ins = copy(model), list(map(_StandIn, _members_of(model), answers))
     vars(model).pop("n_features_in_", None)
     vars(model).pop("feature_names_in_", None)
@@ -75,10 +75,9 @@ def _read_members(chain: Chain) -> Composition:
     members = list(map(partial(_member, chain), estimators, methods, tables))
     bounds = np.cumsum([0] + [len(each.classes) or np.size(like[0]) for each, like in zip(members, seen, strict=True)])
     spans = (slice(*ends) for ends in pairwise(bounds))
-    # Shapley values are combined too where that is linear, and those are too small for float32.
-    echoes = [
-        partial(_echo, span, like.astype(float) if is_linear else like) for span, like in zip(spans, seen, strict=True)
-    ]
+    # A linear function also combines Shapley values, which float32 would lose beside the constant.
+    likes = [like.astype(float) for like in seen] if is_linear else seen
+    echoes = [partial(_echo, *each) for each in zip(spans, likes, strict=True)]
     combine = partial(_ask, _answered_by(model, echoes), chain.predictor)
     return Composition(members, combine, is_linear, any(like.dtype == np.float32 for like in seen))
 
