@@ -170,6 +170,11 @@ def even_parts(total: int, count: int) -> list[slice]:
     return [slice(total * part // count, total * (part + 1) // count) for part in range(count)]
 
 
+def pieces(total: int, size: int) -> list[slice]:
+    """Each of `size` items but for the last, and of one at least."""
+    return [slice(start, start + max(size, 1)) for start in range(0, total, max(size, 1))]
+
+
 def parameters_of(estimator: Any) -> dict[str, Any]:
     """As `get_params`, which fails on an estimator that was saved before its class gained a parameter."""
     names = inspect.signature(type(estimator)).parameters

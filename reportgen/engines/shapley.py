@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Players, Shapley
+from reportgen.engines.base import Players, Shapley, pieces
 
 STEPS_AT_ONCE = 2**20
 FEWEST_ORDERS = 16
@@ -96,8 +96,7 @@ def _is_cheap(players: int, pairs: int) -> bool:
 
 
 def _pieces(count: int, cost: int) -> list[slice]:
-    size = max(1, STEPS_AT_ONCE // cost)
-    return [slice(start, start + size) for start in range(0, count, size)]
+    return pieces(count, STEPS_AT_ONCE // cost)
 
 
 def _exact(follow: Follow, rows: RowLike, background: RowLike, weights: Floats, owners: Ints, players: int) -> Floats:

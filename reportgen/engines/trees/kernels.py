@@ -95,14 +95,14 @@ def add_to_lanes(_: Any, sums: Any, offset: Any, used: Any, mask: Any, amount: A
     return types.void(sums, types.int64, types.int64, types.uint64, types.float64), emit
 
 
-def _compiled(function: Callable[..., None]) -> Any:
+def compiled(function: Callable[..., None]) -> Any:
     try:
         return numba.njit(nogil=True, cache=True)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
         return numba.njit(nogil=True)(function)
 
 
-@_compiled
+@compiled
 def add_leaves(
     splits: Array, leaves: Array, roots: Array, outputs: Array,
     codes: Array, lanes: Array, entries: Array, touched: Array, shared: Array, weights: Array,
@@ -168,7 +168,7 @@ def add_leaves(
                 height += uint64(left > stop + one)
 
 
-@_compiled
+@compiled
 def add_shapley(
     splits: Array, leaves: Array, roots: Array, outputs: Array,
     codes: Array, background: Array, weights: Array, owners: Array, coefficients: Array,
