@@ -12,22 +12,21 @@ from reportgen.engines.additive import AdditiveEngine
 from reportgen.engines.base import Engine, Predictor, Unsuited
 from reportgen.engines.batched import BatchedEngine
 from reportgen.engines.composite import CompositeEngine, flattened, side_by_side
+from reportgen.engines.inputs import inputs_of
 from reportgen.engines.self_check import self_check
-from reportgen.engines.structure import Chain
+from reportgen.engines.structure import SAMPLE_ROWS, Chain, thinned
 from reportgen.engines.trees.packing import PackedTrees
 from reportgen.errors import InputError
 from reportgen.runtime.pickling import predict_single_threaded
 from reportgen.runtime.scoring import Batch
 from reportgen.runtime.workers import Workers
 
-CHECKED_ROWS = 200
-
 
 def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engine:
     """The fastest engine that agrees with the model's own predictions on some of `rows`, and on perturbed ones."""
-    sample = np.ascontiguousarray(rows[np.linspace(0, len(rows) - 1, min(len(rows), CHECKED_ROWS), dtype=int)])
+    sample = thinned(rows, SAMPLE_ROWS)
     plain = BatchedEngine(predictor, workers.scorer_for(predictor))
-    engine = _checked(predictor.take_apart(sample), plain, workers)
+    engine = _checked(predictor.take_apart(rows), plain, workers)
     if engine is plain and workers.cluster:
         engine = _batched(predictor, sample, workers)
         engine.note = plain.note
@@ -66,7 +65,7 @@ def _fast_engine(chain: Chain, plain: Engine, workers: Workers) -> Engine:
         return AdditiveEngine(chain, plain, chain.read_linear(chain.model))
     assert chain.read_trees
     ensemble = chain.read_trees(chain)
-    packed = PackedTrees(ensemble, len(chain.features))
+    packed = PackedTrees(ensemble, len(inputs_of(chain, ensemble.levels, ensemble.absent).sources))
     if not len(packed.splits):
         raise Unsuited("the trees have no splits")
     from reportgen.engines.trees.engine import TreeEngine  # numba is slow to import.

@@ -99,7 +99,8 @@ def flattened(chain: Chain) -> tuple[Composition, list[Chain | None], list[list[
     spans: list[list[int]] = []
     nested: list[tuple[slice, Composition | None]] = []
     for member in outer.members:
-        own, start = member.take_apart(chain.sample), spans[-1][-1] + 1 if spans else 0
+        own, start = member.take_apart(chain.rows), spans[-1][-1] + 1 if spans else 0
+        own = own and own.behind(chain)
         if own and own.read_members and not (own.read_trees or own.read_linear):
             inner, its_chains, its_spans = flattened(own)
         else:

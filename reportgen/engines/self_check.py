@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change, Engine, Predictor, Unsuited
+from reportgen.engines.structural import StructuralEngine
 
 FINE, COARSE = 1e-10, 2e-5
 """The difference allowed in float64 and in float32, as a fraction of the largest prediction."""
@@ -39,6 +40,8 @@ def self_check(engine: Engine, plain: Engine, predictor: Predictor, rows: Floats
     players = [tuple(range(start, rows.shape[1], 3)) for start in range(3)]
     values = engine.shapley(rows[:2], rows, weights, players, 0).values
     hold(mean + values.sum(axis=1), own[:2], "the sum of Shapley values")
+    if isinstance(engine, StructuralEngine) and engine.note:  # It has handed over to the model.
+        raise Unsuited(engine.note)
 
 
 def _answer(engine: Engine, rows: Floats, changes: list[Change]) -> Floats | None:

@@ -1,29 +1,43 @@
-"""What the tree engine and the additive engine share: inputs, refusals and the link."""
+"""What the engines that read a model's parameters share: its inputs, its refusals and its link."""
 
-from collections.abc import Sequence
-from typing import Any
+import itertools
+import sys
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from reportgen.arrays import Flags, Floats, Ints
-from reportgen.engines.base import Change, Engine, Unsuited
+from reportgen.arrays import Floats
+from reportgen.engines.base import Change, Engine, Players, Shapley, Unsuited, in_groups
+from reportgen.engines.inputs import Refused, Relearnt, fingerprints, inputs_of
+from reportgen.engines.layout import Layout, Part, Passage
 from reportgen.engines.links import Link, logistic, of_classes, one_against_rest, sigmoid, softmax
+from reportgen.engines.shapley import Walks
 from reportgen.engines.structure import Chain, InputLevels
+
+T = TypeVar("T")
+
+MIXED_ROWS_AT_ONCE = 2**21
+"""Where steps mix features, changes are laid out together until they make this many rows."""
 
 
 class StructuralEngine(Engine):
-    """Explains from the model's parameters. Plain predictions still come from the model, so metrics are its own."""
+    """Explains from the model's parameters. Plain predictions still come from the model, so metrics are its own.
+
+    A question is answered again if it shows a new dependence in the steps, and by the model if it cannot be laid out.
+    """
 
     coarse = False
     """The library computes in float32, so it agrees with exact sums to some six digits only."""
 
-    def __init__(self, chain: Chain, plain: Engine, link: Link | None, levels: InputLevels) -> None:
-        self._chain, self._plain, self._levels = chain, plain, levels
+    def __init__(self, chain: Chain, plain: Engine, link: Link | None, levels: InputLevels, absent: float = 0) -> None:
+        self._chain, self._plain, self._inputs = chain, plain, inputs_of(chain, levels, absent)
         self._link, self._classes = link, chain.predictor.classes if link else ()
         self._predicts_raw = link is None and not chain.inverses
-        self._accepted: set[tuple[int, bytes]] = set()
+        self._accepted: set[tuple[tuple[int, ...], int]] = set()
 
     @property
     def has_link(self) -> bool | None:
@@ -34,70 +48,96 @@ class StructuralEngine(Engine):
     def predict(self, rows: Floats) -> Floats:
         return self._plain.predict(rows)
 
+    def vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
+        return self._each(partial(self._vary, rows), partial(self._plain.vary, rows), len(rows), changes)
+
+    def average(self, rows: Floats, weights: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
+        own, plain = partial(self._average, rows, weights), partial(self._plain.average, rows, weights)
+        return self._each(own, plain, len(rows), changes)
+
+    def follow(self, rows: Floats, walks: Walks) -> Floats:
+        return self._surely(partial(self._follow, rows, walks), partial(self._plain.follow, rows, walks))
+
+    def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
+        game = rows, background, weights, players, seed
+        return self._surely(partial(self._shapley, *game), partial(self._plain.shapley, *game))
+
+    @abstractmethod
+    def _vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]: ...
+
+    def _average(self, rows: Floats, weights: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
+        return super().average(rows, weights, changes)
+
+    def _follow(self, rows: Floats, walks: Walks) -> Floats:
+        return super().follow(rows, walks)
+
+    @abstractmethod
+    def _shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley: ...
+
+    def _surely(self, own: Callable[[], T], plain: Callable[[], T]) -> T:
+        while not self.note:
+            try:
+                return own()
+            except Relearnt:
+                continue
+            except Refused:
+                break
+            except Unsuited as reason:
+                self.note = str(reason)
+        return plain()
+
+    def _each(
+        self,
+        own: Callable[[Sequence[Change]], Iterator[Floats]],
+        plain: Callable[[Sequence[Change]], Iterator[Floats]],
+        rows: int,
+        changes: Sequence[Change],
+    ) -> Iterator[Floats]:
+        """The same for changes, whose answers are made one at a time."""
+
+        def begun(answer: Callable[[Sequence[Change]], Iterator[Floats]], some: Sequence[Change]) -> Iterator[Floats]:
+            answers = answer(some)
+            return itertools.chain([next(answers)], answers)
+
+        most = MIXED_ROWS_AT_ONCE // (rows * len(self._inputs.mixes)) if self._inputs.mixes else sys.maxsize
+        for group in in_groups(changes, most):
+            yield from self._surely(partial(begun, own, group), partial(plain, group))
+
     def _finish(self, raw: Floats) -> Floats:
         """From raw scores to the report's scale."""
         predictions = raw if self._link is None else self._link(raw)
         return self._chain.on_target_scale(of_classes(predictions, self._classes) if self._classes else predictions)
 
-    def _inputs(self, rows: Floats) -> Any:
-        """The numbers that the model at the end of the pipeline sees: a float64 array, or a CSC matrix."""
-        table = self._chain.table(rows)
-        if table.shape[1] != len(self._chain.features):
-            raise Unsuited("the model's inputs could not be traced back to the features")
-        if sparse.issparse(table):
-            inputs = sparse.csc_array(table, dtype=np.float64)
-            cells = inputs.tocoo()
-            odd = _is_odd(cells.data)
-            self._ask_about(rows, cells.row[odd], cells.col[odd])
-        else:
-            inputs = _as_numbers(table, self._levels)
-            self._ask_about(rows, *np.nonzero(_is_odd(inputs)))
-        return inputs
+    def _lay_out(self, rows: Floats, changes: Sequence[Change] = ()) -> Layout:
+        """To be called before the first answer is given."""
+        layout = self._inputs.lay_out(np.asarray(rows, dtype=np.float64), changes)
+        self._ask_about(rows[0], layout.parts)
+        return layout
 
-    def _ask_about(self, rows: Floats, odd_rows: Ints, odd_inputs: Ints) -> None:
+    def _along(self, rows: Floats, walks: Walks, mixes: Sequence[tuple[int, ...]] | None = None) -> list[Passage]:
+        """For the parts of several features, or for some of those."""
+        passages = self._inputs.along(rows, walks, self._inputs.mixes if mixes is None else mixes)
+        self._ask_about(rows[0], [each.part for each in passages])
+        return passages
+
+    def _ask_about(self, row: Floats, parts: Sequence[Part]) -> None:
         """Show the model each new value that reaches it as a missing value or an overflow, so that it may refuse."""
-        features = self._chain.features[odd_inputs]
-        cells = pd.DataFrame({"feature": features, "value": rows[odd_rows, features]}).drop_duplicates()
-        keys = [(int(feature), value.tobytes()) for feature, value in cells.to_numpy()]
-        new = cells.index[[key not in self._accepted for key in keys]]
-        if len(new):
-            self._plain.predict(rows[np.unique(odd_rows[new])])
-            self._accepted.update(keys)
-
-
-def stack(rows: Floats, changes: Sequence[Change]) -> tuple[Floats, list[dict[int, slice]]]:
-    """The rows, and below them every alternative value in its own column; and for each change, where those lie.
-
-    Columns do not meet before the model, so one pass through the steps transforms all of a question's values.
-    """
-    ends = np.full(rows.shape[1], len(rows))
-    places = []
-    for columns, values in changes:
-        count = int(np.prod(values.shape[:-1]))
-        places.append({column: slice(ends[column], ends[column] + count) for column in columns})
-        ends[list(columns)] += count
-    stacked = np.empty((ends.max(), rows.shape[1]), order="F")
-    stacked[: len(rows)], stacked[len(rows) :] = rows, rows[0]
-    for (_, values), place in zip(changes, places, strict=True):
-        for position, (column, span) in enumerate(place.items()):
-            stacked[span, column] = values[..., position].ravel()
-    return stacked, places
-
-
-def _as_numbers(table: Any, levels: InputLevels) -> Floats:
-    if not levels and not isinstance(table, pd.DataFrame):
-        return np.asarray(table, dtype=np.float64)
-    frame = pd.DataFrame(table)
-    numbers = np.empty(frame.shape, order="F")
-    numeric = [column for column in range(frame.shape[1]) if column not in levels]
-    numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
-    for column, known in levels.items():
-        values = frame.iloc[:, column].astype(object)
-        codes = pd.Index(known, dtype=object).get_indexer(values)
-        numbers[:, column] = np.where((codes < 0) | values.isna(), np.nan, codes)
-    return numbers
-
-
-def _is_odd(numbers: Floats) -> Flags:
-    """Missing, or too large for float32."""
-    return ~(np.abs(numbers) <= np.finfo(np.float32).max)
+        asked, keys = [], set()
+        for features, _, cells, values, _ in parts:
+            is_sparse = sparse.issparse(values)
+            if not (odd := ~(np.abs(values.data if is_sparse else values) <= np.finfo(np.float32).max)).any():
+                continue
+            places = np.unique(values.indices[odd]) if is_sparse else np.flatnonzero(odd.any(axis=1))
+            # An unknown level and a missing one look the same here, and not to the model.
+            marks = cells[places] if is_sparse or len(features) == 1 else np.where(odd, values, 0)[places]
+            for mark, first in zip(*np.unique(fingerprints(marks), return_index=True), strict=True):
+                if (features, mark) not in self._accepted:
+                    keys.add((features, mark))
+                    asked.append(row.astype(np.float64))
+                    asked[-1][list(features)] = cells[places[first]]
+        if asked:
+            try:
+                self._plain.predict(np.array(asked))
+            except Exception as error:  # A model may refuse a value with any error.
+                raise Refused from error
+            self._accepted |= keys

@@ -11,6 +11,8 @@ from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.base import Composition, Predictor
 from reportgen.engines.links import Link
 
+SAMPLE_ROWS = 200
+
 InputLevels = Mapping[int, Sequence[Any]]
 """For each input that the model itself turns into codes, the values that get the codes from 0."""
 
@@ -69,17 +71,20 @@ class Chain:
     """A predictor taken apart into its last model and the steps before that, which are called and never imitated."""
 
     predictor: Predictor
-    sample: Floats
-    """Some real rows."""
+    rows: Floats
+    """The real ones."""
     model: Any
     table: Callable[[Floats], Any]
     """From rows to what `model` receives."""
-    trace: Callable[[], Ints]
+    sources: Sequence[tuple[int, ...]] | None
+    """For each column of that table, the features from which it is made. None where that is learnt by trying."""
     inverses: Sequence[Callable[[Floats], Floats]]
     """What undoes each transform of the target, innermost first."""
     read_trees: Callable[["Chain"], Ensemble] | None
     read_linear: Callable[[Any], Linear] | None
     read_members: Callable[["Chain"], Composition] | None = None
+    shared: dict[Any, Any] = field(default_factory=dict)
+    """What was learnt of the steps, for the chains that have the same."""
 
     def on_target_scale(self, predictions: Floats) -> Floats:
         for inverse in self.inverses:
@@ -87,9 +92,17 @@ class Chain:
         return predictions
 
     @cached_property
-    def features(self) -> Ints:
-        """For each column of that table, the feature that it comes from. Raises Unsuited where that may be several."""
-        return self.trace()
+    def sample(self) -> Floats:
+        return thinned(self.rows, SAMPLE_ROWS)
+
+    def behind(self, parent: "Chain") -> "Chain":
+        """For the chain of a member that is given the table of `parent`, or something made of it."""
+        return replace(self, sources=parent.sources if self.table is parent.table else None, shared=parent.shared)
+
+
+def thinned(rows: Floats, most: int) -> Floats:
+    """At most so many, from all over."""
+    return np.ascontiguousarray(rows[np.linspace(0, len(rows) - 1, min(len(rows), most), dtype=int)], dtype=np.float64)
 
 
 def in_float32(values: Floats, _: int = 0) -> Floats:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
-import numpy as np
-
-from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Predictor, Unsuited, library_of
+from reportgen.arrays import Floats
+from reportgen.engines.base import Predictor, library_of
 from reportgen.engines.structure import Chain
 from reportgen.models.libraries import BOOSTERS, glum, optbinning, statsmodels
 from reportgen.models.libraries.base import as_known
@@ -16,7 +14,6 @@ from reportgen.models.libraries.formulas import Design
 from reportgen.models.libraries.scikit.members import members_reader
 from reportgen.models.libraries.scikit.pipelines import (
     TRANSPARENT,
-    Trace,
     kind_of,
     layers_of,
     steps_before,
@@ -31,9 +28,9 @@ class LibraryPredictor(Predictor):
     def thread_limiters(self) -> dict[str, Callable[[Any], None]]:
         return {name: library.limit_threads for name, library in BOOSTERS.items()}
 
-    def take_apart(self, sample: Floats) -> Chain:
+    def take_apart(self, rows: Floats) -> Chain:
         if optbinning.is_scorecard(self.estimator):
-            return optbinning.take_apart(self, sample)
+            return optbinning.take_apart(self, rows)
         layers = layers_of(self.estimator)
         depth = next((depth for depth, layer in enumerate(layers) if not _passes_on(layer)), len(layers) - 1)
         model, steps = as_known(layers[depth]), steps_before(layers[:depth])
@@ -41,10 +38,10 @@ class LibraryPredictor(Predictor):
         booster = BOOSTERS.get(library_of(model))
         chain = Chain(
             self,
-            sample,
+            rows,
             model,
-            table=lambda rows: transformed(steps, self.to_input(rows)),
-            trace=partial(self._features_after, steps, sample),
+            table=(lambda rows: transformed(steps, self.to_input(rows))) if steps else self.to_input,
+            sources=None if steps else [(column,) for column in self.columns],
             inverses=[layer.transformer_.inverse_transform for layer in reversed(rescaling)],
             read_trees=booster.read_trees if booster else tree_reader(model),
             read_linear=linear_reader(model, margins=not self.classes),
@@ -56,18 +53,6 @@ class LibraryPredictor(Predictor):
         reader = _DESIGN_READERS.get(library_of(model))
         return _through_design(chain, read) if reader and (read := reader(model)) else chain
 
-    def _features_after(self, steps: list[Any], sample: Floats) -> Ints:
-        features, given = np.array(self.columns), self.to_input(sample)
-        fitted_on = getattr(steps[0], "feature_names_in_", None) if steps else None
-        if fitted_on is not None and hasattr(given, "columns"):
-            # A first step that picks its columns by name need not be given those that it drops.
-            by_name = dict(zip(given.columns, features, strict=True))
-            features = np.array([by_name.get(name, -1) for name in fitted_on])
-        trace = Trace(steps, len(features))
-        if trace.opaque:
-            raise Unsuited(f"the step {type(trace.opaque[0]).__name__} is not known to treat each column alone")
-        return features[[slot.source for slot in trace.outputs or ()]]
-
 
 def _through_design(chain: Chain, read: Callable[[Any], Design]) -> Chain:
     """The chain with the making of the design matrix as its last step."""
@@ -75,7 +60,7 @@ def _through_design(chain: Chain, read: Callable[[Any], Design]) -> Chain:
     return replace(
         chain,
         table=lambda rows: design().matrix(chain.table(rows)),
-        trace=lambda: chain.features[design().sources],
+        sources=None,
         read_linear=lambda model: design().linear,
     )
 

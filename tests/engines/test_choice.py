@@ -10,7 +10,6 @@ import lightgbm
 import numpy as np
 import pytest
 from sklearn.compose import make_column_transformer
-from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, Ridge
@@ -34,8 +33,7 @@ def engine_for(model, workers, names=NUMBERS, **options):
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (make_pipeline(PCA(2), Ridge()), "additive engine gave way because the step PCA"),
-        (make_pipeline(FunctionTransformer(np.cumsum, kw_args={"axis": 1}), Ridge()), "the step FunctionTransformer"),
+        (make_pipeline(FunctionTransformer(np.cumsum, kw_args={"axis": 0}), Ridge()), "depends on the other rows"),
         (GradientBoostingRegressor(n_estimators=3, init=Ridge()), "another model"),
         (lightgbm.LGBMRegressor(n_estimators=3, linear_tree=True, verbose=-1), "linear models"),
         (DecisionTreeRegressor(min_samples_leaf=400), "no splits"),

@@ -7,8 +7,9 @@ import numpy as np
 
 from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.base import Change, Engine, Players, Shapley, even_parts, in_groups
+from reportgen.engines.layout import Part, Passage
 from reportgen.engines.shapley import Walks, owners_of, shapley_by_walks
-from reportgen.engines.structural import StructuralEngine, stack
+from reportgen.engines.structural import StructuralEngine
 from reportgen.engines.structure import Chain, Ensemble
 from reportgen.engines.trees import kernels
 from reportgen.engines.trees.kernels import LANES, STRIDE
@@ -34,7 +35,7 @@ class Variants:
         self._shared = np.zeros((len(codes), self.blocks * LANES), dtype=np.int32)
         self._touched = np.zeros(self._shared.shape, dtype=bool)
 
-    def give_all(self, columns: Ints | slice, first: int, codes: Ints, where: Flags | bool = True) -> None:
+    def give_all(self, columns: Ints, first: int, codes: Ints, where: Flags | bool = True) -> None:
         """From the variant `first` on, write the same codes into every row. They are shaped (columns, variants)."""
         variants = slice(first, first + codes.shape[1])
         self._shared[columns, variants], self._touched[columns, variants] = codes * where, where
@@ -74,76 +75,91 @@ class TreeEngine(StructuralEngine):
     name = "trees"
 
     def __init__(self, chain: Chain, plain: Engine, ensemble: Ensemble, packed: PackedTrees, workers: Workers) -> None:
-        super().__init__(chain, plain, ensemble.link, ensemble.levels)
+        super().__init__(chain, plain, ensemble.link, ensemble.levels, ensemble.absent)
         self.coarse = ensemble.coarse
         self._packed, self._base, self._workers = packed, ensemble.base, workers
-        self._features = chain.features[packed.inputs]
         # Leaves are summed as 64-bit integers. That is finer than float64 at the size of their sum, and the order
         # of adding cannot matter: rows that reach the same leaves get the same bits, with any number of threads.
         self._unit = math.ldexp(1, math.frexp(max(packed.reach, 1e-200))[1] - 62)
         self._leaves_in_units = packed.leaves / self._unit
 
-    def vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
+    def _vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
         return map(self._finish, self._raw_scores(rows, changes, EACH_ROW))
 
-    def average(self, rows: Floats, weights: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
+    def _average(self, rows: Floats, weights: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
         if not self._predicts_raw:
-            return super().average(rows, weights, changes)
+            return super()._average(rows, weights, changes)
         return (raw[0] for raw in self._raw_scores(rows, changes, weights / weights.sum(dtype=np.float64)))
 
-    def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
-        owners = owners_of(players, rows.shape[1])
-        slots = min(self._packed.depth, len(np.unique(owners[self._features])))
-        if self._predicts_raw and slots <= LANES:
-            codes, background_codes = np.split(self._encode(np.concatenate([rows, background])), [len(rows)], axis=1)
-            weights = weights / weights.sum(dtype=np.float64)
-            values = [
-                self._exact_shapley(some, background_codes, weights, owners[self._features], len(players), slots)
-                for some in np.array_split(codes, -(-len(rows) // SHAPLEY_ROWS), axis=1)
-            ]
-            return Shapley(np.concatenate(values), None)
-        return shapley_by_walks(self.follow, self._features.tolist(), rows, background, weights, players, seed)
+    def _shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
+        codes = self._own_codes(self._lay_out(np.concatenate([rows, background])).parts)[0]
+        sources, owners = self._sources(), owners_of(players, rows.shape[1])
+        read = sorted({feature for each in sources for feature in each})
+        slots = min(self._packed.depth, max(len(np.unique(owners[read])), 1))
+        is_shared = any(len({owners[feature] for feature in each}) > 1 for each in sources)
+        if not self._predicts_raw or slots > LANES or is_shared:
+            return shapley_by_walks(self._follow, read, rows, background, weights, players, seed)
+        owners, weights = (
+            owners[[(each or read or [0])[0] for each in sources]],
+            weights / weights.sum(dtype=np.float64),
+        )
+        values = [
+            self._exact_shapley(some, codes[:, len(rows) :], weights, owners, len(players), slots)
+            for some in np.array_split(codes[:, : len(rows)], -(-len(rows) // SHAPLEY_ROWS), axis=1)
+        ]
+        return Shapley(np.concatenate(values), None)
 
-    def _encode(self, rows: Floats) -> Ints:
-        return self._packed.encode(self._inputs(rows))
+    def _sources(self) -> list[tuple[int, ...]]:
+        """The features behind each column of codes."""
+        return [self._inputs.sources[each] for each in self._packed.inputs.tolist()]
+
+    def _own_codes(self, parts: list[Part]) -> tuple[Ints, list[tuple[Ints, Ints]]]:
+        """The rows' codes, shaped (columns, rows); and for each part its columns, and the codes of its values."""
+        coded = [self._packed.encode(part.values, part.inputs) for part in parts]
+        own = np.empty((len(self._packed.inputs), len(parts[0].own)), dtype=np.int32)
+        for part, (columns, codes) in zip(parts, coded, strict=True):
+            own[columns] = codes.take(part.own, axis=1)
+        return own, coded
 
     def _most_variants(self, rows: int) -> int:
-        blocks = min(SCORES_AT_ONCE // (rows * len(self._base)), CODES_AT_ONCE // len(self._features)) // LANES
+        blocks = min(SCORES_AT_ONCE // (rows * len(self._base)), CODES_AT_ONCE // len(self._packed.inputs)) // LANES
         return max(blocks, 1) * LANES
 
     def _raw_scores(self, rows: Floats, changes: Sequence[Change], weights: Floats) -> Iterator[Floats]:
-        tidied = [_tidy(change) for change in changes]
-        groups = in_groups([change for change, _ in tidied], self._most_variants(len(rows)))
-        answers = (answer for group in groups for answer in self._answer_together(rows, group, weights))
-        return (answer[:, order] for answer, (_, order) in zip(answers, tidied, strict=True))
+        tidied, orders = zip(*map(_tidy, changes), strict=True)
+        layout = self._lay_out(rows, tidied)
+        (own, coded), moves, ways_back = self._own_codes(layout.parts), iter(layout.moves), iter(orders)
+        for group in in_groups(tidied, self._most_variants(len(rows))):
+            bounds = np.cumsum([0] + [change.alternatives for change in group]).tolist()
+            variants = Variants(own, bounds[-1])
+            for first, move in zip(bounds[:-1], moves, strict=False):
+                for at, places in move.items():
+                    if len(columns := coded[at][0]):
+                        give = variants.give_all if places.ndim == 1 else variants.give_each
+                        give(columns, first, coded[at][1].take(places, axis=1))
+            for answer in np.split(self._sum_leaves(variants, weights), bounds[1:-1], axis=1):
+                yield answer[:, next(ways_back)]
 
-    def _answer_together(self, rows: Floats, changes: list[Change], weights: Floats) -> list[Floats]:
-        stacked, places = stack(rows, changes)
-        codes = self._encode(stacked)
-        bounds = np.cumsum([0] + [change.alternatives for change in changes])
-        variants = Variants(codes[:, : len(rows)], bounds[-1])
-        for change, place, first in zip(changes, places, bounds.tolist(), strict=False):
-            for feature, span in place.items():
-                columns = np.flatnonzero(self._features == feature)
-                written = codes[columns, span].reshape(len(columns), *change.values.shape[:-1])
-                (variants.give_all if written.ndim == 2 else variants.give_each)(columns, first, written)
-        return np.split(self._sum_leaves(variants, weights), bounds[1:-1], axis=1)
-
-    def follow(self, rows: Floats, walks: Walks) -> Floats:
+    def _follow(self, rows: Floats, walks: Walks) -> Floats:
         """Each step of each walk is a variant of the explained rows, with the background in the players yet to join."""
         # A walk only moves cells between rows, so it can move their codes instead.
-        codes, background = np.split(self._encode(np.concatenate([rows, walks.background])).T, [len(rows)])
-        walks = walks._replace(background=background, owners=walks.owners[self._features])
-        steps = walks.turns.shape[1] + 1
-        size = max(1, self._most_variants(len(codes)) // steps)
-        found = []
-        for first in range(0, len(walks.starts), size):
-            starts, turns = walks.starts[first : first + size], walks.turns[first : first + size]
-            waiting = (turns.T[walks.owners, :, None] >= np.arange(steps)).reshape(codes.shape[1], -1)
-            variants = Variants(codes.T, waiting.shape[1])
-            variants.give_all(slice(None), 0, walks.background[starts].T.repeat(steps, axis=1), waiting)
+        codes = self._own_codes(self._lay_out(np.concatenate([rows, walks.background])).parts)[0]
+        sources, steps = self._sources(), walks.turns.shape[1] + 1
+        lone = np.flatnonzero([len(each) == 1 for each in sources])
+        owners, background = walks.owners[[sources[column][0] for column in lone]], codes[lone, len(rows) :]
+        passages = self._along(rows, walks, [each for each in set(sources) if len(each) > 1])
+        coded = [self._packed.encode(each.part.values, each.part.inputs) for each in passages]
+        size, found = max(1, self._most_variants(len(rows)) // steps), []
+        for some in (slice(first, first + size) for first in range(0, len(walks.starts), size)):
+            turns = walks.turns[some]
+            waiting = (turns.T[owners, :, None] >= np.arange(steps)).reshape(len(lone), len(turns) * steps)
+            variants = Variants(codes[:, : len(rows)], waiting.shape[1])
+            variants.give_all(lone, 0, background[:, walks.starts[some]].repeat(steps, axis=1), waiting)
+            for (part, places, stages), (columns, values) in zip(passages, coded, strict=True):
+                at_steps = Passage(part, places[:, some], stages[some]).at_each_step(values.T)
+                variants.give_each(columns, 0, at_steps.reshape(len(rows), -1, len(columns)).transpose(2, 0, 1))
             found.append(self._finish(self._sum_leaves(variants, EACH_ROW)))
-        return np.concatenate(found, axis=1).reshape(len(codes), len(walks.starts), steps, -1)
+        return np.concatenate(found, axis=1).reshape(len(rows), len(walks.starts), steps, -1)
 
     def _sum_leaves(self, variants: Variants, weights: Floats) -> Floats:
         """Raw scores, shaped (rows, variants, scores). With weights, the one row is their weighted mean."""

@@ -87,29 +87,32 @@ class PackedTrees:
             for node, levels in tree.sets.items()
             if places[start + node] >= 0
         }
-        self._coders: list[_Ranks | _Memberships] = []
+        self._coders: dict[int, list[tuple[int, _Ranks | _Memberships]]] = {}
         self.inputs = np.empty(0, dtype=np.int64)
         self._code_numbers(
             np.delete(np.arange(len(splits)), list(sets)), inputs, joined("thresholds")[splits], missing_right
         )
         self._code_sets(sets, inputs, missing_right)
 
-    def encode(self, inputs: Any) -> Ints:
-        """From the model's inputs to codes, shaped (columns, rows)."""
-        codes = [np.empty((0, inputs.shape[0]), dtype=np.int32)]
-        for coder in self._coders:
-            if sparse.issparse(inputs):
-                stored = slice(inputs.indptr[coder.input], inputs.indptr[coder.input + 1])
-                values = np.full(inputs.shape[0], self._ensemble.absent)
-                values[inputs.indices[stored]] = inputs.data[stored]
-            else:
-                values = inputs[:, coder.input]
-            codes.append(coder.encode(self._ensemble.see(values, coder.input)))
-        return np.concatenate(codes, dtype=np.int32)
+    def encode(self, table: Any, inputs: Ints) -> tuple[Ints, Ints]:
+        """From the values of some of the model's inputs to their columns of codes, and the codes by column and row."""
+        columns: list[int] = []
+        codes = [np.empty((0, table.shape[0]), dtype=np.int32)]
+        for place, position in enumerate(inputs.tolist()):
+            for first, coder in self._coders.get(position, ()):
+                if sparse.issparse(table):
+                    stored = slice(table.indptr[place], table.indptr[place + 1])
+                    values = np.full(table.shape[0], self._ensemble.absent)
+                    values[table.indices[stored]] = table.data[stored]
+                else:
+                    values = table[:, place]
+                codes.append(coder.encode(self._ensemble.see(values, position)))
+                columns += range(first, first + len(codes[-1]))
+        return np.array(columns, dtype=np.int64), np.concatenate(codes, dtype=np.int32)
 
     def _enlist(self, coder: _Ranks | _Memberships, columns: int) -> int:
         """Give a coder the next columns of codes, and return the first."""
-        self._coders.append(coder)
+        self._coders.setdefault(coder.input, []).append((len(self.inputs), coder))
         self.inputs = np.append(self.inputs, [coder.input] * columns)
         return len(self.inputs) - columns
 

@@ -198,10 +198,10 @@ def read_trees(chain: Chain) -> Ensemble:
 
 def _with_every_level(chain: Chain) -> Floats:
     """The sample, with each level in turn in the features that CatBoost takes as categorical."""
-    counts = np.array(chain.predictor.level_counts)
-    columns = [column for column in chain.features[chain.model.get_cat_feature_indices()] if counts[column]]
-    more = chain.sample[:1].repeat(counts[columns].max(initial=0), axis=0)
-    more[:, columns] = np.arange(len(more))[:, None] % counts[columns]
+    levels = {at: np.unique(chain.rows[:, at]) for at in np.flatnonzero(chain.predictor.level_counts)}
+    more = chain.sample[:1].repeat(max(map(len, levels.values()), default=0), axis=0)
+    for column, values in levels.items():
+        more[:, column] = np.resize(values, len(more))
     return np.concatenate([chain.sample, more])
 
 
