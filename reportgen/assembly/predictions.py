@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ from reportgen.record.schema import ModelInfo
 from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
 from reportgen.stats.estimates import deviation
+from reportgen.subject.equation import Equation, Scorecard
 from reportgen.subject.memory import Imprint, Memory, Recollection
 from reportgen.subject.subject import Feature, Model, OwnImportance
 
@@ -103,7 +105,16 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> Ready:
     )
     by_split = dict(zip(("test", "train"), decisions.by_table, strict=False))
     model = Model(info, encoder.features, engine, _own_importance(caller, outputs, data), probe.fitted_levels, by_split)
-    return Ready(replace(model, memory=_recollection(caller, data.features)), predictions, runner)
+    model = replace(model, memory=_recollection(caller, data.features), equation=partial(_equation, caller, outputs))
+    return Ready(model, predictions, runner)
+
+
+def _equation(caller: Caller, outputs: OutputMap) -> Equation | Scorecard | None:
+    """For the subject's rows, and by the report's classes."""
+    stated = caller.binding.fitted.equation()
+    if isinstance(stated, Equation) and stated.coefficients.shape[1] > 1:
+        stated = stated.of_scores(outputs.classes)
+    return stated and stated.after(caller.encoder)
 
 
 def _recollection(caller: Caller, features: Sequence[Feature]) -> Recollection:

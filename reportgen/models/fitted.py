@@ -8,6 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Floats
 from reportgen.models.evidence import Evidence
+from reportgen.subject.equation import Equation, Scorecard
 from reportgen.subject.memory import Imprint, Memory
 
 Form = Literal["frame", "frame with dates as text", "array", "polars frame", "sparse matrix", "series"]
@@ -105,6 +106,8 @@ class Fitted:
     saved_under: dict[str, tuple[str, str]] = field(default_factory=dict)
     importance: Callable[[Any, Floats], NativeImportance | None] | None = None
     """From some rows of its input and their weights."""
+    equation: Callable[[], Equation | Scorecard | None] = lambda: None
+    """For its own input, and by its own classes."""
     place_levels: Callable[[Sequence[Sequence[Any]]], tuple[InputSpec, ...]] | None = None
     """For a model that keeps levels but not their columns: its needs, given each column's first distinct values.
 

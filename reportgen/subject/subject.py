@@ -27,6 +27,7 @@ from reportgen.stats.estimates import Estimate, mean
 from reportgen.stats.quantiles import Distribution
 from reportgen.stats.resampling import Resampler
 from reportgen.stats.sampling import RARE, draw_rows
+from reportgen.subject.equation import Equation, Scorecard
 from reportgen.subject.memory import Recollection
 from reportgen.tasks.base import Scored, Task
 
@@ -191,6 +192,7 @@ class Model:
     fold_engine: Callable[[int], Engine] | None = None
     """Under cross-validation, that of the model which was fitted without a fold."""
     memory: Recollection = field(default_factory=Recollection)
+    equation: Callable[[], Equation | Scorecard | None] = lambda: None
 
     @property
     def label(self) -> str:

@@ -20,6 +20,7 @@ _NAMES = (
     "drift",
     "training",
     "importance",
+    "coefficients",
     "shapley",
     "dependence",
     "profiles",

@@ -132,6 +132,14 @@ def as_known(model: Any) -> Any:
     return model
 
 
+def has_converged(model: Any) -> bool | None:
+    """A solver that used all its rounds was stopped, unless it was told to use them all."""
+    used, allowed = getattr(model, "n_iter_", None), getattr(model, "max_iter", None)
+    if used is None or allowed is None or allowed < 0 or getattr(model, "tol", 0) is None:
+        return None
+    return bool(np.max(used) < allowed)
+
+
 def stopped_early(rounds: int) -> str:
     return f"It stopped early, and every number rests on its first {rounds:,} rounds."
 

@@ -10,8 +10,18 @@ from reportgen.engines.links import Link
 from reportgen.engines.structure import Linear
 from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset
-from reportgen.models.libraries.base import NOT_FITTED, VARIANCE_POWERS, is_from, main_parameters, objective_of
+from reportgen.models.libraries.base import (
+    NOT_FITTED,
+    VARIANCE_POWERS,
+    has_converged,
+    is_from,
+    main_parameters,
+    objective_of,
+)
 from reportgen.models.libraries.formulas import Design, sources_of, words_of
+from reportgen.subject.equation import Equation
+
+_NORMAL_ENDS = -1.959963984540054, 1.959963984540054
 
 
 def is_glm(model: Any) -> bool:
@@ -33,10 +43,25 @@ def describe(model: Any) -> Fitted:
         task=None if family == "Binomial" else "regression",
         objective=None if family == "Binomial" else objective_of("tweedie", power=power),
         offset=Offset() if _inverse_link(model) is np.exp else None,
+        equation=partial(_equation, model),
         parameters=main_parameters(
             {"family": family, "alpha": getattr(model, "alpha_", getattr(model, "alpha", None))}
         ),
     )
+
+
+def _equation(model: Any) -> Equation:
+    """It has standard errors only where it was fitted with `store_covariance_matrix`."""
+
+    def design(rows: Any) -> Any:
+        return model._convert_from_df(rows).toarray() if hasattr(rows, "columns") else rows
+
+    names = ["", *map(str, model.feature_names_)] if hasattr(model, "feature_names_") else None
+    stated = Equation.with_intercept(design, np.atleast_2d(model.coef_), model.intercept_, names=names)
+    if (covariance := getattr(model, "covariance_matrix_", None)) is not None:
+        errors = np.sqrt(np.append([np.nan] * (not model.fit_intercept), np.diag(covariance)))[:, None]
+        stated = stated._replace(errors=errors, bounds=stated.coefficients + np.multiply.outer(_NORMAL_ENDS, errors))
+    return stated._replace(converged=has_converged(model))
 
 
 def _specs(model: Any) -> dict[Any, InputSpec]:

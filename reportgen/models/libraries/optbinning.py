@@ -1,18 +1,21 @@
 """optbinning's Scorecard. Its probabilities allow the fuller audit, so its points serve only when asked for."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Predictor
 from reportgen.engines.structure import Chain, Linear
 from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec
 from reportgen.models.libraries.base import NOT_FITTED, is_from, main_parameters
 from reportgen.models.libraries.scikit.structure import linear_reader
+from reportgen.record.schema import MISSING
+from reportgen.subject.equation import Characteristic, Scorecard
 
 
 def is_scorecard(model: Any) -> bool:
@@ -33,6 +36,7 @@ def describe_scorecard(card: Any, method: str | None) -> Fitted:
         specs=tuple(_spec(card.binning_process_.get_binned_variable(name)) for name in names),
         task="regression",
         parameters=main_parameters(scaling),
+        equation=partial(_stated, card),
     )
     if not hasattr(card.estimator_, "classes_"):
         return replace(common, predict=card.score) if method == "score" else common
@@ -46,6 +50,41 @@ def describe_scorecard(card: Any, method: str | None) -> Fitted:
     if method == "score" or not hasattr(card.estimator_, "predict_proba"):
         return points
     return replace(common, predict=card.predict_proba, points=points)
+
+
+def _stated(card: Any) -> Scorecard:
+    """The bin for special codes, which each variable has, is left out where it has no such codes."""
+    characteristics, places = [], []
+    for name, lines in card.table().groupby("Variable", sort=False):
+        has_special = card.binning_process_.get_binned_variable(name).special_codes is not None
+        kept = np.array([has_special or not isinstance(each, str) or each != "Special" for each in lines["Bin"]])
+        characteristics.append(
+            Characteristic(str(name), list(map(_bin_text, lines["Bin"][kept])), lines["Points"].to_numpy(float)[kept])
+        )
+        places.append((name, kept.cumsum() - 1))
+
+    def bins_of(table: Any) -> Ints:
+        bins = card._transform(table, "indices", "empirical", "empirical")
+        return np.column_stack([place[bins[name]] for name, place in places])
+
+    return Scorecard(bins_of, characteristics, float(card.intercept_))
+
+
+def _bin_text(stated: Any) -> str | None:
+    if not isinstance(stated, str):
+        return None
+    if not (ends := re.fullmatch(r"[\[(](\S+), (\S+)\)", stated)):
+        return {"Missing": MISSING, "Special": "(special codes)"}.get(stated, stated)
+    low, high = (re.sub(r"\.0+$", "", end).replace("-", "−") for end in ends.groups())
+    return (
+        "any"
+        if "inf" in low and "inf" in high
+        else f"under {high}"
+        if "inf" in low
+        else f"{low} or more"
+        if "inf" in high
+        else f"{low} to under {high}"
+    )
 
 
 def _spec(binning: Any) -> InputSpec:

@@ -17,6 +17,7 @@ from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset
 from reportgen.models.libraries.base import VARIANCE_POWERS, main_parameters, objective_of
 from reportgen.models.libraries.formulas import Design, sources_of, words_of
+from reportgen.subject.equation import Equation
 from reportgen.subject.memory import Imprint, Memory, StoredRows
 
 _FIXED_EFFECTS = "Like its own predict method, the report uses its fixed effects alone."
@@ -72,6 +73,7 @@ def describe_statsmodels(results: Any) -> Fitted:
         classes=classes,
         parameters=main_parameters({"family": family} if family != "NoneType" else {}),
         notes=(_FIXED_EFFECTS,) if kind == "MixedLM" else (),
+        equation=partial(_equation, results),
         memories=lambda: memories,
         imprint=imprint,
         hash_state=lambda: (kind, family, formula, list(model.exog_names), np.asarray(results.params)),
@@ -82,6 +84,19 @@ def _design_matrix(results: Any, inputs: Any) -> Any:
     if getattr(model := results.model, "formula", None) is None:
         return _Design.of(model.data.orig_exog, model.exog_names, len(results.params)).matrix(inputs)
     return results._transform_predict_exog(inputs)[0]
+
+
+def _equation(results: Any) -> Equation:
+    model, bounds = results.model, np.asarray(results.conf_int())
+    parts = [np.asarray(each).reshape(len(results.params), -1) for each in (results.params, results.bse)]
+    parts += list(np.moveaxis(bounds.reshape(-1, len(results.params), 2), (0, 2), (2, 0)))
+    if parts[0].shape[1] > 1:  # The first class is the reference, and has no parameters.
+        parts = [np.insert(each, 0, np.nan if at else 0, axis=1) for at, each in enumerate(parts)]
+    # Dispersions and variances follow the coefficients.
+    terms = len(results.params) - getattr(model, "k_extra", 0) if not hasattr(model, "k_fe") else model.k_fe
+    coefficients, errors, *ends = (each[:terms] for each in parts)
+    converged = getattr(results, "converged", getattr(results, "mle_retvals", {}).get("converged"))
+    return Equation(partial(_design_matrix, results), coefficients, model.exog_names, errors, np.stack(ends), converged)
 
 
 def refit_statsmodels(results: Any, inputs: Any, target: Any, weights: Floats | None) -> Fitted:

@@ -15,6 +15,7 @@ from reportgen.models.evidence import Evidence
 from reportgen.models.fitted import Fitted, InputSpec, NativeImportance, Threshold
 from reportgen.models.libraries import describe_booster
 from reportgen.models.libraries.base import NOT_FITTED, is_from, main_parameters, refuse_other_jobs
+from reportgen.models.libraries.scikit.equations import equation_of
 from reportgen.models.libraries.scikit.memories import imprint_of, memories_of
 from reportgen.models.libraries.scikit.objectives import fitted_objective, fitted_offset
 from reportgen.models.libraries.scikit.pipelines import (
@@ -66,6 +67,7 @@ def describe_estimator(model: Any, method: str | None = None) -> Fitted:
         parameters=booster.parameters if booster else main_parameters(_changed_parameters(final)),
         notes=notes + (booster.notes if booster else ()),
         importance=partial(_importance, layers, booster, trace) if trace else None,
+        equation=partial(equation_of, layers, names),
         place_levels=trace.place_levels if trace and trace.unplaced and specs else None,
         memories=partial(memories_of, model, trace.read) if trace else tuple,
         imprint=partial(imprint_of, model),

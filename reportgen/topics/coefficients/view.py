@@ -1,0 +1,114 @@
+"""What the section on the model itself prints."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from reportgen.formatting import decimals_for, fixed, number, printable, supported_places
+from reportgen.record.tables import Rows
+from reportgen.tasks.transforms import TRANSFORMS
+from reportgen.topics.coefficients.tables import BinPoints, Coefficient, LinearModel
+from reportgen.topics.coefficients.terms import INTERCEPT
+from reportgen.views.view import View
+
+MOST_LINES = 30
+
+
+class Line(NamedTuple):
+    """A term, with its numbers for one step."""
+
+    name: str
+    step: str
+    """Such as "100", or "yes" for a level."""
+    by_class: list[Coefficient]
+    size: float
+    """The step, as a number."""
+
+
+class Ratio(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class CoefficientsView(View):
+    method = (
+        "The coefficients are the library’s own, with any scaler undone, and are printed only where they reproduce "
+        "the model’s predictions. Standard errors and intervals are the library’s too, and rest on the training rows."
+    )
+
+    @property
+    def printed(self) -> list[str]:
+        known = {*self.tables.rows(LinearModel).values("model"), *self.tables.rows(BinPoints).values("model")}
+        return [model for model in self.ranked if model in known]
+
+    def lines(self, model: str) -> list[Line]:
+        """The terms that move the predictions most, in the model's own order, after the intercept."""
+        by_class = (self.tables.rows(Coefficient, model=model, label=label) for label in self.shown_classes)
+        intercept, *terms = (list(each) for each in zip(*by_class, strict=True))
+        leading = sorted(range(len(terms)), key=lambda at: -_reach(terms[at]))[:MOST_LINES]
+        return [self._line(each) for each in (intercept, *(terms[at] for at in sorted(leading) if _reach(terms[at])))]
+
+    def strongest(self, model: str) -> Line | None:
+        return max(self.lines(model)[1:], key=lambda line: _reach(line.by_class), default=None)
+
+    def unprinted(self, model: str) -> tuple[int, int]:
+        """How many terms are 0, and how many others find no room."""
+        rows, own = self.tables.rows(Coefficient, model=model), self.tables.rows(LinearModel).first(model=model)
+        used = {(row.term, row.level) for row in rows if row.term != INTERCEPT and row.coefficient}
+        return own.terms - own.withheld - len(used), len(used) - len(self.lines(model)) + 1
+
+    def _line(self, by_class: list[Coefficient]) -> Line:
+        term = by_class[0]
+        if term.feature is None or term.level is not None:
+            name = printable(term.term) if term.feature is None else f"{self.words.name(term.feature)} = {term.level}"
+            return Line(printable(name), "", by_class, 1.0)
+        # A round step of about the feature's spread, so that a ratio for one dollar is not printed as 1.000.
+        size = 10.0 ** -decimals_for(term.spread, 1) if term.spread and not 0.05 < term.spread < 20 else 1.0
+        is_date = self.kinds[term.feature] == "date"
+        step = f"{number(size)} days" if is_date else self.words.in_unit(term.feature, number(size))
+        return Line(self.words.name(term.feature), step, by_class, size)
+
+    def ratio_name(self, model: str) -> str | None:
+        """What the exponential of a coefficient is called, where it has a meaning."""
+        link = self.tables.rows(LinearModel).first(model=model).link
+        if link == "identity" and self.task.transform in ("log", "log10"):
+            return "Factor"
+        return {"logit": "Odds ratio", "log": "Rate ratio" if self.settings.exposure else "Factor"}.get(link)
+
+    def ratio(self, line: Line) -> Ratio:
+        term = line.by_class[0]
+        with np.errstate(over="ignore"):
+            ends = TRANSFORMS[self.task.transform or "log"].inverse(
+                line.size * np.array([term.coefficient, term.low, term.high])
+            )
+        return Ratio(*ends.tolist())
+
+    def ratio_places(self, ratio: Ratio) -> int:
+        if math.isfinite(ratio.low):
+            return max(supported_places(*ratio), decimals_for(ratio.low, 1))
+        return max(decimals_for(ratio.value, 3), min(decimals_for(ratio.value - 1, 1), 5), 0)
+
+    def stated(self, line: Line, value: float) -> str:
+        """A coefficient or its error, for the line's step."""
+        return fixed(value * line.size, max(decimals_for(line.by_class[0].coefficient * line.size, 3), 0))
+
+    def card(self, model: str) -> dict[str | None, Rows[BinPoints]]:
+        """By characteristic, from that whose points differ most."""
+        rows = self.tables.rows(BinPoints, model=model)
+        found = {name: Rows(row for row in rows if row.feature == name) for name in rows.distinct("feature")}
+        return dict(sorted(found.items(), key=lambda each: (each[0] is None, -self.swing(each[1]))))
+
+    def swing(self, bins: Rows[BinPoints]) -> float:
+        """Between the bins that test rows are in."""
+        return float(np.ptp([row.points for row in bins if row.share != 0]))
+
+    def point_places(self, model: str) -> int:
+        rows = self.tables.rows(BinPoints, model=model)
+        are_whole = all(row.points % 1 == 0 for row in rows)
+        return 0 if are_whole else max(decimals_for(max(map(self.swing, self.card(model).values())), 3), 0)
+
+
+def _reach(by_class: list[Coefficient]) -> float:
+    return max(abs(term.coefficient) * (term.spread or 1e-12) for term in by_class)
