@@ -30,7 +30,7 @@ class LibraryPredictor(Predictor):
 
     def take_apart(self, rows: Floats) -> Chain:
         if optbinning.is_scorecard(self.estimator):
-            return replace(optbinning.take_apart(self, rows), sources=None)
+            return optbinning.take_apart(self, rows)
         layers = layers_of(self.estimator)
         depth = next((depth for depth, layer in enumerate(layers) if not _passes_on(layer)), len(layers) - 1)
         model, steps = as_known(layers[depth]), steps_before(layers[:depth])

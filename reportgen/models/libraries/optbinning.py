@@ -95,19 +95,16 @@ def _spec(binning: Any) -> InputSpec:
     return InputSpec("levels", tuple(level for group in groups for level in np.ravel(group).tolist()), "object")
 
 
-def take_apart(predictor: Predictor, sample: Floats) -> Chain:
+def take_apart(predictor: Predictor, rows: Floats) -> Chain:
     """Points are a sum over the variables, and so are the log-odds."""
     card = predictor.estimator
-    column_of = dict(zip(predictor.to_input(sample).columns, predictor.columns, strict=True))
-    features = np.array([column_of[name] for name in card.binning_process_.get_support(names=True)])
+    width = len(card.binning_process_.get_support(names=True))
     if hasattr(card.estimator_, "classes_") and not predictor.classes:
-        terms, read = partial(_points, card), lambda _: Linear(np.ones((1, len(features))), card.intercept_, None)
+        terms, read = partial(_points, card), lambda _: Linear(np.ones((1, width)), card.intercept_, None)
     else:
         options = {"metric": None, "metric_special": card._metric_special, "metric_missing": card._metric_missing}
         terms, read = partial(card._transform, **options), linear_reader(card.estimator_)  # type: ignore[assignment]
-    return Chain(
-        predictor, sample, card.estimator_, lambda rows: terms(predictor.to_input(rows)), features.copy, (), None, read
-    )
+    return Chain(predictor, rows, card.estimator_, lambda rows: terms(predictor.to_input(rows)), None, (), None, read)
 
 
 def _points(card: Any, table: Any) -> Floats:
