@@ -1,8 +1,11 @@
 """The engine for a model that is a function of its members' answers, each of which has an engine of its own."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +16,7 @@ from reportgen.engines.structure import Chain
 from reportgen.runtime.pickling import predict_single_threaded, single_threaded
 
 ANSWERS_AT_ONCE = 2**22
+KEPT_CELLS = 2**22
 COMBINED_AT_ONCE = 2**17
 """The library's arithmetic makes many passes over the answers, so they should fit the processor's cache."""
 
@@ -90,10 +94,31 @@ class CompositeEngine(Engine):
         return np.concatenate(found).reshape(*shape, -1)
 
 
+class _SharedTable:
+    """The steps before the members. They send the same rows one after another, so the latest tables are kept."""
+
+    def __init__(self, make: Callable[[Floats], Any]) -> None:
+        self._make, self._lock = make, threading.Lock()
+        self._kept: dict[bytes, Any] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _SharedTable, (self._make,)
+
+    def __call__(self, rows: Floats) -> Any:
+        if (table := self._kept.get(key := rows.tobytes())) is None:
+            table = self._make(rows)
+            with self._lock:
+                while sum(len(each) // 8 + np.size(kept) for each, kept in self._kept.items()) > KEPT_CELLS:
+                    del self._kept[next(iter(self._kept))]
+                self._kept[key] = table
+        return deepcopy(table)  # A member's own steps may write into it.
+
+
 def flattened(chain: Chain) -> tuple[Composition, list[Chain | None], list[list[int]]]:
     """The model as a function of members that have none of their own; their chains; and where their outputs lie."""
     assert chain.read_members
-    outer = chain.read_members(chain)
+    read, chain = chain.read_members, chain if chain.sources else replace(chain, table=_SharedTable(chain.table))
+    outer = read(chain)
     members: list[Predictor] = []
     chains: list[Chain | None] = []
     spans: list[list[int]] = []

@@ -11,9 +11,11 @@ from reportgen.engines.structure import Chain
 from reportgen.models.libraries import BOOSTERS, glum, optbinning, statsmodels
 from reportgen.models.libraries.base import as_known
 from reportgen.models.libraries.formulas import Design
+from reportgen.models.libraries.scikit.bagging import merged_linear_reader, merged_tree_reader
 from reportgen.models.libraries.scikit.members import members_reader
 from reportgen.models.libraries.scikit.pipelines import (
     TRANSPARENT,
+    is_pipeline,
     kind_of,
     layers_of,
     steps_before,
@@ -35,7 +37,7 @@ class LibraryPredictor(Predictor):
         depth = next((depth for depth, layer in enumerate(layers) if not _passes_on(layer)), len(layers) - 1)
         model, steps = as_known(layers[depth]), steps_before(layers[:depth])
         rescaling = [layer for layer in layers[:depth] if kind_of(layer) == "TransformedTargetRegressor"]
-        booster = BOOSTERS.get(library_of(model))
+        booster, margins = BOOSTERS.get(library_of(model)), not self.classes
         chain = Chain(
             self,
             rows,
@@ -43,8 +45,8 @@ class LibraryPredictor(Predictor):
             table=(lambda rows: transformed(steps, self.to_input(rows))) if steps else self.to_input,
             sources=None if steps else [(column,) for column in self.columns],
             inverses=[layer.transformer_.inverse_transform for layer in reversed(rescaling)],
-            read_trees=booster.read_trees if booster else tree_reader(model),
-            read_linear=linear_reader(model, margins=not self.classes),
+            read_trees=booster.read_trees if booster else tree_reader(model) or merged_tree_reader(model),
+            read_linear=linear_reader(model, margins=margins) or merged_linear_reader(model, margins=margins),
             read_members=members_reader(model),
         )
         is_classifier = len(getattr(model, "classes_", ())) > 0  # CatBoost's regressors have an empty list.
@@ -69,4 +71,6 @@ def _passes_on(layer: Any) -> bool:
     """Whether it gives its inner model's predictions, at most on another scale."""
     if (kind := kind_of(layer)) in TRANSPARENT:
         return hasattr(layer, TRANSPARENT[kind])
-    return kind in ("Pipeline", "TransformedTargetRegressor")
+    return kind == "TransformedTargetRegressor" or (is_pipeline(layer) and library_of(layer) in ("sklearn", "imblearn"))
+        is_pipeline(layer) and library_of(layer) == "imblearn"
+    )

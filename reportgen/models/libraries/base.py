@@ -26,7 +26,7 @@ _WHY_NOT = {
 _SURVIVAL_MODULES = ("sksurv.", "lifelines.", "pycox.", "xgbse.", "statsmodels.duration.")
 _SURVIVAL_METHODS = ("predict_survival_function", "predict_cumulative_hazard_function", "predict_partial_hazard")
 _READ_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost", "interpret", "pygam")
-_PREDICTING = re.compile(r"(?!.*oob).*(predict|proba|decision|transform|apply|_X|validate_data|__getattr).*")
+_PREDICTING = re.compile(r"(?!.*(oob|_request)).*(predict|proba|decision|transform|apply|_X|validate_data|__getattr).*")
 """The methods by which a subclass could change its parent's predictions in rows that no check would try."""
 _INCIDENTAL = re.compile("verbos|thread|n_jobs|silent|logging|file|dir|path|device|machine|warm_")
 

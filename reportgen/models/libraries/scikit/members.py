@@ -25,7 +25,7 @@ _METHODS = ("predict", "predict_proba", "decision_function")
 def members_reader(model: Any) -> Callable[[Chain], Composition] | None:
     if kind_of(model) in ("StackingClassifier", "StackingRegressor"):
         return _read_stack
-    return _read_members if kind_of(model) in _AVERAGING + _OTHERS else None
+    return read_members if kind_of(model) in _AVERAGING + _OTHERS else None
 
 
 class _StandIn:
@@ -57,12 +57,14 @@ def _answered_by(model: Any, answers: Sequence[Callable[[str, Any], Any]]) -> An
     return model
 
 
-def _read_members(chain: Chain) -> Composition:
+def read_members(chain: Chain) -> Composition:
     model, rows = chain.model, chain.sample[:2]
     is_linear, estimators = kind_of(model) in _AVERAGING, _members_of(model)
     tables = [chain.table] * len(estimators)
     if hasattr(model, "estimators_features_"):
         tables = [partial(_as_array, chain.table, features) for features in model.estimators_features_]
+    elif hasattr(model, "_check_X"):  # AdaBoost refuses missing values, whether its members do or not.
+        tables = [lambda rows: model._check_X(chain.table(rows))] * len(estimators)
     heard: dict[int, tuple[str, Any]] = {}
 
     def listen(place: int, method: str, _: Any) -> Any:

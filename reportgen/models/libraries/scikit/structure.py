@@ -49,7 +49,7 @@ def _read_forest(chain: Chain) -> Ensemble:
     model = chain.model
     fitted = [each.tree_ for each in getattr(model, "estimators_", [model])]
     scores = list(chain.predictor.classes) or [0]
-    trees = [_tree(tree, tree.value[:, 0, scores] / len(fitted), 0) for tree in fitted]
+    trees = [read_tree(tree, tree.value[:, 0, scores] / len(fitted), 0) for tree in fitted]
     levels = _levels(model, getattr(model, "_categorical_encoder", None))
     return Ensemble(trees, np.zeros(len(scores)), None, levels, in_float32)
 
@@ -59,7 +59,7 @@ def _read_gradient_boosting(chain: Chain) -> Ensemble:
     if model.init_ != "zero" and kind_of(model.init_) not in {"DummyRegressor", "DummyClassifier"}:
         raise Unsuited("the trees start from the predictions of another model")
     trees = [
-        _tree(each.tree_, each.tree_.value[:, 0] * model.learning_rate, output)
+        read_tree(each.tree_, each.tree_.value[:, 0] * model.learning_rate, output)
         for stage in model.estimators_
         for output, each in enumerate(stage)
     ]
@@ -95,7 +95,7 @@ def _read_histogram_boosting(chain: Chain) -> Ensemble:
     return Ensemble(trees, model._baseline_prediction.ravel(), _link(model._loss), levels)
 
 
-def _tree(tree: Any, values: Floats, output: int) -> Tree:
+def read_tree(tree: Any, values: Floats, output: int) -> Tree:
     sets = {}
     if hasattr(tree, "split_kind") and (tree.split_kind > 0).any():
         bitsets = tree.__getstate__()["nodes"]["left_cat_bitset"]
