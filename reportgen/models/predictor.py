@@ -72,5 +72,3 @@ def _passes_on(layer: Any) -> bool:
     if (kind := kind_of(layer)) in TRANSPARENT:
         return hasattr(layer, TRANSPARENT[kind])
     return kind == "TransformedTargetRegressor" or (is_pipeline(layer) and library_of(layer) in ("sklearn", "imblearn"))
-        is_pipeline(layer) and library_of(layer) == "imblearn"
-    )
