@@ -1,8 +1,7 @@
 """How closely columns of any kind go together, on the rows where both have a value, and which belong together."""
 
-from collections.abc import Iterable
-from itertools import combinations
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,15 +9,28 @@ import scipy
 
 from reportgen.arrays import Flags, Floats, Ints
 
+TILE = 512
+"""The numeric columns, or the levels, on each side of a tile of pairs."""
+DENSE_LEVELS, DENSE_CELLS = 8, 2**21
+"""Flags for levels multiply faster as dense matrices, up to this many levels to a column and this size."""
+
 
 class Associations(NamedTuple):
-    """Symmetric matrices over the columns."""
+    """Each has an entry for each of some pairs of columns."""
 
+    first: Ints
+    second: Ints
+    """The later of the two."""
+    rows: Floats
+    """Those in which both have a value."""
     value: Floats
     """Spearman's correlation, Cramér's V or the correlation ratio; NaN where a column does not vary."""
     dof: Floats
     scale: Floats
     """Between independent columns, `rows * scale * value**2` is chi-square with `dof` degrees of freedom."""
+
+    def part(self, kept: Flags | Ints) -> "Associations":
+        return Associations._make(np.asarray(each[kept]) for each in self)
 
 
 def ranks(values: Floats, weights: Floats) -> Floats:
@@ -44,28 +56,46 @@ def fitted(values: Floats, is_categorical: bool, outcome: Floats) -> Floats:
 
 def spearman(first: Floats, second: Floats, weights: Floats) -> float:
     both = ~np.isnan(first + second)
-    ranked = np.column_stack([ranks(values[both], weights[both]) for values in (first, second)])
-    return float(_correlations(ranked - 0.5, weights[both])[0, 1])
+    ours, theirs = (ranks(values[both], weights[both])[:, None] - 0.5 for values in (first, second))
+    return float(_correlations(ours, theirs, weights[both]).item())
 
 
-def associations(columns: Floats, is_categorical: Flags, weights: Floats) -> Associations:
-    """Levels are codes from 0. A numeric column is ranked once, so with missing values `spearman` is more exact."""
-    width = len(is_categorical)
-    value, dof, scale = np.full((width, width), np.nan), np.ones((width, width)), np.ones((width, width))
+def associations(columns: Floats, is_categorical: Flags, weights: Floats) -> Iterator[Associations]:
+    """Every pair, a tile at a time, since thousands of columns have too many to hold.
+
+    Levels are codes from 0. A numeric column is ranked once, so with missing values `spearman` is more exact.
+    """
     numeric, categorical = np.flatnonzero(~is_categorical), np.flatnonzero(is_categorical)
-    ranked = np.array([ranks(columns[:, column], weights) - 0.5 for column in numeric]).reshape(-1, len(weights)).T
-    value[np.ix_(numeric, numeric)] = _correlations(ranked, weights)
+    sizes = np.nan_to_num(np.fmax.reduce(columns, axis=0) * is_categorical).astype(np.intp) + 1
+    ranked = np.empty(columns.shape, order="F")
+    for column in numeric:
+        ranked[:, column] = ranks(columns[:, column], weights) - 0.5
+    number_tiles, level_tiles = (_tiles(each, sizes[each]) for each in (numeric, categorical))
 
-    # A missing value gets the code 0, whose counts are then dropped.
-    codes = {column: np.nan_to_num(columns[:, column] + 1).astype(np.intp) for column in categorical}
-    moments = _moments(columns[:, numeric], weights) if codes else np.empty(0)
-    for column, own in codes.items():
-        value[column, numeric] = value[numeric, column] = _correlation_ratios(own, moments)
-        dof[column, numeric] = dof[numeric, column] = max(int(own.max()) - 1, 1)
-    for a, b in combinations(categorical, 2):
-        value[a, b], dof[a, b], scale[a, b] = found = _cramers_v(codes[a], codes[b], weights)
-        value[b, a], dof[b, a], scale[b, a] = found
-    return Associations(value, dof, scale)
+    def tile(ours: Ints, theirs: Ints, *found: Any) -> Associations:
+        first, second = (~np.isnan(columns[:, each]) for each in (ours, theirs))
+        rows = len(columns) if first.all() and second.all() else first.T.astype(np.float32) @ second.astype(np.float32)
+        ends = np.minimum.outer(ours, theirs), np.maximum.outer(ours, theirs)
+        once = np.less.outer(ours, theirs) | (ours is not theirs)
+        return Associations._make(each[once] for each in np.broadcast_arrays(*ends, np.float64(rows), *found))
+
+    for at, ours in enumerate(number_tiles):
+        for theirs in number_tiles[at:]:
+            yield tile(ours, theirs, _correlations(ranked[:, ours], ranked[:, theirs], weights), 1.0, 1.0)
+    for at, ours in enumerate(level_tiles):
+        levels = _Levels.of(columns[:, ours], sizes[ours])
+        for theirs in number_tiles:
+            ratios = _correlation_ratios(levels, _moments(columns[:, theirs], weights))
+            yield tile(ours, theirs, ratios, np.maximum(sizes[ours, None] - 1.0, 1), 1.0)
+        for theirs in level_tiles[at:]:
+            yield tile(ours, theirs, *_cramers_v(levels, _Levels.of(columns[:, theirs], sizes[theirs]), weights))
+
+
+def spanning(first: Ints, second: Ints, strength: Floats) -> Ints:
+    """The positions of the strongest links that join whatever all the links do: a maximum spanning forest."""
+    order, size = np.argsort(-strength, kind="stable"), second.max(initial=0) + 1
+    graph = scipy.sparse.csr_matrix((np.arange(1.0, len(order) + 1), (first[order], second[order])), (size, size))
+    return order[scipy.sparse.csgraph.minimum_spanning_tree(graph).data.astype(np.intp) - 1]
 
 
 def determination(feature: Floats, outcomes: Floats, steps: float = 0) -> float:
@@ -85,15 +115,47 @@ def sorted_changes(feature: Floats, outcomes: Floats) -> Floats:
     return np.einsum("ij,ij->j", changes, changes)
 
 
-def _correlations(centred: Floats, weights: Floats) -> Floats:
-    present = (~np.isnan(centred)).astype(float)
-    values = np.nan_to_num(centred)
-    weighted = values.T * weights
-    total, sums, squares = (present.T * weights) @ present, weighted @ present, (weighted * values.T) @ present
+def _tiles(columns: Ints, sizes: Ints) -> list[Ints]:
+    return np.split(columns, np.flatnonzero(np.diff(sizes.cumsum() // TILE)) + 1) if len(columns) else []
+
+
+class _Levels(NamedTuple):
+    """Some categorical columns, as a flag for each level. A missing value sets none."""
+
+    flags: Any
+    """Shaped (levels, rows), and dense or sparse."""
+    sizes: Ints
+
+    @classmethod
+    def of(cls, codes: Floats, sizes: Ints) -> "_Levels":
+        rows, columns = np.nonzero(~np.isnan(codes))
+        levels = (sizes.cumsum() - sizes)[columns] + codes[rows, columns].astype(np.intp)
+        flags = scipy.sparse.coo_array((np.ones(len(rows)), (levels, rows)), (sizes.sum(), len(codes)))
+        is_dense = sizes.mean() <= DENSE_LEVELS and sizes.sum() * len(codes) <= DENSE_CELLS
+        return cls(flags.toarray() if is_dense else flags.tocsr(), sizes)
+
+    def totals(self, by_level: Any, axis: int = 0) -> Floats:
+        """Over the levels of each column."""
+        owners = np.arange(len(self.sizes)).repeat(self.sizes)
+        adding = scipy.sparse.csr_array((np.ones(len(owners)), (owners, np.arange(len(owners)))))
+        return by_level @ adding.T if axis else adding @ by_level
+
+
+def _correlations(first: Floats, second: Floats, weights: Floats) -> Floats:
+    """Of each column in one with each in the other. They come nearly centred."""
+    (ours, x), (theirs, y) = (_with_presence(each, weights) for each in (first, second))
+    total = (ours / weights[:, None]).T @ theirs
+    sums, other_sums = x.T @ theirs, ours.T @ y
     with np.errstate(divide="ignore", invalid="ignore"):
-        spread = squares - sums**2 / total
-        spread[spread <= 1e-12 * total] = np.nan
-        return np.clip((weighted @ values - sums * sums.T / total) / np.sqrt(spread * spread.T), -1, 1)
+        spreads = (x**2).T @ theirs - sums**2 / total, ours.T @ y**2 - other_sums**2 / total
+        spread, other_spread = (np.where(each > 1e-12 * total, each, np.nan) for each in spreads)
+        return np.clip(((x.T * weights) @ y - sums * other_sums / total) / np.sqrt(spread * other_spread), -1, 1)
+
+
+def _with_presence(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The weights of the cells that have a value, in one column where all do; and the values, with 0 for none."""
+    missing = np.isnan(values)
+    return (~missing * weights[:, None], np.where(missing, 0, values)) if missing.any() else (weights[:, None], values)
 
 
 def _moments(numbers: Floats, weights: Floats) -> Floats:
@@ -104,25 +166,28 @@ def _moments(numbers: Floats, weights: Floats) -> Floats:
     return np.stack([present, present * shifted, present * shifted**2])
 
 
-def _correlation_ratios(codes: Ints, moments: Floats) -> Floats:
-    """Of each numeric column with one categorical column: the root of the proportion of its variance between levels."""
-    total, sums, squares = (codes == np.arange(1, codes.max() + 1)[:, None]).astype(float) @ moments
+def _correlation_ratios(levels: _Levels, moments: Floats) -> Floats:
+    """Of each categorical column with each numeric one: the root of the proportion of its variance between levels."""
+    total, sums, squares = (levels.flags @ each for each in moments)
     with np.errstate(divide="ignore", invalid="ignore"):
-        of_mean = sums.sum(axis=0) ** 2 / total.sum(axis=0)
-        between, spread = np.nansum(sums**2 / total, axis=0) - of_mean, squares.sum(axis=0) - of_mean
-        is_defined = (spread > 1e-12 * of_mean) & (np.count_nonzero(total, axis=0) > 1)
+        of_mean = levels.totals(sums) ** 2 / levels.totals(total)
+        between = levels.totals(np.where(total > 0, sums**2 / total, 0)) - of_mean
+        spread = levels.totals(squares) - of_mean
+        is_defined = (spread > 1e-12 * of_mean) & (levels.totals(total > 0) > 1)
         return np.where(is_defined, np.sqrt(np.clip(between / spread, 0, 1)), np.nan)
 
 
-def _cramers_v(first: Ints, second: Ints, weights: Floats) -> tuple[float, int, int]:
-    height, width = first.max() + 1, second.max() + 1
-    table = np.bincount(first * width + second, weights, height * width).reshape(height, width)[1:, 1:]
-    table = table[table.any(axis=1)][:, table.any(axis=0)]
-    scale = min(table.shape) - 1
-    if scale < 1:
-        return np.nan, 1, 1
-    contingency = (table**2 / np.outer(table.sum(axis=1), table.sum(axis=0))).sum() - 1
-    return float(np.sqrt(np.clip(contingency / scale, 0, 1))), scale * (max(table.shape) - 1), scale
+def _cramers_v(first: _Levels, second: _Levels, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """With its degrees of freedom and scale. One product gives the contingency tables of all pairs, side by side."""
+    tables = (first.flags * weights) @ second.flags.T
+    tables = tables.toarray() if scipy.sparse.issparse(tables) else tables
+    across, down = second.totals(tables, 1), first.totals(tables)
+    height, width = first.totals(across > 0), second.totals(down > 0, 1)
+    scale = np.minimum(height, width) - 1
+    parts = second.totals(tables**2 / np.where(down > 0, down, 1).repeat(first.sizes, axis=0), 1)
+    contingency = first.totals(parts / np.where(across > 0, across, 1)) - 1
+    value = np.sqrt(np.clip(contingency / np.where(scale > 0, scale, np.nan), 0, 1))
+    return value, scale * (np.maximum(height, width) - 1), scale
 
 
 def fingerprints(rows: Floats, target: Floats) -> Ints:

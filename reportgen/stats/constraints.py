@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 
 SPARE_ROWS = 10
 """Any n columns fit n rows exactly, so an identity must hold on this many rows more than it has terms."""
@@ -20,6 +20,8 @@ SINGLE_PRECISION = 2e-7
 LEAST_BROKEN = 0.01
 """An ordering says little unless independent columns would break it in this fraction of rows."""
 FEWEST_ON_EDGE = 5
+SCREENED = 100
+"""The pairs that are weighed for each ordering that is wanted, and the most for one column."""
 
 
 class Identity(NamedTuple):
@@ -60,17 +62,15 @@ def identities(tables: Sequence[Floats], sample: Floats, columns: Sequence[int])
     varying = np.flatnonzero(np.ptp(numbers, axis=0) > 0) if numbers.size else np.empty(0, dtype=int)
     if len(varying) < 2:
         return
-    # Eliminating a column leaves the others' residual variances on the diagonal, and their coefficients above it.
-    matrix, basis = np.atleast_2d(np.corrcoef(numbers[:, varying].T)), list[int]()
+    # Each row of `basis` is a sum of standardised columns, and these sums are orthonormal.
+    correlations, basis = np.atleast_2d(np.corrcoef(numbers[:, varying].T)), np.zeros((len(varying), len(varying)))
     for at in range(len(varying)):
-        if matrix[at, at] > NEAR**2:
-            pivot = matrix[at] / matrix[at, at]
-            matrix -= np.outer(matrix[:, at], pivot)
-            matrix[at] = pivot
-            basis.append(at)
+        loadings = basis[:at, :at] @ correlations[at, :at]
+        terms, variance = np.append(-loadings @ basis[:at, :at], 1), 1 - loadings @ loadings
+        if variance > NEAR**2:
+            basis[at, : at + 1] = terms / math.sqrt(variance)
             continue
-        least = max(math.sqrt(abs(matrix[at, at])), EXACT)
-        members = [columns[varying[each]] for each in [*basis, at] if each == at or abs(matrix[each, at]) > least]
+        members = [columns[each] for each in varying[: at + 1][np.abs(terms) > max(math.sqrt(abs(variance)), EXACT)]]
         if identity := _confirm_identity(tables, members):
             yield identity
 
@@ -80,15 +80,30 @@ def orderings(tables: Sequence[Floats], sample: Floats, columns: Sequence[int], 
     numbers, tests = sample[:2000, columns], len(columns) ** 2
     marks = [np.sort(values[~np.isnan(values)]) for values in numbers.T]
     candidates = []
-    for a, larger in enumerate(columns):
-        unbroken = np.flatnonzero(~(numbers[:50, [a]] < numbers[:50]).any(axis=0))
-        for b in unbroken[~(numbers[:, [a]] < numbers[:, unbroken]).any(axis=0)]:
-            if b != a and len(marks[a]) and len(marks[b]) and marks[a][0] < marks[b][-1]:
-                margin = _margin(numbers[:, a], numbers[:, b])
-                broken = np.searchsorted(marks[a], marks[b] + margin).mean() / len(marks[a])
-                candidates.append((-broken, larger, columns[b]))
+    for a, b in _hopeful_orderings(numbers, SCREENED * most):
+        margin = _margin(numbers[:, a], numbers[:, b])
+        broken = np.searchsorted(marks[a], marks[b] + margin).mean() / len(marks[a])
+        candidates.append((-broken, columns[a], columns[b]))
     found = [_confirm_ordering(tables, *pair) for broken, *pair in sorted(candidates)[:most] if -broken >= LEAST_BROKEN]
     return [each for each in found if each and each.broken * each.rows > math.log(1000 * tests)]
+
+
+def _hopeful_orderings(numbers: Floats, most: int) -> Ints:
+    """Pairs whose ranges overlap and of which the first is never the smaller.
+
+    Where they are too many, those are kept that rows out of step break most often.
+    """
+    by_column, found = np.ascontiguousarray(numbers.T), [np.empty((0, 3))]
+    lowest, highest = (each.reduce(numbers, axis=0) for each in (np.fmin, np.fmax))
+    for a, larger in enumerate(by_column):
+        unbroken = np.flatnonzero((lowest[a] < highest) & ~(larger[:8, None] < numbers[:8]).any(axis=0))
+        unbroken = unbroken[unbroken != a]
+        for rows in slice(8, 64), slice(64, None):
+            unbroken = unbroken[~(larger[rows] < by_column[unbroken, rows]).any(axis=1)]
+        breaks = (np.roll(larger, 1) < by_column[unbroken]).sum(axis=1)
+        found.append(np.column_stack([np.full(len(breaks), a), unbroken, breaks])[np.argsort(-breaks)[:SCREENED]])
+    pairs = np.concatenate(found).astype(np.intp)
+    return pairs[np.argsort(-pairs[:, 2], kind="stable")[:most], :2]
 
 
 def _complete(tables: Sequence[Floats], columns: list[int]) -> tuple[Floats, int]:

@@ -27,6 +27,12 @@ def chi_square_p_value(statistic: ArrayLike, dof: ArrayLike, tests: float = 1) -
     return np.fmin(scipy.special.chdtrc(dof, statistic) * tests, 1)
 
 
+def chi_square_limits(dof: Floats, probability: float) -> Floats:
+    """What chance exceeds with that probability. It is slow to find, and many share their degrees of freedom."""
+    distinct, position = np.unique(dof, return_inverse=True)
+    return scipy.special.chdtri(distinct, probability)[position]
+
+
 def proportions_z_score(
     first: ArrayLike, first_trials: ArrayLike, second: ArrayLike, second_trials: ArrayLike
 ) -> Floats:

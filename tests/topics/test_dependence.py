@@ -167,3 +167,24 @@ def test_the_associations_drawn_are_those_of_the_table():
     drawn = {frozenset((names[x], names[y])): float(text.replace("−", "-")) for (x, y), text in texts.items()}
     assert names == report.tables["association_order"]["feature"].tolist()
     assert drawn == pytest.approx(by_pair(report.tables), abs=0.005)
+
+
+def test_a_wide_table_hides_no_cluster_identity_or_ordering_behind_its_closest_pairs():
+    """A block of 130 near copies has more pairs than are held, and 300 rows are too few to search all columns."""
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(300, 700))).add_prefix("x")
+    data.iloc[:, :130] = rng.normal(size=(300, 1)) + 0.1 * data.iloc[:, :130]
+    data["x699"] = data["x200"] + 0.6 * data["x699"]
+    data["x698"] = data["x650"] + data["x651"]
+    data["x697"] = data["x660"] + rng.exponential(3, 300)
+    tables = tables_for(data)
+    clusters = [set(each) for _, each in tables["clusters"].groupby("cluster")["feature"]]
+    assert clusters[0] == set(data.columns[:130])
+    assert {"x200", "x699"} in clusters
+    assert tables["identities"][["feature", "other"]].to_numpy().tolist() == [["x698", "x650"], ["x698", "x651"]]
+    assert tables["orderings"][["feature", "other"]].to_numpy().tolist() == [["x697", "x660"]]
+    drawn, pairs = tables["association_order"]["feature"], tables["associations"]
+    pairs = pairs[pairs["feature"].isin(drawn) & pairs["other"].isin(drawn)]
+    expected = [stats.spearmanr(data[row.feature], data[row.other]).statistic for row in pairs.itertuples()]
+    assert len(pairs) == 25 * 24 / 2
+    assert pairs["association"].tolist() == pytest.approx(expected)
