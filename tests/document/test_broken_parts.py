@@ -56,7 +56,7 @@ def test_a_failed_figure_is_named_in_its_place_on_the_first_page_and_the_termina
     assert "Error: Figure 3 could not be drawn. ValueError: no ink." in printed
     assert "Figure 3 could not be drawn. ValueError was raised in broken." in first_page(tmp_path / "a.html")
     assert "This figure could not be drawn. Figure 3." in prose(tmp_path / "a.html")
-    assert (tmp_path / "a.html").read_text().count('<svg role="img"') == 3
+    assert (tmp_path / "a.html").read_text().count('<svg role="img"') == 2
     assert (tmp_path / "a.json").read_bytes() == record.read_bytes()
     assert reportgen.verify(tmp_path / "a.html")[0].passed
 

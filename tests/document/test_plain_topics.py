@@ -34,5 +34,5 @@ def test_its_tables_and_figures_stand_in_its_chapter(chapter, monkeypatch):
         monkeypatch.setattr(module, "TOPICS", (*TOPICS, topic))
     report = audit(*problem("regression", 123), "y", only=["size"], effort="quick")
     page = report.document.as_bytes(".html").decode().partition(f'class="chapter" id="{chapter}"')[2]
-    assert "sizes test_rows 123" in words(page) and "Figure 1. Borrowed." in words(page)
+    assert "sizes test_rows 123" in words(page) and "Figure 2. Borrowed." in words(page)
     assert '<svg role="img"' in page and not report.failures

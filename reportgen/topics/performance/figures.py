@@ -128,7 +128,7 @@ def _spread(view: PerformanceView, canvas: Canvas, ax: Axes) -> None:
     across = marks.stretched_extent(bins.values("predicted"), stretch)
     read_x = marks.scale(canvas, ax, "x", across, "predicted", grid=False, stretch=stretch, unit=words.amount)
     up = 0, marks.extent(0, bins.values("value"), first.values("high"))[1]
-    read_y = marks.scale(canvas, ax, "y", up, words.of_changes("mean miss"), unit=words.change)
+    read_y = marks.scale(canvas, ax, "y", up, words.of_changes("mean distance"), unit=words.change)
     looks = model_pens(view, view.valued)
     marks.band(ax, first.values("predicted"), first.values("low"), first.values("high"), looks[view.ranked[0]].colour)
     for model, pen in reversed(looks.items()):
