@@ -87,16 +87,19 @@ def _design_matrix(results: Any, inputs: Any) -> Any:
 
 
 def _equation(results: Any) -> Equation:
-    model, bounds = results.model, np.asarray(results.conf_int())
-    parts = [np.asarray(each).reshape(len(results.params), -1) for each in (results.params, results.bse)]
-    parts += list(np.moveaxis(bounds.reshape(-1, len(results.params), 2), (0, 2), (2, 0)))
+    """A fit with a penalty may have no standard errors."""
+    model, size = results.model, len(results.params)
+    parts = [np.asarray(results.params).reshape(size, -1)]
+    if hasattr(results, "conf_int") and getattr(results, "normalized_cov_params", 0) is not None:
+        bounds = np.asarray(results.conf_int()).reshape(-1, size, 2)
+        parts += [np.asarray(results.bse).reshape(size, -1), *bounds.transpose(2, 1, 0)]
     if parts[0].shape[1] > 1:  # The first class is the reference, and has no parameters.
         parts = [np.insert(each, 0, np.nan if at else 0, axis=1) for at, each in enumerate(parts)]
     # Dispersions and variances follow the coefficients.
-    terms = len(results.params) - getattr(model, "k_extra", 0) if not hasattr(model, "k_fe") else model.k_fe
-    coefficients, errors, *ends = (each[:terms] for each in parts)
+    coefficients, *rest = (each[: getattr(model, "k_fe", size - getattr(model, "k_extra", 0))] for each in parts)
     converged = getattr(results, "converged", getattr(results, "mle_retvals", {}).get("converged"))
-    return Equation(partial(_design_matrix, results), coefficients, model.exog_names, errors, np.stack(ends), converged)
+    stated = Equation(partial(_design_matrix, results), coefficients, model.exog_names, converged=converged)
+    return stated._replace(errors=rest[0], bounds=np.stack(rest[1:])) if rest else stated
 
 
 def refit_statsmodels(results: Any, inputs: Any, target: Any, weights: Floats | None) -> Fitted:

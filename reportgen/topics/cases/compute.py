@@ -15,6 +15,7 @@ from reportgen.subject.subject import Sample, Subject
 from reportgen.topics.analysis import notes, samples
 from reportgen.topics.cases import tables
 from reportgen.topics.cases.break_down import break_down
+from reportgen.topics.cases.reasons import MOST_REASONS
 from reportgen.topics.cases.surrogate import Neighbourhood
 from reportgen.topics.effects import explained_by_scale
 from reportgen.topics.importance.leading import players_of, ranked_grids, varying
@@ -89,6 +90,19 @@ class Explainer:
             for case, values, errors in zip(self.cases, *found, strict=True):
                 where = {"model": model, "case": case, "feature": list(self.players)}
                 self.out[tables.CaseShapley].add_outputs({"contribution": values, "error": errors}, **where)
+                self._reasons(model, case, values, errors)
+
+    def _reasons(self, model: str, case: int | str, values: Floats, errors: Floats) -> None:
+        """A sampled value that could be of the other sign is no reason."""
+        info, favourable = self.subject.task.info, self.subject.favourable
+        if not self.subject.cases or not info.has_classes or (info.outputs and favourable is None):
+            return
+        sign = next(each.info.sign for each in self.subject.models if each.label == model)
+        output, names = favourable if info.outputs else 0, np.array(list(self.players), dtype=object)
+        against = values[:, output] * (-1 if info.outputs or favourable == 1 else 1) * sign
+        order = np.argsort(-against, kind="stable")
+        kept = order[((against > 2 * np.nan_to_num(errors[:, output])) & (names != OTHERS))[order]][:MOST_REASONS]
+        self.out[tables.Reason].add(model=model, case=case, feature=names[kept], against=against[kept])
 
     def surrogates(self, sample: Sample, rng: np.random.Generator) -> dict[str, Floats]:
         """Returns each model's R² at each case."""

@@ -91,3 +91,10 @@ class SurrogateTerm(ModelCase, table="surrogate"):
     feature: str
     contribution: float
     label: ByOutput = None
+
+
+class Reason(ModelCase, table="reasons"):
+    """A real row's largest Shapley values against the `favourable` class, or else towards the positive one."""
+
+    feature: str
+    against: float

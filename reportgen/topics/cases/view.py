@@ -9,6 +9,7 @@ from reportgen.formatting import count, places
 from reportgen.record.schema import OTHERS
 from reportgen.record.tables import R, Rows
 from reportgen.topics.cases import tables
+from reportgen.topics.cases.reasons import Stated, reasons_of
 from reportgen.topics.effects import EffectsView
 from reportgen.topics.interactions.view import InteractionsView
 from reportgen.views.view import DISPLAY_LIMITS, Drawing
@@ -68,6 +69,12 @@ class CasesView(EffectsView):
         first = self._rows(tables.BreakDownStep, case, model).values("feature")[:MOST_STEPS]
         top = next(row for row in shapley if row.feature != OTHERS)
         return Explanation(self._rows(tables.Case, case, model)[0], top, first)
+
+    @cached_property
+    def reasons(self) -> dict[CaseName, list[Stated]]:
+        """The best model's, unless no case has any."""
+        found = {case: reasons_of(self, self.best, case) for case in self.cases}
+        return found if any(found.values()) else {}
 
     def waterfall(
         self, table: type[tables.BreakDownStep | tables.InteractionStep], case: CaseName, model: str

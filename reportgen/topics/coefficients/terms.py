@@ -110,35 +110,45 @@ def _meanings(
     relevelled[:, list(levels)] = np.roll(rows[:, list(levels)], 1, axis=0)
     design, other_design = np.split(_matrix(equation, np.concatenate([rows, relevelled])), 2)
 
-    keys = [(column, level) for column in choices for level in levels.get(column, [None])]
+    keys: list[tuple[int, float | None]] = [(column, None) for column in choices if column not in levels]
+    for column, values in choices.items():
+        keys += [(column, value) for value in np.unique(values if column in levels else values[np.isnan(values)])]
     inputs = np.column_stack(
         [rows[:, at] if level is None else np.isclose(rows[:, at], level, 0, equal_nan=True) for at, level in keys]
     ).astype(float)
     correlations = _standardised(design).T @ _standardised(inputs) / len(rows)
     # Of two levels, each flag is the other's opposite. The term belongs to the one at which it rises.
     nearest = (np.abs(correlations) + EXACT * correlations).argmax(axis=1)
+    names = {subject.features[column].name for column in choices}
     for at in np.flatnonzero(np.ptp(design, axis=0) > 0).tolist():
-        (column, level), term, given = keys[nearest[at]], design[:, at], inputs[:, nearest[at]]
-        scale = (term[given.argmax()] - term[given.argmin()]) / (np.ptp(given) or 1)
-        shift, feature = term[given.argmin()] - scale * given.min(), subject.features[column]
-        name = equation.names[at] if equation.names else f"term {at + 1}"
-        if np.allclose(shift + scale * given, term, 0, EXACT * np.ptp(term)):
-            shift *= abs(shift) > 1e-9 * np.abs(term).max()
-            yield at, Meaning(feature.name, feature.name, None if level is None else feature.level(level), scale, shift)
+        (column, level), term = keys[nearest[at]], design[:, at]
+        feature, name = subject.features[column], equation.names[at] if equation.names else f"term {at}"
+        if line := _line(inputs[:, nearest[at]], term):
+            yield at, Meaning(feature.name, feature.name, None if level is None else feature.level(level), *line)
+        elif name in names:
+            yield at, Meaning(f"{name}, transformed")
         elif (term == other_design[:, at]).all() or ((term == 0).any() and term.max() > 0):
             yield at, Meaning(name)  # It reads no level, or is a product with the flag of one that was tried.
-        elif any(name == subject.features[each].name for each in levels):
-            yield at, Meaning(f"{name}, encoded")
+
+
+def _line(given: Floats, term: Floats) -> tuple[float, float] | None:
+    """The scale and the shift that give the term wherever the feature has a value."""
+    given, term = given[~np.isnan(given)], term[~np.isnan(given)]
+    scale = (term[given.argmax()] - term[given.argmin()]) / (np.ptp(given) or 1)
+    shift = term[given.argmin()] - scale * given.min()
+    is_straight = scale and np.allclose(shift + scale * given, term, 0, EXACT * np.ptp(term))
+    return (scale, shift * (abs(shift) > 1e-9 * np.abs(term).max())) if is_straight else None
 
 
 def _choices(subject: Subject, column: int) -> Floats:
     feature, values = subject.features[column], subject.distribution(column).distinct
-    if feature.is_secret or not feature.is_categorical:
-        return values[:0] if feature.is_secret else values
-    is_missing = bool(np.isnan(subject.overview.rows[:, column]).any())
-    return np.append(values[np.isin(values, list(feature.named))], [np.nan] * is_missing)
+    if feature.is_secret:
+        return values[:0]
+    values = values[np.isin(values, list(feature.named))] if feature.is_categorical else values
+    is_missing = np.isnan(subject.overview.rows[:, column]).any()
+    return np.append(values, np.full((1 + len(values) // 10) * is_missing, np.nan))
 
 
 def _standardised(columns: Floats) -> Floats:
     with np.errstate(all="ignore"):
-        return np.nan_to_num((columns - columns.mean(axis=0)) / columns.std(axis=0), posinf=0, neginf=0)
+        return np.nan_to_num((columns - np.nanmean(columns, axis=0)) / np.nanstd(columns, axis=0), posinf=0, neginf=0)

@@ -53,6 +53,10 @@ class CoefficientsView(View):
     def strongest(self, model: str) -> Line | None:
         return max(self.lines(model)[1:], key=lambda line: _reach(line.by_class), default=None)
 
+    def has_own_terms(self, model: str) -> bool:
+        """Whether any is more than a feature or the flag of a level."""
+        return any(line.by_class[0].feature is None for line in self.lines(model)[1:])
+
     def unprinted(self, model: str) -> tuple[int, int]:
         """How many terms are 0, and how many others find no room."""
         rows, own = self.tables.rows(Coefficient, model=model), self.tables.rows(LinearModel).first(model=model)
@@ -73,8 +77,8 @@ class CoefficientsView(View):
     def ratio_name(self, model: str) -> str | None:
         """What the exponential of a coefficient is called, where it has a meaning."""
         link = self.tables.rows(LinearModel).first(model=model).link
-        if link == "identity" and self.task.transform in ("log", "log10"):
-            return "Factor"
+        if self.task.transform:
+            return "Factor" if link == "identity" and self.task.transform in ("log", "log10") else None
         return {"logit": "Odds ratio", "log": "Rate ratio" if self.settings.exposure else "Factor"}.get(link)
 
     def ratio(self, line: Line) -> Ratio:
