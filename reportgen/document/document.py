@@ -19,6 +19,7 @@ from reportgen.drawing.pool import FigurePool, Picture
 from reportgen.errors import Failure, arising_in, describe_for_report
 from reportgen.formatting import listing, printable
 from reportgen.record.seal import BLANK_SEAL, Kind, seal
+from reportgen.runtime.collector import seldom_collecting
 from reportgen.runtime.isolation import isolated
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ class Document:
         return plain_text(self._verdict)
 
     @isolated()
+    @seldom_collecting()
     def as_bytes(self, suffix: str) -> bytes:
         if suffix == ".json":
             return self.payload + b"\n"

@@ -1,18 +1,23 @@
-"""Draws figures as SVG on several cores. matplotlib holds the interpreter lock, so the workers are processes."""
+"""Draws figures as SVG on several cores. matplotlib holds the interpreter lock, so the others are processes."""
 
+import atexit
 import gc
+import os
 import pickle
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
+import cloudpickle
+
+from reportgen.runtime.collector import OBJECTS_BETWEEN_SEARCHES
 from reportgen.runtime.processes import WarmPool, count_cores
 
 Catalogue = Callable[[], dict[str, Callable[[], Any]]]
 """Lists a document's drawings by name. It can be pickled."""
 
-MOST_WORKERS = 4
+MOST_CORES = 4
 FEWEST_FIGURES = 8
 """With fewer, this process is done before a new worker has started."""
 
@@ -33,16 +38,13 @@ class Picture(NamedTuple):
 
 
 def start_workers(jobs: int | None, module: str) -> None:
-    """One for each core. They import matplotlib and `module` while this process does other work."""
-    cores = min(count_cores(jobs), MOST_WORKERS)
-    WarmPool.start(cores, cores, partial(_warm_up, module))
+    """They import matplotlib and `module` while this process does other work."""
+    WarmPool.start(min(count_cores(jobs), MOST_CORES), partial(_warm_up, module))
 
 
 class FigurePool:
-    """Where every core has a worker ready, this process draws nothing and never imports matplotlib."""
-
     def __init__(self, catalogue: Catalogue, jobs: int | None) -> None:
-        self._catalogue, self._cores = catalogue, min(count_cores(jobs), MOST_WORKERS)
+        self._catalogue, self._cores = catalogue, min(count_cores(jobs), MOST_CORES)
 
     @cached_property
     def drawings(self) -> dict[str, Callable[[], Any]]:
@@ -51,8 +53,8 @@ class FigurePool:
     def draw(self, names: Sequence[str]) -> dict[str, Picture | Exception]:
         """Each figure, or why it cannot be drawn."""
         if len(names) >= FEWEST_FIGURES:
-            WarmPool.start(self._cores, self._cores - 1, _warm_up)
-        if workers := WarmPool.running.get(self._cores):
+            WarmPool.start(self._cores, _warm_up)
+        if names and (workers := WarmPool.running.get(self._cores)):
             return workers.map(partial(_draw_packed, self._packed), self._draw_here, names)
         return {name: self._draw_here(name) for name in names}
 
@@ -64,7 +66,7 @@ class FigurePool:
 
     @cached_property
     def _packed(self) -> bytes:
-        return pickle.dumps(self._catalogue)
+        return cloudpickle.dumps(self._catalogue)
 
 
 def _draw(name: str, drawing: Callable[[], Any]) -> Picture:
@@ -77,7 +79,8 @@ def _draw(name: str, drawing: Callable[[], Any]) -> Picture:
 
 
 def _warm_up(module: str = __name__) -> None:
-    gc.set_threshold(300_000)  # As in the command's own process.
+    gc.set_threshold(OBJECTS_BETWEEN_SEARCHES)
+    atexit.register(os._exit, 0)  # Its parent waits for it, and it holds nothing that needs taking apart.
     from reportgen.drawing.canvas import warm_up_figure
 
     _draw("warm-up", warm_up_figure)

@@ -7,8 +7,9 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, ClassVar, TypeVar
@@ -41,41 +42,46 @@ def falling_back(work: str) -> Iterator[None]:
 
 
 class WarmPool:
-    """One executor that is kept between uses, since its workers take long to load their libraries."""
+    """A worker for each core but this process's. They are kept between uses, since they are slow to load."""
 
     running: ClassVar[dict[int, "WarmPool"]] = {}
     """At most one, under the number of cores that it serves."""
 
-    def __init__(self, cores: int, size: int, warm_up: Callable[[], None]) -> None:
-        self._cores, self._size = cores, size
+    def __init__(self, size: int, warm_up: Callable[[], None]) -> None:
         self.executor = start_processes(size, timeout=IDLE_SECONDS)
-        self.ready, *_ = [self.executor.submit(warm_up) for _ in range(cores - 1)]
-        if size == cores:  # The last one waits its turn, or it would take the core on which this process is loading.
-            self.ready.add_done_callback(falling_back("warm up")(lambda _: self.executor.submit(warm_up)))
+        self.ready = [self.executor.submit(warm_up) for _ in range(size)]
 
     @classmethod
-    def start(cls, cores: int, size: int, warm_up: Callable[[], None]) -> None:
-        """Of `cores` workers, or one fewer for this process to take part. Not every process may start others."""
+    def start(cls, cores: int, warm_up: Callable[[], None]) -> None:
+        """Not every process may start others."""
         if cores > 1 and cores not in cls.running:
             cls.running.clear()  # An executor that nothing refers to ends its workers.
             with falling_back("start"):
-                cls.running[cores] = cls(cores, size, warm_up)
+                cls.running[cores] = cls(cores - 1, warm_up)
 
     def map(self, remote: Callable[[str], T], local: Callable[[str], T], items: Sequence[str]) -> dict[str, T]:
-        """This process takes part unless every core has a worker ready, and does whatever they fail to deliver."""
-        takes_part = self._size < self._cores or not self.ready.done()
-        results: dict[str, T] = {}
+        """Workers that are ready take items from the front. This process takes from the back, and what they fail at."""
+        left, results, turn = deque(items), {}, threading.RLock()
         sent: dict[str, Future[T]] = {}
-        with falling_back("take work"):
-            for item in items:
-                busy = [future for future in sent.values() if not future.done()]
-                # Two for each worker, so that its next is waiting when it finishes one.
-                if not self.ready.done() or len(busy) >= 2 * (self._cores - takes_part):
-                    if takes_part:
-                        results[item] = local(item)
-                        continue
-                    wait(busy, return_when=FIRST_COMPLETED)
-                sent[item] = self.executor.submit(remote, item)
+
+        def send_next(_: Future[Any]) -> None:
+            with turn, falling_back("take work"):
+                if left:
+                    item = left.popleft()
+                    sent[item] = self.executor.submit(remote, item)
+                    sent[item].add_done_callback(send_next)
+
+        def take_last() -> str | None:
+            with turn:
+                return left.pop() if left else None
+
+        try:
+            for worker in 2 * self.ready:  # Two for each, so that its next is waiting when it finishes one.
+                worker.add_done_callback(send_next)
+            for item in iter(take_last, None):
+                results[item] = local(item)
+        finally:
+            left.clear()
         for item, future in sent.items():
             with falling_back(f"deliver {item}"):
                 results[item] = future.result()

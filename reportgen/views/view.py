@@ -88,7 +88,7 @@ def shown_classes(record: Record) -> list[str]:
 def _with_plain_text(table: pd.DataFrame) -> pd.DataFrame:
     """Figures pick a few rows some hundreds of times, which is three times as quick with text as Python objects."""
     columns = {name: column.astype(object) if column.dtype.kind == "O" else column for name, column in table.items()}
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns).set_axis(table.columns.astype(object), axis=1)
 
 
 def interval_places(rows: Rows[Any], column: str = "value") -> int:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+from unittest.mock import Mock
 
 import pypdf
 import pytest
@@ -12,6 +13,7 @@ import weasyprint.svg
 
 import reportgen
 from reportgen.document import TEMPLATES
+from reportgen.drawing import svg
 from reportgen.errors import AuditIncomplete, NotWritten
 from reportgen.runtime.processes import WarmPool
 from reportgen.topics.calibration.view import CalibrationView
@@ -120,18 +122,19 @@ class TestWhileThePdfIsDrawn:
 
 @pytest.fixture
 def workers(monkeypatch, caplog):
-    """Two drawing processes, ready."""
+    """A drawing process, ready."""
     caplog.set_level(logging.INFO, "reportgen")
     monkeypatch.setattr(WarmPool, "running", {})
-    WarmPool.start(2, 2, int)
-    WarmPool.running[2].ready.result()
+    WarmPool.start(2, int)
+    WarmPool.running[2].ready[0].result()
     return WarmPool.running[2]
 
 
-def test_ready_workers_draw_every_figure_as_this_process_would(record, report, workers, monkeypatch, caplog):
+def test_a_worker_draws_its_figures_as_this_process_would(record, report, workers, monkeypatch, caplog):
     expected = report.document.as_bytes(".html")
-    monkeypatch.setattr("reportgen.drawing.svg.to_picture", raising(AssertionError()))
+    monkeypatch.setattr(svg, "to_picture", here := Mock(wraps=svg.to_picture))
     assert reportgen.load(record, jobs=2).document.as_bytes(".html") == expected
+    assert here.call_count < expected.count(b'<svg role="img"')
     assert "Worker processes" not in caplog.text
 
 

@@ -177,17 +177,17 @@ def test_a_function_that_cannot_travel_or_changes_on_the_way_stays_here(tmp_path
     assert "pickle" in caplog.text and "predicts differently" in caplog.text
 
 
-def test_a_pool_with_a_worker_fewer_than_the_cores_shares_the_work_with_its_caller(monkeypatch):
+def test_a_pool_shares_the_work_with_its_caller(monkeypatch):
     def process_id(item):
         time.sleep(0.02)
         return os.getpid()
 
     monkeypatch.setattr(WarmPool, "running", {})
-    WarmPool.start(2, 1, int)
+    WarmPool.start(2, int)
     pool, items = WarmPool.running[2], list("abcdefgh")
     worker = pool.executor.submit(os.getpid).result()
     found = pool.map(process_id, process_id, items)
-    assert (list(found), set(found.values())) == (items, {worker, os.getpid()})
+    assert (list(found), found["a"], found["h"]) == (items, worker, os.getpid())
 
 
 ENDLESS = """
