@@ -89,7 +89,7 @@ def test_the_page_gives_statsmodels_odds_ratios_errors_and_intervals(tmp_path):
     np.testing.assert_allclose(terms[["coefficient", "error", "low", "high"]], expected)
     report.save(tmp_path / "a.html")
     ratio, low, high = np.exp(expected[3, [0, 2, 3]])
-    stated = f"with x: a rise of 1 multiplies the odds of y = 1 by {ratio:.1f} (95% interval {low:.1f} to {high:.1f})"
+    stated = f"is x: a rise of 1 multiplies the odds of y = 1 by {ratio:.1f} (95% interval {low:.1f} to {high:.1f})"
     assert stated in prose(tmp_path / "a.html")
 
 

@@ -1,8 +1,8 @@
 """optbinning's Scorecard. Its probabilities allow the fuller audit, so its points serve only when asked for."""
 
-import re
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,14 @@ from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Predictor
 from reportgen.engines.structure import Chain, Linear
 from reportgen.errors import InputError
+from reportgen.formatting import number, unmarked
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec
 from reportgen.models.libraries.base import NOT_FITTED, is_from, main_parameters
 from reportgen.models.libraries.scikit.structure import linear_reader
 from reportgen.record.schema import MISSING
 from reportgen.subject.equation import Characteristic, Scorecard
+
+_ENDING = {"Special": "(special codes)", "Missing": MISSING}
 
 
 def is_scorecard(model: Any) -> bool:
@@ -53,38 +56,31 @@ def describe_scorecard(card: Any, method: str | None) -> Fitted:
 
 
 def _stated(card: Any) -> Scorecard:
-    """The bin for special codes, which each variable has, is left out where it has no such codes."""
+    """Each variable ends in bins for special codes and for missing values. The former go where it has no such codes."""
     characteristics, places = [], []
     for name, lines in card.table().groupby("Variable", sort=False):
-        has_special = card.binning_process_.get_binned_variable(name).special_codes is not None
-        kept = np.array([has_special or not isinstance(each, str) or each != "Special" for each in lines["Bin"]])
-        characteristics.append(
-            Characteristic(str(name), list(map(_bin_text, lines["Bin"][kept])), lines["Points"].to_numpy(float)[kept])
-        )
-        places.append((name, kept.cumsum() - 1))
+        binning = card.binning_process_.get_binned_variable(name)
+        texts = [_ENDING.get(each, f"({each})") if isinstance(each, str) else None for each in lines["Bin"]]
+        if binning.dtype != "categorical":
+            texts[: len(binning.splits) + 1] = _ranges(binning.splits)
+        kept = np.flatnonzero([binning.special_codes is not None or each != _ENDING["Special"] for each in texts])
+        points = lines["Points"].to_numpy(float)[kept]
+        characteristics.append(Characteristic(str(name), [texts[at] for at in kept], points))
+        places.append(kept)
 
     def bins_of(table: Any) -> Ints:
         bins = card._transform(table, "indices", "empirical", "empirical")
-        return np.column_stack([place[bins[name]] for name, place in places])
+        own = (bins[each.name] for each in characteristics)
+        return np.column_stack(list(map(np.searchsorted, places, own)))
 
     return Scorecard(bins_of, characteristics, float(card.intercept_))
 
 
-def _bin_text(stated: Any) -> str | None:
-    if not isinstance(stated, str):
-        return None
-    if not (ends := re.fullmatch(r"[\[(](\S+), (\S+)\)", stated)):
-        return {"Missing": MISSING, "Special": "(special codes)"}.get(stated, stated)
-    low, high = (re.sub(r"\.0+$", "", end).replace("-", "−") for end in ends.groups())
-    return (
-        "any"
-        if "inf" in low and "inf" in high
-        else f"under {high}"
-        if "inf" in low
-        else f"{low} or more"
-        if "inf" in high
-        else f"{low} to under {high}"
-    )
+def _ranges(splits: Floats) -> list[str]:
+    """Its own texts have two decimals, however small the numbers."""
+    if not (ends := [unmarked(number(each, 6), np.abs(splits).max()) for each in splits]):
+        return ["any number"]
+    return [f"under {ends[0]}", *(f"{low} to under {high}" for low, high in pairwise(ends)), f"{ends[-1]} or more"]
 
 
 def _spec(binning: Any) -> InputSpec:

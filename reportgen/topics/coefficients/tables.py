@@ -25,6 +25,7 @@ class Coefficient(Row, table="coefficients"):
     low: float
     high: float
     spread: float  # The standard deviation of the term in the test rows.
+    step: float  # A round change of about that size, for which the page gives the numbers; 1 for a level.
     label: ByOutput = None
 
 

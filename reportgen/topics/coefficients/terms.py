@@ -4,12 +4,14 @@ Both the link and the meaning of each term are learnt by trying, so they hold be
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from reportgen.arrays import Floats
+from reportgen.formatting import decimals_for
 from reportgen.record.tables import Row, TableBuilder
 from reportgen.stats.estimates import deviation
 from reportgen.subject.equation import Equation
@@ -61,13 +63,22 @@ def add_equation(
     value, error, *ends = np.concatenate([intercept[:, None] * slope, stated[:, shown] * scales], axis=1)
 
     spreads = deviation(real[:, shown], sample.weights / sample.weights.sum()) / np.abs(scales[:, 0] / slope)
+    steps = map(partial(_step, subject), meanings.values(), spreads)
     terms, features, levels, *_ = zip(Meaning(INTERCEPT), *meanings.values(), strict=True)
     found = {"coefficient": value + 0.0, "error": np.abs(error), "low": np.minimum(*ends), "high": np.maximum(*ends)}
     named = {"term": terms, "feature": features, "level": levels}
-    out[Coefficient].add_outputs(found, model=model.label, spread=np.append(0, spreads), **named)
+    out[Coefficient].add_outputs(found, model=model.label, spread=np.append(0, spreads), step=[1.0, *steps], **named)
     count = len(shifts) - len(ones)
     converged = None if equation.converged is None else "yes" if equation.converged else "no"
     out[LinearModel].add(model=model.label, link=link, converged=converged, terms=count, withheld=count - len(shown))
+
+
+def _step(subject: Subject, meaning: Meaning, spread: float) -> float:
+    """A ratio for one dollar would be printed as 1.000, and one for a degree of latitude would span the county."""
+    if meaning.feature is None or meaning.level is not None or not spread:
+        return 1.0
+    step = 10.0 ** -decimals_for(spread, 1)
+    return max(step, 1.0) if spread > 0.3 or subject.features[subject.column(meaning.feature)].whole else step
 
 
 def _matrix(equation: Equation, rows: Floats) -> Floats:

@@ -20,7 +20,7 @@ class Line(NamedTuple):
 
     name: str
     step: str
-    """Such as "100", or "yes" for a level."""
+    """With its unit. Only a feature's number has one."""
     by_class: list[Coefficient]
     size: float
     """The step, as a number."""
@@ -53,6 +53,9 @@ class CoefficientsView(View):
     def strongest(self, model: str) -> Line | None:
         return max(self.lines(model)[1:], key=lambda line: _reach(line.by_class), default=None)
 
+    def has_levels(self, model: str) -> bool:
+        return any(line.by_class[0].level for line in self.lines(model))
+
     def has_own_terms(self, model: str) -> bool:
         """Whether any is more than a feature or the flag of a level."""
         return any(line.by_class[0].feature is None for line in self.lines(model)[1:])
@@ -68,8 +71,7 @@ class CoefficientsView(View):
         if term.feature is None or term.level is not None:
             name = printable(term.term) if term.feature is None else f"{self.words.name(term.feature)} = {term.level}"
             return Line(printable(name), "", by_class, 1.0)
-        # A round step of about the feature's spread, so that a ratio for one dollar is not printed as 1.000.
-        size = 10.0 ** -decimals_for(term.spread, 1) if term.spread and not 0.05 < term.spread < 20 else 1.0
+        size = term.step
         is_date = self.kinds[term.feature] == "date"
         step = f"{number(size)} days" if is_date else self.words.in_unit(term.feature, number(size))
         return Line(self.words.name(term.feature), step, by_class, size)
@@ -81,13 +83,14 @@ class CoefficientsView(View):
             return "Factor" if link == "identity" and self.task.transform in ("log", "log10") else None
         return {"logit": "Odds ratio", "log": "Rate ratio" if self.settings.exposure else "Factor"}.get(link)
 
-    def ratio(self, line: Line) -> Ratio:
+    def ratio(self, line: Line) -> Ratio | None:
+        """None for the intercept, and for such terms as a spline's, whose unit lies far outside the data."""
         term = line.by_class[0]
         with np.errstate(over="ignore"):
             ends = TRANSFORMS[self.task.transform or "log"].inverse(
                 line.size * np.array([term.coefficient, term.low, term.high])
             )
-        return Ratio(*ends.tolist())
+        return Ratio(*ends.tolist()) if term.term != INTERCEPT and 1e-3 < ends[0] < 1e3 else None
 
     def ratio_places(self, ratio: Ratio) -> int:
         if math.isfinite(ratio.low):
