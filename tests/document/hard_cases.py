@@ -146,6 +146,41 @@ def constant_model():
     return {"models": lambda rows: np.full(len(rows), 0.3), "data": problem("binary", 150)[1]}
 
 
+def large_amounts(seed=0):
+    """Long numbers beside long names, in the widest tables."""
+    model, data = problem("regression", 300, seed)
+    models = {
+        "boosting_release_candidate": lambda rows: 3e7 * model(rows.assign(x=rows["x"] / (1 + seed))),
+        "regression in production": lambda rows: 3e7 * additive(rows),
+    }
+    only = ["performance", "comparison", "groups", "importance"]
+    return {"models": models, "data": data.assign(y=3e7 * data["y"]), "groups": ["shade", "count"], "only": only}
+
+
+def next_release():
+    return large_amounts(seed=1)
+
+
+def of_a_kind(objective):
+    """Counts, whose tasks have figures of their own."""
+    data, rng = problem("regression", 400)[1], np.random.default_rng(0)
+
+    def mean(rows):
+        return np.exp(0.4 * rows["x"] + 0.2 * rows["z"] + 1)
+
+    only = ["performance", "comparison", "calibration", "lorenz", "segments", "groups", "dependence"]
+    given = {"objective": objective, "groups": ["shade"], "only": only}
+    return {"models": {"true": mean, "blind": blurred(mean)}, "data": data.assign(y=rng.poisson(mean(data))), **given}
+
+
+def counts():
+    return of_a_kind("poisson")
+
+
+def quantiles():
+    return of_a_kind("quantile:0.9")
+
+
 CASES = (
     three_models,
     eight_models,
@@ -156,4 +191,7 @@ CASES = (
     right_to_left,
     scores_only,
     constant_model,
+    large_amounts,
+    counts,
+    quantiles,
 )

@@ -2,6 +2,10 @@
 
 import html
 import re
+import subprocess
+
+import numpy as np
+from PIL import Image
 
 
 def words(markup):
@@ -15,3 +19,10 @@ def prose(path):
 
 def captions(path):
     return [words(each) for each in re.findall(r"<figcaption>.*?</figcaption>", path.read_text(), re.DOTALL)]
+
+
+def fullness(pdf, pdftoppm):
+    """For each page, how far down the room between its margins the ink reaches."""
+    subprocess.run([pdftoppm, "-r", "25.4", "-gray", pdf, pdf.with_suffix("")], check=True)  # A pixel is a millimetre.
+    pages = (np.asarray(Image.open(path))[20:-18] for path in sorted(pdf.parent.glob(f"{pdf.stem}-*.pgm")))
+    return [np.flatnonzero((page < 250).any(axis=1)).max(initial=0) / len(page) for page in pages]

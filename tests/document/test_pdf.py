@@ -4,9 +4,12 @@ import sys
 
 import pypdf
 import pytest
+import weasyprint
 
 import reportgen
+from reportgen.document import filling
 from tests.document import hard_cases
+from tests.document.reading import fullness
 from tests.problems import audit, problem
 
 
@@ -41,11 +44,33 @@ def test_it_has_the_furniture_of_a_document(pdf, written, program):
 
 
 def test_nothing_runs_past_the_margins(written, program):
-    for case in (hard_cases.awkward_names, hard_cases.twelve_classes):
+    for case in (hard_cases.awkward_names, hard_cases.twelve_classes, hard_cases.large_amounts):
         boxes = subprocess.run(
             [program("pdftotext"), "-bbox", written(case)[1](".pdf"), "-"], capture_output=True, text=True
         ).stdout
         assert max(map(float, re.findall(r'xMax="([\d.]+)"', boxes))) < 595.3 - 50
+
+
+@pytest.mark.parametrize(
+    "case", [hard_cases.three_models, hard_cases.awkward_names, hard_cases.twelve_classes, hard_cases.large_amounts]
+)
+def test_no_page_before_the_last_is_half_empty(written, program, case):
+    assert min(fullness(written(case)[1](".pdf"), program("pdftoppm"))[:-1]) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("heights", "pages", "layouts"),
+    [([400, 700], 1, 2), ([600, 700], 2, 1), ([450, 990], 2, 1), ([400, 700, 300, 800], 2, 3)],
+)
+def test_figures_shrink_only_to_close_a_wide_gap_and_only_a_little(heights, pages, layouts):
+    image = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>"
+    html = weasyprint.HTML(
+        string="<style>@page { size: 500px 1000px; margin: 0 } * { margin: 0 } img { display: block }</style>"
+        + "".join(f'<figure id="f{px}"><img style="height:{px}px" src="{image}"></figure>' for px in heights)
+    )
+    asked = []
+    document = filling.filled(lambda css: asked.append(css) or html.render(stylesheets=[weasyprint.CSS(string=css)]))
+    assert (len(document.pages), len(asked)) == (pages, layouts)
 
 
 def test_right_to_left_labels_are_drawn_as_shapes(written):
