@@ -9,6 +9,8 @@ from matplotlib.artist import Artist
 NARROW = 4.7
 """The most inches that a phone can show with its smallest labels still legible."""
 NARROWEST = 3.0
+TOO_WIDE = 5.0
+"""A figure that is wider than this once wrapped would be illegible on a phone, and scrolls there instead."""
 GAP = 0.14
 OVERHANG = 0.16
 """Room on the right for half of the last tick label."""
@@ -51,11 +53,13 @@ class Reflow(NamedTuple):
 
 
 def reflow(bands: Sequence[Band]) -> Reflow | None:
-    """None for a figure that has no panels to wrap, and can only shrink."""
+    """None for a figure that has no panels to wrap, or none that are narrow enough."""
     if not bands:
         return None
     lines = [line for band in bands for line in _lines(band, 0 if band.is_key else NARROW)]
     width = max(NARROWEST, *(_reach(*line[-1]) for line in lines))
+    if width > TOO_WIDE:
+        return None
     moves, top = [], 0.04
     for band in bands:
         for line in _lines(band, width):

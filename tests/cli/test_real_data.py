@@ -15,6 +15,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import reportgen
 from tests.command import reportgen_in
+from tests.document.reading import fullness
 from tests.problems import rows_of
 
 
@@ -28,7 +29,7 @@ def prepare(folder, table, outcome, features, models):
     return test, ["audit", *sources, "--trust", "--data", "test.csv", "--train", "train.csv"]
 
 
-def test_king_county(shared, tmp_path):
+def test_king_county(shared, program, tmp_path):
     sales = pd.read_csv(shared / "data" / "king_county.csv")
     features = sales.columns.drop(["id", "date", "price"])
     models = {
@@ -71,9 +72,8 @@ def test_king_county(shared, tmp_path):
     assert rows_of(tables["importance"], model="forest")["feature"].iloc[0] == "lat"
 
     reader = pypdf.PdfReader(tmp_path / "audit.pdf")
-    appendix = next(each for each in reader.outline[1] if not isinstance(each, list) and each.title == "Appendix")
-    assert reader.get_destination_page_number(appendix) <= 20
-    assert len(reader.pages) <= 32
+    assert len(reader.pages) <= 22
+    assert min(fullness(tmp_path / "audit.pdf", program("pdftoppm"))[:-1]) > 0.5
     assert max((tmp_path / name).stat().st_size for name in ("audit.html", "audit.pdf")) <= 2_000_000
 
 

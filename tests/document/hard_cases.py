@@ -192,6 +192,4 @@ CASES = (
     scores_only,
     constant_model,
     large_amounts,
-    counts,
-    quantiles,
 )

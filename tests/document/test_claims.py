@@ -1,9 +1,12 @@
 """A section claims a fault only where its check found one."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from msgspec.structs import replace
 
 import reportgen
+from reportgen.formatting import percent
 from reportgen.judging import judge
 from reportgen.record.tables import Tables
 from tests.document.reading import words
@@ -41,3 +44,58 @@ def test_a_rule_is_broken_only_past_its_limit(share, is_real):
     report = audit(*problem("regression", 60), "y", only=["robustness"], effort="quick", **rule)
     text, has_fired = said_and_fired(report, "not-monotone", "monotone", share=share)
     assert has_fired == ("breaks the increasing rule" in text) == is_real
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "said"),
+    [(0.9, 1.1, "cannot be told from the ideal of 1"), (0.4, 1.6, "too few to tell whether it is calibrated")],
+)
+def test_a_slope_near_1_is_clean_only_if_its_interval_is_narrow(low, high, said):
+    report = audit(*problem("binary", 100), "y", only=["calibration"])
+    slope = {"value": 1.0, "size": 1.0, "low": low, "high": high, "p_value": 0.9}
+    assert said in said_and_fired(report, "miscalibrated", "calibration", **slope)[0]
+
+
+def test_few_rows_clear_no_band_segment_or_noise():
+    report = audit(*problem("binary", 150), "y", only=["gains", "segments", "robustness"])
+    text = words(report.document.as_bytes(".html").decode())
+    assert "though 10 bands have too few events to show a fault" in text
+    assert "a real weakness can escape the search" in text
+    noise = report.tables["noise"].query("noise == 0.05").iloc[0]
+    assert noise["low"] < 0 < noise["high"]
+    assert f"between none and {percent(noise['high'])} of its skill" in text
+
+
+def by_groups(sizes, errors):
+    """Each group of `kind` has that many rows and exactly that RMSE. The groups of `coin` are alike."""
+    rng = np.random.default_rng(0)
+    draws = [rng.normal(size=size) for size in sizes]
+    misses = np.concatenate([error * (each - each.mean()) / each.std() for each, error in zip(draws, errors, strict=True)])
+    predicted = 20 * rng.normal(size=len(misses))
+    groups = {"kind": np.repeat(["a", "b"], sizes), "coin": rng.choice(["heads", "tails"], len(misses))}
+    data = pd.DataFrame({**groups, "y": predicted + misses})
+    report = audit(None, data, "y", predictions={"model": predicted}, groups=list(groups), only=["groups"])
+    return report, report.document.as_bytes(".html").decode()
+
+
+@pytest.mark.parametrize(
+    ("sizes", "errors", "said"),
+    [
+        ((2000, 2000), (1, 1), "differ by less than the limits, even at the ends of the intervals"),
+        ((2000, 25), (1, 1), "as measured, but are too small to rule out a larger gap"),
+        ((2000, 12), (1, 1.5), "are too small to judge: a gap is past its limit"),
+    ],
+)
+def test_groups_are_called_alike_only_where_they_are_large_enough_to_tell(sizes, errors, said):
+    report, page = by_groups(sizes, errors)
+    assert not [finding for finding in report.findings if finding.code == "group-disparity"]
+    assert said in words(page).partition("The groups of kind")[2].partition("By coin")[0]
+    is_undecided = "past its limit" in said
+    assert ("group-disparity undecided" in words(page)) == is_undecided
+    assert ("too few to decide on group-disparity" in report.verdict) == is_undecided
+
+
+def test_a_warning_stands_with_the_column_that_it_is_about():
+    section = words(by_groups((500, 500), (1, 3))[1].partition('<section id="groups">')[2])
+    places = [section.index(each) for each in ("By kind", "group-disparity", "The groups of kind fare", "By coin")]
+    assert places == sorted(places)

@@ -89,7 +89,7 @@ def test_no_label_is_clipped_or_overlaps_another(visit, case):
     assert page.evaluate(MISPLACED_LABELS) == []
 
 
-@pytest.mark.parametrize("case", [*hard_cases.CASES, "diff", "history"])
+@pytest.mark.parametrize("case", [*hard_cases.CASES, hard_cases.counts, hard_cases.quantiles, "diff", "history"])
 def test_on_a_phone_every_figure_wraps_or_scrolls_and_stays_legible(visit, archives, case):
     page = visit(archives.get(case, case), width=390)
     assert page.evaluate(MISPLACED_LABELS) == []

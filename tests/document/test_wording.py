@@ -18,9 +18,9 @@ from tests.problems import audit, problem
 
 
 def value_of(text):
-    digits, _, scale = text.replace("−", "-").replace(",", "").partition("\u00a0")
+    digits, _, scale = text.removesuffix("%").replace("−", "-").replace(",", "").partition("\u00a0")
     factor = {"": 1, "million": 1e6, "billion": 1e9, "trillion": 1e12}[scale]
-    return float(digits.removesuffix("%")) * (0.01 if digits.endswith("%") else factor)
+    return float(digits) * factor / (100 if text.endswith("%") else 1)
 
 
 def test_a_share_is_rounded_one_way_as_a_decimal_and_in_per_cent():

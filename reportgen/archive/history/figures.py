@@ -33,6 +33,11 @@ LONGEST_TICK = 1.0
 TICKS_ROOM = 0.34
 
 
+def _one_panel(view: HistoryView) -> Canvas:
+    """A few releases fit the width of a phone."""
+    return Canvas(abreast=2 if view.names[6:] else 1)
+
+
 def _along_releases(view: HistoryView, canvas: Canvas, ax: Axes) -> None:
     """As many of their names as fit, counting back from the latest."""
     labels = typeset.fit_apart(view.names, LONGEST_TICK, SMALL_SIZE, lines=2)
@@ -78,7 +83,7 @@ def metrics(view: HistoryView, series: Sequence[str]) -> Canvas:
 
 
 def findings(view: HistoryView) -> Canvas:
-    canvas, lives = Canvas(), view.serious[:MOST_LIVES]
+    canvas, lives = _one_panel(view), view.serious[:MOST_LIVES]
     cells = np.array([[row.state if row.state in STATES else row.severity for row in life.states] for life in lives])
     canvas.legend({state: pen for state, pen in STATES.items() if state in cells}, lines=False)
     (ax,) = canvas.rows([view.title(life) for life in lives], below=TICKS_ROOM)
@@ -92,7 +97,7 @@ def findings(view: HistoryView) -> Canvas:
 
 
 def importance(view: HistoryView) -> Canvas:
-    canvas, looks = Canvas(), pens([move.feature for move in view.drivers])
+    canvas, looks = _one_panel(view), pens([move.feature for move in view.drivers])
     canvas.legend({view.words.name(feature): pen for feature, pen in looks.items()})
     (ax,) = canvas.panels([""], 1.7, below=TICKS_ROOM)
     shares = {
