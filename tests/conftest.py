@@ -24,6 +24,11 @@ def lacking():
 
 
 @pytest.fixture(scope="session")
+def program(lacking):
+    return lambda name: shutil.which(name) or lacking(f"This test needs the program {name} on the PATH.")
+
+
+@pytest.fixture(scope="session")
 def shared(lacking):
     """The folder of public data sets and reference values, beside the checkout."""
     if not SHARED.is_dir():

@@ -1,5 +1,4 @@
 import functools
-import shutil
 
 import pytest
 
@@ -23,8 +22,3 @@ def written(tmp_path_factory):
         return report, file
 
     return write
-
-
-@pytest.fixture(scope="session")
-def program(lacking):
-    return lambda name: shutil.which(name) or lacking(f"This test needs the program {name} on the PATH.")

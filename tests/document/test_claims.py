@@ -70,7 +70,9 @@ def by_groups(sizes, errors):
     """Each group of `kind` has that many rows and exactly that RMSE. The groups of `coin` are alike."""
     rng = np.random.default_rng(0)
     draws = [rng.normal(size=size) for size in sizes]
-    misses = np.concatenate([error * (each - each.mean()) / each.std() for each, error in zip(draws, errors, strict=True)])
+    misses = np.concatenate(
+        [error * (each - each.mean()) / each.std() for each, error in zip(draws, errors, strict=True)]
+    )
     predicted = 20 * rng.normal(size=len(misses))
     groups = {"kind": np.repeat(["a", "b"], sizes), "coin": rng.choice(["heads", "tails"], len(misses))}
     data = pd.DataFrame({**groups, "y": predicted + misses})
