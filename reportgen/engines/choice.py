@@ -65,6 +65,10 @@ def _fast_engine(chain: Chain, plain: Engine, workers: Workers) -> Engine:
         return AdditiveEngine(chain, plain, chain.read_linear(chain.model))
     assert chain.read_trees
     ensemble = chain.read_trees(chain)
+    if ensemble.symmetric:
+        from reportgen.engines.trees.symmetric import SymmetricEngine, SymmetricTrees
+
+        return SymmetricEngine(chain, plain, ensemble, SymmetricTrees(ensemble, ensemble.symmetric), workers)
     packed = PackedTrees(ensemble, len(inputs_of(chain, ensemble.levels, ensemble.absent).sources))
     if not len(packed.splits):
         raise Unsuited("the trees have no splits")

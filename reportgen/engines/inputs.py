@@ -40,7 +40,7 @@ class Relearnt(Exception):
 
 def inputs_of(chain: Chain, levels: InputLevels, absent: float = 0.0) -> "Inputs":
     """Chains with the same steps get the same object. `absent` is what a cell left out of a sparse matrix counts as."""
-    key = chain.table, repr(absent), tuple((position, tuple(known)) for position, known in levels.items())
+    key = chain.table, repr(absent), tuple((at, each if callable(each) else tuple(each)) for at, each in levels.items())
     if key not in chain.shared:
         is_plain = chain.sources is not None and all(len(each) == 1 for each in chain.sources)
         chain.shared[key] = (Inputs if is_plain else RememberedInputs)(chain, levels, absent)
@@ -370,6 +370,9 @@ def _as_numbers(table: Any, levels: InputLevels) -> Floats:
     numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
     for column, known in levels.items():
         values = frame.iloc[:, column].astype(object)
+        if callable(known):
+            numbers[:, column] = known(values)
+            continue
         codes = pd.Index(known, dtype=object).get_indexer(values)
         numbers[:, column] = np.where((codes < 0) | values.isna(), np.nan, codes)
     return numbers

@@ -13,8 +13,9 @@ from reportgen.engines.links import Link
 
 SAMPLE_ROWS = 200
 
-InputLevels = Mapping[int, Sequence[Any]]
-"""For each input that the model itself turns into codes, the values that get the codes from 0."""
+InputLevels = Mapping[int, Sequence[Any] | Callable[[Any], Floats]]
+"""For each input that the model itself turns into codes, the values that get the codes from 0, or its own coding."""
+EMPTY_SLOT = np.uint64(2**64 - 1)
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,31 @@ class Tree:
         return replace(self, left=left, right=right, missing_go_right=self.missing_go_right ^ turn)
 
 
+class Lookup(NamedTuple):
+    """Numbers that symmetric trees read from a hash table, under a key that combines several inputs."""
+
+    parts: Ints
+    """The readings that make the key. They are whole numbers."""
+    factors: Ints
+    """The key is the sum of each part times its factor, in 64 bits."""
+    keys: Ints
+    """A key lies at the slot that its low bits give, or later but before the next EMPTY_SLOT."""
+    values: Floats
+    """Shaped (slots, numbers). An empty slot has those of a key that is not there."""
+
+
+class Symmetric(NamedTuple):
+    """Trees with one test for each depth. The tests, and the leaves, are listed tree after tree."""
+
+    depths: Ints
+    inputs: Ints
+    """A reading, none of which is ever missing; and beyond those, the numbers of each lookup in turn."""
+    thresholds: Floats
+    """A number above the threshold sets a bit of the leaf's place. A tree's first test has the lowest."""
+    leaves: Floats
+    lookups: Sequence[Lookup] = ()
+
+
 @dataclass(frozen=True)
 class Ensemble:
     """A library's model: raw scores are `base` plus a leaf from each tree."""
@@ -57,6 +83,10 @@ class Ensemble:
     """What a cell that a sparse matrix leaves out counts as."""
     coarse: bool = False
     """The library sums its leaves in float32."""
+    sources: Sequence[int] = ()
+    """Where the trees test readings, which `see` makes of single inputs: the input behind each."""
+    symmetric: Symmetric | None = None
+    """In place of `trees`."""
 
 
 class Linear(NamedTuple):

@@ -137,20 +137,6 @@ def test_forests_that_split_on_levels(workers, kind):
     hold(workers, kind(**FEW, categorical_features=TEXTS), "trees", text="category")
 
 
-@pytest.mark.parametrize("growth", ["SymmetricTree", "Depthwise"])
-def test_catboost_with_levels_unless_it_splits_on_their_statistics(workers, growth):
-    options = {"text": "text", "missing": False, "cat_features": TEXTS}
-    hold(
-        workers,
-        catboost.CatBoostClassifier(**CAT, one_hot_max_size=9, grow_policy=growth),
-        "trees",
-        classes=3,
-        **options,
-    )
-    with pytest.raises(AssertionError, match="splits on statistics"):
-        hold(workers, catboost.CatBoostRegressor(**CAT, grow_policy=growth), "trees", **options)
-
-
 @pytest.mark.parametrize(
     "model",
     [
@@ -168,8 +154,9 @@ def test_values_on_and_beside_every_threshold_go_the_librarys_way(workers, model
     rows, target = make_rows()
     predictor = predictor_of(model.fit(frame_of(rows, NUMBERS), target), NUMBERS)
     chain = predictor.take_apart(rows)
-    trees = chain.read_trees(chain).trees
-    marks = np.unique(np.concatenate([[0, 1e-35, -1e-35], *(each.thresholds[each.left >= 0] for each in trees)]))
+    read = chain.read_trees(chain)
+    thresholds = [read.symmetric.thresholds] if read.symmetric else [it.thresholds[it.left >= 0] for it in read.trees]
+    marks = np.unique(np.concatenate([[0, 1e-35, -1e-35], *thresholds]))
     marks = marks[np.abs(marks) < 1e30]
     beside = [
         np.nextafter(marks.astype(kind), kind(way)) for kind in (np.float32, np.float64) for way in (-np.inf, np.inf)

@@ -1,7 +1,9 @@
 """The engine for tree ensembles: it lays each question out for a kernel, and shares the trees among threads."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -13,8 +15,10 @@ from reportgen.engines.structural import StructuralEngine
 from reportgen.engines.structure import Chain, Ensemble
 from reportgen.engines.trees import kernels
 from reportgen.engines.trees.kernels import LANES, STRIDE
-from reportgen.engines.trees.packing import PackedTrees
+from reportgen.engines.trees.packing import Packed, PackedTrees
 from reportgen.runtime.workers import Workers
+
+P = TypeVar("P", bound=Packed)
 
 SCORES_AT_ONCE = 2**20
 CODES_AT_ONCE = 2**23
@@ -53,6 +57,13 @@ class Variants:
         shared = self._shared.reshape(-1, self.blocks, LANES).swapaxes(0, 1)
         return *self._by_row(), np.ascontiguousarray(touched), np.ascontiguousarray(shared)
 
+    def listed(self) -> tuple[Ints, Ints, Flags]:
+        """All codes that differ by row; for each column and variant a place among them, or a code; and which."""
+        width, (columns, variants) = len(self._shared), np.concatenate(self._entries, axis=1)
+        sources, is_shared = np.where(self._touched, self._shared, np.arange(width)[:, None]), self._touched.copy()
+        sources[columns, variants], is_shared[columns, variants] = width + np.arange(len(columns)), False
+        return np.concatenate(self._codes), sources[:, : self.count], is_shared[:, : self.count]
+
     def _by_row(self) -> tuple[Ints, Ints, Ints]:
         """The rows' own codes and an empty entry, then the entries of each block and column, each run ended by one."""
         width = len(self._shared)
@@ -71,10 +82,12 @@ class Variants:
         return codes, lanes, entries.reshape(self.blocks, width)
 
 
-class TreeEngine(StructuralEngine):
+class EnsembleEngine(StructuralEngine, Generic[P]):
+    """Lays out the questions, whichever kernels answer them."""
+
     name = "trees"
 
-    def __init__(self, chain: Chain, plain: Engine, ensemble: Ensemble, packed: PackedTrees, workers: Workers) -> None:
+    def __init__(self, chain: Chain, plain: Engine, ensemble: Ensemble, packed: P, workers: Workers) -> None:
         super().__init__(chain, plain, ensemble.link, ensemble.levels, ensemble.absent)
         self.coarse = ensemble.coarse
         self._packed, self._base, self._workers = packed, ensemble.base, workers
@@ -97,7 +110,7 @@ class TreeEngine(StructuralEngine):
         read = sorted({feature for each in sources for feature in each})
         slots = min(self._packed.depth, max(len(np.unique(owners[read])), 1))
         is_shared = any(len({owners[feature] for feature in each}) > 1 for each in sources)
-        if not self._predicts_raw or slots > LANES or is_shared:
+        if not self._predicts_raw or slots > LANES or is_shared or self._packed.combines:
             return shapley_by_walks(self._follow, read, rows, background, weights, players, seed)
         owners, weights = (
             owners[[(each or read or [0])[0] for each in sources]],
@@ -161,8 +174,21 @@ class TreeEngine(StructuralEngine):
             found.append(self._finish(self._sum_leaves(variants, EACH_ROW)))
         return np.concatenate(found, axis=1).reshape(len(rows), len(walks.starts), steps, -1)
 
+    def _parts(self, most: int) -> list[slice]:
+        return even_parts(len(self._packed.roots), min(most, len(self._packed.roots)))
+
+    @abstractmethod
     def _sum_leaves(self, variants: Variants, weights: Floats) -> Floats:
         """Raw scores, shaped (rows, variants, scores). With weights, the one row is their weighted mean."""
+
+    @abstractmethod
+    def _exact_shapley(
+        self, codes: Ints, background: Ints, weights: Floats, owners: Ints, players: int, slots: int
+    ) -> Floats: ...
+
+
+class TreeEngine(EnsembleEngine[PackedTrees]):
+    def _sum_leaves(self, variants: Variants, weights: Floats) -> Floats:
         packed, arrays, kept = self._packed, variants.arrays(), 1 if len(weights) else variants.rows
 
         def add(part: slice) -> Ints:
@@ -181,7 +207,7 @@ class TreeEngine(StructuralEngine):
         self, codes: Ints, background: Ints, weights: Floats, owners: Ints, players: int, slots: int
     ) -> Floats:
         packed, rows, codes = self._packed, codes.shape[1], np.ascontiguousarray(codes)
-        padded, coefficients = np.pad(background, ((0, 0), (0, -len(weights) % LANES))), _coalition_weights(slots)
+        padded, coefficients = np.pad(background, ((0, 0), (0, -len(weights) % LANES))), coalition_weights(slots)
         room = -(-slots // STRIDE) * STRIDE
 
         def add(part: slice) -> Floats:
@@ -198,9 +224,6 @@ class TreeEngine(StructuralEngine):
 
         # These sums are floats, so the trees are cut into the same parts whatever the number of threads.
         return np.sum(self._workers.map(add, self._parts(MOST_PARTS)), axis=0).transpose(2, 0, 1)
-
-    def _parts(self, most: int) -> list[slice]:
-        return even_parts(len(self._packed.roots), min(most, len(self._packed.roots)))
 
     def _scratch(self, rows: int) -> tuple[Ints, Ints, Ints]:
         """Room for the nodes that wait their turn, and for the rows and masks of one list at each depth."""
@@ -219,7 +242,7 @@ def _tidy(change: Change) -> tuple[Change, Ints | slice]:
     return Change(change.columns, ranked[is_new]), (np.cumsum(is_new) - 1)[np.argsort(order)]
 
 
-def _coalition_weights(slots: int) -> Floats:
+def coalition_weights(slots: int) -> Floats:
     """At [barred, needed]: the probability that one player joins last of the needed ones, and before all the barred."""
     counts = range(slots + 1)
     coefficients = [

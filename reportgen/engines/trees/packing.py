@@ -7,7 +7,7 @@ go right. A level's code has a bit for each of up to 31 sets.
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,14 @@ from reportgen.errors import InputError
 COLUMN, KEEP, CUT, LEFT, RIGHT = range(5)
 MISSING_BIT = 1 << 30
 SETS_IN_A_CODE = 31
+
+
+class Coder(Protocol):
+    @property
+    def input(self) -> int: ...
+
+    def encode(self, values: Floats) -> Ints:
+        """Shaped (columns, rows)."""
 
 
 class _Ranks(NamedTuple):
@@ -43,56 +51,22 @@ class _Memberships(NamedTuple):
         return self.codes[:, np.where(np.isnan(values), -1, place)]
 
 
-class PackedTrees:
-    """The trees of an ensemble, checked and laid out for the kernels, which trust every index here."""
+class Packed:
+    """What any layout of trees has: the leaves, and the way from the model's inputs to columns of codes."""
 
-    splits: Ints
-    """Shaped (splits, 5). A child or a root is a position among the splits, or the complement of one among leaves."""
     leaves: Floats
     roots: Ints
-    outputs: Ints
-    """The first raw score that each tree adds to."""
     depth: int
     inputs: Ints
     """The input behind each column of codes."""
     reach: float
     """No sum of leaves is larger than this."""
+    combines = False
+    """Some tests read several columns at once."""
 
-    def __init__(self, ensemble: Ensemble, width: int) -> None:
-        trees, self._ensemble = ensemble.trees, ensemble
-
-        def joined(name: str) -> Any:
-            return np.concatenate([getattr(tree, name) for tree in trees])
-
-        sizes = np.array([len(tree.left) for tree in trees])
-        starts, left, right = np.cumsum(sizes) - sizes, joined("left"), joined("right")
-        splits, leaves, self.depth = _explore(left, right, starts, sizes)
-        inputs, missing_right = joined("inputs")[splits], joined("missing_go_right")[splits]
-        self.leaves = np.ascontiguousarray(joined("values")[leaves], dtype=np.float64)
-        self.outputs = np.array([tree.output for tree in trees], dtype=np.int32)
-        _require(_within(inputs, width), "splits on an input that the model does not have")
-        _require(_within(self.outputs, len(ensemble.base) - self.leaves.shape[1] + 1), "adds to an unknown output")
-        self.reach = np.maximum.reduceat(np.abs(self.leaves).max(axis=1), np.searchsorted(leaves, starts)).sum()
-        if not np.isfinite(self.reach):
-            raise Unsuited("a leaf holds no finite number")
-
-        places, firsts = np.full(len(left), -1, dtype=np.int32), starts.repeat(sizes)[splits]
-        places[splits], places[leaves] = np.arange(len(splits)), ~np.arange(len(leaves))
-        self.roots, self.splits = places[starts], np.empty((len(splits), 5), dtype=np.int32)
-        self.splits[:, LEFT], self.splits[:, RIGHT] = places[firsts + left[splits]], places[firsts + right[splits]]
-
-        sets = {
-            int(places[start + node]): levels
-            for start, tree in zip(starts, trees, strict=True)
-            for node, levels in tree.sets.items()
-            if places[start + node] >= 0
-        }
-        self._coders: dict[int, list[tuple[int, _Ranks | _Memberships]]] = {}
-        self.inputs = np.empty(0, dtype=np.int64)
-        self._code_numbers(
-            np.delete(np.arange(len(splits)), list(sets)), inputs, joined("thresholds")[splits], missing_right
-        )
-        self._code_sets(sets, inputs, missing_right)
+    def __init__(self, ensemble: Ensemble) -> None:
+        self._ensemble, self.inputs = ensemble, np.empty(0, dtype=np.int64)
+        self._coders: dict[int, list[tuple[int, Coder]]] = {}
 
     def encode(self, table: Any, inputs: Ints) -> tuple[Ints, Ints]:
         """From the values of some of the model's inputs to their columns of codes, and the codes by column and row."""
@@ -106,15 +80,63 @@ class PackedTrees:
                     values[table.indices[stored]] = table.data[stored]
                 else:
                     values = table[:, place]
-                codes.append(coder.encode(self._ensemble.see(values, position)))
+                codes.append(coder.encode(self._ensemble.see(values, coder.input)))
                 columns += range(first, first + len(codes[-1]))
         return np.array(columns, dtype=np.int64), np.concatenate(codes, dtype=np.int32)
 
-    def _enlist(self, coder: _Ranks | _Memberships, columns: int) -> int:
+    def _enlist(self, coder: Coder, columns: int) -> int:
         """Give a coder the next columns of codes, and return the first."""
-        self._coders.setdefault(coder.input, []).append((len(self.inputs), coder))
-        self.inputs = np.append(self.inputs, [coder.input] * columns)
+        source = self._ensemble.sources[coder.input] if self._ensemble.sources else coder.input
+        self._coders.setdefault(source, []).append((len(self.inputs), coder))
+        self.inputs = np.append(self.inputs, [source] * columns)
         return len(self.inputs) - columns
+
+    def _measure(self, first_leaves: Ints) -> None:
+        self.reach = np.maximum.reduceat(np.abs(self.leaves).max(axis=1), first_leaves).sum()
+        if not np.isfinite(self.reach):
+            raise Unsuited("a leaf holds no finite number")
+
+
+class PackedTrees(Packed):
+    """The trees of an ensemble, checked and laid out for the kernels, which trust every index here."""
+
+    splits: Ints
+    """Shaped (splits, 5). A child or a root is a position among the splits, or the complement of one among leaves."""
+    outputs: Ints
+    """The first raw score that each tree adds to."""
+
+    def __init__(self, ensemble: Ensemble, width: int) -> None:
+        super().__init__(ensemble)
+        trees, width = ensemble.trees, len(ensemble.sources) or width
+
+        def joined(name: str) -> Any:
+            return np.concatenate([getattr(tree, name) for tree in trees])
+
+        sizes = np.array([len(tree.left) for tree in trees])
+        starts, left, right = np.cumsum(sizes) - sizes, joined("left"), joined("right")
+        splits, leaves, self.depth = _explore(left, right, starts, sizes)
+        inputs, missing_right = joined("inputs")[splits], joined("missing_go_right")[splits]
+        self.leaves = np.ascontiguousarray(joined("values")[leaves], dtype=np.float64)
+        self.outputs = np.array([tree.output for tree in trees], dtype=np.int32)
+        require(_within(inputs, width), "splits on an input that the model does not have")
+        require(_within(self.outputs, len(ensemble.base) - self.leaves.shape[1] + 1), "adds to an unknown output")
+        self._measure(np.searchsorted(leaves, starts))
+
+        places, firsts = np.full(len(left), -1, dtype=np.int32), starts.repeat(sizes)[splits]
+        places[splits], places[leaves] = np.arange(len(splits)), ~np.arange(len(leaves))
+        self.roots, self.splits = places[starts], np.empty((len(splits), 5), dtype=np.int32)
+        self.splits[:, LEFT], self.splits[:, RIGHT] = places[firsts + left[splits]], places[firsts + right[splits]]
+
+        sets = {
+            int(places[start + node]): levels
+            for start, tree in zip(starts, trees, strict=True)
+            for node, levels in tree.sets.items()
+            if places[start + node] >= 0
+        }
+        self._code_numbers(
+            np.delete(np.arange(len(splits)), list(sets)), inputs, joined("thresholds")[splits], missing_right
+        )
+        self._code_sets(sets, inputs, missing_right)
 
     def _code_numbers(self, splits: Ints, inputs: Ints, thresholds: Floats, missing_right: Flags) -> None:
         for position, places in pd.Series(splits).groupby(inputs[splits]).indices.items():
@@ -140,7 +162,7 @@ class PackedTrees:
 
 def _explore(left: Ints, right: Ints, starts: Ints, sizes: Ints) -> tuple[Ints, Ints, int]:
     """The splits and the leaves that can be reached from the roots, and the most splits on a path."""
-    _require(bool(sizes.all()), "has no nodes")
+    require(bool(sizes.all()), "has no nodes")
     is_split, firsts = left >= 0, starts.repeat(sizes)
     reached = np.zeros(len(left), dtype=bool)
     front, depth, visits = starts, -1, 0
@@ -150,9 +172,9 @@ def _explore(left: Ints, right: Ints, starts: Ints, sizes: Ints) -> tuple[Ints, 
         reached[front] = True
         depth, visits = depth + 1, visits + len(front)
         front = front[is_split[front]]
-        _require(bool(is_sound[front].all()), "points to a node that it does not have")
+        require(bool(is_sound[front].all()), "points to a node that it does not have")
         front = (np.column_stack([left[front], right[front]]) + firsts[front, None]).ravel()
-    _require(visits == np.count_nonzero(reached), "reaches a node twice")
+    require(visits == np.count_nonzero(reached), "reaches a node twice")
     return np.flatnonzero(reached & is_split), np.flatnonzero(reached & ~is_split), depth
 
 
@@ -160,7 +182,7 @@ def _within(indices: Ints, bound: int) -> bool:
     return bool(((indices >= 0) & (indices < bound)).all())
 
 
-def _require(holds: bool, fault: str) -> None:
+def require(holds: bool | np.bool_, fault: str) -> None:
     # The library would read out of bounds on such a tree too, so there is no engine to give way to.
     if not holds:
         raise InputError(f"The model is damaged: one of its trees {fault}. Save it again from the fitted original.")

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,62 +12,20 @@ import pandas as pd
 from reportgen.errors import InputError, describe
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec
 from reportgen.models.libraries.base import other_job
+from reportgen.models.libraries.onnx.graphs import (
+    PASSING_ON,
+    Graph,
+    attributes_of,
+    dtype_of,
+    is_label,
+    maker_of,
+    run,
+    scores_among,
+)
 from reportgen.subject.memory import Memory
 
-_DTYPES = {"float": np.float32, "double": np.float64, "string": object}
-"""Where ONNX's name for a type is not NumPy's."""
-_PASSING_ON = ("Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze", "Flatten")
 _NUMBERING = ("ArgMax", "Greater", "GreaterOrEqual")
 """Operators that give a class's number from 0."""
-
-
-@dataclass
-class Graph:
-    """A graph with all its weights. It travels to a worker as its bytes, since a session cannot."""
-
-    content: bytes
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Graph, (self.content,)
-
-    @cached_property
-    def session(self) -> Any:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
-        return onnxruntime.InferenceSession(self.content, options, providers=["CPUExecutionProvider"])
-
-
-def _run(graph: Graph, output: str, rows: Any) -> Any:
-    inputs = graph.session.get_inputs()
-    parts = [np.asarray(rows)] if len(inputs) == 1 else [cells.to_numpy() for _, cells in rows.items()]
-    tensors = {each.name: _tensor(part, each) for each, part in zip(inputs, parts, strict=True)}
-    size = next((each.shape[0] for each in inputs if isinstance(each.shape[0], int) and each.shape[0] > 0), None)
-    if size is None:
-        [answer] = graph.session.run([output], tensors)
-    else:  # It takes just so many rows at once, so the last batch is filled up with its last row.
-        batches = np.minimum(np.arange(-(-len(rows) // size) * size), len(rows) - 1).reshape(-1, size)
-        answers = [graph.session.run([output], {name: tensors[name][at] for name in tensors})[0] for at in batches]
-        if isinstance(answers[0], list):
-            answer = [row for each in answers for row in each][: len(rows)]
-        else:
-            answer = np.concatenate([each.reshape(size, -1) for each in answers])[: len(rows)]
-    return pd.DataFrame(answer) if isinstance(answer, list) else answer  # A list maps labels to probabilities by row.
-
-
-def _dtype(slot: Any) -> np.dtype:
-    name = slot.type.removeprefix("tensor(").removesuffix(")")
-    return np.dtype(_DTYPES.get(name, name))
-
-
-def _tensor(values: np.ndarray, slot: Any) -> np.ndarray:
-    with np.errstate(invalid="ignore"):
-        tensor = np.ascontiguousarray(values, dtype=_dtype(slot))
-    if tensor.dtype.kind in "iub" and not (tensor == values).all():
-        raise ValueError(f"its input {slot.name!r} takes only values of type {tensor.dtype}, and no missing values")
-    return tensor.reshape(len(values), -1) if len(slot.shape) == 2 else tensor.reshape(-1)
 
 
 def read_graph(path: Path) -> Graph:
@@ -109,9 +66,9 @@ def _answer_alike(first: Any, second: Any) -> bool:
         tensors = {}
         for slot in second.get_inputs():
             shape = [size if isinstance(size, int) and size > 0 else 8 for size in slot.shape]
-            numbers = np.random.default_rng(0).random(shape) * (scale if _dtype(slot).kind == "f" else 1)
-            tensors[slot.name] = (numbers.astype(str) if "string" in slot.type else numbers).astype(_dtype(slot))
-        name = _scores(second.get_outputs()).name
+            numbers = np.random.default_rng(0).random(shape) * (scale if dtype_of(slot).kind == "f" else 1)
+            tensors[slot.name] = (numbers.astype(str) if "string" in slot.type else numbers).astype(dtype_of(slot))
+        name = scores_among(second.get_outputs()).name
         try:
             expected = pd.DataFrame(second.run([name], tensors)[0])
         except Exception:  # It takes no such rows, as where an encoder insists on its levels.
@@ -119,16 +76,6 @@ def _answer_alike(first: Any, second: Any) -> bool:
         if not np.allclose(pd.DataFrame(first.run([name], tensors)[0]), expected, 1e-3, 1e-4, equal_nan=True):
             return False
     return True
-
-
-def _is_label(output: Any) -> bool:
-    return not any(kind in output.type for kind in ("float", "double"))
-
-
-def _scores(outputs: list[Any]) -> Any:
-    """The output to audit: probabilities, or else the first that is no label."""
-    scores = [each for each in outputs if not _is_label(each)] or outputs
-    return next((each for each in scores if "prob" in each.name.lower() or "map" in each.type), scores[0])
 
 
 def describe_onnx(model: Any) -> Fitted:
@@ -139,46 +86,34 @@ def describe_onnx(model: Any) -> Fitted:
     widths = [each.shape[1] if len(each.shape) == 2 else 1 if len(each.shape) == 1 else 0 for each in inputs]
     if not all(isinstance(width, int) and width for width in widths) or (len(inputs) > 1 and set(widths) != {1}):
         raise InputError("must take one matrix of fixed width, or one input for each column. Wrap it in a function.")
-    stored, scores = onnx.load_from_string(graph.content), _scores(outputs)
+    stored, scores = onnx.load_from_string(graph.content), scores_among(outputs)
     # skl2onnx gives a classifier probabilities, and keeps these names for models without a target.
     if stored.producer_name == "skl2onnx" and [each.name for each in outputs] == ["label", "scores"]:
         job = "outlier detection" if outputs[1].shape[1:] in ([], [1]) else "clustering"
         raise other_job(job, "its outputs are label and scores")
-    makers = {each.name: _maker(stored.graph, each.name) for each in outputs}
+    makers = {each.name: maker_of(stored.graph, each.name) for each in outputs}
     # A label that no operator ties to classes may be anything, such as a band of a regression's value.
-    label = next((each for each in filter(_is_label, outputs) if _gives_class(stored.graph, makers[each.name])), None)
+    label = next((each for each in filter(is_label, outputs) if _gives_class(stored.graph, makers[each.name])), None)
     if scores is label:
         raise InputError("gives labels but no probabilities. Export it again with its probabilities.")
     classes = _classes(stored.graph, makers[scores.name]) or (label and _classes(stored.graph, makers[label.name]))
     if classes and "map" in scores.type:
         classes = tuple(sorted(classes))  # As onnxruntime orders a map
     kinds = [InputSpec("levels", holder="text", missing="") if "string" in each.type else NUMBER for each in inputs]
-    rivals = [each for each in outputs if not _is_label(each)]
+    rivals = [each for each in outputs if not is_label(each)]
     return Fitted(
-        None,
-        partial(_run, graph, scores.name),
+        graph,
+        partial(run, graph, scores.name),
         "ONNX graph",
         names=tuple(each.name for each in inputs) if len(inputs) > 1 else None,
         specs=tuple(kinds * widths[0]),
         task="classification" if classes else None,
         classes=classes or None,
-        decide=(lambda rows: np.ravel(_run(graph, label.name, rows))) if label else None,
+        decide=(lambda rows: np.ravel(run(graph, label.name, rows))) if label else None,
         notes=(f"Of its outputs, {scores.name} is audited.",) if len(rivals) > 1 else (),
         memories=partial(_memories, stored.graph, inputs[0].name) if len(inputs) == 1 else tuple,
         hash_state=lambda: graph.content,
     )
-
-
-def _maker(graph: Any, name: str) -> Any:
-    """The node that works out a value, behind those that only pass it on."""
-    node = next((node for node in graph.node if name in node.output), None)
-    return _maker(graph, node.input[0]) if node is not None and node.op_type in _PASSING_ON else node
-
-
-def _attributes(node: Any) -> dict[str, Any]:
-    from onnx.helper import get_attribute_value
-
-    return {each.name: get_attribute_value(each) for each in node.attribute}
 
 
 def _gives_class(graph: Any, node: Any) -> bool:
@@ -191,9 +126,9 @@ def _classes(graph: Any, node: Any) -> tuple[Any, ...]:
 
     if node is None:
         return ()
-    labels: Any = next((value for name, value in _attributes(node).items() if name.startswith("classlabels_")), ())
+    labels: Any = next((value for name, value in attributes_of(node).items() if name.startswith("classlabels_")), ())
     if node.op_type in ("ArrayFeatureExtractor", "Gather"):
-        picker = _maker(graph, node.input[1])
+        picker = maker_of(graph, node.input[1])
         lists = (each for each in graph.initializer if each.name == node.input[0])
         if picker is not None and picker.op_type == "ArgMax":
             labels = next((to_array(each).ravel().tolist() for each in lists), [])
@@ -203,8 +138,8 @@ def _classes(graph: Any, node: Any) -> tuple[Any, ...]:
 def _memories(graph: Any, name: str) -> Iterator[Memory]:
     """From the scalers and trees that read the input as it comes."""
     for node in (node for node in graph.node if node.input[:1] == [name]):
-        stated = _attributes(node)
-        if node.op_type in (*_PASSING_ON[:2], "Imputer"):
+        stated = attributes_of(node)
+        if node.op_type in (*PASSING_ON[:2], "Imputer"):
             yield from _memories(graph, node.output[0])
         elif node.op_type == "Scaler" and len(stated.get("offset", ())) == len(stated.get("scale", ())) > 1:
             if any(stated["offset"]) and all(stated["scale"]):

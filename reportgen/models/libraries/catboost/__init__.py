@@ -2,18 +2,15 @@
 
 import json
 import re
-import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from reportgen.arrays import Floats, Ints
 from reportgen.data.limits import first_bytes
 from reportgen.engines import links
-from reportgen.engines.base import Unsuited
-from reportgen.engines.structure import Chain, Ensemble, Tree, in_float32
+from reportgen.engines.structure import Chain, Ensemble
 from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset, Threshold
 from reportgen.models.libraries.base import (
@@ -69,7 +66,7 @@ def describe(model: Any) -> Fitted:
     if not model.is_fitted():
         raise InputError(NOT_FITTED)
     metadata = model.get_metadata()
-    settings, loss = json.loads(metadata.get("params", "{}")), _loss(model)
+    settings, loss = json.loads(metadata.get("params") or "{}"), _loss(model)
     if loss in ("Cox", "SurvivalAft"):
         raise other_job("survival", loss)
     if loss and (_catboost.is_groupwise_metric(loss) or _catboost.is_pairwise_metric(loss)):
@@ -130,7 +127,7 @@ def _imprint(model: Any, inputs: Any, trees: int) -> list[Leaves]:
 def _loss_function(model: Any) -> dict[str, Any]:
     """A sum of models has no parameters, and keeps a loss only if its parts share one."""
     metadata = model.get_metadata()
-    own = json.loads(metadata.get("params", "{}")).get("loss_function")
+    own = json.loads(metadata.get("params") or "{}").get("loss_function")
     return own or json.loads(metadata.get("loss_function", "{}"))
 
 
@@ -146,86 +143,9 @@ def _objective(model: Any) -> str | None:
     return objective_of(loss.lower().removeprefix("multi"), power=options.get("variance_power"), levels=levels)
 
 
-class _Node(NamedTuple):
-    """The test at a split. A leaf keeps the defaults."""
-
-    input: int = 0
-    threshold: float = 0.0
-    missing_go_right: bool = False
-    level: int = -1
-    """For a split on one level, its code."""
-
-
 def read_trees(chain: Chain) -> Ensemble:
-    """From its JSON export."""
-    import pandas as pd
+    from reportgen.models.libraries.catboost.trees import read_ensemble  # The trial of a file does without pandas.
 
     model = chain.model
-    table = pd.DataFrame(chain.table(_with_every_level(chain)))
-    stored = _export(model, table)
-    features, (scale, bias) = stored["features_info"], stored["scale_and_bias"]
-    levels = {position: table.iloc[:, position].unique().tolist() for position in model.get_cat_feature_indices()}
-    hashes = {each["value"]: each["hash"] % 2**32 for each in features.get("cat_features_hash", [])}
-    codes = {(position, hashes[str(level)]): code for position in levels for code, level in enumerate(levels[position])}
-
-    def split(test: dict[str, Any]) -> _Node:
-        if test["split_type"] == "FloatFeature" and "float_feature_index" in test:
-            feature = features["float_features"][test["float_feature_index"]]
-            return _Node(feature["flat_feature_index"], test["border"], feature["nan_value_treatment"] == "AsTrue")
-        if test["split_type"] != "OneHotFeature":
-            raise Unsuited("the model splits on statistics of its categorical or text features")
-        position = features["categorical_features"][test["cat_feature_index"]]["flat_feature_index"]
-        if (code := codes.get((position, test["value"] % 2**32))) is None:
-            raise Unsuited("the model splits on a level that is not among those seen here")
-        return _Node(position, level=code)
-
-    trees = [
-        _symmetric(list(map(split, tree["splits"] or [])), np.reshape(tree["leaf_values"], (-1, len(bias))) * scale)
-        for tree in stored.get("oblivious_trees", [])
-    ]
-    for root in stored.get("trees", []):
-        nodes, splits, left = [root], [], []
-        for node in nodes:
-            splits.append(split(node["split"]) if "split" in node else _Node())
-            left.append(len(nodes) if "split" in node else -1)
-            nodes += [node["left"], node["right"]] if "split" in node else []
-        values = np.array([np.broadcast_to(node.get("value", 0.0), len(bias)) for node in nodes])
-        trees.append(_tree(np.array(splits), np.array(left), values * scale))
     classifies = hasattr(model, "predict_proba") or len(model.classes_)
-    link = links.logistic if classifies else np.exp if _loss(model) in _LOG_LINKED else None
-    return Ensemble(trees, np.array(bias, dtype=float), link, levels, in_float32)
-
-
-def _with_every_level(chain: Chain) -> Floats:
-    """The sample, with each level in turn in the features that CatBoost takes as categorical."""
-    levels = {at: np.unique(chain.rows[:, at]) for at in np.flatnonzero(chain.predictor.level_counts)}
-    more = chain.sample[:1].repeat(max(map(len, levels.values()), default=0), axis=0)
-    for column, values in levels.items():
-        more[:, column] = np.resize(values, len(more))
-    return np.concatenate([chain.sample, more])
-
-
-def _export(model: Any, table: Any) -> Any:
-    """The model keeps only hashes of its levels, and its export gives those of the levels in a table."""
-    from catboost import Pool
-
-    categorical = model.get_cat_feature_indices()
-    pool = Pool(table, cat_features=categorical, thread_count=1) if categorical else None
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.json")
-        model.save_model(str(path), format="json", pool=pool)
-        return json.loads(path.read_bytes())
-
-
-def _symmetric(splits: list[_Node], leaves: Floats) -> Tree:
-    """A tree with one split for each depth, written out in full. The last split gives a leaf's highest bit."""
-    inner = len(leaves) - 1
-    tests = np.array([*reversed(splits), _Node()]).repeat(2 ** np.arange(len(splits) + 1), axis=0)
-    left = np.concatenate([2 * np.arange(inner) + 1, np.full(len(leaves), -1)])
-    return _tree(tests, left, np.concatenate([leaves[:inner], leaves]))
-
-
-def _tree(splits: Floats, left: Ints, values: Floats) -> Tree:
-    inputs, thresholds, missing_go_right, levels = splits.T
-    sets = {node: np.array([int(levels[node])]) for node in np.flatnonzero(levels >= 0).tolist()}
-    return Tree(inputs.astype(np.int64), left, left + 1, in_float32(thresholds), missing_go_right > 0, values, 0, sets)
+    return read_ensemble(model, links.logistic if classifies else np.exp if _loss(model) in _LOG_LINKED else None)
