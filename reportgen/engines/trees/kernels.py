@@ -30,13 +30,13 @@ intrinsic: Any = extending.intrinsic
 """Its first parameter is numba's own, and callers leave it out."""
 
 
-def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, length: int) -> Any:
+def vector_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, length: int) -> Any:
     """A pointer to `length` elements of a contiguous array."""
     first = builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
     return builder.bitcast(first, ir.VectorType(context.get_data_type(array_type.dtype), length).as_pointer())
 
 
-def _repeated(builder: Any, value: Any, length: int) -> Any:
+def repeated(builder: Any, value: Any, length: int) -> Any:
     zeros = ir.Constant(ir.VectorType(ir.IntType(32), length), None)
     empty = ir.Constant(ir.VectorType(value.type, length), ir.Undefined)
     return builder.shuffle_vector(builder.insert_element(empty, value, ir.IntType(32)(0)), empty, zeros)
@@ -69,9 +69,9 @@ def lanes_going_right(_: Any, codes: Any, offset: Any, keep: Any, cut: Any) -> A
     """Test the 64 codes from a flat offset against one split."""
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        loaded = builder.load(_vector_at(context, builder, codes, given[0], given[1], LANES), align=4)
-        kept = builder.and_(loaded, _repeated(builder, given[2], LANES))
-        return builder.bitcast(builder.icmp_signed(">", kept, _repeated(builder, given[3], LANES)), ir.IntType(LANES))
+        loaded = builder.load(vector_at(context, builder, codes, given[0], given[1], LANES), align=4)
+        kept = builder.and_(loaded, repeated(builder, given[2], LANES))
+        return builder.bitcast(builder.icmp_signed(">", kept, repeated(builder, given[3], LANES)), ir.IntType(LANES))
 
     return types.uint64(codes, types.intp, types.int32, types.int32), emit
 
@@ -82,10 +82,10 @@ def add_to_lanes(_: Any, sums: Any, offset: Any, used: Any, mask: Any, amount: A
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
         array, offset, used, mask, amount = given
-        amounts = _repeated(builder, amount, STRIDE)
+        amounts = repeated(builder, amount, STRIDE)
 
         with cgutils.for_range_slice(builder, used.type(0), used, used.type(STRIDE)) as (first, _):
-            place = _vector_at(context, builder, sums, array, builder.add(offset, first), STRIDE)
+            place = vector_at(context, builder, sums, array, builder.add(offset, first), STRIDE)
             bits = builder.trunc(builder.lshr(mask, first), ir.IntType(STRIDE))
             picked = builder.bitcast(bits, ir.VectorType(ir.IntType(1), STRIDE))
             added = builder.select(picked, amounts, ir.Constant(amounts.type, None))
