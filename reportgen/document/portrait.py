@@ -13,9 +13,9 @@ from reportgen.views.view import Drawing, View
 
 FEWEST_CELLS = 6
 """Fewer make no picture of a density."""
-LOWEST, HIGHEST, LINE, PITCH = 1.05, 2.6, 0.2, 0.17
+LOWEST, HIGHEST, LINE, PITCH = 1.0, 2.4, 0.2, 0.17
 """In inches: the panels, a line of the page's text, and a bar."""
-SPARE_LINES = 22
+SPARE_LINES = 29.5
 """What a printed page would leave to the panels if it had no line of `SummaryView.lines`."""
 
 
@@ -47,10 +47,17 @@ class PortraitView(View):
             return "means"
         return "ranking" if self.tables.rows(RankingPoint, model=self.model) else None
 
+    @property
+    def ends(self) -> tuple[ReliabilityBin, ReliabilityBin]:
+        """The groups of rows with the lowest and the highest predictions."""
+        bins = self.tables.rows(ReliabilityBin, model=self.model)
+        return bins[0], bins[-1]
+
     @cached_property
     def recalls(self) -> list[Bar]:
         """Of the commonest classes."""
-        found = {row.label: row.value for row in self.tables.rows(ClassMetric, model=self.model, metric="recall")}
+        rows = self.tables.rows(ClassMetric, model=self.model, metric="recall") if self.task.outputs else []
+        found = {row.label: row.value for row in rows}
         return [Bar(label, found[label]) for label in self.classes if found.get(label, -1) >= 0][: self._most_bars]
 
     @cached_property

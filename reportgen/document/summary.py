@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from reportgen.document.folding import Entry, Listing, fold
+from reportgen.document.folding import CAVEAT, Entry, Listing, fold
 from reportgen.document.release import Release
 from reportgen.formatting import places, supported_places
 from reportgen.record.decision import concerns
@@ -21,6 +21,7 @@ MOST_MODELS = 6
 """In the first page's table."""
 LINE = 105
 """About as many letters fit a printed line of a list."""
+PAGE = " (p. 10)"
 
 
 class Lead(NamedTuple):
@@ -43,17 +44,20 @@ class SummaryView(View):
     @property
     def lines(self) -> float:
         """Roughly how many printed lines the parts of the first page take that vary in length."""
-        record, about = self.record, self.settings.about
-        texts = [self.words.headline(each.finding) for listed in self.listings.values() for each in listed.entries]
-        texts += ["; ".join(text for text, *_ in listed.caveat) for listed in self.listings.values()]
+        record, about, listings = self.record, self.settings.about, self.listings.values()
+        found = (one for listed in listings for each in listed.entries for one in (each.finding, *each.symptoms))
+        caveats = ([CAVEAT, *(text for text, *_ in each.caveat)] for each in listings if each.caveat)
+        texts = [self.words.headline(each) + PAGE for each in found] + [PAGE.join(each) for each in caveats]
         texts += [f"{gate.requirement}. {gate.detail}" for gate in record.gates]
-        texts += [*record.failures, about.conclusion[:240] if about.conclusion else ""]
         texts += [reason.text for reason in Release(record).reasons[:4]]
-        small = [f"{', '.join(codes)}: {reason}" for reason, codes in self.unchecked.items()] + [" ".join(record.notes)]
-        headings = len(self.listings) + bool(record.gates) + bool(self.unchecked) + 2 * bool(record.decision)
+        texts += [*record.failures, (about.conclusion or "")[:240], ", ".join(self.ranked), *about.extra]
+        texts += [each.finding.headline for each in self.open("critical", "warning")[:1]]  # In the verdict.
+        unchecked = " ".join(f"{', '.join(codes)}: {reason}" for reason, codes in self.unchecked.items())
+        small = [unchecked, " ".join(record.notes), self.task.words.metrics]
+        headings = len(listings) + bool(record.gates) + bool(unchecked) + 2 * bool(record.decision)
         table = len(self.tabled) * (1.2 if self.ranked[3:] else 1.9) if self.scores else -6
-        listed = _lines(texts) + _lines(small, size=0.8)
-        return listed + 1.5 * headings + table + len(about.extra) / 2 + 1.5 * bool(self.settings.cv)
+        others = bool(self.settings.cv) + bool(self.tied[1:]) + (self.valued != self.ranked)
+        return _lines(texts) + _lines(small, size=0.8) + 1.5 * headings + table + others
 
     @property
     def scores(self) -> list[float]:

@@ -97,7 +97,9 @@ class Vocabulary:
         return f"{title}, in {self.changed}" if self.changed else title
 
     def of_metric(self, metric: str) -> Changes:
-        """A bias is a change in the target. Other metrics stay on the models' scale."""
+        """A bias is a change in the target. Other metrics stay on the models' scale, unless they never were."""
+        if metric.endswith("_original"):
+            return Changes(unit=self.amount.unit)
         return self.change if metric == "bias" else Changes()
 
     def miss(self) -> str:
