@@ -12,7 +12,7 @@ from reportgen.assembly.selections import feature_lists
 from reportgen.data.identifiers import could_name_people
 from reportgen.formatting import listing
 from reportgen.models.probing.probes import Probe
-from reportgen.models.probing.unread import unread_columns
+from reportgen.models.probing.unread import handed_on, unread_columns
 from reportgen.subject.subject import Model, stream
 
 
@@ -66,6 +66,9 @@ def _unread(probes: Sequence[Probe], places: set[int], features: Features, datas
     for probe in probes:
         specs = zip(probe.encoder.columns, probe.binding.specs.values(), strict=True)
         places = places - {place for place, spec in specs if spec.kind != "any"}
+    for probe in probes:
+        if reaching := places and places & handed_on(probe, stream(dataset.settings.seed, "handed on")):
+            places = places - (reaching - _personal(reaching, features, dataset))
     for probe in probes:
         given = places.intersection(probe.encoder.columns)
         # Noise in the answers could hide a weak feature, so only the columns that could name people are then tried.

@@ -9,7 +9,7 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor, library_of
 from reportgen.engines.structure import Chain
 from reportgen.models.libraries import BOOSTERS, glum, optbinning, statsmodels
-from reportgen.models.libraries.base import as_known
+from reportgen.models.libraries.base import as_known, predicts_by
 from reportgen.models.libraries.formulas import Design
 from reportgen.models.libraries.scikit.bagging import merged_linear_reader, merged_tree_reader
 from reportgen.models.libraries.scikit.members import members_reader
@@ -71,4 +71,6 @@ def _passes_on(layer: Any) -> bool:
     """Whether it gives its inner model's predictions, at most on another scale."""
     if (kind := kind_of(layer)) in TRANSPARENT:
         return hasattr(layer, TRANSPARENT[kind])
-    return kind == "TransformedTargetRegressor" or (is_pipeline(layer) and library_of(layer) in ("sklearn", "imblearn"))
+    if is_pipeline(layer):
+        return predicts_by(layer, ("sklearn", "imblearn", "skrub"))
+    return kind == "TransformedTargetRegressor"

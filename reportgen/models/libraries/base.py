@@ -132,6 +132,12 @@ def as_known(model: Any) -> Any:
     return model
 
 
+def predicts_by(model: Any, libraries: Sequence[str]) -> bool:
+    """Whether those libraries wrote all the methods by which it predicts."""
+    others = (kind for kind in type(model).__mro__[:-1] if not any(is_from(kind, each) for each in libraries))
+    return not any(_PREDICTING.fullmatch(name) for kind in others for name in vars(kind))
+
+
 def has_converged(model: Any) -> bool | None:
     """A solver that used all its rounds was stopped, unless it was told to use them all."""
     used, allowed = getattr(model, "n_iter_", None), getattr(model, "max_iter", None)

@@ -1,16 +1,22 @@
 """Finding the columns that a model is handed but never reads, by altering them and watching its answers."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from reportgen.arrays import Flags, Floats
 from reportgen.data.columns import Column
+from reportgen.engines.dependence import guess_sources, rolled_copies
+from reportgen.models.libraries.scikit.pipelines import Trace, layers_of, steps_before, transformed
+from reportgen.models.probing.calling import call, thinned
 from reportgen.models.probing.probes import Probe
 
 SCREENED_ROWS = 200
 """Most columns that a model reads show it in these few rows, so an ordinary model costs no more than that."""
+ROLLED_ROWS = 1024
 BATCH_ROWS = 16_384
 SWEPT_ROWS = 100_000
 FEWEST_SWEEPS, MOST_SWEEPS = 2, 16
@@ -31,6 +37,24 @@ def unread_columns(probe: Probe, suspects: Collection[int], rng: np.random.Gener
             while read := trial.read_among(unread, altered):
                 unread = [column for column in unread if column not in read]
     return set(unread)
+
+
+def handed_on(probe: Probe, rng: np.random.Generator) -> set[int]:
+    """Some columns that a pipeline's steps hand to a last model which says what its inputs must hold."""
+    layers = layers_of(probe.binding.fitted.estimator)
+    if not (steps := steps_before(layers)):
+        return set()
+    rows = rng.permutation(thinned(probe.caller.rows[0], ROLLED_ROWS))
+    try:
+        table = call(partial(transformed, steps), probe.encoder(np.concatenate([rows, *rolled_copies(rows)])))
+        if not sparse.issparse(table):
+            table = pd.DataFrame(table).apply(lambda each: each if each.dtype.kind == "f" else each.factorize()[0])
+        numbers = table.astype(float) if sparse.issparse(table) else table.to_numpy(float, na_value=np.nan)
+        specs = Trace(layers[-1:], table.shape[1]).specs()
+        pairs = list(zip(guess_sources(numbers, *rows.shape), specs, strict=True))
+    except Exception:  # A step may refuse such rows with any error.
+        return set()
+    return {column for sources, spec in pairs if spec.kind != "any" for column in sources}
 
 
 def _choices(column: Column) -> Floats:

@@ -100,9 +100,7 @@ class Trace:
         self._imputed: dict[int, Any] = {}
         self._reaching: dict[int, list[Slot]] = {}
         self.unplaced: list[tuple[list[Slot], Callable[[Sequence[Sequence[Any]]], tuple[InputSpec, ...]]]] = []
-        self.opaque: list[Any] = []
-        """The steps that are not known to treat each column alone."""
-        self.outputs = self._follow_each(steps, [Slot(place) for place in range(width)])
+        self._follow_each(steps, [Slot(place) for place in range(width)])
         self.read = [place for place in range(width) if not may_drop or place in self._asked or place in self._imputed]
         """The places of the inputs that some step reads."""
 
@@ -157,8 +155,6 @@ class Trace:
         if slots is None or step is None or isinstance(step, str):
             return [] if step == "drop" else slots
         self._reaching[id(step)], kind, inner = slots, kind_of(step), wrapped_estimators(step)
-        if kind is None or (inner and kind != "FrozenEstimator"):
-            self.opaque.append(step)
         if is_pipeline(step):
             return self._follow_each(working_steps(step), slots)
         if inner:
@@ -182,8 +178,6 @@ class Trace:
             case "FunctionTransformer" if step.func is None:
                 return slots
         asked, origins = self._ask(slots, _expected_by(step, len(slots))), _origins(step, np.arange(len(slots)))
-        if origins is None:
-            self.opaque.append(step)
         return None if origins is None else [asked[place] for place in origins]
 
     def _route(self, step: Any, slots: list[Slot]) -> list[Slot]:
@@ -192,7 +186,6 @@ class Trace:
             places, width = step._transformer_to_input_indices[name], len(range(10**9)[step.output_indices_[name]])
             out = self._follow(transformer, [slots[place] for place in places]) if len(places) else []
             if out is None or len(out) != width:
-                self.opaque.append(transformer)
                 out = [Slot(slots[places[0]].source if len(places) == 1 else -1, raw=False)] * width
             routed += out
         return routed
