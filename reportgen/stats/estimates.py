@@ -113,12 +113,17 @@ def proportion(hits: Floats, weights: Floats) -> Estimate:
     return Estimate(value, found.influence, 0, 1, trials=effective_rows(weights), base=weights, unseen=unseen)
 
 
-def average(estimates: Sequence[Estimate]) -> Estimate:
-    """The plain mean of estimates of one kind. A mean of proportions rests on as few cases as any of them."""
+def average(estimates: Sequence[Estimate], counts: Sequence[int] | None = None) -> Estimate:
+    """The mean of estimates of one kind. A mean of proportions rests on as few cases as any of them.
+
+    With `counts`, each is itself the mean of so many.
+    """
     weakest = min(estimates, key=lambda each: each.trials or 0)
-    value = sum(each.value for each in estimates) / len(estimates)
-    influence = sum((each.influence for each in estimates[1:]), estimates[0].influence) / len(estimates)
-    unseen, events = sum(each.unseen for each in estimates) / len(estimates) ** 2, min(e.events for e in estimates)
+    pairs = list(zip(counts or [1] * len(estimates), estimates, strict=True))
+    total, events = sum(count for count, _ in pairs), min(each.events for each in estimates)
+    value = sum(count * each.value for count, each in pairs) / total
+    influence = np.asarray(sum(count * each.influence for count, each in pairs)) / total
+    unseen = sum(count**2 * each.unseen for count, each in pairs) / total**2
     return replace(
         weakest, value=value, influence=influence, unseen=unseen, events=events, pooled_by=_pooling(*estimates)
     )

@@ -319,6 +319,11 @@ class Subject:
         return self._distributions[column]
 
     @cached_property
+    def screened(self) -> dict[Model, tuple[int, ...]]:
+        """What `topics.screening` has found so far."""
+        return {}
+
+    @cached_property
     def _distributions(self) -> dict[int, Distribution]:
         return {}
 

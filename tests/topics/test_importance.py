@@ -106,3 +106,26 @@ def test_the_leading_features_of_a_rare_outcome_do_not_change_with_the_seed(obje
     for seed in range(4):
         found = importance(rate, data, objective=objective, seed=seed, effort="quick")["importance"]
         assert found.query("low > 0")["feature"].tolist() == ["a", "b", "c"]
+
+
+def test_an_opaque_model_of_a_wide_table_is_screened_and_a_rare_flag_is_not_missed(monkeypatch):
+    monkeypatch.setattr("reportgen.topics.screening.MOST_UNSCREENED", 50)
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(400, 70))).add_prefix("x").assign(rare=(np.arange(400) < 3) * 1.0)
+    slopes = np.r_[np.full(35, 0.05), np.linspace(1, 2, 35), 30]
+
+    def model(rows):
+        return rows.to_numpy() @ slopes
+
+    data["y"] = model(data) + rng.normal(size=400)
+    options = {"only": ["importance", "profiles", "robustness"], "effort": "quick", "loss": "mse"}
+    tables = audit(model, data, "y", **options).tables
+    monkeypatch.undo()
+    whole, found = (each["importance"].set_index("feature") for each in (audit(model, data, "y", **options).tables, tables))
+    tried = found["difference"].dropna()
+    assert len(tried) == tables["profiles"]["feature"].nunique() == 40
+    assert set(tried.index) > {"rare", *data.columns[35:70]}
+    assert tried.to_dict() == pytest.approx(whole.loc[tried.index, "difference"].to_dict())
+    said = " ".join(tables["notes"]["note"])
+    assert "The 31 features that move the predictions of model least have no importance" in said
+    assert "There is no profile of the 31 least important features" in said

@@ -178,21 +178,31 @@ def _place_levels(
     typed = [place for place, each in enumerate(values) if isinstance(each, pd.Categorical)]
     filled = [[value for value in each if not is_missing_text(str(value))] for each in values]
     numbers = [pd.to_numeric(pd.Series(each, dtype=object), errors="coerce").to_numpy(float) for each in filled]
+    indexes, seen = list(map(LevelIndex, lists)), list(map(_seen, ranges))
+    fewest_levels = [np.inf if (each % 1).any() or (each < 0).any() else each.max(initial=-1) + 1 for each in seen]
+    as_numbers = list(map(_misfit, numbers, seen))
 
     def codes(which: int, place: int) -> Floats:
-        return np.array(list(map(LevelIndex(lists[which]).find, filled[place])), dtype=float)
+        return np.array(list(map(indexes[which].find, filled[place])), dtype=float)
 
     def cost(which: int, place: int) -> float:
         """How much worse the column fits what the booster saw as these levels than as plain numbers."""
-        span, seen = ranges[place], _seen(ranges[place])
-        if (seen % 1).any() or (seen < 0).any() or (seen >= len(lists[which])).any():
+        if fewest_levels[place] > len(lists[which]):
             return np.inf
-        unused_levels = 1 - (seen.max(initial=0) + 1) / len(lists[which])
+        unused_levels = 1 - max(fewest_levels[place], 1) / len(lists[which])
         # Where the values leave it open, the table's own dtype settles it, then the mark, then the number of levels.
-        hints = 0.05 * (place in typed) + 0.02 * (specs[place].kind == "levels") - 0.01 * unused_levels
-        return _misfit(codes(which, place), span) - _misfit(numbers[place], span) - float(hints)
+        hints = (
+            0.05 * isinstance(values[place], pd.Categorical)
+            + 0.02 * (specs[place].kind == "levels")
+            - 0.01 * unused_levels
+        )
+        return _misfit(codes(which, place), seen[place]) - as_numbers[place] - float(hints)
 
-    costs = np.array([[cost(which, place) for place in range(len(specs))] for which in range(len(lists))])
+    # Of thousands of category columns most share their levels.
+    firsts: dict[str, int] = {}
+    alike = [firsts.setdefault(repr(levels), which) for which, levels in enumerate(lists)]
+    distinct = {which: [cost(which, place) for place in range(len(specs))] for which in firsts.values()}
+    costs = np.array([distinct[which] for which in alike])
     if len(typed) == len(lists) and np.isfinite(costs[range(len(lists)), typed]).all():
         costs[range(len(lists)), typed] -= 2
     places, from_the_end = _cheapest_rising(costs), _cheapest_rising(costs[::-1, ::-1])
@@ -223,9 +233,8 @@ def _seen(span: str) -> Floats:
     return np.nan_to_num(seen) if span.startswith("[") else seen[seen >= 0]
 
 
-def _misfit(values: Floats, span: str) -> float:
+def _misfit(values: Floats, seen: Floats) -> float:
     """The fraction of distinct values that lie outside what the booster saw. NaN stands for one that it cannot take."""
-    seen = _seen(span)
     inside = (seen.min() <= values) & (values <= seen.max()) if len(seen) else ~np.isnan(values)
     return 1 - float(inside.mean()) if len(values) else 0.0
 

@@ -9,7 +9,7 @@ import pandas as pd
 from reportgen.arrays import Ints
 from reportgen.engines.base import Change
 from reportgen.errors import CannotCompute
-from reportgen.formatting import count, listing, percent
+from reportgen.formatting import count, listing, number, percent
 from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables, frame_of
 from reportgen.stats.estimates import Estimate, average
 from reportgen.stats.sampling import RARE, rarity, shuffle
@@ -18,6 +18,7 @@ from reportgen.topics.analysis import notes, samples
 from reportgen.topics.dependence.tables import ClusterMember
 from reportgen.topics.importance.losses import Loss, choose_loss
 from reportgen.topics.importance.tables import BaseLosses, GroupImportance, GroupMember, Importance, LeadingFeature
+from reportgen.topics.screening import is_screened, screened
 
 MOST_CLUSTERS = 20
 MOST_GROWTH = 4
@@ -29,7 +30,21 @@ class Round(NamedTuple):
     """One sample and one shuffle, the same for every feature and model so that their results are paired."""
 
     sample: Sample
+    """Without its rows, which in a wide table are large."""
     order: Ints
+
+
+class Rise:
+    """One set's rises in loss over the rounds. Only their running mean keeps an influence, which is long."""
+
+    def __init__(self) -> None:
+        self.values: list[float] = []
+        self.undefined = 0
+        """The shuffled rows without a finite answer. The rise rests on the others."""
+
+    def add(self, rise: Estimate) -> None:
+        self.mean: Estimate = average([self.mean, rise], [len(self.values), 1]) if self.values else rise
+        self.values.append(rise.value)
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
@@ -38,19 +53,23 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     members = _group_members(subject, earlier)
     groups = {name: tuple(map(subject.column, part["feature"])) for name, part in members.groupby("group", sort=False)}
     read = sorted({column for model in subject.models for column in model.columns})
-    names, sets = [subject.features[column].name for column in read], [*((each,) for each in read), *groups.values()]
+    names = {column: subject.features[column].name for column in read}
 
     by_feature, by_group, anchors, left_out = [], [], [], []
     for model in subject.models:
         if model.label not in engines:
             continue
-        intact, null_loss, rises, undefined = _shuffle_each(subject, model, sets, rounds, loss)
-        left_out += _on_undefined(model, dict(zip(names, undefined, strict=False)), sum(map(len, drawn)))
+        passed = set(model.columns) - set(screened(subject, model)) if is_screened(subject, model) else set()
+        tried = [column for column in read if column not in passed]
+        sets = [*((each,) for each in tried), *groups.values(), *([tuple(sorted(passed))] if passed else [])]
+        intact, null_loss, rises = _shuffle_each(subject, model, sets, rounds, loss)
+        undefined = {names[column]: each.undefined for column, each in zip(tried, rises, strict=False)}
+        left_out += _on_undefined(model, undefined, sum(map(len, drawn)))
         rows = [_summarise(loss, intact, each) for each in rises]
-        by_feature.append(
-            _ranked(pd.DataFrame(rows[: len(read)]).assign(model=model.label, feature=names), model, read)
-        )
-        for name, row in zip(groups, rows[len(read) :], strict=True):
+        left_out += [_on_passed(model, len(passed), intact, rows[-1]["difference"])] if passed else []
+        table = pd.DataFrame(rows[: len(tried)], tried).reindex(read)
+        by_feature.append(_ranked(table.assign(model=model.label, feature=[*names.values()]), model, read))
+        for name, row in zip(groups, rows[len(tried) :], strict=False):
             by_group.append(GroupImportance(model=model.label, group=name, **row))
         anchors.append(BaseLosses(model=model.label, metric=loss.name, intact=intact, chance=null_loss))
 
@@ -71,7 +90,8 @@ def _draw(subject: Subject, rng: np.random.Generator) -> list[Sample]:
     """A rare outcome's loss rests on its events, so the samples are then longer, and about a third are events."""
     sizes, shortfall = subject.settings.sizes, rarity(subject.test.weights, subject.task.strata(subject.test.target))
     rows, least = sizes.importance_rows * min(round(shortfall), MOST_GROWTH), 1 if shortfall > 1 else RARE
-    return [subject.sample(rows, rng, least=least) for _ in range(sizes.importance_rounds)]
+    drawn = (subject.sample(rows, rng, least=least) for _ in range(sizes.importance_rounds))
+    return [replace(each, rows=np.empty(0)) for each in drawn]
 
 
 def _group_members(subject: Subject, earlier: Tables) -> pd.DataFrame:
@@ -86,38 +106,45 @@ def _group_members(subject: Subject, earlier: Tables) -> pd.DataFrame:
 
 def _shuffle_each(
     subject: Subject, model: Model, sets: list[tuple[int, ...]], rounds: list[Round], loss: Loss
-) -> tuple[float, float, list[list[Estimate]], list[int]]:
-    """The mean loss with nothing shuffled and against a shuffled target, and each set's rise in each round.
-
-    Last comes each set's number of shuffled rows without a finite answer. Its rise rests on the other rows.
-    """
-    intact, null_loss, undefined = [], [], [0] * len(sets)
-    rises: list[list[Estimate]] = [[] for _ in sets]
+) -> tuple[float, float, list[Rise]]:
+    """The mean loss with nothing shuffled and against a shuffled target, and each set's rise."""
+    intact, null_loss, rises = [], [], [Rise() for _ in sets]
     for sample, order in rounds:
-        recipients, donors, given = sample.indices, sample.indices[order], sample.rows[order]
+        recipients, donors, own = sample.indices, sample.indices[order], subject.test.rows[sample.indices]
         # The engine also gives the unshuffled predictions, so that an unused feature's rise is exactly zero.
-        unchanged = Change(sets[0], sample.rows[:, None, sets[0]])
+        changes = [Change(sets[0], own[:, None, sets[0]]), *(Change(each, own[:, each][order, None]) for each in sets)]
         engine = subject.held_out_engine(model, sample).lenient()
-        answers = engine.vary(sample.rows, [unchanged, *(Change(each, given[:, None, each]) for each in sets)])
-        rows = model.scored(sample.target, next(answers)[:, 0], sample.weights)
+        answers = engine.vary(own, changes)
+        rows = model.scored(sample.target, (unchanged := next(answers))[:, 0], sample.weights)
         intact.append(loss.measure(rows, recipients, None).value)
         null_loss.append(loss.measure(replace(rows, predictions=rows.predictions[order]), recipients, None).value)
         before = loss.measure(rows, recipients, donors)
-        for at, predictions in enumerate(answers):
+        nothing = before - before if np.isfinite(unchanged).all() else None
+        for rise, predictions in zip(rises, answers, strict=True):
+            if nothing and np.array_equal(predictions, unchanged):
+                rise.add(nothing)
+                continue
             shuffled = model.scored(sample.target, predictions[:, 0], sample.weights)
             kept = np.isfinite(predictions[:, 0]).all(axis=1)
             if kept.all():
-                rises[at].append(loss.measure(shuffled, recipients, donors) - before)
+                rise.add(loss.measure(shuffled, recipients, donors) - before)
                 continue
-            undefined[at] += int(np.count_nonzero(~kept))
+            rise.undefined += int(np.count_nonzero(~kept))
             if kept.mean() < FEWEST_ANSWERED:
                 raise CannotCompute(
                     f"{model.label} gives no finite answer for {percent(1 - kept.mean())} of the rows when a feature "
                     "is shuffled. Make it answer for such rows, or leave this analysis out with --skip."
                 )
             after, then = (loss.measure(each.part(kept), recipients[kept], donors[kept]) for each in (shuffled, rows))
-            rises[at].append(after - then)
-    return float(np.mean(intact)), float(np.mean(null_loss)), rises, undefined
+            rise.add(after - then)
+    return float(np.mean(intact)), float(np.mean(null_loss)), rises
+
+
+def _on_passed(model: Model, features: int, intact: float, rise: float) -> str:
+    return (
+        f"The {count(features, 'feature')} that move the predictions of {model.label} least have no importance of "
+        f"their own. Shuffled all together, they take its loss from {number(intact)} to {number(intact + rise)}."
+    )
 
 
 def _on_undefined(model: Model, undefined: dict[str, int], shuffled: int) -> list[str]:
@@ -129,8 +156,8 @@ def _on_undefined(model: Model, undefined: dict[str, int], shuffled: int) -> lis
     return [sentence] if counts else []
 
 
-def _summarise(loss: Loss, intact: float, rises: list[Estimate]) -> dict[str, Any]:
-    rise, each = loss.resampler.interval(average(rises)), np.array([rise.value for rise in rises])
+def _summarise(loss: Loss, intact: float, rises: Rise) -> dict[str, Any]:
+    rise, each = loss.resampler.interval(rises.mean), np.array(rises.values)
     shuffled, spread = intact + rise.value, {"sd": each.std(ddof=1), "least": each.min(), "most": each.max()}
     return {"loss": shuffled, "ratio": shuffled / intact if intact > 0 else np.nan} | rise.named("difference") | spread
 

@@ -4,7 +4,8 @@ from reportgen.record.tables import Row
 
 
 class Importance(Row, table="importance"):
-    """Each model's loss with a feature shuffled, by `rank`. The interval and the spread are of the `difference`."""
+    """Each model's loss with a feature shuffled, by `rank`. The interval and the spread are of the `difference`.
+    They are all undefined for a feature that [screening](methods.md#samples) passes over."""
 
     model: str
     feature: str

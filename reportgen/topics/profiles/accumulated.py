@@ -1,6 +1,7 @@
 """Accumulated local effects, after Apley and Zhu: each row is moved only to its neighbouring values."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,9 +26,11 @@ class Plan(NamedTuple):
 
 def local_effects(subject: Subject, sample: Sample, grids: dict[int, Floats]) -> pd.DataFrame:
     plans, table = {}, TableBuilder(ProfilePoint, subject.task.labels)
+    ranks = cache(partial(_numeric_ranks, subject, sample))
     for rank, (column, points) in enumerate(grids.items()):
         intervals = most_points(subject, rank, subject.settings.ale_intervals + 1) - 1
-        if plan := _plan(subject, sample, column, points, intervals):
+        is_categorical = subject.features[column].is_categorical
+        if plan := _plan_levels(sample, column, points, ranks) if is_categorical else _plan(sample, column, intervals):
             plans[subject.features[column]] = plan
     for model, engine in subject.engines().items():
         mean = np.average(subject.test.own_predictions[model], axis=0, weights=subject.test.weights)
@@ -38,10 +41,8 @@ def local_effects(subject: Subject, sample: Sample, grids: dict[int, Floats]) ->
     return table.frame()
 
 
-def _plan(subject: Subject, sample: Sample, column: int, levels: Floats, intervals: int) -> Plan | None:
+def _plan(sample: Sample, column: int, intervals: int) -> Plan | None:
     """None where the sample holds a single value. Rows with a missing value take no part."""
-    if subject.features[column].is_categorical:
-        return _plan_levels(subject, sample, column, levels)
     values = sample.rows[:, column]
     distribution = Distribution(values, sample.weights)
     if len(distribution.distinct) < 2:
@@ -60,14 +61,14 @@ def _plan(subject: Subject, sample: Sample, column: int, levels: Floats, interva
     return Plan(edges, Change((column,), ends[:, :, None]), curve)
 
 
-def _plan_levels(subject: Subject, sample: Sample, column: int, levels: Floats) -> Plan | None:
+def _plan_levels(sample: Sample, column: int, levels: Floats, ranks: Callable[[], Floats]) -> Plan | None:
     """Levels are lined up so that neighbours hold similar rows, and the rows of both measure each step."""
     values = sample.rows[:, column]
     points = levels[np.isin(levels, values)]
     if len(points) < 2:
         return None
     members = values[:, None] == points
-    order = _by_likeness(subject, sample, column, members)
+    order = _by_likeness(members * sample.weights[:, None], ranks()) if len(points) > 2 else np.arange(2)
     place, weights = members[:, order].argmax(axis=1), sample.weights * members.any(axis=1)
     neighbours = points[order][np.clip(place[:, None] + [-1, 0, 1], 0, len(points) - 1)]
     neighbours = np.where(weights[:, None] > 0, neighbours, values[:, None])
@@ -82,14 +83,17 @@ def _plan_levels(subject: Subject, sample: Sample, column: int, levels: Floats) 
     return Plan(points, Change((column,), neighbours[:, :, None]), curve)
 
 
-def _by_likeness(subject: Subject, sample: Sample, column: int, members: np.ndarray) -> Ints:
-    """The levels' order along the first principal axis of their means on the numeric features."""
-    numeric = [at for at, feature in enumerate(subject.features) if not feature.is_categorical and at != column]
-    if not numeric or members.shape[1] < 3:
-        return np.arange(members.shape[1])
-    ranks = np.stack([subject.distribution(at).percentile_rank(sample.rows[:, at]) for at in numeric], axis=1)
-    weighted = members * sample.weights[:, None]
-    centres = weighted.T @ np.nan_to_num(ranks) / weighted.sum(axis=0)[:, None]
+def _numeric_ranks(subject: Subject, sample: Sample) -> Floats:
+    numeric = [at for at, feature in enumerate(subject.features) if not feature.is_categorical]
+    ranks = [subject.distribution(at).percentile_rank(sample.rows[:, at]) for at in numeric]
+    return np.nan_to_num(ranks).reshape(-1, len(sample)).T
+
+
+def _by_likeness(weights: Floats, ranks: Floats) -> Ints:
+    """The levels' order along the first principal axis of their mean ranks. `weights` has a column for each."""
+    if not ranks.size:
+        return np.arange(weights.shape[1])
+    centres = weights.T @ ranks / weights.sum(axis=0)[:, None]
     axes, _, _ = np.linalg.svd(centres - centres.mean(axis=0), full_matrices=False)
     return np.argsort(axes[:, 0].round(9), kind="stable")
 

@@ -33,6 +33,7 @@ from reportgen.topics.profiles.tables import (
     ProfileShape,
     SidePoint,
 )
+from reportgen.topics.screening import is_screened, most_tried
 
 KEPT_CURVES, KEPT_POINTS = 24, 25
 BANDS = {"p10": 0.1, "p25": 0.25, "p75": 0.75, "p90": 0.9}
@@ -40,12 +41,18 @@ BANDS = {"p10": 0.1, "p25": 0.25, "p75": 0.75, "p90": 0.9}
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     sizes = subject.settings.sizes
-    grids = ranked_grids(subject, _chosen(subject, earlier))
+    chosen = _chosen(subject, earlier)
+    is_cut = any(is_screened(subject, model) for model in subject.models) and not subject.settings.profile_features
+    grids = ranked_grids(subject, chosen[: most_tried(subject)] if is_cut else chosen)
+    passed = len(chosen) - len(grids)
     flat = [column for column, points in grids.items() if len(points) < 2 and column not in subject.grids]
     grids = {column: points for column, points in grids.items() if column not in flat}
     if not grids:
         raise NotApplicable("No feature takes two values that can be shown.")
-    tables = {ObservedBin: observed_means(subject, list(grids)[:DETAILED]), Note: _notes(subject, flat, len(grids))}
+    tables = {
+        ObservedBin: observed_means(subject, list(grids)[:DETAILED]),
+        Note: _notes(subject, flat, len(grids), passed),
+    }
     used = [("the observed means", len(subject.overview))]
     if LeadingFeature not in earlier:
         return {**tables, Sampled: samples("profiles", *used)}
@@ -219,7 +226,7 @@ def _thinned(subject: Subject, column: int, points: Floats) -> np.ndarray:
     return np.union1d(spaced, [len(points) - 1])
 
 
-def _notes(subject: Subject, flat: list[int], profiled: int) -> pd.DataFrame:
+def _notes(subject: Subject, flat: list[int], profiled: int, passed: int) -> pd.DataFrame:
     reasons = {False: "the rows examined hold a single value", True: "too few levels are common enough to be named"}
     flat = [column for column in flat if subject.features[column].kind != "text"]
     sentences = [
@@ -228,6 +235,8 @@ def _notes(subject: Subject, flat: list[int], profiled: int) -> pd.DataFrame:
         if (names := [subject.features[column].name for column in flat if varies(subject, column) == does_vary])
     ]
     if profiled > DETAILED:
-        minor = count(profiled - DETAILED, "least important feature")
+        minor = count(profiled - DETAILED, "next feature" if passed else "least important feature")
         sentences.append(f"The {minor} have profiles on a few values, in the record only.")
+    if passed:
+        sentences.append(f"There is no profile of the {count(passed, 'least important feature')}.")
     return notes("profiles", sentences)

@@ -18,6 +18,7 @@ from reportgen.topics.analysis import notes, samples
 from reportgen.topics.costs import Saving, reweighted
 from reportgen.topics.robustness.checks import NO_MEASUREMENTS, SMALL_NOISE
 from reportgen.topics.robustness.tables import MissingEffect, Monotonicity, NoiseEffect, UnseenLevels
+from reportgen.topics.screening import is_screened, most_tried, screened
 
 NOISES = (0.01, SMALL_NOISE, 0.2)
 FEWEST_VALUES = 11
@@ -71,20 +72,27 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     noisy = _with_noise(subject, sample.rows, rng)
     is_moved = ((noisy[-1] != sample.rows) & ~np.isnan(sample.rows)).any(axis=0)
     noise, missing, monotone, unseen, refusing = [], [], list[Monotonicity](), list[UnseenLevels](), []
+    narrowed = []
     for model in subject.models:
         if (engine := engines.get(model.label)) is None:
             continue
         if is_moved[list(model.columns)].any():
             baseline = Baseline(subject, model, sample)
-            changed = subject.held_out_engine(model, sample).predict(np.concatenate(noisy))
-            answers = zip(NOISES, np.split(changed, len(NOISES)), strict=True)
+            answers = zip(NOISES, map(subject.held_out_engine(model, sample).predict, noisy), strict=True)
             noise += [NoiseEffect(noise=size, **baseline.effects(each)) for size, each in answers]
-        missing += (costliest := _without_each(subject, model, engine, few))
+        offered = model.columns
+        if is_screened(subject, model) or not _takes_missing(engine, few, offered):
+            offered = screened(subject, model)
+        missing += (costliest := _without_each(subject, model, engine, few, offered))
+        narrowed += [model.label] if offered != model.columns else []
         refusing += [] if costliest else [model.label]
         monotone += _directions(subject, model, engine, few)
         unseen += _unseen_levels(subject, model)
 
     left_out = [f"Missing values were not tried on {listing(refusing)}, which cannot take them."] if refusing else []
+    if narrowed:
+        leading = f"the {most_tried(subject)} features that move the predictions most"
+        left_out.append(f"For {listing(narrowed)}, missing values were offered only in {leading}.")
     return {
         NoiseEffect: frame_of(NoiseEffect, noise),
         MissingEffect: frame_of(MissingEffect, missing),
@@ -115,8 +123,11 @@ def _with_noise(subject: Subject, rows: Floats, rng: np.random.Generator) -> lis
     return noisy
 
 
-def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample) -> list[MissingEffect]:
-    columns = _taking_missing(engine, sample.rows[:2], model.columns)
+def _without_each(
+    subject: Subject, model: Model, engine: Engine, sample: Sample, columns: tuple[int, ...]
+) -> list[MissingEffect]:
+    if not _takes_missing(engine, sample, columns):
+        columns = tuple(column for column in columns if _takes_missing(engine, sample, (column,)))
     engine = subject.held_out_engine(model, sample)
     answers = engine.vary(sample.rows, [Change((column,), np.full((1, 1), np.nan)) for column in columns])
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
@@ -125,18 +136,14 @@ def _without_each(subject: Subject, model: Model, engine: Engine, sample: Sample
     return [MissingEffect(feature=features[at].name, **baseline.effects(changed[at])) for at in costliest[:KEPT]]
 
 
-def _taking_missing(engine: Engine, rows: Floats, columns: tuple[int, ...]) -> list[int]:
+def _takes_missing(engine: Engine, sample: Sample, columns: tuple[int, ...]) -> bool:
     """Only trying tells, since any step of a pipeline may refuse a missing value in its own way."""
-
-    def takes(tried: tuple[int, ...]) -> bool:
-        blanked = rows.copy()
-        blanked[:, tried] = np.nan
-        try:
-            return bool(np.isfinite(engine.predict(blanked)).all())
-        except Exception:
-            return False
-
-    return list(columns) if takes(columns) else [column for column in columns if takes((column,))]
+    blanked = sample.rows[:2].copy()
+    blanked[:, columns] = np.nan
+    try:
+        return bool(np.isfinite(engine.predict(blanked)).all())
+    except Exception:
+        return False
 
 
 def _directions(subject: Subject, model: Model, engine: Engine, sample: Sample) -> Iterator[Monotonicity]:
