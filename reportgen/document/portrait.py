@@ -8,11 +8,10 @@ from reportgen.document.summary import SummaryView
 from reportgen.topics.calibration.tables import ReliabilityBin
 from reportgen.topics.importance.tables import Importance
 from reportgen.topics.level import judges_totals
-from reportgen.topics.performance.tables import ClassMetric, DensityCell, RankingPoint
+from reportgen.topics.performance.tables import ClassMetric, RankingPoint
+from reportgen.topics.performance.view import PerformanceView
 from reportgen.views.view import Drawing, View
 
-FEWEST_CELLS = 6
-"""Fewer make no picture of a density."""
 LOWEST, HIGHEST, LINE, PITCH = 1.0, 2.4, 0.2, 0.17
 """In inches: the panels, a line of the page's text, and a bar."""
 SPARE_LINES = 29.5
@@ -41,7 +40,7 @@ class PortraitView(View):
         means = self.tables.rows(ReliabilityBin, model=self.model)
         if self.task.outputs:
             return "classes" if self.recalls else None
-        if self.tables.rows(DensityCell, model=self.model)[FEWEST_CELLS:] and not (means and judges_totals(self.task)):
+        if self.model in self.of(PerformanceView).densities and not (means and judges_totals(self.task)):
             return "density"
         if means[1:]:
             return "means"

@@ -24,14 +24,11 @@ from reportgen.views.view import View
 Reading = Callable[[float], str]
 """Words a value of an axis for a hover."""
 MOST_ABREAST = 4
-WIDE = 4
-"""Rates that span this factor get a logarithmic axis."""
 
 
 def stretch_of(view: View, values: ArrayLike) -> AnyStretch:
-    """For an axis of predictions. The effects of a tariff multiply, and only a logarithmic axis shows them alike."""
-    low, high = extent(values, pad=0)
-    return Logarithm() if "deviance" in view.task.metrics and 0 < WIDE * low <= high else PLAIN
+    """For an axis of predictions."""
+    return Logarithm() if view.is_wide(values) else PLAIN
 
 
 def extent(*values: ArrayLike, pad: float = 0.05) -> Extent:

@@ -75,7 +75,8 @@ def log_ticks(
     ends, (low, high) = stretch.forward(np.array(limits)), unit.own(limits).clip(-1e30, 1e30)
     is_ratio, widest = isinstance(unit, Changes), math.inf
     best: tuple[Floats, list[str]] = np.zeros(0), []
-    for every, is_even in _round_values(low, high, low if low > 0 else getattr(stretch, "offset", 1) / 2):
+    shift = unit.transform.shift if unit.transform and not is_ratio else getattr(stretch, "offset", 0)
+    for every, is_even in _round_values(low, high, shift):
         ticks = every[(every >= low) & (every <= high) & ((every > 0) | (low < 0))]
         gaps = np.diff([ends[0], *stretch.forward(unit.modelled(ticks)), ends[1]]) / np.ptp(ends)
         gaps[[0, -1]] *= 1.5  # Beyond the last tick, the eye has nothing to interpolate to.
@@ -90,14 +91,15 @@ def log_ticks(
     return best
 
 
-def _round_values(low: float, high: float, least: float) -> Iterator[tuple[Floats, bool]]:
-    """Series from `least` up that step by multiples, and then even ones. With each, whether it is even."""
-    least = max(least, 1e-30)
+def _round_values(low: float, high: float, shift: float) -> Iterator[tuple[Floats, bool]]:
+    """Series that step by multiples, and then even ones, each marked so. Under its `shift`, an axis is nearly even."""
+    least = max(low, shift, 1e-30)
     powers = np.arange(math.floor(math.log10(least)), math.log10(max(high, least)) + 1)
     for mantissas in reversed(MANTISSAS):
-        yield np.append(0, np.outer(10**powers, mantissas)), False
-    for step in (2, 3, 5):
-        yield np.append(0, 10 ** powers[powers % step == 0]), False
+        multiples = np.outer(10**powers, mantissas)
+        yield np.append(0, multiples[multiples >= least]), False
+    for step, phase in (2, 0), (2, 1), (3, 0), (5, 0):
+        yield np.append(0, 10 ** powers[(powers % step == phase) & (10**powers >= least)]), False
     for steps in (2, 3, 5, 8):
         yield np.asarray(MaxNLocator(steps, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)), True
 

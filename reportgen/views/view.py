@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
+from numpy.typing import ArrayLike
 
 from reportgen.arrays import Floats
 from reportgen.formatting import places, supported_places
@@ -19,6 +20,8 @@ from reportgen.views.vocabulary import Vocabulary
 Drawing = Callable[[], Any]
 """Returns a Canvas. Only calling it imports matplotlib."""
 V = TypeVar("V", bound="View")
+WIDE = 4
+"""The factor that rates must span for a logarithmic axis."""
 
 
 class DisplayLimits(NamedTuple):
@@ -166,6 +169,12 @@ class View:
 
     def gives_probabilities(self, model: str) -> bool:
         return self.task.predicts_probabilities and model in self.valued
+
+    def is_wide(self, predictions: ArrayLike) -> bool:
+        """They want a logarithmic axis, on which the effects of a tariff look alike at every level."""
+        values = np.asarray(predictions, dtype=float)
+        values = values[np.isfinite(values)]
+        return "deviance" in self.task.metrics and len(values) > 0 and bool(0 < WIDE * values.min() <= values.max())
 
     def findings(self, code: str) -> list[Finding]:
         return [finding for finding in self.record.findings if finding.code == code]

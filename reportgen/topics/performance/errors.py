@@ -43,7 +43,7 @@ def error_tables(subject: Subject) -> Frames:
 def density(predicted: Floats, rows: Sample, are_rates: bool) -> dict[str, Floats]:
     """The finest grid that shows enough, or else the one that shows most. Of rates, the rows above 0 must show."""
     wanted = rows.weights * (rows.target > 0) if are_rates and rows.target.any() else rows.weights
-    sides = [_Side(values, wanted > 0, are_rates) for values in (predicted, rows.target)]
+    sides = [_Side(values, rows.weights, wanted > 0, are_rates) for values in (predicted, rows.target)]
     best, most = {}, -1.0
     for steps in STEPS:
         (across, x_edges), (up, y_edges) = (side.cut(steps) for side in sides)
@@ -62,8 +62,8 @@ def density(predicted: Floats, rows: Sample, are_rates: bool) -> dict[str, Float
 class _Side:
     """One side of a grid. Its steps are round and even, for rates in logarithms that leave 0 a place."""
 
-    def __init__(self, values: Floats, is_wanted: Flags, are_rates: bool) -> None:
-        self._offset = _round(values.mean() / 4) if are_rates and values.min() >= 0 else 0
+    def __init__(self, values: Floats, weights: Floats, is_wanted: Flags, are_rates: bool) -> None:
+        self._offset = _round(np.average(values, weights=weights) / 4) if are_rates and values.min() >= 0 else 0
         self._places = np.log1p(values / self._offset) if self._offset else values
         self._low, self._high = np.quantile(self._places, TAIL), np.quantile(self._places[is_wanted], 1 - TAIL)
         self._is_whole = not self._offset and bool((values % 1 == 0).all())

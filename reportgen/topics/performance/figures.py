@@ -127,7 +127,8 @@ def _spread(view: PerformanceView, canvas: Canvas, ax: Axes) -> None:
     first, stretch = bins.where(model=view.ranked[0]), marks.stretch_of(view, bins.values("predicted"))
     across = marks.stretched_extent(bins.values("predicted"), stretch)
     read_x = marks.scale(canvas, ax, "x", across, "predicted", grid=False, stretch=stretch, unit=words.amount)
-    up = 0, marks.extent(0, bins.values("value"), first.values("high"))[1]
+    reach = np.minimum(first.values("high"), 1.5 * max(bins.values("value")))  # One outlier can make a band huge.
+    up = 0, marks.extent(0, bins.values("value"), reach)[1]
     read_y = marks.scale(canvas, ax, "y", up, words.of_changes("mean distance"), unit=words.change)
     looks = model_pens(view, view.valued)
     marks.band(ax, first.values("predicted"), first.values("low"), first.values("high"), looks[view.ranked[0]].colour)

@@ -24,6 +24,8 @@ from reportgen.views.view import Drawing, View, interval_places
 LEAST_SQUARES = ("rmse", "mse", "mad", "r2", "bias", "mape", "rmse_original", "bias_original")
 """Under another objective these are measured, and shown only where a gate bounds them."""
 MOST_DENSITIES = 2
+FEWEST_CELLS = 7
+"""Fewer make no picture of a density."""
 APART = 1.2
 """The extremes of ten bins differ by chance up to this many times the reach of their two intervals."""
 
@@ -161,7 +163,8 @@ class PerformanceView(View):
     @property
     def densities(self) -> list[str]:
         """The models whose density is drawn."""
-        return [model for model in self.valued[:MOST_DENSITIES] if self.tables.rows(DensityCell, model=model)]
+        cells = self.tables.rows(DensityCell)
+        return [model for model in self.valued[:MOST_DENSITIES] if len(cells.where(model=model)) >= FEWEST_CELLS]
 
     def withheld(self, model: str) -> float:
         """The share of the rows that its density leaves out."""

@@ -62,9 +62,20 @@ class ProfilesView(EffectsView):
         return [feature for feature in self.tables.rows(ProfileShape).distinct("feature") if feature not in moving]
 
     @cached_property
+    def _leading_partials(self) -> Floats:
+        curves = self.select_shown(ProfilePoint, kind="partial")
+        return in_view(curves[curves["feature"].isin(self.sheets["profiles"])])["prediction"].to_numpy()
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return self.is_wide(self._leading_partials)
+
+    @cached_property
     def heterogeneous_ice(self) -> list[str]:
         """The leading features whose individual curves in the best model differ, as an additive one's do not."""
         shapes = self.tables.rows(ProfileShape, model=self.best)
+        if self.is_logarithmic:  # Curves that are multiples of one another are alike there.
+            shapes = Rows(row for row in shapes if row.link_ratio)
         differing = {row.feature for row in shapes if row.divergence > 1e-6 * row.spread}
         return [feature for feature in self.sheets["profiles"] if feature in differing]
 
@@ -86,13 +97,16 @@ class ProfilesView(EffectsView):
         bands, curves = in_view(bands), in_view(curves[curves["feature"].isin(bands["feature"])], bands)
         if self.tables.rows(SidePoint):
             curves = pd.concat([curves, in_view(self.select_shown(SidePoint), bands)])
-        return {
+        held = {
             models[0]: np.append(
                 of_models(bands, models)[["p25", "p75"]].clip(*(0, 1) if self.gives_probabilities(models[0]) else ()),
                 of_models(curves, models)["prediction"],
             )
             for models in self.scales
         }
+        # Local effects and shifted curves may reach 0, and then run off a logarithmic axis.
+        floor = self._leading_partials.min() / 2 if self.is_logarithmic else -np.inf
+        return {model: values.clip(min=floor) for model, values in held.items()}
 
     def sides(self, feature: str) -> Rows[CurveSide]:
         """Those of the first model whose individual curves one condition parts; none if there is no such model."""
