@@ -15,6 +15,7 @@ from reportgen.assembly import read_subject
 from reportgen.assembly.folds import name_of
 from reportgen.config import with_config
 from reportgen.data.column_labels import with_column_names
+from reportgen.document.preparing import prepare_for
 from reportgen.errors import (
     AuditIncomplete,
     CannotCompute,
@@ -98,7 +99,8 @@ def audit(
         templates: A folder of templates that override the built-in ones.
         progress: Called with the name of each step as it starts, and the share of the work that is done.
         config: The path of an audit.toml. A keyword that is given replaces its key, whole.
-        output: The file or files to write, as `Report.save` does. They are checked before the work starts.
+        output: The file or files to write, as `Report.save` does. They are checked before the work starts,
+            and the processes that draw load meanwhile.
         **settings: Any field of `reportgen.settings.Settings`, such as `target_transform`, `groups` or `seed`.
 
     Raises:
@@ -120,6 +122,7 @@ def audit(
     )
     every = _registry(analyses)
     wanted, date = _wanted(every, chosen), audit_date()
+    prepare_for(outputs, jobs)
     tell = progress or (lambda step, share: None)
     # The text of each error, by analysis and by check. It may quote a row, so it stays out of the record.
     analysis_errors: dict[str, str] = {}

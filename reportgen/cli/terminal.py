@@ -87,14 +87,9 @@ class Plan(NamedTuple):
     def prepare(self) -> None:
         """Fail now on whatever would stop the writing later, and start the processes that will draw."""
         check_outputs(self.outputs, self.inputs, self.suffixes)
-        from reportgen.document.pdf import load_weasyprint
-        from reportgen.drawing.pool import start_workers
+        from reportgen.document.preparing import prepare_for
 
-        suffixes = {path.suffix.lower() for path in self.outputs}
-        if suffixes & {".html", ".pdf"}:
-            start_workers(self.jobs, "reportgen.document.audit")
-        if ".pdf" in suffixes:
-            load_weasyprint()
+        prepare_for(self.outputs, self.jobs)
         if self.templates is not None:
             from reportgen.document.templating import check_templates
 

@@ -28,8 +28,12 @@ def file_digest(path: str | os.PathLike[str]) -> str:
 
 
 def _sha256(path: Path) -> str:
+    """In large blocks, since beside a busy thread each one waits its turn at the interpreter lock."""
+    digest = hashlib.sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while block := file.read(2**23):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def _external_data(path: Path) -> set[str]:

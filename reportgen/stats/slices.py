@@ -7,7 +7,7 @@ normal tail falls off at that rate too, so the p-values are a normal's, correcte
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ LARGEST_SLICE = 0.7
 PAIRED_COLUMNS = 20
 PER_SEARCH = 3
 MOST_CANDIDATES = 400
+RECENT_SLICES = 128
+"""The rows of so many are kept, since each single condition is held against many pairs."""
 STILL_APART = 3.5
 """The z that a slice must keep once the slices before it are allowed for."""
 
@@ -73,7 +75,7 @@ class Slice(NamedTuple):
     tests: float
 
     def holds(self, axes: Sequence[Axis]) -> Flags:
-        return np.logical_and.reduce([axes[axis].conditions[at][axes[axis].cells] for axis, at in self.conditions])
+        return np.logical_and.reduce([axes[axis].conditions[at].take(axes[axis].cells) for axis, at in self.conditions])
 
 
 def has_slices(axis: Axis) -> bool:
@@ -125,10 +127,11 @@ def distinct(
     weights = signals[0].weights
     remaining = np.array([signal.terms[0] for signal in signals])
     singles = [candidate for candidate in candidates if len(candidate.conditions) == 1]
+    holds = lru_cache(RECENT_SLICES)(lambda each: each.holds(axes))
     for found in candidates[:MOST_CANDIDATES]:
-        candidate = _simplest(found, singles, axes, signals[found.signal])
-        rows = np.flatnonzero(candidate.holds(axes))
-        scores, spreads, _ = signals[candidate.signal].terms[:, rows]
+        candidate = _simplest(found, singles, holds, signals[found.signal])
+        rows = np.flatnonzero(holds(candidate))
+        scores, spreads = signals[candidate.signal].terms[:2].take(rows, axis=1)
         left = remaining[candidate.signal, rows].sum() * np.sign(scores.sum())
         if left < STILL_APART * np.sqrt(spreads.sum()):
             continue
@@ -156,16 +159,16 @@ def _design_effect(signal: Signal, rows: Ints, design_effect: DesignEffect) -> t
     return max(own, min(overall, design_effect(signal.terms[0] * is_inside)))
 
 
-def _simplest(found: Slice, singles: Sequence[Slice], axes: Sequence[Axis], signal: Signal) -> Slice:
+def _simplest(found: Slice, singles: Sequence[Slice], holds: Callable[[Slice], Flags], signal: Signal) -> Slice:
     """A pair of conditions gives way to one on either column that stands out alone, unless it is clearly worse."""
     if len(found.conditions) == 1:
         return found
-    inside, columns = found.holds(axes), [axis for axis, _ in found.conditions]
+    inside, columns = holds(found), [axis for axis, _ in found.conditions]
     for single in singles:
         if single.signal != found.signal or single.conditions[0][0] not in columns:
             continue
-        wider = single.holds(axes)
-        if (inside & wider).sum() < 0.9 * inside.sum():
+        wider = holds(single)
+        if np.count_nonzero(inside & wider) < 0.9 * np.count_nonzero(inside):
             continue
         parts = [mean(signal.scores[part], signal.weights[part]) for part in (inside, wider & ~inside)]
         error = np.sqrt(sum(part.influence @ part.influence for part in parts))

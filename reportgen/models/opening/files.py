@@ -8,6 +8,7 @@ import runpy
 import sys
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager
 from dataclasses import replace
 from importlib import metadata
@@ -49,10 +50,13 @@ def open_model(model_name: str, model: Any, *, trust: bool) -> tuple[Fitted, Sou
     shown += f":{name}" if name else ""
     saved = mlflow.read_folder(path) if path.is_dir() else mlflow.Saved(path)
     versions = dict(saved.versions)
-    with isolated(), chdir(os.curdir), _explained(saved.path, versions):
+    with ThreadPoolExecutor(1) as beside, isolated(), chdir(os.curdir), _explained(saved.path, versions):
+        # Hashing another source may import onnx, which is not safe beside the imports of loading.
+        hashing = beside.submit(file_digest, path.absolute()) if path.suffix in (".joblib", ".pkl") else None
         fitted = describe_model(_load(saved, name, trust), model_name)
+    digest = hashing.result() if hashing else file_digest(path)
     fitted = replace(mlflow.with_names(fitted, saved.names), saved_under=_differing(versions))
-    return fitted, Source(role="model", label=model_name, name=shown, sha256=file_digest(path), mlflow=ids | saved.ids)
+    return fitted, Source(role="model", label=model_name, name=shown, sha256=digest, mlflow=ids | saved.ids)
 
 
 def _load(saved: mlflow.Saved, name: str | None, trust: bool) -> Any:

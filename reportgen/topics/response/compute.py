@@ -95,9 +95,10 @@ def _alluvial(subject: Subject, axes: dict[int, Floats], rows: Floats, weights: 
         colours = np.searchsorted(bins_of[model]["start"][1:], shown, "right") if is_scalar else predictions.argmax(1)
         flows.add(model=model, flow=numbers, prediction=shown, bin=colours)
         for name, at in zip(names, positions, strict=True):
-            through = pd.crosstab(at, colours, normalize="columns").stack()
-            place, colour = (through.index.get_level_values(level).to_numpy() for level in (0, 1))
-            shares.add(model=model, feature=name, position=place, bin=colour, share=through.to_numpy())
+            places, used = np.unique(at), np.unique(colours)
+            counts = (at == places[:, None]).astype(float) @ (colours[:, None] == used)
+            cells = {"position": places.repeat(len(used)), "bin": np.tile(used, len(places))}
+            shares.add(model=model, feature=name, **cells, share=(counts / counts.sum(axis=0)).ravel())
         series = {
             "flows": np.quantile(predictions, np.linspace(0, 1, len(QUARTILES)), axis=0),
             "predictions": coarse_quartiles(test.own_predictions[model], test),
