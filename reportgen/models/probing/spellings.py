@@ -74,6 +74,13 @@ class _Trial:
         encoder = self.caller.encoder
         return replace(self.caller, encoder=replace(encoder, writers=encoder.writers | {self.at: write}))
 
+    def ask_at_once(self, texts: Sequence[Hashable]) -> None:
+        """One call costs about as much as that for a single text. If the model refuses it, each is asked alone."""
+        cells = np.array(texts, dtype=object).repeat(len(self.rows))
+        answers = self.written_by(lambda _: cells).attempt(np.tile(self.rows, (len(texts), 1)))
+        if answers is not None:
+            self._answers.update(zip(map(repr, texts), np.split(answers, len(texts)), strict=True))
+
     def _answer(self, spelling: Hashable) -> Floats | None:
         if repr(spelling) not in self._answers:
             rows = self.rows.copy()
@@ -142,6 +149,8 @@ def _known_spellings(trial: _Trial) -> dict[int, Hashable]:
     _refuse_other_encoding(trial)
     column, usual, found = trial.column, encoded_levels(trial.column, trial.spec), {}
     taken, has_missing = set(usual[:-1]), any(np.isnan(part).any() for part in column.values)
+    if trial.spec.holder == "text":
+        trial.ask_at_once([_NONSENSE[0], *trial.common_levels.values()])
     for code in [MISSING_CODE] * has_missing + list(trial.common_levels):
         guesses = _guesses(usual[code], code) if trial.spec.holder == "text" else ()
         others = [each for each in (*column.spellings.get(code, ()), *guesses) if each != usual[code]]
