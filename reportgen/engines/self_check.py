@@ -1,6 +1,6 @@
 """A fast engine is held to the model's own predictions before anything is asked of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -27,12 +27,23 @@ def self_check(engine: Engine, plain: Engine, predictor: Predictor, rows: Floats
         if found.shape != expected.shape or not np.allclose(found, expected, 0, allowed, equal_nan=True):
             raise Unsuited(f"it disagreed with the model on {what}")
 
-    for what, changes in _probes(predictor, rows):
-        found, expected = _answer(engine, rows, changes), _answer(plain, rows, changes)
-        if (found is None) != (expected is None):
-            raise Unsuited(f"it and the model did not both accept {what}")
-        if found is not None and expected is not None:
-            hold(found, expected, what)
+    def compare(probes: Mapping[str, list[Change]]) -> None:
+        """In one question, and kind by kind if that is refused, so that one refusal leaves the others tested."""
+        changes = [change for each in probes.values() for change in each]
+        found, expected = _answers(engine, rows, changes), _answers(plain, rows, changes)
+        if found and expected:
+            kinds = (what for what, each in probes.items() for _ in each)
+            for each in zip(found, expected, kinds, strict=True):
+                hold(*each)
+        elif len(probes) > 1:
+            for what, each in probes.items():
+                compare({what: each})
+        elif found or expected:
+            raise Unsuited(f"it and the model did not both accept {next(iter(probes))}")
+
+    *usual, blanked = _probes(predictor, rows)
+    compare(dict(usual))
+    compare(dict([blanked]))
 
     weights = np.arange(1.0, len(rows) + 1)
     mean = np.average(own, axis=0, weights=weights)
@@ -44,9 +55,9 @@ def self_check(engine: Engine, plain: Engine, predictor: Predictor, rows: Floats
         raise Unsuited(engine.note)
 
 
-def _answer(engine: Engine, rows: Floats, changes: list[Change]) -> Floats | None:
+def _answers(engine: Engine, rows: Floats, changes: list[Change]) -> list[Floats] | None:
     try:
-        return np.concatenate(list(engine.vary(rows, changes)), axis=1)
+        return list(engine.vary(rows, changes))
     except Unsuited:
         raise
     except Exception:  # A model may refuse a value with any error.
@@ -54,7 +65,7 @@ def _answer(engine: Engine, rows: Floats, changes: list[Change]) -> Floats | Non
 
 
 def _probes(predictor: Predictor, rows: Floats) -> Iterator[tuple[str, list[Change]]]:
-    """Perturbed rows, by kind, so that a model's refusal of one kind leaves the others tested."""
+    """Perturbed rows, by kind. Last come those that many models refuse."""
     rng = np.random.default_rng(0)
     everything = tuple(range(rows.shape[1]))
     half, rest = everything[::2], everything[1::2]
@@ -73,6 +84,6 @@ def _probes(predictor: Predictor, rows: Floats) -> Iterator[tuple[str, list[Chan
     if levels.any():
         yield "rare levels", becoming(np.where(levels > 0, np.floor(rng.random(rows.shape) * levels), rows))
     blank = rng.random(rows.shape) < 0.3
-    yield "missing values in any column", becoming(np.where(blank, np.nan, rows))
     if np.isnan(rows).any():
         yield "more missing values", becoming(np.where(blank & np.isnan(rows).any(axis=0), np.nan, rows))
+    yield "missing values in any column", becoming(np.where(blank, np.nan, rows))

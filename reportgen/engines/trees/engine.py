@@ -24,6 +24,8 @@ SCORES_AT_ONCE = 2**20
 CODES_AT_ONCE = 2**23
 SHAPLEY_ROWS = 256
 MOST_PARTS = 32
+MOST_ENTRIES = 4
+"""Where more lanes than this differ by row in one column, it is quicker to test all 64 at once."""
 EACH_ROW = np.empty(0)
 """In place of weights, asks for each row's scores and not their mean."""
 
@@ -52,10 +54,21 @@ class Variants:
         self._codes.append(codes.swapaxes(1, 2).reshape(-1, self.rows))
 
     def arrays(self) -> tuple[Ints, ...]:
-        """The kernel's `codes`, `lanes`, `entries`, `touched` and `shared`."""
+        """The kernel's `codes`, `lanes`, `entries`, `touched`, `shared` and `spreads`."""
+        width, (columns, variants) = len(self._shared), np.concatenate(self._entries, axis=1)
+        given, keys, lanes = np.concatenate(self._codes), variants // LANES * width + columns, variants % LANES
         touched = np.packbits(self._touched, axis=1, bitorder="little").view(np.uint64).T
-        shared = self._shared.reshape(-1, self.blocks, LANES).swapaxes(0, 1)
-        return *self._by_row(), np.ascontiguousarray(touched), np.ascontiguousarray(shared)
+        shared = self._shared.reshape(-1, self.blocks, LANES).swapaxes(0, 1).reshape(-1, LANES)
+
+        is_crowded = np.bincount(keys, minlength=len(shared)) > MOST_ENTRIES
+        crowded, many, few = (np.flatnonzero(each) for each in (is_crowded, is_crowded[keys], ~is_crowded[keys]))
+        spreads = np.zeros(len(shared), dtype=np.int64)
+        spreads[crowded] = len(shared) + np.arange(len(crowded)) * self.rows
+        spread = shared[crowded, None].repeat(self.rows, axis=1)
+        spread[np.searchsorted(crowded, keys[many]), :, lanes[many]] = given[width + many]
+        shared = np.ascontiguousarray(np.concatenate([shared, spread.reshape(-1, LANES)]))
+        by_row = self._by_row(given, width + few, keys[few], lanes[few])
+        return *by_row, np.ascontiguousarray(touched), shared, spreads.reshape(self.blocks, width)
 
     def listed(self) -> tuple[Ints, Ints, Flags]:
         """All codes that differ by row; for each column and variant a place among them, or a code; and which."""
@@ -64,19 +77,16 @@ class Variants:
         sources[columns, variants], is_shared[columns, variants] = width + np.arange(len(columns)), False
         return np.concatenate(self._codes), sources[:, : self.count], is_shared[:, : self.count]
 
-    def _by_row(self) -> tuple[Ints, Ints, Ints]:
+    def _by_row(self, given: Ints, chosen: Ints, keys: Ints, in_lanes: Ints) -> tuple[Ints, Ints, Ints]:
         """The rows' own codes and an empty entry, then the entries of each block and column, each run ended by one."""
-        width = len(self._shared)
-        columns, variants = np.concatenate(self._entries, axis=1)
-        keys = variants // LANES * width + columns
-        order = np.argsort(keys, kind="stable")
+        width, order = len(self._shared), np.argsort(keys, kind="stable")
         distinct, firsts, runs = np.unique(keys[order], return_index=True, return_inverse=True)
         places = width + 1 + np.arange(len(keys)) + runs
 
         lanes = np.zeros(width + 1 + len(keys) + len(distinct), dtype=np.uint64)
-        lanes[places] = np.uint64(1) << (variants[order] % LANES).astype(np.uint64)
-        given, codes = np.concatenate(self._codes), np.zeros((len(lanes), self.rows), dtype=np.int32)
-        codes[:width], codes[places] = given[:width], given[width + order]
+        lanes[places] = np.uint64(1) << in_lanes[order].astype(np.uint64)
+        codes = np.zeros((len(lanes), self.rows), dtype=np.int32)
+        codes[:width], codes[places] = given[:width], given[chosen[order]]
         entries = np.full(self.blocks * width, width, dtype=np.uint64)
         entries[distinct] = places[firsts]
         return codes, lanes, entries.reshape(self.blocks, width)
@@ -135,7 +145,10 @@ class EnsembleEngine(StructuralEngine, Generic[P]):
         return own, coded
 
     def _most_variants(self, rows: int) -> int:
-        blocks = min(SCORES_AT_ONCE // (rows * len(self._base)), CODES_AT_ONCE // len(self._packed.inputs)) // LANES
+        codes = len(self._packed.inputs)
+        if self._inputs.mixes:
+            codes += rows * sum(len(each) > 1 for each in self._sources())
+        blocks = min(SCORES_AT_ONCE // (rows * len(self._base)), CODES_AT_ONCE // codes) // LANES
         return max(blocks, 1) * LANES
 
     def _raw_scores(self, rows: Floats, changes: Sequence[Change], weights: Floats) -> Iterator[Floats]:

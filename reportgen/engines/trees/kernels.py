@@ -105,7 +105,7 @@ def compiled(function: Callable[..., None]) -> Any:
 @compiled
 def add_leaves(
     splits: Array, leaves: Array, roots: Array, outputs: Array,
-    codes: Array, lanes: Array, entries: Array, touched: Array, shared: Array, weights: Array,
+    codes: Array, lanes: Array, entries: Array, touched: Array, shared: Array, spreads: Array, weights: Array,
     pending: Array, rows: Array, masks: Array,
     jumps: Array,
 ) -> None:  # fmt: skip
@@ -113,6 +113,7 @@ def add_leaves(
 
     `codes` starts with the rows' own columns. `touched[block, column]` masks the lanes that replace one, either with
     `shared[block, column]`, or in `lanes[entry]` with `codes[entry]`, from `entries[block, column]` to an empty one.
+    Where `spreads[block, column]` is not 0, `shared` has 64 codes for each row from there on, which serve instead.
     `jumps[score, block, row]` gets the differences between neighbouring lanes, so a run of lanes costs two additions.
     With `weights`, its one row gets the weighted sum of all.
     """
@@ -147,11 +148,13 @@ def add_leaves(
 
                 split = splits[uint64(node)]
                 column, keep, cut = uint64(split[COLUMN]), split[KEEP], split[CUT]
-                own, first = ~touched[block, column], entries[block, column]
-                moved = lanes_going_right(shared, (block * shared.shape[1] + int64(column)) * LANES, keep, cut)
+                own, first, spread = ~touched[block, column], entries[block, column], spreads[block, column]
+                moved = lanes_going_right(shared, (block * touched.shape[1] + int64(column)) * LANES, keep, cut)
                 item, right, left = start, start, stop + one
                 while masks[item]:
                     row, mask, entry = uint64(rows[item]), masks[item], first
+                    if spread:
+                        moved = lanes_going_right(shared, (spread + int64(row)) * LANES, keep, cut)
                     going = moved | own & all_if_right(codes[column, row], keep, cut)
                     while lanes[entry]:
                         going |= lanes[entry] & all_if_right(codes[entry, row], keep, cut)
