@@ -73,6 +73,8 @@ class Composition(NamedTuple):
     """A model as a function of its members' answers."""
 
     members: Sequence[Predictor]
+    widths: Sequence[int]
+    """How many outputs each has."""
     combine: Callable[[Floats], Floats]
     """From the members' outputs, side by side, to the model's. Each row's bits depend on that row alone."""
     is_linear: bool = False
@@ -93,6 +95,8 @@ class Engine(ABC):
     """As the report prints it."""
     note: str = ""
     """Why a faster engine gave way, if one did."""
+    coarse: bool = False
+    """The library computes in float32, so it agrees with exact sums to some six digits only."""
 
     @property
     def has_link(self) -> bool | None:

@@ -1,22 +1,17 @@
 """The engine for a model that is a function of its members' answers, each of which has an engine of its own."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.engines.base import Change, Composition, Engine, Players, Predictor, Shapley, even_parts, in_groups
+from reportgen.engines.base import Change, Engine, Players, Shapley, even_parts, in_groups
 from reportgen.engines.shapley import Walks, shapley_by_walks
-from reportgen.engines.structure import Chain
-from reportgen.runtime.pickling import predict_single_threaded, single_threaded
+from reportgen.runtime.pickling import single_threaded
 
 ANSWERS_AT_ONCE = 2**22
-KEPT_CELLS = 2**22
 COMBINED_AT_ONCE = 2**17
 """The library's arithmetic makes many passes over the answers, so they should fit the processor's cache."""
 
@@ -31,7 +26,7 @@ class CompositeEngine(Engine):
     """For each member, where its outputs lie among the answers that are combined."""
     combine: Callable[[Floats], Floats]
     is_linear: bool
-    coarse: bool
+    coarse: bool = False
 
     name = "composite"
 
@@ -92,59 +87,3 @@ class CompositeEngine(Engine):
         with single_threaded():
             found = [self.combine(table[part]) for part in even_parts(len(table), -(-table.size // COMBINED_AT_ONCE))]
         return np.concatenate(found).reshape(*shape, -1)
-
-
-class _SharedTable:
-    """The steps before the members. They send the same rows one after another, so the latest tables are kept."""
-
-    def __init__(self, make: Callable[[Floats], Any]) -> None:
-        self._make, self._lock = make, threading.Lock()
-        self._kept: dict[bytes, Any] = {}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _SharedTable, (self._make,)
-
-    def __call__(self, rows: Floats) -> Any:
-        if (table := self._kept.get(key := rows.tobytes())) is None:
-            table = self._make(rows)
-            with self._lock:
-                while sum(len(each) // 8 + np.size(kept) for each, kept in self._kept.items()) > KEPT_CELLS:
-                    del self._kept[next(iter(self._kept))]
-                self._kept[key] = table
-        return deepcopy(table)  # A member's own steps may write into it.
-
-
-def flattened(chain: Chain) -> tuple[Composition, list[Chain | None], list[list[int]]]:
-    """The model as a function of members that have none of their own; their chains; and where their outputs lie."""
-    assert chain.read_members
-    read, chain = chain.read_members, chain if chain.sources else replace(chain, table=_SharedTable(chain.table))
-    outer = read(chain)
-    members: list[Predictor] = []
-    chains: list[Chain | None] = []
-    spans: list[list[int]] = []
-    nested: list[tuple[slice, Composition | None]] = []
-    for member in outer.members:
-        own, start = member.take_apart(chain.rows), spans[-1][-1] + 1 if spans else 0
-        own = own and own.behind(chain)
-        if own and own.read_members and not (own.read_trees or own.read_linear):
-            inner, its_chains, its_spans = flattened(own)
-        else:
-            inner, its_chains = None, [own]
-            its_spans = [list(range(predict_single_threaded(member, chain.sample[:2]).shape[1]))]
-        members += inner.members if inner else [member]
-        chains += its_chains
-        spans += [[start + output for output in span] for span in its_spans]
-        nested.append((slice(start, spans[-1][-1] + 1), inner))
-    every = [outer, *(inner for _, inner in nested if inner)]
-
-    def combine(answers: Floats) -> Floats:
-        if len(every) > 1:
-            answers = np.hstack([inner.combine(answers[:, at]) if inner else answers[:, at] for at, inner in nested])
-        return chain.on_target_scale(outer.combine(answers))
-
-    is_linear = all(each.is_linear for each in every) and not chain.inverses
-    return Composition(members, combine, is_linear, any(each.coarse for each in every)), chains, spans
-
-
-def side_by_side(members: Sequence[Predictor], rows: Floats) -> Floats:
-    return np.hstack([member(rows) for member in members])

@@ -28,6 +28,12 @@ def one_against_rest(raw: Floats) -> Floats:
     return each if raw.shape[-1] == 1 else each / each.sum(axis=-1, keepdims=True)
 
 
+def link_named(name: str, classifies: bool, inverse: Link | None) -> Link | None:
+    """The usual inverse link of a classifier or a regression as the engines know it, and else the library's own."""
+    usual = {"logit": logistic, "mlogit": logistic} if classifies else {"identity": None, "log": np.exp}
+    return usual.get(name.lower(), inverse)
+
+
 def of_classes(probabilities: Floats, classes: Sequence[int]) -> Floats:
     """The probabilities of some classes, by their places. A lone one is that of the second of two classes."""
     if probabilities.shape[-1] > 1:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor, library_of
 from reportgen.engines.structure import Chain
-from reportgen.models.libraries import BOOSTERS, glum, optbinning, statsmodels
+from reportgen.models.libraries import BOOSTERS, glum, interpret, optbinning, pygam, statsmodels
 from reportgen.models.libraries.base import as_known, predicts_by
 from reportgen.models.libraries.formulas import Design
 from reportgen.models.libraries.scikit.bagging import merged_linear_reader, merged_tree_reader
@@ -23,7 +23,7 @@ from reportgen.models.libraries.scikit.pipelines import (
 )
 from reportgen.models.libraries.scikit.structure import linear_reader, tree_reader
 
-_DESIGN_READERS = {"glum": glum.design_reader, "statsmodels": statsmodels.design_reader}
+_DESIGN_READERS = {"glum": glum.read_design, "pygam": pygam.read_design, "statsmodels": statsmodels.read_design}
 
 
 class LibraryPredictor(Predictor):
@@ -52,18 +52,19 @@ class LibraryPredictor(Predictor):
         is_classifier = len(getattr(model, "classes_", ())) > 0  # CatBoost's regressors have an empty list.
         if (read_trees := chain.read_trees) and is_classifier and not self.classes:
             chain = replace(chain, read_trees=lambda chain: replace(read_trees(chain), link=None))  # Its margins.
-        reader = _DESIGN_READERS.get(library_of(model))
-        return _through_design(chain, read) if reader and (read := reader(model)) else chain
+        if library_of(model) == "interpret" and interpret.is_ebm(model):
+            return interpret.as_trees(chain)
+        read = _DESIGN_READERS.get(library_of(model))
+        return _through_design(chain, cache(partial(read, model, bool(self.classes)))) if read else chain
 
 
-def _through_design(chain: Chain, read: Callable[[Any], Design]) -> Chain:
+def _through_design(chain: Chain, design: Callable[[], Design]) -> Chain:
     """The chain with the making of the design matrix as its last step."""
-    design = cache(lambda: read(chain.table(chain.sample)))
     return replace(
         chain,
         table=lambda rows: design().matrix(chain.table(rows)),
         sources=None,
-        read_linear=lambda model: design().linear,
+        read_linear=lambda _: design().linear,
     )
 
 

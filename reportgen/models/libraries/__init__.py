@@ -36,7 +36,13 @@ def describe_booster(model: Any) -> Fitted | None:
 
 
 def describe_own(model: Any) -> Fitted | None:
-    """For a model with scikit-learn's methods whose own library knows more of it: a booster, or one of glum's."""
+    """For a model with scikit-learn's methods whose own library knows more of it: a booster, a GLM or a GAM."""
+    from reportgen.models.libraries import interpret, pygam  # The trial of a file does without these.
+
+    if interpret.is_ebm(model):
+        return interpret.describe(model)
+    if pygam.is_gam(model):
+        return pygam.describe(model)
     return glum.describe(model) if glum.is_glm(model) else describe_booster(model)
 
 

@@ -1,12 +1,12 @@
 """glum's generalised linear models, fitted on an array, on a frame or with a formula."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from reportgen.engines.links import Link
+from reportgen.arrays import Floats
+from reportgen.engines.links import link_named
 from reportgen.engines.structure import Linear
 from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset
@@ -18,7 +18,7 @@ from reportgen.models.libraries.base import (
     main_parameters,
     objective_of,
 )
-from reportgen.models.libraries.formulas import Design, sources_of, words_of
+from reportgen.models.libraries.formulas import Design, words_of
 from reportgen.subject.equation import Equation
 
 _NORMAL_ENDS = -1.959963984540054, 1.959963984540054
@@ -42,7 +42,7 @@ def describe(model: Any) -> Fitted:
         specs=tuple(specs.values()) or (NUMBER,) * model.n_features_in_,
         task=None if family == "Binomial" else "regression",
         objective=None if family == "Binomial" else objective_of("tweedie", power=power),
-        offset=Offset() if _inverse_link(model) is np.exp else None,
+        offset=Offset() if _link_name(model) == "Log" else None,
         equation=partial(_equation, model),
         parameters=main_parameters(
             {"family": family, "alpha": getattr(model, "alpha_", getattr(model, "alpha", None))}
@@ -52,12 +52,10 @@ def describe(model: Any) -> Fitted:
 
 def _equation(model: Any) -> Equation:
     """It has standard errors only where it was fitted with `store_covariance_matrix`."""
-
-    def design(rows: Any) -> Any:
-        return model._convert_from_df(rows).toarray() if hasattr(rows, "columns") else rows
-
     names = ["", *map(str, model.feature_names_)] if hasattr(model, "feature_names_") else None
-    stated = Equation.with_intercept(design, np.atleast_2d(model.coef_), model.intercept_, names=names)
+    stated = Equation.with_intercept(
+        partial(_design_matrix, model), np.atleast_2d(model.coef_), model.intercept_, names=names
+    )
     if (covariance := getattr(model, "covariance_matrix_", None)) is not None:
         errors = np.sqrt(np.append([np.nan] * (not model.fit_intercept), np.diag(covariance)))[:, None]
         stated = stated._replace(errors=errors, bounds=stated.coefficients + np.multiply.outer(_NORMAL_ENDS, errors))
@@ -81,23 +79,19 @@ def _specs(model: Any) -> dict[Any, InputSpec]:
     return {name: InputSpec("levels", tuple(levels[name]), "category") if name in levels else NUMBER for name in dtypes}
 
 
-def _inverse_link(model: Any) -> Link | None:
-    known: dict[str, Link | None] = {"LogLink": np.exp, "IdentityLink": None}
-    return known.get(
-        type(model.link_instance).__name__, lambda raw: model.link_instance.inverse(raw.ravel()).reshape(raw.shape)
+def _link_name(model: Any) -> str:
+    return type(model.link_instance).__name__.removesuffix("Link")
+
+
+def _design_matrix(model: Any, rows: Any) -> Any:
+    return model._convert_from_df(rows).toarray() if hasattr(rows, "columns") else rows
+
+
+def read_design(model: Any, classifies: bool) -> Design:
+    def inverse(raw: Floats) -> Floats:
+        return model.link_instance.inverse(raw.ravel()).reshape(raw.shape)
+
+    link = link_named(_link_name(model), classifies, inverse)
+    return Design(
+        partial(_design_matrix, model), Linear(np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_), link)
     )
-
-
-def design_reader(model: Any) -> Callable[[Any], Design]:
-    return partial(_read_design, model)
-
-
-def _read_design(model: Any, table: Any) -> Design:
-    linear = Linear(np.atleast_2d(model.coef_), np.atleast_1d(model.intercept_), _inverse_link(model))
-    if not hasattr(table, "columns"):
-        return Design(lambda rows: rows, np.arange(table.shape[1]), linear)
-    if hasattr(model, "X_model_spec_"):
-        sources = sources_of(model.term_names_, table)
-    else:
-        sources = table.columns.get_indexer(model.term_names_)
-    return Design(lambda rows: model._convert_from_df(rows).toarray(), sources, linear)

@@ -95,11 +95,13 @@ def take_apart(predictor: Predictor, rows: Floats) -> Chain:
     """Points are a sum over the variables, and so are the log-odds."""
     card = predictor.estimator
     width = len(card.binning_process_.get_support(names=True))
-    if hasattr(card.estimator_, "classes_") and not predictor.classes:
+    gives_scores = hasattr(card.estimator_, "classes_") and not predictor.classes
+    if gives_scores and np.array_equal(predictor(rows[:20])[:, 0], card.score(predictor.to_input(rows[:20]))):
         terms, read = partial(_points, card), lambda _: Linear(np.ones((1, width)), card.intercept_, None)
     else:
         options = {"metric": None, "metric_special": card._metric_special, "metric_missing": card._metric_missing}
-        terms, read = partial(card._transform, **options), linear_reader(card.estimator_)  # type: ignore[assignment]
+        terms = partial(card._transform, **options)
+        read = linear_reader(card.estimator_, margins=gives_scores)  # type: ignore[assignment]
     return Chain(predictor, rows, card.estimator_, lambda rows: terms(predictor.to_input(rows)), None, (), None, read)
 
 

@@ -11,16 +11,19 @@ import pandas as pd
 
 from reportgen.arrays import Floats
 from reportgen.data.values.levels import are_numbers, is_flag
-from reportgen.engines.links import Link
+from reportgen.engines.base import Unsuited
+from reportgen.engines.links import Link, link_named, logistic
 from reportgen.engines.structure import Linear
 from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset
 from reportgen.models.libraries.base import VARIANCE_POWERS, main_parameters, objective_of
-from reportgen.models.libraries.formulas import Design, sources_of, words_of
+from reportgen.models.libraries.formulas import Design, words_of
 from reportgen.subject.equation import Equation
 from reportgen.subject.memory import Imprint, Memory, StoredRows
 
 _FIXED_EFFECTS = "Like its own predict method, the report uses its fixed effects alone."
+_LINKS = dict.fromkeys(("OLS", "WLS", "GLS", "RLM", "QuantReg", "MixedLM"), "identity")
+_LINKS |= dict.fromkeys(("Poisson", "NegativeBinomial", "NegativeBinomialP", "GeneralizedPoisson"), "log")
 _CONSTANTS = ("const", "constant", "intercept")
 
 
@@ -29,14 +32,17 @@ def describe_statsmodels(results: Any) -> Fitted:
         raise InputError("is not fitted. Give the results that its fit() returns.")
     model = results.model
     kind = type(model).__name__
-    if type(model).__module__.startswith("statsmodels.tsa") or hasattr(model, "smoother"):
+    if type(model).__module__.startswith("statsmodels.tsa"):
         raise InputError(
             f"needs more than a table's rows to predict, as any {kind} does. Give a function that calls it."
         )
     formula, family = getattr(model, "formula", None), type(getattr(model, "family", None)).__name__
+    names: tuple[str, ...] | None
     specs: tuple[InputSpec, ...] | None
-    design, memories = None, []
-    if formula is None:
+    design, memories = None, list[Memory]()
+    if hasattr(model, "smoother"):
+        names, specs = _of_smoothed(model, formula)
+    elif formula is None:
         design = _Design.of(model.data.orig_exog, model.exog_names, len(results.params))
         names, specs = design.names, (NUMBER,) * len(design.inputs)
         if names is None and model.exog is not None:
@@ -47,6 +53,8 @@ def describe_statsmodels(results: Any) -> Fitted:
     classes = _classes(model)
 
     def predict(rows: Any, **more: Any) -> Floats:
+        if hasattr(model, "smoother"):
+            rows, more = _design_matrix(results, rows), {"transform": False}
         answers = np.asarray(results.predict(rows if design is None else design.matrix(rows), **more))
         # A formula turns a text outcome into two columns, and the model predicts the first of them.
         return 1 - answers if classes and family == "Binomial" else answers
@@ -81,7 +89,13 @@ def describe_statsmodels(results: Any) -> Fitted:
 
 
 def _design_matrix(results: Any, inputs: Any) -> Any:
-    if getattr(model := results.model, "formula", None) is None:
+    if hasattr(model := results.model, "smoother"):
+        linear = inputs if model.k_exog_linear else None
+        if model.k_exog_linear and getattr(model, "formula", None) is None:
+            design = _Design.of(model.data_linear.orig_exog)
+            linear = design.matrix(inputs[list(design.names or ())])
+        return results._tranform_predict_exog(linear, inputs[model.smoother.variable_names].astype(float))[0]
+    if getattr(model, "formula", None) is None:
         return _Design.of(model.data.orig_exog, model.exog_names, len(results.params)).matrix(inputs)
     return results._transform_predict_exog(inputs)[0]
 
@@ -95,8 +109,7 @@ def _equation(results: Any) -> Equation:
         parts += [np.asarray(results.bse).reshape(size, -1), *bounds.transpose(2, 1, 0)]
     if parts[0].shape[1] > 1:  # The first class is the reference, and has no parameters.
         parts = [np.insert(each, 0, np.nan if at else 0, axis=1) for at, each in enumerate(parts)]
-    # Dispersions and variances follow the coefficients.
-    coefficients, *rest = (each[: getattr(model, "k_fe", size - getattr(model, "k_extra", 0))] for each in parts)
+    coefficients, *rest = (_coefficients(results, each) for each in parts)
     converged = getattr(results, "converged", getattr(results, "mle_retvals", {}).get("converged"))
     stated = Equation(partial(_design_matrix, results), coefficients, model.exog_names, converged=converged)
     return stated._replace(errors=rest[0], bounds=np.stack(rest[1:])) if rest else stated
@@ -116,6 +129,10 @@ def refit_statsmodels(results: Any, inputs: Any, target: Any, weights: Floats | 
         options["var_weights" if hasattr(model, "family") else "weights"] = weights
     if hasattr(options.get("family"), "n"):  # A binomial family keeps each row's number of trials.
         options["family"] = type(model.family)(model.family.link)
+    if hasattr(model, "smoother"):
+        matrix, basis = np.hsplit(matrix, [model.k_exog_linear])
+        options |= {"smoother": (smoother := copy(model.smoother)), "alpha": model.alpha}
+        matrix, smoother.basis = matrix if matrix.size else None, basis
     fit = type(model)(target, matrix, **options).fit
     quiet = {"disp": 0} if type(model).__module__.startswith(("statsmodels.discrete", "statsmodels.misc")) else {}
     refitted = copy(getattr(results, "_results", results))
@@ -131,15 +148,6 @@ def _objective(results: Any, family: str) -> str:
         return "poisson"
     power = getattr(results.model.family, "var_power", None) if family == "Tweedie" else None
     return objective_of("tweedie", power=VARIANCE_POWERS.get(family, power or 0))
-
-
-def _inverse_link(model: Any) -> Link | None:
-    """Raises KeyError unless a prediction is known to follow from one linear predictor."""
-    links: dict[str, Link | None] = dict.fromkeys(("OLS", "WLS", "GLS", "RLM", "QuantReg", "identity"))
-    links |= dict.fromkeys(("Poisson", "NegativeBinomial", "NegativeBinomialP", "GeneralizedPoisson", "log"), np.exp)
-    if type(model).__name__ in ("GLM", "GEE"):
-        return links.get(type(model.family.link).__name__.lower(), model.family.link.inverse)
-    return links[type(model).__name__]
 
 
 def _offset(model: Any) -> Offset | None:
@@ -172,27 +180,31 @@ def _counts(model: Any) -> bool:
     return any(kind.__name__ == "CountModel" for kind in type(model).__mro__)
 
 
-def design_reader(results: Any) -> Callable[[Any], Design] | None:
-    model = results.model
-    try:
-        link = _inverse_link(model)
-    except KeyError:
-        return None
-    return None if type(getattr(model, "family", None)).__name__ == "Binomial" else partial(_read_design, results, link)
-
-
-def _read_design(results: Any, link: Link | None, table: Any) -> Design:
-    model = results.model
-    if getattr(model, "formula", None) is None:
-        design = _Design.of(model.data.orig_exog, model.exog_names, len(results.params))
-        matrix, sources = design.matrix, np.zeros(len(design.labels), dtype=int)
-        sources[design.inputs] = range(len(design.inputs))
+def read_design(results: Any, classifies: bool) -> Design:
+    model, kind = results.model, type(results.model).__name__
+    slopes = _coefficients(results, np.asarray(results.params).reshape(len(results.params), -1)).T
+    link: Link | None
+    if kind in ("GLM", "GEE", "GLMGam"):
+        link = link_named(type(model.family.link).__name__, classifies, model.family.link.inverse)
+        if _classes(model):  # It predicts the first of two. Only the logistic curve is known to be symmetric.
+            slopes, link = -slopes, link if link is logistic else lambda raw: 1 - model.family.link.inverse(-raw)
+    elif kind in ("Logit", "Probit"):
+        link = link_named(kind, classifies, model.cdf)
+    elif kind == "MNLogit":
+        slopes, link = np.insert(slopes, 0, 0, axis=0), logistic
+    elif kind == "OrderedModel":
+        cuts = model.transform_threshold_params(np.asarray(results.params))
+        link = lambda raw: model.prob(cuts[:-1] - raw, cuts[1:] - raw)  # noqa: E731
+    elif kind in _LINKS:
+        link = link_named(_LINKS[kind], False, None)
     else:
-        spec = getattr(model.data, "model_spec", None) or model.data.design_info  # Of formulaic or of patsy
-        slices = getattr(spec, "term_name_slices", None) or spec.term_slices
-        terms = [str(term) for term, span in slices.items() for _ in range(span.start, span.stop)]
-        matrix, sources = lambda rows: results._transform_predict_exog(rows)[0], sources_of(terms, table)
-    return Design(matrix, sources, Linear(np.asarray(results.params)[None, : len(sources)], np.zeros(1), link))
+        raise Unsuited("its predictions are not known to follow from one design matrix")
+    return Design(partial(_design_matrix, results), Linear(slopes, np.zeros(len(slopes)), link))
+
+
+def _coefficients(results: Any, parameters: Floats) -> Floats:
+    """Dispersions, thresholds and variances follow the coefficients."""
+    return parameters[: getattr(results.model, "k_fe", len(parameters) - getattr(results.model, "k_extra", 0))]
 
 
 def _classes(model: Any) -> tuple[Any, ...] | None:
@@ -254,6 +266,19 @@ def _with_inflation(
         return predict(rows[list(names)], exog_infl=design.matrix(rows[inflating]))
 
     return tuple(every), tuple(every.values()), ask
+
+
+def _of_smoothed(model: Any, formula: Any) -> tuple[tuple[str, ...], tuple[InputSpec, ...]]:
+    """A generalised additive model has columns for its linear part, if it has one, and for its splines."""
+    names, specs = _of_formula(model, str(formula)) if formula else ((), None)
+    if model.k_exog_linear and not formula:
+        design = _Design.of(model.data_linear.orig_exog)
+        names = design.names if design.inputs else ()
+    smoothed = model.smoother.variable_names
+    if names is None or smoothed == [f"x{place}" for place in range(len(smoothed))]:
+        raise InputError("does not name its columns. Fit it and its smoother on DataFrames, or give a function.")
+    every = dict.fromkeys([*names, *smoothed], NUMBER) | dict(zip(names, specs or (), strict=False))
+    return tuple(every), tuple(every.values())
 
 
 def _of_formula(model: Any, formula: str) -> tuple[tuple[str, ...] | None, tuple[InputSpec, ...] | None]:

@@ -75,13 +75,17 @@ def read_members(chain: Chain) -> Composition:
     _ask(_answered_by(model, [partial(listen, place) for place in range(len(estimators))]), chain.predictor, rows)
     methods, seen = zip(*(heard[place] for place in range(len(estimators))), strict=True)
     members = list(map(partial(_member, chain), estimators, methods, tables))
-    bounds = np.cumsum([0] + [len(each.classes) or np.size(like[0]) for each, like in zip(members, seen, strict=True)])
-    spans = (slice(*ends) for ends in pairwise(bounds))
+    widths = _widths(members, seen)
+    spans = (slice(*ends) for ends in pairwise(np.cumsum([0, *widths])))
     # A linear function also combines Shapley values, which float32 would lose beside the constant.
     likes = [like.astype(float) for like in seen] if is_linear else seen
     echoes = [partial(_echo, *each) for each in zip(spans, likes, strict=True)]
     combine = partial(_ask, _answered_by(model, echoes), chain.predictor)
-    return Composition(members, combine, is_linear, any(like.dtype == np.float32 for like in seen))
+    return Composition(members, widths, combine, is_linear, any(like.dtype == np.float32 for like in seen))
+
+
+def _widths(members: Sequence[Predictor], answers: Sequence[Any]) -> list[int]:
+    return [len(member.classes) or np.size(own[0]) for member, own in zip(members, answers, strict=True)]
 
 
 def _echo(span: slice, like: Floats, _: str, answers: Floats) -> Floats:
@@ -95,26 +99,33 @@ def _read_stack(chain: Chain) -> Composition:
     model, final, classes = chain.model, chain.model.final_estimator_, chain.predictor.classes
     methods = [method for method in model.stack_method_ if method != "drop"]
     members = [_member(chain, *each, chain.table) for each in zip(model.estimators_, methods, strict=True)]
-    seen = [getattr(*each)(chain.table(chain.sample[:2])) for each in zip(model.estimators_, methods, strict=True)]
-    coarse = any(each.dtype == np.float32 for each in seen)
+    table = chain.table(chain.sample[:2])
+    seen = [
+        getattr(estimator, method)(copy(table)) for estimator, method in zip(model.estimators_, methods, strict=True)
+    ]
+    widths, coarse = _widths(members, seen), any(each.dtype == np.float32 for each in seen)
     if not (read := linear_reader(final, margins=not classes)):
-        passed = replace(chain.predictor, estimator=None, to_input=chain.table, call=_dense, classes=())
-        return Composition(members + [passed] * model.passthrough, partial(_ask, final, chain.predictor), False, coarse)
+        if model.passthrough:
+            members.append(replace(chain.predictor, estimator=None, to_input=chain.table, call=_dense, classes=()))
+            widths.append(table.shape[1])
+        return Composition(members, widths, partial(_ask, final, chain.predictor), False, coarse)
     coefficients, intercept, link = read(final)
-    if model.passthrough:
+    if model.passthrough:  # What the inputs add to the raw scores is one more member.
         from sklearn.linear_model import LinearRegression
 
-        width, passed_on = sum(each(chain.sample[:2]).shape[1] for each in members), LinearRegression()
-        passed_on.coef_, passed_on.intercept_ = coefficients[:, width:], np.zeros(len(coefficients))
-        members.append(_member(chain, passed_on, "predict", partial(_as_array, chain.table, slice(None))))
-        coefficients = np.hstack([coefficients[:, :width], np.eye(len(coefficients))])
+        passed, (coefficients, slopes) = LinearRegression(), np.hsplit(coefficients, [sum(widths)])
+        passed.coef_, passed.intercept_ = slopes, np.zeros(len(slopes))
+        members.append(_member(chain, passed, "predict", partial(_as_array, chain.table, slice(None))))
+        widths.append(len(slopes))
+        coefficients = np.hstack([coefficients, np.eye(len(slopes))])
     weights = sparse.csr_array(coefficients)  # In a dense product, a row's place can move its last bit.
 
     def combine(answers: Floats) -> Floats:
         raw = (weights @ answers.T).T + intercept
-        return raw if link is None else of_classes(link(raw), classes) if classes else link(raw)
+        linked = link(raw) if link else raw
+        return of_classes(linked, classes) if classes else linked
 
-    return Composition(members, combine, link is None, coarse)
+    return Composition(members, widths, combine, link is None, coarse)
 
 
 def _member(chain: Chain, estimator: Any, method: str, table: Callable[[Floats], Any]) -> Predictor:
