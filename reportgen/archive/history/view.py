@@ -13,7 +13,7 @@ from reportgen.archive.history import tables
 from reportgen.archive.history.tables import Driver, FindingState, Release, ReleaseScore, Timeline
 from reportgen.archive.view import archive_document
 from reportgen.document.document import Document
-from reportgen.formatting import listing, places
+from reportgen.formatting import decimals_for, listing
 from reportgen.record.schema import SEVERITIES
 from reportgen.record.tables import Rows
 from reportgen.topics.wording import grouped, names
@@ -162,7 +162,7 @@ class HistoryView(View):
 
 def _places(scores: Rows[ReleaseScore]) -> int:
     """Enough to show each fall that is marked."""
-    falls = (places([now.value - was.value], 1) for was, now in pairwise(scores) if now.is_worse)
+    falls = (decimals_for(now.value - was.value, 1) for was, now in pairwise(scores) if now.is_worse)
     return max([interval_places(scores), *falls])
 
 
