@@ -8,13 +8,13 @@ from reportgen.document.summary import SummaryView
 from reportgen.topics.calibration.tables import ReliabilityBin
 from reportgen.topics.importance.tables import Importance
 from reportgen.topics.level import judges_totals
-from reportgen.topics.performance.tables import ClassMetric, RankingPoint
+from reportgen.topics.performance.tables import ClassMetric, DensityCell, RankingPoint
 from reportgen.topics.performance.view import PerformanceView
 from reportgen.views.view import Drawing, View
 
 LOWEST, HIGHEST, LINE, PITCH = 1.0, 2.4, 0.2, 0.17
 """In inches: the panels, a line of the page's text, and a bar."""
-SPARE_LINES = 29.5
+SPARE_LINES = 30.5
 """What a printed page would leave to the panels if it had no line of `SummaryView.lines`."""
 
 
@@ -36,11 +36,12 @@ class PortraitView(View):
 
     @cached_property
     def closeness(self) -> Literal["classes", "density", "means", "ranking"] | None:
-        """The first that the record has the tables for. Single rates say little, so a tariff shows means."""
+        """The first that the record has the tables for. Where some rates are 0, single ones say less than means."""
         means = self.tables.rows(ReliabilityBin, model=self.model)
         if self.task.outputs:
             return "classes" if self.recalls else None
-        if self.model in self.of(PerformanceView).densities and not (means and judges_totals(self.task)):
+        has_zeros = judges_totals(self.task) and self.tables.rows(DensityCell, model=self.model, observed_start=0)
+        if self.model in self.of(PerformanceView).densities and not (means and has_zeros):
             return "density"
         if means[1:]:
             return "means"
@@ -54,7 +55,7 @@ class PortraitView(View):
 
     @cached_property
     def recalls(self) -> list[Bar]:
-        """Of the commonest classes."""
+        """The commonest classes first."""
         rows = self.tables.rows(ClassMetric, model=self.model, metric="recall") if self.task.outputs else []
         found = {row.label: row.value for row in rows}
         return [Bar(label, found[label]) for label in self.classes if found.get(label, -1) >= 0][: self._most_bars]

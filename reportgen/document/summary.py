@@ -49,12 +49,12 @@ class SummaryView(View):
         caveats = ([CAVEAT, *(text for text, *_ in each.caveat)] for each in listings if each.caveat)
         texts = [self.words.headline(each) + PAGE for each in found] + [PAGE.join(each) for each in caveats]
         texts += [f"{gate.requirement}. {gate.detail}" for gate in record.gates]
-        texts += [reason.text for reason in Release(record).reasons[:4]]
+        texts += [reason.text for reason in Release(record).objections[:4]]
         texts += [*record.failures, (about.conclusion or "")[:240], ", ".join(self.ranked), *about.extra]
         texts += [each.finding.headline for each in self.open("critical", "warning")[:1]]  # In the verdict.
         unchecked = " ".join(f"{', '.join(codes)}: {reason}" for reason, codes in self.unchecked.items())
         small = [unchecked, " ".join(record.notes), self.task.words.metrics]
-        headings = len(listings) + bool(record.gates) + bool(unchecked) + 2 * bool(record.decision)
+        headings = len(listings) + bool(record.gates) + bool(unchecked) + 2.5 * bool(record.decision)
         table = len(self.tabled) * (1.2 if self.ranked[3:] else 1.9) if self.scores else -6
         others = bool(self.settings.cv) + bool(self.tied[1:]) + (self.valued != self.ranked)
         return _lines(texts) + _lines(small, size=0.8) + 1.5 * headings + table + others

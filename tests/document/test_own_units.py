@@ -82,7 +82,7 @@ def test_sentences_give_dollars_and_per_cent(houses, tmp_path):
 
 
 def test_figures_give_dollars_and_per_cent(houses):
-    report, data, predicted = houses
+    report, _, predicted = houses
     for name, side in {"profile:garden": "y", "calibration": "x", "cases": "x", "summary": "y"}.items():
         axis = getattr(report.figure(name).axes[0], f"{side}axis")
         assert list(map(read, texts(axis.get_ticklabels()))) == pytest.approx(10 ** axis.get_ticklocs())

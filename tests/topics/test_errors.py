@@ -86,7 +86,7 @@ def test_the_first_page_draws_the_candidate():
 
 
 def three_classes(rows):
-    odds = np.exp(np.outer(line(rows) - 2, [-3, 0, 3]) + [0, 1, 0])
+    odds = np.exp(np.outer(line(rows) - 2, [-3, 0, 3]) + np.array([0, 1, 0]))
     return odds / odds.sum(axis=1, keepdims=True)
 
 

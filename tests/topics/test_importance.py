@@ -121,7 +121,9 @@ def test_an_opaque_model_of_a_wide_table_is_screened_and_a_rare_flag_is_not_miss
     options = {"only": ["importance", "profiles", "robustness"], "effort": "quick", "loss": "mse"}
     tables = audit(model, data, "y", **options).tables
     monkeypatch.undo()
-    whole, found = (each["importance"].set_index("feature") for each in (audit(model, data, "y", **options).tables, tables))
+    whole, found = (
+        each["importance"].set_index("feature") for each in (audit(model, data, "y", **options).tables, tables)
+    )
     tried = found["difference"].dropna()
     assert len(tried) == tables["profiles"]["feature"].nunique() == 40
     assert set(tried.index) > {"rare", *data.columns[35:70]}
