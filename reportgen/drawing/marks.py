@@ -106,14 +106,11 @@ def scale(
 
 def reading(limits: Extent, stretch: AnyStretch = PLAIN, unit: Amounts = AS_IS, *, percent: bool = False) -> Reading:
     """In the axis' own unit, and finely enough to tell apart any two points that the eye can."""
-    step, factor = np.ptp(stretch.forward(np.array(limits))) / 100, 100 if percent else 1
+    step, factor = np.ptp(stretch.forward(np.array(limits))) / 400, 100 if percent else 1
 
     def read(value: float) -> str:
-        near = (
-            step
-            if stretch == PLAIN
-            else np.ptp(stretch.inverse(stretch.forward(np.full(2, value)) + np.array([0, step])))
-        )
+        ends = stretch.inverse(stretch.forward(np.full(2, value)) + np.array([0, step]))
+        near = step if stretch == PLAIN else np.ptp(ends)
         text = unit(factor * value, decimals_for(factor * float(near), 1))
         return f"{text}%" if percent and math.isfinite(value) else text
 

@@ -76,7 +76,7 @@ def test_a_hover_is_as_fine_as_its_axis(low, span, at, in_per_cent):
 
 def test_a_hover_follows_a_stretched_axis():
     read = marks.reading((0, 1), Stretch(0.999), percent=True)
-    assert [read(0.99987), read(0.41234)] == ["99.987%", "41%"]
+    assert [read(0.99987), read(0.41234)] == ["99.9870%", "41%"]
 
 
 def test_hovers_keep_the_values_plotted_where_they_lie_far_from_0():
