@@ -48,7 +48,10 @@ class Lookup(NamedTuple):
     """Numbers that symmetric trees read from a hash table, under a key that combines several inputs."""
 
     parts: Ints
-    """The readings that make the key. They are whole numbers."""
+    """For each part of the key: a reading that is a whole number, a low bound and a high one.
+
+    The part is whether the reading is above the one and at most the other. With equal bounds it is the reading itself.
+    """
     factors: Ints
     """The key is the sum of each part times its factor, in 64 bits."""
     keys: Ints

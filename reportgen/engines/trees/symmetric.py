@@ -60,7 +60,7 @@ class SymmetricTrees(Packed):
             return _Marks(position, thresholds[order[first:last]], int(first))
 
         given = np.cumsum([len(ensemble.sources)] + [each.values.shape[1] for each in lookups])
-        parts = sorted({part for each in lookups for part in each.parts.tolist()})
+        parts = sorted({part for each in lookups for part in each.parts[:, 0].tolist()})
         direct = [marks(position) for position in np.unique(inputs[inputs < given[0]]).tolist()]
         looked_up = [[marks(position) for position in range(*span)] for span in pairwise(given)]
         coders: list[Coder] = [*map(_Whole, parts), *direct]
@@ -80,21 +80,23 @@ def _tables(lookups: Sequence[Lookup], parts: list[int], coders: list[list[_Mark
         return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype, casting="unsafe")
 
     require(all((each.keys == EMPTY_SLOT).any() for each in lookups), "reads a table with no end")
-    used = np.searchsorted(parts, joined((each.parts for each in lookups), np.int64))
+    readings, lows, highs = joined((each.parts.ravel() for each in lookups), np.int64).reshape(-1, 3).T
+    used = np.searchsorted(parts, readings)
     order = np.argsort(used, kind="stable")
     users = np.arange(len(lookups)).repeat([len(each.parts) for each in lookups])
     slots, outputs = np.array([each.values.shape for each in lookups], dtype=np.int64).reshape(-1, 2).T
     require(not (slots & (slots - 1)).any(), "reads a table of an impossible size")
     keys, cells, columns = (np.cumsum(each) - each for each in (slots, slots * outputs, outputs))
+    blanks = ([each.factors @ ((each.parts[:, 1] < 0) & (each.parts[:, 2] >= 0))] for each in lookups)
     found = (
         np.concatenate([coder.encode(values) for coder, values in zip(own, each.values.T, strict=True)]).T.ravel()
         for each, own in zip(lookups, coders, strict=True)
     )
     return (
         np.searchsorted(used[order], np.arange(len(parts) + 1)),
-        users[order],
+        np.column_stack([users, lows, highs])[order],
         joined((each.factors for each in lookups), np.uint64)[order],
-        np.column_stack([keys, slots - 1, cells, column + columns, outputs]),
+        np.column_stack([keys, slots - 1, cells, column + columns, outputs, joined(blanks, np.int64)]),
         joined((each.keys for each in lookups), np.uint64),
         joined(found, np.int32),
     )

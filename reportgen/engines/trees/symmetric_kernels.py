@@ -37,7 +37,7 @@ def sum_variants(
                 for score in range(width):
                     sums[0, score] = 0
                 for lookup in range(len(tables)):
-                    hashes[0, lookup], stale[0, lookup], stale[1, lookup] = 0, lookup, 1
+                    hashes[0, lookup], stale[0, lookup], stale[1, lookup] = tables[lookup, 5], lookup, 1
                 waiting = len(tables)
             elif afresh[variant]:
                 for at in range(len(state)):
@@ -51,17 +51,20 @@ def sum_variants(
                 column, code = columns[step], values[step]
                 if code >= BY_ROW:
                     code = codes[row, code - BY_ROW]
+                old = state[uint64(start + column)]
                 if column >= parts:
-                    moves[moving, 0], moves[moving, 1] = column, code
-                    moving += 1
-                elif code != state[start + column]:
-                    change, state[start + column] = code - state[start + column], code
+                    moves[uint64(moving), 0], moves[uint64(moving), 1] = column, code
+                    moving += code != old
+                elif code != old:
+                    state[start + column] = code
                     for use in range(uint64(uses[column]), uint64(uses[column + 1])):
-                        user = uint64(users[use])
+                        user, low, high = uint64(users[use, 0]), users[use, 1], users[use, 2]
+                        change = int64((low < code) & (code <= high)) - int64((low < old) & (old <= high))
+                        change += (code - old) * (low == high)
                         hashes[0, user] += factors[use] * uint64(change)
                         stale[0, uint64(waiting)] = user
-                        waiting += 1 - stale[1, user]
-                        stale[1, user] = 1
+                        waiting += (change != 0) & (stale[1, user] == 0)
+                        stale[1, user] |= change != 0
 
             for each in range(waiting):
                 user = uint64(stale[0, each])
@@ -70,9 +73,12 @@ def sum_variants(
                 while (keys[slots + slot] != key) & (keys[slots + slot] != ~uint64(0)):
                     slot = (slot + one) & mask
                 for output in range(count):
-                    moves[uint64(moving), 0] = tables[user, 3] + output
-                    moves[uint64(moving), 1] = found[uint64(tables[user, 2] + int64(slot) * count + output)]
-                    moving += 1
+                    column, code = (
+                        tables[user, 3] + output,
+                        found[uint64(tables[user, 2] + int64(slot) * count + output)],
+                    )
+                    moves[uint64(moving), 0], moves[uint64(moving), 1] = column, code
+                    moving += code != state[uint64(start + column)]
 
             total = 0
             for each in range(moving):

@@ -45,11 +45,11 @@ class _Readings:
         self.sources: list[int] = []
         self.functions: list[Callable[[Floats], Floats]] = []
 
-    def number(self, index: int, border: float | None = None) -> int:
-        """The number itself, or whether it is above a border."""
+    def number(self, index: int, whole: bool = False) -> int:
+        """The number itself, or a whole number in the same order."""
         feature = self._numbers[index]
         is_high = feature.number("has_missing", "?") and feature.number("missing_as", "b") == _AS_TRUE
-        return self._add(feature, (index, border), partial(_number, np.inf if is_high else -np.inf, border))
+        return self._add(feature, (index, whole), partial(_number, np.inf if is_high else -np.inf, whole))
 
     def category(self, index: int, level: int | None = None) -> int:
         """The hash of the level, or whether it is a given one."""
@@ -134,8 +134,9 @@ def _statistics(formulas: list[Table], counts: list[Table], readings: _Readings)
             keys, values = pd.Index(slots["key"][is_used]), values[np.append(slots["row"][is_used], -1)]
             places |= {at: readings.statistic(base.categories[0], keys, values[:, n]) for n, at in enumerate(own)}
             continue
-        parts = [readings.category(index) for index in base.categories]
-        parts += [readings.number(*each) for each in base.borders] + [readings.category(*each) for each in base.levels]
+        parts = [(readings.category(index), 0, 0) for index in base.categories]
+        parts += [(readings.number(index, True), _ordered(border), 2**31) for index, border in base.borders]
+        parts += [(readings.category(index), level - 1, level) for index, level in base.levels]
         factors = np.array([_factor(later) for later in reversed(range(len(parts)))])
         lookups.append(
             Lookup(np.array(parts), factors, slots["key"], values[np.where(is_used, slots["row"], len(values) - 1)])
@@ -176,9 +177,14 @@ def _factor(later_parts: int) -> np.uint64:
     return np.uint64(pow(_MIXER, later_parts + 2, 2**64))
 
 
-def _number(missing: float, border: float | None, values: Floats) -> Floats:
+def _number(missing: float, whole: bool, values: Floats) -> Floats:
     numbers = np.where(np.isnan(values), missing, in_float32(values))
-    return numbers if border is None else 1.0 * (numbers > border)
+    return _ordered(numbers) if whole else numbers
+
+
+def _ordered(numbers: Any) -> Any:
+    """Without its sign, the bits of a float32 count up as it does."""
+    return np.sign(numbers).astype(np.int32) * np.abs(np.float32(numbers)).view(np.int32)
 
 
 def _is(level: int, hashes: Floats) -> Floats:
