@@ -98,7 +98,7 @@ def brute_shapley(predictor, rows, background, weights, players):
     return values
 
 
-def assert_answers_like_the_model(engine, predictor, pool, seed=0, tolerance=1e-10):
+def assert_answers_like_the_model(engine, predictor, pool, seed=0, tolerance=1e-10, has_unread=True):
     rng = np.random.default_rng(seed)
     rows, background, weights = pool[:23], pool[20:90], rng.exponential(size=70)
     np.testing.assert_allclose(engine.predict(pool), predictor(pool), rtol=0, atol=1e-12)
@@ -114,8 +114,8 @@ def assert_answers_like_the_model(engine, predictor, pool, seed=0, tolerance=1e-
     for found, (_, truth) in zip(means, shared, strict=True):
         np.testing.assert_allclose(found, np.average(truth, axis=0, weights=weights[:23]), **close)
 
-    players = [(4,), (0,), (3,), (2,), (1, 5)]
+    players = [(4,), (0,), (3,), (2,), (1, 5)] if has_unread else [(column,) for column in range(pool.shape[1])]
     values, errors = engine.shapley(rows[:4], background, weights, players, seed)
     assert errors is None
     np.testing.assert_allclose(values, brute_shapley(predictor, rows[:4], background, weights, players), **close)
-    assert (values[:, 2] == 0).all()
+    assert not has_unread or (values[:, 2] == 0).all()

@@ -36,7 +36,7 @@ def describe_statsmodels(results: Any) -> Fitted:
         raise InputError(
             f"needs more than a table's rows to predict, as any {kind} does. Give a function that calls it."
         )
-    formula, family = getattr(model, "formula", None), type(getattr(model, "family", None)).__name__
+    formula, family = _formula(model), type(getattr(model, "family", None)).__name__
     names: tuple[str, ...] | None
     specs: tuple[InputSpec, ...] | None
     design, memories = None, list[Memory]()
@@ -88,14 +88,18 @@ def describe_statsmodels(results: Any) -> Fitted:
     )
 
 
+def _formula(model: Any) -> Any:
+    return getattr(model, "formula", None) or getattr(model, "formula_linear", None)
+
+
 def _design_matrix(results: Any, inputs: Any) -> Any:
     if hasattr(model := results.model, "smoother"):
         linear = inputs if model.k_exog_linear else None
-        if model.k_exog_linear and getattr(model, "formula", None) is None:
+        if model.k_exog_linear and _formula(model) is None:
             design = _Design.of(model.data_linear.orig_exog)
             linear = design.matrix(inputs[list(design.names or ())])
         return results._tranform_predict_exog(linear, inputs[model.smoother.variable_names].astype(float))[0]
-    if getattr(model, "formula", None) is None:
+    if _formula(model) is None:
         return _Design.of(model.data.orig_exog, model.exog_names, len(results.params)).matrix(inputs)
     return results._transform_predict_exog(inputs)[0]
 

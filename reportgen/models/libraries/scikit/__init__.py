@@ -13,7 +13,7 @@ from reportgen.engines.base import parameters_of
 from reportgen.errors import InputError
 from reportgen.models.evidence import Evidence
 from reportgen.models.fitted import Fitted, InputSpec, NativeImportance, Threshold
-from reportgen.models.libraries import describe_booster
+from reportgen.models.libraries import describe_booster, describe_own
 from reportgen.models.libraries.base import NOT_FITTED, is_from, main_parameters, refuse_other_jobs
 from reportgen.models.libraries.scikit.equations import equation_of
 from reportgen.models.libraries.scikit.memories import imprint_of, memories_of
@@ -97,8 +97,8 @@ def _inputs(model: Any, layers: list[Any]) -> tuple[tuple[str, ...] | None, tupl
         first = working_steps(first)[0]
     names: Any
     width: int | None
-    if booster := describe_booster(first):
-        names, width = booster.names, len(booster.specs or ())
+    if own := describe_own(first):
+        names, width = own.names, len(own.specs or ())
     else:
         names = getattr(first if hasattr(first, "feature_names_in_") else model, "feature_names_in_", None)
         width = getattr(first, "n_features_in_", None) if names is None else len(names)

@@ -11,7 +11,7 @@ from reportgen.arrays import Floats
 from reportgen.engines import links
 from reportgen.engines.structure import Chain, Ensemble, Linear, Tree, in_float32
 from reportgen.models.libraries.base import as_known
-from reportgen.models.libraries.scikit.members import read_members
+from reportgen.models.libraries.scikit.members import class_count, read_members
 from reportgen.models.libraries.scikit.pipelines import is_pipeline, kind_of, working_steps
 from reportgen.models.libraries.scikit.structure import linear_reader, read_tree
 
@@ -29,10 +29,9 @@ def merged_tree_reader(model: Any) -> Callable[[Chain], Ensemble] | None:
 def merged_linear_reader(model: Any, *, margins: bool) -> Callable[[Any], Linear] | None:
     if kind_of(model) not in _BAGGING:
         return None
-    classes = np.size(getattr(model, "classes_", ()))
 
     def suits(member: Any) -> bool:
-        is_whole = np.size(getattr(member, "classes_", ())) == classes
+        is_whole = class_count(member) == class_count(model)
         answers_alike = margins or hasattr(member, "predict_proba")  # Others vote with their labels.
         return is_whole and answers_alike and bool(linear_reader(member, margins=margins))
 

@@ -130,7 +130,7 @@ def _read_stack(chain: Chain) -> Composition:
 
 def _member(chain: Chain, estimator: Any, method: str, table: Callable[[Floats], Any]) -> Predictor:
     """Of two classes, only the second's probability is an output. Labels are no sum of anything, so they hide it."""
-    count = np.size(getattr(estimator, "classes_", ()))
+    count = class_count(estimator)
     classes = () if method != "predict_proba" else (1,) if count <= 2 else tuple(range(count))
     call = partial(_outputs, getattr(estimator, method), classes)
     shown = None if count and method == "predict" else estimator
@@ -138,9 +138,14 @@ def _member(chain: Chain, estimator: Any, method: str, table: Callable[[Floats],
     return replace(chain.predictor, name=name, estimator=shown, to_input=table, call=call, classes=classes)
 
 
+def class_count(model: Any) -> int:
+    """0 for a regressor, which in CatBoost has an empty list."""
+    return int(np.size(getattr(model, "classes_", ())))
+
+
 def _ask(model: Any, predictor: Predictor, table: Any) -> Floats:
     """What the report takes from a model."""
-    method = "predict_proba" if predictor.classes else "decision_function" if hasattr(model, "classes_") else "predict"
+    method = "predict_proba" if predictor.classes else "decision_function" if class_count(model) else "predict"
     return _outputs(getattr(model, method), predictor.classes, table)
 
 
