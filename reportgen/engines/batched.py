@@ -13,6 +13,7 @@ import pandas as pd
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Change, Engine, Players, Predictor, Shapley, even_parts, in_groups
+from reportgen.engines.layout import Passage
 from reportgen.engines.shapley import Walks, shapley_by_walks
 from reportgen.runtime.scoring import Scorer
 
@@ -79,14 +80,22 @@ class BatchedEngine(Engine):
         for each, (start, stop) in zip(prints, pairwise(bounds), strict=True):
             yield predictions[start:stop].reshape(*each.shape, predictions.shape[1])
 
-    def follow(self, rows: Floats, walks: Walks, known: Known | None = None) -> Floats:
+    def follow(
+        self, rows: Floats, walks: Walks, known: Known | None = None, passages: Sequence[Passage] = ()
+    ) -> Floats:
+        """The columns of `passages` take their values from those, and must be alike in all the rows."""
         prints = walks.running_sums(self._hash(rows), self._hash(walks.background))
-        turns = walks.turns[:, walks.owners].astype(np.int16)
+        turns, mixed = walks.turns[:, walks.owners].astype(np.int16), [each.part.dense() for each in passages]
+        for passage, values in zip(passages, mixed, strict=True):
+            prints += passage.at_each_step(self._hash(values, passage.part.inputs.tolist()).sum(axis=1))
 
         def write(wanted: Ints) -> Floats:
             row, walk, step = np.unravel_index(wanted, prints.shape)
             joined = turns.take(walk, axis=0) < step[:, None].astype(np.int16)
-            return np.where(joined, rows.take(row, axis=0), walks.background.take(walks.starts[walk], axis=0))
+            batch = np.where(joined, rows.take(row, axis=0), walks.background.take(walks.starts[walk], axis=0))
+            for (part, places, stages), values in zip(passages, mixed, strict=True):
+                batch[:, part.inputs] = values[places[row, walk, stages[walk, step]]]
+            return batch
 
         return self._predict_distinct(prints.ravel(), write, known).reshape(*prints.shape, -1)
 

@@ -7,6 +7,7 @@ from reportgen.arrays import Floats
 from reportgen.engines.additive import AdditiveEngine
 from reportgen.engines.base import Engine, Predictor, Unsuited
 from reportgen.engines.batched import BatchedEngine
+from reportgen.engines.dense.engine import DenseEngine
 from reportgen.engines.inputs import inputs_of
 from reportgen.engines.members import composite_engine
 from reportgen.engines.self_check import self_check
@@ -33,8 +34,10 @@ def _batched(workers: Workers, sample: Floats, predictor: Predictor) -> Engine:
 
 def _chosen(workers: Workers, chain: Chain | None, plain: Engine, checks: bool = True) -> Engine:
     """A fast engine; or else `plain`, with a note if one gave way."""
-    kind = chain and ("tree" if chain.read_trees else "additive" if chain.read_linear else "")
-    if not chain or not (kind := kind or (chain.read_members and "composite")):
+    if not chain:
+        return plain
+    readers = {"additive": chain.read_linear, "tree": chain.read_trees, "dense": chain.read_dense}
+    if not (kind := next((kind for kind, read in (readers | {"composite": chain.read_members}).items() if read), "")):
         return plain
     try:
         # Whatever the model says of the perturbed rows is not about the user's data.
@@ -59,6 +62,8 @@ def _chosen(workers: Workers, chain: Chain | None, plain: Engine, checks: bool =
 def _fast_engine(chain: Chain, plain: Engine, workers: Workers) -> Engine:
     if chain.read_linear:
         return AdditiveEngine(chain, plain, chain.read_linear(chain.model))
+    if chain.read_dense:
+        return DenseEngine(chain, plain, chain.read_dense(chain.model), workers)
     assert chain.read_trees
     ensemble = chain.read_trees(chain)
     if ensemble.symmetric:

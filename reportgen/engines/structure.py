@@ -99,6 +99,17 @@ class Linear(NamedTuple):
     link: Link | None
 
 
+class Dense(NamedTuple):
+    """A model that begins with sums over all its inputs. Any thread may call its functions."""
+
+    scores: Callable[[Floats], Floats]
+    """From inputs to raw scores, shaped (rows, scores)."""
+    crossed: Callable[[Floats, Ints, Floats], Floats] | None
+    """The same with each of some values in some columns, shaped (rows, values, scores), where that is quicker."""
+    link: Link | None
+    coarse: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Chain:
     """A predictor taken apart into its last model and the steps before that, which are called and never imitated."""
@@ -116,6 +127,7 @@ class Chain:
     read_trees: Callable[["Chain"], Ensemble] | None
     read_linear: Callable[[Any], Linear] | None
     read_members: Callable[["Chain"], Composition] | None = None
+    read_dense: Callable[[Any], Dense] | None = None
     shared: dict[Any, Any] = field(default_factory=dict)
     """What was learnt of the steps, for the chains that have the same."""
 

@@ -12,6 +12,7 @@ from reportgen.models.libraries import BOOSTERS, glum, interpret, optbinning, py
 from reportgen.models.libraries.base import as_known, predicts_by
 from reportgen.models.libraries.formulas import Design
 from reportgen.models.libraries.scikit.bagging import merged_linear_reader, merged_tree_reader
+from reportgen.models.libraries.scikit.dense import dense_reader
 from reportgen.models.libraries.scikit.members import members_reader
 from reportgen.models.libraries.scikit.pipelines import (
     TRANSPARENT,
@@ -48,6 +49,7 @@ class LibraryPredictor(Predictor):
             read_trees=booster.read_trees if booster else tree_reader(model) or merged_tree_reader(model),
             read_linear=linear_reader(model, margins=margins) or merged_linear_reader(model, margins=margins),
             read_members=members_reader(model),
+            read_dense=dense_reader(model, margins=not self.classes),
         )
         is_classifier = len(getattr(model, "classes_", ())) > 0  # CatBoost's regressors have an empty list.
         if (read_trees := chain.read_trees) and is_classifier and not self.classes:

@@ -10,6 +10,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited
 from reportgen.engines.structure import Chain, Ensemble, InputLevels, Linear, Tree, codes_in, in_float32
+from reportgen.models.libraries.scikit.dense import linear_kernel_reader
 from reportgen.models.libraries.scikit.pipelines import kind_of
 
 _BITSET, _HASHED = 1, 2
@@ -23,7 +24,9 @@ def tree_reader(model: Any) -> Callable[[Chain], Ensemble] | None:
 
 def linear_reader(model: Any, *, margins: bool = False) -> Callable[[Any], Linear] | None:
     """With `margins`, a classifier is read for its decision_function."""
-    is_linear = kind_of(model) in ("LinearSVR", "LinearSVC", "SVC" if margins else "", "LinearDiscriminantAnalysis")
+    if read := linear_kernel_reader(model, margins=margins):
+        return read
+    is_linear = kind_of(model) in ("LinearSVR", "LinearSVC", "LinearDiscriminantAnalysis")
     is_linear |= type(model).__module__.startswith("sklearn.linear_model")
     return partial(_read_linear, margins=margins) if is_linear and hasattr(model, "coef_") else None
 
