@@ -11,6 +11,8 @@ from reportgen.engines.structure import Chain
 from reportgen.models.libraries import BOOSTERS, glum, interpret, optbinning, pygam, statsmodels
 from reportgen.models.libraries.base import as_known, predicts_by
 from reportgen.models.libraries.formulas import Design
+from reportgen.models.libraries.onnx import structure as onnx_structure
+from reportgen.models.libraries.onnx.graphs import Graph
 from reportgen.models.libraries.scikit.bagging import merged_linear_reader, merged_tree_reader
 from reportgen.models.libraries.scikit.dense import dense_reader
 from reportgen.models.libraries.scikit.members import members_reader
@@ -31,7 +33,9 @@ class LibraryPredictor(Predictor):
     def thread_limiters(self) -> dict[str, Callable[[Any], None]]:
         return {name: library.limit_threads for name, library in BOOSTERS.items()}
 
-    def take_apart(self, rows: Floats) -> Chain:
+    def take_apart(self, rows: Floats) -> Chain | None:
+        if isinstance(self.estimator, Graph):
+            return onnx_structure.take_apart(self, rows)
         if optbinning.is_scorecard(self.estimator):
             return optbinning.take_apart(self, rows)
         layers = layers_of(self.estimator)
