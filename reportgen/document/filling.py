@@ -28,22 +28,25 @@ class Extent(NamedTuple):
 def filled(lay_out: Callable[[str], Any]) -> Any:
     """WeasyPrint's document, laid out under further CSS that shrinks figures until they close the widest gaps."""
     heights: dict[str, float] = {}
-    document = lay_out("")
-    for _ in range(MOST_LAYOUTS - 1):
-        if not (smaller := next(_mends(document.pages, set(heights)), None)):
-            break
+    layouts = [lay_out("")]
+    while len(layouts) < MOST_LAYOUTS and (smaller := next(_mends(layouts[-1], set(heights)), None)):
         heights |= smaller
         rules = (f"#{figure} img {{ max-height: {height:.0f}px !important }}" for figure, height in heights.items())
-        document = lay_out("".join(rules))
-    return document
+        layouts.append(lay_out("".join(rules)))
+    return max(layouts, key=lambda document: sum(min(share - SPARSE, 0) for share in _fullness(document)))
 
 
-def _mends(pages: list[Any], shrunk: set[str]) -> Iterator[dict[str, float]]:
-    """For each sparse page, the heights of its figures and of the next one at which they would all fit on it."""
-    for page, following in pairwise(each._page_box for each in pages):
-        used = _extent(page)
-        if used.bottom < SPARSE * page.height:
-            waiting = _extent(following, to_first_figure=True)
+def _fullness(document: Any) -> list[float]:
+    """Of each page but the last."""
+    return [_extent(page._page_box).bottom / page._page_box.height for page in document.pages[:-1]]
+
+
+def _mends(document: Any, shrunk: set[str]) -> Iterator[dict[str, float]]:
+    """Figures' heights at which a sparse page takes in the next figure, or else gives its first to the page before."""
+    neighbours = list(pairwise(page._page_box for page in document.pages))
+    for sparse in (at for at, share in enumerate(_fullness(document)) if share < SPARSE):
+        for page, following in reversed(neighbours[: sparse + 1][-2:]):
+            used, waiting = _extent(page), _extent(following, to_first_figure=True)
             images = [image for image in (*used.images, *waiting.images) if image.figure not in shrunk]
             excess = used.bottom + waiting.bottom + SLACK - page.height
             scale = 1 - excess / (sum(image.height for image in images) or 1)

@@ -60,7 +60,7 @@ def test_no_page_before_the_last_is_half_empty(written, program, case):
 
 @pytest.mark.parametrize(
     ("heights", "pages", "layouts"),
-    [([400, 700], 1, 2), ([600, 700], 2, 1), ([450, 990], 2, 1), ([400, 700, 300, 800], 2, 3)],
+    [([400, 700], 1, 2), ([600, 700], 2, 1), ([450, 990], 2, 1), ([400, 700, 300, 800], 2, 3), ([700, 450, 990], 2, 2)],
 )
 def test_figures_shrink_only_to_close_a_wide_gap_and_only_a_little(heights, pages, layouts):
     image = "data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>"
