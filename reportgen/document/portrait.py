@@ -14,7 +14,7 @@ from reportgen.views.view import Drawing, View
 
 LOWEST, HIGHEST, LINE, PITCH = 1.0, 2.4, 0.2, 0.17
 """In inches: the panels, a line of the page's text, and a bar."""
-SPARE_LINES = 30.5
+SPARE_LINES = {"A4": 30.5, "Letter": 27}
 """What a printed page would leave to the panels if it had no line of `SummaryView.lines`."""
 
 
@@ -32,7 +32,7 @@ class PortraitView(View):
     @cached_property
     def height(self) -> float:
         """What the rest of the printed page leaves."""
-        return min(max(LINE * (SPARE_LINES - self.of(SummaryView).lines), LOWEST), HIGHEST)
+        return min(max(LINE * (SPARE_LINES[self.settings.about.paper] - self.of(SummaryView).lines), LOWEST), HIGHEST)
 
     @cached_property
     def closeness(self) -> Literal["classes", "density", "means", "ranking"] | None:

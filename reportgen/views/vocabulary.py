@@ -73,9 +73,9 @@ class Vocabulary:
 
     def within_sentence(self, finding: Finding) -> str:
         """Its headline without the capital, unless that belongs to a name or an abbreviation."""
-        text = finding.headline
-        names = *self.names_in(finding), *self._kinds, self._task.target, *self._task.classes
-        is_named = not split_at_names(text, names)[0]
+        text, titles = finding.headline, (metric.title for metric in self._task.metrics.values())
+        names = *self.names_in(finding), *self._kinds, self._task.target, *self._task.classes, *titles
+        is_named = any(text.startswith(name) and not text[len(name) :][:1].isalnum() for name in names)
         return text if is_named or not re.match(r"[A-Z][a-z]*[ ,’]", text) else text[0].lower() + text[1:]
 
     def worth(self, finding: Finding, text: str) -> str:

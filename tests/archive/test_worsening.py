@@ -249,7 +249,7 @@ def test_the_ticket_names_both_releases_the_gravest_finding_and_a_feature_that_w
     )
     changes = reportgen.diff(old, new)
     assert "model no longer reads signal." in changes.verdict
-    assert f"Above all ({new.findings[0].severity}): {new.findings[0].headline}" in changes.verdict
+    assert f"above all ({new.findings[0].severity}): {new.findings[0].headline}".lower() in changes.verdict.lower()
     changes.save(tmp_path / "d.md")
     assert re.search(r"- Old: .* version 1\.9; .*SHA-256 \w{64}\n- New: .* 1\.10;", (tmp_path / "d.md").read_text())
 

@@ -1,11 +1,13 @@
 """Predicted against observed, the spread of the errors, and the first page's figure."""
 
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import reportgen
-from tests.document.reading import prose
+from tests.document.reading import fullness, prose
 from tests.topics.drawn import bars, boxes, draws, texts
 
 EDGES = ["predicted_start", "observed_start", "predicted_end", "observed_end"]
@@ -106,3 +108,36 @@ def test_the_first_page_draws_the_half_that_it_can(outcome, model, only, labels,
     assert [panel.get_xlabel() for panel in report.figure("summary").axes][:1] == labels
     report.save(tmp_path / "a.html")
     assert not report.failures
+
+
+@pytest.mark.parametrize(
+    ("outcome", "model", "settings"),
+    [
+        (line, line, {}),
+        (lambda rows: rows["y"], lambda rows: 0 * rows["x"] + 2, {}),
+        (lambda rows: 1e9 + rows["y"], lambda rows: 1e9 + line(rows), {}),
+        (lambda rows: 1e-15 * rows["y"], lambda rows: 1e-15 * line(rows), {}),
+        (lambda rows: np.exp(8 * rows["y"]), lambda rows: 8 * line(rows), {"target_transform": "log"}),
+        (lambda rows: np.expm1(rows["y"].clip(0)).round(), line, {"target_transform": "log1p"}),
+        (lambda rows: 1.0 * (line(rows) == line(rows).min()), line, {"objective": "poisson", "task": "regression"}),
+        (lambda rows: np.exp(rows["y"]), line, {"objective": "quantile:0.5", "target_transform": "log"}),
+    ],
+)
+def test_odd_outcomes_are_drawn(outcome, model, settings, tmp_path):
+    data = rows_of(500)
+    report = audit(data.assign(y=outcome(data)), model, ["performance", "calibration"], **settings)
+    report.save(tmp_path / "a.html")
+    assert not report.failures and report.tables["prediction_density"]["share"].sum() < 1.001
+
+
+@pytest.mark.parametrize(("others", "paper"), [(1, "A4"), (4, "Letter"), (19, "A4")])
+def test_the_first_page_of_a_gated_release_fills_one_sheet(others, paper, tmp_path, program):
+    models = {f"rival {at}": lambda rows, at=at: line(rows) + at / 100 * rows["z"] for at in range(others)}
+    settings = {"only": ["performance", "comparison", "importance"], "require": {"max": {"rmse": 0.1}}, "jobs": 1}
+    report = reportgen.audit(
+        {"m": line, **models}, rows_of(300), "y", candidate="m", about={"paper": paper}, **settings
+    )
+    report.save(pdf := tmp_path / "a.pdf")
+    first = subprocess.run([program("pdftotext"), "-l", "1", pdf, "-"], capture_output=True, text=True).stdout
+    assert all(part in " ".join(first.split()) for part in ("Decision: blocked", "Figure 1.", "with nothing."))
+    assert fullness(pdf, program("pdftoppm"))[0] > 0.85

@@ -65,12 +65,13 @@ class _Side:
     def __init__(self, values: Floats, weights: Floats, is_wanted: Flags, are_rates: bool) -> None:
         self._offset = _round(np.average(values, weights=weights) / 4) if are_rates and values.min() >= 0 else 0
         self._places = np.log1p(values / self._offset) if self._offset else values
-        self._low, self._high = np.quantile(self._places, TAIL), np.quantile(self._places[is_wanted], 1 - TAIL)
+        self._low, self._high = np.quantile(self._places, [TAIL, 1 - TAIL])
+        self._high = max(self._high, np.quantile(self._places[is_wanted], 1 - TAIL))
         self._is_whole = not self._offset and bool((values % 1 == 0).all())
 
     def cut(self, steps: int) -> tuple[Ints, Floats]:
         """Each row's step, or -1 beyond the grid, and the edges. Whole numbers lie between edges."""
-        step = _round((self._high - self._low) / steps or abs(self._high) / steps or 1)
+        step = _round((self._high - self._low) / steps or abs(self._high) / steps or 1) or 1e-12
         step, shift = (max(step, 1), 0.5 * (step < 10)) if self._is_whole else (step, 0)
         at = np.floor((self._places + shift) / step)
         first, last = (math.floor((end + shift) / step) for end in (self._low, self._high))

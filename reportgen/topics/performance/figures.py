@@ -87,7 +87,7 @@ def against(view: View, canvas: Canvas, row: list[Axes], models: list[str], *, w
     reach = [*bins.values("low"), *bins.values("high")] if not cells else []
     ys += [end for end in reach if end > 0 or not isinstance(stretch, marks.Logarithm)]
     across, up = (marks.stretched_extent(each, stretch, pad=0.03) for each in (xs, ys))
-    outcome = f"share of {view.words.outcome(view.task.classes[-1])}" if is_share else view.words.scale()
+    outcome = "share" if is_share else view.words.scale()
     for ax, model in zip(row, models, strict=True):
         on = partial(marks.scale, canvas, ax, stretch=stretch, unit=view.words.amount, percent=is_share, grid=not cells)
         read_x = on("x", across, "predicted")
