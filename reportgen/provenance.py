@@ -23,17 +23,8 @@ from reportgen.version import VERSION
 
 LIBRARIES = (
     *("numpy", "scipy", "pandas", "pyarrow", "numba", "scikit-learn", "skops", "statsmodels", "glum", "optbinning"),
-    *(
-        "lightgbm",
-        "xgboost",
-        "xgboost-cpu",
-        "catboost",
-        "interpret-core",
-        "pygam",
-        "onnxruntime",
-        "matplotlib",
-        "weasyprint",
-    ),
+    *("lightgbm", "xgboost", "xgboost-cpu", "catboost", "interpret-core", "pygam"),
+    *("onnxruntime", "matplotlib", "weasyprint"),
 )
 LARGEST_LOGO = 500_000
 RASTERS = ("PNG", "JPEG")

@@ -47,6 +47,8 @@ def composite_engine(chain: Chain, plain: Engine, choose: Choose, batched: Calla
         # A calibrator's steep steps magnify a member's rounding in float32, so such a member is checked alone.
         exact = [plains[place] if engines[place].coarse else engines[place] for place in fast]
         self_check(replace(engine, members=exact + rest), plain, chain.predictor, chain.sample)
+        if handed_over := next((engines[place].note for place in fast if engines[place].note), None):
+            raise Unsuited(handed_over)
         reasons = {members[place].name: plains[place].note for place in slow if plains[place].note}
         engine.note = " ".join(f"Its member {name} is predicted in batches. {why}" for name, why in reasons.items())
         return engine

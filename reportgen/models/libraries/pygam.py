@@ -36,10 +36,11 @@ def describe(model: Any) -> Fitted:
     )
 
 
-def read_design(model: Any, classifies: bool) -> Design:
+def read_design(model: Any, _: bool) -> Design:
     """A column for each term."""
     by_term = [model.coef_[model.terms.get_coef_indices(term), None] for term in range(len(model.terms))]
     coefficients = sparse.block_diag(by_term, format="csc")
-    link = link_named(model.link._name, classifies, partial(model.link.mu, dist=model.distribution))
+    # Its logistic function overflows to NaN, which the engine must not hide.
+    link = link_named(model.link._name, False, partial(model.link.mu, dist=model.distribution))
     linear = Linear(np.ones((1, len(by_term))), np.zeros(1), link)
     return Design(lambda table: (model._modelmat(table) @ coefficients).toarray(), linear)

@@ -64,12 +64,13 @@ def read_members(chain: Chain) -> Composition:
     if hasattr(model, "estimators_features_"):
         tables = [partial(_as_array, chain.table, features) for features in model.estimators_features_]
     elif hasattr(model, "_check_X"):  # AdaBoost refuses missing values, whether its members do or not.
-        tables = [lambda rows: model._check_X(chain.table(rows))] * len(estimators)
+        tables = [partial(_checked_by, model, chain.table)] * len(estimators)
+    inputs = {table: table(rows) for table in set(tables)}
     heard: dict[int, tuple[str, Any]] = {}
 
     def listen(place: int, method: str, _: Any) -> Any:
         # Which method a member is asked for differs between releases, and with the methods that it has.
-        heard[place] = method, getattr(estimators[place], method)(tables[place](rows))
+        heard[place] = method, getattr(estimators[place], method)(copy(inputs[tables[place]]))
         return heard[place][1]
 
     _ask(_answered_by(model, [partial(listen, place) for place in range(len(estimators))]), chain.predictor, rows)
@@ -153,6 +154,10 @@ def _outputs(method: Callable[[Any], Any], classes: tuple[int, ...], table: Any)
     answers = np.asarray(method(table), dtype=float)
     answers = answers.reshape(len(answers), -1)
     return of_classes(answers, classes) if classes else answers
+
+
+def _checked_by(model: Any, table: Callable[[Floats], Any], rows: Floats) -> Any:
+    return model._check_X(table(rows))
 
 
 def _as_array(table: Callable[[Floats], Any], columns: Ints | slice, rows: Floats) -> Any:
