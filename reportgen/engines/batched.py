@@ -1,17 +1,13 @@
-"""The engine for any model: it writes out the rows that a question needs and has the model predict them.
-
-Before a row is written it is known by a fingerprint, the sum of a hash of each cell that the model reads. Changing
-cells changes the sum by their hashes alone, so repeats are found without building a row.
-"""
+"""The engine for any model: it writes out the distinct rows that a question needs and has the model predict them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Floats, Ints
+from reportgen.engines.altered import altered, first_places, hashes
 from reportgen.engines.base import Change, Engine, Players, Predictor, Shapley, even_parts, in_groups
 from reportgen.engines.layout import Passage
 from reportgen.engines.shapley import Walks, shapley_by_walks
@@ -37,48 +33,34 @@ class BatchedEngine(Engine):
     def predict(self, rows: Floats) -> Floats:
         return self._score([partial(rows.__getitem__, part) for part in self._batches(len(rows))])
 
-    def vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
+    def vary(self, rows: Floats, changes: Sequence[Change], unchanged: Floats | None = None) -> Iterator[Floats]:
+        """`unchanged` are the rows' own predictions, where the caller has them."""
         rows = np.ascontiguousarray(rows, dtype=np.float64)
-        hashes = self._hash(rows)
-        groups = list(in_groups(changes, ROWS_AT_ONCE // len(rows)))
-        known = None
-        if len(groups) > 1:
+        cells, groups = self._hash(rows), list(in_groups(changes, ROWS_AT_ONCE // len(rows)))
+        own = cells.sum(axis=1)
+        if unchanged is None and len(groups) > 1:
             # Any group may leave a row as it is, and all must then give the same bits for it.
-            own = hashes.sum(axis=1)
-            known = own, self._predict_distinct(own, rows.__getitem__)
+            unchanged = self._predict_distinct(own, rows.__getitem__)
         for group in groups:
-            yield from self._vary_together(rows, hashes, group, known)
+            prints = [
+                (own - cells[:, list(columns)].sum(axis=1))[:, None] + self._hash(values, columns).sum(axis=-1)
+                for columns, values in group
+            ]
+            every, known = (
+                np.concatenate([each.ravel() for each in prints]),
+                None if unchanged is None else (own, unchanged),
+            )
+            predictions = self._predict_distinct(every, partial(altered, rows, group), known)
+            for each, found in zip(
+                prints, np.split(predictions, np.cumsum([each.size for each in prints])), strict=False
+            ):
+                yield found.reshape(*each.shape, predictions.shape[1])
 
     def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
         ends = np.concatenate([rows, background])
         prints = self._hash(ends).sum(axis=1)
         follow = partial(self.follow, known=(prints, self._predict_distinct(prints, ends.__getitem__)))
         return shapley_by_walks(follow, self._columns, rows, background, weights, players, seed)
-
-    def _vary_together(
-        self, rows: Floats, hashes: Ints, changes: list[Change], known: Known | None
-    ) -> Iterator[Floats]:
-        own = hashes.sum(axis=1)
-        prints = [
-            (own - hashes[:, list(columns)].sum(axis=1))[:, None] + self._hash(values, columns).sum(axis=-1)
-            for columns, values in changes
-        ]
-        bounds = np.cumsum([0] + [each.size for each in prints])
-
-        def write(wanted: Ints) -> Floats:
-            batch = np.empty((len(wanted), self._width))
-            cuts = np.searchsorted(wanted, bounds)
-            for position in np.flatnonzero(np.diff(cuts)):
-                columns, values = changes[position]
-                part = slice(cuts[position], cuts[position + 1])
-                row, alternative = np.divmod(wanted[part] - bounds[position], values.shape[-2])
-                rows.take(row, axis=0, out=batch[part], mode="clip")  # The default mode writes through a buffer.
-                batch[part, list(columns)] = values[alternative] if values.ndim == 2 else values[row, alternative]
-            return batch
-
-        predictions = self._predict_distinct(np.concatenate([each.ravel() for each in prints]), write, known)
-        for each, (start, stop) in zip(prints, pairwise(bounds), strict=True):
-            yield predictions[start:stop].reshape(*each.shape, predictions.shape[1])
 
     def follow(
         self, rows: Floats, walks: Walks, known: Known | None = None, passages: Sequence[Passage] = ()
@@ -103,10 +85,9 @@ class BatchedEngine(Engine):
         """A prediction for each fingerprint. `write` builds the rows at some rising positions among them."""
         given = len(known[0]) if known else 0
         codes = pd.factorize(np.concatenate([known[0], prints]) if known else prints)[0]
-        # Codes count up in order of first appearance.
-        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-        new = firsts[firsts >= given] - given
-        found = [known[1][firsts[firsts < given]]] if known else []
+        firsts = first_places(codes)
+        old, new = np.split(firsts, [firsts.searchsorted(given)])
+        found, new = [known[1][old]] if known else [], new - given
         if len(new):
             found.append(self._score([partial(write, new[part]) for part in self._batches(len(new))]))
         return np.concatenate(found).take(codes[given:], axis=0)
@@ -117,12 +98,6 @@ class BatchedEngine(Engine):
         return even_parts(rows, max(1, -(-rows // most), min(4, rows // 2048)))
 
     def _hash(self, cells: Floats, columns: Sequence[int] | None = None) -> Ints:
-        """64 bits for each cell, by its value and column; 0 in a column that the model does not read."""
-        places = np.array(range(self._width) if columns is None else columns, dtype=np.uint64)
-        bits = np.where(np.isnan(cells), np.nan, cells).astype(np.float64, copy=False).view(np.uint64)
-        return _scramble(_scramble(bits) + _scramble(places + np.uint64(1))) * self._read[places]
-
-
-def _scramble(bits: Ints) -> Ints:
-    """One to one, and each bit in moves half the bits out."""
-    return pd.util.hash_array(bits.ravel()).reshape(bits.shape)
+        """0 in a column that the model does not read."""
+        places = np.array(range(self._width) if columns is None else columns, dtype=np.int64)
+        return hashes(np.where(np.isnan(cells), np.nan, cells), places) * self._read[places]

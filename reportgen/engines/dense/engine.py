@@ -1,7 +1,7 @@
 """Questions are restated in the last model's inputs, where lean arithmetic answers them in place of `predict`."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -51,16 +51,12 @@ class DenseEngine(StructuralEngine):
 
     def _vary_together(self, table: Floats, own: Floats, changes: list[Change]) -> Iterator[Floats]:
         """Values that all rows share are crossed with them. Other altered rows are written out."""
-        are_crossed = [
-            bool(self._model.crossed and columns) and values.ndim == 2 and len(values) >= FEWEST_CROSSED
-            for columns, values in changes
+        shared = [
+            len(values) if columns and values.ndim == 2 and self._model.crossed else 0 for columns, values in changes
         ]
-        crossed = self._cross(
-            table, [each for each, is_crossed in zip(changes, are_crossed, strict=True) if is_crossed]
-        )
-        written = self._last.vary(
-            table, [each for each, is_crossed in zip(changes, are_crossed, strict=True) if not is_crossed]
-        )
+        are_crossed = np.array(shared) >= FEWEST_CROSSED
+        crossed = self._cross(table, list(compress(changes, are_crossed)))
+        written = self._last.vary(table, list(compress(changes, ~are_crossed)), own)
         for (columns, values), is_crossed in zip(changes, are_crossed, strict=True):
             # Sums round by their order, and a row that a change leaves alone must keep its answer to the last bit.
             is_alone = (values == table[:, None, columns]).all(axis=2, keepdims=True)
