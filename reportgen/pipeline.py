@@ -34,6 +34,7 @@ from reportgen.record.codec import as_stored, check_storable
 from reportgen.record.schema import AnalysisOutcome, FeatureInfo, Record
 from reportgen.record.tables import SHARED_TABLES, Tables, columns_of, conformed
 from reportgen.report import Place, Report
+from reportgen.runtime.collector import release_memory
 from reportgen.runtime.interrupts import interruptible
 from reportgen.runtime.isolation import isolated
 from reportgen.runtime.outputs import AUDIT_SUFFIXES, check_outputs, paths_among
@@ -248,6 +249,7 @@ def _analyse(
         name = analysis.name
         outcome = AnalysisOutcome(name=name, status="skipped", reason=LEFT_OUT)
         if name in needed:
+            release_memory()
             tell(name, done / (len(every) + 1))
             try:
                 results[name] = _run(analysis, subject, outcomes, results)

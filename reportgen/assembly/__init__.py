@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from msgspec import structs
 
 from reportgen.assembly.cross_validation import cross_validated
@@ -24,6 +23,7 @@ from reportgen.errors import InputError
 from reportgen.formatting import listing
 from reportgen.models.opening.files import open_model
 from reportgen.models.opening.names import name_models, refuse_bad_names
+from reportgen.runtime.collector import release_memory
 from reportgen.runtime.workers import Workers
 from reportgen.settings import Settings
 from reportgen.subject.subject import Feature, Split, Subject
@@ -45,9 +45,7 @@ def read_subject(
     """The arguments are those of `reportgen.audit`. Whatever cannot be used raises InputError."""
     if settings.cv is not None and train is not None:
         raise InputError("--cv is for a model without held-out rows, and --train says that there are some. Drop one.")
-    subject = _assemble(models, data, target, train, predictions, cv, settings, trust, workers)
-    pa.default_memory_pool().release_unused()  # Arrow would keep the tables' memory from the analyses.
-    return subject
+    return _assemble(models, data, target, train, predictions, cv, settings, trust, workers)
 
 
 def _assemble(
@@ -66,7 +64,7 @@ def _assemble(
     fitted = {name: at_zero_offset(name, each, settings) for name, each in fitted.items()}
     task = stated_task(fitted, settings)
     dataset = read_dataset(data, y, train, predictions, fitted, settings)
-    pa.default_memory_pool().release_unused()  # Else its buffers for reading stay while the rows are built.
+    release_memory()  # Else the buffers for reading stay while the rows are built.
     refuse_bad_names([*fitted, *dataset.scores])
     refuse_unknown_models(settings, [*fitted, *dataset.scores])
     refuse_unknown_offsets(dataset)

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines import dependence
-from reportgen.engines.base import Change, Unsuited
+from reportgen.engines.base import Change, Unsuited, pieces
 from reportgen.engines.dependence import UNSTEADY, Sources, Table, differences
 from reportgen.engines.layout import Layout, Part, Passage, by_sources
 from reportgen.engines.shapley import Walks
@@ -23,6 +23,7 @@ REMEMBERED_CELLS = 2**23
 SAMPLED_ROWS = 256
 """So many of a question's altered rows go along whenever it calls the steps."""
 MOST_SEARCHES = 24
+MOST_REMEMBERED = 256
 NARROW = 256
 """A sparse table with no more inputs than this, beyond one for each feature, is quicker as a dense one."""
 
@@ -63,17 +64,25 @@ class Inputs:
 
     def lay_out(self, rows: Floats, changes: Sequence[Change]) -> Layout:
         given = _values_given(rows, changes)
-        cells = {feature: _joined(given[feature]) for (feature,) in self._groups}
-        stacked = np.empty((max(map(len, cells.values())), rows.shape[1]), order="F")
-        stacked[: len(rows)], stacked[len(rows) :] = rows, rows[0]
-        for feature, values in cells.items():
-            stacked[: len(values), feature] = values
+        sizes = [sum(each.size for each in values.values()) for values in given]
+        stacked = np.empty((max(sizes), rows.shape[1]), order="F")
+        stacked[len(rows) :] = rows[0]
+        for feature, values in enumerate(given):
+            stacked[: sizes[feature], feature] = _joined(values)
         table, places = self._transform(stacked), np.arange(len(stacked))
+        self._confirm(stacked, table)
         layout = Layout([], [{} for _ in changes], [change.alternatives for change in changes])
-        for (feature,), inputs in self._groups.items():
-            values = table[: len(cells[feature]), inputs]
-            _add(layout, Part((feature,), inputs, cells[feature][:, None], values, places), given[feature])
+        for features, inputs in self._groups.items():
+            # Views, since copies of a wide table's columns would double the memory.
+            held, each = (
+                (slice(sizes[features[0]]), given[features[0]]) if features else (slice(len(rows)), {-1: rows[:, 0]})
+            )
+            cells = stacked[held, _as_slice(features)]
+            _add(layout, Part(features, inputs, cells, table[held, _as_slice(inputs)], places), each)
         return layout
+
+    def _confirm(self, rows: Floats, table: Table) -> None:
+        """For sources that were learnt, and may be wrong."""
 
     def along(self, rows: Floats, walks: Walks, mixes: Sequence[tuple[int, ...]]) -> list[Passage]:
         return []
@@ -134,10 +143,30 @@ class RememberedInputs(Inputs):
         except Refused as refusal:
             raise Unsuited(f"its steps refused real values in new rows ({type(refusal.__cause__).__name__})") from None
 
+    @property
+    def _is_remembering(self) -> bool:
+        """Very many parts of one feature each are quicker to make again, all in one table."""
+        return len(self._groups) <= MOST_REMEMBERED or bool(self.mixes) or self._is_sparse
+
+    def _confirm(self, rows: Floats, table: Table) -> None:
+        """With each column rolled by its own amount, every value goes through the steps again beside others."""
+        shifts = self._rng.integers(len(rows), size=rows.shape[1] + 1)
+        owners = [each[0] if each else -1 for each in self.sources]
+        for some in pieces(len(rows), self._at_once):
+            origins = (np.arange(len(rows))[some, None] + shifts) % len(rows)
+            crossed = np.take_along_axis(rows, origins[:, :-1], axis=0)
+            at, inputs = differences(self._transform(crossed), np.take_along_axis(table, origins[:, owners], axis=0))
+            if len(at):
+                first = np.unique(inputs, return_index=True)[1][: self._at_once // 2]
+                odd = np.concatenate([crossed[at[first]], rows[origins[at[first], np.take(owners, inputs[first])]]])
+                raise Unsuited(UNSTEADY) if self._take_in(odd, self._transform(odd), len(odd)) else Relearnt
+
     def lay_out(self, rows: Floats, changes: Sequence[Change]) -> Layout:
+        if not self._is_remembering:
+            return super().lay_out(rows, changes)
         given, every = _values_given(rows, changes), [Change((), np.empty((1, 0))), *changes]
         bounds = np.cumsum([0] + [len(rows) * change.alternatives for change in every])
-        pieces = [
+        wanted = [
             given[each.features[0]] if len(each.features) == 1 else _combinations_given(rows, changes, each.features)
             for each in self._memories
         ]
@@ -150,10 +179,10 @@ class RememberedInputs(Inputs):
         self._make_room()
         sampled = self._rng.integers(len(every), size=SAMPLED_ROWS)
         sample = self._rng.integers(bounds[sampled], bounds[sampled + 1])
-        asks = {memory: ask(memory, each) for memory, each in zip(self._memories, pieces, strict=True)}
+        asks = {memory: ask(memory, each) for memory, each in zip(self._memories, wanted, strict=True)}
         unseen = rows[self._seen.get_indexer(fingerprints(rows)) < 0]
         layout = Layout([], [{} for _ in changes], [change.alternatives for change in changes])
-        for part, each in zip(self._recall(asks, partial(_altered, rows, every), sample, unseen), pieces, strict=True):
+        for part, each in zip(self._recall(asks, partial(_altered, rows, every), sample, unseen), wanted, strict=True):
             _add(layout, part, each)
         self._see(unseen)
         return layout
@@ -186,7 +215,8 @@ class RememberedInputs(Inputs):
         highest = np.fmax.reduce(pool)
         few = np.array([highest, highest, np.where(np.isnan(pool).any(axis=0), np.nan, highest), pool[0]])
         alone = self._transform(few)
-        self._at_once = max(CELLS_AT_ONCE // max(width, 0 if sparse.issparse(alone) else alone.shape[1]), 512)
+        self._is_sparse = sparse.issparse(alone)
+        self._at_once = max(CELLS_AT_ONCE // max(width, 0 if self._is_sparse else alone.shape[1]), 512)
 
         self._real = thinned(pool, min(TRIED_ROWS, self._at_once // 2))
         are_levels, count = np.array(chain.predictor.level_counts) > 0, min(dependence.EXTREME_ROWS, self._at_once // 2)
@@ -201,6 +231,8 @@ class RememberedInputs(Inputs):
         while not self._take_in(tried, table, len(tried)):
             pass
         self._see(self._real)
+        if not self._is_remembering:
+            self._forget()
 
     def _forget(self) -> None:
         self._groups = by_sources(self.sources, self._chain.predictor.columns)
@@ -326,6 +358,12 @@ def _joined(given: Mapping[int, Any]) -> Any:
     return np.concatenate([each.ravel() for each in given.values()])
 
 
+def _as_slice(positions: Sequence[int] | Ints) -> Any:
+    """Where they are neighbours."""
+    is_run = len(positions) and positions[-1] - positions[0] == len(positions) - 1
+    return slice(positions[0], positions[-1] + 1) if is_run else list(positions)
+
+
 def _add(layout: Layout, part: Part, given: Mapping[int, Any]) -> None:
     """So far, the part's `own` holds the places of all that was given, in its order."""
     start = 0
@@ -362,17 +400,18 @@ def _stacked(tables: list[Table]) -> Table:
 
 
 def _as_numbers(table: Any, levels: InputLevels) -> Floats:
-    if not levels and not isinstance(table, pd.DataFrame):
-        return np.asarray(table, dtype=np.float64)
+    if not levels:
+        is_frame = isinstance(table, pd.DataFrame)
+        return table.to_numpy(np.float64, na_value=np.nan) if is_frame else np.asarray(table, dtype=np.float64)
     frame = table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
     numbers = np.empty(frame.shape, order="F")
     numeric = [column for column in range(frame.shape[1]) if column not in levels]
     numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
-    for column, known in levels.items():
-        values = frame.iloc[:, column].astype(object)
+    for (column, known), (_, cells) in zip(levels.items(), frame.iloc[:, list(levels)].items(), strict=True):
         if callable(known):
-            numbers[:, column] = known(values)
+            numbers[:, column] = known(cells.astype(object))
             continue
-        codes = pd.Index(known, dtype=object).get_indexer(values)
-        numbers[:, column] = np.where((codes < 0) | values.isna(), np.nan, codes)
+        places, distinct = pd.factorize(cells.array)
+        codes = np.append(pd.Index(known, dtype=object).get_indexer(pd.Index(distinct, dtype=object)), -1)
+        numbers[:, column] = np.where(codes < 0, np.nan, codes)[places]
     return numbers

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Players, Shapley, pieces
 
-STEPS_AT_ONCE = 2**20
+PREDICTIONS_AT_ONCE = 2**20
 FEWEST_ORDERS = 16
 """A small background is walked from several times, since a standard error needs a spread."""
 
@@ -95,8 +95,10 @@ def _is_cheap(players: int, pairs: int) -> bool:
     return players <= 5 or (players <= 8 and pairs <= 5000) or pairs * 2**players <= 2**18
 
 
-def _pieces(count: int, cost: int) -> list[slice]:
-    return pieces(count, STEPS_AT_ONCE // cost)
+def _most_steps(follow: Follow, rows: RowLike, background: RowLike, owners: Ints, players: int) -> int:
+    """To be followed at once. One walk tells how many outputs each step has, which may be a hundred."""
+    walk = Walks(background[:1], np.zeros(1, dtype=np.int64), np.arange(players)[None], owners)
+    return PREDICTIONS_AT_ONCE // follow(rows[:1], walk).shape[-1]
 
 
 def _exact(follow: Follow, rows: RowLike, background: RowLike, weights: Floats, owners: Ints, players: int) -> Floats:
@@ -111,9 +113,10 @@ def _exact(follow: Follow, rows: RowLike, background: RowLike, weights: Floats, 
         steps = follow(some, walks).reshape(len(some), len(starts), passed.size, -1)
         return (steps[:, :, visits] * weights[part, None, None]).sum(axis=1)
 
-    parts = _pieces(len(background), passed.size)
+    most = _most_steps(follow, rows, background, owners, players) // passed.size
+    parts = pieces(len(background), most)
     worths = np.concatenate(
-        [sum(worth(rows[some], part) for part in parts) for some in _pieces(len(rows), len(background) * passed.size)]
+        [sum(worth(rows[some], part) for part in parts) for some in pieces(len(rows), most // len(background))]
     )
     values = []
     for player in range(players):
@@ -160,9 +163,10 @@ def _sampled(follow: Follow, rows: RowLike, walks: Walks, weights: Floats) -> tu
         gains = (forth + back) * (weight / 2)
         return np.stack([gains.sum(axis=1), (gains * weight).sum(axis=1), (gains**2).sum(axis=1)])
 
-    parts = _pieces(draws, 2 * players)
+    most = _most_steps(follow, rows, walks.background, walks.owners, players) // (2 * players)
+    parts = pieces(draws, most)
     means, crossed, squares = np.concatenate(
-        [sum(moments(rows[some], part) for part in parts) for some in _pieces(len(rows), 2 * players * draws)], axis=1
+        [sum(moments(rows[some], part) for part in parts) for some in pieces(len(rows), most // draws)], axis=1
     )
     spread = squares - 2 * means * crossed + means**2 * (weights**2).sum()
     return means, np.sqrt(np.maximum(spread, 0) * draws / (draws - 1))

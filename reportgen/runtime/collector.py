@@ -1,11 +1,13 @@
-"""Python's search for cycles of garbage.
+"""Python's search for cycles of garbage, and the memory that allocators keep once it is freed.
 
 Importing, drawing and typesetting make a million objects that live on, and searching them every few thousand
 allocations takes a seventh of the time.
 """
 
 import contextlib
+import ctypes
 import gc
+import sys
 from collections.abc import Iterator
 
 OBJECTS_BETWEEN_SEARCHES = 1_000_000
@@ -19,3 +21,11 @@ def seldom_collecting() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(first, *rest)
+
+
+def release_memory() -> None:
+    """Arrow and glibc keep freed memory for themselves, so one step's arrays would come on top of another's."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

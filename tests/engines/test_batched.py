@@ -34,7 +34,7 @@ def test_answers_equal_brute_force_however_the_work_is_cut(workers, monkeypatch,
     if room:
         monkeypatch.setattr(batched, "ROWS_AT_ONCE", room)
         monkeypatch.setattr(batched, "BATCH_ROWS", room)
-        monkeypatch.setattr(shapley, "STEPS_AT_ONCE", room * 10)
+        monkeypatch.setattr(shapley, "PREDICTIONS_AT_ONCE", room * 10)
     rows, predictor = make_rows()[0], function_of(function, 6, (0, 1, 2, 4, 5))
     engine = choose_engine(predictor, rows, workers)
     assert (engine.name, engine.note) == ("batched", "")

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from reportgen.arrays import Flags, Floats
 from reportgen.data.columns import Column
+from reportgen.engines.base import pieces
 from reportgen.engines.dependence import guess_sources, rolled_copies
 from reportgen.models.libraries.scikit.pipelines import Trace, layers_of, steps_before, transformed
 from reportgen.models.probing.calling import call, thinned
@@ -17,6 +18,7 @@ from reportgen.models.probing.probes import Probe
 SCREENED_ROWS = 200
 """Most columns that a model reads show it in these few rows, so an ordinary model costs no more than that."""
 ROLLED_ROWS = 1024
+MOST_ONE_BY_ONE = 32
 BATCH_ROWS = 16_384
 SWEPT_ROWS = 100_000
 FEWEST_SWEEPS, MOST_SWEEPS = 2, 16
@@ -32,7 +34,7 @@ def unread_columns(probe: Probe, suspects: Collection[int], rng: np.random.Gener
     sweeps = int(np.clip(SWEPT_ROWS // sum(map(len, probe.caller.rows)), FEWEST_SWEEPS, MOST_SWEEPS))
     batches = _batches(probe.caller.rows, rng)
     while unread and (rows := next(batches, None)) is not None:
-        trial = _Trial(probe, rows)
+        trial = _Trial(probe, rows, rng)
         for altered in _alterations(rows, {column: choices[column] for column in unread}, sweeps, rng):
             while read := trial.read_among(unread, altered):
                 unread = [column for column in unread if column not in read]
@@ -93,8 +95,8 @@ def _alterations(rows: Floats, choices: dict[int, Floats], sweeps: int, rng: np.
 class _Trial:
     """One batch of rows, and the model's answers to them."""
 
-    def __init__(self, probe: Probe, rows: Floats) -> None:
-        self._probe, self._rows = probe, rows
+    def __init__(self, probe: Probe, rows: Floats, rng: np.random.Generator) -> None:
+        self._probe, self._rows, self._rng = probe, rows, rng
         self._answers = self._ask(rows)
         sizes = np.abs(self._answers[np.isfinite(self._answers)])
         self._tolerance = ROUNDING * float(np.median(sizes)) if len(sizes) else 0.0
@@ -105,18 +107,29 @@ class _Trial:
         """Some of the columns whose altered values change an answer; none only if together they change nothing."""
         if not columns:
             return set()
-        together = self._rows.copy()
-        together[:, columns] = altered[:, columns]
-        if not self._differs(together).any():
-            return set()
-        # The columns are altered one upon another, which also finds those that matter only together.
-        rows, read = self._rows.copy(), set()
-        for column in columns:
-            rows[:, column] = altered[:, column]
-            if self._differs(rows).any():
-                rows[:, column] = self._rows[:, column]
-                read.add(column)
+        return self._read_alone(columns, altered) or self._read_upon(self._rows.copy(), columns, altered)
+
+    def _read_alone(self, columns: list[int], altered: Floats) -> set[int]:
+        """Of very many, each is altered in a row of its own. The rows between must keep their answers."""
+        read, places = set[int](), np.arange(0, len(self._rows) - 1, 2)
+        for some in pieces(len(columns), len(places)) if len(columns) > MOST_ONE_BY_ONE and len(places) else ():
+            chosen, rows = np.array(columns[some]), self._rows.copy()
+            own = self._rng.permutation(places)[: len(chosen)]
+            rows[own, chosen] = altered[own, chosen]
+            if not np.delete(differs := self._differs(rows).any(axis=1), own).any():
+                read.update(chosen[differs[own]].tolist())
         return read
+
+    def _read_upon(self, rows: Floats, columns: list[int], altered: Floats) -> set[int]:
+        """The columns are altered in `rows` one upon another, which also finds those that matter only together."""
+        rows[:, columns] = altered[:, columns]
+        if not self._differs(rows).any():
+            return set()
+        rows[:, columns] = self._rows[:, columns]
+        if len(columns) == 1:
+            return set(columns)
+        size = len(columns) // 8 if len(columns) > MOST_ONE_BY_ONE else 1
+        return set().union(*(self._read_upon(rows, columns[some], altered) for some in pieces(len(columns), size)))
 
     def _differs(self, rows: Floats) -> Flags:
         return ~np.isclose(self._ask(rows), self._answers, rtol=ROUNDING, atol=self._tolerance, equal_nan=True)

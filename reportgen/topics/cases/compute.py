@@ -109,9 +109,8 @@ class Explainer:
         names, r2 = [name for name in self.players if name != OTHERS], {}
         around = [Neighbourhood(self.subject, sample, row, self.columns, rng) for row in self.rows]
         for model, engine in self.subject.engines().items():
-            # A fast engine answers a change of nothing itself, where it would leave `predict` to the model.
-            (answers,) = engine.vary(np.concatenate([each.rows for each in around]), [Change((), np.empty((1, 0)))])
-            predictions = np.split(answers[:, 0], len(around))
+            asked = zip(self.rows, around, strict=True)
+            predictions = [next(engine.vary(row[None], [each.change]))[0] for row, each in asked]
             fits = [each.fit(predicted) for each, predicted in zip(around, predictions, strict=True)]
             for case, (terms, _) in zip(self.cases, fits, strict=True):
                 self.out[tables.SurrogateTerm].add_outputs(
