@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from catboost import CatBoost, CatBoostClassifier, CatBoostRegressor, sum_models
+from catboost import CatBoost, CatBoostClassifier, CatBoostError, CatBoostRegressor, sum_models
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from reportgen.engines.base import Change
 from reportgen.engines.choice import choose_engine
 from reportgen.runtime.workers import open_workers
 from tests.engines.models import (
@@ -87,12 +88,12 @@ def test_a_sum_of_models_with_trees_of_several_depths_from_a_file(workers, tmp_p
     hold(workers, predictor_of(CatBoost().load_model(path, format="json"), READ, "text"))
 
 
-def test_levels_that_a_step_makes_and_levels_that_are_integers(workers):
+def test_levels_that_a_step_makes_and_levels_that_are_integers_or_flags(workers):
     def joined(table):
-        return table.assign(town=table.town + table.kind, kind=table.rooms.astype(int))
+        return table.assign(town=table.town + table.kind, kind=table.rooms.astype(int), old=table.age > 2)
 
     rows, target = rows_of(0)
-    model = make_pipeline(FunctionTransformer(joined), CatBoostRegressor(**QUIET, max_ctr_complexity=2))
+    model = make_pipeline(FunctionTransformer(joined), CatBoostRegressor(**QUIET | {"cat_features": [*TEXTS, "old"]}))
     hold(workers, predictor_of(model.fit(frame_of(rows, READ, "text"), target), READ, "text"))
 
 
@@ -105,6 +106,13 @@ def test_exact_shapley_values_of_several_outputs_and_many_players(workers):
     values, errors = choose_engine(predictor, rows, workers).shapley(*game, 0)
     assert errors is None
     np.testing.assert_allclose(values, brute_shapley(predictor, *game), rtol=0, atol=1e-11)
+
+
+def test_a_missing_category_gets_the_models_own_refusal(workers):
+    engine = choose_engine(fitted(iterations=3), POOL, workers)
+    with pytest.raises(CatBoostError, match="must be integer or string"):
+        next(engine.vary(POOL, [Change((2,), np.full((1, 1), np.nan))]))
+    assert engine.name == "trees"
 
 
 def test_threads_change_no_bit():

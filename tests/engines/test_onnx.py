@@ -149,7 +149,7 @@ def test_what_follows_the_trees(workers, after, has_link):
 def test_classifiers_behind_a_map_of_labels(workers, labels, scores, transform, classes):
     stated = random_trees(scores, "class") | {"classlabels_strings": labels, "post_transform": transform}
     if transform in ("NONE", "PROBIT"):
-        stated["class_weights"] = (np.abs(stated["class_weights"]) / 12).tolist()
+        stated["class_weights"] = (np.abs(stated["class_weights"]) / 30).tolist()
     trees = ml_node("TreeEnsembleClassifier", ["rows"], ["label", "shares"], base_values=[0.125] * scores, **stated)
     zipped = ml_node("ZipMap", ["shares"], ["probabilities"], classlabels_strings=labels)
     hold(workers, predictor_of(graph_of([trees, zipped], ["label", "probabilities"]), classes))

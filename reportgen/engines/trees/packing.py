@@ -118,8 +118,8 @@ class PackedTrees(Packed):
         inputs, missing_right = joined("inputs")[splits], joined("missing_go_right")[splits]
         self.leaves = np.ascontiguousarray(joined("values")[leaves], dtype=np.float64)
         self.outputs = np.array([tree.output for tree in trees], dtype=np.int32)
-        require(_within(inputs, width), "splits on an input that the model does not have")
-        require(_within(self.outputs, len(ensemble.base) - self.leaves.shape[1] + 1), "adds to an unknown output")
+        _require(_within(inputs, width), "splits on an input that the model does not have")
+        _require(_within(self.outputs, len(ensemble.base) - self.leaves.shape[1] + 1), "adds to an unknown output")
         self._measure(np.searchsorted(leaves, starts))
 
         places, firsts = np.full(len(left), -1, dtype=np.int32), starts.repeat(sizes)[splits]
@@ -162,7 +162,7 @@ class PackedTrees(Packed):
 
 def _explore(left: Ints, right: Ints, starts: Ints, sizes: Ints) -> tuple[Ints, Ints, int]:
     """The splits and the leaves that can be reached from the roots, and the most splits on a path."""
-    require(bool(sizes.all()), "has no nodes")
+    _require(bool(sizes.all()), "has no nodes")
     is_split, firsts = left >= 0, starts.repeat(sizes)
     reached = np.zeros(len(left), dtype=bool)
     front, depth, visits = starts, -1, 0
@@ -172,9 +172,9 @@ def _explore(left: Ints, right: Ints, starts: Ints, sizes: Ints) -> tuple[Ints, 
         reached[front] = True
         depth, visits = depth + 1, visits + len(front)
         front = front[is_split[front]]
-        require(bool(is_sound[front].all()), "points to a node that it does not have")
+        _require(bool(is_sound[front].all()), "points to a node that it does not have")
         front = (np.column_stack([left[front], right[front]]) + firsts[front, None]).ravel()
-    require(visits == np.count_nonzero(reached), "reaches a node twice")
+    _require(visits == np.count_nonzero(reached), "reaches a node twice")
     return np.flatnonzero(reached & is_split), np.flatnonzero(reached & ~is_split), depth
 
 
@@ -182,7 +182,7 @@ def _within(indices: Ints, bound: int) -> bool:
     return bool(((indices >= 0) & (indices < bound)).all())
 
 
-def require(holds: bool | np.bool_, fault: str) -> None:
+def _require(holds: bool, fault: str) -> None:
     # The library would read out of bounds on such a tree too, so there is no engine to give way to.
     if not holds:
         raise InputError(f"The model is damaged: one of its trees {fault}. Save it again from the fitted original.")

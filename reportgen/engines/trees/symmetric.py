@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import even_parts
+from reportgen.engines.base import Unsuited, even_parts
 from reportgen.engines.structure import EMPTY_SLOT, Ensemble, Lookup, Symmetric
 from reportgen.engines.trees import symmetric_kernels as kernels
 from reportgen.engines.trees.engine import MOST_PARTS, EnsembleEngine, Variants, coalition_weights
-from reportgen.engines.trees.packing import Coder, Packed, require
+from reportgen.engines.trees.packing import Coder, Packed
 from reportgen.engines.trees.symmetric_kernels import BY_ROW
 
 
@@ -41,8 +41,12 @@ class SymmetricTrees(Packed):
         super().__init__(ensemble)
         depths, inputs, thresholds, self.leaves, lookups = trees
         sizes, self.depth = 1 << depths.astype(np.int64), int(depths.max())
-        require(depths.min() >= 0 and self.depth < 31 and sizes.sum() == len(self.leaves), "lacks some of its leaves")
-        require(depths.sum() == len(inputs), "lacks some of its splits")
+        if not (
+            0 <= depths.min() <= self.depth < 31
+            and sizes.sum() == len(self.leaves) < 2**31
+            and depths.sum() == len(inputs)
+        ):
+            raise Unsuited("the trees' depths do not fit their splits and leaves")
         self.starts = np.append(0, np.cumsum(depths))
         self._measure(np.cumsum(sizes) - sizes)
         # Each tree's leaves start at a multiple of their number, so turning a bit of a leaf's place finds another.
@@ -79,13 +83,13 @@ def _tables(lookups: Sequence[Lookup], parts: list[int], coders: list[list[_Mark
     def joined(arrays: Iterable[Any], dtype: Any) -> Ints:
         return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype, casting="unsafe")
 
-    require(all((each.keys == EMPTY_SLOT).any() for each in lookups), "reads a table with no end")
     readings, lows, highs = joined((each.parts.ravel() for each in lookups), np.int64).reshape(-1, 3).T
     used = np.searchsorted(parts, readings)
     order = np.argsort(used, kind="stable")
     users = np.arange(len(lookups)).repeat([len(each.parts) for each in lookups])
     slots, outputs = np.array([each.values.shape for each in lookups], dtype=np.int64).reshape(-1, 2).T
-    require(not (slots & (slots - 1)).any(), "reads a table of an impossible size")
+    if (slots & (slots - 1)).any() or not all((each.keys == EMPTY_SLOT).any() for each in lookups):
+        raise Unsuited("a table of its statistics could not be searched")
     keys, cells, columns = (np.cumsum(each) - each for each in (slots, slots * outputs, outputs))
     blanks = ([each.factors @ ((each.parts[:, 1] < 0) & (each.parts[:, 2] >= 0))] for each in lookups)
     found = (

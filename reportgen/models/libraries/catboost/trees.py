@@ -5,6 +5,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -195,25 +196,24 @@ def _look_up(keys: pd.Index, values: Floats, hashes: Floats) -> Floats:
     return values[keys.get_indexer(hashes.astype(np.int64).view(np.uint64) * _factor(0))]
 
 
-def _hashes(known: dict[str, int], cells: pd.Series) -> Floats:
-    """CatBoost knows a level by a 32-bit hash of its text, and tells the hashes of a table when it exports a model."""
+def _hashes(known: dict[str | None, int], cells: pd.Series) -> Floats:
+    """CatBoost knows a level by a 32-bit hash of its text, and tells the hashes of a table when it exports a model.
+
+    What is neither text nor an integer comes out as missing, which leaves the refusal to the model.
+    """
     from catboost import Pool
 
     codes, levels = pd.factorize(cells, use_na_sentinel=False)
-    texts = [_text(level) for level in levels]
-    if new := [[text] for text in texts if text not in known]:
+    texts = [
+        str(int(each)) if isinstance(each, Integral) else each if isinstance(each, str) else None for each in levels
+    ]
+    if new := [[text] for text in texts if text is not None and text not in known]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model.json")
             _smallest_model().save_model(str(path), format="json", pool=Pool(new, cat_features=[0], thread_count=1))
             listed = json.loads(path.read_bytes())["features_info"]["cat_features_hash"]
-        known.update((each["value"], each["hash"]) for each in listed)
-    return np.array([known[text] for text in texts]).astype(np.int32).astype(np.float64)[codes]
-
-
-def _text(level: Any) -> str:
-    if isinstance(level, str | int | np.integer):
-        return str(level)
-    raise ValueError("CatBoost takes only text and integers as categories.")
+        known.update((each["value"], (each["hash"] + 2**31) % 2**32 - 2**31) for each in listed)
+    return np.array(list(map(known.get, texts)), dtype=np.float64)[codes]
 
 
 @cache
