@@ -49,8 +49,8 @@ class Predictor:
         """None where nothing is known of the model's structure."""
         return None
 
-    def thread_limiters(self) -> Mapping[str, Callable[[Any], None]]:
-        """For each library that ignores the process's limit on threads, what holds a copy of its model to one."""
+    def thread_limiters(self) -> Mapping[str, Callable[[Any], Any]]:
+        """For each library that ignores the process's limit on threads, what gives a copy of its model on one."""
         return {}
 
 

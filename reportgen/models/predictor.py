@@ -30,8 +30,8 @@ _DESIGN_READERS = {"glum": glum.read_design, "pygam": pygam.read_design, "statsm
 
 
 class LibraryPredictor(Predictor):
-    def thread_limiters(self) -> dict[str, Callable[[Any], None]]:
-        return {name: library.limit_threads for name, library in BOOSTERS.items()}
+    def thread_limiters(self) -> dict[str, Callable[[Any], Any]]:
+        return {name: library.on_one_thread for name, library in BOOSTERS.items()}
 
     def take_apart(self, rows: Floats) -> Chain | None:
         if isinstance(self.estimator, Graph):

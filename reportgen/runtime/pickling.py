@@ -4,7 +4,7 @@ import io
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
@@ -17,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor, library_of, parameters_of
 
+Limiter = Callable[[Any], Any]
 _THREAD_SAFE = {"numpy", "sklearn"}
 
 
@@ -32,10 +33,27 @@ def predict_single_threaded(predictor: Predictor, rows: Floats) -> Floats:
 
 def for_threads(predictor: Predictor) -> Predictor | None:
     """A predictor that several threads may call at once, or None if the model may not be thread-safe."""
-    libraries, boosters = set(_libraries(predictor.estimator)), predictor.thread_limiters().keys()
+    libraries, limiters = set(_libraries(predictor.estimator)), predictor.thread_limiters()
+    boosters = limiters.keys()
     if libraries - boosters - _THREAD_SAFE:
         return None
-    return pickle.loads(pickled(predictor)) if libraries & boosters else predictor
+    if not libraries & boosters:
+        return predictor
+    copies: dict[int, tuple[Any, Any]] = {}  # Holding the original keeps its id from being reused.
+
+    class Pickler(cloudpickle.Pickler):
+        def persistent_id(self, obj: Any) -> int | None:
+            if id(obj) not in copies and (limit := _limiter_of(obj, limiters)):
+                copies[id(obj)] = obj, limit(obj)
+            return id(obj) if id(obj) in copies else None
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, key: int) -> Any:
+            return copies[key][1]
+
+    Pickler(buffer := io.BytesIO()).dump(predictor)
+    shared: Predictor = Unpickler(io.BytesIO(buffer.getvalue())).load()
+    return shared
 
 
 def pickled(predictor: Predictor) -> bytes:
@@ -44,7 +62,7 @@ def pickled(predictor: Predictor) -> bytes:
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, obj: Any) -> Any:
-            if (limit := limiters.get(library_of(obj))) and hasattr(obj, "predict"):
+            if limit := _limiter_of(obj, limiters):
                 return _with_one_thread, (cloudpickle.dumps(obj), limit)
             return super().reducer_override(obj)
 
@@ -52,9 +70,13 @@ def pickled(predictor: Predictor) -> bytes:
     return buffer.getvalue()
 
 
-def _with_one_thread(payload: bytes, limit: Callable[[Any], None]) -> Any:
-    limit(booster := pickle.loads(payload))
-    return booster
+def _limiter_of(part: Any, limiters: Mapping[str, Limiter]) -> Limiter | None:
+    limit = limiters.get(library_of(part))
+    return limit if limit and hasattr(part, "predict") else None
+
+
+def _with_one_thread(payload: bytes, limit: Limiter) -> Any:
+    return limit(pickle.loads(payload))
 
 
 def scikit_settings() -> dict[str, Any]:

@@ -45,7 +45,7 @@ class BoosterLibrary(Protocol):
     def check(self, booster: Any) -> None: ...  # Raises DamagedFile, or crashes, unless the booster is sound.
     def describe(self, model: Any) -> Fitted: ...
     def read_trees(self, chain: Chain) -> Ensemble: ...
-    def limit_threads(self, model: Any) -> None: ...
+    def on_one_thread(self, model: Any) -> Any: ...  # It leaves the model that it is given as it was.
     def unfitted(self, model: Any) -> Any: ...  # A quiet wrapper on one thread, with the rounds that this one uses.
 
 
@@ -136,6 +136,12 @@ def predicts_by(model: Any, libraries: Sequence[str]) -> bool:
     """Whether those libraries wrote all the methods by which it predicts."""
     others = (kind for kind in type(model).__mro__[:-1] if not any(is_from(kind, each) for each in libraries))
     return not any(_PREDICTING.fullmatch(name) for kind in others for name in vars(kind))
+
+
+def copied(model: Any) -> Any:
+    import cloudpickle
+
+    return cloudpickle.loads(cloudpickle.dumps(model))
 
 
 def has_converged(model: Any) -> bool | None:

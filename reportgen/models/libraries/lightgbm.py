@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -58,9 +59,10 @@ def check(booster: Any) -> None:
     exercise(booster.predict, booster.num_feature())
 
 
-def limit_threads(model: Any) -> None:
-    if hasattr(model, "n_jobs"):
-        model.set_params(n_jobs=1)
+def on_one_thread(model: Any) -> Any:
+    """Only a wrapper keeps a number of threads, so the trees, which are slow to copy, are shared."""
+    trees = getattr(model, "_Booster", None)
+    return deepcopy(model, {id(trees): trees}).set_params(n_jobs=1) if hasattr(model, "n_jobs") else model
 
 
 def unfitted(model: Any) -> Any:

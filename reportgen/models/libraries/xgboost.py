@@ -20,6 +20,7 @@ from reportgen.errors import InputError
 from reportgen.models.evidence import CLEAR, Evidence
 from reportgen.models.fitted import NUMBER, REMEMBERING_TREES, Fitted, InputSpec, Offset
 from reportgen.models.libraries.base import (
+    copied,
     exercise,
     gain_importance,
     main_parameters,
@@ -64,11 +65,13 @@ def check(booster: Any) -> None:
     exercise(partial(booster.inplace_predict, validate_features=False), booster.num_features())
 
 
-def limit_threads(model: Any) -> None:
+def on_one_thread(model: Any) -> Any:
+    model = copied(model)
     if hasattr(model, "n_jobs"):
         model.n_jobs = 1  # set_params would hand the booster every parameter, and it refuses constraints by name.
     if not hasattr(model, "get_booster") or model.__sklearn_is_fitted__():
         _booster_of(model).set_param("nthread", 1)
+    return model
 
 
 def unfitted(model: Any) -> Any:

@@ -22,7 +22,11 @@ ROWS, MOST_TERMS = 2000, 2000
 INTERCEPT = "(intercept)"
 EXACT = 1e-5
 """What float32 leaves of a straight line, as a fraction of its range."""
-_LINKS: dict[str, Callable[[Floats], Floats]] = {"identity": np.asarray, "log": np.log, "logit": scipy.special.logit}
+_LINKS: dict[str, Callable[[Floats], Floats]] = {
+    "identity": np.asarray,
+    "log": np.log,
+    "logit": lambda p: np.log(p / (1 - p)),
+}
 
 
 class Unprintable(Exception):

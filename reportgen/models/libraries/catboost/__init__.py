@@ -15,6 +15,7 @@ from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset, Threshold
 from reportgen.models.libraries.base import (
     NOT_FITTED,
+    copied,
     exercise,
     main_parameters,
     objective_of,
@@ -43,9 +44,11 @@ def check(booster: Any) -> None:
         exercise(lambda rows: booster.predict(rows.astype(int)), len(booster.feature_names_))
 
 
-def limit_threads(model: Any) -> None:
+def on_one_thread(model: Any) -> Any:
+    model = copied(model)
     for name in filter(partial(hasattr, model), ("predict", "predict_proba")):
         setattr(model, name, partial(getattr(model, name), thread_count=1))
+    return model
 
 
 def unfitted(model: Any) -> Any:
