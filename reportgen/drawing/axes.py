@@ -25,7 +25,7 @@ class _Ticks(NamedTuple):
 class _LazyAxis(Axis):
     """It draws the labels that `set_ticks` was given. Asked for anything more, it becomes a plain axis."""
 
-    axes: Axes
+    axes: "LazyAxes"
     axis_name: str
     _is_lazy = True
     _given: _Ticks | None = None
@@ -51,13 +51,28 @@ class _LazyAxis(Axis):
         self.make_ticks()
         return super().get_minor_ticks(numticks)
 
+    def set_tick_params(self, *arguments: Any, **options: Any) -> None:
+        if self.axes.is_built:
+            self.make_ticks()
+        super().set_tick_params(*arguments, **options)
+
+    def set_major_locator(self, locator: Any) -> None:
+        if self._given:  # A new scale comes this way too.
+            self.make_ticks()
+        super().set_major_locator(locator)
+
+    def set_major_formatter(self, formatter: Any) -> None:
+        if self._given:
+            self.make_ticks()
+        super().set_major_formatter(formatter)
+
     def set_ticks(self, ticks: Any, labels: Any = None, **style: Any) -> Any:
         labels = [] if labels is None else list(labels)
         if not self._is_lazy or len(labels) != len(ticks) or "minor" in style:
             self.make_ticks()
             return super().set_ticks(ticks, labels or None, **(style if labels or len(ticks) else {}))
         self._given = _Ticks(ticks, labels, style)
-        self.set_major_locator(FixedLocator(ticks))
+        super().set_major_locator(FixedLocator(ticks))
         if labels:
             self.set_view_interval(min(ticks), max(ticks))
         return []
@@ -70,10 +85,12 @@ class _LazyAxis(Axis):
         if self._given.labels:
             text = self._tick_label()
             text.update(self._given.style)
+            low, high = sorted(self.get_view_interval())
             for place, label in zip(np.asarray(self._given.places).tolist(), self._given.labels, strict=True):
-                text.set_position((place, 0) if self.axis_name == "x" else (0, place))
-                text.set_text(label)
-                text.draw(renderer)
+                if max(low - place, place - high) <= 1e-10 * (high - low):
+                    text.set_position((place, 0) if self.axis_name == "x" else (0, place))
+                    text.set_text(label)
+                    text.draw(renderer)
         self.label.draw(renderer)
         renderer.close_group("axis")
 
@@ -105,22 +122,17 @@ class _LazyYAxis(_LazyAxis, YAxis):
 class LazyAxes(Axes):
     xaxis: _LazyXAxis
     yaxis: _LazyYAxis
-    _is_built = False
+    is_built = False
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._is_built = True
+        self.is_built = True
 
     def _init_axis(self) -> None:
         """The hook that matplotlib's guide to custom projections overrides."""
         self.xaxis, self.yaxis = _LazyXAxis(self, clear=False), _LazyYAxis(self, clear=False)
         for side, spine in self.spines.items():
             spine.register_axis(self.xaxis if side in ("bottom", "top") else self.yaxis)
-
-    def tick_params(self, *arguments: Any, **options: Any) -> None:
-        if self._is_built:
-            self.make_ticks()
-        super().tick_params(*arguments, **options)
 
     def draw(self, renderer: RendererBase) -> None:
         for spine in self.spines.values():

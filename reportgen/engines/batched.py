@@ -95,7 +95,7 @@ class BatchedEngine(Engine):
     def _batches(self, rows: int) -> list[slice]:
         """Even cuts that depend on the question alone, since a row's place in its batch can move its last bit."""
         most = max(1, min(BATCH_ROWS, BATCH_CELLS // self._width))
-        return even_parts(rows, max(1, -(-rows // most), min(4, rows // 2048)))
+        return even_parts(rows, max(1, -(-rows // most), min(4, rows // 1024)))
 
     def _hash(self, cells: Floats, columns: Sequence[int] | None = None) -> Ints:
         """0 in a column that the model does not read."""

@@ -8,6 +8,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import weasyprint
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.ticker import MultipleLocator
 from PIL import Image
 from scipy import ndimage
 
@@ -18,16 +21,40 @@ from reportgen.drawing.theme import MARKERS, Pen, themed
 from tests.document import hard_cases
 
 
-def with_ticks(drawing):
-    canvas = drawing()
-    canvas.finish()
-    return canvas
-
-
 @pytest.mark.parametrize("case", [hard_cases.three_models, hard_cases.awkward_names])
-def test_figures_are_the_same_without_tick_objects(written, case):
-    for name, drawing in written(case)[0].document.figure_pool.drawings.items():
-        assert to_picture(name, drawing) == to_picture(name, lambda drawing=drawing: with_ticks(drawing)), name
+def test_figures_are_the_same_without_tick_objects(written, case, monkeypatch):
+    drawings = written(case)[0].document.figure_pool.drawings
+    lazy = {name: to_picture(name, drawing) for name, drawing in drawings.items()}
+    monkeypatch.setattr("reportgen.drawing.canvas.LazyAxes", Axes)
+    for name, drawing in drawings.items():
+        assert lazy[name] == to_picture(name, drawing), name
+
+
+CHANGES = {
+    "limits": lambda ax: ax.set_xlim(1.5, 5),
+    "grid": lambda ax: ax.grid(True),
+    "marks": lambda ax: ax.tick_params("x", bottom=True, length=2),
+    "scale": lambda ax: ax.set_xscale("function", functions=(np.square, np.sqrt)),
+    "locator": lambda ax: ax.xaxis.set_major_locator(MultipleLocator(0.5)),
+    "formatter": lambda ax: ax.xaxis.set_major_formatter("{x}!"),
+    "labels": lambda ax: ax.set_xticklabels(["d", "e", "f"]),
+    "places": lambda ax: ax.set_xticks([1.5, 2]),
+    "none": lambda ax: ax.set_xticks([]),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_later_change_to_an_axis_shows_as_on_plain_axes(change, monkeypatch):
+    def drawing():
+        canvas = Canvas()
+        (ax,) = canvas.panels(["title"], 1)
+        ax.set_xticks([1, 2, 3], ["a", "b", "c"])
+        CHANGES[change](ax)
+        return canvas
+
+    lazy = to_picture(change, drawing)
+    monkeypatch.setattr("reportgen.drawing.canvas.LazyAxes", Axes)
+    assert lazy == to_picture(change, drawing)
 
 
 def sampler():
@@ -73,7 +100,7 @@ def test_text_is_real_and_stands_where_matplotlib_puts_it():
         moved = re.match(r"translate\((\S+) (\S+)\)", text.get("transform", ""))
         return moved.groups() if moved else (text.get("x"), text.get("y"))
 
-    with themed():
+    with themed(), rc_context({"svg.fonttype": "none"}):
         sampler().finish().savefig(theirs := io.StringIO(), format="svg")
     found, expected = texts(f"<svg>{to_picture('sampler', sampler).body}</svg>"), texts(theirs.getvalue())
     assert {"a < b", "upwards", "slanted"} <= {text for text, *_ in found}

@@ -1,6 +1,7 @@
 """Signals, terminals and threads: the audit ends with the right status, and leaves things as it found them."""
 
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -136,6 +137,13 @@ class TestTerminals:
         assert "R^2 -" in done.stdout.decode("ascii").replace("is ", "")
 
 
+def test_the_command_runs_a_models_exit_handlers_and_keeps_what_they_print(work):
+    (work / "m.py").write_text("import atexit\natexit.register(print, 'farewell')\npredict = lambda rows: rows['x']")
+    options = ["-m", "m.py:predict", "--trust", "--only", "data", "--quiet"]
+    done = subprocess.run([*COMMAND, *options], cwd=work, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "farewell\n")
+
+
 def test_a_model_that_changes_the_folder_does_not_move_the_report(work, monkeypatch):
     def wandering(rows):
         os.chdir(work / "scratch")
@@ -156,7 +164,7 @@ def test_audits_in_threads_give_the_same_bytes_and_leave_the_process_as_it_was(m
     def state():
         loggers = [dict(vars(logging.getLogger(name)), _cache=None) for name in ("", "weasyprint")]
         handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)]
-        settings = dict(dict.items(mpl.rcParams))
+        settings = dict(dict.items(mpl.rcParams)), gc.get_threshold()
         return settings, [*warnings.filters], threadpool_info(), [*sys.path], dict(os.environ), loggers, handlers
 
     alone = [page(seed) for seed in range(3)]
