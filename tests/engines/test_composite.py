@@ -190,6 +190,13 @@ def test_steep_steps_behind_a_member_in_float32_do_not_cost_it_its_engine(worker
     np.testing.assert_allclose(unchanged[:, 0], engine.predict(ROWS), atol=1e-3)
 
 
+def test_votes_that_can_fall_on_the_thresholds_of_a_final_tree_are_the_members_own(workers):
+    members = [("votes", ensemble.RandomForestClassifier(10, random_state=0)), ("line", SCALED)]
+    model = ensemble.StackingClassifier(members, ensemble.HistGradientBoostingClassifier(max_iter=5), cv=2)
+    engine = engine_for(model.fit(TABLE, LABELS), workers, (1,))
+    assert [member.name for member in engine.members] == ["additive", "batched"]
+
+
 def test_a_member_that_gives_way_is_named_and_the_others_stay_fast(workers):
     linear_leaves = lightgbm.LGBMRegressor(**LIGHT, linear_tree=True)
     engine = engine_for(ensemble.VotingRegressor([("a", FOREST), ("b", linear_leaves)]).fit(TABLE, TARGET), workers)

@@ -106,6 +106,7 @@ def _read_stack(chain: Chain) -> Composition:
     ]
     widths, coarse = _widths(members, seen), any(each.dtype == np.float32 for each in seen)
     if not (read := linear_reader(final, margins=not classes)):
+        members = [replace(each, estimator=None) if _is_on_grid(each(chain.sample)) else each for each in members]
         if model.passthrough:
             members.append(replace(chain.predictor, estimator=None, to_input=chain.table, call=_dense, classes=()))
             widths.append(table.shape[1])
@@ -127,6 +128,12 @@ def _read_stack(chain: Chain) -> Composition:
         return of_classes(linked, classes) if classes else linked
 
     return Composition(members, widths, combine, link is None, coarse)
+
+
+def _is_on_grid(answers: Floats) -> bool:
+    """As shares of votes are. They fall on the thresholds of a final tree, where their very last bit decides the way."""
+    size, gaps = np.abs(answers).max(), np.diff(np.sort(answers, axis=0), axis=0).T
+    return any((np.diff(np.sort(each[each > 1e-9 * size])) < 1e-14 * size).any() for each in gaps)
 
 
 def _member(chain: Chain, estimator: Any, method: str, table: Callable[[Floats], Any]) -> Predictor:
