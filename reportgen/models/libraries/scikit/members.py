@@ -131,7 +131,7 @@ def _read_stack(chain: Chain) -> Composition:
 
 
 def _is_on_grid(answers: Floats) -> bool:
-    """As shares of votes are. They fall on the thresholds of a final tree, where their very last bit decides the way."""
+    """As shares of votes are. They fall on the thresholds of a final tree, where their last bit decides the way."""
     size, gaps = np.abs(answers).max(), np.diff(np.sort(answers, axis=0), axis=0).T
     return any((np.diff(np.sort(each[each > 1e-9 * size])) < 1e-14 * size).any() for each in gaps)
 
