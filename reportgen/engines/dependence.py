@@ -1,6 +1,6 @@
 """Which of a model's inputs depend on which features, learnt by sending rows through the steps before it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ Sources = list[tuple[int, ...]]
 UNSTEADY = "what its steps make of a row is random, or depends on the other rows"
 EXTREME_ROWS = 1024
 USUAL_ROWS = 64
+WHOLE_COPIES = 4
 SEGMENTS = 32
 """One call narrows a search among the features by this factor."""
 DOUBLE, SINGLE = 1e-12, 1e-5
@@ -46,6 +47,27 @@ def rolled_copies(rows: Floats) -> list[Floats]:
         numbers, shifts = np.divmod(numbers, count)
         copies.append(np.column_stack([np.roll(*each) for each in zip(rows.T, shifts, strict=True)]))
     return copies
+
+
+def copies_keeping(rows: Floats, mixes: Sources) -> Iterator[Floats]:
+    """Copies with rolled columns. Each set of features has one in which those, and no others, stay together."""
+    copies: list[tuple[set[int], Sources]] = []
+    for features in mixes:
+        if not (free := next((copy for copy in copies if copy[0].isdisjoint(features)), None)):
+            copies.append(free := (set(), []))
+        free[0].update(features)
+        free[1].append(features)
+    # Many copies share the rows that a few would have.
+    count, waiting = max(len(rows) * WHOLE_COPIES // max(len(copies), WHOLE_COPIES), 1), []
+    for number, (_, sets) in enumerate(copies):
+        shifts = np.arange(rows.shape[1])
+        for features in sets:
+            shifts[list(features)] = features[0]
+        places = (number * count + np.arange(count)[:, None] + shifts) % len(rows)
+        waiting.append(np.take_along_axis(rows, places, axis=0))
+        if len(waiting) * count >= len(rows) or number == len(copies) - 1:
+            yield np.concatenate(waiting)
+            waiting = []
 
 
 def guess_sources(table: Table, count: int, width: int) -> Sources:

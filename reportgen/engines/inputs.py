@@ -124,8 +124,10 @@ class _Memory:
             self.cells, self.origins = np.concatenate([self.cells, cells[new]]), np.append(self.origins, first + new)
             self.values = values[new] if self.values is None else _stacked([self.values, values[new]])
         at, columns = differences(values, _rows_of(self.values, places[codes]))
-        columns, firsts = np.unique(columns, return_index=True)
-        return np.column_stack([self.inputs[columns], self.origins[places[codes[at[firsts]]]], first + at[firsts]])
+        if not len(at):
+            return np.empty((0, 3), dtype=np.int64)
+        some = np.union1d(np.unique(columns, return_index=True)[1], np.arange(0, len(at), len(at) // 8 + 1))
+        return np.column_stack([self.inputs[columns[some]], self.origins[places[codes[at[some]]]], first + at[some]])
 
 
 class RememberedInputs(Inputs):
@@ -222,13 +224,23 @@ class RememberedInputs(Inputs):
         are_levels, count = np.array(chain.predictor.level_counts) > 0, min(dependence.EXTREME_ROWS, self._at_once // 2)
         rows = np.concatenate([few, self._real, dependence.extreme_rows(pool, are_levels, count, self._rng)])
         order = self._rng.permutation(len(rows))
-        tried = np.concatenate([rows[order], *dependence.rolled_copies(rows[order])])
+        self._rows = rows[order]
+        tried = np.concatenate([self._rows, *dependence.rolled_copies(self._rows)])
         table = self._transform(tried)
         if table.shape[1] != alone.shape[1] or len(differences(table[order.argsort()[: len(few)]], alone)[0]):
             raise Unsuited(UNSTEADY)
         self.sources = self.sources or dependence.guess_sources(table, len(rows), width)
         self._forget()
-        while not self._take_in(tried, table, len(tried)):
+        self._try(tried, table)
+
+    def _try(self, tried: Floats, table: Table) -> None:
+        """Learn until each part gives the same values in the tried rows as among other features."""
+
+        def mixes_hold() -> bool:
+            copies = dependence.copies_keeping(self._rows, self.mixes)
+            return all(self._take_in(rows, self._transform(rows), 0) for rows in copies)
+
+        while not (self._take_in(tried, table, len(tried)) and mixes_hold()):
             pass
         self._see(self._real)
         if not self._is_remembering:
@@ -288,6 +300,8 @@ class RememberedInputs(Inputs):
             first = max(start - len(checked), 0)
             rows = np.concatenate([some, write(numbers[first : first + self._at_once - len(some)])])
             if not self._take_in(rows, self._transform(rows), len(some)):
+                tried = np.concatenate([self._rows, *dependence.rolled_copies(self._rows)])
+                self._try(tried, self._transform(tried))
                 raise Relearnt
 
     def _take_in(self, rows: Floats, table: Table, checked: int) -> bool:
