@@ -67,8 +67,7 @@ def _unread(probes: Sequence[Probe], places: set[int], features: Features, datas
         specs = zip(probe.encoder.columns, probe.binding.specs.values(), strict=True)
         places = places - {place for place, spec in specs if spec.kind != "any"}
     for probe in probes:
-        if reaching := places and places & handed_on(probe, stream(dataset.settings.seed, "handed on")):
-            places = places - (reaching - _personal(reaching, features, dataset))
+        places = places and places - handed_on(probe, places, stream(dataset.settings.seed, "handed on"))
     for probe in probes:
         given = places.intersection(probe.encoder.columns)
         # Noise in the answers could hide a weak feature, so only the columns that could name people are then tried.

@@ -20,6 +20,7 @@ from reportgen.engines.structure import Chain, InputLevels
 
 T = TypeVar("T")
 
+ALL_MIXED = "its steps mix so many features that batches are quicker"
 MIXED_ROWS_AT_ONCE = 2**21
 """Where steps mix features, changes are laid out together until they make this many rows."""
 
@@ -32,9 +33,13 @@ class StructuralEngine(Engine):
 
     coarse = False
     """The library computes in float32, so it agrees with exact sums to some six digits only."""
+    most_mixes = 10.0
+    """With more sets of mixed features than this for each feature, batches are quicker."""
 
     def __init__(self, chain: Chain, plain: Engine, link: Link | None, levels: InputLevels, absent: float = 0) -> None:
         self._chain, self._plain, self._inputs = chain, plain, inputs_of(chain, levels, absent)
+        if sum(map(len, self._inputs.mixes)) > self.most_mixes * len(chain.predictor.columns):
+            raise Unsuited(ALL_MIXED)
         self._link, self._classes = link, chain.predictor.classes if link else ()
         self._predicts_raw = link is None and not chain.inverses
         self._accepted: set[tuple[tuple[int, ...], int]] = set()

@@ -17,7 +17,7 @@ from reportgen.models.probing.probes import Probe
 
 SCREENED_ROWS = 200
 """Most columns that a model reads show it in these few rows, so an ordinary model costs no more than that."""
-ROLLED_ROWS = 1024
+ROLLED_ROWS = 512
 MOST_ONE_BY_ONE = 32
 BATCH_ROWS = 16_384
 SWEPT_ROWS = 100_000
@@ -41,12 +41,16 @@ def unread_columns(probe: Probe, suspects: Collection[int], rng: np.random.Gener
     return set(unread)
 
 
-def handed_on(probe: Probe, rng: np.random.Generator) -> set[int]:
+def handed_on(probe: Probe, suspects: Collection[int], rng: np.random.Generator) -> set[int]:
     """Some columns that a pipeline's steps hand to a last model which says what its inputs must hold."""
     layers = layers_of(probe.binding.fitted.estimator)
     if not (steps := steps_before(layers)):
         return set()
-    rows = rng.permutation(thinned(probe.caller.rows[0], ROLLED_ROWS))
+    rows = rng.choice(probe.caller.rows[0], ROLLED_ROWS)
+    for column in sorted(suspects):
+        rows[:, column] = rng.permutation(
+            np.resize(thinned(_choices(probe.caller.columns[column]), len(rows)), len(rows))
+        )
     try:
         table = call(partial(transformed, steps), probe.encoder(np.concatenate([rows, *rolled_copies(rows)])))
         if not sparse.issparse(table):
