@@ -1,7 +1,8 @@
 """The inputs of the model at the end of a pipeline, for all the rows of a question, from few rows through its steps."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ CELLS_AT_ONCE = 2**21
 REMEMBERED_CELLS = 2**23
 SAMPLED_ROWS = 256
 """So many of a question's altered rows go along whenever it calls the steps."""
+FEW_ROWS = 4
 MOST_SEARCHES = 24
 MOST_REMEMBERED = 256
 NARROW = 256
@@ -41,7 +43,11 @@ class Relearnt(Exception):
 
 def inputs_of(chain: Chain, levels: InputLevels, absent: float = 0.0) -> "Inputs":
     """Chains with the same steps get the same object. `absent` is what a cell left out of a sparse matrix counts as."""
-    key = chain.table, repr(absent), tuple((at, each if callable(each) else tuple(each)) for at, each in levels.items())
+    key = (
+        chain.table,
+        repr(float(absent)),
+        tuple((at, each if callable(each) else tuple(each)) for at, each in levels.items()),
+    )
     if key not in chain.shared:
         is_plain = chain.sources is not None and all(len(each) == 1 for each in chain.sources)
         chain.shared[key] = (Inputs if is_plain else RememberedInputs)(chain, levels, absent)
@@ -51,6 +57,9 @@ def inputs_of(chain: Chain, levels: InputLevels, absent: float = 0.0) -> "Inputs
 
 class Inputs:
     """For inputs that are known to be made from one feature each, and cost next to nothing to make."""
+
+    fault = ""
+    """Why the steps can no longer be served, once that has shown."""
 
     def __init__(self, chain: Chain, levels: InputLevels, absent: float) -> None:
         self._chain, self._levels, self._absent = chain, levels, absent
@@ -140,10 +149,8 @@ class RememberedInputs(Inputs):
     def __init__(self, chain: Chain, levels: InputLevels, absent: float) -> None:
         super().__init__(chain, levels, absent)
         self._rng, self._searches = np.random.default_rng(0), 0
-        try:
+        with self._failing_for_good():
             self._learn()
-        except Refused as refusal:
-            raise Unsuited(f"its steps refused real values in new rows ({type(refusal.__cause__).__name__})") from None
 
     @property
     def _is_remembering(self) -> bool:
@@ -161,7 +168,9 @@ class RememberedInputs(Inputs):
             if len(at):
                 first = np.unique(inputs, return_index=True)[1][: self._at_once // 2]
                 odd = np.concatenate([crossed[at[first]], rows[origins[at[first], np.take(owners, inputs[first])]]])
-                raise Unsuited(UNSTEADY) if self._take_in(odd, self._transform(odd), len(odd)) else Relearnt
+                self._hold(odd, len(odd))
+                self.fault = UNSTEADY
+                raise Unsuited(UNSTEADY)
 
     def lay_out(self, rows: Floats, changes: Sequence[Change]) -> Layout:
         if not self._is_remembering:
@@ -299,10 +308,25 @@ class RememberedInputs(Inputs):
             some = checked[start : start + self._at_once]
             first = max(start - len(checked), 0)
             rows = np.concatenate([some, write(numbers[first : first + self._at_once - len(some)])])
-            if not self._take_in(rows, self._transform(rows), len(some)):
+            self._hold(rows, len(some))
+
+    def _hold(self, rows: Floats, checked: int) -> None:
+        """Raises Relearnt if the rows show a new dependence."""
+        table = self._transform(rows)
+        with self._failing_for_good():
+            if not self._take_in(rows, table, checked):
                 tried = np.concatenate([self._rows, *dependence.rolled_copies(self._rows)])
                 self._try(tried, self._transform(tried))
                 raise Relearnt
+
+    @contextmanager
+    def _failing_for_good(self) -> Iterator[None]:
+        try:
+            yield
+        except (Refused, Unsuited) as error:
+            refusal = f"its steps refused real values in new rows ({type(error.__cause__).__name__})"
+            self.fault = str(error) or refusal
+            raise Unsuited(self.fault) from None
 
     def _take_in(self, rows: Floats, table: Table, checked: int) -> bool:
         """Whether all agreed. If not, more dependences are now known and the values are forgotten."""
@@ -310,11 +334,13 @@ class RememberedInputs(Inputs):
         self._shown.append(rows)
         memories = [each for each in self._memories if checked or len(each.features) > 1]
         found = [each.take_in(rows if len(each.features) > 1 else rows[:checked], table, first) for each in memories]
-        if not len(conflicts := np.concatenate(found)):
+        if not any(map(len, found)):
             return True
+        conflicts = np.concatenate(found)
         pairs = np.unique(conflicts[:, 1:], axis=0)[: max(self._at_once // dependence.SEGMENTS, 1)]
         starts, ends = np.concatenate(self._shown)[pairs.T]
-        self._forget()
+        if len(differences(self._transform(ends[:FEW_ROWS]), table[pairs[:FEW_ROWS, 1] - first])[0]):
+            raise Unsuited(UNSTEADY)
         self._extend(dependence.search_sources(self._transform, starts, ends, conflicts[:, 0]))
         return False
 

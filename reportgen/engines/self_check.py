@@ -17,7 +17,7 @@ SPREAD = 1e-3
 def self_check(engine: Engine, plain: Engine, predictor: Predictor, rows: Floats) -> None:
     """Raises Unsuited at the first disagreement."""
     own = plain.predict(rows)
-    precision = COARSE if getattr(engine, "coarse", False) else FINE
+    precision = COARSE if engine.coarse else FINE
 
     def hold(found: Floats, expected: Floats, what: str) -> None:
         seen = np.concatenate([own.ravel(), expected.ravel()])

@@ -31,8 +31,6 @@ class StructuralEngine(Engine):
     A question is answered again if it shows a new dependence in the steps, and by the model if it cannot be laid out.
     """
 
-    coarse = False
-    """The library computes in float32, so it agrees with exact sums to some six digits only."""
     most_mixes = 10.0
     """With more sets of mixed features than this for each feature, batches are quicker."""
 
@@ -80,15 +78,16 @@ class StructuralEngine(Engine):
     def _shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley: ...
 
     def _surely(self, own: Callable[[], T], plain: Callable[[], T]) -> T:
-        while not self.note:
+        while not (reason := self.note or self._inputs.fault):
             try:
                 return own()
             except Relearnt:
                 continue
             except Refused:
                 break
-            except Unsuited as reason:
-                self.note = str(reason)
+            except Unsuited as error:
+                self.note = str(error)
+        self.note = reason
         return plain()
 
     def _each(
