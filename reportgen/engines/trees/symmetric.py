@@ -41,11 +41,8 @@ class SymmetricTrees(Packed):
         super().__init__(ensemble)
         depths, inputs, thresholds, self.leaves, lookups = trees
         sizes, self.depth = 1 << depths.astype(np.int64), int(depths.max())
-        if not (
-            0 <= depths.min() <= self.depth < 31
-            and sizes.sum() == len(self.leaves) < 2**31
-            and depths.sum() == len(inputs)
-        ):
+        fits = sizes.sum() == len(self.leaves) < 2**31 and depths.sum() == len(inputs)
+        if not (fits and 0 <= depths.min() <= self.depth < 31):
             raise Unsuited("the trees' depths do not fit their splits and leaves")
         self.starts = np.append(0, np.cumsum(depths))
         self._measure(np.cumsum(sizes) - sizes)
@@ -78,7 +75,7 @@ class SymmetricTrees(Packed):
 
 
 def _tables(lookups: Sequence[Lookup], parts: list[int], coders: list[list[_Marks]], column: int) -> tuple[Ints, ...]:
-    """The kernel's `uses`, `users`, `factors`, `tables`, `keys` and `found`."""
+    """The kernel's `uses`, `users`, `factors`, `tables`, `keys` and `found`. The lookups' columns start at `column`."""
 
     def joined(arrays: Iterable[Any], dtype: Any) -> Ints:
         return np.concatenate([np.empty(0, dtype), *arrays], dtype=dtype, casting="unsafe")
@@ -106,19 +103,27 @@ def _tables(lookups: Sequence[Lookup], parts: list[int], coders: list[list[_Mark
     )
 
 
+def _steps(values: Ints) -> tuple[Any, ...]:
+    """The kernel's `ends`, `columns`, `values` and `afresh`, from what each column holds in each variant.
+
+    The row itself is put first. A walk ends there, so the variants follow from the last to the first.
+    """
+    own = BY_ROW + np.arange(len(values))[:, None]
+    values = np.hstack([own, values[:, ::-1]])
+    from_row, from_last = values != own, np.ones(values.shape, dtype=bool)
+    np.not_equal(values[:, 1:], values[:, :-1], out=from_last[:, 1:])
+    afresh = from_row.sum(axis=0, dtype=np.int32) < from_last.sum(axis=0, dtype=np.int32)
+    afresh[0] = False
+    variants, columns = np.divmod(np.flatnonzero((from_row & afresh | from_last & ~afresh).T), len(values))
+    return np.searchsorted(variants, np.arange(len(afresh) + 1)), columns, values[columns, variants], afresh
+
+
 class SymmetricEngine(EnsembleEngine[SymmetricTrees]):
     def _sum_leaves(self, variants: Variants, weights: Floats) -> Floats:
         packed, (codes, sources, is_shared) = self._packed, variants.listed()
-        leaves, codes = self._leaves_in_units.astype(np.int64, copy=False), np.ascontiguousarray(codes.T)
-        # A walk ends at the row itself, so the variants are taken from the last to the first, after the row.
-        own = BY_ROW + np.arange(len(sources))
-        values = np.vstack([own, (sources + BY_ROW * ~is_shared).T[::-1]])
-        from_row, from_last = values != own, values != np.vstack([own + 1, values[:-1]])
-        afresh = from_row.sum(axis=1) < from_last.sum(axis=1)
-        afresh[0] = False
-        variant, columns = np.nonzero(np.where(afresh[:, None], from_row, from_last))
-        steps = np.searchsorted(variant, np.arange(len(values) + 1)), columns.copy(), values[variant, columns], afresh
-        scores = np.empty((variants.rows, len(values), leaves.shape[1]), dtype=np.int64)
+        leaves, codes = self._leaves_in_units.astype(np.int64), np.ascontiguousarray(codes.T)
+        steps = _steps(np.add(sources, BY_ROW, out=sources, where=~is_shared))
+        scores = np.empty((variants.rows, variants.count + 1, leaves.shape[1]), dtype=np.int64)
 
         def add(part: slice) -> None:
             state = np.empty_like(packed.blank), np.empty_like(packed.blank), np.empty((2, leaves.shape[1]), np.int64)
@@ -130,8 +135,9 @@ class SymmetricEngine(EnsembleEngine[SymmetricTrees]):
             )
 
         self._workers.map(add, even_parts(variants.rows, min(self._workers.jobs, variants.rows)))
-        sums = (scores[:, :0:-1] + leaves[packed.roots].sum(axis=0)) * self._unit
-        return self._base + ((sums * weights[:, None, None]).sum(axis=0, keepdims=True) if len(weights) else sums)
+        sums = scores[:, :0:-1] * self._unit
+        sums = (sums * weights[:, None, None]).sum(axis=0, keepdims=True) if len(weights) else sums
+        return np.add(sums, self._base + packed.leaves[packed.roots].sum(axis=0), out=sums)
 
     def _exact_shapley(
         self, codes: Ints, background: Ints, weights: Floats, owners: Ints, players: int, slots: int

@@ -26,6 +26,10 @@ def sum_variants(
     A variant is the steps from one of `ends` to the next, each of which sets a column. They start from the variant
     before or, if `afresh`, from the first, which is the row itself. `state` holds each tree's leaf and,
     from `start`, each column's code. `own`, and the second rows of `sums` and `hashes`, keep the first variant's.
+
+    The first columns make the keys of lookups. From one of `uses` to the next, `users` lists a column's lookups with
+    the bounds of its part in each. A row of `tables` is a lookup's first place in `keys`, its last slot, its first
+    place in `found`, its first column, their number, and its key in the blank state.
     """
     parts, width, one = len(uses) - 1, leaves.shape[1], uint64(1)
     for row in range(codes.shape[0]):
