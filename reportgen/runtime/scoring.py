@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
 from itertools import starmap
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def run_here(task: Callable[[], Any]) -> Future[Any]:
 
 
 def results_of(
-    futures: Iterable[Any], ahead: int, wait: Callable[[Any], Any] = lambda future: future.result()
+    futures: Iterable[Any], ahead: int, wait: Callable[[Any], Any] = methodcaller("result")
 ) -> Iterator[Any]:
     """The results of futures that are made on demand, with at most `ahead` waiting behind the next one."""
     waiting: deque[Any] = deque()
@@ -54,6 +55,7 @@ def results_of(
     finally:
         for future in waiting:
             future.cancel()
+        future = None  # Else its error would hold this frame, and so all the callers' arrays, in a cycle.
 
 
 def attributed(scorer: Scorer, predictor: Predictor) -> Scorer:
