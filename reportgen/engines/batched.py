@@ -41,19 +41,15 @@ class BatchedEngine(Engine):
         if unchanged is None and len(groups) > 1:
             # Any group may leave a row as it is, and all must then give the same bits for it.
             unchanged = self._predict_distinct(own, rows.__getitem__)
+        known = None if unchanged is None else (own, unchanged)
         for group in groups:
             prints = [
                 (own - cells[:, list(columns)].sum(axis=1))[:, None] + self._hash(values, columns).sum(axis=-1)
                 for columns, values in group
             ]
-            every, known = (
-                np.concatenate([each.ravel() for each in prints]),
-                None if unchanged is None else (own, unchanged),
-            )
+            bounds, every = np.cumsum([each.size for each in prints]), np.concatenate([each.ravel() for each in prints])
             predictions = self._predict_distinct(every, partial(altered, rows, group), known)
-            for each, found in zip(
-                prints, np.split(predictions, np.cumsum([each.size for each in prints])), strict=False
-            ):
+            for each, found in zip(prints, np.split(predictions, bounds[:-1]), strict=True):
                 yield found.reshape(*each.shape, predictions.shape[1])
 
     def shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:

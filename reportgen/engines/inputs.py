@@ -12,6 +12,7 @@ from scipy import sparse
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines import dependence
+from reportgen.engines.altered import altered, first_places, hashes
 from reportgen.engines.base import Change, Unsuited, pieces
 from reportgen.engines.dependence import UNSTEADY, Sources, Table, differences
 from reportgen.engines.layout import Layout, Part, Passage, by_sources
@@ -74,10 +75,18 @@ class Inputs:
     def lay_out(self, rows: Floats, changes: Sequence[Change]) -> Layout:
         given = _values_given(rows, changes)
         sizes = [sum(each.size for each in values.values()) for values in given]
+        # Many values for each row are mostly repeats, as those of H statistics are.
+        many = [feature for feature, size in enumerate(sizes) if size > max(16 * len(rows), 4096)]
+        distinct = {feature: pd.factorize(_joined(given[feature]).view(np.uint64)) for feature in many}
+        for feature, (_, keys) in distinct.items():
+            sizes[feature] = max(len(keys), len(rows))
         stacked = np.empty((max(sizes), rows.shape[1]), order="F")
         stacked[len(rows) :] = rows[0]
         for feature, values in enumerate(given):
-            stacked[: sizes[feature], feature] = _joined(values)
+            cells = (
+                np.resize(distinct[feature][1].view(float), sizes[feature]) if feature in distinct else _joined(values)
+            )
+            stacked[: len(cells), feature] = cells
         table, places = self._transform(stacked), np.arange(len(stacked))
         self._confirm(stacked, table)
         layout = Layout([], [{} for _ in changes], [change.alternatives for change in changes])
@@ -87,7 +96,8 @@ class Inputs:
                 (slice(sizes[features[0]]), given[features[0]]) if features else (slice(len(rows)), {-1: rows[:, 0]})
             )
             cells = stacked[held, _as_slice(features)]
-            _add(layout, Part(features, inputs, cells, table[held, _as_slice(inputs)], places), each)
+            own = distinct[features[0]][0] if features and features[0] in distinct else places
+            _add(layout, Part(features, inputs, cells, table[held, _as_slice(inputs)], own), each)
         return layout
 
     def _confirm(self, rows: Floats, table: Table) -> None:
@@ -127,7 +137,7 @@ class _Memory:
         cells, values = rows[:, list(self.features)], table[: len(rows), self.inputs]
         codes, keys = pd.factorize(fingerprints(cells))
         places = self.keys.get_indexer(keys)
-        if len(new := _firsts(codes)[places < 0]):
+        if len(new := first_places(codes)[places < 0]):
             self.keys = self.keys.append(pd.Index(keys[places < 0]))
             places[places < 0] = len(self.cells) + np.arange(len(new))
             self.cells, self.origins = np.concatenate([self.cells, cells[new]]), np.append(self.origins, first + new)
@@ -193,7 +203,7 @@ class RememberedInputs(Inputs):
         asks = {memory: ask(memory, each) for memory, each in zip(self._memories, wanted, strict=True)}
         unseen = rows[self._seen.get_indexer(fingerprints(rows)) < 0]
         layout = Layout([], [{} for _ in changes], [change.alternatives for change in changes])
-        for part, each in zip(self._recall(asks, partial(_altered, rows, every), sample, unseen), wanted, strict=True):
+        for part, each in zip(self._recall(asks, partial(altered, rows, every), sample, unseen), wanted, strict=True):
             _add(layout, part, each)
         self._see(unseen)
         return layout
@@ -211,8 +221,8 @@ class RememberedInputs(Inputs):
             features = list(memory.features)
             steps = np.pad(np.sort(turns[:, features]) + 1, ((0, 0), (1, 0)))
             joined = turns[:, None, features] < steps[:, :, None]
-            waiting = (_hashes(walks.background[:, features])[walks.starts, None] * ~joined).sum(axis=2)
-            keys = _hashes(rows[:, features]) @ joined.reshape(-1, len(features)).T + waiting.ravel()
+            waiting = (hashes(walks.background[:, features])[walks.starts, None] * ~joined).sum(axis=2)
+            keys = hashes(rows[:, features]) @ joined.reshape(-1, len(features)).T + waiting.ravel()
             numbers = np.arange(shape[0] * shape[1]).reshape(*shape[:2], 1) * shape[2] + steps
             asks[memory] = keys.ravel(), numbers.ravel()
             stages.append((turns[:, features, None] < np.arange(shape[2])).sum(axis=1))
@@ -283,7 +293,7 @@ class RememberedInputs(Inputs):
             if len(memory.features) == 1:
                 values[memory.features[0]] = keys[is_new].view(np.float64)
             else:
-                needed.append(asks[memory][1][_firsts(codes)[is_new]])
+                needed.append(asks[memory][1][first_places(codes)[is_new]])
         if lacking or len(unseen):
             # A new value goes into two rows, since an input that depends on more can only show it by disagreeing.
             checked = [unseen, self._among_real(values), self._among_real(values), write(np.unique(sample))]
@@ -362,14 +372,7 @@ class RememberedInputs(Inputs):
 
 def fingerprints(cells: Floats) -> Ints:
     """64 bits for each row. Those of a lone value are its own."""
-    return cells[:, 0].view(np.uint64) if cells.shape[1] == 1 else _hashes(cells).sum(axis=1)
-
-
-def _hashes(cells: Floats, places: Ints | None = None) -> Ints:
-    """For each cell, by its value and its place on the last axis."""
-    places = np.arange(cells.shape[-1]) if places is None else places
-    bits = cells.astype(np.float64, copy=False).view(np.uint64) ^ pd.util.hash_array(places + 1)
-    return pd.util.hash_array(bits.ravel()).reshape(bits.shape)
+    return cells[:, 0].view(np.uint64) if cells.shape[1] == 1 else hashes(cells).sum(axis=1)
 
 
 def _values_given(rows: Floats, changes: Sequence[Change]) -> list[dict[int, Floats]]:
@@ -383,12 +386,12 @@ def _values_given(rows: Floats, changes: Sequence[Change]) -> list[dict[int, Flo
 
 def _combinations_given(rows: Floats, changes: Sequence[Change], features: tuple[int, ...]) -> dict[int, Ints]:
     """The same for the fingerprints of several features."""
-    own, place_of = _hashes(rows[:, list(features)]), {feature: place for place, feature in enumerate(features)}
+    own, place_of = hashes(rows[:, list(features)]), {feature: place for place, feature in enumerate(features)}
     given: dict[int, Ints] = {-1: own.sum(axis=1)}
     for at, (columns, values) in enumerate(changes):
         if positions := [position for position, column in enumerate(columns) if column in place_of]:
             places = np.array([place_of[columns[position]] for position in positions])
-            given[at] = _hashes(values[..., positions], places).sum(axis=-1)
+            given[at] = hashes(values[..., positions], places).sum(axis=-1)
             if len(places) < len(features):
                 given[at] = given[at] + (given[-1] - own[:, places].sum(axis=1))[:, None]
     return given
@@ -412,23 +415,6 @@ def _add(layout: Layout, part: Part, given: Mapping[int, Any]) -> None:
             layout.moves[at][len(layout.parts)] = part.own[start : start + each.size].reshape(each.shape)
         start += each.size
     layout.parts.append(part._replace(own=part.own[: len(given[-1])]))
-
-
-def _altered(rows: Floats, changes: Sequence[Change], numbers: Ints) -> Floats:
-    """The altered rows with some rising numbers, which count through the changes, their rows and their alternatives."""
-    bounds = np.cumsum([0] + [len(rows) * change.alternatives for change in changes])
-    written, cuts = np.empty((len(numbers), rows.shape[1])), np.searchsorted(numbers, bounds)
-    for at in np.flatnonzero(np.diff(cuts)).tolist():
-        (columns, values), some = changes[at], slice(cuts[at], cuts[at + 1])
-        row, alternative = np.divmod(numbers[some] - bounds[at], values.shape[-2])
-        rows.take(row, axis=0, out=written[some], mode="clip")  # The default mode writes through a buffer.
-        written[some, list(columns)] = values[alternative] if values.ndim == 2 else values[row, alternative]
-    return written
-
-
-def _firsts(codes: Ints) -> Ints:
-    """Where each code first appears, given that they count up in that order."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
 def _rows_of(table: Table, places: Ints) -> Table:

@@ -108,6 +108,8 @@ class Dense(NamedTuple):
     """The same with each of some values in some columns, shaped (rows, values, scores), where that is quicker."""
     link: Link | None
     coarse: bool
+    is_quick: bool = False
+    """The library's own arithmetic is about as quick, so all that is gained is in sparing its steps."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from reportgen.engines.base import Change
@@ -35,6 +35,7 @@ READ = NUMBERS + TEXTS
 TRAIN, TARGET = make_rows(300, seed=1)
 POOL = make_rows(120)[0]
 NET = {"hidden_layer_sizes": (12, 5), "max_iter": 5, "random_state": 0}
+RATIO = FunctionTransformer(lambda rows: rows.assign(age=rows["age"] / (1 + rows["rooms"])))
 SOME_OF_EACH = [SVR(), MLPRegressor(**NET), KNeighborsRegressor(weights="distance")]
 
 
@@ -80,7 +81,9 @@ def served(predictor, rows, workers, name="dense"):
         (KNeighborsRegressor(weights="distance", p=1), {}),
         (KNeighborsClassifier(9), {"classes": 2}),
         (KNeighborsClassifier(weights="distance", algorithm="brute"), {"classes": 3}),
-        *((model, {"numbers": PCA(2)}) for model in SOME_OF_EACH),
+        *((model, {"numbers": RATIO}) for model in SOME_OF_EACH),
+        (SVR(), {"numbers": PCA(2)}),
+        (KNeighborsClassifier(), {"numbers": PCA(2), "classes": 3}),
     ],
     ids=lambda each: type(each).__name__ if hasattr(each, "fit") else "-".join(each),
 )
@@ -107,13 +110,14 @@ def test_a_linear_kernel_is_additive(workers, model, classes):
         (GaussianProcessRegressor(Matern(), optimizer=None), "not an RBF"),
         (SVR(gamma=1e6), "too narrow"),
         (KNeighborsRegressor(metric="cosine"), "metric"),
+        (make_pipeline(PCA(4), MLPRegressor(**NET)), "mix so many"),
     ],
 )
 def test_others_of_their_kind_give_way_with_the_reason(workers, model, reason):
     assert reason in served(behind_steps(model), POOL, workers, "batched").note
 
 
-@pytest.mark.parametrize("model", SOME_OF_EACH)
+@pytest.mark.parametrize("model", [*SOME_OF_EACH, make_pipeline(PCA(4), SVR())])
 def test_a_row_that_is_left_alone_keeps_its_bits_and_a_missing_value_is_refused(workers, model):
     engine = served(behind_steps(model), POOL, workers)
     rooms = np.arange(4.0)[:, None]

@@ -1,6 +1,5 @@
 """Any steps may stand before the last model: what depends on what is learnt by trying them."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

@@ -3,6 +3,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from scipy.interpolate import RegularGridInterpolator
+from sklearn.ensemble import GradientBoostingClassifier
 
 from tests.problems import SHADE, audit, problem, rows_of
 from tests.simulation.interactions import errors
@@ -28,6 +29,16 @@ def test_a_large_table_is_asked_for_a_quarter_of_the_rows_and_keeps_its_zeros(we
     x, z = (data[name] - np.average(data[name], weights=data["w"]) for name in "xz")
     assert found["size"].tolist() == [pytest.approx(np.sqrt(np.cov(2 * x * z, aweights=data["w"])), rel=0.2), 0, 0]
     assert sum(asked) < 20 * 20 * 200 + 6 * 200 * 200 / 2
+
+
+def test_a_large_table_gives_the_same_h_through_any_engine():
+    data = problem("binary", 1200)[1].drop(columns="shade")
+    model = GradientBoostingClassifier(n_estimators=10).fit(data.drop(columns="y"), data["y"])
+    models = {"trees": model, "function": lambda rows: model.predict_proba(rows)[:, 1]}
+    found = audit(models, data, "y", only=["interactions"]).tables["interactions"].sort_values(["feature", "other"])
+    fast, plain = (rows_of(found, model=name)[["h", "size", "link_h", "link_size"]].to_numpy() for name in models)
+    assert fast.max() > 0
+    np.testing.assert_allclose(fast, plain, atol=1e-9)
 
 
 @pytest.mark.parametrize(("name", "uneven"), [("maximum", 1), ("steps", 0)])

@@ -1,22 +1,26 @@
 """Questions are restated in the last model's inputs, where lean arithmetic answers them in place of `predict`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import compress, islice
 
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Change, Engine, Players, Predictor, Shapley, Unsuited, even_parts
+from reportgen.engines.base import Change, Engine, Players, Predictor, Shapley, Unsuited, even_parts, pieces
 from reportgen.engines.batched import BatchedEngine
+from reportgen.engines.dense.layers import written_out
+from reportgen.engines.inputs import Refused
 from reportgen.engines.links import of_classes
 from reportgen.engines.shapley import Walks, shapley_by_walks
-from reportgen.engines.structural import StructuralEngine
+from reportgen.engines.structural import ALL_MIXED, StructuralEngine
 from reportgen.engines.structure import Chain, Dense
 from reportgen.runtime.scoring import Batch
 from reportgen.runtime.workers import Workers
 
 MOST_INPUTS = 512
 """More come from text or from thousands of levels, and the library keeps those sparse."""
+MOST_MIXES = 4
 CELLS_AT_ONCE = 2**22
 FEWEST_CROSSED = 4
 """Fewer values do not repay summing each row's other inputs apart."""
@@ -25,6 +29,7 @@ CROSSED_ROWS = 128
 
 class DenseEngine(StructuralEngine):
     name = "dense"
+    most_mixes = np.inf
 
     def __init__(self, chain: Chain, plain: Engine, model: Dense, workers: Workers) -> None:
         super().__init__(chain, plain, None, {})
@@ -32,13 +37,22 @@ class DenseEngine(StructuralEngine):
             raise Unsuited(f"the model has more than {MOST_INPUTS} inputs")
         self._model, self._workers, self.coarse = model, workers, model.coarse
         last = Predictor(chain.predictor.name, None, tuple(range(width)), (0,) * width, np.asarray, model.scores)
-        self._last = BatchedEngine(last, self._score)
+        self._last, self._whole = BatchedEngine(last, self._score), None
+        # Where nearly every altered row must pass the steps, as with principal components, laying out saves nothing.
+        sizes, features = [len(each) for each in self._inputs.mixes], len(chain.predictor.columns)
+        if max(sizes, default=0) > features / 2 or sum(sizes) > MOST_MIXES * features:
+            if model.is_quick:
+                raise Unsuited(ALL_MIXED)
+            self._whole = BatchedEngine(chain.predictor, self._score_behind_steps)
 
     @property
     def has_link(self) -> None:
         """What comes before such a model's link is no sum of effects."""
 
     def _vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
+        if self._whole:
+            yield from self._whole.vary(rows, changes)
+            return
         layout = self._lay_out(rows, changes)
         table, group, cells = layout.table(), [], 0
         own = self._last.predict(table)
@@ -74,11 +88,15 @@ class DenseEngine(StructuralEngine):
             yield np.concatenate(list(islice(found, len(parts))))[:, places.ravel()]
 
     def _shapley(self, rows: Floats, background: Floats, weights: Floats, players: Players, seed: int) -> Shapley:
+        if self._whole:
+            return self._whole.shapley(rows, background, weights, players, seed)
         read = sorted({feature for each in self._inputs.sources for feature in each})
         return shapley_by_walks(self._follow, read, rows, background, weights, players, seed)
 
     def _follow(self, rows: Floats, walks: Walks) -> Floats:
         """An input of one feature joins when that does. Those of several come from the steps."""
+        if self._whole:
+            return self._whole.follow(rows, walks)
         table, background = np.split(self._lay_out(np.concatenate([rows, walks.background])).table(), [len(rows)])
         passages = self._along(rows, walks)
         for each in passages:
@@ -90,6 +108,20 @@ class DenseEngine(StructuralEngine):
 
     def _score(self, batches: Sequence[Batch]) -> Floats:
         return np.concatenate(self._workers.map(lambda batch: self._linked(self._model.scores(batch())), batches))
+
+    def _score_behind_steps(self, batches: Sequence[Batch]) -> Floats:
+        """The steps may be a user's own, so they run on this thread."""
+
+        def transformed(rows: Floats) -> Batch:
+            with suppress(Exception):  # A step may refuse a value with any error.
+                if np.isfinite(inputs := written_out(self._chain.table(rows))).all():
+                    return inputs.view
+            self._plain.predict(rows)  # The model words the refusal.
+            raise Refused
+
+        turns = pieces(len(batches), 2 * self._workers.jobs)
+        found = [self._score([transformed(batch()) for batch in batches[turn]]) for turn in turns]
+        return self._finish(np.concatenate(found))
 
     def _linked(self, raw: Floats) -> Floats:
         """On the workers, and once for each distinct row, since coupling many classes can cost more than the kernel."""

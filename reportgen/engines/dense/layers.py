@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Unsuited, pieces
@@ -14,9 +16,17 @@ LEAST_EXPONENT = -300.0
 """As good as 0, but the product of two such factors is no subnormal number, on which processors crawl."""
 FARTHEST = 1e5
 """A squared distance is found as a difference of squares. Larger ones would leave it under eleven digits."""
+MOST_CELLS = 2**26
+"""Of the stored rows, which are copied as a dense table."""
 
 Activation = Callable[[Floats], Floats]
 """It may overwrite the sums that it is given."""
+
+
+def written_out(table: Any) -> Floats:
+    if table.shape[0] * table.shape[1] > MOST_CELLS:
+        raise Unsuited("its stored rows are too many to copy")
+    return np.ascontiguousarray(table.toarray() if sparse.issparse(table) else table, dtype=np.float64)
 
 
 def at_least(floor: float) -> Activation:

@@ -57,9 +57,9 @@ class Neighbours:
         # In the order of the stored rows, the same neighbours give the same bits.
         found, weights = np.sort(self._order[places[:, :count]]), np.ones((len(inputs), count))
         if self._by_distance:
-            distances = np.array([np.linalg.norm(inputs - self._stored[each], power, axis=1) for each in found.T])
-            is_sure &= distances.min(axis=0) ** 2 > CLOSE * squares
-            weights = 1 / np.where(is_sure, distances, 1).T
+            _fill_distances(np.ascontiguousarray(inputs), self._stored, found, power == 2, weights)
+            is_sure &= weights.min(axis=1) ** 2 > CLOSE * squares
+            weights = 1 / np.where(is_sure[:, None], weights, 1)
         scores = self._mean(found, weights)
         if not is_sure.all():
             scores[~is_sure] = self._ask(inputs[~is_sure])
@@ -160,3 +160,15 @@ def _find_nearest(
                             at -= 1
                         places[query, at], sums[query, at] = tile * LANES + lane, measured[lane]
                         limit = min(limit, sums[query, last] * slack)
+
+
+@compiled
+def _fill_distances(queries: Array, stored: Array, found: Array, squared: bool, distances: Array) -> None:
+    """In float64, for weights."""
+    for query in range(len(found)):
+        for place in range(found.shape[1]):
+            total = 0.0
+            for column in range(queries.shape[1]):
+                apart = queries[query, column] - stored[found[query, place], column]
+                total += apart * apart if squared else abs(apart)
+            distances[query, place] = np.sqrt(total) if squared else total

@@ -12,13 +12,11 @@ from scipy import sparse
 from reportgen.arrays import Floats
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited, pieces
-from reportgen.engines.dense.layers import Activation, Network, RadialBasis, at_least
+from reportgen.engines.dense.layers import Activation, Network, RadialBasis, at_least, written_out
 from reportgen.engines.structure import Dense, Linear
 from reportgen.models.libraries.scikit.pipelines import kind_of
 
 SUPPORT_VECTOR_MACHINES = ("SVR", "NuSVR", "SVC", "NuSVC")
-MOST_CELLS = 2**26
-"""Of the stored rows, which the engine copies as a dense table."""
 MOST_CLASSES = 20
 """Every support vector is weighed for every pair of classes, where libsvm weighs it for its own class's pairs."""
 
@@ -56,7 +54,7 @@ def _read_network(model: Any) -> Dense:
     weights, biases = ([each.astype(np.float64) for each in layers] for layers in (model.coefs_, model.intercepts_))
     network = Network(weights, biases, activations[model.activation])
     link = {"identity": None, "exp": np.exp, "logistic": links.sigmoid, "softmax": links.softmax}[model.out_activation_]
-    return Dense(network.scores, network.crossed, link, coarse=model.coefs_[0].dtype == np.float32)
+    return Dense(network.scores, network.crossed, link, model.coefs_[0].dtype == np.float32, is_quick=True)
 
 
 def _read_kernel_machine(model: Any, margins: bool) -> Dense:
@@ -64,9 +62,9 @@ def _read_kernel_machine(model: Any, margins: bool) -> Dense:
     kernel = "rbf" if kind_of(model) == "GaussianProcessRegressor" else model.kernel
     network: Network
     if kernel == "rbf":
-        network = RadialBasis.of(_written_out(stored), gamma, coefficients, intercept)
+        network = RadialBasis.of(written_out(stored), gamma, coefficients, intercept)
     elif kernel in ("poly", "polynomial", "sigmoid"):
-        weights = np.ascontiguousarray(gamma * _written_out(stored).T), coefficients
+        weights = np.ascontiguousarray(gamma * written_out(stored).T), coefficients
         activate = np.tanh if kernel == "sigmoid" else partial(_power, degree=model.degree)
         network = Network(weights, (np.full(len(coefficients), float(model.coef0)), intercept), activate)
     else:
@@ -88,7 +86,7 @@ def _machine(model: Any, margins: bool) -> _Machine:
         coefficients = (height * model._y_train_std * model.alpha_).reshape(-1, 1)
         return _Machine(model.X_train_, coefficients, np.ravel(model._y_train_mean), 0.5 / np.square(lengths))
     # Unlike the public ones, these have libsvm's signs for any number of classes.
-    dual = _written_out(model._dual_coef_)
+    dual = written_out(model._dual_coef_)
     machine = _Machine(model.support_vectors_, dual.T, model._intercept_, model._gamma)
     if not (classes := len(getattr(model, "classes_", ()))):
         return machine
@@ -175,13 +173,7 @@ def _read_neighbours(model: Any) -> Dense:
 
     targets = np.asarray(model._y).reshape(model.n_samples_fit_)
     rule = model.n_neighbors, power, model.weights == "distance"
-    neighbours = Neighbours(_written_out(model._fit_X), targets, classes, *rule, ask)
+    neighbours = Neighbours(written_out(model._fit_X), targets, classes, *rule, ask)
     return Dense(
         neighbours.scores, None, np.asarray if classes else None, np.float32 in (model._fit_X.dtype, targets.dtype)
     )
-
-
-def _written_out(table: Any) -> Floats:
-    if table.shape[0] * table.shape[1] > MOST_CELLS:
-        raise Unsuited("its stored rows are too many to copy")
-    return np.ascontiguousarray(table.toarray() if sparse.issparse(table) else table, dtype=np.float64)
