@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from catboost import CatBoost, CatBoostClassifier, CatBoostError, CatBoostRegressor, sum_models
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -106,6 +107,15 @@ def test_exact_shapley_values_of_several_outputs_and_many_players(workers):
     values, errors = choose_engine(predictor, rows, workers).shapley(*game, 0)
     assert errors is None
     np.testing.assert_allclose(values, brute_shapley(predictor, *game), rtol=0, atol=1e-11)
+
+
+def test_behind_a_calibrator(workers):
+    rows, target = rows_of(0)
+    model = CalibratedClassifierCV(CatBoostClassifier(**QUIET | {"cat_features": tuple(TEXTS), "iterations": 5}), cv=2)
+    predictor = predictor_of(model.fit(frame_of(rows, READ, "text"), target > 2), READ, "text", (1,))
+    engine = choose_engine(predictor, POOL, workers)
+    assert (engine.name, engine.note) == ("composite", "")
+    assert_answers_like_the_model(engine, predictor, POOL)
 
 
 def test_a_missing_category_gets_the_models_own_refusal(workers):

@@ -1,4 +1,4 @@
-"""The two compiled loops of the tree engine.
+"""The two compiled loops for trees of any shape.
 
 Both take all rows down a tree together. A node has a list of items, each a row with the mask of the 64 lanes in
 which it gets there, and an empty mask ends the list. A split deals its items to both children without a branch,

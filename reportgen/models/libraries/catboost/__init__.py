@@ -2,7 +2,7 @@
 
 import json
 import re
-from functools import partial
+from functools import partial, update_wrapper
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,8 @@ def check(booster: Any) -> None:
 def on_one_thread(model: Any) -> Any:
     model = copied(model)
     for name in filter(partial(hasattr, model), ("predict", "predict_proba")):
-        setattr(model, name, partial(getattr(model, name), thread_count=1))
+        method = getattr(model, name)  # scikit-learn's calibrators ask for its name.
+        setattr(model, name, update_wrapper(partial(method, thread_count=1), method))
     return model
 
 
