@@ -49,10 +49,10 @@ def encoded(model):
     return make_pipeline(make_column_transformer((one_hot, text), remainder=StandardScaler()), model)
 
 
-def command(folder, *arguments, watch=False, **environment):
+def command(folder, *arguments, verb="audit", watch=False, **environment):
     """The seconds of one run of the command. With `watch`, also the most bytes that it and its helpers held."""
     start, peak = time.perf_counter(), 0
-    line = [sys.executable, "-m", "reportgen", "audit", "--trust", "--quiet", *arguments]
+    line = [sys.executable, "-m", "reportgen", verb, *["--trust", "--quiet"] * (verb == "audit"), *arguments]
     process = psutil.Popen(line, cwd=folder, env={**os.environ, **environment}, stdout=subprocess.DEVNULL)
     while watch and process.poll() is None:
         with suppress(psutil.NoSuchProcess):

@@ -139,6 +139,9 @@ def audit(
             subject = subject if metrics is None else _with_metrics(subject, metrics)
             _validate(subject, chosen, checks)
             record = _record_of(subject, date, *_analyse(subject, every, wanted, tell, analysis_errors))
+        cells = subject.test.rows.size
+        del subject
+        release_memory(cells)
         tell("checks", 1)
         record = judge(record, checks, lambda code, error: check_errors.update({code: describe(error)}))
         record = as_stored(with_fewer_classes(record))
@@ -249,7 +252,7 @@ def _analyse(
         name = analysis.name
         outcome = AnalysisOutcome(name=name, status="skipped", reason=LEFT_OUT)
         if name in needed:
-            release_memory()
+            release_memory(subject.test.rows.size)
             tell(name, done / (len(every) + 1))
             try:
                 results[name] = _run(analysis, subject, outcomes, results)

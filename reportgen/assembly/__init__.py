@@ -64,7 +64,7 @@ def _assemble(
     fitted = {name: at_zero_offset(name, each, settings) for name, each in fitted.items()}
     task = stated_task(fitted, settings)
     dataset = read_dataset(data, y, train, predictions, fitted, settings)
-    release_memory()  # Else the buffers for reading stay while the rows are built.
+    release_memory(sum(len(table.positions) * len(table.columns) for table in dataset.tables))
     refuse_bad_names([*fitted, *dataset.scores])
     refuse_unknown_models(settings, [*fitted, *dataset.scores])
     refuse_unknown_offsets(dataset)

@@ -11,6 +11,8 @@ import sys
 from collections.abc import Iterator
 
 OBJECTS_BETWEEN_SEARCHES = 1_000_000
+LARGE_CELLS = 2**20
+"""With a smaller table, there is too little to release for the time that it takes."""
 
 
 @contextlib.contextmanager
@@ -23,8 +25,15 @@ def seldom_collecting() -> Iterator[None]:
         gc.set_threshold(first, *rest)
 
 
-def release_memory() -> None:
+def release_memory(cells: int) -> None:
     """Arrow and glibc keep freed memory for themselves, so one step's arrays would come on top of another's."""
+    if cells < LARGE_CELLS:
+        return
+    if cells >= 4 * LARGE_CELLS:
+        from reportgen.runtime.processes import WarmPool  # The command imports this module before all others.
+
+        WarmPool.running.clear()  # Those that wait to draw start again once the table is gone.
+    gc.collect(1)
     if arrow := sys.modules.get("pyarrow"):
         arrow.default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

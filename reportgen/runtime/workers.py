@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Predictor
+from reportgen.engines.batched import BATCH_CELLS, BATCH_ROWS
 from reportgen.errors import InputError
 from reportgen.runtime import pickling
 from reportgen.runtime.cluster import Cluster, connect
@@ -22,6 +23,10 @@ from reportgen.runtime.processes import count_cores, start_processes
 from reportgen.runtime.scoring import Batch, Scorer, Send, SerialScorer, attributed, results_of, run_here
 
 T = TypeVar("T")
+
+CELLS_AT_WORK = 2**24
+MOST_PROCESSES = 8
+"""These two keep memory from growing with the cores. Each process holds the model and its libraries."""
 
 
 @contextmanager
@@ -42,13 +47,14 @@ class Workers:
             self._threads = ThreadPoolExecutor(jobs, thread_name_prefix="reportgen")
             stack.callback(self._stop_threads, self._threads)
 
-    def map(self, function: Callable[[Any], T], items: Sequence[Any]) -> list[T]:
-        """Call a function that releases the GIL on each item, and keep their order."""
+    def map(self, function: Callable[[Any], T], items: Sequence[Any], most: int | None = None) -> list[T]:
+        """Call a function that releases the GIL on each item, `most` at a time, and keep their order."""
         if len(items) == 1:
             return [function(items[0])]
         # scikit-learn saves and restores the warning filters in each call, and threads can undo each other's.
         with warnings.catch_warnings():
-            return list(results_of((self._on_thread(partial(function, item)) for item in items), 4 * self.jobs))
+            ahead = most - 1 if most and most < self.jobs else 4 * self.jobs
+            return list(results_of((self._on_thread(partial(function, item)) for item in items), ahead))
 
     def scorer_for(self, predictor: Predictor) -> Scorer:
         """The way to score a model's batches on this machine."""
@@ -57,9 +63,14 @@ class Workers:
 
         def on_threads(batches: Sequence[Batch]) -> Floats:
             assert shared
-            return np.concatenate(self.map(lambda batch: pickling.predict_single_threaded(shared, batch()), batches))
+            most = CELLS_AT_WORK // min(BATCH_CELLS, BATCH_ROWS * max(len(predictor.level_counts), 1))
+            return np.concatenate(
+                self.map(lambda each: pickling.predict_single_threaded(shared, each()), batches, most)
+            )
 
-        serial = SerialScorer(predictor, self.jobs, self._on_thread, partial(self._pack, predictor))
+        serial = SerialScorer(
+            predictor, min(self.jobs, MOST_PROCESSES), self._on_thread, partial(self._pack, predictor)
+        )
         return attributed(on_threads if shared else serial, predictor)
 
     def _limit_libraries(self) -> None:
@@ -93,9 +104,10 @@ class Workers:
     @cached_property
     def _processes(self) -> tuple[ProcessPoolExecutor, ThreadPoolExecutor]:
         """With threads to wait on them: two for each, so that its next batch is ready when it finishes one."""
-        waiters = ThreadPoolExecutor(2 * self.jobs, thread_name_prefix="reportgen")
+        count = min(self.jobs, MOST_PROCESSES)
+        waiters = ThreadPoolExecutor(2 * count, thread_name_prefix="reportgen")
         self._stack.callback(waiters.shutdown, cancel_futures=True)
         one_thread = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
-        processes = start_processes(self.jobs, env=one_thread)
+        processes = start_processes(count, env=one_thread)
         self._stack.callback(processes.shutdown, kill_workers=True)
         return processes, waiters

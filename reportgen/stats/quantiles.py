@@ -54,13 +54,15 @@ class Distribution:
         """Where each value stands between 0 and 1. Ties count half."""
         if not len(self):
             return np.full(np.shape(values), np.nan)
-        running = np.concatenate([[0], self._running])
-        sides = [np.searchsorted(self.values, values, side=side) for side in ("left", "right")]
-        return (running[sides[0]] + running[sides[1]]) / (2 * self._total)
+        below, up_to = (np.searchsorted(self.values, values, side=side) for side in ("left", "right"))
+        if self.weights is not None:
+            below, up_to = np.concatenate([[0], self._running])[np.stack([below, up_to])]
+        return (below + up_to) / (2 * self._total)
 
     @cached_property
     def distinct(self) -> Floats:
-        return self.values[np.append(True, self.values[1:] != self.values[:-1])] if len(self) else self.values
+        is_new = self.values[1:] != self.values[:-1]
+        return self.values if is_new.all() else self.values[np.append(True, is_new)]
 
     @cached_property
     def _running(self) -> Floats:

@@ -106,7 +106,9 @@ def search(axes: Sequence[Axis], signals: Sequence[Signal], significance: float)
         ]
     for a, b in combinations(sorted(np.argsort(promise, kind="stable")[::-1][:PAIRED_COLUMNS].tolist()), 2):
         first, second = (axes[each].conditions[axes[each].simple] for each in (a, b))
-        cells = _sums(terms, axes[a].cells * second.shape[1] + axes[b].cells, first.shape[1] * second.shape[1])
+        cells = _sums(
+            terms, axes[a].cells.astype(np.intp) * second.shape[1] + axes[b].cells, first.shape[1] * second.shape[1]
+        )
         sums = (first @ cells.reshape(len(terms), first.shape[1], -1) @ second.T).reshape(len(terms), -1)
         z, matters = _scores(sums, two_sided, len(weights))
         for p, signal, at in _best(z * matters, pairs, significance):
@@ -178,6 +180,7 @@ def _simplest(found: Slice, singles: Sequence[Slice], holds: Callable[[Slice], F
 
 
 def _sums(terms: Floats, cells: Ints, size: int) -> Floats:
+    cells = cells.astype(np.intp, copy=False)
     return np.array([np.bincount(cells, term, size) for term in terms])
 
 

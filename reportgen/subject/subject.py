@@ -310,6 +310,8 @@ class Subject:
     @cached_property
     def overview(self) -> Sample:
         """The rows from which grids and bins are cut: all of them, unless the table is very long."""
+        if len(test := self.test) <= OVERVIEW_ROWS:
+            return Sample(np.arange(len(test)), test.rows, test.target, test.weights, test.ids)
         return self.sample(OVERVIEW_ROWS, stream(self.settings.seed, "overview"))
 
     def distribution(self, column: int) -> Distribution:

@@ -37,7 +37,7 @@ class Conditions:
         cells = np.searchsorted(self.marks, values)
         if self.feature.is_categorical:
             cells[np.append(self.marks, np.nan)[cells] != values] = len(self.marks)
-        return np.where(np.isnan(values), self.missing_cell, cells)
+        return np.where(np.isnan(values), self.missing_cell, cells).astype(np.int16)
 
     @property
     def members(self) -> Flags:
