@@ -54,7 +54,7 @@ def of_column(values, target=Y, **options):
     ("model", "engine"),
     [
         (LinearSVC(), "additive"),
-        (SVC(), "batched"),
+        (SVC(), "dense"),
         (SVC(kernel="linear"), "additive"),
         (RidgeClassifier(), "additive"),
         (make_pipeline(StandardScaler(), SGDClassifier(random_state=0)), "additive"),

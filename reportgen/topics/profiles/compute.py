@@ -169,6 +169,7 @@ def _shape(curves: Floats, shares: Floats, mass: Floats, points: Floats) -> dict
     mean = np.tensordot(shares, centred, 1)
     ends = np.argsort(points)[[0, max(int(np.isfinite(points).sum()) - 1, 0)]]
     rise = curves[:, ends[1]] - curves[:, ends[0]]
+    rise[np.abs(rise) <= 1e-12 * np.abs(curves[:, ends[0]])] = 0  # The same terms, summed in another order.
     return {
         "size": np.sqrt(mass @ mean**2),
         "divergence": np.sqrt(mass @ np.tensordot(shares, (centred - mean) ** 2, 1)),
