@@ -17,6 +17,8 @@ from reportgen.engines.structure import Dense, Linear
 from reportgen.models.libraries.scikit.pipelines import kind_of
 
 SUPPORT_VECTOR_MACHINES = ("SVR", "NuSVR", "SVC", "NuSVC")
+TREE_ROWS = 8192
+"""A k-d tree pays beyond so many rows, doubled for each input."""
 MOST_CLASSES = 20
 """Every support vector is weighed for every pair of classes, where libsvm weighs it for its own class's pairs."""
 
@@ -159,6 +161,8 @@ def _read_neighbours(model: Any) -> Dense:
     power = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}.get(model.effective_metric_)
     if not power or callable(model.weights):
         raise Unsuited("its metric is not Euclidean or Manhattan, or its weights are a function")
+    if model._fit_method != "brute" and model.n_samples_fit_ > TREE_ROWS * 2**model.n_features_in_:
+        raise Unsuited("the model's own search tree is quicker")
     classes, alone = len(getattr(model, "classes_", ())), copy(model)
     alone.n_jobs = None
     vars(alone).pop("feature_names_in_", None)
