@@ -141,7 +141,7 @@ def audit(
             record = _record_of(subject, date, *_analyse(subject, every, wanted, tell, analysis_errors))
         cells = subject.test.rows.size
         del subject
-        release_memory(cells)
+        release_memory(cells, oldest_too=True)
         tell("checks", 1)
         record = judge(record, checks, lambda code, error: check_errors.update({code: describe(error)}))
         record = as_stored(with_fewer_classes(record))

@@ -25,7 +25,7 @@ def seldom_collecting() -> Iterator[None]:
         gc.set_threshold(first, *rest)
 
 
-def release_memory(cells: int) -> None:
+def release_memory(cells: int, *, oldest_too: bool = False) -> None:
     """Arrow and glibc keep freed memory for themselves, so one step's arrays would come on top of another's."""
     if cells < LARGE_CELLS:
         return
@@ -33,7 +33,7 @@ def release_memory(cells: int) -> None:
         from reportgen.runtime.processes import WarmPool  # The command imports this module before all others.
 
         WarmPool.running.clear()  # Those that wait to draw start again once the table is gone.
-    gc.collect(1)
+    gc.collect(2 if oldest_too else 1)
     if arrow := sys.modules.get("pyarrow"):
         arrow.default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
