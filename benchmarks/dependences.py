@@ -11,7 +11,7 @@ import pandas as pd
 
 from examples import king_county
 from reportgen.engines.base import Predictor
-from reportgen.engines.inputs import inputs_of
+from reportgen.engines.learning import inputs_of
 from reportgen.engines.structure import Chain
 
 PLANTINGS = 40

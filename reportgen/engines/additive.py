@@ -9,33 +9,32 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import Change, Engine, Players, Shapley, Unsuited
 from reportgen.engines.layout import Part
 from reportgen.engines.shapley import Walks, by_player, owners_of, shapley_by_walks
-from reportgen.engines.structural import ALL_MIXED, StructuralEngine
+from reportgen.engines.structural import StructuralEngine
 from reportgen.engines.structure import Chain, Linear
 
-FEW_FEATURES = 5
 COALITIONS = 8
 """Terms of several features get games of their own while those have this many coalitions for each feature in all."""
 
 
 class AdditiveEngine(StructuralEngine):
     name = "additive"
-    most_mixes = 4.0
 
     def __init__(self, chain: Chain, plain: Engine, model: Linear) -> None:
         coefficients, self._intercept, link = model
         super().__init__(chain, plain, link, {})
         if coefficients.shape[1] != len(self._inputs.sources):
             raise Unsuited("the model has not one coefficient for each input")
-        # Hardly a combination of many features comes twice, and a linear model costs little beside its steps.
-        widely_mixed = {feature for each in self._inputs.mixes if len(each) > FEW_FEATURES for feature in each}
-        if 2 * len(widely_mixed) > len(chain.predictor.columns):
-            raise Unsuited(ALL_MIXED)
         self.coarse = coefficients.dtype == np.float32
         self._coefficients = np.ascontiguousarray(coefficients.T, dtype=np.float64)
 
     @property
     def is_additive(self) -> bool:
         return not self.note and all(len(features) < 2 for features in self._read())
+
+    @property
+    def _prefers_batches(self) -> bool:
+        """A linear model costs little beside its steps."""
+        return self._inputs.is_widely_mixed
 
     def _vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
         parts, moves, counts = self._lay_out(rows, changes)

@@ -8,7 +8,7 @@ from reportgen.engines.additive import AdditiveEngine
 from reportgen.engines.base import Engine, Predictor, Unsuited
 from reportgen.engines.batched import BatchedEngine
 from reportgen.engines.dense.engine import DenseEngine
-from reportgen.engines.inputs import inputs_of
+from reportgen.engines.learning import inputs_of
 from reportgen.engines.members import composite_engine
 from reportgen.engines.self_check import self_check
 from reportgen.engines.structure import SAMPLE_ROWS, Chain, thinned

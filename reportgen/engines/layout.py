@@ -38,6 +38,11 @@ class Layout(NamedTuple):
     """
     alternatives: list[int]
 
+    @staticmethod
+    def of(changes: Sequence[Change]) -> "Layout":
+        """With no parts yet."""
+        return Layout([], [{} for _ in changes], [change.alternatives for change in changes])
+
     def table(self) -> Floats:
         """The inputs for the rows as they are."""
         table = np.empty((len(self.parts[0].own), sum(len(part.inputs) for part in self.parts)))

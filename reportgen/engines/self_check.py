@@ -33,8 +33,8 @@ def self_check(engine: Engine, plain: Engine, predictor: Predictor, rows: Floats
         found, expected = _answers(engine, rows, changes), _answers(plain, rows, changes)
         if found and expected:
             kinds = (what for what, each in probes.items() for _ in each)
-            for each in zip(found, expected, kinds, strict=True):
-                hold(*each)
+            for answers in zip(found, expected, kinds, strict=True):
+                hold(*answers)
         elif len(probes) > 1:
             for what, each in probes.items():
                 compare({what: each})

@@ -12,15 +12,17 @@ from scipy import sparse
 
 from reportgen.arrays import Floats
 from reportgen.engines.base import Change, Engine, Players, Shapley, Unsuited, in_groups
-from reportgen.engines.inputs import Refused, Relearnt, fingerprints, inputs_of
+from reportgen.engines.inputs import Refused
 from reportgen.engines.layout import Layout, Part, Passage
+from reportgen.engines.learning import Relearnt, fingerprints, inputs_of
 from reportgen.engines.links import Link, logistic, of_classes, one_against_rest, sigmoid, softmax
 from reportgen.engines.shapley import Walks
 from reportgen.engines.structure import Chain, InputLevels
 
 T = TypeVar("T")
 
-ALL_MIXED = "its steps mix so many features that batches are quicker"
+MOST_MIXES = 10
+"""With more sets of mixed features than this for each feature, batches are quicker."""
 MIXED_ROWS_AT_ONCE = 2**21
 """Where steps mix features, changes are laid out together until they make this many rows."""
 
@@ -31,13 +33,8 @@ class StructuralEngine(Engine):
     A question is answered again if it shows a new dependence in the steps, and by the model if it cannot be laid out.
     """
 
-    most_mixes = 10.0
-    """With more sets of mixed features than this for each feature, batches are quicker."""
-
     def __init__(self, chain: Chain, plain: Engine, link: Link | None, levels: InputLevels, absent: float = 0) -> None:
         self._chain, self._plain, self._inputs = chain, plain, inputs_of(chain, levels, absent)
-        if sum(map(len, self._inputs.mixes)) > self.most_mixes * len(chain.predictor.columns):
-            raise Unsuited(ALL_MIXED)
         self._link, self._classes = link, chain.predictor.classes if link else ()
         self._predicts_raw = link is None and not chain.inverses
         self._accepted: set[tuple[tuple[int, ...], int]] = set()
@@ -112,8 +109,14 @@ class StructuralEngine(Engine):
         predictions = raw if self._link is None else self._link(raw)
         return self._chain.on_target_scale(of_classes(predictions, self._classes) if self._classes else predictions)
 
+    @property
+    def _prefers_batches(self) -> bool:
+        return self._inputs.mixes_per_feature > MOST_MIXES
+
     def _lay_out(self, rows: Floats, changes: Sequence[Change] = ()) -> Layout:
         """To be called before the first answer is given."""
+        if self._prefers_batches:
+            raise Unsuited("its steps mix so many features that batches are quicker")
         layout = self._inputs.lay_out(np.asarray(rows, dtype=np.float64), changes)
         self._ask_about(rows[0], layout.parts)
         return layout

@@ -16,7 +16,7 @@ import reportgen
 from reportgen.engines.base import Change
 from reportgen.engines.batched import BatchedEngine
 from reportgen.engines.choice import choose_engine
-from reportgen.engines.inputs import inputs_of
+from reportgen.engines.learning import inputs_of
 from reportgen.models.predictor import LibraryPredictor
 from tests.engines.models import (
     NUMBERS,

@@ -13,14 +13,13 @@ from reportgen.engines.dense.layers import written_out
 from reportgen.engines.inputs import Refused
 from reportgen.engines.links import of_classes
 from reportgen.engines.shapley import Walks, shapley_by_walks
-from reportgen.engines.structural import ALL_MIXED, StructuralEngine
+from reportgen.engines.structural import StructuralEngine
 from reportgen.engines.structure import Chain, Dense
 from reportgen.runtime.scoring import Batch
 from reportgen.runtime.workers import Workers
 
 MOST_INPUTS = 512
 """More come from text or from thousands of levels, and the library keeps those sparse."""
-MOST_MIXES = 4
 CELLS_AT_ONCE = 2**22
 FEWEST_CROSSED = 4
 """Fewer values do not repay summing each row's other inputs apart."""
@@ -29,7 +28,6 @@ CROSSED_ROWS = 128
 
 class DenseEngine(StructuralEngine):
     name = "dense"
-    most_mixes = np.inf
 
     def __init__(self, chain: Chain, plain: Engine, model: Dense, workers: Workers) -> None:
         super().__init__(chain, plain, None, {})
@@ -39,15 +37,16 @@ class DenseEngine(StructuralEngine):
         last = Predictor(chain.predictor.name, None, tuple(range(width)), (0,) * width, np.asarray, model.scores)
         self._last, self._whole = BatchedEngine(last, self._score), None
         # Where nearly every altered row must pass the steps, as with principal components, laying out saves nothing.
-        sizes, features = [len(each) for each in self._inputs.mixes], len(chain.predictor.columns)
-        if max(sizes, default=0) > features / 2 or sum(sizes) > MOST_MIXES * features:
-            if model.is_quick:
-                raise Unsuited(ALL_MIXED)
+        if self._inputs.is_widely_mixed and not model.is_quick:
             self._whole = BatchedEngine(chain.predictor, self._score_behind_steps)
 
     @property
     def has_link(self) -> None:
         """What comes before such a model's link is no sum of effects."""
+
+    @property
+    def _prefers_batches(self) -> bool:
+        return self._model.is_quick and self._inputs.is_widely_mixed
 
     def _vary(self, rows: Floats, changes: Sequence[Change]) -> Iterator[Floats]:
         if self._whole:
