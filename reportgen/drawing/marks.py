@@ -1,5 +1,6 @@
 """Scales and marks that many figures use. Like marks are joined into one path, which is far quicker to draw."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
@@ -24,6 +25,8 @@ from reportgen.views.view import View
 Reading = Callable[[float], str]
 """Words a value of an axis for a hover."""
 MOST_ABREAST = 4
+_recent_log_ticks = functools.lru_cache(typed=True)(log_ticks)
+"""The search is slow, and many panels share one scale."""
 
 
 def stretch_of(view: View, values: ArrayLike) -> AnyStretch:
@@ -84,7 +87,7 @@ def scale(
     if stretch != PLAIN:
         (ax.set_xscale if is_x else ax.set_yscale)("function", functions=(stretch.forward, stretch.inverse))
     if unit.transform or isinstance(stretch, Logarithm):
-        places, labels = log_ticks(limits, room, unit, stretch, vertical=not is_x)
+        places, labels = _recent_log_ticks(tuple(limits), room, unit, stretch, vertical=not is_x)
     elif stretch == PLAIN:
         places, labels = nice_ticks(limits, room, vertical=not is_x, **style)
     else:
