@@ -165,3 +165,13 @@ def test_neighbours_break_ties_as_the_model_does(workers, algorithm, weights, st
     answers = served(predictor, rows, workers).vary(rows, changes)
     for found, expected in zip(answers, brute_vary(predictor, rows, changes), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [1e-22, 1, 1e14])
+@pytest.mark.parametrize("power", [1, 2])
+def test_neighbours_among_outliers_and_beyond_the_range_of_float32(workers, scale, power):
+    rng = np.random.default_rng(0)
+    train, rows = (rng.standard_t(1.5, (count, 7)) * scale * 10.0 ** np.arange(-3, 4) for count in (700, 100))
+    predictor = bare(KNeighborsRegressor(weights="distance", p=power), train, rng.normal(size=700))
+    (found,) = served(predictor, rows, workers).vary(rows, [Change((), np.empty((1, 0)))])
+    np.testing.assert_allclose(found[:, 0], predictor(rows), atol=1e-10)

@@ -101,15 +101,11 @@ class RadialBasis(Network):
 
     @classmethod
     def of(cls, stored: Floats, gamma: Floats | float, coefficients: Floats, intercept: Floats) -> "RadialBasis":
-        centre, scales, bounded = (
-            stored.mean(axis=0),
-            np.sqrt(gamma) * np.ones(stored.shape[1]),
-            at_least(LEAST_EXPONENT),
-        )
+        centre, scales = stored.mean(axis=0), np.sqrt(gamma) * np.ones(stored.shape[1])
         placed = np.ascontiguousarray(((stored - centre) * scales).T)
         if (placed**2).sum(axis=0).max() > FARTHEST:
             raise Unsuited("the kernel is too narrow for the spread of its rows")
-        layers = [placed, coefficients], [np.zeros(len(stored)), intercept]
+        layers, bounded = ([placed, coefficients], [np.zeros(len(stored)), intercept]), at_least(LEAST_EXPONENT)
         return cls(*layers, lambda sums: np.exp(bounded(sums), out=sums), centre, scales)
 
     def crossed(self, inputs: Floats, columns: Ints, values: Floats) -> Floats:

@@ -40,20 +40,17 @@ class Neighbours:
 
     def scores(self, inputs: Floats) -> Floats:
         count, power, rough, tiles = self._count, self._power, self._rough(inputs), len(self._tiles)
-        places, sums = (
-            np.zeros((len(inputs), count + 1), np.int64),
-            np.full((len(inputs), count + 1), np.inf, np.float32),
-        )
+        shape = len(inputs), count + 1
+        places, sums = np.zeros(shape, np.int64), np.full(shape, np.inf, np.float32)
         scratch = np.empty(tiles, np.float32), np.empty(tiles + 1, np.int64), np.empty(LANES, np.float32)
         _find_nearest(rough, self._tiles, *self._boxes, len(self._stored), power == 2, *scratch, places, sums)
 
         # The last neighbour must be nearer than the next row by more than either side's rounding.
         last, following = sums[:, -2:].T.astype(np.float64) ** (1 / power)
-        blur = (
-            SINGLE * ((inputs.shape[1] + 8) * last + 4 * np.linalg.norm(inputs - self._centre, power, axis=1)) + 1e-18
-        )
+        reach = np.linalg.norm(inputs - self._centre, power, axis=1)
+        blur = SINGLE * ((inputs.shape[1] + 8) * last + 4 * reach) + 1e-18
         squares = last**2 + np.einsum("ij,ij->i", inputs, inputs) if power == 2 else 0
-        is_sure = (following**power - (last + blur) ** power > TIE * squares) & (last < LARGEST / 2)
+        is_sure = (following**power - (last + blur) ** power > TIE * squares) & (reach + last < LARGEST / 2)
         # In the order of the stored rows, the same neighbours give the same bits.
         found, weights = np.sort(self._order[places[:, :count]]), np.ones((len(inputs), count))
         if self._by_distance:
