@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import pickle
+import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
@@ -66,7 +67,8 @@ class FigurePool:
 
     @cached_property
     def _packed(self) -> bytes:
-        return cloudpickle.dumps(self._catalogue)
+        """It goes with each task, and a worker would wait a fifth of its time for it to pass the pipe whole."""
+        return zlib.compress(cloudpickle.dumps(self._catalogue), 1)
 
 
 def _draw(name: str, drawing: Callable[[], Any]) -> Picture:
@@ -90,7 +92,7 @@ def _warm_up(module: str = __name__) -> None:
 
 @lru_cache(maxsize=1)
 def _unpack(packed: bytes) -> Any:
-    return pickle.loads(packed)()
+    return pickle.loads(zlib.decompress(packed))()
 
 
 def _draw_packed(packed: bytes, name: str) -> Picture:
