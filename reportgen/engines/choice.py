@@ -22,14 +22,9 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engin
     plain = BatchedEngine(predictor, workers.scorer_for(predictor))
     engine = _chosen(workers, predictor.take_apart(rows), plain)
     if engine is plain and workers.cluster:
-        engine = _batched(workers, thinned(rows, SAMPLE_ROWS), predictor)
+        engine = BatchedEngine(predictor, workers.cluster.scorer_for(predictor, thinned(rows, SAMPLE_ROWS)))
         engine.note = plain.note
     return engine
-
-
-def _batched(workers: Workers, sample: Floats, predictor: Predictor) -> Engine:
-    cluster = workers.cluster
-    return BatchedEngine(predictor, cluster.scorer_for(predictor, sample) if cluster else workers.scorer_for(predictor))
 
 
 def _chosen(workers: Workers, chain: Chain | None, plain: Engine, checks: bool = True) -> Engine:
@@ -43,9 +38,7 @@ def _chosen(workers: Workers, chain: Chain | None, plain: Engine, checks: bool =
         # Whatever the model says of the perturbed rows is not about the user's data.
         with warnings.catch_warnings(action="ignore"):
             if kind == "composite":
-                return composite_engine(
-                    chain, plain, partial(_chosen, workers), partial(_batched, workers, chain.sample)
-                )
+                return composite_engine(chain, plain, partial(_chosen, workers), workers)
             engine = _fast_engine(chain, plain, workers)
             if checks or engine.coarse:
                 self_check(engine, plain, chain.predictor, chain.sample)

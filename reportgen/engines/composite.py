@@ -1,19 +1,20 @@
 """The engine for a model that is a function of its members' answers, each of which has an engine of its own."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from reportgen.arrays import Floats
+from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Change, Engine, Players, Shapley, even_parts, in_groups
 from reportgen.engines.shapley import Walks, shapley_by_walks
 from reportgen.runtime.pickling import single_threaded
 
 ANSWERS_AT_ONCE = 2**22
-COMBINED_AT_ONCE = 2**17
-"""The library's arithmetic makes many passes over the answers, so they should fit the processor's cache."""
+COMBINED_ROWS = 2**14
+"""Enough to repay the library's checks, and few enough for its many passes to stay in the processor's cache."""
 
 
 @dataclass(eq=False)
@@ -22,8 +23,10 @@ class CompositeEngine(Engine):
     """Plain predictions come from the model itself."""
     read: Sequence[int]
     members: Sequence[Engine]
-    places: Sequence[Sequence[int]]
+    places: Sequence[Ints]
     """For each member, where its outputs lie among the answers that are combined."""
+    share: Callable[[Callable[[Any], Floats], Sequence[Any]], Iterable[Floats]]
+    """A `map`, over threads if the model allows that."""
     combine: Callable[[Floats], Floats]
     is_linear: bool
     coarse: bool = False
@@ -84,6 +87,10 @@ class CompositeEngine(Engine):
         for places, answer in zip(self.places, answers, strict=True):
             together[places] = np.moveaxis(answer, -1, 0)
         table = together.reshape(self._width, -1).T
-        with single_threaded():
-            found = [self.combine(table[part]) for part in even_parts(len(table), -(-table.size // COMBINED_AT_ONCE))]
-        return np.concatenate(found).reshape(*shape, -1)
+
+        def combine(part: slice) -> Floats:
+            with single_threaded():
+                return self.combine(table[part])
+
+        found = self.share(combine, even_parts(len(table), -(-len(table) // COMBINED_ROWS)))
+        return np.concatenate(list(found)).reshape(*shape, -1)

@@ -16,8 +16,9 @@ from reportgen.engines.batched import BatchedEngine
 from reportgen.engines.composite import CompositeEngine
 from reportgen.engines.self_check import self_check
 from reportgen.engines.structure import Chain
-from reportgen.runtime.pickling import predict_single_threaded
+from reportgen.runtime.pickling import is_thread_safe, predict_single_threaded
 from reportgen.runtime.scoring import Batch
+from reportgen.runtime.workers import Workers
 
 KEPT_CELLS = 2**22
 
@@ -25,10 +26,11 @@ Choose = Callable[[Chain | None, Engine, bool], Engine]
 """From a member's chain, its plain engine and whether to check it, to its engine: the plain one where none is fast."""
 
 
-def composite_engine(chain: Chain, plain: Engine, choose: Choose, batched: Callable[[Predictor], Engine]) -> Engine:
+def composite_engine(chain: Chain, plain: Engine, choose: Choose, workers: Workers) -> Engine:
     """The whole is held to the model. Only if they disagree is each member held to its own, to find the culprit."""
-    composition, chains = _flattened(chain)
-    members, spans = composition.members, _spans(composition.widths)
+    (members, widths, combine, is_linear, coarse), chains = _flattened(chain)
+    spans, model = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1]), chain.predictor
+    share = workers.map if is_thread_safe(model) else map
 
     def assembled(checks_members: bool) -> Engine:
         plains = [BatchedEngine(member, partial(_score_here, member)) for member in members]
@@ -36,19 +38,19 @@ def composite_engine(chain: Chain, plain: Engine, choose: Choose, batched: Calla
         slow = [place for place, engine in enumerate(engines) if engine is plains[place]]
         if not (fast := [place for place in range(len(members)) if place not in slow]):
             raise Unsuited("none of its members has a fast engine")
-        places, rest = [spans[place] for place in fast], []
-        if slow:
-            # As the whole model's estimator, they are called from threads only if all its parts allow that.
-            together = partial(_side_by_side, [members[place] for place in slow])
-            rest.append(batched(replace(chain.predictor, to_input=np.asarray, call=together)))
-            places.append([output for place in slow for output in spans[place]])
-        served = [engines[place] for place in fast] + rest
-        engine = CompositeEngine(plain, chain.predictor.columns, served, places, *composition[2:])
+        # Under the whole model's estimator, the rest are called from threads only if all its parts allow that.
+        rest = replace(model, to_input=np.asarray, call=partial(_side_by_side, [members[place] for place in slow]))
+        batched = [BatchedEngine(rest, workers.scorer_for(rest))] if slow else []
+        places = [spans[place] for place in fast] + [np.concatenate([spans[place] for place in slow]) for _ in batched]
         # A calibrator's steep steps magnify a member's rounding in float32, so such a member is checked alone.
         exact = [plains[place] if engines[place].coarse else engines[place] for place in fast]
-        self_check(replace(engine, members=exact + rest), plain, chain.predictor, chain.sample)
+        engine = CompositeEngine(plain, model.columns, exact + batched, places, share, combine, is_linear, coarse)
+        self_check(engine, plain, model, chain.sample)
         if handed_over := next((engines[place].note for place in fast if engines[place].note), None):
             raise Unsuited(handed_over)
+        if slow and workers.cluster:
+            batched = [BatchedEngine(rest, workers.cluster.scorer_for(rest, chain.sample))]
+        engine.members = [engines[place] for place in fast] + batched
         reasons = {members[place].name: plains[place].note for place in slow if plains[place].note}
         engine.note = " ".join(f"Its member {name} is predicted in batches. {why}" for name, why in reasons.items())
         return engine
@@ -77,21 +79,14 @@ def _flattened(chain: Chain) -> tuple[Composition, list[Chain | None]]:
 
     def combine(answers: Floats) -> Floats:
         if any(inner.combine is not np.asarray for inner in parts):
-            answers = np.hstack(
-                [inner.combine(its) for inner, its in zip(parts, np.hsplit(answers, cuts), strict=True)]
-            )
+            each = zip(parts, np.hsplit(answers, cuts), strict=True)
+            answers = np.hstack([inner.combine(its) for inner, its in each])
         return chain.on_target_scale(outer.combine(answers))
 
-    members, widths = (
-        [each for inner in parts for each in inner.members],
-        [each for inner in parts for each in inner.widths],
-    )
+    members = [member for inner in parts for member in inner.members]
+    widths = [width for inner in parts for width in inner.widths]
     is_linear = all(each.is_linear for each in (outer, *parts)) and not chain.inverses
     return Composition(members, widths, combine, is_linear, any(each.coarse for each in (outer, *parts))), chains
-
-
-def _spans(widths: Sequence[int]) -> list[list[int]]:
-    return [each.tolist() for each in np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])]
 
 
 class _SharedTable:

@@ -33,7 +33,9 @@ class StructuralEngine(Engine):
     A question is answered again if it shows a new dependence in the steps, and by the model if it cannot be laid out.
     """
 
-    def __init__(self, chain: Chain, plain: Engine, link: Link | None, levels: InputLevels, absent: float = 0) -> None:
+    def __init__(
+        self, chain: Chain, plain: Engine, link: Link | None, levels: InputLevels, absent: float = 0.0
+    ) -> None:
         self._chain, self._plain, self._inputs = chain, plain, inputs_of(chain, levels, absent)
         self._link, self._classes = link, chain.predictor.classes if link else ()
         self._predicts_raw = link is None and not chain.inverses

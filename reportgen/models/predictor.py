@@ -15,7 +15,7 @@ from reportgen.models.libraries.onnx import structure as onnx_structure
 from reportgen.models.libraries.onnx.graphs import Graph
 from reportgen.models.libraries.scikit.bagging import merged_linear_reader, merged_tree_reader
 from reportgen.models.libraries.scikit.dense import dense_reader
-from reportgen.models.libraries.scikit.members import members_reader
+from reportgen.models.libraries.scikit.members import class_count, members_reader
 from reportgen.models.libraries.scikit.pipelines import (
     TRANSPARENT,
     is_pipeline,
@@ -55,8 +55,7 @@ class LibraryPredictor(Predictor):
             read_members=members_reader(model),
             read_dense=dense_reader(model, margins=not self.classes),
         )
-        is_classifier = len(getattr(model, "classes_", ())) > 0  # CatBoost's regressors have an empty list.
-        if (read_trees := chain.read_trees) and is_classifier and not self.classes:
+        if (read_trees := chain.read_trees) and class_count(model) and margins:
             chain = replace(chain, read_trees=lambda chain: replace(read_trees(chain), link=None))  # Its margins.
         if library_of(model) == "interpret" and interpret.is_ebm(model):
             return interpret.as_trees(chain)

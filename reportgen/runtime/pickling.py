@@ -31,13 +31,16 @@ def predict_single_threaded(predictor: Predictor, rows: Floats) -> Floats:
         return predictor(rows)
 
 
+def is_thread_safe(predictor: Predictor) -> bool:
+    return not set(_libraries(predictor.estimator)) - predictor.thread_limiters().keys() - _THREAD_SAFE
+
+
 def for_threads(predictor: Predictor) -> Predictor | None:
     """A predictor that several threads may call at once, or None if the model may not be thread-safe."""
-    libraries, limiters = set(_libraries(predictor.estimator)), predictor.thread_limiters()
-    boosters = limiters.keys()
-    if libraries - boosters - _THREAD_SAFE:
+    if not is_thread_safe(predictor):
         return None
-    if not libraries & boosters:
+    limiters = predictor.thread_limiters()
+    if limiters.keys().isdisjoint(_libraries(predictor.estimator)):
         return predictor
     copies: dict[int, tuple[Any, Any]] = {}  # Holding the original keeps its id from being reused.
 

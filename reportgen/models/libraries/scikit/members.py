@@ -16,6 +16,7 @@ from reportgen.engines.links import of_classes
 from reportgen.engines.structure import Chain
 from reportgen.models.libraries.scikit.pipelines import is_pipeline, kind_of, working_steps, wrapped_estimators
 from reportgen.models.libraries.scikit.structure import linear_reader
+from reportgen.runtime.pickling import for_threads
 
 _AVERAGING = ("VotingClassifier", "VotingRegressor", "BaggingClassifier", "BaggingRegressor")
 _OTHERS = ("CalibratedClassifierCV", "OneVsRestClassifier", "AdaBoostRegressor")
@@ -73,7 +74,8 @@ def read_members(chain: Chain) -> Composition:
         heard[place] = method, getattr(estimators[place], method)(copy(inputs[tables[place]]))
         return heard[place][1]
 
-    _ask(_answered_by(model, [partial(listen, place) for place in range(len(estimators))]), chain.predictor, rows)
+    listening = _answered_by(model, [partial(listen, place) for place in range(len(estimators))])
+    _ask(listening, chain.predictor.classes, rows)
     methods, seen = zip(*(heard[place] for place in range(len(estimators))), strict=True)
     members = list(map(partial(_member, chain), estimators, methods, tables))
     widths = _widths(members, seen)
@@ -81,7 +83,7 @@ def read_members(chain: Chain) -> Composition:
     # A linear function also combines Shapley values, which float32 would lose beside the constant.
     likes = [like.astype(float) for like in seen] if is_linear else seen
     echoes = [partial(_echo, *each) for each in zip(spans, likes, strict=True)]
-    combine = partial(_ask, _answered_by(model, echoes), chain.predictor)
+    combine = partial(_ask, _answered_by(model, echoes), chain.predictor.classes)
     return Composition(members, widths, combine, is_linear, any(like.dtype == np.float32 for like in seen))
 
 
@@ -110,7 +112,8 @@ def _read_stack(chain: Chain) -> Composition:
         if model.passthrough:
             members.append(replace(chain.predictor, estimator=None, to_input=chain.table, call=_dense, classes=()))
             widths.append(table.shape[1])
-        return Composition(members, widths, partial(_ask, final, chain.predictor), False, coarse)
+        last = replace(chain.predictor, estimator=final, to_input=np.asarray, call=partial(_ask, final, classes))
+        return Composition(members, widths, for_threads(last) or last, False, coarse)
     coefficients, intercept, link = read(final)
     if model.passthrough:  # What the inputs add to the raw scores is one more member.
         from sklearn.linear_model import LinearRegression
@@ -151,10 +154,10 @@ def class_count(model: Any) -> int:
     return int(np.size(getattr(model, "classes_", ())))
 
 
-def _ask(model: Any, predictor: Predictor, table: Any) -> Floats:
+def _ask(model: Any, classes: tuple[int, ...], table: Any) -> Floats:
     """What the report takes from a model."""
-    method = "predict_proba" if predictor.classes else "decision_function" if class_count(model) else "predict"
-    return _outputs(getattr(model, method), predictor.classes, table)
+    method = "predict_proba" if classes else "decision_function" if class_count(model) else "predict"
+    return _outputs(getattr(model, method), classes, table)
 
 
 def _outputs(method: Callable[[Any], Any], classes: tuple[int, ...], table: Any) -> Floats:
