@@ -86,7 +86,7 @@ class LearntInputs(Inputs):
 
     def __init__(self, chain: Chain, levels: InputLevels, absent: float) -> None:
         super().__init__(chain, levels, absent)
-        self._rng, self._searches = np.random.default_rng(0), 0
+        self._rng, self._searches, self._missing_values_mix = np.random.default_rng(0), 0, False
         with self._failing_for_good():
             self._learn()
 
@@ -162,9 +162,10 @@ class LearntInputs(Inputs):
     def _learn(self) -> None:
         chain, width = self._chain, self._chain.rows.shape[1]
         pool = thinned(chain.rows, max(REMEMBERED_CELLS // width, 1024))
+        self._are_complete = ~np.isnan(pool).any(axis=0)
         # A batch's mean, rank or range is far from the usual among the highest values alone.
         highest = np.fmax.reduce(pool)
-        few = np.array([highest, highest, np.where(np.isnan(pool).any(axis=0), np.nan, highest), pool[0]])
+        few = np.array([highest, highest, np.where(self._are_complete, highest, np.nan), pool[0]])
         alone = self._transform(few)
         self._is_sparse = sparse.issparse(alone)
         self._at_once = max(CELLS_AT_ONCE // max(width, 0 if self._is_sparse else alone.shape[1]), 512)
@@ -252,9 +253,18 @@ class LearntInputs(Inputs):
 
     def _hold(self, rows: Floats, checked: int) -> None:
         """Raises Relearnt if the rows show a new dependence."""
+        has_new_missing, known = np.isnan(rows[:, self._are_complete]).any(), self.sources
+        if has_new_missing and self._missing_values_mix:
+            raise Refused
         table = self._transform(rows)
         with self._failing_for_good():
             if not self._take_in(rows, table, checked):
+                if has_new_missing and any(
+                    len(new) > max(len(old), 1) for new, old in zip(self.sources, known, strict=True)
+                ):
+                    # An imputer may read all other features. Only a few questions would gain from knowing that.
+                    self.sources, self._missing_values_mix = known, True
+                    self._forget()
                 tried = np.concatenate([self._rows, *dependence.rolled_copies(self._rows)])
                 self._try(tried, self._transform(tried))
                 raise Relearnt

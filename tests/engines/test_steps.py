@@ -8,6 +8,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import KNNImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, StandardScaler
@@ -210,6 +211,14 @@ def test_a_linear_model_behind_steps_that_mix_everything_gives_way(workers, step
     rows = normal(200, 8)
     engine = choose_engine(behind(clone(step).fit(rows).transform, rows)[0], rows, workers)
     assert "batches are quicker" in engine.note
+
+
+def test_an_imputer_that_reads_all_features_costs_nothing_while_no_value_is_missing(workers):
+    rows = normal(200, 8)
+    predictor, _ = behind(KNNImputer().fit(rows).transform, rows)
+    engine, changes = choose_engine(predictor, rows, workers), [Change((3,), np.array([[0.5], [np.nan]]))]
+    np.testing.assert_allclose(next(engine.vary(rows, changes)), brute_vary(predictor, rows, changes)[0], atol=1e-9)
+    assert engine.is_additive
 
 
 def test_known_values_do_not_go_through_the_steps_again(workers):
