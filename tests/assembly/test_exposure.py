@@ -118,11 +118,10 @@ def test_statsmodels_tells_of_its_offset():
         audit(smf.glm("claims ~ age", TABLE, offset=YEARS).fit())
 
 
-def test_a_formula_with_an_interaction_is_asked_in_batches():
+def test_a_formula_with_an_interaction_is_a_sum_of_terms():
     model = smf.glm("claims ~ age * zone", TABLE, family=POISSON, exposure=YEARS).fit()
     (info,) = audit(model).record.models
-    assert info.engine == "batched"
-    assert "several features" in info.notes[-1]
+    assert info.engine == "additive"
 
 
 @pytest.mark.parametrize("name", [*BOOSTERS, "glum"])

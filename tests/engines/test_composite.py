@@ -197,6 +197,15 @@ def test_votes_that_can_fall_on_the_thresholds_of_a_final_tree_are_the_members_o
     assert [member.name for member in engine.members] == ["additive", "batched"]
 
 
+def test_the_member_that_makes_the_whole_disagree_is_found(workers):
+    model = ensemble.VotingRegressor([("forest", FOREST), ("line", Ridge())]).fit(TABLE, TARGET)
+    line = model.estimators_[1]
+    line.predict = lambda table: np.maximum(Ridge.predict(line, table), 2)
+    engine = engine_for(model, workers)
+    assert [member.name for member in engine.members] == ["trees", "batched"]
+    assert "Its member Ridge is predicted in batches. The additive engine gave way because it disagreed" in engine.note
+
+
 def test_a_member_that_gives_way_is_named_and_the_others_stay_fast(workers):
     linear_leaves = lightgbm.LGBMRegressor(**LIGHT, linear_tree=True)
     engine = engine_for(ensemble.VotingRegressor([("a", FOREST), ("b", linear_leaves)]).fit(TABLE, TARGET), workers)
