@@ -11,7 +11,7 @@ from reportgen.topics.classes import ATTRIBUTIONS, DETAILED_TABLES
 HEAD = """# Tables
 
 `Report.tables` holds these as pandas DataFrames. They are long, in your own column names and labels. Intervals are 95%,
-from `low` to `high`, and an undefined number is NaN. [Methods](methods.md) defines the metrics and the columns.
+from `low` to `high`, and an undefined number is NaN. [Methods](methods.md) defines the columns.
 
 - A numeric feature's value is in `value`, and any other's in `level`. A date has both: days since 1970, and its text.
 - `(missing)` is a missing value, `(other levels)` the levels that are too rare or too many to name, and

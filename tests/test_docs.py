@@ -13,17 +13,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import reportgen
 from examples import king_county
 from reportgen.cli import audit as audit_command
+from reportgen.record.codec import encode
 from reportgen.settings import Settings
 from tests.command import reportgen_in
 from tests.problems import TASKS, audit, blurred, problem
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TESTED_ELSEWHERE = "checks.md"
-"""Its settings need a classifier, and tests/checks/test_policy.py runs them."""
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def blocks(page):
@@ -32,8 +31,15 @@ def blocks(page):
 
 def run_commands(folder, text):
     """Installing and testing are left to the tests of packaging and to CI."""
-    for line in re.findall(r"^(?:\s*- run: |uv run )?reportgen (.*)", text.replace("\\\n", ""), re.MULTILINE):
+    for line in re.findall(r"^(?:\s*- run: |uv run --no-dev )?reportgen (.*)", text.replace("\\\n", ""), re.MULTILINE):
         reportgen_in(folder, *shlex.split(line, comments=True))
+
+
+def replay(folder, session):
+    """Each command ends as its comment says, and prints the lines under it."""
+    for command, shown in re.findall(r"^\$ reportgen (.*)\n((?:[^$].*\n)+)", session, re.MULTILINE):
+        said = reportgen_in(folder, *shlex.split(command, comments=True), status=int("# exits with 1" in command))
+        assert [line for line in shown.splitlines() if line not in said] == [], said
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +51,9 @@ def houses():
     return {"train": train[:600], "test": test[:300], **models}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page.name != TESTED_ELSEWHERE], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_commands_and_snippets_run(page, houses, tmp_path):
+    """The policy and the signing in release.md are run by judging/test_policy.py and cli/test_release.py."""
     for name, value in houses.items():
         value.to_csv(tmp_path / f"{name}.csv", index=False) if name in ("train", "test") else joblib.dump(
             value, tmp_path / f"{name}.joblib"
@@ -55,31 +62,33 @@ def test_commands_and_snippets_run(page, houses, tmp_path):
         rows.to_csv(tmp_path / f"{month}.csv", index=False)
     names = dict(houses)
     for language, text in blocks(page):
-        if language == "sh":
+        if language == "sh" and "ssh-keygen" not in text:
             run_commands(tmp_path, text)
+        elif language == "console":
+            replay(tmp_path, text)
         elif text.startswith("# reportgen/"):
             continue  # A file for the package, which test_architecture.py adds to it.
         elif language == "python":
             with contextlib.chdir(tmp_path):
                 exec(text, names)
-            assert names["report"].exit_status == 0
+            assert "reportgen.audit(" not in text or names["report"].exit_status == 0
         elif language in ("toml", "jinja"):
             path = tmp_path / text.split()[1]  # The first line is a comment that names the file.
             path.parent.mkdir(exist_ok=True)
             path.write_text(text)
         else:
-            assert language in ("text", "yaml")
+            assert language in ("sh", "text", "yaml")
 
 
 def test_the_ci_job_runs(tmp_path):
     shutil.copy(ROOT / "examples" / "release.toml", tmp_path)
     with contextlib.chdir(tmp_path):
         runpy.run_path(str(ROOT / "examples" / "release.py"))
-    run_commands(tmp_path, dict(blocks(ROOT / "docs" / "archive.md"))["yaml"])
+    run_commands(tmp_path, dict(blocks(ROOT / "docs" / "release.md"))["yaml"])
     assert "improves" in (tmp_path / "changes.md").read_text()
 
 
-@every_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
@@ -114,10 +123,8 @@ def test_every_table_is_listed_with_its_columns(task):
 
 
 def test_every_field_of_the_record_is_listed():
-    page, stored = (
-        (ROOT / "docs" / "archive.md").read_text(),
-        json.loads((ROOT / "tests" / "archive" / "format_1" / "audit.json").read_text()),
-    )
+    page = (ROOT / "docs" / "record.md").read_text()
+    stored = json.loads(encode(reportgen.load(ROOT / "tests" / "archive" / "format_1" / "audit.json").record, "audit"))
     record = stored["record"]
     parts = [stored, record, record["provenance"], record["provenance"]["sources"][0], record["task"]]
     parts += [record[name][0] for name in ("features", "models", "analyses", "findings", "checks", "gates")]

@@ -1,4 +1,4 @@
-"""The record as JSON. docs/archive.md gives the format."""
+"""The record as JSON. docs/record.md gives the format."""
 
 import hashlib
 import math

@@ -121,11 +121,12 @@ def test_a_policy_that_cannot_be_meant_is_refused(policy, message):
 
 
 def test_the_manual_lists_every_check_and_limit_and_its_policy_can_be_read():
-    manual = (Path(__file__).parents[2] / "docs" / "checks.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[2] / "docs"
+    manual, policy = ((docs / name).read_text(encoding="utf-8") for name in ("checks.md", "release.md"))
     assert all(f"| `{check.code}` |" in manual for check in CHECKS)
     for key, default in msgspec.structs.asdict(Limits()).items():
         assert re.search(rf"`{key}` \(?{default:g}\b", manual), key
-    settings = parse_settings(tomllib.loads(manual.split("```toml")[1].split("```")[0]))
+    settings = parse_settings(tomllib.loads(policy.split("```toml")[1].split("```")[0]))
     validate_policy(
         settings,
         models=["new", "old"],
