@@ -1,3 +1,3 @@
 """The one place where the release's number stands."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
