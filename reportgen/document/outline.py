@@ -1,7 +1,8 @@
 """What one pass through the templates meets: headings, figures, findings, failures, and pieces that must wait."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from markupsafe import Markup
 
@@ -18,6 +19,8 @@ class Outline:
         self.told: list[int] = []
         """The numbers of the findings that have been printed in full."""
         self.failures: list[Failure] = []
+        self.continued: dict[str, tuple[str, list[str], tuple[Any, ...]]] = {}
+        """For each sheet that continues a figure: that figure, the sheet's models, and what finds its caveats."""
         self._marks: list[tuple[int, int]] = []
         self._waiting: list[Callable[[], str]] = []
         # Only a piece that waits can use these two.
@@ -53,6 +56,10 @@ class Outline:
 
     def figure(self, name: str) -> int:
         return self.figures.setdefault(name, len(self.figures) + 1)
+
+    def continues(self, name: str, sheets: Mapping[str, list[str]], *caveats: Any) -> str:
+        self.continued |= {sheet: (name, models, caveats) for sheet, models in sheets.items()}
+        return ""
 
     def later(self, caller: Callable[[], str]) -> Markup:
         """Holds the place of a piece that needs the whole outline or a picture, such as the contents."""

@@ -1,7 +1,6 @@
 """The prediction over two features: contours for numbers, and a heat map where a feature has levels."""
 
 import math
-from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -15,20 +14,19 @@ from reportgen.drawing.theme import LABEL_SIZE, SMALL_SIZE, ramp
 from reportgen.drawing.ticks import log_ticks, nice_ticks
 from reportgen.record.tables import Row, select
 from reportgen.views.units import Amounts
-from reportgen.views.view import DISPLAY_LIMITS, Panel, View
+from reportgen.views.view import Panel, View
 
 MASK = "#f1f2f4"
 KEY_WIDTH = 3.0
 
 
-def surface(view: View, cell: type[Row], feature: str, other: str, needed: Container[str]) -> Canvas:
+def surface(view: View, cell: type[Row], feature: str, other: str, models: list[str]) -> Canvas:
     """Both axes step through their grids evenly, so that the area follows the rows and not the outliers.
 
-    Each scale of predictions takes a row of panels, so only those of the `needed` models are drawn.
+    Each scale of predictions takes a row of panels.
     """
     pair = view.tables.select(cell, feature=feature, other=other)
-    drawn = (models for models in view.by_scale(view.explained) if any(model in needed for model in models))
-    scales = [[each for each in view.panels if each.model in models][: DISPLAY_LIMITS.panels] for models in drawn]
+    scales = [view.panels(alike) for alike in view.by_scale(models)]
     canvas = Canvas(abreast=max(map(len, scales)))
     for panels in scales:
         _on_one_scale(view, canvas, pair, panels, feature, other)

@@ -3,6 +3,7 @@
 import contextlib
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import chain, cycle
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -21,7 +22,17 @@ COLOURS += ("#8c7a00", "#6a3d9a", "#8c8c8c", "#8b1a1a")
 # For series that are not models: Paul Tol's muted palette, and three more.
 OTHER_COLOURS: tuple[str, ...] = ("#332288", "#44aa99", "#cc6677", "#999933", "#aa4499", "#117733")
 OTHER_COLOURS += ("#88ccee", "#ddcc77", "#882255", "#777777", "#ee8866", "#663300")
-DASHES = ((), (4, 1.4), (1.2, 1.2), (5, 1.2, 1.2, 1.2), (8, 1.6), (2.4, 2.4), (4, 1, 1, 1, 1, 1), (1, 2.4))
+DASHES: tuple[tuple[float, ...], ...] = (
+    (),
+    (4, 1.4),
+    (1.2, 1.2),
+    (5, 1.2, 1.2, 1.2),
+    (8, 1.6),
+    (2.4, 2.4),
+    (4, 1, 1, 1, 1, 1),
+    (1, 2.4),
+)
+DASHES += ((8, 1.2, 2.4, 1.2), (1, 1, 1, 3), (3.5, 1, 3.5, 3), (8, 1, 1, 1, 1, 1))
 MARKERS = "osD^vPX<>"
 
 _TICKS = {"labelsize": SMALL_SIZE, "labelcolor": MUTED, "major.pad": 3, "major.size": 0}
@@ -59,15 +70,16 @@ class Pen(NamedTuple):
     colour: str
     dashes: tuple[float, ...] | None = ()  # None for dots with no line.
     marker: str = ""
+    zorder: float | None = None
 
     @property
     def line(self) -> dict[str, Any]:
         style = (0, self.dashes) if self.dashes else "none" if self.dashes is None else "-"
-        return {"color": self.colour, "linestyle": style}
+        return {"color": self.colour, "linestyle": style} | ({"zorder": self.zorder} if self.zorder else {})
 
     @property
     def dots(self) -> dict[str, Any]:
-        return {"color": self.colour, "linestyle": "none", "marker": self.marker or "o"}
+        return self.line | {"linestyle": "none", "marker": self.marker or "o"}
 
 
 def pens(labels: list[str], colours: tuple[str, ...] = OTHER_COLOURS) -> dict[str, Pen]:
@@ -78,9 +90,18 @@ def pens(labels: list[str], colours: tuple[str, ...] = OTHER_COLOURS) -> dict[st
 
 
 def model_pens(view: View, among: Iterable[str] | None = None) -> dict[str, Pen]:
-    """Best first. A model's look follows its place among the inputs, so that it lasts from release to release."""
-    looks = pens([model.label for model in view.record.models], COLOURS)
-    return {label: looks[label] for label in view.ranked if among is None or label in set(among)}
+    """The candidate, or else the best, comes first, has the only solid line and lies on top.
+
+    Colour and marker follow a model's place among the inputs, so that they last from release to release. Where the
+    clear colours are too few for that, they go to the models that are drawn most.
+    """
+    order = [model.label for model in view.record.models] if len(view.ranked) <= len(COLOURS) else view.ranked
+    looks, wanted = pens(order, COLOURS + OTHER_COLOURS), set(view.ranked if among is None else among)
+    return {
+        label: looks[label]._replace(dashes=dashes, zorder=2 + 0.5 / at)
+        for at, (label, dashes) in enumerate(zip(view.ranked, chain(DASHES, cycle(DASHES[1:])), strict=False), 1)
+        if label in wanted
+    }
 
 
 def ramp(steps: int, name: str = "plasma") -> list[str]:

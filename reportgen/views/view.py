@@ -1,6 +1,6 @@
 """A view chooses what a section says and draws. Checks judge, views choose, and templates print."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar
@@ -15,6 +15,7 @@ from reportgen.formatting import places, supported_places
 from reportgen.record.decision import in_order_of_interest
 from reportgen.record.schema import Finding, ModelInfo, Record
 from reportgen.record.tables import Row, Rows, Tables, rows_of
+from reportgen.views.choice import Choice, deal
 from reportgen.views.vocabulary import Vocabulary
 
 Drawing = Callable[[], Any]
@@ -29,6 +30,8 @@ class DisplayLimits(NamedTuple):
 
     panels: int = 3
     """Models or classes, side by side."""
+    models: int = 6
+    """In one panel, or with a panel each. So many are printed somewhere, even of figures that have room for fewer."""
     importance_features: int = 12
     shapley_features: int = 9
     shapley_lines: int = 26
@@ -164,6 +167,50 @@ class View:
         """A function that takes the view and `arguments`: in the figures.py beside it, or named as `module:name`."""
         return partial(_draw, type(self).__module__.rpartition(".")[0], function, self, *arguments)
 
+    def drawings(self, choice: Choice, function: str, *arguments: Any) -> Iterator[tuple[str, Drawing]]:
+        """A figure for each sheet. The function takes the sheet's models after the `arguments`."""
+        return ((name, self.drawing(function, *arguments, models)) for name, models in choice.sheets.items())
+
+    def choose(
+        self,
+        name: str,
+        row: type[Row],
+        among: Sequence[str],
+        findings: Iterable[Finding] = (),
+        *,
+        most: int = DISPLAY_LIMITS.models,
+        in_all: int = DISPLAY_LIMITS.models,
+        also: Iterable[str] = (),
+    ) -> Choice:
+        """The models that the figure or table `name` shows, at `most` so many at a time.
+
+        The first `among` them, the candidate and its yardsticks, those named `also` and all that the `findings` concern
+        are printed. Others make up the number `in_all`: first those with a warning that few models have.
+        """
+        yardsticks = [rival.model for rival in self.settings.require.no_worse_than]
+        concerned = [model for finding in findings for model in finding.models]
+        needed = [*among[:1], self.ranked[0], *also, *yardsticks[: most - 1], *concerned]
+        warnings = sorted((each.models for each in self.record.findings if each.severity != "note"), key=len)
+        warned = (model for models in warnings for model in models)
+        return Choice(*deal(name, among, most, needed, warned, in_all), row.__table__)
+
+    def choose_classes(
+        self, table: str, findings: Iterable[Finding] = (), model: str | None = None, most: int = DISPLAY_LIMITS.panels
+    ) -> Choice:
+        """Those asked for, those that the findings concern in that model, and the commonest, while there is room."""
+        measures = (each for finding in findings for each in finding.measures if each.model in (None, model))
+        wanted = [*map(str, self.settings.profile_classes), *(each.level for each in measures), *self.shown_classes]
+        shown = [label for label in dict.fromkeys(wanted) if label in self.task.outputs][:most]
+        stored = set(self.tables[table]["label"]) if self.task.outputs and table in self.tables else ()
+        return Choice(
+            {table: shown}, [each for each in self.classes if each in stored and each not in shown], table, "classes"
+        )
+
+    def evidenced(self, analysis: str, feature: str | None = None) -> list[Finding]:
+        """The findings whose evidence that section holds, the worst first."""
+        found = (each for each in self.record.findings if each.evidence == analysis)
+        return [each for each in found if feature is None or feature in each.features]
+
     def by_scale(self, labels: Iterable[str]) -> list[list[str]]:
         return by_scale(self.models[label] for label in labels)
 
@@ -197,10 +244,9 @@ class View:
         cells = [tuple(vars(row).values()) for row in rows_of(corner, Row)]
         return Excerpt(list(corner.columns), cells, *self.tables[name].shape)
 
-    @property
-    def panels(self) -> list[Panel]:
-        """Each model and class that a figure could show in a panel of its own, in order of interest."""
-        return [Panel(model, label) for model in self.explained for label in self.shown_classes]
+    def panels(self, models: Iterable[str]) -> list[Panel]:
+        """One for each of those models and each class that is shown."""
+        return [Panel(model, label) for model in models for label in self.shown_classes]
 
 
 def _draw(package: str, function: str, *arguments: Any) -> Any:

@@ -9,9 +9,10 @@ from reportgen.record.tables import select
 from reportgen.stats.ranking import Stretch
 from reportgen.topics.calibration.tables import LevelBin, ReliabilityBin
 from reportgen.topics.calibration.view import CalibrationView
+from reportgen.views.view import Panel
 
 
-def reliability(view: CalibrationView) -> Canvas:
+def reliability(view: CalibrationView, models: list[str]) -> Canvas:
     """Unless it is one of probabilities, the curve would hug the diagonal, so the level is drawn in its place."""
     table, name, ideal = view.tables[ReliabilityBin], "observed share", None
     is_share, columns, unit = view.task.predicts_probabilities, ["observed", "low", "high"], marks.AS_IS
@@ -25,12 +26,12 @@ def reliability(view: CalibrationView) -> Canvas:
     stretch, drawn = Stretch(view.task.prevalence), ["predicted"] + ([] if is_flat else columns)
     across = marks.stretched_extent(table[drawn], stretch, pad=0.06)
     up = across if ideal is None else marks.extent(ideal, table[columns])
-    panels = [(model, label) for model in view.valued for label in view.shown_classes]
+    panels = [Panel(model, label) for model in models for label in view.classes_of(model)]
     abreast = len(view.shown_classes) if view.shown_classes[0] else marks.evenly(len(panels))
     canvas, looks = Canvas(abreast=abreast), model_pens(view)
-    for first in range(0, min(len(panels), 3 * abreast), abreast):
+    for first in range(0, len(panels), abreast):
         shown = panels[first : first + abreast]
-        titles = [f"{model}: {label}" if label else model for model, label in shown]
+        titles = [panel.title for panel in shown]
         row = canvas.panels(titles, 1.2 if is_flat or len(panels) > 3 else 1.7, gap=0.3, columns=abreast)
         for ax, (model, label) in zip(row, shown, strict=True):
             bins = select(table, model=model, label=label)

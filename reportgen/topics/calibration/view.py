@@ -1,12 +1,15 @@
 """What the section on calibration says and draws."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 from reportgen.formatting import number
 from reportgen.topics.calibration.checks import is_fault, is_slight
 from reportgen.topics.calibration.tables import IDEAL, CalibrationTerm, LevelBin, ReliabilityBin
 from reportgen.topics.level import Level
-from reportgen.views.view import Drawing, View, interval_places
+from reportgen.views.choice import Choice
+from reportgen.views.view import DISPLAY_LIMITS, Drawing, View, interval_places
 
 
 class CalibrationView(View):
@@ -35,11 +38,20 @@ class CalibrationView(View):
             f"{', both in log-odds' * self.task.predicts_probabilities}."
         )
 
+    @cached_property
+    def drawn(self) -> Choice:
+        most = DISPLAY_LIMITS.panels if self.task.outputs else DISPLAY_LIMITS.models  # Classes take a row of panels.
+        return self.choose("calibration", ReliabilityBin, self.valued, self.evidenced("calibration"), most=most)
+
+    def classes_of(self, model: str) -> list[Any]:
+        """Those that are shown for it, or a single None."""
+        return self.choose_classes("calibration", self.evidenced("calibration"), model).shown or [None]
+
     @property
     def slope(self) -> CalibrationTerm | None:
         """The best model's, for the class drawn in which it is furthest from 1 by ratio."""
         slopes = self.tables.rows(CalibrationTerm, model=self.valued[0], term="slope").largest("value")
-        slopes[:] = [row for row in slopes if row.label in self.shown_classes]
+        slopes[:] = [row for row in slopes if row.label in self.classes_of(row.model)]
         return (slopes[0] if slopes[0].value * slopes[-1].value > 1 else slopes[-1]) if slopes else None
 
     def is_slight(self, term: CalibrationTerm) -> bool:
@@ -68,4 +80,4 @@ class CalibrationView(View):
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.tables.has(ReliabilityBin):
-            yield "calibration", self.drawing("reliability")
+            yield from self.drawings(self.drawn, "reliability")

@@ -17,7 +17,7 @@ from reportgen.record.tables import Row, select
 from reportgen.topics.cases import tables
 from reportgen.topics.cases.view import Bar, CaseName, CasesView
 from reportgen.topics.effects import of_models
-from reportgen.views.view import DISPLAY_LIMITS, in_view
+from reportgen.views.view import in_view
 
 MOST_CURVES = 6
 PITCH = 0.155
@@ -102,13 +102,13 @@ class Waterfalls:
         return others
 
 
-def what_if(view: CasesView, cases: list[CaseName]) -> Canvas:
-    canvas, label, models = Canvas(), view.shown_classes[0], view.explained[: DISPLAY_LIMITS.panels]
+def what_if(view: CasesView, cases: list[CaseName], models: list[str]) -> Canvas:
+    canvas, label = Canvas(), view.shown_classes[0]
     table, own = _drawn(view, tables.WhatIfPoint, cases, models), view.tables[tables.CaseValue]
     features = _most_oscillating(view, cases, models, table["feature"])[: MOST_CURVES // len(view.scales[:2])]
     table, own = table[table["feature"].isin(features)], own[own["case"].isin(cases)]
     looks, shapes = model_pens(view), dict(zip(cases, MARKERS, strict=False))
-    lines = {model: Pen(looks[model].colour, looks[model].dashes) for model in models}
+    lines = {model: looks[model]._replace(marker="") for model in models}
     canvas.legend(lines, {view.words.case(case): Pen(INK, None, shape) for case, shape in shapes.items()})
     for alike in view.by_scale(models):
         scores = _drawn(view, tables.Case, cases, alike).set_index(["model", "case"])["prediction"]
@@ -118,7 +118,7 @@ def what_if(view: CasesView, cases: list[CaseName]) -> Canvas:
             rows, marked = select(curves, feature=axis.feature), select(own, feature=axis.feature)
             shifts = marks.offsets(len(alike), 0.2 * len(alike)) * axis.is_categorical
             for (model, shift), (case, shape) in product(zip(alike, shifts, strict=True), shapes.items()):
-                pen = Pen(looks[model].colour, looks[model].dashes, shape)
+                pen = looks[model]._replace(marker=shape)
                 point = select(marked, case=case).assign(prediction=scores[model, case])
                 _curve_through(ax, axis, select(rows, model=model, case=case), point, pen, shift)
             series = [f"{model}, {view.words.case(case)}" for model, case in rows[["model", "case"]].to_numpy()]
@@ -137,12 +137,12 @@ def _curve_through(
         marks.line(ax, x[is_missing], y[is_missing], markersize=2.5, **pen.dots)
     order = np.flatnonzero(~is_missing)[np.argsort(x[~is_missing], kind="stable")]
     marks.line(ax, x[order], y[order], linewidth=0.6 if axis.is_categorical else 1.1, **pen.line)
-    marks.line(ax, x[-1:], y[-1:], markersize=5.5, markeredgecolor="white", markeredgewidth=0.6, zorder=3, **pen.dots)
+    marks.line(ax, x[-1:], y[-1:], markersize=5.5, mec="white", mew=0.6, **pen.dots | {"zorder": 1 + (pen.zorder or 2)})
 
 
 def on_quantiles(view: CasesView, cases: list[CaseName]) -> Canvas:
     canvas, label = Canvas(abreast=len(cases)), view.shown_classes[0]
-    models, quantiles = view.explained[:2], view.tables[tables.WhatIfQuantile].dropna()
+    models, quantiles = view.on_curves.shown[:2], view.tables[tables.WhatIfQuantile].dropna()
     features = _most_oscillating(view, cases, models, quantiles["feature"])
     table = _drawn(view, tables.WhatIfPoint, cases, models).merge(quantiles, on=["feature", "value"])
     looks = pens(features)

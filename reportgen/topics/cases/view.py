@@ -12,6 +12,7 @@ from reportgen.topics.cases import tables
 from reportgen.topics.cases.reasons import Stated, reasons_of
 from reportgen.topics.effects import EffectsView
 from reportgen.topics.interactions.view import InteractionsView
+from reportgen.views.choice import Choice
 from reportgen.views.view import DISPLAY_LIMITS, Drawing
 
 MOST_STEPS = 6
@@ -47,10 +48,13 @@ class CasesView(EffectsView):
     def worst_asked_for(self) -> list[str]:
         return [asked for asked in self.settings.cases if isinstance(asked, str) and asked.startswith("worst:")]
 
-    @property
-    def further_models(self) -> list[str]:
-        """Those whose waterfalls stand in the appendix."""
-        return self.explained[DISPLAY_LIMITS.waterfalls : 2 * DISPLAY_LIMITS.waterfalls]
+    def waterfalls(self, case: CaseName) -> Choice:
+        name = "cases" if case == self.cases[0] else f"cases:{case}"
+        return self.choose(name, tables.BreakDownStep, self.explained, most=DISPLAY_LIMITS.waterfalls)
+
+    @cached_property
+    def on_curves(self) -> Choice:
+        return self.choose("what_if", tables.WhatIfPoint, self.explained, most=DISPLAY_LIMITS.panels, in_all=0)
 
     def places(self, model: str) -> int:
         alike = next(models for models in self.scales if model in models)
@@ -59,7 +63,10 @@ class CasesView(EffectsView):
 
     def class_of(self, case: CaseName) -> str | None:
         """The class whose probability is explained for a case: the one that the best model gives it."""
-        return max(self.tables.rows(tables.Case, model=self.best, case=case), key=lambda row: row.prediction).label
+        return self.likeliest(case, self.best)
+
+    def likeliest(self, case: CaseName, model: str) -> str | None:
+        return max(self.tables.rows(tables.Case, model=model, case=case), key=lambda row: row.prediction).label
 
     def _rows(self, row: type[R], case: CaseName, model: str | None = None) -> Rows[R]:
         return self.tables.rows(row, case=case, model=model, label=self.class_of(case))
@@ -110,7 +117,7 @@ class CasesView(EffectsView):
         additive, steps = self.of(InteractionsView).additive, self._rows(tables.InteractionStep, case)
         # A link can make two effects that merely add look like one.
         linked = [model for model in additive if self.of(InteractionsView).link(model)]
-        models = [model for model in self.explained[: DISPLAY_LIMITS.waterfalls] if model not in linked]
+        models = [model for model in self.waterfalls(case).shown if model not in linked]
         drawn = (step for step in steps if step.model in models and step.step <= MOST_STEPS)
         return Rows(step for step in drawn if step.other is not None and OTHERS not in _features(step))
 
@@ -125,15 +132,12 @@ class CasesView(EffectsView):
         return next((row for row in drawn if row.oscillation > 0), None)
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        best = self.explained[: DISPLAY_LIMITS.waterfalls]
         for case in self.cases:
-            yield "cases" if case == self.cases[0] else f"cases:{case}", self.drawing("attributions", case, best)
-            if self.further_models:
-                yield f"more_cases:{case}", self.drawing("attributions", case, self.further_models)
+            yield from self.drawings(self.waterfalls(case), "attributions", case)
             if models := self.joint_steps(case).distinct("model"):
                 yield f"break_down_interactions:{case}", self.drawing("with_interactions", case, models)
         if self.tables.has(tables.WhatIfPoint):
-            yield "what_if", self.drawing("what_if", self.cases[: DISPLAY_LIMITS.cases])
+            yield from self.drawings(self.on_curves, "what_if", self.cases[: DISPLAY_LIMITS.cases])
             if self.tables.has(tables.WhatIfQuantile):
                 yield "oscillations", self.drawing("on_quantiles", self.cases[: DISPLAY_LIMITS.panels])
 

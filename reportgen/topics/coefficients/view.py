@@ -10,7 +10,8 @@ from reportgen.record.tables import Rows
 from reportgen.tasks.transforms import TRANSFORMS
 from reportgen.topics.coefficients.tables import BinPoints, Coefficient, LinearModel
 from reportgen.topics.coefficients.terms import INTERCEPT
-from reportgen.views.view import View
+from reportgen.views.choice import Choice
+from reportgen.views.view import DISPLAY_LIMITS, View
 
 MOST_LINES = 30
 
@@ -39,9 +40,13 @@ class CoefficientsView(View):
     )
 
     @property
-    def printed(self) -> list[str]:
+    def chosen(self) -> Choice:
         known = {*self.tables.rows(LinearModel).values("model"), *self.tables.rows(BinPoints).values("model")}
-        return [model for model in self.ranked if model in known]
+        among, row = (
+            [model for model in self.ranked if model in known],
+            Coefficient if self.tables.has(Coefficient) else BinPoints,
+        )
+        return self.choose("coefficients", row, among, most=DISPLAY_LIMITS.panels, in_all=0)
 
     def lines(self, model: str) -> list[Line]:
         """The terms that move the predictions most, in the model's own order, after the intercept."""

@@ -8,15 +8,13 @@ from reportgen.drawing.theme import FAINT, INK, MUTED, Pen, model_pens, pens
 from reportgen.stats.ranking import Stretch
 from reportgen.topics.gains.tables import NetBenefit, ScoreBin
 from reportgen.topics.gains.view import GainsView
-from reportgen.views.view import DISPLAY_LIMITS
 
 FLAG_ALL, FLAG_NONE = Pen(MUTED, (1, 1.5)), Pen(FAINT)
 NOTABLE = 0.05
 """The curve is drawn as far as some model keeps this part of the largest advantage."""
 
 
-def scores_by_class(view: GainsView) -> Canvas:
-    models = [model for model in view.ranked[: DISPLAY_LIMITS.panels] if view.tables.rows(ScoreBin, model=model)]
+def scores_by_class(view: GainsView, models: list[str]) -> Canvas:
     canvas, looks = Canvas(abreast=len(models)), pens(list(view.task.classes))
     canvas.legend({view.words.outcome(label): pen for label, pen in looks.items()})
     for ax, model in zip(canvas.panels(models, 0.9, left=0.2, gap=0.4), models, strict=True):
@@ -37,13 +35,13 @@ def scores_by_class(view: GainsView) -> Canvas:
     return canvas
 
 
-def decision_curve(view: GainsView) -> Canvas:
-    canvas, looks = Canvas(abreast=1), model_pens(view, view.valued)
+def decision_curve(view: GainsView, models: list[str]) -> Canvas:
+    canvas, looks = Canvas(abreast=1), model_pens(view, models)
     canvas.legend(looks, {"flag all": FLAG_ALL, "flag none": FLAG_NONE})
     (ax,) = canvas.panels([""], 1.4)
-    thresholds, gains = view.advantage(view.valued[0])[0], np.max([view.advantage(model)[1] for model in looks], axis=0)
+    thresholds, gains = view.advantage(models[0])[0], np.max([view.advantage(model)[1] for model in looks], axis=0)
     notable = thresholds[gains > NOTABLE * gains.max(initial=1e-9)]
-    _, useful = view.useful_range(view.valued[0]) or (0.0, 0.0)
+    _, useful = view.useful_range(models[0]) or (0.0, 0.0)
     reach = float(np.clip(1.1 * notable.max(initial=0), max(2 * view.prevalence, useful), thresholds[-1]))
     read_x = marks.share_scale(
         canvas, ax, "x", (0, reach), "threshold probability", Stretch(view.task.prevalence), grid=False

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby, pairwise
 
-import numpy as np
-
 from reportgen.arrays import Floats
 from reportgen.formatting import fixed, number, percent, places
 from reportgen.record.tables import Rows
 from reportgen.topics.check import HANDFUL
 from reportgen.topics.gains.tables import Band, Cost, NetBenefit, ScoreBin
+from reportgen.views.choice import Choice
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, View, interval_places
 
 
@@ -51,11 +50,24 @@ class GainsView(View):
         """How many of the first model's that is back-tested expect only a handful of rows of one class."""
         return sum(band.rows * min(band.predicted, 1 - band.predicted) < HANDFUL for band in self.bands(self.valued[0]))
 
-    @property
-    def further(self) -> list[str]:
-        """The other model whose table is printed: the first to fail its back-test, or under grades the next."""
-        others = self.ranked[1:]
-        return ([model for model in others if self.faults(model)] or others * bool(self.settings.grades))[:1]
+    @cached_property
+    def failing(self) -> list[str]:
+        return [model for model in self.valued if self.faults(model)]
+
+    @cached_property
+    def tabulated(self) -> Choice:
+        """Another model's table is printed if it fails its back-test, or under grades if it is the next."""
+        others = self.failing[: DISPLAY_LIMITS.panels] + self.ranked[1:2] * bool(self.settings.grades)
+        return self.choose("bands", Band, self.ranked, most=1, in_all=0, also=others)
+
+    @cached_property
+    def by_class(self) -> Choice:
+        binned = [model for model in self.ranked if self.tables.rows(ScoreBin, model=model)]
+        return self.choose("scores", ScoreBin, binned, most=DISPLAY_LIMITS.panels, in_all=0)
+
+    @cached_property
+    def on_curve(self) -> Choice:
+        return self.choose("decision_curve", NetBenefit, self.valued)
 
     def span(self, band: Band) -> str:
         """Its edges, to as few digits as tell all the model's edges apart."""
@@ -103,7 +115,6 @@ class GainsView(View):
         return interval_places(self.tables.rows(Cost), "cost")
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        if np.isin(self.ranked[: DISPLAY_LIMITS.panels], self.tables[ScoreBin]["model"]).any():
-            yield "scores", self.drawing("scores_by_class")
+        yield from self.drawings(self.by_class, "scores_by_class")
         if self.tables.has(NetBenefit):
-            yield "decision_curve", self.drawing("decision_curve")
+            yield from self.drawings(self.on_curve, "decision_curve")

@@ -10,8 +10,8 @@ from reportgen.topics.groups.view import Column, GroupsView
 from reportgen.views.view import DISPLAY_LIMITS
 
 
-def compare(view: GroupsView, column: Column) -> Canvas:
-    canvas, pens, sizes = Canvas(), model_pens(view), {row.level: row.rows for row in column.scores}
+def compare(view: GroupsView, column: Column, models: list[str]) -> Canvas:
+    canvas, pens, sizes = Canvas(), model_pens(view, models), {row.level: row.rows for row in column.scores}
     largest = sorted(sizes, key=lambda level: -sizes[level])[: DISPLAY_LIMITS.groups]
     levels = [level for level in sizes if level in largest]
     canvas.legend(pens, lines=False)
@@ -19,7 +19,7 @@ def compare(view: GroupsView, column: Column) -> Canvas:
     panels = canvas.rows(labels, view.heads(view.drawn), pitch=0.14 + 0.06 * len(pens), room=1.6, gap=0.3, below=0.24)
     for ax, metric in zip(panels, view.drawn, strict=True):
         scores = view.tables.rows(GroupScore, group=column.name, metric=metric, label=view.shown_class[metric])
-        rows = Rows(row for row in scores if row.level in levels)
+        rows = Rows(row for row in scores if row.level in levels and row.model in models)
         info = view.task.metrics[metric]
         limits = marks.extent(info.ideal, [(row.value, row.low, row.high) for row in rows])
         read = marks.scale(canvas, ax, "x", limits, percent=info.is_share, unit=view.words.of_metric(metric))

@@ -15,6 +15,7 @@ from reportgen.topics.groups.crossing import crossings
 from reportgen.topics.groups.proxy_checks import PROXY
 from reportgen.topics.groups.tables import GroupGap, GroupOmission, GroupScore
 from reportgen.topics.level import Level
+from reportgen.views.choice import Choice
 from reportgen.views.view import Drawing, View, interval_places
 
 RATES = ("selection_rate", *ERROR_RATES)
@@ -33,7 +34,7 @@ class Column(NamedTuple):
     """One `--group` column, under the candidate, or the best model that was flagged, or the best that was judged."""
 
     name: str
-    figure: str
+    choice: Choice
     model: str
     levels: list[str]
     scores: Rows[GroupScore]
@@ -71,7 +72,7 @@ class GroupsView(View):
     def findings_on(self, name: str) -> list[Finding]:
         """Those whose evidence is this column's figure. A finding of a proxy names the column last."""
         columns = columns_of(self.record, name)
-        own = (each for each in self.record.findings if each.evidence == "groups")
+        own = self.evidenced("groups")
         return [each for each in own if (each.features[-1:] if each.code == PROXY.code else each.features) == columns]
 
     def doubt(self, name: str) -> Doubt | None:
@@ -97,8 +98,9 @@ class GroupsView(View):
         scores = self.tables.rows(GroupScore, group=name, model=model)
         is_partial = any(row.cause != "decisions" for row in omissions)
         is_partial |= any(math.isnan(row.value) for row in scores if row.metric in self.drawn)
+        choice = self.choose(figure, GroupScore, self.ranked, self.findings_on(name), also=[model])
         return Column(
-            name, figure, model, scores.distinct("level"), scores, gap, omissions, is_partial, flagged, judged
+            name, choice, model, scores.distinct("level"), scores, gap, omissions, is_partial, flagged, judged
         )
 
     @property
@@ -132,7 +134,10 @@ class GroupsView(View):
     def shown_class(self) -> dict[str, str | None]:
         """By metric, the class that it is shown for: the favourable or positive one, or the most unevenly given."""
         labels = {row.metric: row.label for row in self.tables.rows(GroupScore)}
-        gaps = self.tables.rows(GroupGap, model=self.ranked[0], metric="selection_rate")
+        model = self.record.candidate or min(
+            self.flagged_by(GROUP_DISPARITY.code) or self.ranked, key=self.ranked.index
+        )
+        gaps = self.tables.rows(GroupGap, model=model, metric="selection_rate")
         if not (self.task.outputs and gaps):
             return labels
         uneven = max(reversed(gaps), key=lambda gap: gap.difference).label
@@ -140,4 +145,4 @@ class GroupsView(View):
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         for column in self.columns.values():
-            yield column.figure, self.drawing("compare", column)
+            yield from self.drawings(column.choice, "compare", column)

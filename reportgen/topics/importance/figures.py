@@ -15,12 +15,12 @@ MOST_GROUPS = 8
 MOST_MEMBERS = 4
 
 
-def by_feature(view: ImportanceView) -> Canvas:
+def by_feature(view: ImportanceView, models: list[str]) -> Canvas:
     labels = {name: view.words.name(name) for name in view.drawn}
-    return _bars(view, view.tables[Importance].set_index("feature"), labels)
+    return _bars(view, view.tables[Importance].set_index("feature"), labels, models)
 
 
-def by_group(view: ImportanceView) -> Canvas:
+def by_group(view: ImportanceView, models: list[str]) -> Canvas:
     table, labels = view.tables[GroupImportance].set_index("group"), {}
     rises = table.groupby("group")["difference"].mean().sort_values(ascending=False, kind="stable")
     for group in rises.index[:MOST_GROUPS]:
@@ -28,16 +28,16 @@ def by_group(view: ImportanceView) -> Canvas:
         if len(names) > MOST_MEMBERS:
             names[MOST_MEMBERS - 1 :] = [f"{len(names) - MOST_MEMBERS + 1} more"]
         labels[group] = " + ".join(names) or group
-    return _bars(view, table, labels)
+    return _bars(view, table, labels, models)
 
 
-def _bars(view: ImportanceView, table: pd.DataFrame, labels: dict[str, str]) -> Canvas:
-    canvas, pens = Canvas(abreast=len(view.explained)), model_pens(view)
+def _bars(view: ImportanceView, table: pd.DataFrame, labels: dict[str, str], models: list[str]) -> Canvas:
+    canvas, pens = Canvas(abreast=len(models)), model_pens(view)
     starts = {row.model: row.intact for row in view.tables.rows(BaseLosses)}
     table, loss = table.loc[list(labels)], view.task.title(view.losses.metric)
     start = table["model"].map(starts).to_numpy(float)
     limits = marks.extent(start, start + table["least"], start + table["most"], pad=0.04)
-    models, places = view.explained, np.arange(len(labels))
+    places = np.arange(len(labels))
     abreast = marks.evenly(len(models))
     for first in range(0, len(models), abreast):
         shown = models[first : first + abreast]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reportgen.formatting import places, supported_places
 from reportgen.record.tables import Rows
 from reportgen.topics.importance.tables import BaseLosses, GroupImportance, GroupMember, Importance, LeadingFeature
+from reportgen.views.choice import Choice
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
 
 MOST_LEADERS, MOST_LISTED = 3, 8
@@ -57,6 +58,18 @@ class ImportanceView(View):
         leaders = self.leaders(self.explained[0])
         return [model for model in self.explained[1:] if leaders and self.leaders(model) == leaders]
 
+    @cached_property
+    def compared(self) -> Choice:
+        return self.choose("importance", Importance, self.explained, self.evidenced("importance"))
+
+    @cached_property
+    def compared_by_group(self) -> Choice:
+        return self.choose("group_importance", GroupImportance, self.explained, self.evidenced("importance"))
+
+    @cached_property
+    def tabulated(self) -> Choice:
+        return self.choose("importance", Importance, self.explained, in_all=0, most=DISPLAY_LIMITS.panels)
+
     @property
     def opaque(self) -> list[str]:
         return [model for model in self.ranked if model not in self.explained]
@@ -89,6 +102,6 @@ class ImportanceView(View):
                 yield Listed(row, min(rise_places, places([row.loss], 4)), rise_places, own_places, ranks.get(row))
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        yield "importance", self.drawing("by_feature")
+        yield from self.drawings(self.compared, "by_feature")
         if self.tables.has(GroupImportance):
-            yield "group_importance", self.drawing("by_group")
+            yield from self.drawings(self.compared_by_group, "by_group")

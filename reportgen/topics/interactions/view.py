@@ -11,6 +11,7 @@ from reportgen.topics.effects import EffectsView
 from reportgen.topics.interactions.tables import Interaction, SurfaceCell
 from reportgen.topics.profiles.view import ProfilesView
 from reportgen.topics.wording import grouped
+from reportgen.views.choice import Choice, deal
 from reportgen.views.units import Changes
 from reportgen.views.view import DISPLAY_LIMITS, Drawing
 
@@ -64,11 +65,24 @@ class InteractionsView(EffectsView):
 
     @property
     def heads(self) -> list[str]:
-        return [f"{model}, in {link}" if (link := self.link(model)) else model for model in self.listed_models]
+        return [f"{model}, in {link}" if (link := self.link(model)) else model for model in self.tabulated.shown]
 
-    @property
-    def listed_models(self) -> list[str]:
-        return [model for model in self.explained if model not in self.additive][: DISPLAY_LIMITS.panels]
+    @cached_property
+    def tabulated(self) -> Choice:
+        among = [model for model in self.explained if model not in self.additive]
+        named = [self.strongest.model] if self.strongest else []
+        return self.choose("interactions", Interaction, among, also=named)
+
+    @cached_property
+    def drawn(self) -> Choice:
+        """Each scale takes a row of panels, so only those of the best model and of the first that interacts do."""
+        needed = [self.best, *self.tabulated.shown[:1]]
+        most = 1 if self.task.outputs else DISPLAY_LIMITS.panels
+        rows = (
+            sorted(each, key=lambda model: model not in needed)[:most] for each in self.scales if {*each} & {*needed}
+        )
+        shown = [model for row in rows for model in row]
+        return Choice(*deal("interactions", self.explained, len(shown), shown), SurfaceCell.__table__)
 
     @property
     def listed(self) -> list[list[Interaction]]:
@@ -76,7 +90,7 @@ class InteractionsView(EffectsView):
         rows = self.tables.rows(Interaction)
         pairs = list(dict.fromkeys((row.feature, row.other) for row in rows if row.link_size > 0))[:LISTED_PAIRS]
         by_pair = (rows.where(feature=feature, other=other) for feature, other in pairs)
-        return [[own.first(model=model, label=own[0].label) for model in self.listed_models] for own in by_pair]
+        return [[own.first(model=model, label=own[0].label) for model in self.tabulated.shown] for own in by_pair]
 
     @cached_property
     def pairs(self) -> dict[str, tuple[str, str]]:
@@ -101,4 +115,4 @@ class InteractionsView(EffectsView):
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         for key, pair in self.pairs.items():
-            yield key, self.drawing(DRAW_SURFACE, SurfaceCell, *pair, [self.best, *self.listed_models[:1]])
+            yield key, self.drawing(DRAW_SURFACE, SurfaceCell, *pair, self.drawn.shown)

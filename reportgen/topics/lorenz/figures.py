@@ -13,24 +13,24 @@ from reportgen.topics.lorenz.view import LorenzView
 OBSERVED = Pen(INK, None, "o")
 
 
-def lorenz(view: LorenzView) -> Canvas:
+def lorenz(view: LorenzView, models: list[str]) -> Canvas:
     titles = ["Lorenz curve", "Double lift"] if view.bins else ["Lorenz curve"]
     canvas = Canvas(abreast=len(titles))
-    canvas.legend(model_pens(view), {"observed": OBSERVED} if view.bins else {})
+    canvas.legend(model_pens(view, models), {"observed": OBSERVED} if view.bins else {})
     curves, *beside = canvas.panels(titles, 1.7, gap=SCALE_ROOM + 0.1, own_scales=[1])
-    _curves(view, canvas, curves)
+    _curves(view, canvas, curves, models)
     for ax in beside:
         _double_lift(view, canvas, ax)
     return canvas
 
 
-def _curves(view: LorenzView, canvas: Canvas, ax: Axes) -> None:
+def _curves(view: LorenzView, canvas: Canvas, ax: Axes, models: list[str]) -> None:
     marks.scale(canvas, ax, "x", (-0.02, 1.02), f"{view.base}, from the lowest prediction", percent=True)
     marks.scale(canvas, ax, "y", (-0.02, 1.02), "of the observed total", percent=True)
     marks.line(ax, [0, 1], [0, 1], color=FAINT, linewidth=0.9)
     steps = np.arange(1, 10) / 10
     said = [f"lowest {percent(step)}" for step in steps]
-    for model, pen in model_pens(view).items():
+    for model, pen in model_pens(view, models).items():
         curve = view.tables.select(LorenzPoint, model=model)
         x, y = [0, *curve["weight"]], [0, *curve["outcome"]]
         marks.line(ax, x, y, **pen.line)

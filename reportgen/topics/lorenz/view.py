@@ -6,6 +6,7 @@ import numpy as np
 
 from reportgen.record.tables import Rows
 from reportgen.topics.lorenz.tables import DoubleLiftBin, LorenzPoint
+from reportgen.views.choice import Choice
 from reportgen.views.view import Drawing, View
 
 
@@ -39,6 +40,10 @@ class LorenzView(View):
         )
         return int(model.sum()), int(rival.sum())
 
+    @property
+    def drawn(self) -> Choice:
+        return self.choose("lorenz", LorenzPoint, self.ranked, also=self.ranked[:2])
+
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.tables.has(LorenzPoint):
-            yield "lorenz", self.drawing("lorenz")
+            yield from self.drawings(self.drawn, "lorenz")

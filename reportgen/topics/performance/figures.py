@@ -27,14 +27,14 @@ SHADES = {0.5: 0.85, 0.8: 0.48, np.inf: 0.2}
 """The opacity of the cells that hold up to each share of the rows."""
 
 
-def ranking_curves(view: PerformanceView) -> Canvas:
+def ranking_curves(view: PerformanceView, models: list[str]) -> Canvas:
     canvas = Canvas()
-    canvas.legend(model_pens(view))
+    canvas.legend(model_pens(view, models))
     for label in (each for each in view.shown_classes if view.tables.rows(RankingPoint, label=each)):
         titles = [f"{title}: {label}" if label else title for title in CURVES]
         row = canvas.panels(titles, 1.15 if label else 1.45, gap=SCALE_ROOM, own_scales=[1, 2])
         for ax, kind in zip(row, CURVES, strict=True):
-            ranking_curve(view, canvas, ax, kind, label, view.ranked)
+            ranking_curve(view, canvas, ax, kind, label, models)
     return canvas
 
 
@@ -63,17 +63,18 @@ def ranking_curve(
     canvas.tip_columns(ax, list(steps), said)
 
 
-def predictions(view: PerformanceView) -> Canvas:
-    models, titles = view.densities, view.densities + ["Size of the errors"] * bool(view.spread)
+def predictions(view: PerformanceView, models: list[str]) -> Canvas:
+    dense = view.with_density(models)
+    titles = dense + ["Size of the errors"] * bool(view.spread or not dense)
     canvas = Canvas(abreast=len(titles))
-    if view.spread and view.valued[1:]:
-        canvas.legend(model_pens(view, view.valued))
-    gaps = [SCALE_ROOM if at == len(models) else 0.25 for at in range(1, len(titles))]
-    row = canvas.panels(titles, 1.6, gap=gaps, own_scales=[len(models)])
-    if models:
-        against(view, canvas, row[: len(models)], models)
-    if view.spread:
-        _spread(view, canvas, row[-1])
+    if titles != dense and view.valued[1:]:
+        canvas.legend(model_pens(view, models))
+    gaps = [SCALE_ROOM if at == len(dense) else 0.25 for at in range(1, len(titles))]
+    row = canvas.panels(titles, 1.6, gap=gaps, own_scales=[len(dense)])
+    if dense:
+        against(view, canvas, row[: len(dense)], dense)
+    if titles != dense:
+        _spread(view, canvas, row[-1], models)
     return canvas
 
 
@@ -122,17 +123,17 @@ def _shade(ax: Axes, cells: Rows[DensityCell], colour: str) -> None:
         marks.boxes(ax, left, right, bottom, top, colour, alpha=alpha)
 
 
-def _spread(view: PerformanceView, canvas: Canvas, ax: Axes) -> None:
-    bins, words = view.tables.rows(ErrorSpread), view.words
-    first, stretch = bins.where(model=view.ranked[0]), marks.stretch_of(view, bins.values("predicted"))
+def _spread(view: PerformanceView, canvas: Canvas, ax: Axes, models: list[str]) -> None:
+    bins, words = Rows(row for row in view.tables.rows(ErrorSpread) if row.model in models), view.words
+    first, stretch = bins.where(model=models[0]), marks.stretch_of(view, bins.values("predicted"))
     across = marks.stretched_extent(bins.values("predicted"), stretch)
     read_x = marks.scale(canvas, ax, "x", across, "predicted", grid=False, stretch=stretch, unit=words.amount)
     reach = np.minimum(first.values("high"), 1.5 * max(bins.values("value")))  # One outlier can make a band huge.
     up = 0, marks.extent(0, bins.values("value"), reach)[1]
     read_y = marks.scale(canvas, ax, "y", up, words.of_changes("mean distance"), unit=words.change)
-    looks = model_pens(view, view.valued)
-    marks.band(ax, first.values("predicted"), first.values("low"), first.values("high"), looks[view.ranked[0]].colour)
-    for model, pen in reversed(looks.items()):
+    looks = model_pens(view, models)
+    marks.band(ax, first.values("predicted"), first.values("low"), first.values("high"), looks[models[0]].colour)
+    for model, pen in looks.items():
         own = bins.where(model=model)
         marks.line(ax, own.values("predicted"), own.values("value"), marker=pen.marker, markersize=3, **pen.line)
     said = (f"predicted {read_x(each.predicted)}\n{each.model}: {read_y(each.value)}" for each in first)

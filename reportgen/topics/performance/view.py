@@ -19,6 +19,7 @@ from reportgen.topics.performance.tables import (
     Score,
 )
 from reportgen.topics.wording import grouped
+from reportgen.views.choice import Choice
 from reportgen.views.view import Drawing, View, interval_places
 
 LEAST_SQUARES = ("rmse", "mse", "mad", "r2", "bias", "mape", "rmse_original", "bias_original")
@@ -160,11 +161,27 @@ class PerformanceView(View):
         decimals = places((row.residual for row in rows if row.quantile in (0.1, 0.9)), 2)
         return max(decimals, 3) if self.task.predicts_probabilities else decimals + (decimals > 0)
 
+    @cached_property
+    def on_curves(self) -> Choice:
+        return self.choose("performance", RankingPoint, self.ranked, self.evidenced("performance"))
+
+    @cached_property
+    def against_outcome(self) -> Choice:
+        return self.choose("predictions", ErrorSpread, self.valued, self.evidenced("performance"), most=MOST_DENSITIES)
+
+    @cached_property
+    def confused(self) -> Choice:
+        """The models whose confusion matrix is printed."""
+        deciding = [model for model in self.ranked if self.task.has_classes and self.models[model].decides]
+        return self.choose("confusion", ConfusionCell, deciding, self.evidenced("performance"), most=1)
+
+    def with_density(self, models: list[str]) -> list[str]:
+        return [model for model in models if len(self.tables.rows(DensityCell, model=model)) >= FEWEST_CELLS]
+
     @property
     def densities(self) -> list[str]:
-        """The models whose density is drawn."""
-        cells = self.tables.rows(DensityCell)
-        return [model for model in self.valued[:MOST_DENSITIES] if len(cells.where(model=model)) >= FEWEST_CELLS]
+        """The models whose density is drawn in the body."""
+        return self.with_density(self.against_outcome.shown)
 
     def withheld(self, model: str) -> float:
         """The share of the rows that its density leaves out."""
@@ -210,6 +227,6 @@ class PerformanceView(View):
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.tables.has(RankingPoint):
-            yield "performance", self.drawing("ranking_curves")
+            yield from self.drawings(self.on_curves, "ranking_curves")
         if self.densities or self.spread:
-            yield "predictions", self.drawing("predictions")
+            yield from self.drawings(self.against_outcome, "predictions")

@@ -23,24 +23,28 @@ OBSERVED = Pen(INK, None, "o")
 SIDES = Pen(OTHER_COLOURS[0], (1, 1), "v"), Pen(OTHER_COLOURS[3], (3, 1, 1, 1), "^")
 
 
-def three_views(view: ProfilesView, feature: str) -> Canvas:
-    canvas, has_ice = Canvas(), feature in view.heterogeneous_ice
+def three_views(view: ProfilesView, feature: str, drawn: list[str]) -> Canvas:
+    canvas, has_ice = Canvas(), feature in view.heterogeneous_ice and view.best in drawn
     curves, observed = (view.select_shown(row, feature=feature) for row in (ProfilePoint, ObservedBin))
+    observed, by_scale = of_models(observed, drawn), view.by_scale(each for each in drawn if each in view.explained)
     partials, width = select(curves, kind="partial"), panel_width(3) - (SCALE_ROOM - PANEL_GAP) / 3
     axis = FeatureAxis(view, feature, partials, width, _extreme_levels(view, partials))
-    sides = view.sides(feature)
+    sides = view.sides(feature, drawn)
     side_pens = dict(zip((view.words.renamed(each.condition, [each.other]) for each in sides), SIDES, strict=False))
-    canvas.legend(model_pens(view), {"single rows": Pen(FAINT)} if has_ice else {}, side_pens, _observed_key(view))
+    ice_key = {"single rows": Pen(FAINT)} if has_ice else {}
+    canvas.legend(model_pens(view, drawn), ice_key, side_pens, _observed_key(view))
     # The outcome stands beside the predictions that are on its scale, and once in any case.
-    with_outcome = next((models for models in view.scales if models[0] in view.valued), view.scales[0])
-    lines = list(product(view.shown_classes, view.scales))
+    with_outcome = next((models for models in by_scale if models[0] in view.valued), by_scale[0])
+    lines = list(product(view.shown_classes, by_scale))
     for at, (label, models) in enumerate(lines, 1):
         is_last, shows_outcome = at == len(lines), models == with_outcome
         titles = ["Partial dependence", "Local effects (ALE)", "Real rows"] if at == 1 else [""] * 3
         height, below = 0.75 if lines[1:] or label else 1.3, axis.room_below + 0.17 if is_last else 0.1
         row = canvas.panels(titles, height, gap=(PANEL_GAP, SCALE_ROOM), below=below, own_scales=[2])
         real = _beside_outcome(view, observed) if shows_outcome else of_models(observed, models)
-        effects = Predictions.holding(view, view.shared_scales[models[0]])
+        effects = Predictions.holding(
+            view, view.shared_scales[next(each[0] for each in view.scales if models[0] in each)]
+        )
         names = view.words.scale(None, models[0]), "", _real_scale(view, None, models[0], shows_outcome)
         scales = effects, effects, _real_limits(view, real, shows_outcome)
         for ax, upwards, name in zip(row, scales, names, strict=True):
@@ -60,20 +64,20 @@ def three_views(view: ProfilesView, feature: str) -> Canvas:
     return canvas
 
 
-def sheet(view: ProfilesView, features: list[str]) -> Canvas:
+def sheet(view: ProfilesView, features: list[str], drawn: list[str]) -> Canvas:
     """Partial dependence, or observed means where there is no model to question. Many classes show the first."""
     canvas, label, has_curves = Canvas(), view.shown_classes[0], view.has_curves
     table = view.tables.select(ProfilePoint, kind="partial") if has_curves else view.tables[ObservedBin]
-    table = select(table[table["feature"].isin(features)], label=label)
+    table = select(of_models(table[table["feature"].isin(features)], drawn), label=label)
     canvas.legend(model_pens(view, table["model"].unique()), {} if has_curves else _observed_key(view))
     if has_curves:
-        for models in view.scales:
+        for models in view.by_scale(drawn):
             own, scale = of_models(table, models), view.words.scale(label, models[0])
             limits = Predictions.holding(view, in_view(own)["prediction"])
             for ax, axis in small_multiples(view, canvas, own, features, limits, scale):
                 _partial_dependence(view, canvas, ax, axis, select(own, feature=axis.feature))
         return canvas
-    for model in None, *(model for model in view.ranked if model not in view.valued):
+    for model in None, *(model for model in drawn if model not in view.valued):
         own = select(table, model=model) if model else _beside_outcome(view, table)
         limits, scale = _real_limits(view, own, not model), _real_scale(view, label, model, not model)
         for ax, axis in small_multiples(view, canvas, own, features, limits, scale):
@@ -87,9 +91,9 @@ def _observed_key(view: ProfilesView) -> dict[str, Pen]:
 
 def _beside_outcome(view: ProfilesView, observed: pd.DataFrame) -> pd.DataFrame:
     """The rows of the models whose predictions are on the outcome's scale, or else the outcome alone."""
-    if view.valued:
-        return of_models(observed, view.valued)
-    return select(observed, model=view.ranked[0]).assign(predicted=np.nan)
+    if len(valued := of_models(observed, view.valued)):
+        return valued
+    return observed[observed["model"].isin(observed["model"][:1])].assign(predicted=np.nan)
 
 
 def _real_scale(view: ProfilesView, label: str | None, model: str | None, shows_outcome: bool) -> str:

@@ -16,6 +16,7 @@ from reportgen.topics.level import observes_quantiles
 from reportgen.topics.profiles.checks import HETEROGENEITY, influential
 from reportgen.topics.profiles.parting import MATERIAL_DIVERGENCE
 from reportgen.topics.profiles.tables import CurveBand, CurveSide, ObservedBin, ProfilePoint, ProfileShape, SidePoint
+from reportgen.views.choice import Choice
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, in_view
 
 PER_SHEET = 12
@@ -108,10 +109,21 @@ class ProfilesView(EffectsView):
         floor = self._leading_partials.min() / 2 if self.is_logarithmic else -np.inf
         return {model: values.clip(min=floor) for model, values in held.items()}
 
-    def sides(self, feature: str) -> Rows[CurveSide]:
+    def drawn(self, feature: str) -> Choice:
+        """A model that is known only by its scores has no curves, and is seen in the real rows alone."""
+        scored = [model for model in self.ranked if model not in self.explained]
+        row, found = ObservedBin if scored else ProfilePoint, self.evidenced("profiles", feature)
+        return self.choose(f"profile:{feature}", row, self.explained + scored, found)
+
+    def drawn_on(self, sheet: str) -> Choice:
+        """For a sheet of small multiples."""
+        row, among = (ProfilePoint, self.explained) if self.has_curves else (ObservedBin, self.ranked)
+        return self.choose(sheet, row, among)
+
+    def sides(self, feature: str, models: list[str]) -> Rows[CurveSide]:
         """Those of the first model whose individual curves one condition parts; none if there is no such model."""
         sides = self.tables.rows(CurveSide, feature=feature, label=self.shown_classes[0])
-        return next(filter(None, (sides.where(model=model) for model in self.explained)), Rows())
+        return next(filter(None, (sides.where(model=model) for model in models)), Rows())
 
     def steepest(self, features: list[str] | None = None, label: str | None = None) -> ProfileShape | None:
         shapes = self.tables.rows(ProfileShape, model=self.best, label=label) if self.has_curves else Rows()
@@ -144,6 +156,6 @@ class ProfilesView(EffectsView):
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         for feature in self.sheets["profiles"] if self.has_curves else ():
-            yield f"profile:{feature}", self.drawing("three_views", feature)
+            yield from self.drawings(self.drawn(feature), "three_views", feature)
         for name, features in self.sheets.items():
-            yield name, self.drawing("sheet", features)
+            yield from self.drawings(self.drawn_on(name), "sheet", features)

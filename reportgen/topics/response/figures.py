@@ -39,14 +39,14 @@ SERIES = {"flows": "these flows", "predictions": "real predictions", "target": "
 TRIED = Pen(INK, None, "^")
 
 
-def curves(view: ResponseView) -> Canvas:
+def curves(view: ResponseView, drawn: list[str]) -> Canvas:
     canvas, label = Canvas(), view.shown_classes[0]
-    table, base = view.tables.select(ResponsePoint, label=label), view.tables[TypicalValue]
-    canvas.legend(model_pens(view, view.explained))
+    table, base = of_models(view.tables.select(ResponsePoint, label=label), drawn), view.tables[TypicalValue]
+    canvas.legend(model_pens(view, drawn))
     curves = table.groupby(["feature", "model"], sort=False)["prediction"]
     moves = (curves.max() > curves.min()).groupby("feature", sort=False).any()
     features = list(moves.index[moves] if moves.any() else moves.index[:1])[: SHOWN // len(view.scales[:2])]
-    for models in view.scales:
+    for models in view.by_scale(drawn):
         own, scale = of_models(table, models), view.words.scale(label, models[0])
         limits = Predictions.holding(view, in_view(own)["prediction"])
         for ax, axis in small_multiples(view, canvas, own, features, limits, scale, base):

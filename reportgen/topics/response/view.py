@@ -9,6 +9,7 @@ from reportgen.record.tables import Rows
 from reportgen.topics.effects import EffectsView, Swing, swing_of
 from reportgen.topics.interactions.view import DRAW_SURFACE, Surface, surface_of
 from reportgen.topics.response.tables import Flow, FlowBin, FlowRange, FlowShare, FlowValue, ResponseCell, ResponsePoint
+from reportgen.views.choice import Choice
 from reportgen.views.view import Drawing
 
 
@@ -68,8 +69,16 @@ class ResponseView(EffectsView):
         cells = self.tables.rows(ResponseCell, model=self.best, label=self.shown_classes[0])
         return surface_of(cells) if cells else None
 
+    @cached_property
+    def on_curves(self) -> Choice:
+        return self.choose("response", ResponsePoint, self.explained)
+
+    @cached_property
+    def in_flows(self) -> Choice:
+        return self.choose("alluvial", Flow, self.explained, most=1, in_all=0, also=self.explained[:2])
+
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        yield "response", self.drawing("curves")
+        yield from self.drawings(self.on_curves, "curves")
         for pair in self.tables[ResponseCell][["feature", "other"]][:1].to_numpy():
             yield "response_surface", self.drawing(DRAW_SURFACE, ResponseCell, *pair, [self.best])
         for model in self.explained:

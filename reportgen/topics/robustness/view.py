@@ -29,6 +29,12 @@ class RobustnessView(View):
         return broken_directions(self.tables, self.settings.limits) if self.findings(NOT_MONOTONE.code) else []
 
     @property
+    def rules(self) -> list[Monotonicity]:
+        """The broken ones first."""
+        broken = self.broken
+        return sorted(self.tables.rows(Monotonicity), key=lambda row: (row not in broken, self.ranked.index(row.model)))
+
+    @property
     def noise_heads(self) -> list[str]:
         return [f"{percent(size)} noise" for size in self.tables.rows(NoiseEffect).distinct("noise")]
 

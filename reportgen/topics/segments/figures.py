@@ -6,9 +6,9 @@ from reportgen.drawing import marks, typeset
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import model_pens
 from reportgen.formatting import count, number
+from reportgen.record.tables import Rows
 from reportgen.topics.segments.tables import Period, Segment
 from reportgen.topics.segments.view import SegmentsView
-from reportgen.views.view import DISPLAY_LIMITS
 
 LABEL_ROOM = 2.5
 BIAS = ("bias", "bias_low", "bias_high")
@@ -21,8 +21,8 @@ def _level_axis(view: SegmentsView) -> tuple[str, float, bool]:
     return view.level.short_title, view.level.metric.ideal, view.level.metric.is_share
 
 
-def weak_segments(view: SegmentsView) -> Canvas:
-    canvas, pens, models = Canvas(), model_pens(view), view.flawed[: DISPLAY_LIMITS.panels]
+def weak_segments(view: SegmentsView, models: list[str]) -> Canvas:
+    canvas, pens = Canvas(), model_pens(view)
     shown, loss = [row for row in view.tables.rows(Segment) if row.model in models], view.task.title(view.task.loss)
     losses = marks.extent(0, [(row.loss, row.high, row.overall) for row in shown])
     title, ideal, is_share = _level_axis(view)
@@ -48,12 +48,12 @@ def weak_segments(view: SegmentsView) -> Canvas:
     return canvas
 
 
-def periods(view: SegmentsView) -> Canvas:
-    every = view.tables.rows(Period)
+def periods(view: SegmentsView, models: list[str]) -> Canvas:
+    every = Rows(row for row in view.tables.rows(Period) if row.model in models)
     losses = ((every.where(metric=name), view.task.title(name)) for name in every.distinct("metric"))
     panels = [(*each, 0.0, False, ("loss", "low", "high")) for each in losses]
     panels += [(every, *_level_axis(view), BIAS)] if view.level else []
-    canvas, pens, names = Canvas(abreast=len(panels)), model_pens(view), every.distinct("period")
+    canvas, pens, names = Canvas(abreast=len(panels)), model_pens(view, models), every.distinct("period")
     canvas.legend(pens, lines=False)
     titles = [title[:1].upper() + title[1:] for _, title, *_ in panels] if panels[1:] else [""]
     axes = canvas.rows(names, titles, pitch=0.1 + 0.05 * len(pens), gap=0.35)

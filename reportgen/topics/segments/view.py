@@ -1,6 +1,7 @@
 """What the section on segments says and draws."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from reportgen.record.schema import CheckOutcome
 from reportgen.record.tables import Rows
@@ -8,7 +9,8 @@ from reportgen.topics.level import Level
 from reportgen.topics.segments.checks import WEAK_SEGMENT, is_costly
 from reportgen.topics.segments.tables import Period, Segment
 from reportgen.topics.wording import names
-from reportgen.views.view import Drawing, View
+from reportgen.views.choice import Choice
+from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
 
 
 class SegmentsView(View):
@@ -32,6 +34,15 @@ class SegmentsView(View):
         """The models that have a segment, in the order of their findings."""
         named = (model for finding in self.findings(WEAK_SEGMENT.code) for model in finding.models)
         return [model for model in names((*named, *self.valued)) if self.tables.rows(Segment, model=model)]
+
+    @cached_property
+    def drawn(self) -> Choice:
+        found = self.findings(WEAK_SEGMENT.code)
+        return self.choose("segments", Segment, self.flawed, found, most=DISPLAY_LIMITS.panels)
+
+    @cached_property
+    def by_period(self) -> Choice:
+        return self.choose("periods", Period, self.ranked, self.findings("decay"))
 
     @property
     def standings(self) -> list[list[str]]:
@@ -57,6 +68,6 @@ class SegmentsView(View):
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.tables.has(Segment):
-            yield "segments", self.drawing("weak_segments")
+            yield from self.drawings(self.drawn, "weak_segments")
         if self.tables.has(Period):
-            yield "periods", self.drawing("periods")
+            yield from self.drawings(self.by_period, "periods")

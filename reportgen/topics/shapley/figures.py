@@ -9,13 +9,13 @@ from reportgen.drawing.theme import MUTED, ramp
 from reportgen.record.tables import Rows
 from reportgen.topics.shapley.tables import ShapleyBin
 from reportgen.topics.shapley.view import Line, ShapleyView
-from reportgen.views.view import Panel
 
 NAME_ROOM = 2.45
 SHADES = dict(zip(["lowest", "low", "middle", "high", "highest"], ramp(5), strict=True))
 
 
-def summary(view: ShapleyView, panels: list[Panel]) -> Canvas:
+def summary(view: ShapleyView, models: list[str]) -> Canvas:
+    panels = view.panels(models)
     canvas, lines = Canvas(abreast=len(panels)), view.lines
     bins = Rows(row for row in view.tables.rows(ShapleyBin) if row.feature in view.features)
     if any(line.level is None for line in lines):
@@ -23,7 +23,7 @@ def summary(view: ShapleyView, panels: list[Panel]) -> Canvas:
     names, spans = [_name(view, line) for line in lines], [line.span for line in lines]
     row = canvas.rows(names, [panel.title for panel in panels], pitch=0.155, room=NAME_ROOM, spans=spans, gap=0.3)
     for ax, (model, label) in zip(row, panels, strict=True):
-        alike = next(models for models in view.scales if model in models)
+        alike = next(each for each in view.scales if model in each)
         ends = [
             (each.p10, each.mean, each.p90) for each in bins if each.model in alike and each.label in view.shown_classes
         ]

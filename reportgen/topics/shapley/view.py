@@ -10,7 +10,8 @@ from reportgen.record.schema import OTHERS, POOLED
 from reportgen.record.tables import Rows
 from reportgen.topics.effects import EffectsView
 from reportgen.topics.shapley.tables import MeanShapley, ShapleyAgreement, ShapleyBin
-from reportgen.views.view import DISPLAY_LIMITS, Drawing, Panel
+from reportgen.views.choice import Choice
+from reportgen.views.view import DISPLAY_LIMITS, Drawing
 
 
 class Line(NamedTuple):
@@ -47,12 +48,11 @@ class ShapleyView(EffectsView):
         rows = self.tables.rows(ShapleyAgreement).largest("gap")
         return next((row for row in rows if {row.model, row.other} == set(self.explained[:2]) and row.gap > 0), None)
 
-    @property
-    def sheets(self) -> dict[str, list[Panel]]:
-        """The panels of each figure: some models side by side, or one model's classes."""
-        abreast = len(self.shown_classes) if self.task.outputs else DISPLAY_LIMITS.panels
-        starts = range(0, len(self.panels), abreast) if self.tables.has(ShapleyBin) else ()
-        return {f"shapley:{at // abreast + 1}" if at else "shapley": self.panels[at : at + abreast] for at in starts}
+    @cached_property
+    def drawn(self) -> Choice:
+        """A figure has some models side by side, or one model's classes."""
+        among = self.explained if self.tables.has(ShapleyBin) else []
+        return self.choose("shapley", ShapleyBin, among, most=1 if self.task.outputs else DISPLAY_LIMITS.panels)
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -78,5 +78,4 @@ class ShapleyView(EffectsView):
         return None
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
-        for name, panels in self.sheets.items():
-            yield name, self.drawing("summary", panels)
+        return self.drawings(self.drawn, "summary")
