@@ -24,12 +24,12 @@ class Caveat(NamedTuple):
 
 
 class CaveatsView(View):
-    def of_figure(self, analysis: str, columns: Sequence[str], model: str | None, is_credit: bool) -> list[Caveat]:
+    def of_figure(self, analysis: str, columns: Sequence[str], models: Sequence[str], is_credit: bool) -> list[Caveat]:
         """That a formula ties a feature says more than that it moves with others or leaves the data."""
         caveats = []
         tied = {name for finding in self.findings("linear-identity") for name in finding.features}
         for finding in self.record.findings:
-            if analysis not in finding.weakens or (model and finding.models and model not in finding.models):
+            if analysis not in finding.weakens or (models and finding.models and {*models}.isdisjoint(finding.models)):
                 continue
             told = tied if finding.code in ("correlated-features", "extrapolation") else set()
             shown = [name for name in dict.fromkeys(columns or finding.features) if name in {*finding.features} - told]

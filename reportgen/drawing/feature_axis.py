@@ -19,8 +19,8 @@ from reportgen.record.tables import select
 from reportgen.views.view import DISPLAY_LIMITS, View, without_outliers
 
 MOST_TIPS = 16
-SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor", "va": "center"}
-SLANTED_ROOM = 0.95
+SLANT: dict[str, Any] = {"rotation": 60, "ha": "right", "rotation_mode": "anchor", "va": "center"}
+SLANTED_ROOM = 1.4
 DENSITY_HEIGHT = 0.11
 TICKS_ROOM = 0.2
 PANEL_GAP = 0.2
@@ -218,4 +218,4 @@ def small_multiples(
 
 def slanted_room(labels: list[str]) -> float:
     """The inches that slanted tick labels reach below their axis."""
-    return 0.14 + 0.72 * max(typeset.width(label, SMALL_SIZE) for label in labels)
+    return 0.14 + 0.87 * max(typeset.width(label, SMALL_SIZE) for label in labels)

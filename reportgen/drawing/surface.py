@@ -55,7 +55,7 @@ def _on_one_scale(
     x_step, x_labels, is_slanted = _bottom_labels(x_texts, width, view.kinds[across] == "categorical")
     drop = slanted_room(x_labels) if is_slanted else 0.2
     titles, height = [panel.title for panel in panels], max(1.45, 0.13 * len(y_labels))
-    row = canvas.panels(titles, height, left=max(left, drop - 0.1), gap=0.3, below=drop + 0.2)
+    row = canvas.panels(titles, height, left=max(left, 0.58 * drop - 0.05), gap=0.3, below=drop + 0.2)
     slant = SLANT if is_slanted else {}
     is_smooth = "categorical" not in (view.kinds[across], view.kinds[down]) and min(shape) > 3
     for ax, table in zip(row, tables, strict=True):

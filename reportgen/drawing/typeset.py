@@ -62,7 +62,10 @@ def _shortened(text: str, room: float, size: float) -> str:
     for kept in range(len(words) - 2, 0, -1):
         if width(short := f"{''.join(words[:kept]).rstrip(' _./,-')}…{words[-1]}", size) <= room:
             return short
-    return f"{text[: _longest_start(text, room - width('…', size), size)].rstrip(' _./,-')}…"
+    longest = _longest_start(text, room - width("…", size), size)
+    whole = (found.end() for found in _WORD_START.finditer(text[: longest + 2]) if found.end() > longest / 3)
+    cut = max((at for at in whole if len(text[:at].rstrip(" _./,-")) <= longest), default=longest)
+    return f"{text[:cut].rstrip(' _./,-')}…"
 
 
 def fit_apart(texts: Sequence[str], room: float, size: float = TEXT_SIZE, lines: int = 1) -> list[str]:

@@ -23,6 +23,7 @@ from reportgen.topics.check import Check, Result, measured
 from reportgen.topics.costs import loss_of, loss_title
 from reportgen.topics.topic import Topic
 from reportgen.topics.wording import likewise, sentences
+from reportgen.views.view import tabulated
 
 NO_TIME = "Needs the rows’ times; pass --time."
 PARTS, LATE_SHARES = 8, (1 / 2, 1 / 4, 1 / 8)
@@ -209,7 +210,8 @@ def _decay(record: Record) -> Result:
 
 def _fact(record: Record, row: Decay) -> str:
     title, time = loss_title(record, row.model), record.settings.time
-    return f"{title} rises from {number(row.early)} to {number(row.late)} where {time} is {row.since} or later"
+    early, late = (tabulated(record, record.task.loss, loss) for loss in (row.early, row.late))
+    return f"{title} rises from {early} to {late} where {time} is {row.since} or later"
 
 
 DECAY = Check(

@@ -7,6 +7,8 @@ from typing import TypeVar
 import pandas as pd
 
 from reportgen.formatting import fixed, listing, number, places, supported_places
+from reportgen.record.schema import Record
+from reportgen.views.view import tabulated
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -69,10 +71,10 @@ def _worded(value: float, precision: Precision) -> str:
     return precision(value) if callable(precision) else fixed(value, precision)
 
 
-def side_by_side(*values: float) -> list[str]:
-    """Scores of one kind, to the same decimal place."""
+def side_by_side(record: Record, *values: float) -> list[str]:
+    """Scores on the headline metric, to the same decimal place."""
     decimals = places(0.999 * value for value in values)  # A perfect 1 gets as many as the scores just below it.
-    return [fixed(value, decimals) for value in values]
+    return [tabulated(record, record.task.headline, value, lambda each: fixed(each, decimals)) for value in values]
 
 
 def equation(terms: pd.DataFrame) -> str:

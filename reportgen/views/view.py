@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from reportgen.arrays import Floats
-from reportgen.formatting import places, supported_places
+from reportgen.formatting import decimals_for, fixed, number, places, supported_places
 from reportgen.record.decision import in_order_of_interest
 from reportgen.record.schema import Finding, ModelInfo, Record
-from reportgen.record.tables import Row, Rows, Tables, rows_of
+from reportgen.record.tables import Row, Rows, Tables, rows_of, select
 from reportgen.views.choice import Choice, deal
 from reportgen.views.vocabulary import Vocabulary
 
@@ -102,6 +102,13 @@ def interval_places(rows: Rows[Any], column: str = "value") -> int:
     rows = rows.largest(column, absolute=True)
     finest = max((supported_places(getattr(row, column), row.low, row.high) for row in rows), default=3)
     return min(finest, max(places(rows.values(column), 7), 3))
+
+
+def tabulated(record: Record, metric: str, value: float, worded: Callable[[float], str] = number) -> str:
+    """A score for a sentence, with no whole digits that the tables of that metric round away."""
+    scores = record.tables.get("metrics")
+    decimals = 0 if scores is None else interval_places(rows_of(select(scores, metric=metric, split="test"), Row))
+    return fixed(value, max(decimals, decimals_for(value, 2))) if decimals < 0 and abs(value) >= 100 else worded(value)
 
 
 class Panel(NamedTuple):
@@ -206,10 +213,9 @@ class View:
             {table: shown}, [each for each in self.classes if each in stored and each not in shown], table, "classes"
         )
 
-    def evidenced(self, analysis: str, feature: str | None = None) -> list[Finding]:
+    def evidenced(self, analysis: str) -> list[Finding]:
         """The findings whose evidence that section holds, the worst first."""
-        found = (each for each in self.record.findings if each.evidence == analysis)
-        return [each for each in found if feature is None or feature in each.features]
+        return [each for each in self.record.findings if each.evidence == analysis]
 
     def by_scale(self, labels: Iterable[str]) -> list[list[str]]:
         return by_scale(self.models[label] for label in labels)

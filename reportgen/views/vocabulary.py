@@ -82,7 +82,8 @@ class Vocabulary:
         """The finding's cost, to follow a text that does not give it."""
         if finding.cost is None or re.search(rf"(?<![\d.]){re.escape(percent(finding.cost))}|\bworth\b", text):
             return ""
-        share = f"{percent(finding.cost) if finding.cost >= 0.01 else 'under 1%'} of the loss"
+        loss = "one model’s loss" if finding.models[1:] else "the loss"
+        share = f"{percent(finding.cost) if finding.cost >= 0.01 else 'under 1%'} of {loss}"
         return f" It is worth {share}." if text.endswith(".") else f" (worth {share})"
 
     def outcome(self, label: str) -> str:

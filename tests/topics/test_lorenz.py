@@ -74,7 +74,7 @@ def test_the_candidate_stands_against_the_best_other():
 
 
 def test_the_figure_and_the_words(report, tmp_path):
-    curves, lift = lorenz(LorenzView(report.record)).figure.axes
+    curves, lift = lorenz(view := LorenzView(report.record), view.ranked).figure.axes
     curve, bins = report.tables["lorenz"].query("model == 'poor'"), report.tables["double_lift"]
     assert draws(curves, [0, *curve["weight"]], [0, *curve["outcome"]])
     assert all(draws(lift, range(10), bins[name]) for name in ("observed", "predicted", "rival_predicted"))

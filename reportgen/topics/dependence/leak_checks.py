@@ -95,7 +95,7 @@ def _finding(record: Record, rows: list[Giveaway], severity: Severity, headline:
 
 
 def _against(record: Record, row: Refit) -> str:
-    title, (refit, own) = record.task.title(record.task.headline), side_by_side(row.refit, row.value)
+    title, (refit, own) = record.task.title(record.task.headline), side_by_side(record, row.refit, row.value)
     return f"a quick additive refit has {title} {refit}, where {row.model} has {own}"
 
 

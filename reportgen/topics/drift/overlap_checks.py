@@ -99,7 +99,7 @@ def _worth(record: Record, twins: Twins | None, seen: float) -> tuple[str, str, 
             return "", told, None
         rest = "Too few other rows, or too few of one outcome, remain to tell by how much."
         return "; too few others of some outcome remain for an honest score", f"{told} {rest}", None
-    title, (without, value) = record.task.title(record.task.headline), side_by_side(row.without, row.value)
+    title, (without, value) = record.task.title(record.task.headline), side_by_side(record, row.without, row.value)
     whole = f"the {count(twins.searched, 'row')} that were searched" if twins and twins.searched < rows else "all rows"
     told = f"On the other {count(row.rows, 'row')}, {row.model} has {title} {without}, against {value} on {whole}"
     if abs(row.cost) < SLIGHT_COST:

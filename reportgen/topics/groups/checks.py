@@ -15,6 +15,7 @@ from reportgen.topics.groups.crossing import crossings
 from reportgen.topics.groups.tables import GroupDisparity, GroupGap, GroupOmission, GroupScore
 from reportgen.topics.level import Level
 from reportgen.topics.wording import likewise, names, sentences, subject_verb, with_interval
+from reportgen.views.view import tabulated
 from reportgen.views.vocabulary import Vocabulary
 
 NO_GROUPS = "Needs a column that names the groups; pass --group."
@@ -172,6 +173,8 @@ def fact(record: Record, gap: GroupGap) -> str:
         beside = f"where it is {other}, {level.short_title} is {level.shown(nearer)}"
         return f"Where {gap.group} is {group}, {level.fact(further, gap.model)}; {beside}"
     show = percent if gap.label is not None else partial(Vocabulary(record).of_metric(gap.metric), digits=3)
+    if gap.metric == record.task.loss:
+        show = partial(tabulated, record, gap.metric)
     contrast = f"{show(gap.value)} where {gap.group} is {low} and {show(gap.other_value)} where it is {high}"
     if gap.label is None:
         return f"The {record.task.title(gap.metric)} of {gap.model} is {contrast}"

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from reportgen.formatting import number
 from reportgen.record.schema import Finding
 from reportgen.record.tables import Rows
 from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY, columns_of, fact, open_gaps
@@ -16,7 +15,7 @@ from reportgen.topics.groups.proxy_checks import PROXY
 from reportgen.topics.groups.tables import GroupGap, GroupOmission, GroupScore
 from reportgen.topics.level import Level
 from reportgen.views.choice import Choice
-from reportgen.views.view import Drawing, View, interval_places
+from reportgen.views.view import Drawing, View, interval_places, tabulated
 
 RATES = ("selection_rate", *ERROR_RATES)
 
@@ -98,7 +97,8 @@ class GroupsView(View):
         scores = self.tables.rows(GroupScore, group=name, model=model)
         is_partial = any(row.cause != "decisions" for row in omissions)
         is_partial |= any(math.isnan(row.value) for row in scores if row.metric in self.drawn)
-        choice = self.choose(figure, GroupScore, self.ranked, self.findings_on(name), also=[model])
+        doubted = [doubt.model] if not flagged and (doubt := self.doubt(name)) else []
+        choice = self.choose(figure, GroupScore, self.ranked, self.findings_on(name), also=[model, *doubted])
         return Column(
             name, choice, model, scores.distinct("level"), scores, gap, omissions, is_partial, flagged, judged
         )
@@ -120,7 +120,9 @@ class GroupsView(View):
 
     def shown(self, value: float) -> str:
         """Of the first metric."""
-        return level.shown(value) if (level := Level.of(self.task)) else number(value)
+        if level := Level.of(self.task):
+            return level.shown(value)
+        return tabulated(replace(self.record, tables=self.tables), self.drawn[0], value)
 
     def _measured(self, *metrics: str) -> list[str]:
         return [metric for metric in dict.fromkeys(metrics) if metric in self.shown_class]

@@ -7,6 +7,7 @@ from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import INK, model_pens
 from reportgen.record.tables import select
+from reportgen.topics.effects import of_models
 from reportgen.topics.importance.tables import BaseLosses, GroupImportance, Importance
 from reportgen.topics.importance.view import ImportanceView
 from reportgen.topics.wording import with_interval
@@ -35,8 +36,6 @@ def _bars(view: ImportanceView, table: pd.DataFrame, labels: dict[str, str], mod
     canvas, pens = Canvas(abreast=len(models)), model_pens(view)
     starts = {row.model: row.intact for row in view.tables.rows(BaseLosses)}
     table, loss = table.loc[list(labels)], view.task.title(view.losses.metric)
-    start = table["model"].map(starts).to_numpy(float)
-    limits = marks.extent(start, start + table["least"], start + table["most"], pad=0.04)
     places = np.arange(len(labels))
     abreast = marks.evenly(len(models))
     for first in range(0, len(models), abreast):
@@ -44,6 +43,10 @@ def _bars(view: ImportanceView, table: pd.DataFrame, labels: dict[str, str], mod
         row = canvas.rows(list(labels.values()), shown, pitch=0.175, gap=0.3, columns=abreast)
         for ax, model in zip(row, shown, strict=True):
             rows, intact = select(table, model=model), starts[model]
+            alike = [model] if model in view.far_off else [each for each in starts if each not in view.far_off]
+            held = of_models(table, alike)
+            start = held["model"].map(starts).to_numpy(float)
+            limits = marks.extent(start, start + held["least"], start + held["most"], pad=0.04)
             read = marks.scale(canvas, ax, "x", limits, f"{loss} when shuffled" if abreast < 4 else loss)
             marks.boxes(ax, intact, rows["loss"], places - 0.32, places + 0.32, pens[model].colour)
             ends = intact + rows[["least", "most"]].to_numpy()

@@ -11,6 +11,8 @@ from reportgen.views.choice import Choice
 from reportgen.views.view import DISPLAY_LIMITS, Drawing, View
 
 MOST_LEADERS, MOST_LISTED = 3, 8
+FAR_OFF = 8
+"""In lengths of the first model's longest bar."""
 
 
 class Listed(NamedTuple):
@@ -69,6 +71,13 @@ class ImportanceView(View):
     @cached_property
     def tabulated(self) -> Choice:
         return self.choose("importance", Importance, self.explained, in_all=0, most=DISPLAY_LIMITS.panels)
+
+    @cached_property
+    def far_off(self) -> list[str]:
+        """The models whose loss would shrink the first one's bars to slivers, were they to share its axis."""
+        intact, reach = self.losses.intact, self.rows[0].most
+        others = self.tables.rows(BaseLosses) if self.clear else []
+        return [row.model for row in others if abs(row.intact - intact) > FAR_OFF * reach]
 
     @property
     def opaque(self) -> list[str]:

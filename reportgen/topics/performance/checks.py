@@ -16,6 +16,7 @@ from reportgen.topics.check import Check, Result, measured, training_rows
 from reportgen.topics.groups.tables import GroupDecisions
 from reportgen.topics.performance.tables import ConfusionCell, Score, Skill
 from reportgen.topics.wording import grouped, likewise, sentences, subject_verb, whose, with_interval
+from reportgen.views.view import tabulated
 
 MEMORISING = re.compile("forest|extratrees|bagging|boost|lgbm|xgb|neighbors|gaussianprocess|stacking|voting", re.I)
 """Parts of the names of the families that fit their training rows closely by design."""
@@ -106,7 +107,7 @@ def _skill_fault(record: Record, model: str) -> Fault | None:
     task, limit = record.task, _skill_limit(record)
     score, loss = (_scores(record, metric).first(model=model) for metric in (task.skill, task.loss))
     evidence = f"{task.title(task.skill)} is {with_interval(score.value, score.low, score.high)}"
-    evidence += f", where a constant scores {_beside(score.baseline, 1)}"
+    evidence += f", where a constant scores {_beside(record, task.skill, score.baseline)}"
     overall, sign = gain(record, model, task.headline), 1 if task.is_higher_better(task.skill) else -1
     if sign * score.value < sign * limit:
         return Fault(WORSE if overall.high < 0 else "little or no more skill than a constant", score, evidence)
@@ -151,9 +152,9 @@ def _no_skill_finding(record: Record, faults: list[Fault]) -> Finding:
     )
 
 
-def _beside(value: float, scale: float) -> str:
+def _beside(record: Record, metric: str, value: float, scale: float = 1) -> str:
     """A value in which anything far below `scale` is rounding."""
-    return number(value if abs(value) > 1e-9 * scale else 0)
+    return tabulated(record, metric, value if abs(value) > 1e-9 * scale else 0)
 
 
 def _training_scores(record: Record) -> None:
@@ -184,7 +185,8 @@ def _overfit_finding(record: Record, losses: list[Losses], is_natural: bool) -> 
     facts = grouped(
         (
             test.model,
-            f"{title(test.metric)} {_beside(train.value, test.value)} in training, {number(test.value)} in test",
+            f"{title(test.metric)} {_beside(record, test.metric, train.value, test.value)} in training, "
+            f"{tabulated(record, test.metric, test.value)} in test",
         )
         for train, test in losses
     )

@@ -24,7 +24,7 @@ from reportgen.views.view import Drawing, View, interval_places
 
 LEAST_SQUARES = ("rmse", "mse", "mad", "r2", "bias", "mape", "rmse_original", "bias_original")
 """Under another objective these are measured, and shown only where a gate bounds them."""
-MOST_DENSITIES = 2
+MOST_DENSITIES, MOST_COLUMNS = 2, 5
 FEWEST_CELLS = 7
 """Fewer make no picture of a density."""
 APART = 1.2
@@ -114,11 +114,15 @@ class PerformanceView(View):
         """The models with scores on the training rows."""
         return [model for model in self.ranked if self.tables.rows(Score, model=model, split="train")]
 
-    @property
-    def columns(self) -> list[tuple[str, Score]]:
+    @cached_property
+    def tabulated(self) -> Choice:
+        found = self.evidenced("performance")
+        return self.choose("metrics", Score, self.ranked, found, most=MOST_COLUMNS, in_all=len(self.ranked))
+
+    def columns(self, models: list[str]) -> list[tuple[str, Score]]:
         """Each heading, with a score under it. Past two models, the training rows get a table of their own."""
         rows = self.tables.rows(Score, metric=self.task.headline, split="test" if self.ranked[2:] else None)
-        ranked = (row for model in self.ranked for row in rows.where(model=model))
+        ranked = (row for model in models for row in rows.where(model=model))
         return [(row.model + ", training rows" * (row.split == "train"), row) for row in ranked]
 
     @property

@@ -152,11 +152,12 @@ def _heterogeneous(record: Record, table: pd.DataFrame, limit: float) -> Finding
         facts.setdefault(row.feature, f"In {row.model}, {_contrast(record, sides)}; {share}.")
     for row in rows:
         facts.setdefault(row.feature, f"In {row.model}, {_spread(row)}, and no one feature accounts for that.")
+    model = splits[0][0].model if splits else rows[0].model
     headline = _contrast(record, splits[0][1]) if splits else _spread(rows[0])
     return Finding(
         code=HETEROGENEITY.code,
         severity="note",
-        headline=headline[0].upper() + headline[1:],
+        headline=f"In {model}, {headline}" if record.models[1:] else headline[0].upper() + headline[1:],
         message=f"{sentences(facts.values())} So the mean curve describes few of the rows.",
         advice=f"Read the {'curve of each side' if splits else 'individual curves'} rather than the mean curve.",
         models=names(table["model"]),

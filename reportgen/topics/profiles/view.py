@@ -112,8 +112,13 @@ class ProfilesView(EffectsView):
     def drawn(self, feature: str) -> Choice:
         """A model that is known only by its scores has no curves, and is seen in the real rows alone."""
         scored = [model for model in self.ranked if model not in self.explained]
-        row, found = ObservedBin if scored else ProfilePoint, self.evidenced("profiles", feature)
-        return self.choose(f"profile:{feature}", row, self.explained + scored, found)
+        row = ObservedBin if scored else ProfilePoint
+        return self.choose(f"profile:{feature}", row, self.explained + scored, also=self._flagged_on(feature))
+
+    def _flagged_on(self, feature: str) -> list[str]:
+        """The models whose individual curves a finding concerns."""
+        measures = (each for finding in self.findings(HETEROGENEITY.code) for each in finding.measures)
+        return [each.model for each in measures if each.model and feature in each.features]
 
     def drawn_on(self, sheet: str) -> Choice:
         """For a sheet of small multiples."""
@@ -144,7 +149,7 @@ class ProfilesView(EffectsView):
         )
 
     def _heterogeneity(self, shape: ProfileShape) -> Heterogeneity | None:
-        if any(shape.feature in finding.features for finding in self.findings(HETEROGENEITY.code)):
+        if self.best in self._flagged_on(shape.feature):
             return None
         if shape.link_ratio == 0 and shape.divergence > NOTICEABLE * shape.size:
             return "linked"

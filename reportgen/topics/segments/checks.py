@@ -13,6 +13,7 @@ from reportgen.topics.check import Check, Result, audited_rows, valued_models
 from reportgen.topics.level import Level
 from reportgen.topics.segments.tables import Segment, SegmentSearch
 from reportgen.topics.wording import likewise, names, sentences, with_interval
+from reportgen.views.view import tabulated
 from reportgen.views.vocabulary import Vocabulary
 
 LARGE = {1.5: 0.1, 3: 0.005}
@@ -133,7 +134,7 @@ def _evidence(row: Segment, record: Record) -> str:
         return f"the {level.metric.title} of {row.model} is {level.stated(*ends)}."
     loss = f"{record.task.title(row.metric)} {with_interval(row.loss, row.low, row.high)}"
     bias = f", and on average {_bias(row, record)} its prediction" * _is_biased(row, record.settings.limits)
-    return f"{row.model} has {loss} against {number(row.overall)} overall{bias}."
+    return f"{row.model} has {loss} against {tabulated(record, row.metric, row.overall)} overall{bias}."
 
 
 def _bias(row: Segment, record: Record) -> str:

@@ -23,7 +23,7 @@ def summary(view: ShapleyView, models: list[str]) -> Canvas:
     names, spans = [_name(view, line) for line in lines], [line.span for line in lines]
     row = canvas.rows(names, [panel.title for panel in panels], pitch=0.155, room=NAME_ROOM, spans=spans, gap=0.3)
     for ax, (model, label) in zip(row, panels, strict=True):
-        alike = next(each for each in view.scales if model in each)
+        alike = next(each for each in view.by_scale(models) if model in each)
         ends = [
             (each.p10, each.mean, each.p90) for each in bins if each.model in alike and each.label in view.shown_classes
         ]
