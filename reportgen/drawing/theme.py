@@ -22,6 +22,8 @@ COLOURS += ("#8c7a00", "#6a3d9a", "#8c8c8c", "#8b1a1a")
 # For series that are not models: Paul Tol's muted palette, and three more.
 OTHER_COLOURS: tuple[str, ...] = ("#332288", "#44aa99", "#cc6677", "#999933", "#aa4499", "#117733")
 OTHER_COLOURS += ("#88ccee", "#ddcc77", "#882255", "#777777", "#ee8866", "#663300")
+FURTHER_COLOURS = OTHER_COLOURS[:6] + OTHER_COLOURS[8:]
+"""For a twelfth model and more. The two palest are left out."""
 DASHES: tuple[tuple[float, ...], ...] = (
     (),
     (4, 1.4),
@@ -96,7 +98,7 @@ def model_pens(view: View, among: Iterable[str] | None = None) -> dict[str, Pen]
     clear colours are too few for that, they go to the models that are drawn most.
     """
     order = [model.label for model in view.record.models] if len(view.ranked) <= len(COLOURS) else view.ranked
-    looks, wanted = pens(order, COLOURS + OTHER_COLOURS), set(view.ranked if among is None else among)
+    looks, wanted = pens(order, COLOURS + FURTHER_COLOURS), set(view.ranked if among is None else among)
     return {
         label: looks[label]._replace(dashes=dashes, zorder=2 + 0.5 / at)
         for at, (label, dashes) in enumerate(zip(view.ranked, chain(DASHES, cycle(DASHES[1:])), strict=False), 1)

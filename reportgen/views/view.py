@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -195,7 +196,8 @@ class View:
         are printed. Others make up the number `in_all`: first those with a warning that few models have.
         """
         yardsticks = [rival.model for rival in self.settings.require.no_worse_than]
-        concerned = [model for finding in findings for model in finding.models]
+        # The model that each finding leads with comes before those that it only lists.
+        concerned = filter(None, chain(*zip_longest(*(finding.models for finding in findings))))
         needed = [*among[:1], self.ranked[0], *also, *yardsticks[: most - 1], *concerned]
         warnings = sorted((each.models for each in self.record.findings if each.severity != "note"), key=len)
         warned = (model for models in warnings for model in models)
