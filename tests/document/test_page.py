@@ -24,7 +24,7 @@ MISPLACED_LABELS = """() => [...document.querySelectorAll("figure svg")].flatMap
   const labels = [...svg.querySelectorAll("text")].filter(each => each.textContent.trim()).map(each => ({
     text: each.textContent,
     box: each.getBoundingClientRect(),
-    slanted: /rotate\\(-45/.test(each.getAttribute("transform")),
+    slanted: /rotate\\(-60/.test(each.getAttribute("transform")),
   }));
   const clipped = labels.filter(({box}) =>
     box.left < frame.left - 1 || box.right > frame.right + 1 ||
