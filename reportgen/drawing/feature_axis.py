@@ -106,12 +106,14 @@ class FeatureAxis:
         limits, is_plain = ax.get_ylim(), ax.get_yscale() == "linear"
         read = marks.reading(limits, marks.PLAIN if is_plain else marks.Logarithm(), self._view.words.amount)
         said: dict[float, str] = {}
-        rows = table[[series, "value", "level", column]].itertuples(index=False)
-        for at, (name, value, level, number) in zip(self.places(table), rows, strict=True):
-            if math.isfinite(at):
+        places = self.places(table)
+        distinct = np.unique(places[np.isfinite(places)]).tolist()
+        kept = distinct[:: math.ceil(len(distinct) / MOST_TIPS) or 1]
+        cells = (table[each].tolist() for each in (series, "value", "level", column))
+        for at, name, value, level, number in zip(places.tolist(), *cells, strict=True):
+            if at in kept:
                 said.setdefault(at, self._view.words.value(self.feature, value, level))
                 said[at] += f"\n{name}: {read(number)}"
-        kept = sorted(said)[:: math.ceil(len(said) / MOST_TIPS) or 1]
         canvas.tip_columns(ax, kept, [said[at] for at in kept])
 
     def _is_point(self, table: pd.DataFrame) -> Flags:

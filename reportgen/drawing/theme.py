@@ -59,7 +59,6 @@ SETTINGS: dict[Any, Any] = {
     "lines.markersize": 3.6,
     "lines.markeredgewidth": 0,
     "patch.linewidth": 0,
-    "svg.fonttype": "none",
     **{f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()},
     "xtick.bottom": False,
     "ytick.left": False,
