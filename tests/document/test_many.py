@@ -156,8 +156,8 @@ def test_a_poor_model_does_not_shrink_the_bars_of_a_good_one(tmp_path):
 
 def test_a_finding_names_the_model_whose_curves_differ():
     _, data = problem("regression", 300)
-    models = {"plain": lambda rows: 3 * rows["x"], "crossed": lambda rows: rows["x"] * (0.3 + np.sign(rows["z"]))}
-    report = audit(models, data[["x", "z", "y"]], "y", only=["importance", "profiles"], effort="quick")
+    models = {"plain": lambda rows: 3 * rows["x"], "crossed": lambda rows: rows["x"] * np.sign(rows["z"]) + rows["z"]}
+    report = audit(models, data[["x", "z", "y"]], "y", only=["profiles"], effort="quick")
     assert next(each for each in report.findings if each.code == "hidden-heterogeneity").headline.startswith(
         "In crossed,"
     )
