@@ -1,6 +1,7 @@
 """Tidy tables, each with one declared row type that is checked when the table is written."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from types import ModuleType
@@ -192,7 +193,14 @@ class Tables(dict[str, pd.DataFrame]):
         """No rows for a table that is not here. The rows are shared, so leave them as they are."""
         if row not in (converted := vars(self).setdefault("_rows", {})):
             converted[row] = rows_of(self[row], row) if row in self else Rows()
-        return converted[row].where(**wanted)
+        if not (given := {name: value for name, value in wanted.items() if value is not None}):
+            return converted[row]
+        # A search for each of thousands of features would cost the square of their number.
+        if (row, *given) not in (indexes := vars(self).setdefault("_indexes", {})):
+            index = indexes[row, *given] = defaultdict(list)
+            for each in converted[row]:
+                index[tuple(getattr(each, name) for name in given)].append(each)
+        return Rows(indexes[row, *given].get(tuple(given.values()), ()))
 
 
 def _name(key: Any) -> Any:

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 
 OBJECTS_BETWEEN_SEARCHES = 1_000_000
+M_ARENA_MAX, ARENAS = -8, 2
 LARGE_CELLS = 2**20
 """With a smaller table, there is too little to release for the time that it takes."""
 
@@ -36,5 +37,14 @@ def release_memory(cells: int, *, oldest_too: bool = False) -> None:
     gc.collect(2 if oldest_too else 1)
     if arrow := sys.modules.get("pyarrow"):
         arrow.default_memory_pool().release_unused()
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    _tell_glibc("malloc_trim", 0)
+
+
+def share_arenas() -> None:
+    """Else each thread gets a heap of its own, whose free end is never given back. It lasts as long as the process."""
+    _tell_glibc("mallopt", M_ARENA_MAX, ARENAS)
+
+
+def _tell_glibc(function: str, *arguments: int) -> None:
+    if sys.platform == "linux" and (found := getattr(ctypes.CDLL(None), function, None)):
+        found(*arguments)

@@ -1,6 +1,6 @@
 """More than two classes, with an output for each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class Multiclass(Classification):
 
     def _over_classes(self, name: str, rows: Scored) -> Estimate:
         """The plain mean over classes. A class without rows counts only where the metric is defined for it."""
+        rows = replace(rows, decisions=self.decided(rows))
         each = {code: self.class_metric(name, rows, code) for code in range(len(self.classes))}
         counted = [found for code, found in each.items() if not np.isnan(found.value) or (rows.target == code).any()]
         return average(counted) if counted else undefined(len(rows.target))

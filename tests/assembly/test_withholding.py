@@ -193,3 +193,15 @@ def test_scores_alone_leave_out_long_numbers_that_may_be_anyones():
     table = pd.DataFrame({"y": rng.normal(size=ROWS), "score": 0.0, **doubtful, **amounts})
     report = audit(None, table, "y", predictions="score", only=["data"])
     assert {each.name for each in report.record.features} == set(amounts)
+
+
+def test_the_few_columns_that_a_function_reads_of_hundreds_are_found_without_a_call_for_each():
+    table, calls = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 600))).add_prefix("x"), []
+
+    def model(rows):
+        calls.append(len(rows))
+        return rows.iloc[:, :300].sum(axis=1) + (rows["x400"] > 2) * (rows["x599"] > 0)
+
+    subject = read(model, table.assign(y=table["x0"]))
+    assert names(subject.features) == [*table.columns[:300], "x400", "x599"]
+    assert len(calls) < 600

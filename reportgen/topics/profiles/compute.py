@@ -35,6 +35,7 @@ from reportgen.topics.profiles.tables import (
 )
 from reportgen.topics.screening import is_screened, most_tried
 
+MOST_PROFILED = 500
 KEPT_CURVES, KEPT_POINTS = 24, 25
 BANDS = {"p10": 0.1, "p25": 0.25, "p75": 0.75, "p90": 0.9}
 
@@ -42,8 +43,8 @@ BANDS = {"p10": 0.1, "p25": 0.25, "p75": 0.75, "p90": 0.9}
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     sizes = subject.settings.sizes
     chosen = _chosen(subject, earlier)
-    is_cut = any(is_screened(subject, model) for model in subject.models) and not subject.settings.profile_features
-    grids = ranked_grids(subject, chosen[: most_tried(subject)] if is_cut else chosen)
+    most = most_tried(subject) if any(is_screened(subject, model) for model in subject.models) else MOST_PROFILED
+    grids = ranked_grids(subject, chosen if subject.settings.profile_features else chosen[:most])
     passed = len(chosen) - len(grids)
     flat = [column for column, points in grids.items() if len(points) < 2 and column not in subject.grids]
     grids = {column: points for column, points in grids.items() if column not in flat}
@@ -213,10 +214,11 @@ def _link_ratio(curves: Floats, shares: Floats, mass: Floats, link: Link | None)
 
 
 def _curve_quantiles(curves: Floats, shares: Floats) -> Floats:
-    order = np.argsort(curves, axis=0)
-    running = shares[order].cumsum(axis=0)
-    ranks = np.stack([(running < share - 1e-12).sum(axis=0) for share in BANDS.values()])
-    return np.take_along_axis(np.take_along_axis(curves, order, axis=0), ranks, axis=0)
+    by_point = np.ascontiguousarray(np.moveaxis(curves, 0, -1))
+    order = np.argsort(by_point)
+    running = shares[order].cumsum(axis=-1)
+    ranks = np.stack([(running < share - 1e-12).sum(axis=-1) for share in BANDS.values()], axis=-1)
+    return np.moveaxis(np.take_along_axis(by_point, np.take_along_axis(order, ranks, -1), -1), -1, 0)
 
 
 def _thinned(subject: Subject, column: int, points: Floats) -> np.ndarray:
