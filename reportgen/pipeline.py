@@ -5,6 +5,7 @@ import dataclasses
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,7 @@ from reportgen.topics.topic import Topic
 Progress = Callable[[str, float], None]
 """Told what starts now, and which share of the audit is done."""
 Step = Topic | Analysis
+Analysed = tuple[tuple[AnalysisOutcome, ...], Tables]
 
 METHOD = {"resamples": RESAMPLES, "confidence": CONFIDENCE, "fewest_people": FEWEST_PEOPLE} | {
     name: number for topic in TOPICS for name, number in topic.method.items()
@@ -138,9 +140,10 @@ def audit(
             subject = dataclasses.replace(subject, loss=loss) if callable(loss) else subject
             subject = subject if metrics is None else _with_metrics(subject, metrics)
             _validate(subject, chosen, checks)
-            record = _record_of(subject, date, *_analyse(subject, every, wanted, tell, analysis_errors))
+            analyse = partial(_analyse, subject, every, wanted, tell, analysis_errors)
+            record = _record_of(subject, date, *_settled(subject, analyse))
         cells = subject.test.rows.size
-        del subject
+        del subject, analyse
         release_memory(cells, oldest_too=True)
         tell("checks", 1)
         record = judge(record, checks, lambda code, error: check_errors.update({code: describe(error)}))
@@ -239,9 +242,21 @@ def _refuse_unknown(given: Sequence[str], names: list[str]) -> None:
             raise InputError(f"There is no analysis {name!r}. {suggest(name, names)}")
 
 
+def _settled(subject: Subject, analyse: Callable[[], Analysed]) -> Analysed:
+    """The analyses start again if an engine learns during them that an input depends on more than it knew."""
+
+    def corrections() -> list[int]:
+        return [model.engine.corrections for model in subject.models if model.engine]
+
+    while True:
+        before, analysed = corrections(), analyse()
+        if corrections() == before:
+            return analysed
+
+
 def _analyse(
     subject: Subject, every: list[Step], wanted: set[str], tell: Progress, error_texts: dict[str, str]
-) -> tuple[tuple[AnalysisOutcome, ...], Tables]:
+) -> Analysed:
     needed = set(wanted)
     for analysis in reversed(every):
         needed.update(analysis.needs if analysis.name in needed else ())

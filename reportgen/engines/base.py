@@ -99,6 +99,11 @@ class Engine(ABC):
     """The library computes in float32, so it agrees with exact sums to some six digits only."""
 
     @property
+    def corrections(self) -> int:
+        """It rises whenever the engine finds that it misread the model, and so may have answered wrongly before."""
+        return 0
+
+    @property
     def has_link(self) -> bool | None:
         """Whether a sum of effects passes through a logistic or an exponential. None where that is hidden."""
         return None

@@ -34,6 +34,10 @@ class CompositeEngine(Engine):
     name = "composite"
 
     @property
+    def corrections(self) -> int:
+        return sum(member.corrections for member in self.members)
+
+    @property
     def has_link(self) -> bool | None:
         return False if self._adds_raw_scores else None
 

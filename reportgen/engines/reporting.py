@@ -27,6 +27,10 @@ class ReportingEngine(Engine):
         return self.engine.name
 
     @property
+    def corrections(self) -> int:
+        return self.engine.corrections
+
+    @property
     def has_link(self) -> bool | None:
         return self.engine.has_link
 

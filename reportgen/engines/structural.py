@@ -42,6 +42,10 @@ class StructuralEngine(Engine):
         self._accepted: set[tuple[tuple[int, ...], int]] = set()
 
     @property
+    def corrections(self) -> int:
+        return sum(map(len, self._inputs.sources)) + bool(self._inputs.fault)
+
+    @property
     def has_link(self) -> bool | None:
         if self._predicts_raw:
             return False

@@ -173,6 +173,20 @@ def test_what_shows_only_in_a_later_question_is_answered_rightly(workers, last, 
     assert bool(engine.note) == (effect == "of the batch")
 
 
+def test_the_analyses_start_again_once_a_dependence_turns_up():
+    def step(x):
+        return np.c_[x[:, :2], np.where(x[:, 0] > 50, x[:, 2] + 1, x[:, 2])]
+
+    rows, started = normal(300, 3), []
+    model = make_pipeline(FunctionTransformer(step), Ridge()).fit(rows, rows.sum(axis=1))
+    table = pd.DataFrame(rows, columns=["a", "b", "c"]).assign(y=rows.sum(axis=1))
+    for grid, runs in ([0, 1], 1), ([0, 99], 2):
+        started.clear()
+        options = {"only": ["profiles"], "grids": {"a": grid}, "progress": lambda name, _: started.append(name)}
+        report = reportgen.audit(model, table, "y", jobs=1, **options)
+        assert (report.record.models[0].engine, started.count("importance")) == ("additive", runs)
+
+
 def test_a_row_that_the_steps_refuse_is_refused_only_where_the_question_holds_it(workers):
     def step(x):
         assert not ((x[:, 0] > 50) & (x[:, 1] > 50)).any(), "both are too large"
