@@ -79,7 +79,7 @@ class Canvas:
         """
         gaps = np.broadcast_to(gap, (columns or len(titles)) - 1)
         width = (self.width - left - OVERHANG - gaps.sum()) / (len(gaps) + 1)
-        fitted = typeset.fit_apart(titles, width / typeset.BOLD, lines=2)
+        fitted = typeset.fit_apart(titles, width / typeset.BOLD, lines=3)
         start = self.top
         self.top += max(map(typeset.height, fitted)) + 0.08 if any(titles) else 0.05
         lefts = [left + at * width + gaps[:at].sum() for at in range(len(titles))]

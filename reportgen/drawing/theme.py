@@ -22,8 +22,8 @@ COLOURS += ("#8c7a00", "#6a3d9a", "#8c8c8c", "#8b1a1a")
 # For series that are not models: Paul Tol's muted palette, and three more.
 OTHER_COLOURS: tuple[str, ...] = ("#332288", "#44aa99", "#cc6677", "#999933", "#aa4499", "#117733")
 OTHER_COLOURS += ("#88ccee", "#ddcc77", "#882255", "#777777", "#ee8866", "#663300")
-FURTHER_COLOURS = OTHER_COLOURS[:6] + OTHER_COLOURS[8:]
-"""For a twelfth model and more. The two palest are left out."""
+FURTHER_COLOURS = ("#44aa99", "#cc6677", "#5566dd", "#117733", "#aa4499", "#ee8866", "#005a5a", "#882255", "#663300")
+"""For a twelfth model and more."""
 DASHES: tuple[tuple[float, ...], ...] = (
     (),
     (4, 1.4),

@@ -192,13 +192,15 @@ class View:
     ) -> Choice:
         """The models that the figure or table `name` shows, at `most` so many at a time.
 
-        The first `among` them, the candidate and its yardsticks, those named `also` and all that the `findings` concern
-        are printed. Others make up the number `in_all`: first those with a warning that few models have.
+        The first `among` them (in a roomy figure, the first two), the candidate and its yardsticks, those named `also`
+        and all that the `findings` concern are printed. Others make up the number `in_all`, first those with a warning
+        that few models have.
         """
         yardsticks = [rival.model for rival in self.settings.require.no_worse_than]
         # The model that each finding leads with comes before those that it only lists.
         concerned = filter(None, chain(*zip_longest(*(finding.models for finding in findings))))
-        needed = [*among[:1], self.ranked[0], *also, *yardsticks[: most - 1], *concerned]
+        leaders = among[: 2 if most > DISPLAY_LIMITS.panels else 1]
+        needed = [*leaders, self.ranked[0], *also, *yardsticks[: most - 1], *concerned]
         warnings = sorted((each.models for each in self.record.findings if each.severity != "note"), key=len)
         warned = (model for models in warnings for model in models)
         return Choice(*deal(name, among, most, needed, warned, in_all), row.__table__)

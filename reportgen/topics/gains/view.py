@@ -57,7 +57,7 @@ class GainsView(View):
     @cached_property
     def tabulated(self) -> Choice:
         """Another model's table is printed if it fails its back-test, or under grades if it is the next."""
-        others = self.failing[: DISPLAY_LIMITS.panels] + self.ranked[1:2] * bool(self.settings.grades)
+        others = self.failing + self.ranked[1:2] * bool(self.settings.grades)
         return self.choose("bands", Band, self.ranked, most=1, in_all=0, also=others)
 
     @cached_property

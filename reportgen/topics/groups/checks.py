@@ -75,6 +75,13 @@ def open_gaps(record: Record, gaps: Iterable[GroupGap]) -> list[Judged]:
     return [each for each, worst in judged if each.excess > 1 or (worst and not worst.excess <= 1)]
 
 
+def why_unjudged(omissions: Rows[GroupOmission], most: int) -> str:
+    """Of the models that decide too few rows differently, the first gives the reason for all."""
+    further = omissions.where(cause="decisions").distinct("model")[1:]
+    reasons = names(row.reason for row in omissions if row.cause != "decisions" or row.model not in further)
+    return sentences(reasons, most) + f" Likewise not judged: {listing(further, 3)}." * bool(further)
+
+
 def _group_disparity(record: Record) -> Result:
     tables, result = record.tables_of("groups"), Result()
     crossed, clear = crossings(record.settings.groups), clear_gaps(record)
@@ -88,7 +95,7 @@ def _group_disparity(record: Record) -> Result:
     stray = Rows(row for row in tables.rows(GroupOmission, cause="small") if row.share <= STRAY_SHARE)
     undefined = (undefined_groups(record, column, ERROR_RATES) for column in record.settings.groups)
     remarks = [result.remark, *stray.distinct("reason"), *undefined]
-    unjudged = sentences(names(row.reason for row in tables.rows(GroupOmission) if row not in stray), 3)
+    unjudged = why_unjudged(Rows(row for row in tables.rows(GroupOmission) if row not in stray), 3)
     if level := Level.of(record.task):
         condition = level.condition(level.limit(record.settings.limits), "another group's")
         result = replace(result, condition=f"In one group, {condition}")

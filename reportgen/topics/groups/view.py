@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from reportgen.record.schema import Finding
 from reportgen.record.tables import Rows
-from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY, columns_of, fact, open_gaps
+from reportgen.topics.groups.checks import ERROR_RATES, GROUP_DISPARITY, columns_of, fact, open_gaps, why_unjudged
 from reportgen.topics.groups.crossing import crossings
 from reportgen.topics.groups.proxy_checks import PROXY
 from reportgen.topics.groups.tables import GroupGap, GroupOmission, GroupScore
@@ -38,7 +38,8 @@ class Column(NamedTuple):
     levels: list[str]
     scores: Rows[GroupScore]
     gap: GroupGap | None
-    omissions: Rows[GroupOmission]
+    unjudged: str
+    """What was not compared, and why."""
     leaves_groups_out: bool
     flagged: tuple[str, ...]
     judged: list[str]
@@ -100,7 +101,16 @@ class GroupsView(View):
         doubted = [doubt.model] if not flagged and (doubt := self.doubt(name)) else []
         choice = self.choose(figure, GroupScore, self.ranked, self.findings_on(name), also=[model, *doubted])
         return Column(
-            name, choice, model, scores.distinct("level"), scores, gap, omissions, is_partial, flagged, judged
+            name,
+            choice,
+            model,
+            scores.distinct("level"),
+            scores,
+            gap,
+            why_unjudged(omissions, 6),
+            is_partial,
+            flagged,
+            judged,
         )
 
     @property

@@ -42,7 +42,7 @@ class LorenzView(View):
 
     @property
     def drawn(self) -> Choice:
-        return self.choose("lorenz", LorenzPoint, self.ranked, also=self.ranked[:2])
+        return self.choose("lorenz", LorenzPoint, self.ranked)
 
     def figures(self) -> Iterator[tuple[str, Drawing]]:
         if self.tables.has(LorenzPoint):

@@ -126,9 +126,10 @@ class ProfilesView(EffectsView):
         return self.choose(sheet, row, among)
 
     def sides(self, feature: str, models: list[str]) -> Rows[CurveSide]:
-        """Those of the first model whose individual curves one condition parts; none if there is no such model."""
+        """Those of the first model whose individual curves one condition parts, as the finding has them, if any."""
         sides = self.tables.rows(CurveSide, feature=feature, label=self.shown_classes[0])
-        return next(filter(None, (sides.where(model=model) for model in models)), Rows())
+        drawn = (model for model in [*self._flagged_on(feature), *models] if model in models)
+        return next(filter(None, (sides.where(model=model) for model in drawn)), Rows())
 
     def steepest(self, features: list[str] | None = None, label: str | None = None) -> ProfileShape | None:
         shapes = self.tables.rows(ProfileShape, model=self.best, label=label) if self.has_curves else Rows()
