@@ -211,11 +211,9 @@ class View:
         """Those asked for, those that the findings concern in that model, and the commonest, while there is room."""
         measures = (each for finding in findings for each in finding.measures if each.model in (None, model))
         wanted = [*map(str, self.settings.profile_classes), *(each.level for each in measures), *self.shown_classes]
-        shown = [label for label in dict.fromkeys(wanted) if label in self.task.outputs][:most]
-        stored = set(self.tables[table]["label"]) if self.task.outputs and table in self.tables else ()
-        return Choice(
-            {table: shown}, [each for each in self.classes if each in stored and each not in shown], table, "classes"
-        )
+        stored = set(self.tables[table]["label"]) if self.task.outputs and table in self.tables else set()
+        shown = [str(label) for label in dict.fromkeys(wanted) if label in stored][:most]
+        return Choice({table: shown}, [each for each in self.classes if each in stored - {*shown}], table, "classes")
 
     def evidenced(self, analysis: str) -> list[Finding]:
         """The findings whose evidence that section holds, the worst first."""

@@ -141,6 +141,9 @@ def test_the_class_that_is_miscalibrated_is_drawn_though_it_is_rare(tmp_path):
     panels = titles(report, "calibration")
     assert "off: e" in panels
     assert "true: e" not in panels
+    assert re.search(
+        r" in (y = )?e, where", next(each for each in report.findings if each.code == "miscalibrated").headline
+    )
     assert "table ranking_curves: d and e." in prose(saved(report, tmp_path))
 
 

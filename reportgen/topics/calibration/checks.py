@@ -73,7 +73,8 @@ def _miscalibrated(record: Record) -> Result:
     if first.term in IDEAL:
         alike = [row.model for row in off.where(term=first.term) if _limit(row, record) == limit]
         found = number(first.value, 2) if first.term == "slope" else Vocabulary(record).change(first.value)
-        fact = f"calibration {first.term} {found}{whose(alike)}, where {IDEAL[first.term]} is right"
+        of_class = f" in {task.class_name(first.label)}" if first.label is not None else ""
+        fact = f"calibration {first.term} {found}{whose(alike)}{of_class}, where {IDEAL[first.term]} is right"
         fact = f"{subject_verb(alike, 'gives', 'give')} {what} that are {_fault(first)}: {fact}"
     else:
         alike, fact = [first.model], _level_fact(first, record)

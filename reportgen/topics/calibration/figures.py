@@ -27,7 +27,7 @@ def reliability(view: CalibrationView, models: list[str]) -> Canvas:
     across = marks.stretched_extent(table[drawn], stretch, pad=0.06)
     up = across if ideal is None else marks.extent(ideal, table[columns])
     panels = [Panel(model, label) for model in models for label in view.classes_of(model)]
-    abreast = len(view.shown_classes) if view.shown_classes[0] else marks.evenly(len(panels))
+    abreast = max(map(len, map(view.classes_of, models))) if view.task.outputs else marks.evenly(len(panels))
     canvas, looks = Canvas(abreast=abreast), model_pens(view)
     for first in range(0, len(panels), abreast):
         shown = panels[first : first + abreast]

@@ -98,20 +98,10 @@ class GroupsView(View):
         scores = self.tables.rows(GroupScore, group=name, model=model)
         is_partial = any(row.cause != "decisions" for row in omissions)
         is_partial |= any(math.isnan(row.value) for row in scores if row.metric in self.drawn)
+        unjudged = why_unjudged(omissions, 6)
         doubted = [doubt.model] if not flagged and (doubt := self.doubt(name)) else []
         choice = self.choose(figure, GroupScore, self.ranked, self.findings_on(name), also=[model, *doubted])
-        return Column(
-            name,
-            choice,
-            model,
-            scores.distinct("level"),
-            scores,
-            gap,
-            why_unjudged(omissions, 6),
-            is_partial,
-            flagged,
-            judged,
-        )
+        return Column(name, choice, model, scores.distinct("level"), scores, gap, unjudged, is_partial, flagged, judged)
 
     @property
     def drawn(self) -> list[str]:

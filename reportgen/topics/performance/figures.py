@@ -30,7 +30,7 @@ SHADES = {0.5: 0.85, 0.8: 0.48, np.inf: 0.2}
 def ranking_curves(view: PerformanceView, models: list[str]) -> Canvas:
     canvas = Canvas()
     canvas.legend(model_pens(view, models))
-    for label in (each for each in view.shown_classes if view.tables.rows(RankingPoint, label=each)):
+    for label in view.curve_classes.shown or view.shown_classes:
         titles = [f"{title}: {label}" if label else title for title in CURVES]
         row = canvas.panels(titles, 1.15 if label else 1.45, gap=SCALE_ROOM, own_scales=[1, 2])
         for ax, kind in zip(row, CURVES, strict=True):

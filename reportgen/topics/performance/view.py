@@ -169,6 +169,10 @@ class PerformanceView(View):
     def on_curves(self) -> Choice:
         return self.choose("performance", RankingPoint, self.ranked, self.evidenced("performance"))
 
+    @property
+    def curve_classes(self) -> Choice:
+        return self.choose_classes(RankingPoint.__table__, self.evidenced("performance"))
+
     @cached_property
     def against_outcome(self) -> Choice:
         return self.choose("predictions", ErrorSpread, self.valued, self.evidenced("performance"), most=MOST_DENSITIES)

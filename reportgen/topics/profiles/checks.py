@@ -151,9 +151,9 @@ def _heterogeneous(record: Record, table: pd.DataFrame, limit: float) -> Finding
         share = f"that split accounts for {percent(sides[0].explained)} of how the curves differ"
         facts.setdefault(row.feature, f"In {row.model}, {_contrast(record, sides)}; {share}.")
     for row in rows:
-        facts.setdefault(row.feature, f"In {row.model}, {_spread(row)}, and no one feature accounts for that.")
+        facts.setdefault(row.feature, f"In {row.model}, {_spread(record, row)}, and no one feature accounts for that.")
     model = splits[0][0].model if splits else rows[0].model
-    headline = _contrast(record, splits[0][1]) if splits else _spread(rows[0])
+    headline = _contrast(record, splits[0][1]) if splits else _spread(record, rows[0])
     return Finding(
         code=HETEROGENEITY.code,
         severity="note",
@@ -193,10 +193,11 @@ def _contrast(record: Record, sides: list[CurveSide]) -> str:
     return f"the effect of {feature} takes another shape where {strong.condition} than where {weak.condition}"
 
 
-def _spread(row: Any) -> str:
+def _spread(record: Record, row: Any) -> str:
     if min(row.rising, row.falling) < EACH_WAY:
         return f"the effect of {row.feature} differs between rows by {fixed(row.ratio, 1)} times its mean size"
-    return f"one change of {row.feature} raises {percent(row.rising)} of predictions and lowers {percent(row.falling)}"
+    what = f"the probabilities of {record.task.class_name(row.label)}" if record.task.outputs else "predictions"
+    return f"one change of {row.feature} raises {percent(row.rising)} of {what} and lowers {percent(row.falling)}"
 
 
 EXTRAPOLATION = Check(
