@@ -21,7 +21,8 @@ EVERYDAY_WORDS = frozenset(
 
 def split_at_names(text: str, names: Iterable[str | None]) -> list[str]:
     """The text in pieces, of which every second is one of the names."""
-    found = {name for name in names if isinstance(name, str) and name and name.lower() not in EVERYDAY_WORDS}
+    found = {name for name in names if isinstance(name, str) and name and name in text}
+    found = {name for name in found if name.lower() not in EVERYDAY_WORDS}
     choices = "|".join(map(re.escape, sorted(found, key=lambda name: (-len(name), name))))
     return re.split(rf"(?<![\w.,])({choices})(?![\w%]|[.,]\w)", text) if found else [text]
 
