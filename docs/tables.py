@@ -20,7 +20,7 @@ from `low` to `high`, and an undefined number is NaN. [Methods](methods.md) defi
 - A `label` in brackets is the class, and is there only with more than two classes.
 - `case` is a row's position in your table, from 0, or a composite: `low`, `typical` or `high`.
 - Tables marked * are only drawn, and are rounded to keep the file small. The others keep full precision.
-- With more than 10 classes, tables marked † hold [only some](reading.md#many-classes).
+- With more than 10 classes, tables marked † hold [only some](document.md#many-classes).
 
 <!-- Written by docs/tables.py from the row types. Change those, and run it. -->
 """
