@@ -22,6 +22,9 @@ class Equation(NamedTuple):
     """The library's own 95% intervals, shaped (2, terms, raw scores)."""
     converged: bool | None = None
 
+    def matrix(self, rows: Any) -> Floats:
+        return np.asarray(self.design(rows), dtype=float)
+
     def after(self, step: Callable[[Any], Any]) -> "Equation":
         return self._replace(design=lambda rows: self.design(step(rows)))
 

@@ -7,12 +7,15 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
 from sklearn.svm import LinearSVC
+from statsmodels.genmod.families import Gamma
 
 from tests.document.reading import prose
 from tests.problems import audit, problem, rows_of, two_classes
@@ -81,16 +84,80 @@ def test_a_transform_inside_the_model_becomes_its_link():
 def test_the_page_gives_statsmodels_odds_ratios_errors_and_intervals(tmp_path):
     _, table = problem("binary", 2000)
     table["y"] = (table["y"] == "yes").astype(int)
-    results = smf.logit("y ~ x * z + shade", table).fit(disp=0)
+    results = smf.logit("y ~ x + z * idle + shade", table).fit(disp=0)
     report = printed(results, table)
     terms = report.tables["coefficients"]
-    assert terms["term"].tolist() == ["(intercept)", "shade", "shade", "x", "z", "x:z"]
+    assert terms["term"].tolist() == ["(intercept)", "shade", "shade", "x", "z", "idle", "z:idle"]
     expected = np.column_stack([results.params, results.bse, results.conf_int()])
     np.testing.assert_allclose(terms[["coefficient", "error", "low", "high"]], expected)
     report.save(tmp_path / "a.html")
     ratio, low, high = np.exp(expected[3, [0, 2, 3]])
-    stated = f"is x: a rise of 1 multiplies the odds of y = 1 by {ratio:.1f} (95% interval {low:.1f} to {high:.1f})"
+    stated = f"is x: a rise of 1 multiplies the odds of y = 1 by {ratio:.2f} (95% interval {low:.2f} to {high:.2f})"
     assert stated in prose(tmp_path / "a.html")
+
+
+def test_no_ratio_is_claimed_for_a_feature_that_also_has_a_curve(tmp_path):
+    _, table = problem("binary", 2000)
+    table["y"] = (table["y"] == "yes").astype(int)
+    printed(smf.logit("y ~ x + I(x**2)", table).fit(disp=0), table).save(tmp_path / "a.html")
+    assert "The term that varies most is x." in prose(tmp_path / "a.html")
+
+
+@pytest.mark.filterwarnings("ignore:The InversePower")
+def test_an_inverse_link_keeps_the_librarys_signs():
+    _, table = problem("regression")
+    table["y"] = np.exp(table["y"] / 20)
+    results = smf.glm("y ~ x + z", table, family=Gamma()).fit()
+    np.testing.assert_allclose(printed(results, table).tables["coefficients"]["coefficient"], results.params)
+
+
+@pytest.mark.parametrize("shades", [2, 3])
+def test_a_level_that_also_stands_for_missing_values_has_its_line(shades):
+    _, table = problem("regression")
+    table["shade"] = table["shade"].replace({"red": "blue"} if shades == 2 else {}).where(table.index % 9 > 0)
+    flags = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(sparse_output=False))
+    steps = make_column_transformer((flags, ["shade"]), ("passthrough", NUMBERS))
+    model = fitted(make_pipeline(steps, StandardScaler(), Ridge()), table)
+    terms, known = printed(model, table).tables["coefficients"], table.dropna(subset="shade")
+    assert sorted(terms["level"].dropna()) == sorted(set(known["shade"]))
+    np.testing.assert_allclose(by_hand(terms, known), model.predict(known), atol=1e-9)
+
+
+def test_a_flag_and_its_square_make_one_line(tmp_path):
+    _, table = problem("regression")
+    steps = make_column_transformer((OneHotEncoder(drop="first"), ["shade"]))
+    model = fitted(make_pipeline(steps, PolynomialFeatures(include_bias=False), Ridge()), table)
+    report = printed(model, table)
+    terms = report.tables["coefficients"]
+    assert len(terms) == 3
+    np.testing.assert_allclose(by_hand(terms, table), model.predict(table), atol=1e-9)
+    report.save(tmp_path / "a.html")
+    assert not any(words in prose(tmp_path / "a.html") for words in ("further term", "weaker term"))
+
+
+def test_terms_that_read_common_levels_are_not_withheld():
+    _, table = problem("regression")
+    model = fitted(encoded(make_pipeline(PCA(2), Ridge())), table)
+    terms = printed(model, table).tables["coefficients"][1:]
+    assert terms["term"].tolist() == ["x, z and 2 more, transformed", "x, z and 2 more, transformed (2)"]
+    np.testing.assert_allclose(terms["coefficient"], model[-1][-1].coef_)
+
+
+def test_sum_contrasts_name_no_rare_level_and_pass_for_no_flag():
+    _, table = problem("regression")
+    table.loc[:2, "shade"] = "Quixote"
+    terms = printed(smf.ols("y ~ C(shade, Sum) * x", table).fit(), table).tables["coefficients"]
+    assert "C(shade, Sum)[S.blue]:x" in terms["term"].tolist()
+    assert terms["level"].isna().all()
+    assert not terms["term"].str.contains("Quixote").any()
+
+
+def test_a_rare_number_that_a_step_makes_a_flag_of_is_not_named():
+    _, table = problem("regression")
+    table["code"] = np.where(table.index < 2, 98765, table.index % 3)
+    as_text = FunctionTransformer(lambda rows: rows.astype(str), feature_names_out="one-to-one")
+    model = make_pipeline(as_text, OneHotEncoder(handle_unknown="ignore"), Ridge()).fit(table[["code"]], table["y"])
+    assert printed(model, table).tables["coefficients"]["term"].tolist()[1:] == ["code_0", "code_1", "code_2"]
 
 
 @pytest.mark.parametrize("fit", [smf.poisson, smf.negativebinomial, smf.ols, smf.probit, smf.mnlogit])
@@ -156,6 +223,7 @@ def test_no_rare_level_and_no_word_is_named(degree, tmp_path):
     report = printed(model, table)
     report.save(tmp_path / "a.json")
     assert {"red", "blue"} <= set(report.tables["coefficients"]["level"])
+    assert not report.tables["coefficients"].duplicated(["term", "level"]).any()
     assert not any(secret in (tmp_path / "a.json").read_text() for secret in ("Quixote", "zebra"))
 
 

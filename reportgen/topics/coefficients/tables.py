@@ -7,7 +7,7 @@ class LinearModel(Row, table="linear_models"):
     """Each model whose coefficients reproduce its predictions."""
 
     model: str
-    link: str  # identity, log, logit, softmax, or other.
+    link: str  # identity, log, logit, inverse, softmax, or other.
     converged: str | None  # yes or no, where the library tells.
     terms: int  # Besides the intercept.
     withheld: int  # The terms of rare levels, identifiers and free text, and those that never vary.
@@ -26,6 +26,7 @@ class Coefficient(Row, table="coefficients"):
     high: float
     spread: float  # The standard deviation of the term in the test rows.
     step: float  # A round change of about that size, for which the page gives the numbers; 1 for a level.
+    is_alone: bool  # It has a `feature`, which no product, curve or transform reads.
     label: ByOutput = None
 
 

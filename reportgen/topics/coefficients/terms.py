@@ -1,11 +1,7 @@
-"""A linear model's terms in the features' own units.
+"""A linear model's terms in the features' own units, on the scale of the link that gives its predictions."""
 
-Both the link and the meaning of each term are learnt by trying, so they hold behind any steps and wrappers.
-"""
-
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -15,32 +11,22 @@ from reportgen.formatting import decimals_for
 from reportgen.record.tables import Row, TableBuilder
 from reportgen.stats.estimates import deviation
 from reportgen.subject.equation import Equation
-from reportgen.subject.subject import Model, Sample, Subject
+from reportgen.subject.subject import Model, Subject
+from reportgen.topics.coefficients.meanings import EXACT, Meaning, meanings_of
 from reportgen.topics.coefficients.tables import Coefficient, LinearModel
 
 ROWS, MOST_TERMS = 2000, 2000
 INTERCEPT = "(intercept)"
-EXACT = 1e-5
-"""What float32 leaves of a straight line, as a fraction of its range."""
 _LINKS: dict[str, Callable[[Floats], Floats]] = {
     "identity": np.asarray,
     "log": np.log,
     "logit": lambda p: np.log(p / (1 - p)),
+    "inverse": np.reciprocal,
 }
 
 
 class Unprintable(Exception):
     """The message completes "It is not printed, since"."""
-
-
-class Meaning(NamedTuple):
-    """A term is `shift + scale * x`, where x is a feature, the flag of a level, or else the term itself."""
-
-    term: str
-    feature: str | None = None
-    level: str | None = None
-    scale: float = 1.0
-    shift: float = 0.0
 
 
 def add_equation(
@@ -49,9 +35,10 @@ def add_equation(
     if len(equation.coefficients) > MOST_TERMS:
         raise Unprintable(f"it has over {MOST_TERMS:,} terms")
     sample = subject.sample(ROWS, rng)
-    real = _matrix(equation, sample.rows)
+    real = equation.matrix(sample.rows)
     link, slope = _link(real @ equation.coefficients, subject.test.own_predictions[model.label][sample.indices])
-    meanings = dict(_meanings(subject, model, equation, sample, rng))
+    if not (meanings := meanings_of(subject, model, equation, sample, rng)):
+        raise Unprintable("all its terms are of rare categories, identifiers or free text")
     shown, scales = list(meanings), slope * np.array([each.scale for each in meanings.values()])[:, None]
 
     blank = np.full(equation.coefficients.shape, np.nan)
@@ -64,17 +51,30 @@ def add_equation(
     is_own = np.count_nonzero(shifts) == len(ones) == 1
     stated = np.stack([equation.coefficients, errors, low, high])
     intercept = np.vstack([shifts @ equation.coefficients, stated[1:, ones[0]] if is_own else blank[[0] * 3]])
-    value, error, *ends = np.concatenate([intercept[:, None] * slope, stated[:, shown] * scales], axis=1)
-
+    numbers = np.concatenate([intercept[:, None] * slope, stated[:, shown] * scales], axis=1)
     spreads = deviation(real[:, shown], sample.weights / sample.weights.sum()) / np.abs(scales[:, 0] / slope)
-    steps = map(partial(_step, subject), meanings.values(), spreads)
-    terms, features, levels, *_ = zip(Meaning(INTERCEPT), *meanings.values(), strict=True)
+
+    lines = [Meaning(INTERCEPT), *meanings.values()]
+    kept = _merge_repeats(lines, numbers)
+    lines, (value, error, *ends), spreads = [lines[at] for at in kept], numbers[:, kept], np.append(0, spreads)[kept]
+    terms, features, levels, _, _, are_alone = zip(*lines, strict=True)
     found = {"coefficient": value + 0.0, "error": np.abs(error), "low": np.minimum(*ends), "high": np.maximum(*ends)}
-    named = {"term": terms, "feature": features, "level": levels}
-    out[Coefficient].add_outputs(found, model=model.label, spread=np.append(0, spreads), step=[1.0, *steps], **named)
+    named = {"term": terms, "feature": features, "level": levels, "is_alone": are_alone}
+    steps = list(map(partial(_step, subject), lines, spreads))
+    out[Coefficient].add_outputs(found, model=model.label, spread=spreads, step=steps, **named)
     count = len(shifts) - len(ones)
     converged = None if equation.converged is None else "yes" if equation.converged else "no"
     out[LinearModel].add(model=model.label, link=link, converged=converged, terms=count, withheld=count - len(shown))
+
+
+def _merge_repeats(lines: list[Meaning], numbers: Floats) -> list[int]:
+    """Terms that mean the same, as a flag and its square do, are added into the first. Returns the places that stay."""
+    firsts: dict[object, int] = {}
+    for at, line in enumerate(lines):
+        if (first := firsts.setdefault((line.feature, line.level) if line.feature else at, at)) != at:
+            numbers[0, first] += numbers[0, at]
+            numbers[1:, first] = np.nan  # The error of a sum would need the covariances.
+    return list(firsts.values())
 
 
 def _step(subject: Subject, meaning: Meaning, spread: float) -> float:
@@ -83,10 +83,6 @@ def _step(subject: Subject, meaning: Meaning, spread: float) -> float:
         return 1.0
     step = 10.0 ** -decimals_for(spread, 1)
     return max(step, 1.0) if spread > 0.3 or subject.features[subject.column(meaning.feature)].whole else step
-
-
-def _matrix(equation: Equation, rows: Floats) -> Floats:
-    return np.asarray(equation.design(rows), dtype=float)
 
 
 def _link(raw: Floats, predictions: Floats) -> tuple[str, float]:
@@ -110,60 +106,3 @@ def _link(raw: Floats, predictions: Floats) -> tuple[str, float]:
         if (direction := np.sign(steps.sum())) and (direction * steps >= -EXACT * np.ptp(predictions)).all():
             return "other", float(direction)
     raise Unprintable("its coefficients alone do not give its predictions")
-
-
-def _meanings(
-    subject: Subject, model: Model, equation: Equation, sample: Sample, rng: np.random.Generator
-) -> Iterator[tuple[int, Meaning]]:
-    """Of the terms that may be shown. In the rows tried, rare levels never occur and secret columns never vary."""
-    choices = {column: values for column in model.columns if len(values := _choices(subject, column))}
-    levels = {column: values for column, values in choices.items() if subject.features[column].is_categorical}
-    rows = np.tile(sample.rows[0], (max([ROWS // 4, *(3 * len(each) for each in levels.values())]), 1))
-    for column, values in choices.items():
-        rows[:, column] = rng.permutation(np.resize(rng.permutation(values), len(rows)))
-    relevelled = rows.copy()
-    relevelled[:, list(levels)] = np.roll(rows[:, list(levels)], 1, axis=0)
-    design, other_design = np.split(_matrix(equation, np.concatenate([rows, relevelled])), 2)
-
-    keys: list[tuple[int, float | None]] = [(column, None) for column in choices if column not in levels]
-    for column, values in choices.items():
-        keys += [(column, value) for value in np.unique(values if column in levels else values[np.isnan(values)])]
-    inputs = np.column_stack(
-        [rows[:, at] if level is None else np.isclose(rows[:, at], level, 0, equal_nan=True) for at, level in keys]
-    ).astype(float)
-    correlations = _standardised(design).T @ _standardised(inputs) / len(rows)
-    # Of two levels, each flag is the other's opposite. The term belongs to the one at which it rises.
-    nearest = (np.abs(correlations) + EXACT * correlations).argmax(axis=1)
-    names = {subject.features[column].name for column in choices}
-    for at in np.flatnonzero(np.ptp(design, axis=0) > 0).tolist():
-        (column, level), term = keys[nearest[at]], design[:, at]
-        feature, name = subject.features[column], equation.names[at] if equation.names else f"term {at}"
-        if line := _line(inputs[:, nearest[at]], term):
-            yield at, Meaning(feature.name, feature.name, None if level is None else feature.level(level), *line)
-        elif name in names:
-            yield at, Meaning(f"{name}, transformed")
-        elif (term == other_design[:, at]).all() or ((term == 0).any() and term.max() > 0):
-            yield at, Meaning(name)  # It reads no level, or is a product with the flag of one that was tried.
-
-
-def _line(given: Floats, term: Floats) -> tuple[float, float] | None:
-    """The scale and the shift that give the term wherever the feature has a value."""
-    given, term = given[~np.isnan(given)], term[~np.isnan(given)]
-    scale = (term[given.argmax()] - term[given.argmin()]) / (np.ptp(given) or 1)
-    shift = term[given.argmin()] - scale * given.min()
-    is_straight = scale and np.allclose(shift + scale * given, term, 0, EXACT * np.ptp(term))
-    return (scale, shift * (abs(shift) > 1e-9 * np.abs(term).max())) if is_straight else None
-
-
-def _choices(subject: Subject, column: int) -> Floats:
-    feature, values = subject.features[column], subject.distribution(column).distinct
-    if feature.is_secret:
-        return values[:0]
-    values = values[np.isin(values, list(feature.named))] if feature.is_categorical else values
-    is_missing = np.isnan(subject.overview.rows[:, column]).any()
-    return np.append(values, np.full((1 + len(values) // 10) * is_missing, np.nan))
-
-
-def _standardised(columns: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        return np.nan_to_num((columns - np.nanmean(columns, axis=0)) / np.nanstd(columns, axis=0), posinf=0, neginf=0)

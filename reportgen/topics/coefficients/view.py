@@ -36,7 +36,8 @@ class Ratio(NamedTuple):
 class CoefficientsView(View):
     method = (
         "The coefficients are the library’s own, with any scaler undone, and are printed only where they reproduce "
-        "the model’s predictions. Standard errors and intervals are the library’s too, and rest on the training rows."
+        "the model’s predictions. A missing value counts as whatever the model puts in its place. Standard errors and "
+        "intervals are the library’s too, and rest on the training rows."
     )
 
     @property
@@ -50,8 +51,7 @@ class CoefficientsView(View):
 
     def lines(self, model: str) -> list[Line]:
         """The terms that move the predictions most, in the model's own order, after the intercept."""
-        by_class = (self.tables.rows(Coefficient, model=model, label=label) for label in self.shown_classes)
-        intercept, *terms = (list(each) for each in zip(*by_class, strict=True))
+        intercept, *terms = self._terms(model)
         leading = sorted(range(len(terms)), key=lambda at: -_reach(terms[at]))[:MOST_LINES]
         return [self._line(each) for each in (intercept, *(terms[at] for at in sorted(leading) if _reach(terms[at])))]
 
@@ -67,9 +67,13 @@ class CoefficientsView(View):
 
     def unprinted(self, model: str) -> tuple[int, int]:
         """How many terms are 0, and how many others find no room."""
-        rows, own = self.tables.rows(Coefficient, model=model), self.tables.rows(LinearModel).first(model=model)
-        used = {(row.term, row.level) for row in rows if row.term != INTERCEPT and row.coefficient}
-        return own.terms - own.withheld - len(used), len(used) - len(self.lines(model)) + 1
+        terms = self._terms(model)[1:]
+        used = sum(map(bool, map(_reach, terms)))
+        return len(terms) - used, max(used - MOST_LINES, 0)
+
+    def _terms(self, model: str) -> list[list[Coefficient]]:
+        by_class = (self.tables.rows(Coefficient, model=model, label=label) for label in self.shown_classes)
+        return [list(each) for each in zip(*by_class, strict=True)]
 
     def _line(self, by_class: list[Coefficient]) -> Line:
         term = by_class[0]
