@@ -122,3 +122,8 @@ def test_the_callers_data_and_matplotlib_settings_stay_untouched(tmp_path):
         assert mpl.rcParams["font.size"] == 30
     assert (tmp_path / "styled.html").read_bytes() == (tmp_path / "plain.html").read_bytes()
     pd.testing.assert_frame_equal(data, before)
+
+
+def test_an_empty_tables_names_are_still_text():
+    clusters = audit(*problem("regression"), "y", only=["dependence"]).tables["clusters"]
+    assert clusters["feature"].str.upper().tolist() == []

@@ -14,6 +14,7 @@ from pandas.api.types import infer_dtype
 ByOutput = Annotated[str | None, "by output"]
 """The type of a `label` column that a table has only where the task has an output for each class."""
 
+_TEXT = (str, str | None, ByOutput)
 _KINDS = {float: "fiub", int: "iu", bool: "b"}
 
 
@@ -80,8 +81,7 @@ def conformed(row: type[Row], frame: pd.DataFrame, *, by_output: bool) -> pd.Dat
         raise TypeError(f"The table {row.__table__} differs from its declaration in the columns {sorted(odd)}")
     held = {name: dtype.kind for name, dtype in frame.dtypes.items()}
     for name, kind in wanted.items():
-        is_text = kind in (str, str | None, ByOutput)
-        if infer_dtype(frame[name]) == "string" if is_text else held[name] in _KINDS.get(kind, held[name]):
+        if infer_dtype(frame[name]) == "string" if kind in _TEXT else held[name] in _KINDS.get(kind, held[name]):
             continue
         cells = frame[name].dropna().infer_objects()
         if len(cells) and cells.dtype.kind not in _KINDS.get(kind, "OU"):
@@ -110,7 +110,10 @@ class TableBuilder:
             self.add(label=label, **shared, **{name: values[..., output] for name, values in arrays.items()})
 
     def frame(self) -> pd.DataFrame:
-        return pd.DataFrame({name: np.concatenate(blocks) if blocks else [] for name, blocks in self._blocks.items()})
+        empty = {
+            name: [np.empty(0, object if kind in _TEXT else float)] for name, kind in columns_of(self._row).items()
+        }
+        return pd.DataFrame({name: np.concatenate(blocks or empty[name]) for name, blocks in self._blocks.items()})
 
 
 def _text_as_objects(value: Any) -> type | None:
