@@ -8,13 +8,14 @@ import pandas as pd
 from scipy import sparse
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Change, Unsuited
+from reportgen.engines.base import Change, Unsuited, pieces
 from reportgen.engines.dependence import UNSTEADY, Sources, Table
 from reportgen.engines.layout import Layout, Part, Passage, by_sources
 from reportgen.engines.shapley import Walks
 from reportgen.engines.structure import Chain, InputLevels
 
 FEW = 4
+COLUMNS_AT_ONCE = 512
 NARROW = 256
 """A sparse table with no more inputs than this, beyond one for each feature, is quicker as a dense one."""
 
@@ -105,10 +106,10 @@ def joined_values(given: Mapping[int, Any]) -> Any:
 
 def _distinct(values: Floats, rows: int) -> tuple[Ints, Floats]:
     """Places among some values. Only a long column is worth searching for repeats: all are padded to the longest."""
-    if len(values) <= 3 * rows:
+    if len(values) < 2 * rows:
         return np.arange(len(values), dtype=np.int32), values
     places, bits = pd.factorize(values.view(np.uint64))
-    return places, bits.view(np.float64)
+    return places.astype(np.int32), bits.view(np.float64)
 
 
 def _as_slice(positions: Sequence[int] | Ints) -> Any:
@@ -134,7 +135,8 @@ def _as_numbers(table: Any, levels: InputLevels) -> Floats:
     frame = table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
     numbers = np.empty(frame.shape, order="F")
     numeric = [column for column in range(frame.shape[1]) if column not in levels]
-    numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
+    for some in pieces(len(numeric), COLUMNS_AT_ONCE):
+        numbers[:, numeric[some]] = frame.iloc[:, numeric[some]].to_numpy(dtype=np.float64, na_value=np.nan)
     for (column, known), (_, cells) in zip(levels.items(), frame.iloc[:, list(levels)].items(), strict=True):
         if callable(known):
             numbers[:, column] = known(cells.astype(object))
