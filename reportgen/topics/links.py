@@ -62,7 +62,8 @@ def link_of(subject: Subject, model: Model) -> Link | None:
     with suppress(Exception):  # A model may refuse such rows with any error.
         crossed = first, second, np.where(swaps, first, second), np.where(swaps, second, first)
         answers = model.engine.lenient().predict(np.concatenate(crossed)).reshape(4, PROBED_ROWS, -1)
-        for link in None, usual, *others:
+        # No link gives a negative number, though the positive ones among them may well be a product.
+        for link in (None,) if (answers < 0).any() else (None, usual, *others):
             a, b, c, d = link(answers) if link else answers / (np.ptp(predictions) or 1)
             misses = np.abs(a + b - c - d)
             if np.isfinite(misses).mean() > 0.1 and np.nanmax(misses) <= (4 * precision if link else precision / 100):

@@ -89,3 +89,12 @@ def test_opposite_effects_behind_a_link_are_still_found():
     report = explained(lambda rows: expit(3 * rows["a"] * rows["b"]), TWO)
     assert rows_of(report.tables["profile_shapes"], feature="a")["link_ratio"].item() > 1
     assert [each.severity for each in report.findings if each.code == "hidden-heterogeneity"] == ["note"]
+
+
+def test_a_product_of_either_sign_is_not_taken_for_a_sum_of_logarithms():
+    def product(rows):
+        return rows["a"] * np.sign(rows["b"])
+
+    report = audit(product, X.assign(y=product(X) + 0.1 * X["c"]), "y", only=["profiles", "interactions"])
+    assert report.tables["interactions"]["link"].isna().all()
+    assert "hidden-heterogeneity" in {finding.code for finding in report.findings}
