@@ -240,7 +240,7 @@ class TestADocumentThatBreaks:
 
     def test_a_lost_figure_undoes_a_fresh_pass_and_not_an_archived_one(self, tmp_path, monkeypatch):
         report = run(new="good", only=["calibration"], fail_on="miscalibrated", output=tmp_path / "old.json")
-        monkeypatch.setattr("reportgen.drawing.canvas.Canvas.finish", None)
+        monkeypatch.setattr("reportgen.drawing.canvas.Canvas.laid_out", None)
         for each, decision in (report, "unjudged"), (reportgen.load(tmp_path / "old.json", jobs=1), "pass"):
             with warnings.catch_warnings(action="ignore", category=AuditIncomplete):
                 each.save(*(tmp_path / f"a.{suffix}" for suffix in ("json", "md", "xml", "html")))
