@@ -272,3 +272,8 @@ def test_a_scorecard_is_printed_with_the_points_that_a_row_loses(tmp_path):
     worst = rows_of(report.tables["lost_points"], case=0).nlargest(1, "lost").squeeze()
     assert f"{worst['feature']}: {worst['bin']} ({worst['lost']:.0f})" in prose(tmp_path / "a.html")
     assert "Quixote" not in (tmp_path / "a.html").read_text()
+
+    table.loc[:29, "shade"] = "new"
+    lost = printed(card, table, only=["coefficients", "cases"], cases=[0]).tables["lost_points"]
+    assert lost["lost"].sum() == card.score(table).max() - card.score(table[:1])[0]
+    assert "(missing or unseen)" in lost["bin"].tolist()

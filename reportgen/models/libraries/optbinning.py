@@ -63,6 +63,8 @@ def _stated(card: Any) -> Scorecard:
         texts = [_ENDING.get(each, f"({each})") if isinstance(each, str) else None for each in lines["Bin"]]
         if binning.dtype != "categorical":
             texts[: len(binning.splits) + 1] = _ranges(binning.splits)
+        else:
+            texts[-1] = "(missing or unseen)"
         kept = np.flatnonzero([binning.special_codes is not None or each != _ENDING["Special"] for each in texts])
         points = lines["Points"].to_numpy(float)[kept]
         characteristics.append(Characteristic(str(name), [texts[at] for at in kept], points))
@@ -70,7 +72,8 @@ def _stated(card: Any) -> Scorecard:
 
     def bins_of(table: Any) -> Ints:
         bins = card._transform(table, "indices", "empirical", "empirical")
-        own = (bins[each.name] for each in characteristics)
+        # A level that it has never seen has the index −1, by which its score takes the points of the last bin.
+        own = (bins[each.name] % (kept[-1] + 1) for each, kept in zip(characteristics, places, strict=True))
         return np.column_stack(list(map(np.searchsorted, places, own)))
 
     return Scorecard(bins_of, characteristics, float(card.intercept_))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +53,7 @@ def meanings_of(
         return (np.abs(equation.matrix(rolled) - design[:most]) > rounding).any(axis=0)
 
     varying = np.flatnonzero(np.ptp(design[:count], axis=0) > rounding).tolist()
-    lines = _lines(features, choices, rows, design, count, varying) if varying else {}
+    lines = _lines(subject, choices, rows, design, count, varying) if varying else {}
     others = [at for at in varying if at not in lines]
     if not others:
         return {at: line._replace(is_alone=True) for at, line in lines.items()}
@@ -80,9 +80,10 @@ def meanings_of(
 
 
 def _lines(
-    features: Sequence[Feature], choices: Mapping[int, Floats], rows: Floats, design: Floats, tried: int, terms: list[int]
-) -> dict[int, Meaning]:  # fmt: skip
+    subject: Subject, choices: Mapping[int, Floats], rows: Floats, design: Floats, tried: int, terms: list[int]
+) -> dict[int, Meaning]:
     """The terms that are straight in one feature or flag. The first rows suggest which, and all must bear it out."""
+    features = subject.features
     keys: list[tuple[int, float | None]] = []
     for column, values in choices.items():
         is_level = features[column].is_categorical | np.isnan(values)
