@@ -69,6 +69,9 @@ class Change(NamedTuple):
         return Change(self.columns, self.values[rows]) if self.values.ndim == 3 else self
 
 
+NO_CHANGE = Change((), np.empty((1, 0)))
+
+
 class Composition(NamedTuple):
     """A model as a function of its members' answers."""
 

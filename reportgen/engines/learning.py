@@ -13,7 +13,7 @@ from scipy import sparse
 from reportgen.arrays import Floats, Ints
 from reportgen.engines import dependence
 from reportgen.engines.altered import altered, first_places, hashes
-from reportgen.engines.base import Change, Unsuited, pieces
+from reportgen.engines.base import NO_CHANGE, Change, Unsuited, pieces
 from reportgen.engines.dependence import UNSTEADY, Table, differences
 from reportgen.engines.inputs import Inputs, Refused, add_part, joined_values, values_given
 from reportgen.engines.layout import Layout, Part, Passage, by_sources
@@ -113,7 +113,7 @@ class LearntInputs(Inputs):
     def lay_out(self, rows: Floats, changes: Sequence[Change]) -> Layout:
         if not self._is_remembering:
             return super().lay_out(rows, changes)
-        given, every = values_given(rows, changes), [Change((), np.empty((1, 0))), *changes]
+        given, every = values_given(rows, changes), [NO_CHANGE, *changes]
         bounds = np.cumsum([0] + [len(rows) * change.alternatives for change in every])
         wanted = [
             given[each.features[0]] if len(each.features) == 1 else _combinations_given(rows, changes, each.features)

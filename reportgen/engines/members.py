@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -14,7 +13,7 @@ from reportgen.arrays import Floats
 from reportgen.engines.base import Composition, Engine, Predictor, Unsuited
 from reportgen.engines.batched import BatchedEngine
 from reportgen.engines.composite import CompositeEngine
-from reportgen.engines.self_check import self_check
+from reportgen.engines.self_check import check_ties, self_check
 from reportgen.engines.structure import Chain
 from reportgen.runtime.pickling import is_thread_safe, predict_single_threaded
 from reportgen.runtime.scoring import Batch
@@ -55,9 +54,13 @@ def composite_engine(chain: Chain, plain: Engine, choose: Choose, workers: Worke
         engine.note = " ".join(f"Its member {name} is predicted in batches. {why}" for name, why in reasons.items())
         return engine
 
-    with suppress(Unsuited):
-        return assembled(False)
-    return assembled(True)
+    try:
+        engine = assembled(False)
+    except Unsuited:
+        engine = assembled(True)
+    if model.classes:
+        check_ties(engine, chain.sample)
+    return engine
 
 
 def _flattened(chain: Chain) -> tuple[Composition, list[Chain | None]]:

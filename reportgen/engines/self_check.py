@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.engines.base import Change, Engine, Predictor, Unsuited
+from reportgen.engines.base import NO_CHANGE, Change, Engine, Predictor, Unsuited
 from reportgen.engines.structural import StructuralEngine
 
 FINE, COARSE = 1e-10, 2e-5
 """The difference allowed in float64 and in float32, as a fraction of the largest prediction."""
 SPREAD = 1e-3
 """Rounding must also be small beside the range of the predictions, which a large offset can hide."""
+PARTED_TIES = 1e-3
+"""Of all pairs of rows, the share that the model may tie and the engine not. An AUC then moves by half that at most."""
 
 
 def self_check(engine: Engine, plain: Engine, predictor: Predictor, rows: Floats) -> None:
@@ -47,12 +49,21 @@ def self_check(engine: Engine, plain: Engine, predictor: Predictor, rows: Floats
 
     weights = np.arange(1.0, len(rows) + 1)
     mean = np.average(own, axis=0, weights=weights)
-    hold(next(engine.average(rows, weights, [Change((), np.empty((1, 0)))])), mean[None], "the mean prediction")
+    hold(next(engine.average(rows, weights, [NO_CHANGE])), mean[None], "the mean prediction")
     players = [tuple(range(start, rows.shape[1], 3)) for start in range(3)]
     values = engine.shapley(rows[:2], rows, weights, players, 0).values
     hold(mean + values.sum(axis=1), own[:2], "the sum of Shapley values")
     if isinstance(engine, StructuralEngine) and engine.note:  # It has handed over to the model.
         raise Unsuited(engine.note)
+
+
+def check_ties(engine: Engine, rows: Floats) -> None:
+    """A member's last bit can lift a row off a plateau of an isotonic calibrator, and so above all the others on it."""
+    own, found = engine.predict(rows)[:, 0], next(engine.vary(rows, [NO_CHANGE]))[:, 0, 0]
+    # In float32 the calibrator's own interpolation ripples a plateau by a bit or two.
+    ripple = 4 * np.finfo(np.float32).eps * engine.coarse
+    if ((own[:, None] == own) & (np.abs(found[:, None] - found) > ripple * own)).mean() > PARTED_TIES:
+        raise Unsuited("its rounding parts rows to which the model gives the same probability")
 
 
 def _answers(engine: Engine, rows: Floats, changes: list[Change]) -> list[Floats] | None:

@@ -90,6 +90,8 @@ class Ensemble:
     """Where the trees test readings, which `see` makes of single inputs: the input behind each."""
     symmetric: Symmetric | None = None
     """In place of `trees`."""
+    divisor: int = 1
+    """Of the sum of `trees`. Votes are counted before they are divided, so a share has the library's very bits."""
 
 
 class Linear(NamedTuple):

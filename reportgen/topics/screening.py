@@ -4,7 +4,7 @@ would cost the square of their number."""
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.engines.base import Change
+from reportgen.engines.base import NO_CHANGE, Change
 from reportgen.record.schema import DETAILED
 from reportgen.subject.subject import Model, Subject, stream
 
@@ -39,7 +39,7 @@ def _movements(subject: Subject, model: Model) -> Floats:
     Every row gets a value other than its own, and counts by the chance of that, so that a rare flag is not missed.
     """
     assert model.engine
-    rng, changes, chances = stream(subject.settings.seed, "screening"), [Change((), np.empty((1, 0)))], []
+    rng, changes, chances = stream(subject.settings.seed, "screening"), [NO_CHANGE], []
     sample = subject.sample(SCREENED_ROWS, rng)
     for column in model.columns:
         values = np.sort(subject.overview.rows[:, column])

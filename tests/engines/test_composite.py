@@ -184,7 +184,8 @@ def test_shapley_values_are_exact_by_linearity_and_else_walk_as_the_batched_engi
 
 def test_steep_steps_behind_a_member_in_float32_do_not_cost_it_its_engine(workers):
     model = CalibratedClassifierCV(xgboost.XGBClassifier(n_estimators=30, n_jobs=1), method="isotonic", cv=2)
-    engine = engine_for(model.fit(TABLE, LABELS), workers, (1,))
+    rows, target = make_rows(seed=1)
+    engine = engine_for(model.fit(frame_of(rows, READ), np.median(target) < target), workers, (1,))
     assert [member.name for member in engine.members] == ["trees", "trees"]
     (unchanged,) = engine.vary(ROWS, [Change((), np.empty((1, 0)))])
     np.testing.assert_allclose(unchanged[:, 0], engine.predict(ROWS), atol=1e-3)
@@ -239,3 +240,31 @@ def test_a_subclass_that_only_fits_differently_is_read_as_its_parent(workers, pa
 def test_the_ensembles_of_imbalanced_learn(workers, kind, name):
     model = getattr(pytest.importorskip("imblearn.ensemble"), kind)(n_estimators=2, random_state=0)
     hold(workers, model, name, classes=2, missing=False)
+
+
+VOTES = ensemble.RandomForestClassifier(10, random_state=0)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+@pytest.mark.parametrize(
+    "model",
+    [
+        VOTES,
+        ensemble.BaggingClassifier(random_state=0),
+        ensemble.VotingClassifier([("a", VOTES), ("b", clone(VOTES).set_params(random_state=1))], voting="soft"),
+        CalibratedClassifierCV(VOTES, method="isotonic", cv=2),
+    ],
+)
+def test_shares_of_votes_have_the_models_own_bits(workers, model, positive):
+    """They lie on cutoffs and on each other, where the last bit settles a decision or a rank."""
+    engine = engine_for(clone(model).fit(TABLE, LABELS), workers, (positive,))
+    rows = np.random.default_rng(0).permuted(ROWS, axis=0)
+    assert engine.name != "batched"
+    (found,) = engine.vary(rows, [Change((), np.empty((1, 0)))])
+    np.testing.assert_array_equal(found[:, 0], engine.predict(rows))
+
+
+def test_a_member_whose_rounding_would_part_ties_gives_way(workers):
+    few = xgboost.XGBClassifier(n_estimators=12, max_depth=2, n_jobs=1)
+    model = CalibratedClassifierCV(few, method="isotonic", cv=2).fit(TABLE, LABELS)
+    assert "its rounding parts rows" in engine_for(model, workers, (1,)).note

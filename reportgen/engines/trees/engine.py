@@ -100,7 +100,7 @@ class EnsembleEngine(StructuralEngine, Generic[P]):
     def __init__(self, chain: Chain, plain: Engine, ensemble: Ensemble, packed: P, workers: Workers) -> None:
         super().__init__(chain, plain, ensemble.link, ensemble.levels, ensemble.absent)
         self.coarse = ensemble.coarse
-        self._packed, self._base, self._workers = packed, ensemble.base, workers
+        self._packed, self._base, self._divisor, self._workers = packed, ensemble.base, ensemble.divisor, workers
         # Leaves are summed as 64-bit integers. That is finer than float64 at the size of their sum, and the order
         # of adding cannot matter: rows that reach the same leaves get the same bits, with any number of threads.
         self._unit = math.ldexp(1, math.frexp(max(packed.reach, 1e-200))[1] - 62)
@@ -214,7 +214,7 @@ class TreeEngine(EnsembleEngine[PackedTrees]):
         for other in others:
             jumps += other
         sums = np.cumsum(jumps[..., :LANES], axis=3).transpose(2, 1, 3, 0).reshape(kept, -1, len(jumps))
-        return self._base + sums[:, : variants.count] * self._unit
+        return self._base + sums[:, : variants.count] / (self._divisor / self._unit)
 
     def _exact_shapley(
         self, codes: Ints, background: Ints, weights: Floats, owners: Ints, players: int, slots: int
@@ -236,7 +236,7 @@ class TreeEngine(EnsembleEngine[PackedTrees]):
             return values
 
         # These sums are floats, so the trees are cut into the same parts whatever the number of threads.
-        return np.sum(self._workers.map(add, self._parts(MOST_PARTS)), axis=0).transpose(2, 0, 1)
+        return np.sum(self._workers.map(add, self._parts(MOST_PARTS)), axis=0).transpose(2, 0, 1) / self._divisor
 
     def _scratch(self, rows: int) -> tuple[Ints, Ints, Ints]:
         """Room for the nodes that wait their turn, and for the rows and masks of one list at each depth."""

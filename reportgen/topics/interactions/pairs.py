@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Floats, Ints
-from reportgen.engines.base import Change, Engine
+from reportgen.engines.base import NO_CHANGE, Change, Engine
 from reportgen.stats.estimates import deviation, effective_rows
 from reportgen.subject.subject import Sample, Subject
 from reportgen.topics.links import Link, mean_of_known
@@ -66,7 +66,7 @@ class IncompleteDesign(Design):
     def effects(self, engine: Engine, link: Link | None, pairs: list[Columns]) -> Iterator[tuple[Effects, Effects]]:
         rows, singles = self.sample.rows, _singles(pairs)
         changes = [Change(columns, rows[:, columns][self.donors]) for columns in (*singles, *pairs)]
-        answers = engine.vary(rows, [Change((), np.empty((1, 0))), *changes])
+        answers = engine.vary(rows, [NO_CHANGE, *changes])
         scaled = (np.stack([each, link(each)] if link else [each]) for each in answers)
         unchanged = next(scaled)
         moves = (each - unchanged for each in scaled)

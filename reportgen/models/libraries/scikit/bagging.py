@@ -51,10 +51,11 @@ def _read_bagged_trees(chain: Chain) -> Ensemble:
         values = np.zeros((member.tree_.node_count, getattr(model, "n_classes_", 1)))
         known = np.asarray(getattr(member, "classes_", [0]), dtype=int)  # Its rows may have lacked a class.
         values[:, known] = member.tree_.value[:, 0]
-        own = read_tree(member.tree_, values[:, scores] / len(model.estimators_), 0)
+        own = read_tree(member.tree_, values[:, scores], 0)
         return replace(own, inputs=inputs[own.inputs.clip(0)])
 
-    return Ensemble(list(map(tree, _members(model), model.estimators_features_)), np.zeros(len(scores)), see=in_float32)
+    trees = list(map(tree, _members(model), model.estimators_features_))
+    return Ensemble(trees, np.zeros(len(scores)), see=in_float32, divisor=len(trees))
 
 
 def _read_votes(chain: Chain) -> Ensemble:

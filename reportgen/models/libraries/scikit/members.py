@@ -77,12 +77,14 @@ def read_members(chain: Chain) -> Composition:
     listening = _answered_by(model, [partial(listen, place) for place in range(len(estimators))])
     _ask(listening, chain.predictor.classes, rows)
     methods, seen = zip(*(heard[place] for place in range(len(estimators))), strict=True)
-    members = list(map(partial(_member, chain), estimators, methods, tables))
+    # A mean is taken of the class that is reported, since 1 − 0.7 is not 0.3 to the last bit, and ties would part.
+    is_first = is_linear and chain.predictor.classes == (0,)
+    members = list(map(partial(_member, chain, lone=0 if is_first else 1), estimators, methods, tables))
     widths = _widths(members, seen)
     spans = (slice(*ends) for ends in pairwise(np.cumsum([0, *widths])))
     # A linear function also combines Shapley values, which float32 would lose beside the constant.
     likes = [like.astype(float) for like in seen] if is_linear else seen
-    echoes = [partial(_echo, *each) for each in zip(spans, likes, strict=True)]
+    echoes = [partial(_echo, *each, (1, 0) if is_first else (0, 1)) for each in zip(spans, likes, strict=True)]
     combine = partial(_ask, _answered_by(model, echoes), chain.predictor.classes)
     return Composition(members, widths, combine, is_linear, any(like.dtype == np.float32 for like in seen))
 
@@ -91,10 +93,10 @@ def _widths(members: Sequence[Predictor], answers: Sequence[Any]) -> list[int]:
     return [len(member.classes) or np.size(own[0]) for member, own in zip(members, answers, strict=True)]
 
 
-def _echo(span: slice, like: Floats, _: str, answers: Floats) -> Floats:
+def _echo(span: slice, like: Floats, order: tuple[int, int], _: str, answers: Floats) -> Floats:
     """One member's part of all the answers, in the shape and type that its own have."""
     own = answers[:, span]
-    whole = own if like[0].size == own.shape[1] else of_classes(own, (0, 1))
+    whole = own if like[0].size == own.shape[1] else of_classes(own, order)
     return whole.reshape(-1, *like.shape[1:]).astype(like.dtype, copy=False)
 
 
@@ -139,10 +141,10 @@ def _is_on_grid(answers: Floats) -> bool:
     return any((np.diff(np.sort(each[each > 1e-9 * size])) < 1e-14 * size).any() for each in gaps)
 
 
-def _member(chain: Chain, estimator: Any, method: str, table: Callable[[Floats], Any]) -> Predictor:
-    """Of two classes, only the second's probability is an output. Labels are no sum of anything, so they hide it."""
+def _member(chain: Chain, estimator: Any, method: str, table: Callable[[Floats], Any], lone: int = 1) -> Predictor:
+    """Of two classes, only the `lone` one's probability is an output. Labels are no sum of anything, and hide it."""
     count = class_count(estimator)
-    classes = () if method != "predict_proba" else (1,) if count <= 2 else tuple(range(count))
+    classes = () if method != "predict_proba" else (lone,) if count <= 2 else tuple(range(count))
     call = partial(_outputs, getattr(estimator, method), classes)
     shown = None if count and method == "predict" else estimator
     name = type(working_steps(estimator)[-1] if is_pipeline(estimator) else estimator).__name__

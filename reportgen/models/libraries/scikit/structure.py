@@ -52,9 +52,9 @@ def _read_forest(chain: Chain) -> Ensemble:
     model = chain.model
     fitted = [each.tree_ for each in getattr(model, "estimators_", [model])]
     scores = list(chain.predictor.classes) or [0]
-    trees = [read_tree(tree, tree.value[:, 0, scores] / len(fitted), 0) for tree in fitted]
+    trees = [read_tree(tree, tree.value[:, 0, scores], 0) for tree in fitted]
     levels = _levels(model, getattr(model, "_categorical_encoder", None))
-    return Ensemble(trees, np.zeros(len(scores)), None, levels, in_float32)
+    return Ensemble(trees, np.zeros(len(scores)), None, levels, in_float32, divisor=len(trees))
 
 
 def _read_gradient_boosting(chain: Chain) -> Ensemble:
