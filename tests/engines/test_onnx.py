@@ -16,6 +16,7 @@ from reportgen.models.libraries.onnx import describe_onnx
 from reportgen.models.libraries.onnx.graphs import Graph
 from reportgen.models.predictor import LibraryPredictor
 from tests.engines.models import LEVELS, NAMES, assert_answers_like_the_model, brute_vary, frame_of, make_rows
+from tests.problems import audit
 from tests.samples import predicted, read
 
 READ = ["kind", "size", "town", "age", "rooms"]
@@ -220,3 +221,18 @@ def test_what_the_converters_write(workers, tmp_path, library, classes):
     np.testing.assert_allclose(predicted(subject), own, atol=1e-5)
     assert [engine.name for engine in subject.engines().values()] == ["trees"]
     hold(workers, predictor_of(onnx.load(path), {0: (), 2: (1,), 3: (2, 0, 1)}[classes]))
+
+
+def test_a_tied_vote_in_float32_is_decided_as_the_model_decides_it(tmp_path):
+    stated = random_trees(prefix="class", trees=10)
+    stated["class_weights"] = np.random.default_rng(0).choice([0, 0.1], len(stated["class_weights"])).tolist()
+    node = ml_node("TreeEnsembleClassifier", ["rows"], ["label", "probabilities"], classlabels_int64s=[0, 1], **stated)
+    onnx.save(graph := graph_of([node], node.output), tmp_path / "model.onnx")
+    table, session = frame_of(POOL[:200], READ).fillna(0), Graph(graph.SerializeToString()).session
+
+    def labels(rows):
+        return session.run(["label"], {"rows": rows.to_numpy(np.float32)})[0]
+
+    report = audit(tmp_path / "model.onnx", table.assign(y=labels(table)), "y", only=["robustness"])
+    expected = {name: (labels(table.assign(**{name: np.nan})) != labels(table)).mean() for name in READ}
+    assert report.tables["missing"].set_index("feature")["flipped"].to_dict() == pytest.approx(expected)

@@ -51,6 +51,14 @@ class Baseline:
         moved = np.average(np.abs(changed - self._predictions).max(axis=1), weights=weights)
         return {"model": self._model.label, **lost.named("lost"), "moved": moved, "flipped": flipped}
 
+    def hinges_on_rounding(self, predictions: Floats) -> bool:
+        """Whether some row lies on the cutoff or between two classes, as a tied vote does."""
+        task, nudge = self._subject.task, ROUNDING * np.arange(1, predictions.shape[1] + 1)
+        if not (task.info.has_classes and self._model.info.decides):
+            return False
+        lower, higher = (task.decided(self._scored(predictions + each)) for each in (-nudge, nudge))
+        return bool((lower != higher).any())
+
     def loss(self, predictions: Floats) -> Estimate:
         """Probabilities get the Brier score, since one that is pushed to 0 would swamp a log loss."""
         task, rows = self._subject.task, self._scored(predictions)
@@ -132,8 +140,11 @@ def _without_each(
     answers = engine.vary(sample.rows, [Change((column,), np.full((1, 1), np.nan)) for column in columns])
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
     baseline, features = Baseline(subject, model, sample), subject.features
-    costliest = sorted(changed, key=lambda column: -baseline.loss(changed[column]).value)
-    return [MissingEffect(feature=features[at].name, **baseline.effects(changed[at])) for at in costliest[:KEPT]]
+    costliest = sorted(changed, key=lambda column: -baseline.loss(changed[column]).value)[:KEPT]
+    for column in costliest:
+        if baseline.hinges_on_rounding(changed[column]):  # The baseline has the model's rounding, not the engine's.
+            changed[column] = engine.predict(np.where(np.arange(sample.rows.shape[1]) == column, np.nan, sample.rows))
+    return [MissingEffect(feature=features[at].name, **baseline.effects(changed[at])) for at in costliest]
 
 
 def _takes_missing(engine: Engine, sample: Sample, columns: tuple[int, ...]) -> bool:
