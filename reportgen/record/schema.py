@@ -136,6 +136,11 @@ class TaskInfo(Part, frozen=True, kw_only=True):
     """The target holds classes, and each row is given one."""
     words: TaskWords
 
+    @property
+    def multiplies(self) -> bool:
+        """Whether effects are read as factors, as those of a tariff are."""
+        return "deviance" in self.metrics
+
     def title(self, metric: str) -> str:
         """Of a metric, of one less a metric, or of a loss of the user's."""
         if metric.startswith("1-"):

@@ -71,7 +71,7 @@ def link_of(subject: Subject, model: Model) -> Link | None:
     # Shares of votes reach 0 or 1 in a step. A logistic curve does so only by rounding, after coming ever nearer.
     room = np.minimum(predictions, 1 - predictions) if has_classes else predictions
     is_inside = (room > 0).all() or (has_classes and ((room > 0) & (room < 1e-6)).mean() > 0.01)
-    return usual if is_inside and (has_classes or "deviance" in subject.task.metrics) else None
+    return usual if is_inside and (has_classes or subject.task.info.multiplies) else None
 
 
 def mean_of_known(values: Floats, weights: Floats) -> Floats:

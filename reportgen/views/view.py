@@ -229,7 +229,7 @@ class View:
         """They want a logarithmic axis, on which the effects of a tariff look alike at every level."""
         values = np.asarray(predictions, dtype=float)
         values = values[np.isfinite(values)]
-        return "deviance" in self.task.metrics and len(values) > 0 and bool(0 < WIDE * values.min() <= values.max())
+        return self.task.multiplies and len(values) > 0 and bool(0 < WIDE * values.min() <= values.max())
 
     def findings(self, code: str) -> list[Finding]:
         return [finding for finding in self.record.findings if finding.code == code]

@@ -177,3 +177,12 @@ def test_a_caveat_calls_no_row_impossible_that_its_check_found_only_unseen(limit
     assert "rows unlike real ones" in said
     assert "cannot exist" not in said
     assert "are impossible" not in said
+
+
+def test_the_curves_of_a_tariff_keep_their_ratios_at_one_level():
+    data = problem("regression")[1][["x", "z"]]
+    data = data.assign(y=np.random.default_rng(0).poisson(np.exp(data["x"] + data["z"])))
+    tables = profiles(lambda rows: np.exp(rows["x"] + rows["z"]), data, objective="poisson")
+    curves = rows_of(tables["curves"], feature="x")
+    mean = rows_of(tables["profiles"], feature="x", kind="partial").set_index("value")["prediction"]
+    assert curves["prediction"].to_numpy() == pytest.approx(mean[curves["value"]].to_numpy(), abs=0.01 * mean.std())

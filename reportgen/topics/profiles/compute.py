@@ -128,10 +128,12 @@ def _partial(
             is_diverse = _is_diverse(shape, spread, ratio[0], subject.settings.limits.heterogeneity)
             if column not in shown and not is_diverse:
                 continue
-            # Shifted to one level, the curves show their shapes, and no longer any row's prediction.
-            curves = curves - (masses[column] @ (curves - mean))[:, None]
-            scale = float(spread.max())
-            deviations = ((curves - mean) * np.sqrt(masses[column])[:, None]).reshape(len(curves), -1)
+            # Brought to one level, the curves show their shapes, and no longer any row's prediction.
+            levels, level = (masses[column] @ curves)[:, None], masses[column] @ mean
+            shifted = curves - (levels - level)
+            is_scaled = subject.task.info.multiplies and (curves > 0).all()
+            curves, scale = curves * (level / levels) if is_scaled else shifted, float(spread.max())
+            deviations = ((shifted - mean) * np.sqrt(masses[column])[:, None]).reshape(len(curves), -1)
             parting = part(subject, sample, deviations, [c for c in others if c != column]) if is_diverse else None
             for side, curve in _sides(parting, curves):
                 tables[CurveSide].add_outputs(_course(curve, masses[column], cells[column]["value"]), **where, **side)

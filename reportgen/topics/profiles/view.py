@@ -75,7 +75,7 @@ class ProfilesView(EffectsView):
     def heterogeneous_ice(self) -> list[str]:
         """The leading features whose individual curves in the best model differ, as an additive one's do not."""
         shapes = self.tables.rows(ProfileShape, model=self.best)
-        if self.is_logarithmic:  # Curves that are multiples of one another are alike there.
+        if self.task.multiplies:  # Curves that are multiples of one another coincide once they are at one level.
             shapes = Rows(row for row in shapes if row.link_ratio)
         differing = {row.feature for row in shapes if row.divergence > 1e-6 * row.spread}
         return [feature for feature in self.sheets["profiles"] if feature in differing]
@@ -105,7 +105,7 @@ class ProfilesView(EffectsView):
             )
             for models in self.scales
         }
-        # Local effects and shifted curves may reach 0, and then run off a logarithmic axis.
+        # Local effects may reach 0, and then run off a logarithmic axis.
         floor = self._leading_partials.min() / 2 if self.is_logarithmic else -np.inf
         return {model: values.clip(min=floor) for model, values in held.items()}
 
