@@ -35,7 +35,8 @@ def supported_places(value: float, low: float, high: float) -> int:
     width = high - low
     if not width > 1e-9 * abs(value) or not math.isfinite(width):
         return places([value])
-    return min(decimals_for(width / 2, 1) + (f"{width / 2:e}"[0] in "12"), max(decimals_for(value, 6), 3))
+    decimals = min(decimals_for(width / 2, 1) + (f"{width / 2:e}"[0] in "12"), max(decimals_for(value, 6), 3))
+    return max(decimals, 0) if abs(value) < 1000 else decimals  # 180 would pass for an exact number, and is no shorter.
 
 
 def rounded(value: float, decimals: int) -> Decimal:

@@ -85,6 +85,14 @@ class SummaryView(View):
         return Lead(rival, gain, decimals + (round(apparent - abs(gain.difference), decimals) != 0))
 
     @property
+    def places(self) -> dict[str, int]:
+        """Of the first page's table, which has every digit that the verdict above it has."""
+        performance, metric = self.of(PerformanceView), self.task.headline
+        if not (self.ranked[1:] and self.tied and math.isfinite(performance.score(metric).value)):
+            return performance.places
+        return performance.places | {metric: max(performance.places[metric], self.lead.places)}
+
+    @property
     def judged(self) -> list[Finding]:
         """The findings about the candidate or the data. The record lists them first."""
         return [found for found in self.record.findings if concerns(found, self.record.candidate)]

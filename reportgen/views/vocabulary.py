@@ -56,8 +56,17 @@ class Vocabulary:
         return [self.name(column) for column in columns]
 
     def names_in(self, finding: Finding) -> list[str]:
-        """What to look for in a finding's text: what it concerns, and any other column that has a display name."""
-        return [*finding.models, *finding.features, *self._settings.names]
+        """What to look for in a finding's text: what it concerns, and other columns that have a display name.
+
+        A name such as "usual" may be a word of the text itself. It counts only where the column has a role, or in a
+        caveat, which names its features' partners too.
+        """
+        settings = self._settings
+        roles = self._task.target, settings.time, settings.id, settings.weight, settings.exposure, *settings.groups
+        others = (
+            name for name in settings.names if finding.weakens or name in roles or not re.fullmatch("[a-z]+", name)
+        )
+        return [*finding.models, *finding.features, *others]
 
     def renamed(self, text: str, columns: Iterable[str | None]) -> str:
         """Text from the record, with those columns under their display names."""

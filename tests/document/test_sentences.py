@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from sklearn import metrics
+from sklearn.ensemble import RandomForestRegressor
 
 from tests.document.reading import captions, prose, words
 from tests.problems import SHADE, audit, blurred, problem, rows_of
@@ -162,7 +163,7 @@ def test_a_caveat_is_told_once_and_marks_the_figures_that_it_weakens_and_no_othe
     audit(model, data, "y", features=features, effort="quick", names={"x": "Floor area"}).save(tmp_path / "audit.html")
     every = captions(tmp_path / "audit.html")
     profiles = {found[1]: each for each in every if (found := re.search(r"is lowest at (.+?) =", each))}
-    assert profiles["z"].endswith(" Caveats: moves with another feature; effect differs between rows.")
+    assert profiles["z"].endswith(" Caveats: associated with another feature; effect differs between rows.")
     assert profiles["Floor area"].endswith(" Caveat: tied by a formula.")
     assert "moves with" not in profiles["count"]
     assert "Caveat" not in profiles["shade"]
@@ -222,3 +223,23 @@ def test_the_verdict_names_a_finding_that_voids_it():
     model, data = problem("regression")
     verdict = audit(model, data, "y", train=data, only=["performance", "drift"]).verdict
     assert "Above all: the audit ran on training rows: 300 test rows are also in training (100%)." in verdict
+
+
+def test_a_display_name_does_not_replace_a_word_of_a_finding(tmp_path):
+    test, train = (
+        problem("regression", 200, seed)[1][["x", "z", "y"]].rename(columns={"x": "usual"}) for seed in (0, 1)
+    )
+    forest = RandomForestRegressor(10, random_state=0).fit(train[["usual", "z"]], train["y"])
+    report = audit(forest, test, "y", train=train, names={"usual": "recent level"}, only=["performance"])
+    report.save(tmp_path / "audit.html")
+    assert "That is usual for a flexible model" in prose(tmp_path / "audit.html")
+
+
+@pytest.mark.parametrize("scale", [1, 300, 30_000])
+def test_the_first_table_has_the_scores_as_the_verdict_gives_them(scale, tmp_path):
+    model, data = problem("regression")
+    models = {"first": lambda rows: scale * model(rows), "second": lambda rows: scale * (model(rows) + 0.03)}
+    report = audit(models, data.assign(y=scale * data["y"]), "y", only=["performance", "comparison"])
+    report.save(tmp_path / "audit.html")
+    table = prose(tmp_path / "audit.html").split("with 95% intervals")[1].split("a constant")[0].split()
+    assert set(re.search(rf"RMSE {NUMBER} against {NUMBER}", report.verdict).groups()) <= set(table)
