@@ -90,7 +90,7 @@ def test_it_is_shown_compared_gated_and_serves_as_the_loss(tmp_path):
     assert rows_of(report.tables["importance"], model="true").iloc[0]["feature"] == "x"
     report.save(tmp_path / "audit.json")
     page = words(reportgen.load(tmp_path / "audit.json", jobs=1).document.as_bytes(".html").decode())
-    assert "1 − MCC" in page and "MCC is of decisions" in page
+    assert "1 − MCC" in page and "MCC is computed from decisions" in " ".join(page.split())
 
 
 def test_a_signed_error_takes_any_bound_but_has_no_better_side():

@@ -14,6 +14,8 @@ from reportgen.formatting import printable
 
 BOLD = 1.14
 """How much wider bold text runs."""
+_SIGNS = frozenset("=<>≤≥")
+"""A line ends beside one only if it must."""
 _WORD_START = re.compile(r"(?<=[ _./,-])(?![ _./,-])|(?<=[a-z])(?=[A-Z\d])")
 
 
@@ -50,6 +52,7 @@ def fit(text: str, room: float, size: float = TEXT_SIZE, lines: int = 1) -> str:
             if longest / 3 < found.end() <= longest + (text[longest] == " ")
         ]
         at_spaces = [at for at in breaks if text[at - 1] == " "]
+        at_spaces = [at for at in at_spaces if not _SIGNS & {text[at - 2], text[at]}] or at_spaces
         cut = ([at for at in at_spaces if text[at] == "("] or at_spaces or breaks or [longest])[-1]
         rows.append(text[:cut].rstrip())
         text = text[cut:]

@@ -77,6 +77,7 @@ def test_sentences_give_dollars_and_per_cent(houses, tmp_path):
     assert within == pytest.approx(100 * np.maximum(ratios, 1 / ratios).median() - 100, abs=0.5)
     deciles = re.search(r"90% Max m((?: \S+%){11})", text)[1].split()
     assert list(map(read, deciles)) == pytest.approx(100 * np.quantile(ratios, np.arange(11) / 10) - 100, abs=0.51)
+    assert re.search(r"RMSE in original units \$\d", text)
     assert "geometric mean" in text and not re.search(r"\b5\.\d\d", text)
     assert report.tables["profiles"]["prediction"].between(5, 6).all()
 
