@@ -185,3 +185,9 @@ def test_a_second_table_is_printed_only_for_grades_or_a_failed_back_test(factor,
     text = words((tmp_path / "audit.html").read_text())
     assert "".join(name for name in scores if f"The gains table of {name}" in text) == printed
     assert ("More on gains" in text) == bool(printed[1:])
+
+
+def test_the_probabilities_of_two_models_share_an_axis():
+    data = scored().assign(timid=lambda rows: 0.2 + rows["p"] / 4)
+    first, second = gains(data, {"bold": "p", "timid": "timid"}).figure("scores").axes[:2]
+    assert first.get_xlim() == second.get_xlim()

@@ -6,6 +6,7 @@ from reportgen.drawing import marks
 from reportgen.drawing.canvas import Canvas
 from reportgen.drawing.theme import FAINT, INK, MUTED, Pen, model_pens, pens
 from reportgen.stats.ranking import Stretch
+from reportgen.topics.effects import of_models
 from reportgen.topics.gains.tables import NetBenefit, ScoreBin
 from reportgen.topics.gains.view import GainsView
 
@@ -17,9 +18,11 @@ NOTABLE = 0.05
 def scores_by_class(view: GainsView, models: list[str]) -> Canvas:
     canvas, looks = Canvas(abreast=len(models)), pens(list(view.task.classes))
     canvas.legend({view.words.outcome(label): pen for label, pen in looks.items()})
+    shared = of_models(view.tables[ScoreBin], [model for model in models if model in view.valued])
     for ax, model in zip(canvas.panels(models, 0.9, left=0.2, gap=0.4), models, strict=True):
         info, bins = view.models[model], view.tables.select(ScoreBin, model=model)
-        stretch, limits = Stretch(None if info.only_ranks else view.task.prevalence), (bins.start.min(), bins.end.max())
+        stretch, held = (Stretch(None), bins) if info.only_ranks else (Stretch(view.task.prevalence), shared)
+        limits = held.start.min(), held.end.max()
         if info.only_ranks:
             marks.scale(canvas, ax, "x", marks.extent(limits, pad=0.02), "score", grid=False)
         else:
