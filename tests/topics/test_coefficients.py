@@ -272,6 +272,7 @@ def test_a_scorecard_is_printed_with_the_points_that_a_row_loses(tmp_path):
     worst = rows_of(report.tables["lost_points"], case=0).nlargest(1, "lost").squeeze()
     assert f"{worst['feature']}: {worst['bin']} ({worst['lost']:.0f})" in prose(tmp_path / "a.html")
     assert "Quixote" not in (tmp_path / "a.html").read_text()
+    assert "more points make y = 1 less likely" in prose(tmp_path / "a.html")
 
     table.loc[:29, "shade"] = "new"
     lost = printed(card, table, only=["coefficients", "cases"], cases=[0]).tables["lost_points"]

@@ -23,7 +23,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
                 if isinstance(stated := model.equation(), Equation):
                     add_equation(out, subject, model, stated, rng)
                 elif stated:
-                    add_scorecard(out, subject, model, stated)
+                    remarks += add_scorecard(out, subject, model, stated)
         except Exception as error:  # Readers rest on private attributes, and a step may refuse a row.
             reason = error if isinstance(error, Unprintable) else f"it could not be read ({type(error).__name__})"
             remarks.append(f"{model.label} is not printed, since {reason}.")

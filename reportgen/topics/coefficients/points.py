@@ -15,11 +15,14 @@ from reportgen.topics.coefficients.tables import BinPoints, LostPoints
 MOST_NAMED = 12
 
 
-def add_scorecard(out: Mapping[type[Row], TableBuilder], subject: Subject, model: Model, card: Scorecard) -> None:
+def add_scorecard(out: Mapping[type[Row], TableBuilder], subject: Subject, model: Model, card: Scorecard) -> list[str]:
+    """Returns a sentence on which way the points count, where they are not the prediction itself."""
     overview, cases = subject.overview, list(subject.cases)
     bins, own_bins = np.split(card.bins_of(np.concatenate([overview.rows, subject.test.rows[cases]])), [len(overview)])
     scores = sum(each.points[bins[:, at]] for at, each in enumerate(card.characteristics))
-    sign = _sign_of_favour(subject, model, np.asarray(scores))
+    info, rises = subject.task.info, _rises(subject, model, np.asarray(scores))
+    # 1 where more points are better for a person. Unless a class is `favourable`, the positive one is the worse.
+    sign = 1 if not info.has_classes or rises == (subject.favourable == 1) else -1
     if card.base:
         out[BinPoints].add(model=model.label, feature=None, bin="base points", points=card.base, share=1.0)
     for at, (name, texts, points) in enumerate(card.characteristics):
@@ -37,6 +40,11 @@ def add_scorecard(out: Mapping[type[Row], TableBuilder], subject: Subject, model
         for case, own in zip(subject.test.positions[cases], own_bins[:, at], strict=True):
             lost = max(best - sign * points[own], 0.0)
             out[LostPoints].add(model=model.label, case=case, feature=name, bin=names[own], lost=lost)
+    if info.positive is None:
+        return []
+    return [
+        f"In {model.label}, more points make {info.class_name(info.positive)} {'more' if rises else 'less'} likely."
+    ]
 
 
 def _levels(feature: Feature, values: Floats) -> str:
@@ -44,10 +52,7 @@ def _levels(feature: Feature, values: Floats) -> str:
     return listing(sorted(names, key=feature.unnamed.__eq__), MOST_NAMED) or feature.unnamed
 
 
-def _sign_of_favour(subject: Subject, model: Model, scores: Floats) -> int:
-    """1 where more points are better for a person. Unless a class is `favourable`, the positive one is the worse."""
-    if not subject.task.info.has_classes:
-        return 1
+def _rises(subject: Subject, model: Model, scores: Floats) -> bool:
+    """Whether the prediction rises with the points."""
     predictions = model.info.sign * subject.test.own_predictions[model.label][subject.overview.indices, 0]
-    rises = (scores - scores.mean()) @ predictions > 0
-    return 1 if rises == (subject.favourable == 1) else -1
+    return bool((scores - scores.mean()) @ predictions > 0)
