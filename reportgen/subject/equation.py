@@ -21,12 +21,15 @@ class Equation(NamedTuple):
     bounds: Floats | None = None
     """The library's own 95% intervals, shaped (2, terms, raw scores)."""
     converged: bool | None = None
+    unscaled: Callable[[Any], Any] | None = None
+    """The design as it would be without the scalers among the steps."""
 
     def matrix(self, rows: Any) -> Floats:
         return np.asarray(self.design(rows), dtype=float)
 
     def after(self, step: Callable[[Any], Any]) -> "Equation":
-        return self._replace(design=lambda rows: self.design(step(rows)))
+        unscaled = self.unscaled or self.design
+        return self._replace(design=lambda rows: self.design(step(rows)), unscaled=lambda rows: unscaled(step(rows)))
 
     def of_scores(self, places: Sequence[int]) -> "Equation":
         parts = {name: getattr(self, name) for name in ("coefficients", "errors", "bounds")}

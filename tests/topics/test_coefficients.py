@@ -13,7 +13,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    PolynomialFeatures,
+    RobustScaler,
+    StandardScaler,
+)
 from sklearn.svm import LinearSVC
 from statsmodels.genmod.families import Gamma
 
@@ -121,6 +129,17 @@ def test_a_level_that_also_stands_for_missing_values_has_its_line(shades):
     terms, known = printed(model, table).tables["coefficients"], table.dropna(subset="shade")
     assert sorted(terms["level"].dropna()) == sorted(set(known["shade"]))
     np.testing.assert_allclose(by_hand(terms, known), model.predict(known), atol=1e-9)
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler, MinMaxScaler, RobustScaler, MaxAbsScaler])
+def test_a_product_is_in_its_own_units_or_says_that_it_is_not(scaler):
+    table = problem("regression")[1][["x", "z", "y"]]
+    product = PolynomialFeatures(interaction_only=True, include_bias=False)
+    steps = make_column_transformer((make_pipeline(product, scaler()), ["x", "z"]))
+    terms = printed(fitted(make_pipeline(steps, LinearRegression()), table), table).tables["coefficients"]
+    np.testing.assert_allclose(terms["coefficient"], smf.ols("y ~ x * z", table).fit().params)
+    terms = printed(fitted(make_pipeline(scaler(), product, LinearRegression()), table), table).tables["coefficients"]
+    assert terms["term"].iloc[-1] == ("x z" if scaler is MaxAbsScaler else "x z, of scaled values")
 
 
 def test_a_flag_and_its_square_make_one_line(tmp_path):

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ EXACT = 1e-5
 
 
 class Meaning(NamedTuple):
-    """A term is `shift + scale * x`, where x is a feature, the flag of a level, or else the term itself."""
+    """A term is `shift + scale * x`, where x is a feature, the flag of a level, or else the unscaled term."""
 
     term: str
     feature: str | None = None
@@ -62,7 +63,9 @@ def meanings_of(
     alone = {name for name, reads in readers.items() if not reads[others].any()}
     found = {at: line._replace(is_alone=line.feature in alone) for at, line in lines.items()}
 
-    seen = Counter[str]()
+    seen, unscaled = Counter[str](), np.zeros_like(design)
+    with suppress(Exception):  # A step may refuse values that are not scaled.
+        unscaled = np.nan_to_num(equation._replace(design=equation.unscaled or equation.design).matrix(rows))
     for at in others:
         tried, real = design[:count, at], design[count:, at]
         # A step may make flags of a column of numbers, such as postcodes.
@@ -71,11 +74,13 @@ def meanings_of(
         name = equation.names[at] if equation.names else ""
         # Behind a scaler, a product with the flag of a rare level or word varies too, but it is never 0.
         is_safe = not reads_level[at] or ((tried == 0).any() and tried.max() > 0)
-        if not (name and is_safe and _may_stand(name, (features[column] for column in model.columns))):
+        if name and is_safe and _may_stand(name, (features[column] for column in model.columns)):
+            line = _line(unscaled[:, at], design[:, at])
+            found[at] = Meaning(name, None, None, *line) if line else Meaning(f"{name}, of scaled values")
+        else:
             behind = listing((each for each, reads in readers.items() if reads[at]), 3)
             seen[name := f"{behind}, transformed" if behind else f"term {at}"] += 1
-            name += f" ({seen[name]})" if seen[name] > 1 else ""
-        found[at] = Meaning(name)
+            found[at] = Meaning(f"{name} ({seen[name]})" if seen[name] > 1 else name)
     return dict(sorted(found.items()))
 
 

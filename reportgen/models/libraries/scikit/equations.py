@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from reportgen.models.libraries import describe_own
 from reportgen.models.libraries.base import has_converged
-from reportgen.models.libraries.scikit.pipelines import steps_before, transformed, wrapped_estimators
+from reportgen.models.libraries.scikit.pipelines import SCALERS, kind_of, steps_before, transformed, wrapped_estimators
 from reportgen.models.libraries.scikit.structure import coefficients_of
 from reportgen.subject.equation import Equation, Scorecard
 
@@ -20,13 +23,22 @@ def equation_of(layers: Sequence[Any], columns: Sequence[str] | None) -> Equatio
     if not hasattr(final, "coef_") or any(wrapped_estimators(layer)[1:] for layer in layers):
         return None
     names = _names_after(steps, columns)
-    return Equation.with_intercept(
-        partial(transformed, steps),
-        coefficients_of(final),
-        getattr(final, "intercept_", 0),
-        names=names and ["", *names],
-        converged=has_converged(final),
+    stated, unscaled = (
+        Equation.with_intercept(partial(transformed, each), coefficients_of(final), getattr(final, "intercept_", 0))
+        for each in (steps, list(map(_without_scaling, steps)))
     )
+    return stated._replace(names=names and ["", *names], converged=has_converged(final), unscaled=unscaled.design)
+
+
+def _without_scaling(step: Any) -> Any:
+    """A copy in which each scaler, at any depth, leaves its input as it is."""
+    own = getattr(step := copy(step), "__dict__", {})
+    if kind_of(step) in SCALERS:
+        zeros = np.zeros(step.n_features_in_)
+        own |= {"mean_": zeros, "center_": zeros, "min_": zeros, "scale_": zeros + 1, "clip": False}
+    for members in own.keys() & {"steps", "transformers_", "transformer_list"}:
+        own[members] = [(name, _without_scaling(inner), *rest) for name, inner, *rest in own[members]]
+    return step
 
 
 def _names_after(steps: Sequence[Any], names: Any) -> list[str] | None:

@@ -29,8 +29,8 @@ _WRAPPERS = TRANSPARENT | {
     "SelfTrainingClassifier": "estimator_",
 }
 """Where each wrapper keeps the fitted estimators to which it hands its input unchanged, whatever it predicts."""
-_ONE_FOR_ONE = {"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"}
-_ONE_FOR_ONE |= {"Binarizer", "OrdinalEncoder", "PowerTransformer", "QuantileTransformer"}
+SCALERS = {"MaxAbsScaler", "MinMaxScaler", "RobustScaler", "StandardScaler"}
+_ONE_FOR_ONE = SCALERS | {"Binarizer", "OrdinalEncoder", "PowerTransformer", "QuantileTransformer"}
 VECTORISERS = ("CountVectorizer", "TfidfVectorizer", "HashingVectorizer")
 
 
