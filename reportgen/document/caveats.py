@@ -9,7 +9,7 @@ from reportgen.views.view import View
 
 MARKS = {
     "linear-identity": "tied by a formula",
-    "correlated-features": "associated with another feature",
+    "correlated-features": "associated with others",
     "extrapolation": "rows unlike real ones",
     "hidden-heterogeneity": "effect differs between rows",
     "models-disagree": "models disagree",

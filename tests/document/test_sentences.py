@@ -163,7 +163,7 @@ def test_a_caveat_is_told_once_and_marks_the_figures_that_it_weakens_and_no_othe
     audit(model, data, "y", features=features, effort="quick", names={"x": "Floor area"}).save(tmp_path / "audit.html")
     every = captions(tmp_path / "audit.html")
     profiles = {found[1]: each for each in every if (found := re.search(r"is lowest at (.+?) =", each))}
-    assert profiles["z"].endswith(" Caveats: associated with another feature; effect differs between rows.")
+    assert profiles["z"].endswith(" Caveats: associated with others; effect differs between rows.")
     assert profiles["Floor area"].endswith(" Caveat: tied by a formula.")
     assert "moves with" not in profiles["count"]
     assert "Caveat" not in profiles["shade"]
