@@ -26,6 +26,12 @@ def test_it_is_pdf_a_3a(pdf, written, program):
     assert [line.split()[0] for line in verdicts.splitlines()] == ["PASS", "PASS"], verdicts
 
 
+def test_its_lists_hold_only_items(pdf, program):
+    command = [program("verapdf"), "--flavour", "ua1", "--format", "text", "-v", pdf]
+    verdict = subprocess.run(command, capture_output=True, text=True).stdout
+    assert "ua1" in verdict and "FAIL 7.2-" not in verdict, verdict
+
+
 def test_it_has_the_furniture_of_a_document(pdf, written, program):
     reader = pypdf.PdfReader(pdf)
     pages = [" ".join(page.extract_text().split()) for page in reader.pages]
