@@ -141,7 +141,7 @@ def test_the_contents_name_the_residual_table_and_each_profile(visit):
     entries = {link.inner_text(): link.get_attribute("href") for link in page.locator("nav .level-3 a").all()}
     assert page.locator(entries.pop("Quantiles of the residuals")).locator("thead th").count() == 12
     profiles = page.locator("#profiles figure").count()
-    assert len(entries) == profiles + 2 and {"Over time", "By shade"} <= set(entries)
+    assert entries.pop("Over time") and len(entries) == profiles + 1 and "By shade" in entries
     for name in list(entries)[1:]:
         assert page.locator(entries[name]).inner_text() == name
         assert name in page.locator(f"{entries[name]} ~ figure .point").first.inner_text()
