@@ -11,7 +11,7 @@ from reportgen.engines.dense.engine import DenseEngine
 from reportgen.engines.learning import inputs_of
 from reportgen.engines.members import composite_engine
 from reportgen.engines.self_check import self_check
-from reportgen.engines.structure import SAMPLE_ROWS, Chain, thinned
+from reportgen.engines.structure import SAMPLE_ROWS, Chain, evenly_spaced
 from reportgen.engines.trees.packing import PackedTrees
 from reportgen.errors import InputError
 from reportgen.runtime.workers import Workers
@@ -22,7 +22,7 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engin
     plain = BatchedEngine(predictor, workers.scorer_for(predictor))
     engine = _chosen(workers, predictor.take_apart(rows), plain)
     if engine is plain and workers.cluster:
-        engine = BatchedEngine(predictor, workers.cluster.scorer_for(predictor, thinned(rows, SAMPLE_ROWS)))
+        engine = BatchedEngine(predictor, workers.cluster.scorer_for(predictor, evenly_spaced(rows, SAMPLE_ROWS)))
         engine.note = plain.note
     return engine
 

@@ -18,7 +18,7 @@ from reportgen.engines.dependence import UNSTEADY, Table, differences
 from reportgen.engines.inputs import Inputs, Refused, add_part, joined_values, values_given
 from reportgen.engines.layout import Layout, Part, Passage, by_sources
 from reportgen.engines.shapley import Walks
-from reportgen.engines.structure import Chain, InputLevels, thinned
+from reportgen.engines.structure import Chain, InputLevels, evenly_spaced
 
 TRIED_ROWS = 8192
 CELLS_AT_ONCE = 2**21
@@ -161,7 +161,7 @@ class LearntInputs(Inputs):
 
     def _learn(self) -> None:
         chain, width = self._chain, self._chain.rows.shape[1]
-        pool = thinned(chain.rows, max(REMEMBERED_CELLS // width, 1024))
+        pool = evenly_spaced(chain.rows, max(REMEMBERED_CELLS // width, 1024))
         self._are_complete = ~np.isnan(pool).any(axis=0)
         # A batch's mean, rank or range is far from the usual among the highest values alone.
         highest = np.fmax.reduce(pool)
@@ -170,7 +170,7 @@ class LearntInputs(Inputs):
         self._is_sparse = sparse.issparse(alone)
         self._at_once = max(CELLS_AT_ONCE // max(width, 0 if self._is_sparse else alone.shape[1]), 512)
 
-        self._real = thinned(pool, min(TRIED_ROWS, self._at_once // 2))
+        self._real = evenly_spaced(pool, min(TRIED_ROWS, self._at_once // 2))
         are_levels, count = np.array(chain.predictor.level_counts) > 0, min(dependence.EXTREME_ROWS, self._at_once // 2)
         rows = np.concatenate([few, self._real, dependence.extreme_rows(pool, are_levels, count, self._rng)])
         order = self._rng.permutation(len(rows))

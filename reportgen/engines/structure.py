@@ -142,15 +142,15 @@ class Chain:
 
     @cached_property
     def sample(self) -> Floats:
-        return thinned(self.rows, SAMPLE_ROWS)
+        return evenly_spaced(self.rows, SAMPLE_ROWS)
 
     def behind(self, parent: "Chain") -> "Chain":
         """For the chain of a member that is given the table of `parent`, or something made of it."""
         return replace(self, sources=parent.sources if self.table is parent.table else None, shared=parent.shared)
 
 
-def thinned(rows: Floats, most: int) -> Floats:
-    """At most so many, from all over."""
+def evenly_spaced(rows: Floats, most: int) -> Floats:
+    """So many rows from the first to the last, or all."""
     return np.ascontiguousarray(rows[np.linspace(0, len(rows) - 1, min(len(rows), most), dtype=int)], dtype=np.float64)
 
 

@@ -106,10 +106,12 @@ def interval_places(rows: Rows[Any], column: str = "value") -> int:
 
 
 def tabulated(record: Record, metric: str, value: float, worded: Callable[[float], str] = number) -> str:
-    """A score for a sentence, with no whole digits that the tables of that metric round away."""
-    scores = record.tables.get("metrics")
-    decimals = 0 if scores is None else interval_places(rows_of(select(scores, metric=metric, split="test"), Row))
-    return fixed(value, max(decimals, decimals_for(value, 2))) if decimals < 0 and abs(value) >= 100 else worded(value)
+    """A score for a sentence, with no digits that the tables of that metric round away."""
+    scores, own = record.tables.get("metrics"), worded(value)
+    if scores is None or not len(rows := select(scores, metric=metric, split="test")):
+        return own
+    decimals = max(interval_places(rows_of(rows, Row)), decimals_for(value, 2))
+    return fixed(value, decimals) if decimals < len(own.partition(".")[2]) else own
 
 
 class Panel(NamedTuple):

@@ -130,7 +130,7 @@ def _individual_curves(view: ProfilesView, ax: Axes, axis: FeatureAxis, label: s
     if not axis.is_categorical:
         curves = curves[curves["value"].notna()]
     number, (left, right), (bottom, top) = curves["curve"].nunique(), ax.get_xlim(), ax.get_ylim()
-    if view.gives_probabilities(view.best):  # Shifted to one level, a curve can pass 0 or 1.
+    if view.gives_probabilities(view.best):  # Brought to one level, a curve can pass 0 or 1.
         bottom, top = max(bottom, 0), min(top, 1)
     if number and not axis.is_categorical:
         bands = view.tables.select(CurveBand, model=curves["model"].iloc[0], feature=axis.feature, label=label)

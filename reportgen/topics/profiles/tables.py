@@ -38,7 +38,7 @@ class ProfileShape(ModelFeature, table="profile_shapes"):
 
 
 class CurveBand(Point, table="curve_bands", rounded=True):
-    """Percentiles of the leading features' individual (ICE) curves, each shifted to the level of the mean curve."""
+    """Percentiles of the leading features' individual (ICE) curves, each brought to the level of the mean curve."""
 
     p10: float
     p25: float
@@ -48,7 +48,7 @@ class CurveBand(Point, table="curve_bands", rounded=True):
 
 
 class IcePoint(ModelFeature, table="curves", rounded=True):
-    """A few of the best model's individual curves, shifted to the level of the mean curve."""
+    """A few of the best model's individual curves, brought to the level of the mean curve."""
 
     curve: int
     value: float
@@ -71,7 +71,7 @@ class CurveSide(ModelFeature, table="curve_sides", rounded=True):
 
 
 class SidePoint(Point, table="side_curves", rounded=True):
-    """For the leading features, the mean curve of each of those sides, shifted to the level of the mean curve."""
+    """For the leading features, the mean curve of each of those sides, brought to the level of the mean curve."""
 
     condition: str
     prediction: float
