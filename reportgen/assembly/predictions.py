@@ -81,7 +81,7 @@ def ready_model(probe: Probe, data: AuditData, workers: Workers) -> Ready:
         outputs = map_outputs(answer, target, data.settings)
 
     runner = Runner(caller, outputs, data.features, workers)
-    engine = runner.engine(data.rows[0])
+    engine = runner.engine(data.rows[0], data.rows)
     predictions = [_predict_table(caller, engine.lenient(), part, target, outputs) for part in range(len(data.tables))]
     decisions = Decisions(declared_cutoff(fitted, outputs, data.settings.cutoff_of(model_name)))
     if target.task.info.has_classes and data.settings.cutoff_of(model_name) is None and not probe.instability:

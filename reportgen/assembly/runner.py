@@ -31,10 +31,10 @@ class Runner:
             binding.name, binding.fitted.estimator, encoder.columns, levels, encoder, predict, self.outputs.classes
         )
 
-    def engine(self, rows: Floats) -> ReportingEngine:
-        """`rows` are those on which a fast engine is held to the model."""
-        chosen, names = choose_engine(self.predictor, rows, self.workers), [each.name for each in self.features]
-        return ReportingEngine(chosen, self.predictor.name, names, self.outputs.known)
+    def engine(self, rows: Floats, awaited: Sequence[Floats] = ()) -> ReportingEngine:
+        """`rows` are those on which a fast engine is held to the model. It will be asked to predict `awaited`."""
+        chosen = choose_engine(self.predictor, rows, self.workers, awaited)
+        return ReportingEngine(chosen, self.predictor.name, [each.name for each in self.features], self.outputs.known)
 
 
 def _on_report_scale(predict: Callable[[Any], Any], outputs: OutputMap, inputs: Any) -> Floats:

@@ -1,6 +1,8 @@
 """The engine for any model: it writes out the distinct rows that a question needs and has the model predict them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -11,7 +13,7 @@ from reportgen.engines.altered import altered, first_places, hashes
 from reportgen.engines.base import Change, Engine, Players, Predictor, Shapley, even_parts, in_groups
 from reportgen.engines.layout import Passage
 from reportgen.engines.shapley import Walks, shapley_by_walks
-from reportgen.runtime.scoring import Scorer
+from reportgen.runtime.scoring import Batch, Scorer, Submit
 
 BATCH_ROWS = 16_384
 BATCH_CELLS = 2**21
@@ -29,9 +31,20 @@ class BatchedEngine(Engine):
         self._columns, self._score = tuple(dict.fromkeys(predictor.columns)), score
         self._width = len(predictor.level_counts)
         self._read = np.isin(np.arange(self._width), predictor.columns)
+        self._begun: dict[int, tuple[Floats, list[Future[Floats]]]] = {}  # Holding rows keeps their id from reuse.
 
     def predict(self, rows: Floats) -> Floats:
-        return self._score([partial(rows.__getitem__, part) for part in self._batches(len(rows))])
+        if begun := self._begun.pop(id(rows), None):
+            return np.concatenate([each.result() for each in begun[1]])
+        return self._score(self._cut(rows))
+
+    @contextmanager
+    def predicting(self, tables: Sequence[Floats], submit: Submit) -> Iterator[None]:
+        """Other threads predict these during the block. Each answer, or error, then waits for its call of `predict`."""
+        begun = [(rows, [submit(partial(self._score, [batch])) for batch in self._cut(rows)]) for rows in tables]
+        yield
+        wait([future for _, futures in begun for future in futures])
+        self._begun |= {id(each[0]): each for each in begun}
 
     def vary(self, rows: Floats, changes: Sequence[Change], unchanged: Floats | None = None) -> Iterator[Floats]:
         """`unchanged` are the rows' own predictions, where the caller has them."""
@@ -87,6 +100,9 @@ class BatchedEngine(Engine):
         if len(new):
             found.append(self._score([partial(write, new[part]) for part in self._batches(len(new))]))
         return np.concatenate(found).take(codes[given:], axis=0)
+
+    def _cut(self, rows: Floats) -> list[Batch]:
+        return [partial(rows.__getitem__, part) for part in self._batches(len(rows))]
 
     def _batches(self, rows: int) -> list[slice]:
         """Even cuts that depend on the question alone, since a row's place in its batch can move its last bit."""

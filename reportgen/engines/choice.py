@@ -1,6 +1,7 @@
 """Which engine serves a model. A fast one is held to the model's own predictions before anything is asked of it."""
 
 import warnings
+from collections.abc import Sequence
 from functools import partial
 
 from reportgen.arrays import Floats
@@ -17,10 +18,16 @@ from reportgen.errors import InputError
 from reportgen.runtime.workers import Workers
 
 
-def choose_engine(predictor: Predictor, rows: Floats, workers: Workers) -> Engine:
-    """The fastest engine that agrees with the model's own predictions on some of `rows`, and on perturbed ones."""
-    plain = BatchedEngine(predictor, workers.scorer_for(predictor))
-    engine = _chosen(workers, predictor.take_apart(rows), plain)
+def choose_engine(predictor: Predictor, rows: Floats, workers: Workers, awaited: Sequence[Floats] = ()) -> Engine:
+    """The fastest engine that agrees with the model's own predictions on some of `rows`, and on perturbed ones.
+
+    `awaited` are tables that it will be asked to predict. Reading a model keeps one core busy, so others start on them.
+    """
+    plain, chain = BatchedEngine(predictor, workers.scorer_for(predictor)), predictor.take_apart(rows)
+    ahead = awaited if chain and workers.can_work_ahead(predictor, sum(each.size for each in awaited)) else ()
+    # Whatever the model says of the perturbed rows is not about the user's data. Threads can undo a filter alone.
+    with warnings.catch_warnings(action="ignore", record=True), plain.predicting(ahead, workers.on_thread):
+        engine = _chosen(workers, chain, plain)
     if engine is plain and workers.cluster:
         engine = BatchedEngine(predictor, workers.cluster.scorer_for(predictor, evenly_spaced(rows, SAMPLE_ROWS)))
         engine.note = plain.note
@@ -35,14 +42,12 @@ def _chosen(workers: Workers, chain: Chain | None, plain: Engine, checks: bool =
     if not (kind := next((kind for kind, read in (readers | {"composite": chain.read_members}).items() if read), "")):
         return plain
     try:
-        # Whatever the model says of the perturbed rows is not about the user's data.
-        with warnings.catch_warnings(action="ignore"):
-            if kind == "composite":
-                return composite_engine(chain, plain, partial(_chosen, workers), workers)
-            engine = _fast_engine(chain, plain, workers)
-            if checks or engine.coarse:
-                self_check(engine, plain, chain.predictor, chain.sample)
-            return engine
+        if kind == "composite":
+            return composite_engine(chain, plain, partial(_chosen, workers), workers)
+        engine = _fast_engine(chain, plain, workers)
+        if checks or engine.coarse:
+            self_check(engine, plain, chain.predictor, chain.sample)
+        return engine
     except InputError:
         raise
     except Unsuited as reason:

@@ -62,14 +62,16 @@ def _encode_other(value: Any) -> Any:
 
 
 def _encode_column(name: str, column: pd.Series) -> StoredColumn:
-    codes, distinct = pd.factorize(column.infer_objects(), use_na_sentinel=False)
-    cells = distinct.tolist()
-    found = pd.api.types.infer_dtype(distinct)
+    column = column.infer_objects() if column.dtype == object else column
+    # Given a Series, pandas would spend most of its time on an index of the distinct values.
+    values = column.to_numpy() if column.dtype in (np.float64, np.int64, np.bool_, object) else column.array
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    cells, found = distinct.tolist(), pd.api.types.infer_dtype(distinct)
     kind: Literal["float", "integer", "boolean", "text"]
-    if found in ("integer", "boolean") and not distinct.hasnans:
+    if found in ("integer", "boolean") and not pd.isna(distinct).any():
         kind = "integer" if found == "integer" else "boolean"
     elif found in ("integer", "boolean", "floating", "mixed-integer-float"):
-        is_plain = distinct.dtype == np.float64 and np.isfinite(distinct.to_numpy()).all()
+        is_plain = distinct.dtype == np.float64 and np.isfinite(distinct).all()
         kind, cells = "float", cells if is_plain else [_encode_number(cell) for cell in cells]
     else:
         kind, cells = "text", [None if pd.isna(cell) else str(cell) for cell in cells]

@@ -54,7 +54,7 @@ class Workers:
         # scikit-learn saves and restores the warning filters in each call, and threads can undo each other's.
         with warnings.catch_warnings():
             ahead = most - 1 if most and most < self.jobs else 4 * self.jobs
-            return list(results_of((self._on_thread(partial(function, item)) for item in items), ahead))
+            return list(results_of((self.on_thread(partial(function, item)) for item in items), ahead))
 
     def scorer_for(self, predictor: Predictor) -> Scorer:
         """The way to score a model's batches on this machine."""
@@ -68,18 +68,14 @@ class Workers:
                 self.map(lambda each: pickling.predict_single_threaded(shared, each()), batches, most)
             )
 
-        serial = SerialScorer(
-            predictor, min(self.jobs, MOST_PROCESSES), self._on_thread, partial(self._pack, predictor)
-        )
+        serial = SerialScorer(predictor, min(self.jobs, MOST_PROCESSES), self.on_thread, partial(self._pack, predictor))
         return attributed(on_threads if shared else serial, predictor)
 
-    def _limit_libraries(self) -> None:
-        """Opening a model may load another library with a pool of threads, so this is done again for each."""
-        pools = ThreadpoolController()
-        self._stack.enter_context(pools.limit(limits=1))
-        self._openmp = pools.select(user_api="openmp")
+    def can_work_ahead(self, predictor: Predictor, cells: int) -> bool:
+        """Whether all the batches of so many cells may be handed to the threads at once."""
+        return self.jobs > 1 and not self.cluster and cells <= BATCH_CELLS and pickling.is_thread_safe(predictor)
 
-    def _on_thread(self, task: Callable[[], T]) -> Future[T]:
+    def on_thread(self, task: Callable[[], T]) -> Future[T]:
         if self._threads is None:
             return run_here(task)
         settings = pickling.scikit_settings()
@@ -90,6 +86,12 @@ class Workers:
                 return task()
 
         return self._threads.submit(run)
+
+    def _limit_libraries(self) -> None:
+        """Opening a model may load another library with a pool of threads, so this is done again for each."""
+        pools = ThreadpoolController()
+        self._stack.enter_context(pools.limit(limits=1))
+        self._openmp = pools.select(user_api="openmp")
 
     def _stop_threads(self, threads: ThreadPoolExecutor) -> None:
         self._threads = None

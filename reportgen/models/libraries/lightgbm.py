@@ -1,9 +1,11 @@
 """LightGBM's wrappers and boosters."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
+from itertools import pairwise, starmap
 from pathlib import Path
 from typing import Any, Literal
 
@@ -33,6 +35,7 @@ FILE_START = rb"tree\r?\n"
 BOOSTER_CLASS, OPTIONAL_IMPORTS = "Booster", "sklearn pandas dask pyarrow matplotlib polars"
 _OF_ROUNDS = r"early_stopping|n_iter|max_iter|nrounds|num_(iteration|tree|round|boost_round)"
 _OF_VALUES = ("regression", "huber", "fair", "poisson", "quantile", "mape", "gamma", "tweedie")
+_OF_TREES = ("num_leaves", "split_feature", "threshold", "decision_type", "left_child", "right_child", "leaf_value")
 _TINY = float(np.float32(1e-35))
 """LightGBM counts anything this small as zero."""
 _ON_LEVELS, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
@@ -86,7 +89,7 @@ def _blocks(booster: Any, rounds: int | None = None) -> list[dict[str, str]]:
 
 
 def _numbers(block: dict[str, str], key: str, kind: type = np.int64) -> Any:
-    return np.fromstring(block.get(key, ""), dtype=kind, sep=" ")
+    return np.fromstring(block.get(key, "").strip(), dtype=kind, sep=" ")
 
 
 def describe(model: Any) -> Fitted:
@@ -257,51 +260,50 @@ def _cheapest_rising(costs: Floats) -> list[int]:
 def read_trees(chain: Chain) -> Ensemble:
     booster = getattr(chain.model, "booster_", chain.model)
     header, *blocks = _blocks(booster)
-    outputs = int(header["num_tree_per_iteration"])
-    scale = outputs / len(blocks) if "average_output" in header else 1.0
-    trees = [_tree(block, scale, position % outputs) for position, block in enumerate(blocks)]
-    joined = {key: " ".join(block[key] for block in blocks) for key in ("split_feature", "decision_type")}
+    if any(block.get("is_linear") == "1" for block in blocks):
+        raise Unsuited("the leaves hold linear models")
+    joined = {key: " ".join(block[key] for block in blocks) for key in _OF_TREES}
     takes_zero = _numbers(joined, "decision_type") & (_ZERO_IS_MISSING | _ON_LEVELS) == _ZERO_IS_MISSING
     zero_is_missing = set(_numbers(joined, "split_feature")[takes_zero].tolist())
 
     def see(values: Floats, position: int) -> Floats:
         return np.where(np.abs(values) <= _TINY, np.nan if position in zero_is_missing else 0.0, values)
 
-    declared = declared_levels(chain.table(chain.sample))
+    outputs, declared = int(header["num_tree_per_iteration"]), declared_levels(chain.table(chain.sample))
+    trees = _trees(blocks, joined, outputs / len(blocks) if "average_output" in header else 1.0, outputs)
     levels = dict(zip(declared, booster.pandas_categorical or declared.values(), strict=False))
-    return Ensemble(trees, np.zeros(outputs), _link(*header.get("objective", "custom").split()), levels, see)
+    return Ensemble([*trees], np.zeros(outputs), _link(*header.get("objective", "custom").split()), levels, see)
 
 
-def _tree(block: dict[str, str], scale: float, output: int) -> Tree:
-    if block.get("is_linear") == "1":
-        raise Unsuited("the leaves hold linear models")
-
-    numbers = partial(_numbers, block)
-    leaves, thresholds, kinds = numbers("leaf_value", float), numbers("threshold", float), numbers("decision_type")
-    on_levels = kinds & _ON_LEVELS > 0
+def _trees(blocks: list[dict[str, str]], joined: dict[str, str], scale: float, outputs: int) -> Iterator[Tree]:
+    """The numbers of all are read at once. Each tree's nodes are its splits, and then its leaves."""
+    numbers = partial(_numbers, joined)
+    splits, thresholds, kinds = numbers("num_leaves") - 1, numbers("threshold", float), numbers("decision_type")
+    at_leaf = np.tile([False, True], len(blocks)).repeat(np.column_stack([splits, splits + 1]).ravel())
     # Where a split has no rule for missing values, they count as zero.
     missing_go_right = np.where(
         kinds & (_ZERO_IS_MISSING | _NAN_IS_MISSING), kinds & _DEFAULT_LEFT == 0, thresholds < 0
     )
-    sets = {}
-    if on_levels.any():
-        stored = np.split(numbers("cat_threshold"), numbers("cat_boundaries")[1:-1])
-        sets = {node: codes_in(stored[int(thresholds[node])]) for node in np.flatnonzero(on_levels).tolist()}
 
-    def then_leaves(at_splits: Any, filler: int = 0) -> Any:
-        return np.concatenate([at_splits, np.full(len(leaves), filler, dtype=at_splits.dtype)])
+    def by_node(of_splits: Any, of_leaves: Any = 0) -> Any:
+        nodes = np.empty(len(at_leaf), dtype=of_splits.dtype)
+        nodes[~at_leaf], nodes[at_leaf] = of_splits, of_leaves
+        return nodes
 
-    left, right = (np.where(side < 0, len(kinds) + ~side, side) for side in map(numbers, ("left_child", "right_child")))
-    return Tree(
-        inputs=then_leaves(numbers("split_feature")),
-        left=then_leaves(left, -1),
-        right=then_leaves(right, -1),
-        thresholds=then_leaves(thresholds),
-        missing_go_right=then_leaves(missing_go_right | on_levels),
-        values=np.concatenate([np.zeros(len(kinds)), leaves * scale])[:, None],
-        output=output,
-        sets=sets,
-    ).mirrored_at_sets()
+    sides = (
+        by_node(np.where(side < 0, splits.repeat(splits) + ~side, side), -1)
+        for side in map(numbers, ("left_child", "right_child"))
+    )
+    on_levels = kinds & _ON_LEVELS > 0
+    fields = by_node(numbers("split_feature")), *sides, by_node(thresholds), by_node(missing_go_right | on_levels)
+    values, has_set = by_node(np.zeros(len(kinds)), numbers("leaf_value", float) * scale)[:, None], by_node(on_levels)
+    for position, nodes in enumerate(starmap(slice, pairwise([0, *np.cumsum(2 * splits + 1).tolist()]))):
+        tree, block = Tree(*(each[nodes] for each in (*fields, values)), position % outputs), blocks[position]
+        if "cat_threshold" in block:
+            stored = np.split(_numbers(block, "cat_threshold"), _numbers(block, "cat_boundaries")[1:-1])
+            sets = {at: codes_in(stored[int(tree.thresholds[at])]) for at in np.flatnonzero(has_set[nodes]).tolist()}
+            tree = replace(tree, sets=sets).mirrored_at_sets()
+        yield tree
 
 
 def _link(objective: str, *options: str) -> links.Link | None:

@@ -6,6 +6,7 @@ A model that keeps no list of its categories still shows which it knows: those t
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -147,15 +148,18 @@ def _known_spellings(trial: _Trial) -> dict[int, Hashable]:
     if trial.spec.levels or trial.column.own_cells:
         return {}
     _refuse_other_encoding(trial)
-    column, usual, found = trial.column, encoded_levels(trial.column, trial.spec), {}
+    column, usual, rivals = trial.column, encoded_levels(trial.column, trial.spec), {}
     taken, has_missing = set(usual[:-1]), any(np.isnan(part).any() for part in column.values)
-    if trial.spec.holder == "text":
+    if is_text := trial.spec.holder == "text":
         trial.ask_at_once([_NONSENSE[0], *trial.common_levels.values()])
     for code in [MISSING_CODE] * has_missing + list(trial.common_levels):
-        guesses = _guesses(usual[code], code) if trial.spec.holder == "text" else ()
+        guesses = _guesses(usual[code], code) if is_text else ()
         others = [each for each in (*column.spellings.get(code, ()), *guesses) if each != usual[code]]
         if (others := [each for each in others if each not in taken]) and not trial.knows(usual[code]):
-            found[code] = next(filter(trial.knows, others), None)
+            rivals[code] = others
+    if is_text and rivals:
+        trial.ask_at_once([*dict.fromkeys(chain(*rivals.values()))])
+    found = {code: next(filter(trial.knows, others), None) for code, others in rivals.items()}
     return {code: spelling for code, spelling in found.items() if spelling is not None}
 
 

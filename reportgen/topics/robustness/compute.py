@@ -1,6 +1,7 @@
 """Predictions under noise, with a feature missing, and along each declared direction."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ WIDE, SKEWED = 3, 1.5
 """A positive column whose upper sixth is so many times its lower, and so much further from the median, is skewed."""
 KEPT = 10
 ROUNDING = 1e-5
+
+Columns = tuple[int, ...]
 
 
 class Baseline:
@@ -79,6 +82,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     sample, few = subject.sample(sizes.importance_rows, rng), subject.sample(sizes.profile_rows, rng)
     noisy = _with_noise(subject, sample.rows, rng)
     is_moved = ((noisy[-1] != sample.rows) & ~np.isnan(sample.rows)).any(axis=0)
+    indices, target, weights = (np.tile(each, len(NOISES)) for each in (sample.indices, sample.target, sample.weights))
+    repeated = Sample(indices, noisy.reshape(len(indices), noisy.shape[2]), target, weights)
     noise, missing, monotone, unseen, refusing = [], [], list[Monotonicity](), list[UnseenLevels](), []
     narrowed = []
     for model in subject.models:
@@ -86,14 +91,13 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
             continue
         if is_moved[list(model.columns)].any():
             baseline = Baseline(subject, model, sample)
-            answers = zip(NOISES, map(subject.held_out_engine(model, sample).predict, noisy), strict=True)
+            predictions = subject.held_out_engine(model, repeated).predict(repeated.rows)
+            answers = zip(NOISES, np.split(predictions, len(NOISES)), strict=True)
             noise += [NoiseEffect(noise=size, **baseline.effects(each)) for size, each in answers]
-        offered = model.columns
-        if is_screened(subject, model) or not _takes_missing(engine, few, offered):
-            offered = screened(subject, model)
-        missing += (costliest := _without_each(subject, model, engine, few, offered))
+        offered, taken = _offer_missing(subject, model, engine, few)
+        missing += _without_each(subject, model, few, taken)
         narrowed += [model.label] if offered != model.columns else []
-        refusing += [] if costliest else [model.label]
+        refusing += [] if taken else [model.label]
         monotone += _directions(subject, model, engine, few)
         unseen += _unseen_levels(subject, model)
 
@@ -111,9 +115,9 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     }
 
 
-def _with_noise(subject: Subject, rows: Floats, rng: np.random.Generator) -> list[Floats]:
+def _with_noise(subject: Subject, rows: Floats, rng: np.random.Generator) -> Floats:
     """The rows at each size of noise. Values stay within the column's range, and whole where it is."""
-    noisy = [rows.copy() for _ in NOISES]
+    noisy = np.tile(rows, (len(NOISES), 1, 1))
     for column, feature in enumerate(subject.features):
         distribution = subject.distribution(column)
         if feature.kind != "numeric" or len(distribution.distinct) < FEWEST_VALUES:
@@ -131,11 +135,14 @@ def _with_noise(subject: Subject, rows: Floats, rng: np.random.Generator) -> lis
     return noisy
 
 
-def _without_each(
-    subject: Subject, model: Model, engine: Engine, sample: Sample, columns: tuple[int, ...]
-) -> list[MissingEffect]:
-    if not _takes_missing(engine, sample, columns):
-        columns = tuple(column for column in columns if _takes_missing(engine, sample, (column,)))
+def _offer_missing(subject: Subject, model: Model, engine: Engine, sample: Sample) -> tuple[Columns, Columns]:
+    """The columns in which a missing value was offered, and those in which the model takes one."""
+    takes = cache(partial(_takes_missing, engine, sample))
+    offered = screened(subject, model) if is_screened(subject, model) or not takes(model.columns) else model.columns
+    return offered, offered if takes(offered) else tuple(column for column in offered if takes((column,)))
+
+
+def _without_each(subject: Subject, model: Model, sample: Sample, columns: Columns) -> list[MissingEffect]:
     engine = subject.held_out_engine(model, sample)
     answers = engine.vary(sample.rows, [Change((column,), np.full((1, 1), np.nan)) for column in columns])
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
@@ -147,7 +154,7 @@ def _without_each(
     return [MissingEffect(feature=features[at].name, **baseline.effects(changed[at])) for at in costliest]
 
 
-def _takes_missing(engine: Engine, sample: Sample, columns: tuple[int, ...]) -> bool:
+def _takes_missing(engine: Engine, sample: Sample, columns: Columns) -> bool:
     """Only trying tells, since any step of a pipeline may refuse a missing value in its own way."""
     blanked = sample.rows[:2].copy()
     blanked[:, columns] = np.nan
