@@ -1,6 +1,6 @@
 """Times reportgen against its peers and against the least that any tool must do. docs/performance.md has the method.
 
-uv run --with "dalex>=1.8" --with shap --with tabulate python -m benchmarks.speed [peers] [command] [steps]
+uv run --with "dalex>=1.8" --with shap --with tabulate python -m benchmarks.speed [command] [peers] [steps]
 
 A name from entrants.py races that model alone.
 """
@@ -96,4 +96,4 @@ def every_step(folder):
 
 if __name__ == "__main__":
     alone = {name: against_peers([name]) for name in ENTRANTS}
-    run_parts(alone, peers=against_peers(ENTRANTS), command=whole_command, steps=every_step)
+    run_parts(alone, command=whole_command, peers=against_peers(ENTRANTS), steps=every_step)

@@ -35,7 +35,7 @@ from reportgen.record.codec import as_stored, check_storable
 from reportgen.record.schema import AnalysisOutcome, FeatureInfo, Record
 from reportgen.record.tables import SHARED_TABLES, Tables, columns_of, conformed
 from reportgen.report import Place, Report
-from reportgen.runtime.collector import release_memory
+from reportgen.runtime.collector import release_memory, seldom_collecting
 from reportgen.runtime.interrupts import interruptible
 from reportgen.runtime.isolation import isolated
 from reportgen.runtime.outputs import AUDIT_SUFFIXES, check_outputs, paths_among
@@ -132,7 +132,7 @@ def audit(
     check_errors: dict[str, str] = {}
 
     # A model may change the current folder, and the report would then be saved there.
-    with isolated(), contextlib.chdir(os.curdir), interruptible(), _refusing_to_exit():
+    with isolated(), seldom_collecting(), contextlib.chdir(os.curdir), interruptible(), _refusing_to_exit():
         tell("reading", 0)
         with open_workers(jobs, scheduler) as workers:
             given = {"train": train, "predictions": predictions, "cv": cv}

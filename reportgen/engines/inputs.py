@@ -129,19 +129,20 @@ def add_part(layout: Layout, part: Part, given: Mapping[int, Any]) -> None:
 
 
 def _as_numbers(table: Any, levels: InputLevels) -> Floats:
+    is_frame = isinstance(table, pd.DataFrame)
     if not levels:
-        is_frame = isinstance(table, pd.DataFrame)
         return table.to_numpy(np.float64, na_value=np.nan) if is_frame else np.asarray(table, dtype=np.float64)
-    frame = table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
+    frame = table if is_frame else table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
     numbers = np.empty(frame.shape, order="F")
     numeric = [column for column in range(frame.shape[1]) if column not in levels]
     for some in pieces(len(numeric), COLUMNS_AT_ONCE):
         numbers[:, numeric[some]] = frame.iloc[:, numeric[some]].to_numpy(dtype=np.float64, na_value=np.nan)
     for (column, known), (_, cells) in zip(levels.items(), frame.iloc[:, list(levels)].items(), strict=True):
-        if callable(known):
-            numbers[:, column] = known(cells.astype(object))
-            continue
-        places, distinct = pd.factorize(cells.array)
-        codes = np.append(pd.Index(known, dtype=object).get_indexer(pd.Index(distinct, dtype=object)), -1)
-        numbers[:, column] = np.where(codes < 0, np.nan, codes)[places]
+        places, distinct = pd.factorize(cells.to_numpy() if cells.dtype == object else cells.array)
+        numbers[:, column] = np.append(known(distinct) if callable(known) else _codes(known, distinct), np.nan)[places]
     return numbers
+
+
+def _codes(known: Sequence[Any], levels: Any) -> Floats:
+    codes = pd.Index(known, dtype=object).get_indexer(pd.Index(levels, dtype=object))
+    return np.where(codes < 0, np.nan, codes)

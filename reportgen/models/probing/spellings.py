@@ -150,9 +150,16 @@ def _known_spellings(trial: _Trial) -> dict[int, Hashable]:
     _refuse_other_encoding(trial)
     column, usual, rivals = trial.column, encoded_levels(trial.column, trial.spec), {}
     taken, has_missing = set(usual[:-1]), any(np.isnan(part).any() for part in column.values)
-    if is_text := trial.spec.holder == "text":
-        trial.ask_at_once([_NONSENSE[0], *trial.common_levels.values()])
-    for code in [MISSING_CODE] * has_missing + list(trial.common_levels):
+    is_typed, is_text = all(each.typed for each in trial.caller.tables), trial.spec.holder == "text"
+    # Text in a typed table reaches the model as its owner wrote it, unless reading tidied it.
+    levels = {
+        code: level
+        for code, level in trial.common_levels.items()
+        if code in column.spellings or not (is_typed and isinstance(column.originals[code], str))
+    }
+    if is_text and levels:
+        trial.ask_at_once([_NONSENSE[0], *levels.values()])
+    for code in [MISSING_CODE] * has_missing + list(levels):
         guesses = _guesses(usual[code], code) if is_text else ()
         others = [each for each in (*column.spellings.get(code, ()), *guesses) if each != usual[code]]
         if (others := [each for each in others if each not in taken]) and not trial.knows(usual[code]):

@@ -108,9 +108,9 @@ class Explainer:
         """Returns each model's R² at each case."""
         names, r2 = [name for name in self.players if name != OTHERS], {}
         around = [Neighbourhood(self.subject, sample, row, self.columns, rng) for row in self.rows]
+        change = Change(tuple(self.columns), np.stack([each.values for each in around]))
         for model, engine in self.subject.engines().items():
-            asked = zip(self.rows, around, strict=True)
-            predictions = [next(engine.vary(row[None], [each.change]))[0] for row, each in asked]
+            predictions = next(engine.vary(self.rows, [change]))
             fits = [each.fit(predicted) for each, predicted in zip(around, predictions, strict=True)]
             for case, (terms, _) in zip(self.cases, fits, strict=True):
                 self.out[tables.SurrogateTerm].add_outputs(

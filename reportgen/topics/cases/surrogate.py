@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.arrays import Floats
-from reportgen.engines.base import Change
 from reportgen.subject.subject import Sample, Subject
 
 TERMS = 8
@@ -28,7 +27,7 @@ class Neighbourhood:
         # Each cell draws its own donor row, so that the fit can tell associated features apart.
         donor_rows = rng.choice(len(sample), (size, len(columns)), p=weights)
         swapped = rng.random(donor_rows.shape) < 0.5
-        self.change = Change(tuple(columns), np.where(swapped, sample.rows[donor_rows, columns], case[columns]))
+        self.values = np.where(swapped, sample.rows[donor_rows, columns], case[columns])
 
         offsets = np.stack([_offsets(subject, sample, case, column) for column in columns], axis=1)
         spread = np.sqrt(weights @ offsets**2)

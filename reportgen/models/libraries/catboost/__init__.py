@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.data.limits import first_bytes
 from reportgen.engines import links
-from reportgen.engines.structure import Chain, Ensemble
+from reportgen.engines.structure import Chain, Ensemble, evenly_spaced
 from reportgen.errors import InputError
 from reportgen.models.fitted import NUMBER, Fitted, InputSpec, Offset, Threshold
 from reportgen.models.libraries.base import (
@@ -30,6 +30,7 @@ _OF_ROUNDS = "n_estimators|num_boost_round|num_trees|eta$|early_stopping|od_|use
 FILE_START = rb'CBM1|\{\s*"(ctr_data|features_info)"'
 BOOSTER_CLASS, OPTIONAL_IMPORTS = "CatBoost", ""
 _LOG_LINKED = ("Poisson", "Tweedie")
+_HASHED_ROWS = 8192
 
 
 def load(path: Path) -> Any:
@@ -152,4 +153,5 @@ def read_trees(chain: Chain) -> Ensemble:
 
     model = chain.model
     classifies = hasattr(model, "predict_proba") or len(model.classes_)
-    return read_ensemble(model, links.logistic if classifies else np.exp if _loss(model) in _LOG_LINKED else None)
+    link = links.logistic if classifies else np.exp if _loss(model) in _LOG_LINKED else None
+    return read_ensemble(model, link, chain.table(evenly_spaced(chain.rows, _HASHED_ROWS)))

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from numbers import Integral
 from pathlib import Path
@@ -56,7 +56,7 @@ class _Readings:
         """The hash of the level, or whether it is a given one."""
         return self._add(self._categories[index], (index, level), np.asarray if level is None else partial(_is, level))
 
-    def statistic(self, index: int, keys: pd.Index, values: Floats) -> int:
+    def statistic(self, index: int, keys: Ints, values: Floats) -> int:
         return self._add(self._categories[index], (len(self.sources),), partial(_look_up, keys, values))
 
     def _add(self, feature: Table, key: tuple[Any, ...], function: Callable[[Floats], Floats]) -> int:
@@ -67,7 +67,8 @@ class _Readings:
         return place
 
 
-def read_ensemble(model: Any, link: Link | None) -> Ensemble:
+def read_ensemble(model: Any, link: Link | None, table: Any) -> Ensemble:
+    """The levels in `table` are hashed at once, which is far quicker than as they come."""
     stored, counts = read_stored(model._serialize_model())
     if len(stored.array("estimated")):
         raise Unsuited("the model splits on what it estimates from text or embeddings")
@@ -95,11 +96,14 @@ def read_ensemble(model: Any, link: Link | None) -> Ensemble:
     trees = _uneven_trees(stored, inputs, thresholds, leaves)
     if trees and lookups:
         raise Unsuited("its trees are not symmetric, and split on statistics of combined features")
+    hashes, categorical = partial(_hashes, {}), model.get_cat_feature_indices()
+    if categorical:
+        hashes(pd.unique(pd.DataFrame(table).iloc[:, categorical].to_numpy(object).ravel()))
     return Ensemble(
         trees,
         np.zeros(leaves.shape[1]) + bias,
         link,
-        dict.fromkeys(model.get_cat_feature_indices(), partial(_hashes, {})),
+        dict.fromkeys(categorical, hashes),
         lambda values, place: readings.functions[place](values),
         sources=readings.sources,
         symmetric=None if trees else Symmetric(stored.array("sizes"), inputs, thresholds, leaves, lookups),
@@ -132,7 +136,8 @@ def _statistics(formulas: list[Table], counts: list[Table], readings: _Readings)
         is_used = slots["key"] != EMPTY_SLOT
         values = np.column_stack([_statistic(formulas[at], tables[base], base.kind) for at in own])
         if len(base.categories) == 1 and not base.borders and not base.levels:
-            keys, values = pd.Index(slots["key"][is_used]), values[np.append(slots["row"][is_used], -1)]
+            used = np.flatnonzero(is_used)[slots["key"][is_used].argsort()]
+            keys, values = np.append(slots["key"][used], EMPTY_SLOT), values[np.append(slots["row"][used], -1)]
             places |= {at: readings.statistic(base.categories[0], keys, values[:, n]) for n, at in enumerate(own)}
             continue
         parts = [(readings.category(index), 0, 0) for index in base.categories]
@@ -192,18 +197,19 @@ def _is(level: int, hashes: Floats) -> Floats:
     return 1.0 * (hashes == level)
 
 
-def _look_up(keys: pd.Index, values: Floats, hashes: Floats) -> Floats:
-    return values[keys.get_indexer(hashes.astype(np.int64).view(np.uint64) * _factor(0))]
+def _look_up(keys: Ints, values: Floats, hashes: Floats) -> Floats:
+    """The keys rise, and the last stands for any that is not there."""
+    places = keys.searchsorted(wanted := hashes.astype(np.int64).view(np.uint64) * _factor(0))
+    return values[np.where(keys[places] == wanted, places, -1)]
 
 
-def _hashes(known: dict[str | None, int], cells: pd.Series) -> Floats:
+def _hashes(known: dict[str | None, int], levels: Iterable[Any]) -> Floats:
     """CatBoost knows a level by a 32-bit hash of its text, and tells the hashes of a table when it exports a model.
 
     What is neither text nor an integer comes out as missing, which leaves the refusal to the model.
     """
     from catboost import Pool
 
-    codes, levels = pd.factorize(cells, use_na_sentinel=False)
     texts = [
         str(int(each)) if isinstance(each, Integral) else each if isinstance(each, str) else None for each in levels
     ]
@@ -213,7 +219,7 @@ def _hashes(known: dict[str | None, int], cells: pd.Series) -> Floats:
             _smallest_model().save_model(str(path), format="json", pool=Pool(new, cat_features=[0], thread_count=1))
             listed = json.loads(path.read_bytes())["features_info"]["cat_features_hash"]
         known.update((each["value"], (each["hash"] + 2**31) % 2**32 - 2**31) for each in listed)
-    return np.array(list(map(known.get, texts)), dtype=np.float64)[codes]
+    return np.array(list(map(known.get, texts)), dtype=np.float64)
 
 
 @cache
