@@ -1,6 +1,7 @@
 """The inputs of the model at the end of a pipeline, for all the rows of a question, from few rows through its steps."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -139,7 +140,8 @@ def _as_numbers(table: Any, levels: InputLevels) -> Floats:
         numbers[:, numeric[some]] = frame.iloc[:, numeric[some]].to_numpy(dtype=np.float64, na_value=np.nan)
     for (column, known), (_, cells) in zip(levels.items(), frame.iloc[:, list(levels)].items(), strict=True):
         places, distinct = pd.factorize(cells.to_numpy() if cells.dtype == object else cells.array)
-        numbers[:, column] = np.append(known(distinct) if callable(known) else _codes(known, distinct), np.nan)[places]
+        codes = (known if callable(known) else partial(_codes, known))(np.asarray(distinct.astype(object)))
+        numbers[:, column] = np.append(codes, np.nan)[places]
     return numbers
 
 

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import catboost
 import lightgbm
@@ -84,6 +85,21 @@ def test_the_bits_do_not_depend_on_jobs(model):
     assert predictions(1).tobytes() == predictions(3).tobytes()
 
 
+def test_tables_that_were_predicted_ahead_keep_their_answers_and_errors():
+    model, calls = BaggingRegressor(KNeighborsRegressor(), 2).fit(TABLE, TARGET), []
+    predictor = predictor_of(model, NUMBERS)
+    predictor = replace(predictor, call=lambda table, own=predictor.call: calls.append(len(table)) or own(table))
+    backwards, refused = ROWS[::-1], np.full_like(ROWS, np.inf)
+    with open_workers(2) as workers:
+        engine = choose_engine(predictor, ROWS, workers, [ROWS, backwards, refused])
+        calls.clear()
+        np.testing.assert_allclose(engine.predict(backwards)[::-1, 0], model.predict(TABLE), atol=1e-12)
+        np.testing.assert_allclose(engine.predict(ROWS)[:, 0], model.predict(TABLE), atol=1e-12)
+        with pytest.raises(ValueError, match="infinity"):
+            engine.predict(refused)
+    assert not calls
+
+
 def test_threads_follow_the_callers_scikit_learn_settings(workers):
     with sklearn.config_context(transform_output="pandas"):
         by_name = make_column_transformer(("passthrough", ["age"]))
@@ -119,7 +135,7 @@ def test_a_users_function_is_called_from_the_callers_thread_only(workers, place)
     if place == "frozen pipeline":
         model = pytest.importorskip("sklearn.frozen").FrozenEstimator(model)
     predictor = function_of(function, 6) if place == "alone" else predictor_of(model, NUMBERS)
-    choose_engine(predictor, ROWS, workers).predict(ROWS)
+    choose_engine(predictor, ROWS, workers, [ROWS]).predict(ROWS)
     assert callers == {threading.get_ident()}
 
 
