@@ -15,6 +15,7 @@ from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Players, Shapley, pieces
 
 PREDICTIONS_AT_ONCE = 2**20
+FEWEST_STARTS = 8
 FEWEST_ORDERS = 16
 """A small background is walked from several times, since a standard error needs a spread."""
 
@@ -101,6 +102,12 @@ def _most_steps(follow: Follow, rows: RowLike, background: RowLike, owners: Ints
     return PREDICTIONS_AT_ONCE // follow(rows[:1], walk).shape[-1]
 
 
+def _summed(term: Callable[[RowLike, slice], Floats], rows: RowLike, starts: int, most: int) -> Floats:
+    """A sum over the starts for each row, `most` pairs at a time. Engines share work among rows that come together."""
+    groups = [rows[some] for some in pieces(len(rows), most // min(starts, FEWEST_STARTS))]
+    return np.concatenate([sum(term(some, part) for part in pieces(starts, most // len(some))) for some in groups])
+
+
 def _exact(follow: Follow, rows: RowLike, background: RowLike, weights: Floats, owners: Ints, players: int) -> Floats:
     orders = _covering_orders(players)
     passed = np.pad(np.cumsum(1 << orders, axis=1), ((0, 0), (1, 0)))
@@ -114,11 +121,7 @@ def _exact(follow: Follow, rows: RowLike, background: RowLike, weights: Floats, 
         return (steps[:, :, visits] * weights[part, None, None]).sum(axis=1)
 
     most = _most_steps(follow, rows, background, owners, players) // passed.size
-    parts = pieces(len(background), most)
-    worths = np.concatenate(
-        [sum(worth(rows[some], part) for part in parts) for some in pieces(len(rows), most // len(background))]
-    )
-    values = []
+    worths, values = _summed(worth, rows, len(background), most), []
     for player in range(players):
         without = coalitions[coalitions & (1 << player) == 0]
         coefficients = np.array([1 / (players * comb(players - 1, others.bit_count())) for others in without.tolist()])
@@ -161,12 +164,9 @@ def _sampled(follow: Follow, rows: RowLike, walks: Walks, weights: Floats) -> tu
         forth, back = np.split(steps[:, np.arange(len(turns))[:, None], turns], 2, axis=1)
         weight = weights[part, None, None]
         gains = (forth + back) * (weight / 2)
-        return np.stack([gains.sum(axis=1), (gains * weight).sum(axis=1), (gains**2).sum(axis=1)])
+        return np.stack([gains.sum(axis=1), (gains * weight).sum(axis=1), (gains**2).sum(axis=1)], axis=1)
 
     most = _most_steps(follow, rows, walks.background, walks.owners, players) // (2 * players)
-    parts = pieces(draws, most)
-    means, crossed, squares = np.concatenate(
-        [sum(moments(rows[some], part) for part in parts) for some in pieces(len(rows), most // draws)], axis=1
-    )
+    means, crossed, squares = _summed(moments, rows, draws, most).swapaxes(0, 1)
     spread = squares - 2 * means * crossed + means**2 * (weights**2).sum()
     return means, np.sqrt(np.maximum(spread, 0) * draws / (draws - 1))

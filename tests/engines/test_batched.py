@@ -109,3 +109,19 @@ def test_models_that_read_different_columns_share_their_orders(workers):
 
     np.testing.assert_allclose(values(tuple(range(20)), 3), values(None, 3), atol=1e-13)
     assert not np.allclose(values(None, 4), values(None, 3))
+
+
+@pytest.mark.parametrize("players", [4, 12])
+def test_the_explained_rows_walk_together_and_the_background_is_cut(monkeypatch, players):
+    monkeypatch.setattr(shapley, "PREDICTIONS_AT_ONCE", 2000)
+    rng, together = np.random.default_rng(0), []
+    rows, background = rng.normal(size=(3, players)), rng.normal(size=(300, players))
+
+    def follow(some, walks):
+        together.append(len(some))
+        return walks.running_sums(some, walks.background)[..., None]
+
+    found = shapley.shapley_by_walks(follow, range(players), rows, background, np.ones(300), each_alone(players), 0)
+    assert found.values[..., 0] == pytest.approx(rows - background.mean(axis=0))
+    assert len(together) > 3
+    assert set(together[1:]) == {3}

@@ -22,6 +22,8 @@ P = TypeVar("P", bound=Packed)
 
 SCORES_AT_ONCE = 2**20
 CODES_AT_ONCE = 2**23
+STEPS_AT_ONCE = 2**13
+"""Every tree reads the codes of all these steps, which should stay in the cache."""
 SHAPLEY_ROWS = 256
 MOST_PARTS = 32
 MOST_ENTRIES = 4
@@ -175,7 +177,7 @@ class EnsembleEngine(StructuralEngine, Generic[P]):
         owners, background = walks.owners[[sources[column][0] for column in lone]], codes[lone, len(rows) :]
         passages = self._along(rows, walks, [each for each in set(sources) if len(each) > 1])
         coded = [self._packed.encode(each.part.values, each.part.inputs) for each in passages]
-        size, found = max(1, self._most_variants(len(rows)) // steps), []
+        size, found = max(1, min(self._most_variants(len(rows)), STEPS_AT_ONCE) // steps), []
         for some in (slice(first, first + size) for first in range(0, len(walks.starts), size)):
             turns = walks.turns[some]
             waiting = (turns.T[owners, :, None] >= np.arange(steps)).reshape(len(lone), len(turns) * steps)
