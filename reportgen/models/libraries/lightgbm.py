@@ -290,18 +290,19 @@ def _trees(blocks: list[dict[str, str]], joined: dict[str, str], scale: float, o
         nodes[~at_leaf], nodes[at_leaf] = of_splits, of_leaves
         return nodes
 
-    sides = (
+    left, right = (
         by_node(np.where(side < 0, splits.repeat(splits) + ~side, side), -1)
         for side in map(numbers, ("left_child", "right_child"))
     )
-    on_levels = kinds & _ON_LEVELS > 0
-    fields = by_node(numbers("split_feature")), *sides, by_node(thresholds), by_node(missing_go_right | on_levels)
-    values, has_set = by_node(np.zeros(len(kinds)), numbers("leaf_value", float) * scale)[:, None], by_node(on_levels)
+    inputs, thresholds, on_levels = map(by_node, (numbers("split_feature"), thresholds, kinds & _ON_LEVELS > 0))
+    values = by_node(np.zeros(len(kinds)), numbers("leaf_value", float) * scale)[:, None]
+    goes_right = by_node(missing_go_right) | on_levels
     for position, nodes in enumerate(starmap(slice, pairwise([0, *np.cumsum(2 * splits + 1).tolist()]))):
-        tree, block = Tree(*(each[nodes] for each in (*fields, values)), position % outputs), blocks[position]
-        if "cat_threshold" in block:
+        rules = inputs[nodes], left[nodes], right[nodes], thresholds[nodes], goes_right[nodes]
+        tree = Tree(*rules, values[nodes], position % outputs)
+        if "cat_threshold" in (block := blocks[position]):
             stored = np.split(_numbers(block, "cat_threshold"), _numbers(block, "cat_boundaries")[1:-1])
-            sets = {at: codes_in(stored[int(tree.thresholds[at])]) for at in np.flatnonzero(has_set[nodes]).tolist()}
+            sets = {at: codes_in(stored[int(tree.thresholds[at])]) for at in np.flatnonzero(on_levels[nodes]).tolist()}
             tree = replace(tree, sets=sets).mirrored_at_sets()
         yield tree
 

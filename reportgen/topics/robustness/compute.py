@@ -82,8 +82,8 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
     sample, few = subject.sample(sizes.importance_rows, rng), subject.sample(sizes.profile_rows, rng)
     noisy = _with_noise(subject, sample.rows, rng)
     is_moved = ((noisy[-1] != sample.rows) & ~np.isnan(sample.rows)).any(axis=0)
-    indices, target, weights = (np.tile(each, len(NOISES)) for each in (sample.indices, sample.target, sample.weights))
-    repeated = Sample(indices, noisy.reshape(len(indices), noisy.shape[2]), target, weights)
+    again = np.tile(np.arange(len(sample)), len(NOISES))
+    repeated = Sample(sample.indices[again], noisy.reshape(len(again), -1), sample.target[again], sample.weights[again])
     noise, missing, monotone, unseen, refusing = [], [], list[Monotonicity](), list[UnseenLevels](), []
     narrowed = []
     for model in subject.models:
