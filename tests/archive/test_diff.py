@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 import reportgen
 from tests.command import reportgen_in
+from tests.document.reading import prose
 from tests.problems import TASKS, audit, blurred, by_feature, problem, rows_of
 
 ANALYSES = ["performance", "segments", "importance", "profiles"]
@@ -134,6 +135,15 @@ def test_a_profile_moves_by_its_shape_for_the_average_row():
     )
     shifts = reportgen.diff(old, new).tables["profile_shifts"].set_index("feature")["shift"]
     assert shifts[["half", "rare", "x"]].tolist() == pytest.approx([0.5, 3 * 2 * 0.02 * 0.98, 0], abs=1e-9)
+
+
+def test_it_says_so_where_no_profile_can_be_compared(tmp_path):
+    model, data = problem("regression", 200)
+    old, new = (release(model, data, profile_features=[name]) for name in ("x", "z"))
+    reportgen.diff(old, new).save(tmp_path / "diff.html")
+    assert "share no profile" in prose(tmp_path / "diff.html")
+    reportgen.diff(old, old).save(tmp_path / "diff.html")
+    assert "share no profile" not in prose(tmp_path / "diff.html")
 
 
 def test_a_warning_that_both_reports_have_is_not_passed_over():
