@@ -276,7 +276,7 @@ def test_the_reasons_against_a_row_are_its_largest_shapley_values_that_way(favou
 
 def test_a_scorecard_is_printed_with_the_points_that_a_row_loses(tmp_path):
     optbinning = pytest.importorskip("optbinning")
-    _, table = problem("binary", 1500)
+    truth, table = problem("binary", 1500)
     table = table.assign(y=(table["y"] == "yes").astype(int))
     table.loc[5:7, "shade"] = "Quixote"
     binning = optbinning.BinningProcess(["x", "shade"], categorical_variables=["shade"])
@@ -292,6 +292,12 @@ def test_a_scorecard_is_printed_with_the_points_that_a_row_loses(tmp_path):
     assert f"{worst['feature']}: {worst['bin']} ({worst['lost']:.0f})" in prose(tmp_path / "a.html")
     assert "Quixote" not in (tmp_path / "a.html").read_text()
     assert "more points make y = 1 less likely" in prose(tmp_path / "a.html")
+
+    both, known = {"card": card, "truth": truth}, table[table["shade"] != "Quixote"]
+    outdone = audit(both, known, "y", only=["coefficients", "cases"], cases=[0, 1])
+    outdone.save(tmp_path / "b.html")
+    assert outdone.record.ranking[0] == "truth"
+    assert f"{worst['feature']}: {worst['bin']} ({worst['lost']:.0f})" in prose(tmp_path / "b.html")
 
     table.loc[:29, "shade"] = "new"
     lost = printed(card, table, only=["coefficients", "cases"], cases=[0]).tables["lost_points"]

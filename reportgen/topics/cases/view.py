@@ -10,6 +10,7 @@ from reportgen.record.schema import OTHERS
 from reportgen.record.tables import R, Rows
 from reportgen.topics.cases import tables
 from reportgen.topics.cases.reasons import Stated, reasons_of
+from reportgen.topics.coefficients.tables import LostPoints
 from reportgen.topics.effects import EffectsView
 from reportgen.topics.interactions.view import InteractionsView
 from reportgen.views.choice import Choice
@@ -78,10 +79,11 @@ class CasesView(EffectsView):
         return Explanation(self._rows(tables.Case, case, model)[0], top, first)
 
     @cached_property
-    def reasons(self) -> dict[CaseName, list[Stated]]:
-        """The best model's, unless no case has any."""
-        found = {case: reasons_of(self, self.best, case) for case in self.cases}
-        return found if any(found.values()) else {}
+    def reasons(self) -> dict[str, dict[CaseName, list[Stated]]]:
+        """Those of the best model and of each scorecard, unless none of its cases has any."""
+        models = dict.fromkeys([self.best, *self.tables.rows(LostPoints).distinct("model")])
+        found = {model: {case: reasons_of(self, model, case) for case in self.cases} for model in models}
+        return {model: by_case for model, by_case in found.items() if any(by_case.values())}
 
     def waterfall(
         self, table: type[tables.BreakDownStep | tables.InteractionStep], case: CaseName, model: str
