@@ -9,6 +9,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from reportgen.engines.base import Change
 from reportgen.engines.choice import choose_engine
+from reportgen.models.predictor import LibraryPredictor
 from reportgen.runtime.workers import open_workers
 from tests.engines.models import (
     LEVELS,
@@ -143,3 +144,18 @@ def test_text_features_give_way(workers):
     engine = choose_engine(fitted(2, feature_calcers=["BoW"], **words), POOL, workers)
     assert engine.name == "batched"
     assert "from text" in engine.note
+
+
+@pytest.mark.parametrize("rare", [["C038741", "C065469"], ["C038741", b"C038741"]], ids=["same hash", "bytes"])
+def test_rare_levels_that_the_model_takes_for_one(workers, rare):
+    levels, rows = np.array(["a", "b", *rare], dtype=object), np.arange(90.0)[:, None] % 3
+    model = CatBoostRegressor(**QUIET | {"cat_features": [0], "one_hot_max_size": 9})
+    model.fit(levels[rows.astype(int)], 5.0 * (rows[:, 0] == 2))
+    predictor = LibraryPredictor(
+        "model", model, (0,), (0,), lambda rows: levels[rows.astype(int)], lambda table: model.predict(table)[:, None]
+    )
+    engine, codes = choose_engine(predictor, rows[:2], workers), np.array([[2.0], [3.0]])
+    assert engine.name == "trees", engine.note
+    (found,) = engine.vary(rows[:1], [Change((0,), codes)])
+    np.testing.assert_allclose(found[0], predictor(codes), atol=1e-12)
+    np.testing.assert_allclose(found, 5, atol=0.1)

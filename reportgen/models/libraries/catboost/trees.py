@@ -206,20 +206,31 @@ def _look_up(keys: Ints, values: Floats, hashes: Floats) -> Floats:
 def _hashes(known: dict[str | None, int], levels: Iterable[Any]) -> Floats:
     """CatBoost knows a level by a 32-bit hash of its text, and tells the hashes of a table when it exports a model.
 
-    What is neither text nor an integer comes out as missing, which leaves the refusal to the model.
+    An export lists one text for each hash, so a level that shares its hash with another is asked about again.
     """
     from catboost import Pool
 
-    texts = [
-        str(int(each)) if isinstance(each, Integral) else each if isinstance(each, str) else None for each in levels
-    ]
-    if new := [[text] for text in texts if text is not None and text not in known]:
+    texts = list(map(_text, levels))
+    while new := [[text] for text in texts if text is not None and text not in known]:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "model.json")
             _smallest_model().save_model(str(path), format="json", pool=Pool(new, cat_features=[0], thread_count=1))
             listed = json.loads(path.read_bytes())["features_info"]["cat_features_hash"]
         known.update((each["value"], (each["hash"] + 2**31) % 2**32 - 2**31) for each in listed)
+        if not any(text in known for (text,) in new):
+            raise Unsuited("CatBoost does not tell the hash of a category")
     return np.array(list(map(known.get, texts)), dtype=np.float64)
+
+
+def _text(level: Any) -> str | None:
+    """A float has none and comes out as missing, which leaves the refusal to the model."""
+    if isinstance(level, Integral | np.bool_):
+        return str(int(level))
+    if level is None or isinstance(level, float | np.floating):
+        return None
+    if isinstance(level, str):
+        return level
+    raise Unsuited("a category is neither text nor an integer")
 
 
 @cache
