@@ -61,7 +61,7 @@ def _fast_engine(chain: Chain, plain: Engine, workers: Workers) -> Engine:
     if chain.read_linear:
         return AdditiveEngine(chain, plain, chain.read_linear(chain.model))
     if chain.read_dense:
-        return DenseEngine(chain, plain, chain.read_dense(chain.model), workers)
+        return DenseEngine(chain, plain, chain.read_dense(chain), workers)
     assert chain.read_trees
     ensemble = chain.read_trees(chain)
     if ensemble.symmetric:

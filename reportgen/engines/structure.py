@@ -131,7 +131,7 @@ class Chain:
     read_trees: Callable[["Chain"], Ensemble] | None
     read_linear: Callable[[Any], Linear] | None
     read_members: Callable[["Chain"], Composition] | None = None
-    read_dense: Callable[[Any], Dense] | None = None
+    read_dense: Callable[["Chain"], Dense] | None = None
     shared: dict[Any, Any] = field(default_factory=dict)
     """What was learnt of the steps, for the chains that have the same."""
 

@@ -1,5 +1,7 @@
 """Networks, kernel machines and nearest neighbours, held to their own predictions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.base import clone, is_classifier
@@ -175,3 +177,15 @@ def test_neighbours_among_outliers_and_beyond_the_range_of_float32(workers, scal
     predictor = bare(KNeighborsRegressor(weights="distance", p=power), train, rng.normal(size=700))
     (found,) = served(predictor, rows, workers).vary(rows, [Change((), np.empty((1, 0)))])
     np.testing.assert_allclose(found[:, 0], predictor(rows), atol=1e-10)
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+@pytest.mark.parametrize(("fitted_on", "given"), [("f4", "f8"), ("f8", "f4"), ("f8", "i8")])
+def test_neighbours_break_ties_in_the_dtype_that_they_are_given(workers, algorithm, fitted_on, given):
+    rng = np.random.default_rng(0)
+    train, rows = (rng.integers(12, size=(count, 3)) / (1 if given == "i8" else 10) for count in (300, 60))
+    model = KNeighborsRegressor(algorithm=algorithm, p=1)
+    predictor = bare(model, train.astype(fitted_on), rng.normal(size=300))
+    predictor = replace(predictor, to_input=lambda rows: rows.astype(given))
+    (found,) = served(predictor, rows, workers).vary(rows, [Change((), np.empty((1, 0)))])
+    np.testing.assert_allclose(found[:, 0], model.predict(rows.astype(given))[:, None], atol=1e-12)

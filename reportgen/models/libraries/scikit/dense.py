@@ -13,7 +13,7 @@ from reportgen.arrays import Floats
 from reportgen.engines import links
 from reportgen.engines.base import Unsuited, pieces
 from reportgen.engines.dense.layers import Activation, Network, RadialBasis, at_least, written_out
-from reportgen.engines.structure import Dense, Linear
+from reportgen.engines.structure import Chain, Dense, Linear
 from reportgen.models.libraries.scikit.pipelines import kind_of
 
 SUPPORT_VECTOR_MACHINES = ("SVR", "NuSVR", "SVC", "NuSVC")
@@ -32,7 +32,7 @@ class _Machine(NamedTuple):
     link: links.Link | None = None
 
 
-def dense_reader(model: Any, *, margins: bool) -> Callable[[Any], Dense] | None:
+def dense_reader(model: Any, *, margins: bool) -> Callable[[Chain], Dense] | None:
     kind = str(kind_of(model))
     if kind in (*SUPPORT_VECTOR_MACHINES, "KernelRidge", "GaussianProcessRegressor"):
         return partial(_read_kernel_machine, margins=margins)
@@ -48,7 +48,8 @@ def linear_kernel_reader(model: Any, *, margins: bool) -> Callable[[Any], Linear
     return read if kind_of(model) in (*SUPPORT_VECTOR_MACHINES, "KernelRidge") and model.kernel == "linear" else None
 
 
-def _read_network(model: Any) -> Dense:
+def _read_network(chain: Chain) -> Dense:
+    model = chain.model
     if len(model.coefs_) < 2:
         raise Unsuited("the network has no hidden layer")
     activations: dict[str, Activation] = {"relu": at_least(0), "tanh": np.tanh, "identity": np.asarray}
@@ -59,7 +60,8 @@ def _read_network(model: Any) -> Dense:
     return Dense(network.scores, network.crossed, link, model.coefs_[0].dtype == np.float32, is_quick=True)
 
 
-def _read_kernel_machine(model: Any, margins: bool) -> Dense:
+def _read_kernel_machine(chain: Chain, margins: bool) -> Dense:
+    model = chain.model
     stored, coefficients, intercept, gamma, link = _machine(model, margins)
     kernel = "rbf" if kind_of(model) == "GaussianProcessRegressor" else model.kernel
     network: Network
@@ -157,7 +159,10 @@ def _coupled(margins: Floats, classes: int, slopes: Floats, offsets: Floats) -> 
     return found.reshape(*margins.shape[:-1], classes)
 
 
-def _read_neighbours(model: Any) -> Dense:
+def _read_neighbours(chain: Chain) -> Dense:
+    from sklearn.utils import check_array
+
+    model = chain.model
     power = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}.get(model.effective_metric_)
     if not power or callable(model.weights):
         raise Unsuited("its metric is not Euclidean or Manhattan, or its weights are a function")
@@ -166,11 +171,14 @@ def _read_neighbours(model: Any) -> Dense:
     classes, alone = len(getattr(model, "classes_", ())), copy(model)
     alone.n_jobs = None
     vars(alone).pop("feature_names_in_", None)
+    given = check_array(chain.table(chain.sample), accept_sparse=True)
 
     def ask(inputs: Floats) -> Floats:
-        """In the form of its own rows, so that it rounds as it would have."""
-        table = inputs.astype(model._fit_X.dtype if model._fit_X.dtype.kind == "f" else float)
-        table = sparse.csr_matrix(table) if sparse.issparse(model._fit_X) else table
+        """In the form that the steps give, where that holds them, since the form decides how ties are broken."""
+        with np.errstate(all="ignore"):
+            cast = inputs.astype(given.dtype)
+        table = cast if (cast == inputs).all() else inputs
+        table = sparse.csr_matrix(table) if sparse.issparse(given) else table
         return (alone.predict_proba if classes else alone.predict)(table).reshape(len(inputs), -1)
 
     from reportgen.engines.dense.neighbours import Neighbours  # numba is slow to import.
