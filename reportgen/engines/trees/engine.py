@@ -146,10 +146,9 @@ class EnsembleEngine(StructuralEngine, Generic[P]):
             own[columns] = codes.take(part.own, axis=1)
         return own, coded
 
-    def _most_variants(self, rows: int) -> int:
-        codes = len(self._packed.inputs)
-        if self._inputs.mixes:
-            codes += rows * sum(len(each) > 1 for each in self._sources())
+    def _most_variants(self, rows: int, by_row: int) -> int:
+        """A variant gives each row codes of its own in up to `by_row` columns."""
+        codes = len(self._packed.inputs) + rows * by_row
         blocks = min(SCORES_AT_ONCE // (rows * len(self._base)), CODES_AT_ONCE // codes) // LANES
         return max(blocks, 1) * LANES
 
@@ -157,7 +156,8 @@ class EnsembleEngine(StructuralEngine, Generic[P]):
         tidied, orders = zip(*map(_tidy, changes), strict=True)
         layout = self._lay_out(rows, tidied)
         (own, coded), moves, ways_back = self._own_codes(layout.parts), iter(layout.moves), iter(orders)
-        for group in in_groups(tidied, self._most_variants(len(rows))):
+        by_row = max(sum(len(coded[at][0]) for at in move if move[at].ndim > 1) for move in layout.moves)
+        for group in in_groups(tidied, self._most_variants(len(rows), by_row)):
             bounds = np.cumsum([0] + [change.alternatives for change in group]).tolist()
             variants = Variants(own, bounds[-1])
             for first, move in zip(bounds[:-1], moves, strict=False):
@@ -177,7 +177,8 @@ class EnsembleEngine(StructuralEngine, Generic[P]):
         owners, background = walks.owners[[sources[column][0] for column in lone]], codes[lone, len(rows) :]
         passages = self._along(rows, walks, [each for each in set(sources) if len(each) > 1])
         coded = [self._packed.encode(each.part.values, each.part.inputs) for each in passages]
-        size, found = max(1, min(self._most_variants(len(rows)), STEPS_AT_ONCE) // steps), []
+        most = self._most_variants(len(rows), sum(len(columns) for columns, _ in coded))
+        size, found = max(1, min(most, STEPS_AT_ONCE) // steps), []
         for some in (slice(first, first + size) for first in range(0, len(walks.starts), size)):
             turns = walks.turns[some]
             waiting = (turns.T[owners, :, None] >= np.arange(steps)).reshape(len(lone), len(turns) * steps)
