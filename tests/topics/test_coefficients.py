@@ -1,5 +1,6 @@
 """Printed models, against their libraries' own numbers and against the predictions that a reader would work out."""
 
+import re
 import warnings
 
 import numpy as np
@@ -81,6 +82,40 @@ def test_each_class_has_its_own_terms():
         np.testing.assert_allclose(by_hand(rows_of(terms, label=label), table), raw, atol=1e-9)
 
 
+def test_a_base_class_of_zeros_takes_no_digits_from_the_others(tmp_path):
+    _, table = problem("multiclass", 600)
+    table["y"] = table["y"].map({"a": 0, "b": 1, "c": 2})
+    results = smf.mnlogit("y ~ x + z", table).fit(disp=0)
+    printed(results, table, profile_classes=[0, 1, 2]).save(tmp_path / "a.html")
+    line = re.search(r" z 1 (\S+) (\S+) (\S+)", prose(tmp_path / "a.html").replace("−", "-"))
+    assert list(map(float, line.groups())) == pytest.approx([0, *results.params.loc["z"]], abs=0.006)
+
+
+def test_a_number_keeps_its_slope_where_another_model_takes_it_for_categories():
+    _, table = problem("regression")
+    table["count"] = table["count"] ** 2
+    slope = make_pipeline(StandardScaler(), LinearRegression()).fit(table[["x", "count"]], table["y"])
+    models = {"levels": smf.ols("y ~ x + C(count)", table).fit(), "slope": slope}
+    terms = audit(models, table, "y", only=["coefficients"]).tables["coefficients"]
+    for label, model in models.items():
+        own = rows_of(terms, model=label).astype({"level": float})
+        np.testing.assert_allclose(by_hand(own, table), model.predict(table[["x", "count"]]))
+
+
+def test_lines_that_cannot_be_read_alone_are_named(tmp_path):
+    _, table = problem("regression")
+    table = table.assign(total=table["x"] + table["z"], idle=table["idle"].where(table.index % 7 > 0))
+    filled = make_pipeline(SimpleImputer(add_indicator=True), Ridge())
+    cases = {
+        "Other terms may read x too": smf.ols("y ~ x + I(x**2) + z", table).fit(),
+        "A missing number adds its own line": filled.fit(table[["x", "idle"]], table["y"]),
+        "so read their lines together": Ridge().fit(table[["x", "z", "total"]], table["y"]),
+    }
+    for note, model in cases.items():
+        printed(model, table, only=["coefficients", "dependence"]).save(tmp_path / "a.html")
+        assert [each for each in cases if each in prose(tmp_path / "a.html")] == [note]
+
+
 def test_a_transform_inside_the_model_becomes_its_link():
     _, table = problem("regression")
     table["y"] = 10 ** (table["y"] / 20)
@@ -140,6 +175,21 @@ def test_a_product_is_in_its_own_units_or_says_that_it_is_not(scaler):
     np.testing.assert_allclose(terms["coefficient"], smf.ols("y ~ x * z", table).fit().params)
     terms = printed(fitted(make_pipeline(scaler(), product, LinearRegression()), table), table).tables["coefficients"]
     assert terms["term"].iloc[-1] == ("x z" if scaler is MaxAbsScaler else "x z, of scaled values")
+
+
+def test_a_scaler_is_undone_after_a_transform_that_keeps_the_features_name():
+    table = problem("regression")[1][["x", "y"]]
+    steps = FunctionTransformer(np.exp, feature_names_out="one-to-one"), StandardScaler(), LinearRegression()
+    terms = printed(fitted(make_pipeline(*steps), table), table).tables["coefficients"]
+    assert terms["term"][1] == "x, transformed"
+    np.testing.assert_allclose(terms["coefficient"], smf.ols("y ~ np.exp(x)", table).fit().params)
+
+
+@pytest.mark.parametrize("most", [None, 2])
+def test_levels_that_share_a_term_are_not_said_to_count_as_zero(most, tmp_path):
+    _, table = problem("regression")
+    printed(fitted(encoded(Ridge(), max_categories=most), table), table).save(tmp_path / "a.html")
+    assert ("one without a line counts as 0" in prose(tmp_path / "a.html")) == (most is None)
 
 
 def test_a_flag_and_its_square_make_one_line(tmp_path):

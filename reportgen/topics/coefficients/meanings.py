@@ -74,13 +74,13 @@ def meanings_of(
         name = equation.names[at] if equation.names else ""
         # Behind a scaler, a product with the flag of a rare level or word varies too, but it is never 0.
         is_safe = not reads_level[at] or ((tried == 0).any() and tried.max() > 0)
+        line = _line(unscaled[:, at], design[:, at])
         if name and is_safe and _may_stand(name, (features[column] for column in model.columns)):
-            line = _line(unscaled[:, at], design[:, at])
             found[at] = Meaning(name, None, None, *line) if line else Meaning(f"{name}, of scaled values")
         else:
             behind = listing((each for each, reads in readers.items() if reads[at]), 3)
             seen[name := f"{behind}, transformed" if behind else f"term {at}"] += 1
-            found[at] = Meaning(f"{name} ({seen[name]})" if seen[name] > 1 else name)
+            found[at] = Meaning(f"{name} ({seen[name]})" if seen[name] > 1 else name, None, None, *(line or ()))
     return dict(sorted(found.items()))
 
 
@@ -90,16 +90,17 @@ def _lines(
     """The terms that are straight in one feature or flag. The first rows suggest which, and all must bear it out."""
     features = subject.features
     keys: list[tuple[int, float | None]] = []
+    grades = {column: numbers for column in choices if (numbers := _grades(features[column])) is not None}
     for column, values in choices.items():
         is_level = features[column].is_categorical | np.isnan(values)
-        keys += [(column, None)] * (not features[column].is_categorical)
+        keys += [(column, None)] * (column in grades or not features[column].is_categorical)
         keys += [(column, level) for level in np.unique(values[is_level])]
 
     def given(some: Floats, column: int, level: float | None) -> Floats:
         """Missing with the feature, since the steps may fill that in with any value."""
         values = some[:, column]
         if level is None:
-            return values
+            return np.interp(values, np.arange(len(grades[column])), grades[column]) if column in grades else values
         return 1.0 * np.isnan(values) if np.isnan(level) else np.where(np.isnan(values), np.nan, values == level)
 
     inputs = np.column_stack([given(rows[:tried], *key) for key in keys])
@@ -115,6 +116,13 @@ def _lines(
                 found[at] = Meaning(feature.name, feature.name, None if level is None else feature.level(level), *line)
                 break
     return found
+
+
+def _grades(feature: Feature) -> Floats | None:
+    """Its levels as numbers, if they are: what one model takes for categories, another may give a slope."""
+    with suppress(ValueError):
+        return np.array(feature.levels, dtype=float) if feature.is_categorical and feature.levels[2:] else None
+    return None
 
 
 def _line(given: Floats, term: Floats) -> tuple[float, float] | None:

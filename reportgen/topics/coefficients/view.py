@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reportgen.formatting import decimals_for, fixed, number, printable, supported_places
+from reportgen.record.schema import MISSING, Finding
 from reportgen.record.tables import Rows
 from reportgen.tasks.transforms import TRANSFORMS
 from reportgen.topics.coefficients.tables import BinPoints, Coefficient, LinearModel
@@ -61,9 +62,33 @@ class CoefficientsView(View):
     def has_levels(self, model: str) -> bool:
         return any(line.by_class[0].level for line in self.lines(model))
 
+    def lists_all_levels(self, model: str) -> bool:
+        """Whether a level without a line adds nothing. It may be unprinted, or share a term with other levels."""
+        terms = (line.by_class[0] for line in self.lines(model))
+        is_whole = not (self.unprinted(model)[1] or self.tables.rows(LinearModel).first(model=model).withheld)
+        return is_whole and all(term.is_alone for term in terms if term.level)
+
     def has_own_terms(self, model: str) -> bool:
         """Whether any is more than a feature or the flag of a level."""
         return any(line.by_class[0].feature is None for line in self.lines(model)[1:])
+
+    def entangled(self, model: str) -> list[str]:
+        """The features with a line that is not all of their effect."""
+        terms = (line.by_class[0] for line in self.lines(model))
+        return list(dict.fromkeys(term.feature for term in terms if term.feature and not term.is_alone))
+
+    def flags_missing_numbers(self, model: str) -> bool:
+        """Whether a feature has both a slope and a line for its missing values."""
+        terms = self.tables.rows(Coefficient, model=model)
+        sloped = {term.feature for term in terms if term.level is None and term.coefficient}
+        return any(
+            line.by_class[0].level == MISSING and line.by_class[0].feature in sloped for line in self.lines(model)
+        )
+
+    def ties(self, model: str) -> list[Finding]:
+        """The formulas among its features, of which none can change while the others are held."""
+        used = {term.feature for term in self.tables.rows(Coefficient, model=model) if term.coefficient}
+        return [found for found in self.findings("linear-identity") if used >= {*found.features}]
 
     def unprinted(self, model: str) -> tuple[int, int]:
         """How many terms are 0, and how many others find no room."""
@@ -103,12 +128,13 @@ class CoefficientsView(View):
 
     def ratio_places(self, ratio: Ratio) -> int:
         if math.isfinite(ratio.low):
-            return max(supported_places(*ratio), decimals_for(ratio.low, 1))
+            return max(supported_places(*ratio), decimals_for(ratio.low, 2))
         return max(decimals_for(ratio.value, 3), min(decimals_for(ratio.value - 1, 1), 5), 0)
 
     def stated(self, line: Line, value: float) -> str:
-        """A coefficient or its error, for the line's step."""
-        return fixed(value * line.size, max(decimals_for(line.by_class[0].coefficient * line.size, 3), 0))
+        """A coefficient for the line's step. The largest sets the places, since a base class has only zeros."""
+        largest = max(abs(term.coefficient) for term in line.by_class)
+        return fixed(value * line.size, max(decimals_for(largest * line.size, 3), 0))
 
     def card(self, model: str) -> dict[str | None, Rows[BinPoints]]:
         """By characteristic, from that whose points differ most."""
