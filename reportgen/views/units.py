@@ -75,9 +75,20 @@ class Changes(Amounts):
         """Without its sign, for a sentence that gives the direction. A fall is fewer per cent than the like rise."""
         return self(value, places, digits=digits).lstrip("+−")
 
+    def distance(self, value: float, places: int | None = None, *, digits: int = 2) -> str:
+        """For a sentence that gives no direction. A ratio is then a factor, as no percentage holds both ways."""
+        if not self.transform or not math.isfinite(self.own(value)):
+            return self.size(value, places, digits=digits)
+        change, decimals = self._per_cent(value, places)
+        return in_unit(f"a factor of {fixed(1 + change / 100, decimals + 2)}", self.unit)
+
     def _converted(self, value: float, places: int | None) -> str:
+        return f"{fixed(*self._per_cent(value, places), signed=True)}%"
+
+    def _per_cent(self, value: float, places: int | None) -> tuple[float, int]:
+        """With the decimals that it deserves."""
         change, step = 100 * (self.own([value, 10.0 ** -(places or 0)]) - 1)
         decimals = decimals_for(change, 2) if places is None else decimals_for(5 * step, 1)
         if change < -99:  # No fall takes everything.
             decimals = max(decimals, decimals_for(100 + change, 1))
-        return f"{fixed(change, max(decimals, 0), signed=True)}%"
+        return change, max(decimals, 0)

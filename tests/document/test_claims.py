@@ -101,3 +101,21 @@ def test_a_warning_stands_with_the_column_that_it_is_about():
     section = words(by_groups((500, 500), (1, 3))[1].partition('<section id="groups">')[2])
     places = [section.index(each) for each in ("By kind", "group-disparity", "The groups of kind fare", "By coin")]
     assert places == sorted(places)
+
+
+def test_a_slope_in_doubt_does_not_excuse_a_level_that_is_off():
+    truth, table = problem("binary")
+    report = audit(lambda rows: 3 * truth(rows) / (1 + 2 * truth(rows)), table, "y", only=["calibration"])
+    text = words(report.document.as_bytes(".html").decode())
+    assert "too high on average" in text and "but it is miscalibrated by another measure" in text
+    assert "too few to tell whether it is calibrated" not in text
+
+
+@pytest.mark.parametrize("is_count", [True, False])
+def test_a_coverage_that_is_adjusted_for_ties_says_so(is_count):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.integers(5, size=500)})
+    table["y"] = table["x"] + (rng.poisson(0.5, 500) if is_count else rng.normal(size=500))
+    report = audit(lambda rows: rows["x"] + 1, table, "y", objective="quantile:0.8", only=["performance"])
+    text, plain = words(report.document.as_bytes(".html").decode()), (table["y"] <= table["x"] + 1).mean()
+    assert text.count(f"That is adjusted for ties; the plain coverage is {plain:.1%}.") == 2 * is_count

@@ -144,7 +144,7 @@ def test_the_class_that_is_miscalibrated_is_drawn_though_it_is_rare(tmp_path):
     assert re.search(
         r" in (y = )?e, where", next(each for each in report.findings if each.code == "miscalibrated").headline
     )
-    assert "table ranking_curves: d and e." in prose(saved(report, tmp_path))
+    assert "table ranking_curves: the classes d and e." in prose(saved(report, tmp_path))
 
 
 def test_a_poor_model_does_not_shrink_the_bars_of_a_good_one(tmp_path):

@@ -26,6 +26,7 @@ def test_a_level_is_converted_back_and_a_difference_is_a_ratio():
     assert (amount(5.66, 3), amount(np.log10(221_900), 2), amount(400)) == ("$457,000", "$221,900", "undefined")
     assert [change(np.log10(ratio)) for ratio in (1.31, 0.5, 1, 1e-4)] == ["+31%", "−50%", "0%", "−99.99%"]
     assert (change.size(np.log10(2)), change.size(-np.log10(2))) == ("100%", "50%")
+    assert (change.distance(np.log10(2.72)), Changes(unit="kg").distance(2.72)) == ("a factor of 2.72", "2.7 kg")
     assert Changes(TRANSFORMS["log1p"])(np.log1p(5) - np.log1p(3)) == "+50%"
     assert (Changes(unit="$")(-1234.4, 0), Amounts(unit="kg")(2.5, 1), Amounts(unit="kg").brief(2.5, 1)) == (
         "−$1,234",
@@ -73,8 +74,10 @@ def test_sentences_give_dollars_and_per_cent(houses, tmp_path):
     low, high = re.search(r"lowest at garden = 0 \((\S+)\), and highest at 1 \((\S+)\)", text).groups()
     assert read(low) == pytest.approx(1e5 * 1.2 ** data["rooms"].mean(), rel=0.02)
     assert read(high) == pytest.approx(2 * read(low), rel=0.005)
-    within = read(re.search(r"are within (\S+) of the outcome", text)[1])
-    assert within == pytest.approx(100 * np.maximum(ratios, 1 / ratios).median() - 100, abs=0.5)
+    within = read(re.search(r"are within a factor of (\S+) of the outcome", text)[1])
+    assert ratios.between(1 / within, within).mean() == pytest.approx(0.5, abs=0.01)
+    moved = read(re.search(r"garden moves the prediction most: by a factor of (\S+) up or down", text)[1])
+    assert moved == pytest.approx(2**0.5, abs=0.02)
     deciles = re.search(r"90% Max m((?: \S+%){11})", text)[1].split()
     assert list(map(read, deciles)) == pytest.approx(100 * np.quantile(ratios, np.arange(11) / 10) - 100, abs=0.51)
     assert re.search(r"RMSE in original units \$\d", text)

@@ -57,6 +57,10 @@ class CalibrationView(View):
     def is_slight(self, term: CalibrationTerm) -> bool:
         return is_slight(term, self.record)
 
+    def fails_otherwise(self, slope: CalibrationTerm) -> bool:
+        """Its model is flagged, though not for this slope."""
+        return slope.model in self.flagged_by("miscalibrated") and not is_fault(slope, self.record)
+
     def is_doubtful(self, slope: CalibrationTerm) -> bool:
         """Large, with an interval that excludes 1, and yet no fault to the check."""
         is_unflagged = not self.is_slight(slope) and not is_fault(slope, self.record)

@@ -52,7 +52,7 @@ class ComparisonView(View):
 
     def large_miss(self, model: str) -> str:
         size = self.tables.rows(ResidualBox).first(model=model).p95
-        return self.words.change.size(size, places([size], 2))
+        return self.words.change.distance(size, places([size], 2))
 
     @property
     def disagreements(self) -> dict[Disagreement, str]:

@@ -99,6 +99,14 @@ class PerformanceView(View):
         return Level.of(self.task)
 
     @property
+    def on_ties(self) -> str:
+        """Follows the best model's level, where that is not the coverage of the first page's table."""
+        if not self.level or "coverage" not in self.places:
+            return ""
+        plain, adjusted = (self.level.shown(self.score(name).value) for name in ("coverage", self.level.name))
+        return f"That is adjusted for ties; the plain coverage is {plain}." * (plain != adjusted)
+
+    @property
     def shows_residuals(self) -> bool:
         return bool(self.valued) and not judges_totals(self.task)
 

@@ -74,7 +74,7 @@ def _not_monotone(record: Record) -> Result:
         code=NOT_MONOTONE.code,
         severity="warning",
         headline=f"Against the declared direction, {facts[broken[0]]}{likewise(models, models[:1])}",
-        message=sentences(f"{fact}, by up to {change.size(row.worst, digits=3)}." for row, fact in facts.items())
+        message=sentences(f"{fact}, by up to {change.distance(row.worst, digits=3)}." for row, fact in facts.items())
         + " That breaks the declared direction: of two cases alike in all else, the wrong one can come out ahead.",
         advice="Refit with a monotonic constraint, which the boosting libraries and scikit-learn's trees offer.",
         models=models,
