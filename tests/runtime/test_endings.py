@@ -43,6 +43,16 @@ def work(tmp_path):
     return tmp_path
 
 
+@contextlib.contextmanager
+def handling(number, handler):
+    before = signal.signal(number, handler)
+    try:
+        yield
+        assert signal.getsignal(number) is handler
+    finally:
+        signal.signal(number, before)
+
+
 @pytest.mark.parametrize(
     ("is_command", "send", "number", "status"),
     [
@@ -56,7 +66,10 @@ def test_a_signal_leaves_no_process_and_no_file(work, is_command, send, number, 
     (work / "m.py").write_text(SLOW_MODEL)
     line = [*COMMAND, "-qm", "m.py:predict", "--trust", "--jobs=2"] if is_command else [sys.executable, "-c", LIBRARY]
     environment = {**os.environ, "TMPDIR": str(work / "scratch")}
-    with subprocess.Popen(line, cwd=work, env=environment, stderr=subprocess.PIPE, start_new_session=True) as run:
+    with (
+        handling(signal.SIGHUP, signal.SIG_DFL),  # Under nohup, the child would inherit an ignored SIGHUP.
+        subprocess.Popen(line, cwd=work, env=environment, stderr=subprocess.PIPE, start_new_session=True) as run,
+    ):
         try:
             while not (work / "abroad").exists() and run.poll() is None:
                 time.sleep(0.05)
@@ -76,27 +89,23 @@ def test_an_interrupted_command_does_not_wait_for_a_thread_that_is_stuck(work):
     assert subprocess.run([*COMMAND, "-m", "m.py:predict", "--trust"], cwd=work, timeout=60).returncode == 2
 
 
-@contextlib.contextmanager
-def handling_sigterm(handler):
-    before = signal.signal(signal.SIGTERM, handler)
-    try:
-        yield
-        assert signal.getsignal(signal.SIGTERM) is handler
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
 def test_sigterm_half_way_through_writing_leaves_no_draft(tmp_path, monkeypatch):
     report = audit(*problem("regression", 50), "y", only=["data"])
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
-    with handling_sigterm(signal.SIG_DFL), interruptible(), pytest.raises(Terminated):
+    with handling(signal.SIGTERM, signal.SIG_DFL), interruptible(), pytest.raises(Terminated):
         report.save(tmp_path / "a.json")
     assert not list(tmp_path.iterdir())
 
 
+def test_an_audit_under_nohup_outlives_its_terminal():
+    own = reportgen.Analysis("mine", lambda *_: signal.raise_signal(signal.SIGHUP) or {})
+    with handling(signal.SIGHUP, signal.SIG_IGN):
+        assert not audit(*problem("regression", 50), "y", only=["mine"], analyses=[own]).failures
+
+
 def test_a_programs_own_exit_on_sigterm_is_not_taken_for_a_failed_analysis():
     own = reportgen.Analysis("mine", lambda *_: signal.raise_signal(signal.SIGTERM))
-    with handling_sigterm(lambda *_: sys.exit(7)), pytest.raises(SystemExit, match="7"):
+    with handling(signal.SIGTERM, lambda *_: sys.exit(7)), pytest.raises(SystemExit, match="7"):
         audit(*problem("regression", 50), "y", only=["mine"], analyses=[own])
 
 
