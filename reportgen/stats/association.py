@@ -77,7 +77,8 @@ def associations(columns: Floats, is_categorical: Flags, weights: Floats) -> Ite
         rows = len(columns) if first.all() and second.all() else first.T.astype(np.float32) @ second.astype(np.float32)
         ends = np.minimum.outer(ours, theirs), np.maximum.outer(ours, theirs)
         once = np.less.outer(ours, theirs) | (ours is not theirs)
-        return Associations._make(each[once] for each in np.broadcast_arrays(*ends, np.float64(rows), *found))
+        fields = np.broadcast_arrays(*ends, np.asarray(rows, float), *found)
+        return Associations._make(each[once] for each in fields)
 
     for at, ours in enumerate(number_tiles):
         for theirs in number_tiles[at:]:
