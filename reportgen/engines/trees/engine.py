@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from reportgen.arrays import Flags, Floats, Ints
-from reportgen.engines.base import Change, Engine, Players, Shapley, even_parts, in_groups
+from reportgen.engines.base import Change, Engine, Players, Shapley, even_parts, in_groups, pieces
 from reportgen.engines.layout import Part, Passage
 from reportgen.engines.shapley import Walks, owners_of, shapley_by_walks
 from reportgen.engines.structural import StructuralEngine
@@ -24,6 +24,8 @@ SCORES_AT_ONCE = 2**20
 CODES_AT_ONCE = 2**23
 STEPS_AT_ONCE = 2**13
 """Every tree reads the codes of all these steps, which should stay in the cache."""
+LEAVES_AT_ONCE = 2**14
+"""Trees with so many stay in the cache while one block of variants after another passes them."""
 SHAPLEY_ROWS = 256
 MOST_PARTS = 32
 MOST_ENTRIES = 4
@@ -206,17 +208,21 @@ class EnsembleEngine(StructuralEngine, Generic[P]):
 class TreeEngine(EnsembleEngine[PackedTrees]):
     def _sum_leaves(self, variants: Variants, weights: Floats) -> Floats:
         packed, arrays, kept = self._packed, variants.arrays(), 1 if len(weights) else variants.rows
+        shape = len(self._base), variants.blocks, kept, min(LANES, -(-variants.count // STRIDE) * STRIDE)
+        at_once = LEAVES_AT_ONCE * len(packed.roots) // len(packed.leaves)
 
         def add(part: slice) -> Ints:
-            jumps = np.zeros((len(self._base), variants.blocks, kept, LANES + 1), dtype=np.int64)
-            trees = packed.splits, self._leaves_in_units, packed.roots[part], packed.outputs[part]
-            kernels.add_leaves(*trees, *arrays, weights, *self._scratch(variants.rows), jumps)
-            return jumps
+            roots, outputs = packed.roots[part], packed.outputs[part]
+            scratch, sums = self._scratch(variants.rows), _aligned_zeros(shape)
+            for some in pieces(len(roots), at_once):
+                trees = packed.splits, self._leaves_in_units, roots[some], outputs[some]
+                kernels.add_leaves(*trees, *arrays, weights, *scratch, sums)
+            return sums
 
-        jumps, *others = self._workers.map(add, self._parts(min(self._workers.jobs, MOST_PARTS)))
+        sums, *others = self._workers.map(add, self._parts(min(self._workers.jobs, MOST_PARTS)))
         for other in others:
-            jumps += other
-        sums = np.cumsum(jumps[..., :LANES], axis=3).transpose(2, 1, 3, 0).reshape(kept, -1, len(jumps))
+            sums += other
+        sums = sums.transpose(2, 1, 3, 0).reshape(kept, -1, len(sums))
         return self._base + sums[:, : variants.count] / (self._divisor / self._unit)
 
     def _exact_shapley(
@@ -244,8 +250,14 @@ class TreeEngine(EnsembleEngine[PackedTrees]):
     def _scratch(self, rows: int) -> tuple[Ints, Ints, Ints]:
         """Room for the nodes that wait their turn, and for the rows and masks of one list at each depth."""
         lists = self._packed.depth + 2
-        items = lists * (rows + 1)
+        items = lists * (rows + 1) + LANES  # `not_empty` reads past the end of a list.
         return np.empty((lists, 4), dtype=np.int64), np.empty(items, dtype=np.uint32), np.empty(items, dtype=np.uint64)
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> Ints:
+    """From the start of a cache line, since a vector that straddles two takes twice as long."""
+    room = np.zeros(math.prod(shape) + STRIDE, dtype=np.int64)
+    return room[-room.ctypes.data // room.itemsize % STRIDE :][: math.prod(shape)].reshape(shape)
 
 
 def _tidy(change: Change) -> tuple[Change, Ints | slice]:

@@ -24,7 +24,9 @@ from reportgen.engines.trees.packing import COLUMN, CUT, KEEP, LEFT, RIGHT
 Array = Any
 LANES = 64
 STRIDE = 8
-"""The floats in one vector addition."""
+"""The numbers in one vector addition."""
+DENSE_GAIN = 5
+"""Vectors deal about so many masks in the time that one item takes."""
 
 intrinsic: Any = extending.intrinsic
 """Its first parameter is numba's own, and callers leave it out."""
@@ -77,22 +79,33 @@ def lanes_going_right(_: Any, codes: Any, offset: Any, keep: Any, cut: Any) -> A
 
 
 @intrinsic
+def not_empty(_: Any, masks: Any, offset: Any) -> Any:
+    """A bit for each of the 64 masks from an offset."""
+
+    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+        loaded = builder.load(vector_at(context, builder, masks, *given, LANES), align=8)
+        return builder.bitcast(builder.icmp_unsigned("!=", loaded, loaded.type(None)), ir.IntType(LANES))
+
+    return types.uint64(masks, types.uint64), emit
+
+
+@intrinsic
 def add_to_lanes(_: Any, sums: Any, offset: Any, used: Any, mask: Any, amount: Any) -> Any:
-    """Add an amount to the floats that a mask picks among the first `used` from a flat offset."""
+    """Add an amount to the numbers that a mask picks among the first `used` from a flat offset."""
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
         array, offset, used, mask, amount = given
-        amounts = repeated(builder, amount, STRIDE)
+        amounts, add = repeated(builder, amount, STRIDE), builder.fadd if sums.dtype == types.float64 else builder.add
 
         with cgutils.for_range_slice(builder, used.type(0), used, used.type(STRIDE)) as (first, _):
             place = vector_at(context, builder, sums, array, builder.add(offset, first), STRIDE)
             bits = builder.trunc(builder.lshr(mask, first), ir.IntType(STRIDE))
             picked = builder.bitcast(bits, ir.VectorType(ir.IntType(1), STRIDE))
             added = builder.select(picked, amounts, ir.Constant(amounts.type, None))
-            builder.store(builder.fadd(builder.load(place, align=8), added), place, align=8)
+            builder.store(add(builder.load(place, align=8), added), place, align=8)
         return context.get_dummy_value()
 
-    return types.void(sums, types.int64, types.int64, types.uint64, types.float64), emit
+    return types.void(sums, types.int64, types.int64, types.uint64, sums.dtype), emit
 
 
 def compiled(function: Callable[..., None]) -> Any:
@@ -107,28 +120,45 @@ def add_leaves(
     splits: Array, leaves: Array, roots: Array, outputs: Array,
     codes: Array, lanes: Array, entries: Array, touched: Array, shared: Array, spreads: Array, weights: Array,
     pending: Array, rows: Array, masks: Array,
-    jumps: Array,
+    sums: Array,
 ) -> None:  # fmt: skip
     """Sum the leaves that each row reaches under each variant. A lane is a variant, and a block is 64 of them.
 
     `codes` starts with the rows' own columns. `touched[block, column]` masks the lanes that replace one, either with
     `shared[block, column]`, or in `lanes[entry]` with `codes[entry]`, from `entries[block, column]` to an empty one.
     Where `spreads[block, column]` is not 0, `shared` has 64 codes for each row from there on, which serve instead.
-    `jumps[score, block, row]` gets the differences between neighbouring lanes, so a run of lanes costs two additions.
-    With `weights`, its one row gets the weighted sum of all.
+    `sums[score, block, row]` has whole strides of lanes. With `weights`, its one row gets the weighted sum of all.
+
+    Near the root a list is dense: it has every row's mask in order, empty or not, which lets vectors deal them.
+    `pending` then says how many are `filled`. It is compacted at a leaf, or once they are few.
     """
-    zero, one, pooled, count = uint64(0), uint64(1), len(weights) > 0, codes.shape[1]
-    for tree in range(len(roots)):
-        for block in range(len(touched)):
+    zero, one, pooled, count = uint64(0), uint64(1), len(weights) > 0, uint64(codes.shape[1])
+    used, fewest = sums.shape[3], STRIDE + codes.shape[1] // DENSE_GAIN
+    for block in range(len(touched)):
+        for tree in range(len(roots)):
             for each in range(count):
-                rows[each], masks[each] = each, ~zero
-            pending[0, 0], pending[0, 1], pending[0, 2], masks[count], height = roots[tree], 0, count, zero, one
+                masks[each] = ~zero
+            pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3], height = roots[tree], 0, count, count, one
             while height:
                 height -= one
-                node, start, stop = pending[height, 0], uint64(pending[height, 1]), uint64(pending[height, 2])
+                node, filled = pending[height, 0], pending[height, 3]
+                start, stop = uint64(pending[height, 1]), uint64(pending[height, 2])
+                if filled and (node < 0 or filled < fewest or spreads[block, splits[node, COLUMN]]):
+                    stop, filled = start, 0
+                    for word in range((codes.shape[1] + LANES - 1) // LANES):
+                        some = not_empty(masks, start + uint64(word * LANES))
+                        some &= ~zero >> uint64(max((word + 1) * LANES - codes.shape[1], 0))
+                        while some:
+                            row = uint64(word * LANES) + lowest_lane(some)
+                            rows[stop], masks[stop] = row, masks[start + row]
+                            stop += one
+                            some &= some - one
+                    masks[stop] = zero
+
                 if node < 0:
                     for score in range(leaves.shape[1]):
-                        value, output, amount = leaves[uint64(~node), score], uint64(outputs[tree] + score), 0
+                        value, amount = leaves[uint64(~node), score], 0
+                        place = ((outputs[tree] + score) * len(touched) + block) * sums.shape[2] * used
                         item = start if value != 0 else stop
                         while masks[item]:
                             row, mask = uint64(rows[item]), masks[item]
@@ -138,11 +168,7 @@ def add_leaves(
                                 if masks[item] == mask:
                                     continue
                                 row = zero
-                            while mask:
-                                jumps[output, block, row, lowest_lane(mask)] += amount
-                                mask += mask & -mask  # The carry clears the run, and lands just past it.
-                                jumps[output, block, row, lowest_lane(mask)] -= amount
-                                mask &= mask - one
+                            add_to_lanes(sums, place + int64(row) * used, used, mask, amount)
                             amount = 0
                     continue
 
@@ -150,24 +176,40 @@ def add_leaves(
                 column, keep, cut = uint64(split[COLUMN]), split[KEEP], split[CUT]
                 own, first, spread = ~touched[block, column], entries[block, column], spreads[block, column]
                 moved = lanes_going_right(shared, (block * touched.shape[1] + int64(column)) * LANES, keep, cut)
-                item, right, left = start, start, stop + one
-                while masks[item]:
-                    row, mask, entry = uint64(rows[item]), masks[item], first
-                    if spread:
-                        moved = lanes_going_right(shared, (spread + int64(row)) * LANES, keep, cut)
-                    going = moved | own & all_if_right(codes[column, row], keep, cut)
-                    while lanes[entry]:
-                        going |= lanes[entry] & all_if_right(codes[entry, row], keep, cut)
-                        entry += one
-                    rows[right], masks[right] = row, mask & going
-                    rows[left], masks[left] = row, mask & ~going
-                    right += uint64(mask & going != 0)
-                    left += uint64(mask & ~going != 0)
-                    item += one
-                masks[right] = masks[left] = zero
-                pending[height, 0], pending[height, 1], pending[height, 2] = split[RIGHT], start, right
+                item, right, left, rights, lefts = start, start, stop + one, 0, 0
+                if filled:
+                    for each in range(count):
+                        masks[left + each] = moved | own & all_if_right(codes[column, each], keep, cut)
+                    while lanes[first]:
+                        own = lanes[first]
+                        for each in range(count):
+                            masks[left + each] |= own & all_if_right(codes[first, each], keep, cut)
+                        first += one
+                    for each in range(count):
+                        mask, going = masks[right + each], masks[left + each]
+                        masks[right + each], masks[left + each] = mask & going, mask & ~going
+                        rights += mask & going != 0
+                        lefts += mask & ~going != 0
+                    right, left = right + count * uint64(rights > 0), left + count * uint64(lefts > 0)
+                else:
+                    while masks[item]:
+                        row, mask, entry = uint64(rows[item]), masks[item], first
+                        if spread:
+                            moved = lanes_going_right(shared, (spread + int64(row)) * LANES, keep, cut)
+                        going = moved | own & all_if_right(codes[column, row], keep, cut)
+                        while lanes[entry]:
+                            going |= lanes[entry] & all_if_right(codes[entry, row], keep, cut)
+                            entry += one
+                        rows[right], masks[right] = row, mask & going
+                        rows[left], masks[left] = row, mask & ~going
+                        right += uint64(mask & going != 0)
+                        left += uint64(mask & ~going != 0)
+                        item += one
+                    masks[right] = masks[left] = zero
+                pending[height, 0], pending[height, 2], pending[height, 3] = split[RIGHT], right, rights
                 height += uint64(right > start)
-                pending[height, 0], pending[height, 1], pending[height, 2] = split[LEFT], stop + one, left
+                pending[height, 0], pending[height, 1] = split[LEFT], stop + one
+                pending[height, 2], pending[height, 3] = left, lefts
                 height += uint64(left > stop + one)
 
 
