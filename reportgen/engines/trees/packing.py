@@ -10,7 +10,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from reportgen.arrays import Flags, Floats, Ints
@@ -133,17 +132,17 @@ class PackedTrees(Packed):
             for node, levels in tree.sets.items()
             if places[start + node] >= 0
         }
-        self._code_numbers(
-            np.delete(np.arange(len(splits)), list(sets)), inputs, joined("thresholds")[splits], missing_right
-        )
+        self.splits[:, KEEP] = (MISSING_BIT - 1) | missing_right * np.int32(MISSING_BIT)
+        self._code_numbers(np.delete(np.arange(len(splits)), list(sets)), inputs, joined("thresholds")[splits])
         self._code_sets(sets, inputs, missing_right)
 
-    def _code_numbers(self, splits: Ints, inputs: Ints, thresholds: Floats, missing_right: Flags) -> None:
-        for position, places in pd.Series(splits).groupby(inputs[splits]).indices.items():
-            alike = splits[places]
-            distinct, self.splits[alike, CUT] = np.unique(thresholds[alike], return_inverse=True)
-            self.splits[alike, KEEP] = (MISSING_BIT - 1) | missing_right[alike] * MISSING_BIT
-            self.splits[alike, COLUMN] = self._enlist(_Ranks(int(position), distinct), 1)
+    def _code_numbers(self, splits: Ints, inputs: Ints, thresholds: Floats) -> None:
+        positions = inputs[splits].astype(np.min_scalar_type(inputs.max(initial=0)))  # Short ones get a radix sort.
+        by_input = np.split(splits[np.argsort(positions, kind="stable")], np.bincount(positions).cumsum())
+        for position, alike in enumerate(by_input):
+            if len(alike):
+                distinct, self.splits[alike, CUT] = np.unique(thresholds[alike], return_inverse=True)
+                self.splits[alike, COLUMN] = self._enlist(_Ranks(position, distinct), 1)
 
     def _code_sets(self, sets: Mapping[int, Ints], inputs: Ints, missing_right: Flags) -> None:
         alike: dict[int, dict[tuple[bool, tuple[int, ...]], list[int]]] = defaultdict(lambda: defaultdict(list))
