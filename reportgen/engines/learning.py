@@ -24,7 +24,7 @@ TRIED_ROWS = 8192
 CELLS_AT_ONCE = 2**21
 REMEMBERED_CELLS = 2**23
 SAMPLED_ROWS = 256
-"""So many of a question's altered rows go along whenever it calls the steps."""
+"""So many of a question's altered rows go along whenever it calls the steps, for every 1,000 rows that it alters."""
 FEW_ROWS = 4
 MOST_SEARCHES = 24
 MOST_REMEMBERED = 256
@@ -128,7 +128,7 @@ class LearntInputs(Inputs):
             )
 
         self._make_room()
-        sampled = self._rng.integers(len(every), size=SAMPLED_ROWS)
+        sampled = self._rng.integers(len(every), size=SAMPLED_ROWS * -(-len(rows) // 1000))
         sample = self._rng.integers(bounds[sampled], bounds[sampled + 1])
         asks = {memory: ask(memory, each) for memory, each in zip(self._memories, wanted, strict=True)}
         unseen = rows[self._seen.get_indexer(fingerprints(rows)) < 0]

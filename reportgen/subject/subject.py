@@ -248,10 +248,10 @@ class Subject:
         self.require_engines()
         return {model.label: model.engine for model in self.models if model.engine is not None}
 
-    def held_out_engine(self, model: Model, sample: Sample) -> Engine:
-        """For answers about a sample of test rows that will be held against its outcomes."""
+    def held_out_engine(self, model: Model, indices: Ints) -> Engine:
+        """For answers about the test rows at `indices` that will be held against its outcomes."""
         if model.fold_engine and self.test.folds is not None:
-            return FoldEngine(model.fold_engine, self.test.folds[sample.indices])
+            return FoldEngine(model.fold_engine, self.test.folds[indices])
         return self.engines()[model.label]
 
     def require_engines(self) -> None:

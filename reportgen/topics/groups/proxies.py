@@ -108,7 +108,7 @@ class _Pair:
             own = order[side[order]]
             shares = (np.cumsum(weights[own]) - weights[own] / 2) / weights[own].sum()
             levelled[own] = rows[order[np.searchsorted(places, shares)], column]
-        engine = self._subject.held_out_engine(model, self._sample).lenient()
+        engine = self._subject.held_out_engine(model, self._sample.indices).lenient()
         answers = next(engine.vary(rows, [Change((column,), levelled[:, None, None])]))[:, 0]
         given = self._subject.test.predictions[model.label][self._sample.indices]
         return np.where(np.isfinite(answers), answers, given)

@@ -1,13 +1,14 @@
 """Permutation importance, of single features and of groups."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from reportgen.arrays import Ints
-from reportgen.engines.base import Change
+from reportgen.arrays import Floats, Ints
+from reportgen.engines.base import Change, pieces
 from reportgen.errors import CannotCompute
 from reportgen.formatting import count, listing, number, percent
 from reportgen.record.tables import Frames, Note, Sampled, TableBuilder, Tables, frame_of
@@ -22,6 +23,8 @@ from reportgen.topics.screening import is_screened, screened
 
 MOST_CLUSTERS = 20
 MOST_GROWTH = 4
+CELLS_AT_ONCE = 2**19
+"""Rounds make one question up to this size, since each question has a fixed cost in the model's steps."""
 FEWEST_ANSWERED = 0.25
 """Where a smaller share of the shuffled rows gets a finite answer, those are mostly the rows that barely changed."""
 
@@ -42,9 +45,41 @@ class Rise:
         self.undefined = 0
         """The shuffled rows without a finite answer. The rise rests on the others."""
 
-    def add(self, rise: Estimate) -> None:
+    def add(self, rise: Estimate, undefined: int) -> None:
+        self.undefined += undefined
         self.mean: Estimate = average([self.mean, rise], [len(self.values), 1]) if self.values else rise
         self.values.append(rise.value)
+
+
+class Baseline:
+    """One round's loss with nothing shuffled."""
+
+    def __init__(self, model: Model, loss: Loss, turn: Round, unchanged: Floats) -> None:
+        sample, order = turn
+        self._model, self._loss, self._sample, self._unchanged = model, loss, sample, unchanged
+        self._rows = rows = model.scored(sample.target, unchanged, sample.weights)
+        self._pairs = sample.indices, sample.indices[order]
+        self.intact = loss.measure(rows, sample.indices, None).value
+        self.null_loss = loss.measure(replace(rows, predictions=rows.predictions[order]), sample.indices, None).value
+        self._before = loss.measure(rows, *self._pairs)
+        self._nothing = self._before - self._before if np.isfinite(unchanged).all() else None
+
+    def rise_to(self, predictions: Floats) -> tuple[Estimate, int]:
+        """And the number of rows that it leaves out, for want of a finite answer."""
+        if self._nothing and np.array_equal(predictions, self._unchanged):
+            return self._nothing, 0
+        shuffled = self._model.scored(self._sample.target, predictions, self._sample.weights)
+        kept = np.isfinite(predictions).all(axis=1)
+        if kept.all():
+            return self._loss.measure(shuffled, *self._pairs) - self._before, 0
+        if kept.mean() < FEWEST_ANSWERED:
+            raise CannotCompute(
+                f"{self._model.label} gives no finite answer for {percent(1 - kept.mean())} of the rows when a feature "
+                "is shuffled. Make it answer for such rows, or leave this analysis out with --skip."
+            )
+        recipients, donors = (each[kept] for each in self._pairs)
+        after, before = (self._loss.measure(each.part(kept), recipients, donors) for each in (shuffled, self._rows))
+        return after - before, int(np.count_nonzero(~kept))
 
 
 def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
@@ -109,35 +144,30 @@ def _shuffle_each(
 ) -> tuple[float, float, list[Rise]]:
     """The mean loss with nothing shuffled and against a shuffled target, and each set's rise."""
     intact, null_loss, rises = [], [], [Rise() for _ in sets]
-    for sample, order in rounds:
-        recipients, donors, own = sample.indices, sample.indices[order], subject.test.rows[sample.indices]
-        # The engine also gives the unshuffled predictions, so that an unused feature's rise is exactly zero.
-        changes = [Change(sets[0], own[:, None, sets[0]]), *(Change(each, own[:, each][order, None]) for each in sets)]
-        engine = subject.held_out_engine(model, sample).lenient()
-        answers = engine.vary(own, changes)
-        rows = model.scored(sample.target, (unchanged := next(answers))[:, 0], sample.weights)
-        intact.append(loss.measure(rows, recipients, None).value)
-        null_loss.append(loss.measure(replace(rows, predictions=rows.predictions[order]), recipients, None).value)
-        before = loss.measure(rows, recipients, donors)
-        nothing = before - before if np.isfinite(unchanged).all() else None
-        for rise, predictions in zip(rises, answers, strict=True):
-            if nothing and np.array_equal(predictions, unchanged):
-                rise.add(nothing)
-                continue
-            shuffled = model.scored(sample.target, predictions[:, 0], sample.weights)
-            kept = np.isfinite(predictions[:, 0]).all(axis=1)
-            if kept.all():
-                rise.add(loss.measure(shuffled, recipients, donors) - before)
-                continue
-            rise.undefined += int(np.count_nonzero(~kept))
-            if kept.mean() < FEWEST_ANSWERED:
-                raise CannotCompute(
-                    f"{model.label} gives no finite answer for {percent(1 - kept.mean())} of the rows when a feature "
-                    "is shuffled. Make it answer for such rows, or leave this analysis out with --skip."
-                )
-            after, then = (loss.measure(each.part(kept), recipients[kept], donors[kept]) for each in (shuffled, rows))
-            rise.add(after - then)
+    cells = len(rounds[0].order) * subject.test.rows.shape[1] * subject.task.outputs
+    for some in pieces(len(rounds), CELLS_AT_ONCE // cells):
+        answers = _answers(subject, model, sets, rounds[some])
+        baselines = [Baseline(model, loss, *each) for each in zip(rounds[some], next(answers), strict=True)]
+        intact += [each.intact for each in baselines]
+        null_loss += [each.null_loss for each in baselines]
+        for rise, by_round in zip(rises, answers, strict=True):
+            for baseline, predictions in zip(baselines, by_round, strict=True):
+                rise.add(*baseline.rise_to(predictions))
     return float(np.mean(intact)), float(np.mean(null_loss)), rises
+
+
+def _answers(
+    subject: Subject, model: Model, sets: list[tuple[int, ...]], rounds: list[Round]
+) -> Iterator[list[Floats]]:
+    """Each round's predictions, first with nothing shuffled and then for each set in turn."""
+    recipients = np.concatenate([sample.indices for sample, _ in rounds])
+    donors = np.concatenate([sample.indices[order] for sample, order in rounds])
+    own, given = subject.test.rows[recipients], subject.test.rows[donors]
+    # The engine also gives the unshuffled predictions, so that an unused feature's rise is exactly zero.
+    changes = [Change(sets[0], own[:, None, sets[0]]), *(Change(each, given[:, None, each]) for each in sets)]
+    ends = np.cumsum([len(order) for _, order in rounds])
+    for predictions in subject.held_out_engine(model, recipients).lenient().vary(own, changes):
+        yield np.split(predictions[:, 0], ends[:-1])
 
 
 def _on_passed(model: Model, features: int, intact: float, rise: float) -> str:

@@ -91,7 +91,7 @@ def run(subject: Subject, rng: np.random.Generator, earlier: Tables) -> Frames:
             continue
         if is_moved[list(model.columns)].any():
             baseline = Baseline(subject, model, sample)
-            predictions = subject.held_out_engine(model, repeated).predict(repeated.rows)
+            predictions = subject.held_out_engine(model, repeated.indices).predict(repeated.rows)
             answers = zip(NOISES, np.split(predictions, len(NOISES)), strict=True)
             noise += [NoiseEffect(noise=size, **baseline.effects(each)) for size, each in answers]
         offered, taken = _offer_missing(subject, model, engine, few)
@@ -143,7 +143,7 @@ def _offer_missing(subject: Subject, model: Model, engine: Engine, sample: Sampl
 
 
 def _without_each(subject: Subject, model: Model, sample: Sample, columns: Columns) -> list[MissingEffect]:
-    engine = subject.held_out_engine(model, sample)
+    engine = subject.held_out_engine(model, sample.indices)
     answers = engine.vary(sample.rows, [Change((column,), np.full((1, 1), np.nan)) for column in columns])
     changed = {column: answer[:, 0] for column, answer in zip(columns, answers, strict=True)}
     baseline, features = Baseline(subject, model, sample), subject.features
