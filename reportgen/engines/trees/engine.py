@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -213,7 +213,7 @@ class TreeEngine(EnsembleEngine[PackedTrees]):
 
         def add(part: slice) -> Ints:
             roots, outputs = packed.roots[part], packed.outputs[part]
-            scratch, sums = self._scratch(variants.rows), _aligned_zeros(shape)
+            scratch, sums = self._scratch(variants.rows), _aligned_zeros(shape, np.int64)
             for some in pieces(len(roots), at_once):
                 trees = packed.splits, self._leaves_in_units, roots[some], outputs[some]
                 kernels.add_leaves(*trees, *arrays, weights, *scratch, sums)
@@ -236,7 +236,7 @@ class TreeEngine(EnsembleEngine[PackedTrees]):
             trees = packed.splits, packed.leaves, packed.roots[part], packed.outputs[part]
             pending, listed, masks = self._scratch(rows)
             strays = np.empty_like(masks), np.empty((len(pending), LANES), dtype=np.uint64)
-            slotted = np.zeros(room, dtype=np.uint64), np.zeros((packed.leaves.shape[1], rows, room))
+            slotted = np.zeros(room, dtype=np.uint64), _aligned_zeros((packed.leaves.shape[1], rows, room), np.float64)
             values = np.zeros((players, len(self._base), rows))
             for start in range(0, len(weights), LANES):
                 others = np.ascontiguousarray(padded[:, start : start + LANES]), weights[start : start + LANES]
@@ -254,9 +254,9 @@ class TreeEngine(EnsembleEngine[PackedTrees]):
         return np.empty((lists, 4), dtype=np.int64), np.empty(items, dtype=np.uint32), np.empty(items, dtype=np.uint64)
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> Ints:
+def _aligned_zeros(shape: tuple[int, ...], dtype: type[np.int64 | np.float64]) -> Any:
     """From the start of a cache line, since a vector that straddles two takes twice as long."""
-    room = np.zeros(math.prod(shape) + STRIDE, dtype=np.int64)
+    room = np.zeros(math.prod(shape) + STRIDE, dtype)
     return room[-room.ctypes.data // room.itemsize % STRIDE :][: math.prod(shape)].reshape(shape)
 
 

@@ -83,29 +83,32 @@ def not_empty(_: Any, masks: Any, offset: Any) -> Any:
     """A bit for each of the 64 masks from an offset."""
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        loaded = builder.load(vector_at(context, builder, masks, *given, LANES), align=8)
+        loaded = builder.load(vector_at(context, builder, masks, given[0], given[1], LANES), align=8)
         return builder.bitcast(builder.icmp_unsigned("!=", loaded, loaded.type(None)), ir.IntType(LANES))
 
     return types.uint64(masks, types.uint64), emit
 
 
 @intrinsic
-def add_to_lanes(_: Any, sums: Any, offset: Any, used: Any, mask: Any, amount: Any) -> Any:
-    """Add an amount to the numbers that a mask picks among the first `used` from a flat offset."""
+def add_to_lanes(_: Any, sums: Any, offset: Any, used: Any, masks: Any, amounts: Any) -> Any:
+    """Add each amount to the numbers that its mask picks among the first `used` from a flat offset. None overlap."""
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        array, offset, used, mask, amount = given
-        amounts, add = repeated(builder, amount, STRIDE), builder.fadd if sums.dtype == types.float64 else builder.add
+        array, offset, used, masks, amounts = given
+        vectors = [repeated(builder, each, STRIDE) for each in cgutils.unpack_tuple(builder, amounts)]
+        add = builder.fadd if sums.dtype == types.float64 else builder.add
 
         with cgutils.for_range_slice(builder, used.type(0), used, used.type(STRIDE)) as (first, _):
+            added = vectors[0].type(None)
+            for mask, vector in zip(cgutils.unpack_tuple(builder, masks), vectors, strict=True):
+                bits = builder.trunc(builder.lshr(mask, first), ir.IntType(STRIDE))
+                added = builder.select(builder.bitcast(bits, ir.VectorType(ir.IntType(1), STRIDE)), vector, added)
             place = vector_at(context, builder, sums, array, builder.add(offset, first), STRIDE)
-            bits = builder.trunc(builder.lshr(mask, first), ir.IntType(STRIDE))
-            picked = builder.bitcast(bits, ir.VectorType(ir.IntType(1), STRIDE))
-            added = builder.select(picked, amounts, ir.Constant(amounts.type, None))
             builder.store(add(builder.load(place, align=8), added), place, align=8)
         return context.get_dummy_value()
 
-    return types.void(sums, types.int64, types.int64, types.uint64, sums.dtype), emit
+    masks, amounts = types.UniTuple(types.uint64, len(masks)), types.UniTuple(sums.dtype, len(masks))
+    return types.void(sums, types.int64, types.int64, masks, amounts), emit
 
 
 def compiled(function: Callable[..., None]) -> Any:
@@ -168,7 +171,7 @@ def add_leaves(
                                 if masks[item] == mask:
                                     continue
                                 row = zero
-                            add_to_lanes(sums, place + int64(row) * used, used, mask, amount)
+                            add_to_lanes(sums, place + int64(row) * used, used, (mask,), (amount,))
                             amount = 0
                     continue
 
@@ -244,18 +247,20 @@ def add_shapley(
             if node < 0:
                 for score in range(leaves.shape[1]):
                     value = leaves[uint64(~node), score]
-                    item = start if value != 0 else stop
-                    while masks[item]:
-                        mask, barred, loss = masks[item], count_lanes(strays[item]), 0.0
-                        place = (score * count + rows[item]) * slots
-                        while mask:
+                    first, last = start, stop if value != 0 else start
+                    # A sweep takes one lane of each item, since the end of a loop over its lanes cannot be guessed.
+                    while last > first:
+                        kept = stop
+                        for item in range(first, last):
+                            row, mask, own = rows[item], masks[item], strays[item]
                             other = lowest_lane(mask)
                             strayed, worth = lane_strays[height, other], value * weights[other]
-                            add_to_lanes(sums, place, used, strayed, worth * coefficients[barred, count_lanes(strayed)])
-                            loss -= worth * coefficients[count_lanes(strayed), barred]
-                            mask &= mask - one
-                        add_to_lanes(sums, place, used, strays[item], loss)
-                        item += one
+                            barred, needed = count_lanes(own), count_lanes(strayed)
+                            amounts = worth * coefficients[barred, needed], -worth * coefficients[needed, barred]
+                            add_to_lanes(sums, (score * count + row) * slots, used, (strayed, own), amounts)
+                            rows[kept], masks[kept], strays[kept] = row, mask & mask - one, own
+                            kept += uint64(mask & mask - one != 0)
+                        first, last = stop, kept
                 continue
 
             split = splits[uint64(node)]

@@ -106,8 +106,8 @@ def read_tree(tree: Any, values: Floats, output: int) -> Tree:
         for node in np.flatnonzero(tree.split_kind == _HASHED).tolist():
             sets[node] = _hashed_codes(bitsets[node, 0], tree._n_categories[tree.feature[node]])
     # Each is a field of wide records. Copied while those are in the cache, they are read from memory once.
-    indices = (each.astype(np.int32) for each in (tree.feature, tree.children_left, tree.children_right))
-    arrays = *indices, tree.threshold.copy(), tree.missing_go_to_left == 0
+    inputs, left, right = (each.astype(np.int32) for each in (tree.feature, tree.children_left, tree.children_right))
+    arrays = inputs, left, right, tree.threshold.copy(), tree.missing_go_to_left == 0
     return Tree(*arrays, values, output, sets).mirrored_at_sets()
 
 
