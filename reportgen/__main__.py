@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 
-from reportgen.runtime.collector import OBJECTS_BETWEEN_SEARCHES, share_arenas
+from reportgen.runtime.collector import OBJECTS_BETWEEN_SEARCHES, tune_allocator
 
 GRACE_SECONDS = 3
 
@@ -16,7 +16,7 @@ def run() -> None:
     status: list[int] = []
     atexit.register(_leave, status)  # Before any library's handler, so that it runs after them all.
     gc.set_threshold(OBJECTS_BETWEEN_SEARCHES)
-    share_arenas()
+    tune_allocator()
     # An audit keeps BLAS to one thread. Each copy of it would start others as it loads, which spin for a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from reportgen.cli import main

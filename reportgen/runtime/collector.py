@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 
 OBJECTS_BETWEEN_SEARCHES = 1_000_000
-M_ARENA_MAX, ARENAS = -8, 2
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 LARGE_CELLS = 2**20
 """With a smaller table, there is too little to release for the time that it takes."""
 
@@ -40,9 +40,13 @@ def release_memory(cells: int, *, oldest_too: bool = False) -> None:
     _tell_glibc("malloc_trim", 0)
 
 
-def share_arenas() -> None:
-    """Else each thread gets a heap of its own, whose free end is never given back. It lasts as long as the process."""
-    _tell_glibc("mallopt", M_ARENA_MAX, ARENAS)
+def tune_allocator() -> None:
+    """It lasts as long as the process."""
+    # Else each thread gets a heap of its own, whose free end is never given back.
+    _tell_glibc("mallopt", M_ARENA_MAX, 2)
+    # Arrays of some megabytes come and go all the time, and the system clears every page that it hands out anew.
+    _tell_glibc("mallopt", M_MMAP_THRESHOLD, 2**25)
+    _tell_glibc("mallopt", M_TRIM_THRESHOLD, 2**27)
 
 
 def _tell_glibc(function: str, *arguments: int) -> None:
