@@ -75,8 +75,9 @@ def guess_sources(table: Table, count: int, width: int) -> Sources:
 
     An input that depends on one feature is rolled as that is, which turns its first Fourier coefficient by as much.
     """
-    table = table.copy()
-    np.nan_to_num(table.data if sparse.issparse(table) else table, copy=False, nan=0.3, posinf=0.7, neginf=-0.7)
+    if not np.isfinite(table.data if sparse.issparse(table) else table).all():
+        table = table.copy()
+        np.nan_to_num(table.data if sparse.issparse(table) else table, copy=False, nan=0.3, posinf=0.7, neginf=-0.7)
     angles = 2 * np.pi * np.arange(count) / count
     waves = np.kron(np.eye(table.shape[0] // count), [np.cos(angles), np.sin(angles)])
     with np.errstate(all="ignore"):

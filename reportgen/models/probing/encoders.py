@@ -64,8 +64,9 @@ class InputEncoder:
     def _frame(self, block: Floats, written: Mapping[int, Any]) -> pd.DataFrame:
         if all(each.dtype == np.float64 for each in written.values()):
             return pd.DataFrame(_fill(block, written), columns=self.names, copy=False)
-        parts = {place: _series(written.get(place, block[:, place])) for place in range(len(self.columns))}
-        frame = pd.DataFrame(parts, copy=False)
+        index = pd.RangeIndex(len(block))  # Columns that share the very object need no aligning.
+        parts = {place: _series(written.get(place, block[:, place]), index) for place in range(len(self.columns))}
+        frame = pd.DataFrame(parts, index, copy=False)
         frame.columns = self.names
         return frame
 
@@ -100,9 +101,9 @@ def _fill(block: np.ndarray, written: Mapping[int, Any]) -> np.ndarray:
     return block
 
 
-def _series(values: Any) -> Any:
+def _series(values: Any, index: pd.Index) -> Any:
     """Unless told that text is of dtype object, pandas 3 converts every string."""
-    return pd.Series(values, dtype=object, copy=False) if values.dtype == object else values
+    return pd.Series(values, index, dtype=object, copy=False) if values.dtype == object else values
 
 
 def _look_up(with_missing: Any, plain: Any, values: Floats) -> Any:
