@@ -107,6 +107,11 @@ class Engine(ABC):
         return 0
 
     @property
+    def input_count(self) -> int:
+        """How many numbers the steps make of a row, if it holds those for all the rows of a question at once."""
+        return 0
+
+    @property
     def has_link(self) -> bool | None:
         """Whether a sum of effects passes through a logistic or an exponential. None where that is hidden."""
         return None

@@ -38,6 +38,10 @@ class CompositeEngine(Engine):
         return sum(member.corrections for member in self.members)
 
     @property
+    def input_count(self) -> int:
+        return max(member.input_count for member in self.members)
+
+    @property
     def has_link(self) -> bool | None:
         return False if self._adds_raw_scores else None
 

@@ -31,6 +31,10 @@ class ReportingEngine(Engine):
         return self.engine.corrections
 
     @property
+    def input_count(self) -> int:
+        return self.engine.input_count
+
+    @property
     def has_link(self) -> bool | None:
         return self.engine.has_link
 

@@ -46,6 +46,10 @@ class StructuralEngine(Engine):
         return sum(map(len, self._inputs.sources)) + bool(self._inputs.fault)
 
     @property
+    def input_count(self) -> int:
+        return len(self._inputs.sources)
+
+    @property
     def has_link(self) -> bool | None:
         if self._predicts_raw:
             return False

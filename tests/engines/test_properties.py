@@ -69,6 +69,24 @@ def test_engines_agree_with_brute_force(workers, kind, seed, width, explained, b
         np.testing.assert_allclose(engine.shapley(rows, others, weights, players, seed).values, values, atol=1e-11)
 
 
+@pytest.mark.parametrize("kind", ["forest", "extra", "boosted", "light"])
+@pytest.mark.parametrize("count", [10, 63, 64, 65, 333])
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_lists_of_rows_turn_from_dense_to_sparse_at_any_length(workers, monkeypatch, kind, count):
+    monkeypatch.setattr(tree_engine, "LEAVES_AT_ONCE", 50)
+    rng = np.random.default_rng(count)
+    pool = rng.normal(size=(400, 5)).round(1)
+    predictor, rows, weights = fitted(MODELS[kind](), pool, rng), pool[:count], rng.exponential(size=count)
+    engine, changes = both_engines(predictor, pool, workers)[0], some_changes(rows, pool, rng)
+    # Lanes are added in strides of 8, and in blocks of 64.
+    for some in changes[:1], changes[:3], changes[4:8], changes:
+        for found, expected in zip(engine.vary(rows, some), brute_vary(predictor, rows, some), strict=True):
+            np.testing.assert_allclose(found, expected, atol=1e-11)
+    shared = [change for change in changes if change.values.ndim == 2]
+    for found, expected in zip(engine.average(rows, weights, shared), brute_vary(predictor, rows, shared), strict=True):
+        np.testing.assert_allclose(found, np.average(expected, axis=0, weights=weights), atol=1e-11)
+
+
 @pytest.mark.parametrize("kind", ["boosted", "logistic"])
 def test_behind_a_link_all_engines_sample_the_same_values(workers, kind):
     rng = np.random.default_rng(0)

@@ -5,6 +5,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_absolute_error
 
 import reportgen
+from reportgen.topics.importance import compute
 from tests.problems import additive, audit, blurred, by_feature, problem, rows_of
 from tests.topics.drawn import bars, row_labels
 
@@ -32,6 +33,23 @@ def test_the_interval_allows_for_the_sampling_of_rows(loss, runs):
         found = importance(lambda rows: 3 * rows["x"], data, loss=loss, seed=seed)["importance"].iloc[0]
         covered += found["low"] <= 18 <= found["high"]
     assert covered >= 0.86 * runs
+
+
+@pytest.mark.parametrize("rounds_at_once", [0, 3])
+def test_the_rounds_give_the_same_however_they_are_grouped(monkeypatch, rounds_at_once):
+    data = problem("regression", 3000)[1]
+
+    def with_gaps(rows):
+        """Undefined on some shuffled rows, which each round must leave out for itself."""
+        is_real = rows["x"].map(dict(zip(data["x"], data["count"], strict=True))) == rows["count"]
+        return np.where(is_real | (rows["x"] < 1), additive(rows), np.nan)
+
+    together = importance(with_gaps, data)
+    monkeypatch.setattr(compute, "CELLS_AT_ONCE", rounds_at_once * 1000 * (data.shape[1] - 1))
+    apart = importance(with_gaps, data)
+    assert len(together["notes"])
+    for name in "importance", "importance_losses", "notes":
+        pd.testing.assert_frame_equal(apart[name], together[name], check_exact=True)
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])

@@ -144,7 +144,8 @@ def _shuffle_each(
 ) -> tuple[float, float, list[Rise]]:
     """The mean loss with nothing shuffled and against a shuffled target, and each set's rise."""
     intact, null_loss, rises = [], [], [Rise() for _ in sets]
-    cells = len(rounds[0].order) * subject.test.rows.shape[1] * subject.task.outputs
+    width = max(subject.test.rows.shape[1], subject.engines()[model.label].input_count)
+    cells = len(rounds[0].order) * width * subject.task.outputs
     for some in pieces(len(rounds), CELLS_AT_ONCE // cells):
         answers = _answers(subject, model, sets, rounds[some])
         baselines = [Baseline(model, loss, *each) for each in zip(rounds[some], next(answers), strict=True)]
