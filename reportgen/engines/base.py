@@ -107,8 +107,8 @@ class Engine(ABC):
         return 0
 
     @property
-    def input_count(self) -> int:
-        """How many numbers the steps make of a row, if it holds those for all the rows of a question at once."""
+    def cells_per_row(self) -> int:
+        """How many of the model's inputs it holds for each row of a question that changes every feature in turn."""
         return 0
 
     @property

@@ -38,8 +38,8 @@ class CompositeEngine(Engine):
         return sum(member.corrections for member in self.members)
 
     @property
-    def input_count(self) -> int:
-        return max(member.input_count for member in self.members)
+    def cells_per_row(self) -> int:
+        return max(member.cells_per_row for member in self.members)
 
     @property
     def has_link(self) -> bool | None:

@@ -31,8 +31,8 @@ class ReportingEngine(Engine):
         return self.engine.corrections
 
     @property
-    def input_count(self) -> int:
-        return self.engine.input_count
+    def cells_per_row(self) -> int:
+        return self.engine.cells_per_row
 
     @property
     def has_link(self) -> bool | None:

@@ -46,8 +46,8 @@ class StructuralEngine(Engine):
         return sum(map(len, self._inputs.sources)) + bool(self._inputs.fault)
 
     @property
-    def input_count(self) -> int:
-        return len(self._inputs.sources)
+    def cells_per_row(self) -> int:
+        return sum(len(each) or 1 for each in self._inputs.sources)
 
     @property
     def has_link(self) -> bool | None:

@@ -1,10 +1,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_absolute_error
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
 
 import reportgen
+from reportgen.engines.reporting import ReportingEngine
 from reportgen.topics.importance import compute
 from tests.problems import additive, audit, blurred, by_feature, problem, rows_of
 from tests.topics.drawn import bars, row_labels
@@ -50,6 +55,19 @@ def test_the_rounds_give_the_same_however_they_are_grouped(monkeypatch, rounds_a
     assert len(together["notes"])
     for name in "importance", "importance_losses", "notes":
         pd.testing.assert_frame_equal(apart[name], together[name], check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("step", "groups", "rows"), [(StandardScaler(), 0, 10_000), (PCA(), 0, 1000), (StandardScaler(), 15, 1000)]
+)
+def test_rounds_are_asked_together_only_while_the_models_inputs_stay_small(monkeypatch, step, groups, rows):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 21))).add_prefix("x").rename(columns={"x0": "y"})
+    features = data.drop(columns="y")
+    model = make_pipeline(step, DecisionTreeRegressor(max_depth=4, random_state=0)).fit(features, data["y"])
+    asked, vary = [], ReportingEngine.vary
+    monkeypatch.setattr(ReportingEngine, "vary", lambda *given: asked.append(len(given[1])) or vary(*given))
+    importance(model, data, feature_groups={f"g{at}": list(features.columns.delete(at)) for at in range(groups)})
+    assert asked == [rows] * (10_000 // rows)
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])

@@ -144,9 +144,7 @@ def _shuffle_each(
 ) -> tuple[float, float, list[Rise]]:
     """The mean loss with nothing shuffled and against a shuffled target, and each set's rise."""
     intact, null_loss, rises = [], [], [Rise() for _ in sets]
-    width = max(subject.test.rows.shape[1], subject.engines()[model.label].input_count)
-    cells = len(rounds[0].order) * width * subject.task.outputs
-    for some in pieces(len(rounds), CELLS_AT_ONCE // cells):
+    for some in pieces(len(rounds), _rounds_at_once(subject, model, sets, len(rounds[0].order))):
         answers = _answers(subject, model, sets, rounds[some])
         baselines = [Baseline(model, loss, *each) for each in zip(rounds[some], next(answers), strict=True)]
         intact += [each.intact for each in baselines]
@@ -155,6 +153,12 @@ def _shuffle_each(
             for baseline, predictions in zip(baselines, by_round, strict=True):
                 rise.add(*baseline.rise_to(predictions))
     return float(np.mean(intact)), float(np.mean(null_loss)), rises
+
+
+def _rounds_at_once(subject: Subject, model: Model, sets: list[tuple[int, ...]], rows: int) -> int:
+    width, shuffled = subject.test.rows.shape[1], sum(map(len, sets))
+    inputs = subject.engines()[model.label].cells_per_row * shuffled // len(set().union(*sets))
+    return CELLS_AT_ONCE // (rows * max(width, shuffled, inputs) * subject.task.outputs)
 
 
 def _answers(
