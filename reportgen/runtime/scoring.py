@@ -3,13 +3,13 @@
 Each batch is predicted by one thread with the same bytes in, so where that happens never shows in the results.
 """
 
+import concurrent.futures
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
 from itertools import starmap
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ SLOW_SECONDS = 1.0
 """A model gets processes once it has taken about as long as starting them does."""
 SLOW_SECONDS_PER_CELL = 2e-8
 """A model that is quicker than this is done before its rows could be sent to it."""
+WAKING_SECONDS = 0.2
 
 
 def run_here(task: Callable[[], Any]) -> Future[Any]:
@@ -40,9 +41,14 @@ def run_here(task: Callable[[], Any]) -> Future[Any]:
     return done
 
 
-def results_of(
-    futures: Iterable[Any], ahead: int, wait: Callable[[Any], Any] = methodcaller("result")
-) -> Iterator[Any]:
+def _result_of(future: Future[Any]) -> Any:
+    """Python misses a signal that comes just as a wait begins, or that another thread gets, until the wait ends."""
+    while not future.done():
+        concurrent.futures.wait([future], WAKING_SECONDS)
+    return future.result()
+
+
+def results_of(futures: Iterable[Any], ahead: int, wait: Callable[[Any], Any] = _result_of) -> Iterator[Any]:
     """The results of futures that are made on demand, with at most `ahead` waiting behind the next one."""
     waiting: deque[Any] = deque()
     try:

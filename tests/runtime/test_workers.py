@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import catboost
 import lightgbm
@@ -206,8 +207,28 @@ def test_a_pool_shares_the_work_with_its_caller(monkeypatch):
     assert (list(found), found["a"], found["h"]) == (items, worker, os.getpid())
 
 
+@pytest.mark.skipif(os.name != "posix", reason="Sends Ctrl-C to one thread.")
+def test_ctrl_c_ends_a_wait_that_it_does_not_wake(request):
+    released, was_released = threading.Event(), []
+
+    def work(item):
+        if not item:
+            time.sleep(0.05)
+            signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+            was_released.append(released.wait(20))
+
+    request.addfinalizer(
+        partial(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
+    )
+    with open_workers(2) as workers:
+        with pytest.raises(KeyboardInterrupt):
+            workers.map(work, [0, 1])
+        released.set()
+    assert was_released == [True]
+
+
 ENDLESS = """
-import os, sys, time, numpy as np
+import os, signal, sys, time, numpy as np
 from reportgen.engines.choice import choose_engine
 from reportgen.runtime import scoring
 from reportgen.runtime.workers import open_workers
@@ -220,6 +241,7 @@ def call(rows, home=os.getpid()):
     time.sleep(0.02)
     return np.zeros((len(rows), 1))
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
 scoring.SLOW_SECONDS = 0
 try:
     with open_workers(2) as workers:
