@@ -70,8 +70,8 @@ def _as_integers(cells: pd.Series) -> pd.Series:
 
 def _texts(cells: pd.Series, as_numbers: bool) -> pd.Series:
     """One spelling for 123 and 123.0, and for 00123 too where another table has turned the ids into numbers."""
-    texts = cells.astype("string[pyarrow]").str.strip().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
-    texts = texts.str.replace(r"^0+(\d+)$", r"\1", regex=True) if as_numbers else texts
+    texts = _replaced(cells.astype("string[pyarrow]").str.strip(), r"^(\d+)\.0$", r"\1")
+    texts = _replaced(texts, r"^0+(\d+)$", r"\1") if as_numbers else texts
     return texts.mask(texts.isin(MISSING_TEXTS))
 
 
@@ -104,8 +104,14 @@ def _share_any(test: pd.Series, train: pd.Series) -> bool:
 
 def _loosely(texts: pd.Series) -> pd.Series:
     """A mark between two digits stays, since 1-12 and 11-2 are different ids."""
-    plain = texts.str.lower().str.replace(r"(\pL)[^\pL\d]+|[^\pL\d]+(\pL)", r"\1\2", regex=True)
-    return plain.str.replace(r"(^|\D)0+(\d)", r"\1\2", regex=True)
+    plain = _replaced(texts.str.lower(), r"(\pL)[^\pL\d]+|[^\pL\d]+(\pL)", r"\1\2")
+    return _replaced(plain, r"(^|\D)0+(\d)", r"\1\2")
+
+
+def _replaced(texts: pd.Series, pattern: str, replacement: str) -> pd.Series:
+    """By Arrow's expressions. Some releases of pandas would use Python's, which are slow and know no \\pL."""
+    replaced = pc.replace_substring_regex(pa.array(texts), pattern, replacement)
+    return pd.Series(pd.arrays.ArrowStringArray(replaced), texts.index)
 
 
 def _refuse(name: str, cause: str) -> None:

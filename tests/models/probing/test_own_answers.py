@@ -108,7 +108,9 @@ def test_any_pipeline_on_a_parquet_file_gives_its_own_answers_or_is_refused(seed
     try:
         found = predicted(read(model, path))
     except InputError as error:
-        assert "'kind'" in str(error)
+        # In pandas 2, a step that maps nullable integers to text writes "1.0" beside a missing value and else "1".
+        is_unsteady = table["kind"].map(str)[table["kind"].notna()].tolist() != table["kind"].dropna().map(str).tolist()
+        assert "'kind'" in str(error) or (is_unsteady and "when other rows come with it" in str(error))
         return
     markers = {str(cell) for cell in table["kind"] if pd.isna(cell)}
     if np.allclose(found, truth, rtol=1e-5, atol=1e-5):
