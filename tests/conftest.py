@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -8,6 +9,7 @@ from hypothesis import settings
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
+from reportgen.runtime.collector import tune_allocator
 from reportgen.runtime.workers import open_workers
 from tests.problems import problem
 
@@ -15,6 +17,14 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """Between them these take a quarter off the suite's time."""
+    # The workers inherit this. Each has one core, and the idle threads of a library would spin on another's.
+    os.environ.update(OMP_WAIT_POLICY="PASSIVE", OPENBLAS_THREAD_TIMEOUT="4")
+    gc.set_threshold(100_000)
+    tune_allocator()
 
 
 @pytest.fixture(scope="session")

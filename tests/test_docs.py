@@ -80,10 +80,17 @@ def test_commands_and_snippets_run(page, houses, tmp_path):
             assert language in ("sh", "text", "yaml")
 
 
-def test_the_ci_job_runs(tmp_path):
+def test_the_example_of_releases_and_then_the_ci_job_run(tmp_path, capsys):
     shutil.copy(ROOT / "examples" / "release.toml", tmp_path)
     with contextlib.chdir(tmp_path):
         runpy.run_path(str(ROOT / "examples" / "release.py"))
+    assert "Version 1.1 is blocked." in capsys.readouterr().out
+    assert reportgen.load(tmp_path / "v1.2.html").exit_status == 0
+    decisions = reportgen.history(sorted(tmp_path.glob("v*.html"))).tables["releases"]["decision"]
+    assert decisions.tolist() == ["pass", "blocked", "pass"]
+    assert "2 passed and 1 was blocked" in (tmp_path / "history.html").read_text(encoding="utf-8")
+    assert (tmp_path / "production.skops").read_bytes() == (tmp_path / "v1.2.skops").read_bytes()
+
     run_commands(tmp_path, dict(blocks(ROOT / "docs" / "release.md"))["yaml"])
     assert "improves" in (tmp_path / "changes.md").read_text()
 

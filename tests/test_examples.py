@@ -19,23 +19,18 @@ EXPECTED = {
     "boston_alluvial": ("boston_alluvial.html", "Drew boston_alluvial.png"),
     "quantile_forecast": ("quantile_forecast.html", "booster covers"),
     "scorecard": ("scorecard.html", "Decision: pass"),
-    "release": ("v1.2.html", "Version 1.1 is blocked."),
     "mlflow_registry": ("audit.html", "The champion is version 2."),
 }
 
 
-@pytest.mark.parametrize("script", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("script", sorted({*EXAMPLES.glob("*.py")} - {EXAMPLES / "release.py"}), ids=lambda it: it.stem)
 def test_the_example_runs(script, tmp_path, capsys):
+    """test_docs.py runs release.py, since the manual's CI job starts from its files."""
     written, said = EXPECTED[script.stem]
     with contextlib.chdir(tmp_path), mock.patch.dict(os.environ):
         defined = runpy.run_path(str(script), run_name="__main__")
     assert said in capsys.readouterr().out
     assert reportgen.load(tmp_path / written).exit_status == 0
-    if script.stem == "release":
-        decisions = reportgen.history(sorted(tmp_path.glob("v*.html"))).tables["releases"]["decision"]
-        assert decisions.tolist() == ["pass", "blocked", "pass"]
-        assert "2 passed and 1 was blocked" in (tmp_path / "history.html").read_text(encoding="utf-8")
-        assert (tmp_path / "production.skops").read_bytes() == (tmp_path / "v1.2.skops").read_bytes()
     if script.stem == "mlflow_registry":
         client = defined["client"]
         run = client.get_model_version("progression", 2).run_id
