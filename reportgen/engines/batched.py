@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from reportgen.arrays import Floats, Ints
+from reportgen.arrays import Flags, Floats, Ints
 from reportgen.engines.altered import altered, first_places, hashes
 from reportgen.engines.base import Change, Engine, Players, Predictor, Shapley, even_parts, in_groups
 from reportgen.engines.layout import Passage
@@ -83,7 +83,7 @@ class BatchedEngine(Engine):
         def write(wanted: Ints) -> Floats:
             row, walk, step = np.unravel_index(wanted, prints.shape)
             joined = turns.take(walk, axis=0) < step[:, None].astype(np.int16)
-            batch = np.where(joined, rows.take(row, axis=0), walks.background.take(walks.starts[walk], axis=0))
+            batch = _blended(walks.background.take(walks.starts[walk], axis=0), rows.take(row, axis=0), joined)
             for (part, places, stages), values in zip(passages, mixed, strict=True):
                 batch[:, part.inputs] = values[places[row, walk, stages[walk, step]]]
             return batch
@@ -113,3 +113,12 @@ class BatchedEngine(Engine):
         """0 in a column that the model does not read."""
         places = np.array(range(self._width) if columns is None else columns, dtype=np.int64)
         return hashes(np.where(np.isnan(cells), np.nan, cells), places) * self._read[places]
+
+
+def _blended(first: Floats, second: Floats, from_second: Flags) -> Floats:
+    """It overwrites both. `np.where` would branch on each flag, which the processor cannot guess."""
+    kept, other = (each.astype(np.float64, copy=False).view(np.uint64) for each in (first, second))
+    other ^= kept
+    other *= from_second
+    kept ^= other
+    return kept.view(np.float64)

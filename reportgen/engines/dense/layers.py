@@ -10,8 +10,8 @@ from scipy import sparse
 from reportgen.arrays import Floats, Ints
 from reportgen.engines.base import Unsuited, pieces
 
-ROWS, UNITS = 256, 256
-"""A block of this many sums stays in a core's own cache."""
+SUMS, UNITS = 2**16, 256
+"""A block of so many sums, for at most so many units, stays in a core's own cache."""
 LEAST_EXPONENT = -300.0
 """As good as 0, but the product of two such factors is no subnormal number, on which processors crawl."""
 FARTHEST = 1e5
@@ -30,7 +30,7 @@ def written_out(table: Any) -> Floats:
 
 
 def at_least(floor: float) -> Activation:
-    floors = np.full(ROWS * UNITS, floor)  # NumPy compares with an array four times as fast as with a number.
+    floors = np.full(SUMS, floor)  # NumPy compares with an array four times as fast as with a number.
 
     def raised(sums: Floats) -> Floats:
         return np.maximum(
@@ -49,19 +49,23 @@ class Network:
 
     def scores(self, inputs: Floats) -> Floats:
         """Shaped (rows, raw scores)."""
-        terms, blocks = self._terms(inputs, slice(None)), self._blocks(slice(None), self.biases[0])
-        return np.concatenate(
-            [self._onward(terms[rows] @ each for each in blocks) for rows in pieces(len(inputs), ROWS)]
-        )
+        blocks = self._blocks(slice(None), self.biases[0])
+        parts = (self._terms(inputs[rows], slice(None)) for rows in pieces(len(inputs), self._rows_at_once))
+        return np.concatenate([self._onward(terms @ each for each in blocks) for terms in parts])
 
     def crossed(self, inputs: Floats, columns: Ints, values: Floats) -> Floats:
         """The scores of each row with each of the values in `columns`, shaped (rows, values, raw scores)."""
         halves = list(self._halves(inputs, columns, values))
         found = [
             self._onward((kept[rows, None] + given).reshape(-1, given.shape[1]) for kept, given in halves)
-            for rows in pieces(len(inputs), ROWS // len(values))
+            for rows in pieces(len(inputs), self._rows_at_once // len(values))
         ]
         return np.concatenate(found).reshape(len(inputs), len(values), -1)
+
+    @property
+    def _rows_at_once(self) -> int:
+        """As many as fit, since threads wait for each other between NumPy's calls."""
+        return SUMS // min(max(map(len, self.biases)), UNITS)
 
     def _halves(self, inputs: Floats, columns: Ints, values: Floats) -> Iterable[tuple[Floats, Floats]]:
         """For each block of units, the rows' sums over the inputs that they keep, and the values' over the others."""
