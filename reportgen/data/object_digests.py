@@ -18,6 +18,7 @@ import pandas as pd
 from reportgen.data.values.levels import LARGEST_EXACT
 
 _DEEPEST = 80
+_SCALARS = type(None), int, float, complex, str, np.dtype
 _INCIDENTAL = frozenset({"cv_results_", "refit_time_", "n_jobs", "_cache"})
 """Attributes that record how a model was run, and say nothing of what it predicts."""
 
@@ -58,10 +59,9 @@ class _Walk:
         self._depth = 0
 
     def digest(self, value: Any) -> bytes:
+        if isinstance(value, _SCALARS):
+            return hashlib.sha256((type(value).__qualname__ + ascii(value)).encode()).digest()
         digest = hashlib.sha256(type(value).__qualname__.encode())
-        if value is None or isinstance(value, int | float | complex | str | np.dtype):
-            digest.update(ascii(value).encode())
-            return digest.digest()
         if id(value) not in self._seen and self._depth < _DEEPEST:
             self._seen[id(value)] = value, digest.digest()  # What a reference back to it counts as
             self._depth += 1
@@ -76,9 +76,10 @@ class _Walk:
             case bytes() | bytearray():
                 yield value
             case np.ndarray() if value.dtype.names:
-                yield from (self.digest(value[field]) for field in value.dtype.names)
+                fields = (value[name] for name in value.dtype.names)
+                yield from (self.digest(each) if each.dtype.kind in "OV" else _field_digest(each) for each in fields)
             case np.ndarray() if not value.dtype.hasobject:
-                yield f"{value.dtype.str}{value.shape}".encode()
+                yield _header(value)
                 yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
             case list() | tuple():
                 yield from map(self.digest, value)
@@ -88,6 +89,15 @@ class _Walk:
                 yield from sorted(self.digest(item) for item in list(value.items()) if item[0] not in _INCIDENTAL)
             case _:
                 yield self.digest(_state(value))
+
+
+def _header(array: np.ndarray) -> bytes:
+    return f"{array.dtype.str}{array.shape}".encode()
+
+
+def _field_digest(field: np.ndarray) -> bytes:
+    """What a walk would give. A booster has thousands of fields, to which nothing else can refer."""
+    return hashlib.sha256(type(field).__qualname__.encode() + _header(field) + field.tobytes()).digest()
 
 
 def _state(value: Any) -> Any:

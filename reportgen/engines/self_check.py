@@ -15,10 +15,16 @@ SPREAD = 1e-3
 PARTED_TIES = 1e-3
 """Of all pairs of rows, the share that the model may tie and the engine not. An AUC then moves by half that at most."""
 
+Probes = Mapping[str, list[Change]]
+"""By kind."""
+
 
 def self_check(engine: Engine, plain: Engine, predictor: Predictor, rows: Floats) -> None:
     """Raises Unsuited at the first disagreement."""
-    own = plain.predict(rows)
+    *usual, blanked = _probes(predictor, rows)
+    # The first probe is the rows as they are, and each call of a large ensemble has a fixed cost.
+    answers = _answers(plain, rows, dict(usual))
+    own = answers[0][:, 0] if answers else plain.predict(rows)
     precision = COARSE if engine.coarse else FINE
 
     def hold(found: Floats, expected: Floats, what: str) -> None:
@@ -29,23 +35,21 @@ def self_check(engine: Engine, plain: Engine, predictor: Predictor, rows: Floats
         if found.shape != expected.shape or not np.allclose(found, expected, 0, allowed, equal_nan=True):
             raise Unsuited(f"it disagreed with the model on {what}")
 
-    def compare(probes: Mapping[str, list[Change]]) -> None:
+    def compare(probes: Probes, expected: list[Floats] | None) -> None:
         """In one question, and kind by kind if that is refused, so that one refusal leaves the others tested."""
-        changes = [change for each in probes.values() for change in each]
-        found, expected = _answers(engine, rows, changes), _answers(plain, rows, changes)
+        found = _answers(engine, rows, probes)
         if found and expected:
             kinds = (what for what, each in probes.items() for _ in each)
-            for answers in zip(found, expected, kinds, strict=True):
-                hold(*answers)
+            for each in zip(found, expected, kinds, strict=True):
+                hold(*each)
         elif len(probes) > 1:
-            for what, each in probes.items():
-                compare({what: each})
+            for kind in probes.items():
+                compare(dict([kind]), _answers(plain, rows, dict([kind])))
         elif found or expected:
             raise Unsuited(f"it and the model did not both accept {next(iter(probes))}")
 
-    *usual, blanked = _probes(predictor, rows)
-    compare(dict(usual))
-    compare(dict([blanked]))
+    compare(dict(usual), answers)
+    compare(dict([blanked]), _answers(plain, rows, dict([blanked])))
 
     weights = np.arange(1.0, len(rows) + 1)
     mean = np.average(own, axis=0, weights=weights)
@@ -66,9 +70,9 @@ def check_ties(engine: Engine, rows: Floats) -> None:
         raise Unsuited("its rounding parts rows to which the model gives the same probability")
 
 
-def _answers(engine: Engine, rows: Floats, changes: list[Change]) -> list[Floats] | None:
+def _answers(engine: Engine, rows: Floats, probes: Probes) -> list[Floats] | None:
     try:
-        return list(engine.vary(rows, changes))
+        return list(engine.vary(rows, [change for each in probes.values() for change in each]))
     except Unsuited:
         raise
     except Exception:  # A model may refuse a value with any error.

@@ -1,5 +1,6 @@
 """The threads, processes and cluster that one audit may use."""
 
+import sys
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -41,6 +42,7 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Itera
 class Workers:
     def __init__(self, jobs: int, cluster: Cluster | None, stack: ExitStack) -> None:
         self.jobs, self.cluster, self._stack = jobs, cluster, stack
+        self._modules = 0
         self._limit_libraries()
         self._threads: ThreadPoolExecutor | None = None
         if jobs > 1:
@@ -89,9 +91,10 @@ class Workers:
 
     def _limit_libraries(self) -> None:
         """Opening a model may load another library with a pool of threads, so this is done again for each."""
-        pools = ThreadpoolController()
-        self._stack.enter_context(pools.limit(limits=1))
-        self._openmp = pools.select(user_api="openmp")
+        if self._modules != len(sys.modules):  # The search is slow, and only an import gives it more to find.
+            self._pools, self._modules = ThreadpoolController(), len(sys.modules)
+        self._stack.enter_context(self._pools.limit(limits=1))
+        self._openmp = self._pools.select(user_api="openmp")
 
     def _stop_threads(self, threads: ThreadPoolExecutor) -> None:
         self._threads = None

@@ -91,7 +91,8 @@ class Feature:
     def cells(self, values: Floats) -> dict[str, Any]:
         """The `value` and `level` columns of a table. A date has both, its days since 1970 and its text."""
         numbers = np.full(len(values), np.nan) if self.is_categorical else np.asarray(values, dtype=float)
-        return {"value": numbers, "level": np.array([self.level(value) for value in values], dtype=object)}
+        levels = np.where(np.isnan(values), MISSING, None) if self.kind == "numeric" else [*map(self.level, values)]
+        return {"value": numbers, "level": np.array(levels, dtype=object)}
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 
 from reportgen.arrays import Floats, Ints
+from reportgen.engines.tiles import in_tiles
 from reportgen.engines.trees.kernels import LANES, Array, compiled, intrinsic, lowest_lane, repeated, vector_at
 
 SINGLE = float(np.finfo(np.float32).eps)
@@ -33,7 +34,7 @@ class Neighbours:
         """With `classes`, the targets are their codes. `ask` has the model itself score some inputs."""
         self._stored, self._targets, self._classes, self._ask = stored, targets, classes, ask
         self._count, self._power, self._by_distance = count, power, by_distance
-        self._centre, self._order = stored.mean(axis=0), _in_tiles(stored, np.arange(len(stored)))
+        self._centre, self._order = stored.mean(axis=0), in_tiles(stored, LANES)
         filled = np.pad(self._rough(stored)[self._order], ((0, -len(stored) % LANES), (0, 0)), "edge")
         self._tiles = np.ascontiguousarray(filled.reshape(-1, LANES, stored.shape[1]).swapaxes(1, 2))
         self._boxes = [np.ascontiguousarray(end(self._tiles, axis=2).T) for end in (np.min, np.max)]
@@ -73,15 +74,6 @@ class Neighbours:
         else:
             sums = (targets * weights).sum(axis=1)
         return sums.reshape(len(found), -1) / weights.sum(axis=1, keepdims=True)
-
-
-def _in_tiles(stored: Floats, rows: Ints) -> Ints:
-    """The rows, halved by their widest input again and again, and always between two tiles."""
-    if len(rows) <= LANES:
-        return rows
-    widest, half = stored[rows[:: 1 + len(rows) // 256]].var(axis=0).argmax(), -(-len(rows) // (2 * LANES)) * LANES
-    rows = rows[stored[rows, widest].argpartition(half)]
-    return np.concatenate([_in_tiles(stored, rows[:half]), _in_tiles(stored, rows[half:])])
 
 
 @intrinsic

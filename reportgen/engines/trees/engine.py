@@ -13,6 +13,7 @@ from reportgen.engines.layout import Part, Passage
 from reportgen.engines.shapley import Walks, owners_of, shapley_by_walks
 from reportgen.engines.structural import StructuralEngine
 from reportgen.engines.structure import Chain, Ensemble
+from reportgen.engines.tiles import in_tiles
 from reportgen.engines.trees import kernels
 from reportgen.engines.trees.kernels import LANES, STRIDE
 from reportgen.engines.trees.packing import Packed, PackedTrees
@@ -229,8 +230,9 @@ class TreeEngine(EnsembleEngine[PackedTrees]):
         self, codes: Ints, background: Ints, weights: Floats, owners: Ints, players: int, slots: int
     ) -> Floats:
         packed, rows, codes = self._packed, codes.shape[1], np.ascontiguousarray(codes)
-        padded, coefficients = np.pad(background, ((0, 0), (0, -len(weights) % LANES))), coalition_weights(slots)
-        room = -(-slots // STRIDE) * STRIDE
+        order = in_tiles(background.T, LANES)  # Lanes that are alike visit fewer nodes between them.
+        padded, weights = np.pad(background[:, order], ((0, 0), (0, -len(weights) % LANES))), weights[order]
+        coefficients, room = coalition_weights(slots), -(-slots // STRIDE) * STRIDE
 
         def add(part: slice) -> Floats:
             trees = packed.splits, packed.leaves, packed.roots[part], packed.outputs[part]

@@ -79,8 +79,8 @@ def _unseen(
         counts = np.bincount(theirs * CELLS + ours, minlength=CELLS**2).reshape(CELLS, CELLS)
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(overview)
         is_empty = (expected >= LEAST_EXPECTED) & (counts <= RARITY * expected)
-        made = np.ix_(_cells(subject, partner, rows[:, partner]), _cells(subject, column, points))
-        yield "unseen", other, is_empty[made]
+        by_point = is_empty[:, _cells(subject, column, points)]
+        yield "unseen", other, by_point.take(_cells(subject, partner, rows[:, partner]), axis=0)
 
 
 def _cells(subject: Subject, column: int, values: Floats) -> Ints:
