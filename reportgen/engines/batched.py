@@ -17,6 +17,8 @@ from reportgen.runtime.scoring import Batch, Scorer, Submit
 
 BATCH_ROWS = 16_384
 BATCH_CELLS = 2**21
+FEWEST_ROWS, FEWEST_FOR_TREES = 1024, 4096
+"""In a batch that is cut only to be shared among cores. Each call of an ensemble reads all its trees from memory."""
 ROWS_AT_ONCE = 2**20
 """Changes are planned together until they make this many rows."""
 
@@ -27,9 +29,9 @@ Known = tuple[Ints, Floats]
 class BatchedEngine(Engine):
     name = "batched"
 
-    def __init__(self, predictor: Predictor, score: Scorer) -> None:
+    def __init__(self, predictor: Predictor, score: Scorer, fewest: int = FEWEST_ROWS) -> None:
         self._columns, self._score = tuple(dict.fromkeys(predictor.columns)), score
-        self._width = len(predictor.level_counts)
+        self._width, self._fewest = len(predictor.level_counts), fewest
         self._read = np.isin(np.arange(self._width), predictor.columns)
         self._begun: dict[int, tuple[Floats, list[Future[Floats]]]] = {}  # Holding rows keeps their id from reuse.
 
@@ -107,7 +109,7 @@ class BatchedEngine(Engine):
     def _batches(self, rows: int) -> list[slice]:
         """Even cuts that depend on the question alone, since a row's place in its batch can move its last bit."""
         most = max(1, min(BATCH_ROWS, BATCH_CELLS // self._width))
-        return even_parts(rows, max(1, -(-rows // most), min(4, rows // 1024)))
+        return even_parts(rows, max(1, -(-rows // most), min(4, rows // self._fewest)))
 
     def _hash(self, cells: Floats, columns: Sequence[int] | None = None) -> Ints:
         """0 in a column that the model does not read."""

@@ -7,7 +7,7 @@ from functools import partial
 from reportgen.arrays import Floats
 from reportgen.engines.additive import AdditiveEngine
 from reportgen.engines.base import Engine, Predictor, Unsuited
-from reportgen.engines.batched import BatchedEngine
+from reportgen.engines.batched import FEWEST_FOR_TREES, FEWEST_ROWS, BatchedEngine
 from reportgen.engines.dense.engine import DenseEngine
 from reportgen.engines.learning import inputs_of
 from reportgen.engines.members import composite_engine
@@ -23,13 +23,15 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers, awaited:
 
     `awaited` are tables that it will be asked to predict. Reading a model keeps one core busy, so others start on them.
     """
-    plain, chain = BatchedEngine(predictor, workers.scorer_for(predictor)), predictor.take_apart(rows)
+    score, chain = workers.scorer_for(predictor), predictor.take_apart(rows)
+    batched = partial(BatchedEngine, predictor, fewest=FEWEST_FOR_TREES if chain and chain.read_trees else FEWEST_ROWS)
+    plain = batched(score)
     ahead = awaited if chain and workers.can_work_ahead(predictor, sum(each.size for each in awaited)) else ()
     # Whatever the model says of the perturbed rows is not about the user's data. Threads can undo a filter alone.
     with warnings.catch_warnings(action="ignore", record=True), plain.predicting(ahead, workers.on_thread):
         engine = _chosen(workers, chain, plain)
     if engine is plain and workers.cluster:
-        engine = BatchedEngine(predictor, workers.cluster.scorer_for(predictor, evenly_spaced(rows, SAMPLE_ROWS)))
+        engine = batched(workers.cluster.scorer_for(predictor, evenly_spaced(rows, SAMPLE_ROWS)))
         engine.note = plain.note
     return engine
 

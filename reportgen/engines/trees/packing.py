@@ -162,17 +162,17 @@ class PackedTrees(Packed):
 def _explore(left: Ints, right: Ints, starts: Ints, sizes: Ints) -> tuple[Ints, Ints, int]:
     """The splits and the leaves that can be reached from the roots, and the most splits on a path."""
     _require(bool(sizes.all()), "has no nodes")
-    is_split, firsts = left >= 0, starts.repeat(sizes)
+    is_split, firsts, bounds = left >= 0, *(each.astype(np.int32).repeat(sizes) for each in (starts, sizes))
+    children = np.column_stack([left + firsts, right + firsts])
     reached = np.zeros(len(left), dtype=bool)
     front, depth, visits = starts, -1, 0
-    bounds = sizes.repeat(sizes)
     is_sound = (left < bounds) & (right >= 0) & (right < bounds)
     while len(front) and visits <= len(left):
         reached[front] = True
         depth, visits = depth + 1, visits + len(front)
         front = front[is_split[front]]
         _require(bool(is_sound[front].all()), "points to a node that it does not have")
-        front = (np.column_stack([left[front], right[front]]) + firsts[front, None]).ravel()
+        front = children.take(front, axis=0).ravel().astype(np.intp)
     _require(visits == np.count_nonzero(reached), "reaches a node twice")
     return np.flatnonzero(reached & is_split), np.flatnonzero(reached & ~is_split), depth
 
