@@ -17,8 +17,8 @@ from reportgen.runtime.scoring import Batch, Scorer, Submit
 
 BATCH_ROWS = 16_384
 BATCH_CELLS = 2**21
-FEWEST_ROWS, FEWEST_FOR_TREES = 1024, 4096
-"""In a batch that is cut only to be shared among cores. Each call of an ensemble reads all its trees from memory."""
+FEWEST_ROWS, FEWEST_IN_BULK = 1024, 4096
+"""In a batch that is cut only to be shared among cores."""
 ROWS_AT_ONCE = 2**20
 """Changes are planned together until they make this many rows."""
 
@@ -29,9 +29,10 @@ Known = tuple[Ints, Floats]
 class BatchedEngine(Engine):
     name = "batched"
 
-    def __init__(self, predictor: Predictor, score: Scorer, fewest: int = FEWEST_ROWS) -> None:
+    def __init__(self, predictor: Predictor, score: Scorer, in_bulk: Sequence[Floats] = ()) -> None:
+        """The tables `in_bulk` are cut into fewer batches."""
         self._columns, self._score = tuple(dict.fromkeys(predictor.columns)), score
-        self._width, self._fewest = len(predictor.level_counts), fewest
+        self._width, self._in_bulk = len(predictor.level_counts), in_bulk
         self._read = np.isin(np.arange(self._width), predictor.columns)
         self._begun: dict[int, tuple[Floats, list[Future[Floats]]]] = {}  # Holding rows keeps their id from reuse.
 
@@ -104,12 +105,13 @@ class BatchedEngine(Engine):
         return np.concatenate(found).take(codes[given:], axis=0)
 
     def _cut(self, rows: Floats) -> list[Batch]:
-        return [partial(rows.__getitem__, part) for part in self._batches(len(rows))]
+        fewest = FEWEST_IN_BULK if any(rows is each for each in self._in_bulk) else FEWEST_ROWS
+        return [partial(rows.__getitem__, part) for part in self._batches(len(rows), fewest)]
 
-    def _batches(self, rows: int) -> list[slice]:
+    def _batches(self, rows: int, fewest: int = FEWEST_ROWS) -> list[slice]:
         """Even cuts that depend on the question alone, since a row's place in its batch can move its last bit."""
         most = max(1, min(BATCH_ROWS, BATCH_CELLS // self._width))
-        return even_parts(rows, max(1, -(-rows // most), min(4, rows // self._fewest)))
+        return even_parts(rows, max(1, -(-rows // most), min(4, rows // fewest)))
 
     def _hash(self, cells: Floats, columns: Sequence[int] | None = None) -> Ints:
         """0 in a column that the model does not read."""

@@ -7,7 +7,7 @@ from functools import partial
 from reportgen.arrays import Floats
 from reportgen.engines.additive import AdditiveEngine
 from reportgen.engines.base import Engine, Predictor, Unsuited
-from reportgen.engines.batched import FEWEST_FOR_TREES, FEWEST_ROWS, BatchedEngine
+from reportgen.engines.batched import BatchedEngine
 from reportgen.engines.dense.engine import DenseEngine
 from reportgen.engines.learning import inputs_of
 from reportgen.engines.members import composite_engine
@@ -24,7 +24,8 @@ def choose_engine(predictor: Predictor, rows: Floats, workers: Workers, awaited:
     `awaited` are tables that it will be asked to predict. Reading a model keeps one core busy, so others start on them.
     """
     score, chain = workers.scorer_for(predictor), predictor.take_apart(rows)
-    batched = partial(BatchedEngine, predictor, fewest=FEWEST_FOR_TREES if chain and chain.read_trees else FEWEST_ROWS)
+    # Each call of an ensemble reads all its trees from memory, and the self-check has use for a core meanwhile.
+    batched = partial(BatchedEngine, predictor, in_bulk=awaited if chain and chain.read_trees else ())
     plain = batched(score)
     ahead = awaited if chain and workers.can_work_ahead(predictor, sum(each.size for each in awaited)) else ()
     # Whatever the model says of the perturbed rows is not about the user's data. Threads can undo a filter alone.

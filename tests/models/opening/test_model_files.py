@@ -196,6 +196,13 @@ def test_a_function_may_refer_to_a_web_of_objects():
     assert model_digest(web(30)) == model_digest(web(30)) != model_digest(web(31))
 
 
+def test_a_model_keeps_the_digest_that_the_first_release_gave_it():
+    nodes = np.zeros(3, np.dtype([("value", "<f8"), ("leaf", "u1"), ("bits", "<u4", 2)], align=True))
+    nodes["value"], nodes["bits"][1] = (1.5, 2, 3), 7
+    state = {"nodes": nodes, "depth": 2, "name": "é", "rest": [None, 0.5, True]}
+    assert model_digest(state) == "08a1a4290df982ca76cecc01ded26233d4ddede742f656fb42f08924a7d1ecfb"
+
+
 def test_content_hashes_follow_the_content():
     def scaled(slope):
         return lambda rows: slope * rows["rate"]
