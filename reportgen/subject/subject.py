@@ -91,8 +91,10 @@ class Feature:
     def cells(self, values: Floats) -> dict[str, Any]:
         """The `value` and `level` columns of a table. A date has both, its days since 1970 and its text."""
         numbers = np.full(len(values), np.nan) if self.is_categorical else np.asarray(values, dtype=float)
-        levels = np.where(np.isnan(values), MISSING, None) if self.kind == "numeric" else [*map(self.level, values)]
-        return {"value": numbers, "level": np.array(levels, dtype=object)}
+        levels = np.full(len(values), None)
+        for at in np.flatnonzero(np.isnan(values) | (self.kind != "numeric")):
+            levels[at] = self.level(values[at])
+        return {"value": numbers, "level": levels}
 
 
 @dataclass(frozen=True)
