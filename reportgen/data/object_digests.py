@@ -79,8 +79,7 @@ class _Walk:
                 fields = (value[name] for name in value.dtype.names)
                 yield from (self.digest(each) if each.dtype.kind in "OV" else _field_digest(each) for each in fields)
             case np.ndarray() if not value.dtype.hasobject:
-                yield _header(value)
-                yield np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
+                yield from _array_pieces(value)
             case list() | tuple():
                 yield from map(self.digest, value)
             case set() | frozenset():
@@ -91,13 +90,13 @@ class _Walk:
                 yield self.digest(_state(value))
 
 
-def _header(array: np.ndarray) -> bytes:
-    return f"{array.dtype.str}{array.shape}".encode()
+def _array_pieces(array: np.ndarray) -> tuple[bytes, memoryview]:
+    return f"{array.dtype.str}{array.shape}".encode(), np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
 
 def _field_digest(field: np.ndarray) -> bytes:
     """What a walk would give. A booster has thousands of fields, to which nothing else can refer."""
-    return hashlib.sha256(type(field).__qualname__.encode() + _header(field) + field.tobytes()).digest()
+    return hashlib.sha256(b"".join([type(field).__qualname__.encode(), *_array_pieces(field)])).digest()
 
 
 def _state(value: Any) -> Any:

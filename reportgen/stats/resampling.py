@@ -256,12 +256,12 @@ class Resampler:
     @cached_property
     def _counts(self) -> Floats:
         """How often each block (down) is drawn in each resample (across)."""
-        rng, size = np.random.default_rng(self.key), max(self.sizes[:2])
-        counts = np.empty((RESAMPLES, size), dtype=np.float32)
-        for some in np.array_split(counts, 50):  # So few that they fit the cache.
-            cells = rng.integers(size, size=some.shape) + size * np.arange(len(some))[:, None]
-            some[:] = np.bincount(cells.ravel(), minlength=some.size).reshape(some.shape)
-        return counts.T
+        size = max(self.sizes[:2])
+        draws = np.random.default_rng(self.key).integers(size, size=(size, RESAMPLES), dtype=np.int32)
+        counts, width = np.empty(draws.shape, dtype=np.float32), RESAMPLES // 20  # Counts that fit the cache.
+        for drawn, counted in zip(np.hsplit(draws, 20), np.hsplit(counts, 20), strict=True):
+            counted[:] = np.bincount((drawn * width + np.arange(width)).ravel(), minlength=drawn.size).reshape(size, -1)
+        return counts
 
 
 def _of(values: Any, rows: Selection) -> Any:

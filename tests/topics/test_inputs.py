@@ -107,7 +107,7 @@ def test_lost_values_are_priced_without_a_repair(changed, said, basis):
     report, (finding,) = inputs(broken)
     assert finding.severity == "warning" and said in finding.headline
     assert basis in (None, report.tables["input_costs"]["basis"].item())
-    assert finding.cost == pytest.approx(1 - rmse(TEST) / rmse(broken), abs=0.06)
+    assert finding.cost == pytest.approx(1 - rmse(TEST) / rmse(broken), abs=0.05)
 
 
 @pytest.mark.parametrize(
